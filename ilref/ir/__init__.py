@@ -1,0 +1,1 @@
+"""The intermediate representation: scalar operations inside structured control flow."""

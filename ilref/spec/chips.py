@@ -1,0 +1,54 @@
+"""The chips that a kernel can target, and what each of them has."""
+
+from dataclasses import dataclass, fields
+from functools import cache
+
+from ilref.errors import error
+from ilref.spec.store import Record, records
+
+# The values of a record's `since` and `until`, oldest first.
+GENERATIONS = ("r600", "rv670", "r700", "evergreen", "cayman", "si")
+# The default target is the first of these that has everything that the kernel needs.
+PREFERRED = ("cypress", "rv770", "rv670", "cayman", "tahiti")
+
+
+@dataclass(frozen=True)
+class Chip:
+    name: str
+    board: str
+    family: str  # The instruction set: r600, r700, evergreen, cayman or gcn.
+    generation: str
+    simds: int
+    lanes: int
+    wavefront: int
+    mhz: int
+    gigabytes_per_second: float
+    fetch_units: int
+    export_units: int
+    gprs: int
+    lds_kib: int
+    doubles: bool
+
+    def has(self, record: Record) -> bool:
+        """Whether the chip has an IL instruction, register or modifier, or an ISA opcode."""
+        if record.get("needs_doubles") and not self.doubles:
+            return False
+        if record["kind"] == "isa":
+            # There is no GCN back end; IL for those chips runs on the operations of all the others.
+            return self.family == "gcn" or self.family in record["numbers"]
+        first, last = (GENERATIONS.index(record.get(*key)) for key in (("since", "r600"), ("until", "si")))
+        return first <= GENERATIONS.index(self.generation) <= last
+
+
+@cache
+def chips() -> dict[str, Chip]:
+    """Every chip by name, oldest first."""
+    found = [Chip(**{field.name: row[field.name] for field in fields(Chip)}) for row in records("chip").values()]
+    return {c.name: c for c in sorted(found, key=lambda c: (GENERATIONS.index(c.generation), c.simds * c.lanes))}
+
+
+def chip(name: str) -> Chip:
+    found = chips().get(str(name).lower())
+    if found is None:
+        raise error("unknown-target", f"there is no target {name!r}", suggestion=f"choose from {', '.join(chips())}")
+    return found

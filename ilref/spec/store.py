@@ -1,0 +1,104 @@
+"""The records, read through a cache that is rebuilt whenever a record file changes.
+
+A lookup runs through this module, so it avoids `typing`, `pathlib` and `dataclasses`, which are slow to import.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+import zlib
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    Record = dict[str, Any]
+    Data = TypeVar("Data")
+else:
+    Record = dict
+
+PACKAGE = os.path.dirname(os.path.abspath(__file__))
+RECORDS = os.path.join(PACKAGE, "records")
+
+_derived: dict[str, Any] = {}
+_records: dict[str, Record] = {}
+_kinds: dict[str, dict[str, Record]] = {}
+_signature: list[int] = []
+
+
+def cache_folder() -> str:
+    """Where this installation keeps what it can rebuild."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.join(os.path.expanduser("~"), ".cache")
+    return os.path.join(home, "ilref", f"{sys.implementation.cache_tag}-{zlib.crc32(os.fsencode(PACKAGE)):08x}")
+
+
+def fingerprint(folder: str) -> int:
+    """Changes whenever a file under `folder` is added, renamed, edited or removed."""
+    total = 0
+    for entry in os.scandir(folder):
+        if not entry.is_dir():
+            stat = entry.stat()
+            total += zlib.crc32(os.fsencode(entry.path)) * (stat.st_mtime_ns + stat.st_size)
+        elif entry.name != "__pycache__":
+            total += fingerprint(entry.path)
+    return total
+
+
+def derived(name: str, build: Callable[[], Data], depends_on: object = None) -> Data:
+    """Plain data worked out from the records, kept on disk until they, this package or `depends_on` change."""
+    if name not in _derived:
+        if not _signature:
+            _signature.append(fingerprint(PACKAGE))
+        _derived[name] = _cached(os.path.join(cache_folder(), name), (_signature[0], depends_on), build)
+    data: Data = _derived[name]
+    return data
+
+
+def _cached(path: str, key: object, build: Callable[[], object]) -> object:
+    try:
+        with open(path, "rb") as file:
+            stored_key, data = marshal.loads(file.read())
+        if stored_key == key:
+            return data
+    except (OSError, EOFError, ValueError, TypeError):
+        pass
+    data = build()
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(f"{path}.{os.getpid()}", "wb") as draft:
+            marshal.dump((key, data), draft)
+        os.replace(draft.name, path)
+    except OSError:
+        pass  # A read-only home only costs time.
+    return data
+
+
+def _packed() -> dict[str, bytes]:
+    def build() -> dict[str, bytes]:
+        from ilref.spec.loader import read_records
+
+        return {record["id"]: marshal.dumps(record) for record in read_records(RECORDS)}
+
+    return derived("records", build)
+
+
+def ids() -> list[str]:
+    """Every record's id: its kind, a slash, and its name, as in `instruction/mul` and `isa/MUL`."""
+    return list(_packed())
+
+
+def record(record_id: str) -> Record:
+    if record_id not in _records:
+        _records[record_id] = marshal.loads(_packed()[record_id])
+    return _records[record_id]
+
+
+def records(kind: str) -> dict[str, Record]:
+    """The records of one kind, by name."""
+    if kind not in _kinds:
+        prefix = f"{kind}/"
+        _kinds[kind] = {key[len(prefix) :]: record(key) for key in _packed() if key.startswith(prefix)}
+    return _kinds[kind]
