@@ -1,0 +1,142 @@
+"""What the hardware leaves to the driver, and so what the compiler and the lifter must agree on.
+
+Addresses are those below; a word is 4 bytes and a row 16.
+
+- **cbN** is kcache bank N, or VFETCH from `buffer_id`, by row. **icb** is reached by VFETCH only.
+- **iN**, raw or structured, is VFETCH from buffer N, by word. The fetch's `offset` adds bytes, and with
+  `use_const_fields` selector k reads the k-th word from there.
+- **uavN** is read like iN, and written with RAT N, by word: STORE_RAW or STORE_DWORD takes word k from lane k for each
+  bit of `comp_mask`. Cayman's STORE_BYTE and STORE_SHORT count in their own size. A typed UAV is read by LD from
+  resource `buffer_id` and written by STORE_TYPED, with the coordinates in `index_gpr`.
+- **A RAT atomic** has its operand in x. The comparand of CMPXCHG, and the mask of MSKOR, are in `comparand_lane`. After
+  an _RTN opcode, a VFETCH from ATOMIC_RETURN at any index gives the old word in selector 0.
+- **g** is MEM_EXPORT and RD_SCATTER, by word: `array_base` plus the index. R600 reads with MEM_EXPORT of type 2 or 3.
+  R700 has one such memory, so its UAV goes there too, and `Code.memories` says so.
+- **scratch** is MEM_SCRATCH and RD_SCRATCH, by row; `Interface.sizes` has its size. The compiler puts each **xN** there
+  or in GPRs. **p** is MEM_REDUCTION and RD_REDUC, by row; from Evergreen it is a spare RAT, named in `Code.memories`.
+- **gds** is a GDS opcode whose source swizzle gives the byte address, then the operands. The old word is selector 0.
+  With `alloc_consume` the memory is **counterN**, where N is `uav_id`.
+- **lds** on R700: LOCAL_DS_WRITE puts selector k at word `dst_index + k` of the work-item's own `dst_stride` words.
+  LOCAL_DS_READ takes the owner from selector x and the word from selector y plus `rd_offset`. These chips have no
+  barrier opcode, so a control-flow NOP that does not end the program stands for one.
+- **sr** n is GPR n, relative, with INDEX_SHARED. The **timer** is TIME_LO and TIME_HI, or is listed in `Code.entry`.
+- **oN** is pixel export N. An export to a name that the interface lacks is the dummy that ends a pixel kernel.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+from ilref.ir.nodes import Input
+from ilref.spec.store import records
+
+CONSTANT_BUFFERS = 128
+ATOMIC_RETURN = 165
+# OpenCL kernels keep all global memory in UAV 11, and AMD's compiler reads it through several buffer numbers.
+_BUFFERS = (
+    {f"i{n}": n for n in range(CONSTANT_BUFFERS)}
+    | {f"cb{n}": CONSTANT_BUFFERS + n for n in range(16)}
+    | {f"uav{n}": 154 + n for n in range(11)}
+    | {"uav11": 173, "icb": 176}
+    | {f"uav{n}": 165 + n for n in range(12, 16)}
+)
+_MEMORIES = {number: name for name, number in _BUFFERS.items()} | dict.fromkeys((*range(144, 154), 174, 175), "uav11")
+ATOMIC_RETURNS = range(ATOMIC_RETURN, 173)
+
+# An opcode with three sources must write. These unallocated GPRs take what nobody wants, from x-w and from t.
+DISCARD_VECTOR, DISCARD_T = 123, 122
+
+# The opcode for each update of an IR `atomic`, after `LDS_`, `GDS_` or `RAT_`, and before `_RET` or `_RTN`.
+_COMMON_UPDATES = {update: update.upper() for update in ("add", "sub", "rsub", "and", "or", "xor", "xchg", "mskor")} | {
+    "min": "MIN_INT",
+    "max": "MAX_INT",
+    "umin": "MIN_UINT",
+    "umax": "MAX_UINT",
+}
+SHARE_UPDATES = _COMMON_UPDATES | {"cmpxchg": "CMP_XCHG", "inc": "INC", "dec": "DEC"}
+RAT_UPDATES = _COMMON_UPDATES | {"cmpxchg": "CMPXCHG_INT", "inc": "INC_UINT", "dec": "DEC_UINT"}
+
+
+def buffer_id(memory: str) -> int:
+    """The buffer or resource number through which fetches read iN, cbN, icb or uav0 to uav15."""
+    return _BUFFERS[memory]
+
+
+def buffer_memory(number: int) -> str | None:
+    return _MEMORIES.get(number)
+
+
+def buffer_stride(memory: str) -> int:
+    """Bytes for each index of a VFETCH."""
+    return 16 if memory.startswith("cb") or memory == "icb" else 4
+
+
+def comparand_lane(family: str) -> int:
+    return 2 if family == "cayman" else 3
+
+
+def entry_registers(stage: str) -> dict[tuple[int, int], Input]:
+    """What is in each (GPR, lane) at the start. A compiler adds each vN that the kernel reads, wherever it likes."""
+    if stage == "cs":
+        return {(gpr, lane): Input(name, lane) for gpr, name in enumerate(("local_id", "group_id")) for lane in range(3)}
+    return {(0, lane): Input("position", lane) for lane in range(4)} if stage == "ps" else {}
+
+
+class Part(NamedTuple):
+    """One slot of an operation, as indices into the `args` and `results` of its IR instruction."""
+
+    sources: tuple[int, ...]
+    result: int | None
+
+
+def words_in(kind: str) -> int:
+    """How many 32-bit words a type of the operation language fills."""
+    scalar, _, count = kind.partition("x")
+    return int(count or 1) * (2 if scalar == "f64" else 1)
+
+
+@cache
+def spread(op: str, family: str) -> tuple[Part, ...]:
+    """How an ALU operation lies over neighbouring slots: one part, or one for each slot of a pair, triple or quad.
+
+    A pair is in x and y, or z and w. A triple may repeat its last part in w. A result that several parts name comes out
+    of each of them. Modifiers go with their argument, and scale and clamp on every part.
+    """
+    record = records("isa")[op]
+    count = {"pair": 2, "triple": 3, "quad": 4}.get(record["slots"][family], 1)
+    sources = _word_indices(record["sources"] if record["source_count"] else {})
+    results = _word_indices({k: v for k, v in record["results"].items() if k not in ("predicate", "kill")})
+    if len(sources) == 1 and len(sources[0]) == 2 and record["source_count"] == 2:
+        sources = [(sources[0][1],), (sources[0][0],)]  # RECIP_64 and its kin read both halves in one slot.
+    return tuple(
+        Part(tuple(_word_read(op, words, unit, count) for words in sources), _word_produced(op, results, unit, count))
+        for unit in range(count)
+    )
+
+
+def _word_indices(operands: dict[str, str]) -> list[tuple[int, ...]]:
+    found: list[tuple[int, ...]] = []
+    for kind in operands.values():
+        start = sum(map(len, found))
+        found.append(tuple(range(start, start + words_in(kind))))
+    return found
+
+
+def _word_read(op: str, words: tuple[int, ...], unit: int, count: int) -> int:
+    if len(words) == 2:  # A double enters high word first.
+        is_low = unit % 2 if op == "FREXP_64" else unit == count - 1
+        return words[0] if is_low else words[1]
+    return words[unit % len(words)]
+
+
+def _word_produced(op: str, results: list[tuple[int, ...]], unit: int, count: int) -> int | None:
+    if not results:
+        return None
+    if op == "FREXP_64":
+        exponent, fraction = sorted(results, key=len)
+        return (None, *exponent, *fraction)[unit]
+    words = sum(results, ())
+    if count == 1:
+        return words[-1]  # The t unit gives only the high word of a double.
+    if count == 2 and len(words) == 1:
+        return words[0] if unit == 0 else None
+    return words[unit % len(words)]
