@@ -44,6 +44,8 @@ class Statement:
     numbers: tuple[int, ...] = ()  # Labels, sizes and the bits of literals, as unsigned words.
     line: int = field(default=0, compare=False)
     column: int = field(default=0, compare=False)
+    spellings: tuple[str, ...] = field(default=(), compare=False)  # The numbers as the author wrote them.
+    faulty: bool = False  # Has been reported, and may lack parts. No `Module` holds such a statement.
 
     @property
     def name(self) -> str:

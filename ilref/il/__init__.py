@@ -1,0 +1,1 @@
+"""IL as text and as tokens: read, expand macros, check, print."""

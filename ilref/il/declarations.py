@@ -1,0 +1,159 @@
+"""Gathers a kernel's declarations, and checks that everything it uses has one."""
+
+from ilref.il import grammar
+from ilref.il.grammar import Form, form_of
+from ilref.il.macros import registers_of, whole
+from ilref.il.printer import register_text
+from ilref.il.report import Report
+from ilref.il.syntax import Operand, Statement
+
+# A register and its number, a kind of declaration and its id, or a setting and 0.
+_Key = tuple[str, int]
+
+_COUNTED = ("sr#",)  # Declared once, by a count in place of the number.
+_SETTINGS = ("dcl_num_thread_per_group", "dcl_max_thread_per_group", "dcl_total_num_thread_group")
+_UAVS = ("dcl_raw_uav", "dcl_struct_uav", "dcl_uav", "dcl_typed_uav", "dcl_typeless_uav")
+_NOUNS = {"resource": "resource", "uav": "UAV", "lds": "LDS", "gds": "GDS"}
+_SAMPLES = {
+    "dcl_resource": "dcl_resource_id({})_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)",
+    "dcl_uav": "dcl_uav_id({})_type(buffer)_fmtx(uint)",
+    "dcl_struct_uav": "dcl_struct_uav_id({}) 16",
+    "dcl_struct_srv": "dcl_struct_srv_id({}) 16",
+    "dcl_lds": "dcl_lds_id({}) 1024",
+    "dcl_gds": "dcl_gds_id({}) 1024",
+    "dcl_lds_size_per_thread": "dcl_lds_size_per_thread 4",
+    "cb#": "dcl_cb cb{}[size]",
+    "icb": "dcl_cb icb[1], x, y, z, w",
+    "l#": "dcl_literal l{}, x, y, z, w",
+    "o#": "dcl_output_generic o{}",
+    "p": "dcl_persistent p[size]",
+    "sr#": "dcl_shared_temp sr4",
+    "v#": "dcl_input_generic_interp(linear) v{}",
+    "vWinCoord": "dcl_input_position_interp(linear_noperspective) vWinCoord0.xy__",
+    "x#": "dcl_indexed_temp_array x{}[size]",
+}
+
+
+def gather(statements: list[Statement], report: Report) -> list[Statement]:
+    """The declarations among `statements`, each once."""
+    table = _Table(report)
+    for position, statement in enumerate(statements):
+        if form_of(statement).is_declaration:
+            table.declare(statement, position)
+    has_started = has_warned = False
+    for position, statement in enumerate(statements):
+        form = form_of(statement)
+        if not form.is_declaration:
+            has_started = True
+            table.check_uses(statement, form, position)
+        elif has_started and not has_warned and statement.name != "dcl_literal":
+            has_warned = True
+            hint = "it holds for the whole kernel; move declarations to the top"
+            report.warning(statement, "late-declaration", "this declaration comes after an instruction", hint)
+    table.check_exclusions()
+    return [*table.others, *table.declared.values()]
+
+
+def _key(operand: Operand) -> _Key:
+    if operand.register in _COUNTED:
+        return operand.register, 0
+    # `v[vertex][n]` is input n of one vertex.
+    return operand.register, operand.indexes[1].offset if len(operand.indexes) == 2 else operand.number
+
+
+def _size(declaration: Statement) -> int:
+    operand = declaration.srcs[0]
+    return operand.indexes[0].offset if operand.indexes else operand.number
+
+
+class _Table:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.declared: dict[_Key, Statement] = {}
+        self.others: list[Statement] = []  # Those that may be repeated, such as inputs with different masks.
+        self.positions: dict[_Key, int] = {}
+        self.missed: set[_Key] = set()
+        self.unreadable: set[str] = set()  # Declarations with mistakes, which may be what a use is looking for.
+
+    def declare(self, statement: Statement, position: int) -> None:
+        form, name = form_of(statement), statement.name
+        operands = statement.dsts or statement.srcs
+        if statement.faulty and not operands:
+            self.unreadable.add(name)
+            return
+        key = _key(operands[0]) if operands else (name, whole(statement, "id"))
+        self.positions.setdefault(key, position)
+        if not (form.rules.keys() & {"registers", "declares", "most"} or name in _SETTINGS):
+            self.others.append(statement)
+            return
+        first = self.declared.setdefault(key, statement)
+        if first == statement or first.faulty or statement.faulty:
+            return
+        if name == first.name == "dcl_cb" and key[0] == "cb#":
+            # AMD's OpenCL compiler declares a buffer again in each function that uses it.
+            self.declared[key] = max(first, statement, key=_size)
+        else:
+            self.report.error(statement, "duplicate", f"line {first.line} has already declared this differently")
+
+    def check_uses(self, statement: Statement, form: Form, position: int) -> None:
+        for operand, column in registers_of(statement):
+            if operand.register != "r#" and grammar.register(operand.register).declared_by:
+                self._register(statement, operand, column, position)
+        if "needs" in form.rules and not statement.faulty:
+            self._memory(statement, form)
+
+    def check_exclusions(self) -> None:
+        by_name = {statement.name: statement for statement in self.declared.values()}
+        for statement in by_name.values():
+            for rival in filter(None, map(by_name.get, form_of(statement).rules.get("excludes", ()))):
+                message = f"`{statement.name}` cannot share a kernel with the `{rival.name}` on line {rival.line}"
+                self.report.error(statement, "conflicting-declarations", message)
+
+    def _register(self, statement: Statement, operand: Operand, column: int, position: int) -> None:
+        key, register = _key(operand), grammar.register(operand.register)
+        index = operand.indexes[-1] if operand.indexes else None
+        if index and index.base and not register.indexes[0]:
+            return  # Which input or output it is will only be known at run time.
+        if key not in self.positions:
+            if self.unreadable.isdisjoint(register.declared_by):
+                name = register_text(Operand(operand.register, operand.number if key[0] in _COUNTED else key[1]))
+                self._undeclared(statement, key, f"`{name}`", register.declared_by[0], column)
+            return
+        declaration = self.declared.get(key)
+        if declaration is None or declaration.faulty or not declaration.srcs:
+            return
+        if key[0] == "l#":
+            if position < self.positions[key]:
+                message = f"this literal is used before its declaration on line {declaration.line}"
+                self.report.warning(statement, "late-declaration", message, "AMD's compiler needs it first", column)
+        elif key[0] in _COUNTED and operand.number >= _size(declaration):
+            message = f"`{register_text(operand)}` is not declared: line {declaration.line} gives a count, not a number"
+            self.report.error(statement, "undeclared", message, f"write `dcl_shared_temp sr{operand.number + 1}`", column)
+        elif key[0] == "cb#" and index and not index.base and index.offset >= _size(declaration):
+            message = f"`{register_text(operand)}` is past the {_size(declaration)} elements of line {declaration.line}"
+            self.report.warning(statement, "cb-past-size", message, "it reads whatever is bound there", column)
+
+    def _memory(self, statement: Statement, form: Form) -> None:
+        needs = form.rules["needs"]
+        if "uav" in statement.suffixes:
+            needs = _UAVS
+        elif "arena" in statement.suffixes:
+            needs = ("dcl_arena_uav",)
+        number = whole(statement, "id") + whole(statement, "resource")
+        # With `_ext` the number is only a base, to which a register is added.
+        if "ext" in statement.suffixes or any((name, number) in self.declared or name in self.unreadable for name in needs):
+            return
+        space = grammar.form(needs[0]).rules.get("declares")
+        what = f"{_NOUNS[space]} {number}" if space else "LDS"
+        for name in (*_UAVS, "dcl_arena_uav", "dcl_resource", "dcl_raw_srv", "dcl_struct_srv"):
+            if (other := self.declared.get((name, number))) and form_of(other).rules["declares"] == space:
+                message = f"`{form.mnemonic}` needs `{needs[0]}`, but line {other.line} declares {what} with `{name}`"
+                self.report.error(statement, "wrong-memory", message)
+                return
+        self._undeclared(statement, (needs[0], number), what, needs[0], 0)
+
+    def _undeclared(self, statement: Statement, key: _Key, what: str, declaration: str, column: int) -> None:
+        if key not in self.missed:
+            self.missed.add(key)
+            sample = _SAMPLES.get(key[0], f"{declaration}_id({{}})").format(key[1])
+            self.report.error(statement, "undeclared", f"{what} has no `{declaration}`", f"add `{sample}`", column)

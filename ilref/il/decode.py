@@ -1,0 +1,241 @@
+"""Reads a token stream into a script."""
+
+import struct
+from functools import cache
+
+from ilref.errors import Error, error
+from ilref.il import grammar, limits, tokens
+from ilref.il.grammar import CLIENTS, LANES, SCALES, STAGES, Form, Suffix
+from ilref.il.script import Client, Line, Script, Version
+from ilref.il.syntax import Index, Operand, Statement, SuffixValue
+from ilref.spec.store import records
+
+
+def decode(data: bytes) -> tuple[Script, list[tuple[int, str]]]:
+    """The script, and for each line with control bits that mean nothing known, its number and a message."""
+    decoder = _Decoder(data)
+    decoder.stream()
+    return decoder.script, decoder.doubts
+
+
+@cache
+def _names(kind: str) -> dict[int, str]:
+    return {record["token"]: name for name, record in records(kind).items() if "token" in record}
+
+
+def _field(word: int, low: int, width: int) -> int:
+    return word >> low & ((1 << width) - 1)
+
+
+def _signed(value: int, width: int) -> int:
+    return value - (1 << width) if value >> (width - 1) else value
+
+
+@cache
+def _known_bits(form: Form) -> int:
+    """The bits of the opcode word that have a meaning."""
+    known = tokens.CODE | sum(1 << tokens.ANNOUNCED[word] for word in tokens.words_of(form) & tokens.ANNOUNCED.keys())
+    places = [suffix.bits for suffix in form.suffixes.values() if suffix.word == "opcode"]
+    places += [(suffix.option_bit,) * 2 for suffix in form.suffixes.values() if suffix.option]
+    places += [number.bits for number in form.numbers if number.bits]
+    places += [(16, 29)] * tokens.has_count_in_opcode(form)
+    for low, high in places:
+        known |= (2 << high) - (1 << low)
+    return known
+
+
+class _Decoder:
+    def __init__(self, data: bytes) -> None:
+        self.words: tuple[int, ...] = struct.unpack_from(f"<{len(data) // 4}I", data)
+        self.has_odd_bytes = bool(data[len(self.words) * 4 :].strip(b"\0"))
+        self.at = 0
+        self.script: Script = []
+        self.doubts: list[tuple[int, str]] = []
+
+    def stream(self) -> None:
+        definition, comment = (grammar.form(name).record["token"] for name in ("mdef", "comment"))
+        while self._peek() & tokens.CODE == definition or self._peek() == comment:
+            in_macro = self._peek() != comment
+            while self._packet() != "mend" and in_macro:
+                pass
+        self._header()
+        length = len(self.words)
+        while self.words[length - 1] == 0:  # A container may pad the stream.
+            length -= 1
+        while self.at < length:
+            self._packet()
+        if self.has_odd_bytes:
+            raise self._bad("the stream is not a whole number of 32-bit words")
+
+    def _bad(self, message: str, suggestion: str = "") -> Error:
+        return error("bad-tokens", f"at byte {4 * max(0, self.at - 1)}: {message}", suggestion=suggestion)
+
+    def _peek(self) -> int:
+        if self.at >= len(self.words):
+            raise self._bad("the stream is cut short")
+        return self.words[self.at]
+
+    def _next(self) -> int:
+        word = self._peek()
+        self.at += 1
+        return word
+
+    def _take(self, count: int) -> tuple[int, ...]:
+        if self.at + count > len(self.words):
+            raise self._bad(f"{count} words should follow, but the stream is cut short")
+        self.at += count
+        return self.words[self.at - count : self.at]
+
+    def _header(self) -> None:
+        client, version = self._next(), self._next()
+        stage = _field(version, 16, 8)
+        if client > 0xFF or stage >= len(STAGES) or version >> 26 or not version:
+            raise self._bad("this is not an IL token stream", "if it is IL text, save it as ASCII or UTF-8")
+        if 0 < client < len(CLIENTS):
+            self.script.append(Line(Client(CLIENTS[client])))
+        flags = (bool(version & flag) for flag in (tokens.MULTIPASS, tokens.REALTIME))
+        self.script.append(Line(Version(STAGES[stage], _field(version, 8, 8), _field(version, 0, 8), *flags)))
+
+    def _opcode(self) -> tuple[int, Form]:
+        word = self._next()
+        name = _names("instruction").get(word & tokens.CODE)
+        if name is None:
+            raise self._bad(f"there is no opcode {word & tokens.CODE}")
+        return word, grammar.form(name)
+
+    def _packet(self) -> str:
+        if len(self.script) >= limits.LINES:
+            raise error("too-large", f"the stream has more than {limits.LINES:,} statements")
+        (opcode, form), precise = self._opcode(), ""
+        if form.mnemonic == "prefix":
+            precise = "".join(lane for k, lane in enumerate(LANES) if _field(opcode, tokens.CONTROL_SHIFT + k, 1))
+            opcode, form = self._opcode()
+        if form.mnemonic == "comment":
+            self.script.append(Line(comment=self._comment()))
+        elif form.record.get("status") == "name-only":
+            raise self._bad(f"nothing is known of `{form.mnemonic}` but its name, so the rest cannot be read")
+        else:
+            statement = self._statement(opcode, form)
+            if precise:
+                statement.suffixes["prec"] = precise
+            self.script.append(Line(statement))
+        return form.mnemonic
+
+    def _comment(self) -> str:
+        words = self._take(self._next())
+        text = struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode("utf-8", errors="replace")
+        return "".join(c if c.isprintable() or c == "\t" else " " for c in text).rstrip()
+
+    def _statement(self, opcode: int, form: Form) -> Statement:
+        statement = Statement(form.record)
+        if form.mnemonic == "dcl_cb" and opcode & tokens.IMMEDIATE_BUFFER:
+            values = self._take(self._next())
+            statement.numbers = values + (0,) * (-len(values) % 4)
+            statement.srcs = (Operand("icb", indexes=(Index(len(statement.numbers) // 4),)),)
+            return statement
+        words, own, unknown = {"opcode": opcode}, tokens.words_of(form), opcode & ~_known_bits(form)
+        for name, bit in tokens.ANNOUNCED.items():
+            # The top two bits announce a word on any instruction that has no other use for them.
+            if opcode >> bit & 1 and (name in own or (bit >= 30 and unknown >> bit & 1)):
+                words[name] = self._next()
+        if unknown:
+            message = f"the bits 0x{unknown:08X} of this opcode word have no known meaning, and are ignored"
+            self.doubts.append((len(self.script) + 1, message))
+        self._suffixes(statement, form, words)
+        dsts, srcs = len(form.dsts), form.source_count(statement.suffixes)
+        if form.mnemonic == "mcall":
+            dsts, srcs = divmod(self._next(), 1 << 16)
+        statement.dsts = tuple(self._operand(statement) for _ in range(dsts))
+        statement.srcs = tuple(self._operand(None) for _ in range(srcs))
+        self._suffixes(statement, form, {name: self._next() for name in tokens.TRAILING if name in own})
+        if form.mnemonic != "dcl_cb":
+            statement.numbers = self._numbers(form, opcode)
+        return statement
+
+    def _suffixes(self, statement: Statement, form: Form, words: dict[str, int]) -> None:
+        for suffix in form.suffixes.values():
+            if suffix.word in words and (value := self._suffix(suffix, words[suffix.word])) is not None:
+                statement.suffixes[suffix.name] = value
+
+    def _suffix(self, suffix: Suffix, word: int) -> SuffixValue | None:
+        code = _field(word, suffix.bits[0], suffix.width)
+        if suffix.type == "flag":
+            return code == suffix.code or None
+        if suffix.type == "fixed":
+            fields = (_field(word, suffix.bits[0] + k * suffix.width, suffix.width) for k in range(suffix.count))
+            values = tuple(_signed(each, suffix.width) / (1 << suffix.fraction) for each in fields)
+            return values if suffix.count > 1 else values[0] or None
+        value: SuffixValue = code
+        if suffix.type == "choice":
+            if code >= len(suffix.values):
+                raise self._bad(f"`_{suffix.spelling}` has no value {code}")
+            value = suffix.choices[code]
+            if suffix.option and _field(word, suffix.option_bit, 1):
+                return suffix.values[code], suffix.option
+        is_plain = code == 0 if suffix.default is None else value == suffix.default
+        return value if suffix.required or suffix.shown or suffix.bare or not is_plain else None
+
+    def _numbers(self, form: Form, opcode: int) -> tuple[int, ...]:
+        if tokens.has_count_in_opcode(form):
+            return self._take(_field(opcode, tokens.CONTROL_SHIFT, 14) or len(form.numbers))
+        numbers: tuple[int, ...] = ()
+        for number in form.numbers:
+            if number.bits:
+                numbers += (_field(opcode, number.bits[0], number.bits[1] - number.bits[0] + 1),)
+            else:
+                numbers += self._take(self._next() if number.repeated else 1)
+        return numbers
+
+    def _operand(self, destination_of: Statement | None, is_index: bool = False) -> Operand:
+        word = self._next()
+        name = _names("register").get(_field(word, tokens.TYPE_SHIFT, 6))
+        if name is None:
+            raise self._bad(f"there is no register type {_field(word, tokens.TYPE_SHIFT, 6)}")
+        number = word & 0xFFFF | (self._next() << 16 & 0xFFFF0000 if word & tokens.EXTENDED else 0)
+        lanes, negate, modifiers = LANES, "", tuple[str, ...]()
+        if word & tokens.HAS_MODIFIER and destination_of:
+            lanes = self._mask(destination_of)
+        elif word & tokens.HAS_MODIFIER:
+            lanes, negate, modifiers = self._selection()
+        if is_index and (_field(word, tokens.ADDRESSING_SHIFT, 4) or negate or modifiers):
+            raise self._bad("an index must be a plain register")
+        index, register = self._index(word), grammar.register(name)
+        indexes: tuple[Index, ...] = () if index == Index() and not register.indexes[0] else (index,)
+        if word & tokens.SECOND_DIMENSION:
+            second = self._next()
+            inner = self._index(second)
+            indexes = (Index(index.offset + number, index.base), Index(inner.offset + (second & 0xFFFF), inner.base))
+            number = 0
+            if name == "cb#" and not index.base:
+                number, indexes = indexes[0].offset, indexes[1:]
+        elif indexes and not (register.numbered and register.indexes[0]):
+            number, indexes = 0, (Index(index.offset + number, index.base),)
+        return Operand(name, number, indexes, lanes, 4, negate, modifiers)
+
+    def _index(self, word: int) -> Index:
+        addressing = _field(word, tokens.ADDRESSING_SHIFT, 2)
+        if addressing not in (0, tokens.BY_REGISTER):
+            raise self._bad("addressing by `a0` or the loop counter needs a token that AMD never described")
+        base = self._operand(None, is_index=True) if addressing else None
+        return Index(_signed(self._next(), 32) if word & tokens.HAS_IMMEDIATE else 0, base)
+
+    def _mask(self, statement: Statement) -> str:
+        word = self._next()
+        if word & tokens.SATURATE:
+            statement.suffixes["sat"] = True
+        if scale := _field(word, tokens.SCALE_SHIFT, 4):
+            if scale > len(SCALES):
+                raise self._bad(f"there is no scale {scale}")
+            statement.suffixes["scale"] = SCALES[scale - 1]
+        return "".join(tokens.WRITES[_field(word, 2 * k, 2)].replace("w", lane) for k, lane in enumerate(LANES))
+
+    def _selection(self) -> tuple[str, str, tuple[str, ...]]:
+        word = self._next()
+        selectors = [word >> shift & 7 for shift in (0, 4, 8, 12)]
+        if max(selectors) >= len(tokens.SELECTORS):
+            raise self._bad(f"there is no selector {max(selectors)}")
+        return (
+            "".join(tokens.SELECTORS[each] for each in selectors),
+            "".join(lane for k, lane in enumerate(LANES) if word >> 4 * k & tokens.NEGATE),
+            tuple(name for name, (mask, value) in tokens.SOURCE_BITS.items() if word & mask == value),
+        )

@@ -1,0 +1,89 @@
+"""From IL text or tokens to a checked `Module`."""
+
+from ilref.errors import Diagnostic, Error, error
+from ilref.il import blocks, declarations, lexer, limits, macros, rules, text
+from ilref.il.decode import decode
+from ilref.il.printer import script_lines
+from ilref.il.report import Report
+from ilref.il.script import Client, Script, Version, statements_of
+from ilref.il.syntax import Module, Statement
+from ilref.il.target import check_target
+from ilref.spec.chips import chip
+
+_VERSION_HINT = "start with `il_ps_2_0` for a pixel kernel or `il_cs_2_0` for a compute kernel"
+
+
+def is_tokens(data: str | bytes) -> bool:
+    """Whether `data` is a token stream rather than text. Every stream has a zero byte in its first two words."""
+    return not isinstance(data, str) and b"\0" in bytes(data[:8])
+
+
+def read(source: str | bytes, target: str | None = None) -> Module:
+    """The checked kernel. Raises an `Error` that holds every mistake found."""
+    try:
+        return _checked(source, target)
+    except Error as failure:
+        raise Error(*(found for found in failure.diagnostics if found.severity == "error")) from None
+
+
+def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
+    """Every error and warning, in the order of the lines. Only a target that does not exist raises an `Error`."""
+    if target is not None:
+        chip(target)
+    try:
+        return _checked(source, target).warnings
+    except Error as failure:
+        return failure.diagnostics
+
+
+def parse_source(source: str | bytes) -> tuple[Script, Report]:
+    """The lines of either form. Tokens are printed and read back, so that a finding can show its line."""
+    if not isinstance(source, str | bytes | bytearray | memoryview):
+        raise error("empty-source", f"the source must be IL text or tokens, not {type(source).__name__}")
+    if len(source) > limits.SOURCE_BYTES:
+        raise error("too-large", f"the source is larger than {limits.SOURCE_BYTES >> 20} MiB")
+    if isinstance(source, str):
+        report = Report(lexer.split_lines(source))
+    elif is_tokens(source):
+        script, doubts = decode(bytes(source))
+        report = Report(script_lines(script))
+        for line, message in doubts:
+            report.warning_at(line, 0, "unknown-bits", message)
+    else:
+        report = Report(lexer.split_lines(bytes(source).decode("utf-8", errors="replace")))
+    return text.parse(report), report
+
+
+def _checked(source: str | bytes, target: str | None) -> Module:
+    named = None if target is None else chip(target)
+    script, report = parse_source(source)
+    if not any(line.item for line in script):
+        report.raise_errors()
+        raise error("empty-source", "the source is empty: it holds no instructions", suggestion=_VERSION_HINT)
+    program, definitions = macros.separate(statements_of(script), report)
+    stage, stage_line = _stage(script, program, report)
+    rules.check_operands(program, report)
+    for macro in definitions.values():
+        rules.check_operands(macro.body, report, macro)
+        blocks.check_blocks_close(macro.body, report)
+    statements = macros.expand(program, definitions, report)
+    declared = declarations.gather(statements, report)
+    target_chip = check_target(statements, stage, stage_line, named, report)
+    main, functions = blocks.nest(statements, report)
+    report.raise_errors()
+    return Module(stage, target_chip, declared, main, functions, report.lines, report.findings())
+
+
+def _stage(script: Script, program: list[Statement], report: Report) -> tuple[str, int]:
+    """The stage that the version line names, or nothing, and that line's number."""
+    stage, stage_line = "", 0
+    first = program[0].line if program else len(script) + 1
+    for number, line in enumerate(script, 1):
+        if isinstance(line.item, Version | Client) and (stage_line or number > first):
+            report.error_at(number, 0, "misplaced", "a kernel has one version line, before its first statement")
+        if isinstance(line.item, Version) and not stage_line:
+            stage, stage_line = line.item.stage, number
+    if not stage_line:
+        message = "the version line (`il_ps_2_0` or `il_cs_2_0`) is missing"
+        report.error_at(first if program else 1, 0, "missing-version", message, _VERSION_HINT)
+    return stage, stage_line

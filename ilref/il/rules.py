@@ -1,0 +1,94 @@
+"""Checks that each operand is of a kind that its instruction can take."""
+
+from math import prod
+
+from ilref.il import grammar
+from ilref.il.grammar import Form, form_of
+from ilref.il.macros import Macro, registers_of
+from ilref.il.printer import register_text
+from ilref.il.report import Report, counted
+from ilref.il.syntax import Operand, Statement
+
+_INTEGERS = ("int", "uint", "int64")
+_SPECIAL = ("in#", "out#", "mem", "Tmr")
+
+
+def check_operands(statements: list[Statement], report: Report, macro: Macro | None = None) -> None:
+    for statement in statements:
+        if statement.faulty:
+            continue
+        form = form_of(statement)
+        if form.is_declaration:
+            _declaration(statement, form, report)
+            continue
+        for position, operand in enumerate(statement.dsts):
+            _destination(statement, operand, form.dsts[position]["type"] if form.dsts else "bits", report)
+        for operand, spec in zip(statement.srcs, form.srcs, strict=False):
+            if operand.modifiers and spec["type"] in _INTEGERS:
+                message = f"`_{operand.modifiers[0]}` is for floats, and `{form.mnemonic}` reads an integer here"
+                report.error(statement, "bad-modifier", message, "integers take only `_neg`", operand.column)
+        for operand, column in registers_of(statement):
+            if operand.register in _SPECIAL:
+                _special(statement, operand, column, macro, report)
+
+
+def _destination(statement: Statement, operand: Operand, kind: str, report: Report) -> None:
+    if kind == "mask" and operand.register != "mem":
+        hint = "its first operand only says which lanes to store, as in `mem.xy__`"
+        report.error(statement, "wrong-register", f"`{statement.name}` writes to `mem`", hint, operand.column)
+    elif kind != "mask" and operand.register == "mem":
+        message = f"`{statement.name}` cannot write to `mem`, which only carries the mask of a vector store"
+        report.error(statement, "wrong-register", message, column=operand.column)
+    elif not grammar.register(operand.register).writable:
+        hint = "write to a temporary, such as `r0`"
+        report.error(statement, "read-only", f"`{register_text(operand)}` is read-only", hint, operand.column)
+    if kind in _INTEGERS and ("sat" in statement.suffixes or "scale" in statement.suffixes):
+        suffix = statement.suffixes.get("scale", "sat")
+        report.error(statement, "bad-modifier", f"`_{suffix}` is for floats, and `{statement.name}` gives integers")
+
+
+def _special(statement: Statement, operand: Operand, column: int, macro: Macro | None, report: Report) -> None:
+    name, message = operand.register, ""
+    if name == "mem":
+        if not any(operand is dst for dst in statement.dsts):
+            message = "`mem` holds nothing and cannot be read"
+    elif name == "Tmr":
+        if statement.name != "mov":
+            message = "only `mov` can read `Tmr`"
+    elif macro is None:
+        message = f"`{register_text(operand)}` exists only inside a macro"
+    elif operand.number >= (count := macro.count(grammar.stem(name))):
+        message = f"there is no `{register_text(operand)}`: this macro has {counted(count, grammar.stem(name) + 'put')}"
+    if message:
+        report.error(statement, "wrong-register", message, column=column)
+
+
+def _declaration(statement: Statement, form: Form, report: Report) -> None:
+    most = form.rules.get("most")
+    if most and prod(statement.numbers) > most:
+        message = f"`{form.mnemonic}` allows at most {most:,} in all, not {prod(statement.numbers):,}"
+        report.error(statement, "out-of-range", message)
+    for operand in (statement.dsts or statement.srcs)[:1]:
+        register = grammar.register(operand.register)
+        size = operand.indexes[0].offset if operand.indexes else 0
+        if not _can_declare(form, operand.register):
+            right = f"use `{register.declared_by[0]}`" if register.declared_by else ""
+            message = f"`{form.mnemonic}` cannot declare `{register_text(operand)}`"
+            report.error(statement, "wrong-register", message, right, operand.column)
+        elif operand.negate or operand.modifiers or any(index.base for index in operand.indexes):
+            message = "a declaration takes no modifiers, and only a number in brackets"
+            report.error(statement, "bad-operand", message, column=operand.column)
+        elif register.most and size > register.most:
+            message = f"`{operand.register}` holds at most {register.most:,} elements"
+            report.error(statement, "out-of-range", message, column=operand.column)
+        elif form.mnemonic == "dcl_cb" and len(statement.numbers) != (words := 4 * size * (operand.register == "icb")):
+            message = f"this buffer takes {counted(words, 'value')}, not {len(statement.numbers)}"
+            report.error(statement, "operand-count", message, "only `icb` lists values, four for each element")
+
+
+def _can_declare(form: Form, register: str) -> bool:
+    if form.mnemonic == "dcl_input":
+        return register.startswith("v") or grammar.register(register).spellings[-1].startswith("v")
+    if form.mnemonic == "dcl_output":
+        return register.startswith("o") and register != "out#"
+    return register in form.rules.get("registers", (register,))

@@ -1,0 +1,40 @@
+"""A source line by line, before macros are expanded and blocks nested. Text and tokens convert through this."""
+
+from dataclasses import dataclass
+
+from ilref.il.syntax import Statement
+
+
+@dataclass(slots=True, frozen=True)
+class Version:
+    """The `il_ps_2_0` line."""
+
+    stage: str
+    major: int = 2
+    minor: int = 0
+    multipass: bool = False
+    realtime: bool = False
+
+
+@dataclass(slots=True, frozen=True)
+class Client:
+    """The `dx11_ps` line, which says what made the program and changes nothing."""
+
+    name: str
+
+
+@dataclass(slots=True, frozen=True)
+class Line:
+    item: Statement | Version | Client | None = None
+    comment: str | None = None  # Without its `;`.
+
+
+Script = list[Line]
+
+
+def statements_of(script: Script) -> list[Statement]:
+    return [line.item for line in script if isinstance(line.item, Statement)]
+
+
+def version_of(script: Script) -> Version | None:
+    return next((line.item for line in script if isinstance(line.item, Version)), None)

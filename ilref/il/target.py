@@ -1,0 +1,75 @@
+"""Checks a kernel against its stage and chip, and chooses a chip where none is named."""
+
+from dataclasses import dataclass
+
+from ilref.il import grammar
+from ilref.il.macros import registers_of
+from ilref.il.report import Report
+from ilref.il.syntax import Statement
+from ilref.spec.chips import PREFERRED, Chip, chip, chips
+from ilref.spec.store import Record
+
+_STAGE_NAMES = {"vs": "vertex", "ps": "pixel", "gs": "geometry", "cs": "compute", "hs": "hull", "ds": "domain"}
+_STAGE_SINCE = {"cs": "r700", "hs": "evergreen", "ds": "evergreen"}
+
+
+@dataclass
+class _Feature:
+    """Something that only some chips or stages have, and where the kernel first uses it."""
+
+    name: str
+    record: Record
+    line: int
+    column: int
+
+
+def check_target(statements: list[Statement], stage: str, stage_line: int, named: Chip | None, report: Report) -> Chip:
+    features = _features(statements)
+    if stage in _STAGE_SINCE:
+        record = {"kind": "stage", "since": _STAGE_SINCE[stage]}
+        features.append(_Feature(f"{_STAGE_NAMES[stage]} kernels", record, stage_line, 0))
+    target = named or min(map(chip, PREFERRED), key=lambda each: sum(not each.has(f.record) for f in features))
+    for feature in features:
+        stages = feature.record.get("stages")
+        if stage and stages and stage not in stages:
+            kinds = " and ".join(_STAGE_NAMES[each] for each in stages)
+            message = f"{feature.name} is for {kinds} kernels, and this is a {_STAGE_NAMES[stage]} kernel"
+            hint = f"a {_STAGE_NAMES[stages[0]]} kernel starts with `il_{stages[0]}_2_0`"
+            report.error_at(feature.line, feature.column, "wrong-stage", message, hint)
+        elif not target.has(feature.record):
+            hint = "" if named else "no chip has everything that this kernel uses"
+            report.error_at(feature.line, feature.column, "wrong-chip", _why_not(feature, target), hint)
+    return target
+
+
+def _features(statements: list[Statement]) -> list[_Feature]:
+    found: dict[tuple[str, str], _Feature] = {}
+    for statement in statements:
+        name, line = statement.record["name"], statement.line
+        if (name, "") not in found:
+            found[name, ""] = _Feature(f"`{name}`", statement.record, line, statement.column)
+        for key in statement.suffixes:
+            if (name, key) not in found:
+                suffix = grammar.form(name).suffixes[key]
+                record = {"kind": "modifier", "since": suffix.since or "r600", "stages": suffix.stages}
+                found[name, key] = _Feature(f"`{name}` with `_{suffix.spelling}`", record, line, statement.column)
+        for operand, column in registers_of(statement):
+            if ("", operand.register) not in found:
+                record = grammar.register(operand.register).record
+                found["", operand.register] = _Feature(f"`{operand.register}`", record, line, column)
+    return list(found.values())
+
+
+def _why_not(feature: _Feature, target: Chip) -> str:
+    having = [each for each in chips().values() if each.has(feature.record)]
+    order = list(chips().values())
+    if target.has(feature.record | {"needs_doubles": False}):
+        reason = f"it needs a chip with double precision ({', '.join(each.name for each in having)})"
+    elif not having:
+        reason = "no chip that ilref knows has it"
+    elif order.index(having[0]) > order.index(target):
+        first = next((each for each in having if each.name in PREFERRED), having[0])
+        reason = f"it came later, with the {having[0].generation} generation ({first.name})"
+    else:
+        reason = f"it was dropped after {having[-1].name}"
+    return f"{target.name} does not have {feature.name}: {reason}"
