@@ -1,0 +1,23 @@
+"""An executable reference for AMD IL. NumPy and LLVM are imported only when something needs them."""
+
+from ilref.errors import Diagnostic, Error
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ilref.kernel import Kernel, assemble, check, compile, disassemble
+    from ilref.spec.entries import Entry, lookup
+    from ilref.spec.search import search
+
+__all__ = ["Diagnostic", "Entry", "Error", "Kernel", "assemble", "check", "compile", "disassemble", "lookup", "search"]
+_HOMES = {"Entry": "spec.entries", "lookup": "spec.entries", "search": "spec.search"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'ilref' has no attribute {name!r}")
+    found = globals()[name] = getattr(__import__(f"ilref.{_HOMES.get(name, 'kernel')}", fromlist=[name]), name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return __all__

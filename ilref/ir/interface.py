@@ -28,6 +28,7 @@ class Interface:
     # Everything that may be bound, used or not: i0, s0, cb0, g, uav1, o0, v1, ...
     names: set[str] = field(default_factory=set)
     immediate_constants: tuple[int, ...] = ()  # The words of `icb`.
+    v0_is_position: bool = False  # If so, corners bound to v0 replace the position.
 
 
 def scope(memory: str) -> str:

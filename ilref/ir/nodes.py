@@ -46,7 +46,7 @@ class Access(NamedTuple):
     offset: int = 0
     components: tuple[int, ...] = (0,)
     size: int = 4  # 1, 2 or 4 bytes; a small load is zero-extended.
-    update: str = ""  # For `atomic`, one of ATOMIC_UPDATES.
+    update: str = ""  # For `atomic`, one of ATOMIC_UPDATES; "transpose" for R700's neighbour exchange.
 
 
 ATOMIC_UPDATES = (
@@ -132,3 +132,19 @@ def walk(block: list[Node]) -> Iterator[Node]:
             pending += node.otherwise[::-1] + node.then[::-1]
         elif isinstance(node, Loop):
             pending += node.body[::-1]
+
+
+def is_pure(node: Instruction) -> bool:
+    """Whether the results depend on the arguments alone, wherever the instruction stands."""
+    if node.op == "load":
+        return bool(node.attrs.memory.startswith(("cb", "i", "v", "R")))  # Constants and inputs never change.
+    if isinstance(node.attrs, Fetch):
+        return not node.attrs.image.startswith("uav")
+    return node.op not in EFFECTS and node.op != "get" and not (node.op == "input" and node.attrs.name == "timer")
+
+
+def is_cheap(node: Instruction) -> bool:
+    """Whether an instruction may run for work-items that did not ask for it: pure, and with no fetch."""
+    if node.op == "load":
+        return isinstance(node.args[0], int) and bool(node.attrs.memory.startswith("cb"))
+    return not isinstance(node.attrs, Fetch) and is_pure(node)

@@ -1,0 +1,142 @@
+"""Gathers a kernel's declarations into what operations and the launch need to know."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from ilref.errors import error
+from ilref.il.syntax import Module, Operand, Statement
+from ilref.ir.interface import Image, Interface
+
+
+class Memory(NamedTuple):
+    name: str
+    kind: str = "raw"
+    stride: int = 1
+    base: int = 0  # Where this declaration starts, since all LDS is one memory, and so is all GDS.
+    relative: bool = True
+
+
+class NamedImage(NamedTuple):
+    name: str
+    type: str
+    unnorm: bool
+    format: str
+
+
+class InputDeclaration(NamedTuple):
+    lanes: frozenset[int]
+    suffixes: dict[str, Any]
+
+
+def suffix_values(statement: Statement) -> dict[str, Any]:
+    defaults = {suffix["name"]: suffix.get("default", False) for suffix in statement.record.get("suffixes", ())}
+    return {name: tuple(x) if isinstance(x, list) else x for name, x in defaults.items()} | statement.suffixes
+
+
+def _count(operand: Operand) -> int:
+    return operand.indexes[0].offset if operand.indexes else operand.number
+
+
+class Declarations:
+    def __init__(self, module: Module) -> None:
+        self.interface = Interface(module.stage, module.chip.wavefront)
+        self.literals: dict[int, tuple[int, ...]] = {}
+        self.inputs: dict[tuple[str, int], InputDeclaration] = {}
+        self.outputs: set[int] = set()
+        self._memories: dict[tuple[str, int | None], Memory] = {}
+        self._owner_dwords, self._relative = 0, True
+        for statement in module.declarations:
+            self._declare(statement, suffix_values(statement))
+        if self._owner_dwords:
+            self._memories["lds", None] = Memory("lds", "struct", 4 * self._owner_dwords, relative=self._relative)
+            self.interface.sizes["lds"] = 4 * self._owner_dwords * self.largest_group
+        if ("vWinCoord", 0) in self.inputs and self.interface.v0_is_position:
+            self.interface.v0_is_position = False
+            self.interface.names.remove("v0")
+
+    @property
+    def largest_group(self) -> int:
+        size = self.interface.group_size
+        return math.prod(size) if size else self.interface.max_group_size or 1024
+
+    def memory(self, space: str, number: int | None = None) -> Memory:
+        if space == "counter":
+            self.interface.names.add(f"counter{number}")
+            return Memory(f"counter{number}", stride=4)
+        if (space, number) not in self._memories:
+            raise error("not-supported", f"{space} {'' if number is None else number} is not declared")
+        return self._memories[space, number]
+
+    def numbers(self, space: str) -> tuple[int | None, ...]:
+        return tuple(number for other, number in self._memories if other == space)
+
+    def image(self, prefix: str, number: int) -> NamedImage:
+        if (found := self.interface.images.get(name := f"{prefix}{number}")) is None:
+            raise error("not-supported", f"{name} is not declared as an image")
+        return NamedImage(name, *found)
+
+    def images(self, prefix: str) -> tuple[int, ...]:
+        return tuple(int(name[len(prefix) :]) for name in self.interface.images if name.startswith(prefix))
+
+    def _declare(self, statement: Statement, suffixes: dict[str, Any]) -> None:
+        interface, numbers, number = self.interface, statement.numbers, suffixes.get("id", 0)
+        operand = next(iter(statement.dsts + statement.srcs), Operand("icb"))
+        match statement.name.split("_")[1:]:
+            case ["literal"]:
+                self.literals[operand.number] = numbers
+            case ["cb"] if operand.register == "icb":
+                interface.immediate_constants = numbers
+            case ["cb"]:
+                interface.names.add(f"cb{operand.number}")
+            case ["input"]:
+                self._declare_input(operand, suffixes)
+            case ["output"]:
+                self.outputs.add(operand.number)
+                interface.names.add(f"o{operand.number}")
+            case ["indexed", "temp", "array"]:
+                interface.sizes[f"x{operand.number}"] = 16 * _count(operand)
+            case ["shared", "temp"]:
+                interface.sizes["sr"] = 16 * operand.number
+            case ["persistent"]:
+                interface.sizes["p"] = 16 * (numbers[0] if numbers else _count(operand))
+                interface.names.add("p")
+            case ["num", "thread", "per", "group"]:
+                x, y, z = (*numbers, 1, 1)[:3]
+                interface.group_size = x, y, z
+            case ["max", "thread", "per", "group"]:
+                interface.max_group_size = numbers[0]
+            case ["lds", "size", "per", "thread"]:
+                self._owner_dwords = numbers[0]
+            case ["lds", "sharing", "mode"]:
+                self._relative = "wavefrontabs" not in str(statement.suffixes).lower()
+            case [*kind, "lds" | "gds" as space]:
+                base = interface.sizes.get(space, 0)
+                self._memories[space, number] = Memory(space, *(("struct", numbers[0]) if kind else ("raw", 1)), base)
+                interface.sizes[space] = base + (math.prod(numbers) + 3) // 4 * 4
+                interface.names |= {"gds"} & {space}
+            case ["resource"]:
+                self._declare_image(f"i{number}", suffixes)
+            case ["uav"] | ["typed", "uav"]:
+                self._declare_image(f"uav{number}", suffixes)
+                self._memories["uav", number] = Memory(f"uav{number}", "typed", 4)
+            case [layout, "uav" | "srv" as space]:
+                name, layout = f"{'i' if space == 'srv' else space}{number}", layout.replace("typeless", "raw")
+                self._memories[space, number] = Memory(name, layout, numbers[0] if layout == "struct" else 1)
+                interface.names.add(name)
+
+    def _declare_image(self, name: str, suffixes: dict[str, Any]) -> None:
+        shape = suffixes["type"] if isinstance(suffixes["type"], tuple) else (suffixes["type"],)
+        unnorm = "unnorm" in shape or bool(suffixes.get("unnorm"))
+        self.interface.images[name] = Image(shape[0], unnorm, suffixes.get("fmtx") or "float")
+        self.interface.names.add(name)
+
+    def _declare_input(self, operand: Operand, suffixes: dict[str, Any]) -> None:
+        key = operand.register, operand.number
+        lanes = frozenset(k for k, lane in enumerate(operand.lanes) if lane != "_")
+        self.inputs[key] = InputDeclaration(lanes | self.inputs[key].lanes if key in self.inputs else lanes, suffixes)
+        position = suffixes.get("usage") == "position"
+        if operand.register == "v#" and (operand.number == 0 or not position):
+            self.interface.names.add(f"v{operand.number}")
+            self.interface.v0_is_position |= position

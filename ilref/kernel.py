@@ -1,0 +1,201 @@
+"""The whole pipeline: read, lower, optimise, select and schedule, encode, and run. Each step is done when first needed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ilref.errors import Diagnostic, Error, error
+from ilref.il import reader
+from ilref.ir.doubts import doubts, without_markers
+from ilref.ir.lower import lower
+from ilref.ir.nodes import Program
+from ilref.ir.passes import PASSES, optimise
+from ilref.ir.printing import changes, program_text
+from ilref.spec.chips import Chip, chip
+
+if TYPE_CHECKING:
+    from ilref.il.syntax import Module
+    from ilref.isa.model import Code
+    from ilref.sim.launch import Launcher, Result
+    from ilref.vliw.backend import Compiled
+    from ilref.vliw.stats import Stats
+
+
+class Kernel:
+    """A compiled or assembled program. Make one with `compile`, `assemble` or `load`."""
+
+    chip: Chip
+    source_lines: list[str]
+    warnings: list[Diagnostic]
+    code: Code
+    ir: Program
+
+    def __init__(self, chip: Chip, source_lines: list[str]) -> None:
+        self.chip, self.source_lines = chip, source_lines
+        self._launchers: dict[str, Launcher] = {}
+
+    @property
+    def target(self) -> str:
+        return self.chip.name
+
+    @cached_property
+    def isa(self) -> str:
+        from ilref.isa.listing import listing
+
+        return listing(self.code)
+
+    @cached_property
+    def binary(self) -> bytes:
+        from ilref.isa.encode import encode
+
+        return encode(self.code)
+
+    @cached_property
+    def stats(self) -> Stats:
+        from ilref.vliw.stats import stats
+
+        return stats(self.code)
+
+    @cached_property
+    def lifted(self) -> Program:
+        """What the machine code does, recovered from its bytes."""
+        from ilref.isa.lift import lift_binary
+
+        return lift_binary(self.code)
+
+    def launcher(self, level: str) -> Launcher:
+        if level not in ("il", "isa"):
+            raise error("bad-launch", f'level must be "il" or "isa", not {level!r}')
+        if level not in self._launchers:
+            from ilref.sim.launch import Launcher
+
+            self._launchers[level] = Launcher(self.ir if level == "il" else self.lifted, self.chip)
+        return self._launchers[level]
+
+    def run(
+        self,
+        domain: Any = None,
+        *,
+        groups: Any = None,
+        group_size: Any = None,
+        level: str = "il",
+        engine: str | None = None,
+        in_place: bool = False,
+        max_iterations: int = 1 << 18,
+        threads: int | None = None,
+        **bindings: Any,
+    ) -> Result:
+        """Runs every work-item, and returns the outputs and buffers by name."""
+        try:
+            grid = domain, groups, group_size
+            result = self.launcher(level).run(bindings, grid, engine, in_place, max_iterations, threads)
+        except Error as fault:
+            _quote(fault.diagnostics, self.source_lines)
+            raise
+        result.warnings = self.warnings + _quote(result.warnings, self.source_lines)
+        return result
+
+
+class CompiledKernel(Kernel):
+    def __init__(self, module: Module, passes: Collection[str]) -> None:
+        super().__init__(module.chip, module.lines)
+        self.module, self.passes = module, passes
+        try:
+            self._marked = lower(module)
+        except Error as fault:
+            _quote(fault.diagnostics, module.lines)
+            raise
+
+    @cached_property
+    def warnings(self) -> list[Diagnostic]:  # type: ignore[override]
+        found = self.module.warnings + _quote(doubts(self._marked), self.source_lines)
+        return sorted(found, key=lambda warning: warning.line)
+
+    @cached_property
+    def lowered(self) -> Program:
+        """Each instruction as it was written."""
+        return without_markers(self._marked, self.chip)
+
+    @cached_property
+    def ir(self) -> Program:  # type: ignore[override]
+        return optimise(self.lowered, self.chip, self.passes)
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        from ilref.vliw.backend import compile_program
+
+        if self.chip.family == "gcn":
+            message = f"{self.target} is a GCN chip, and ilref has no GCN back end"
+            raise error("no-back-end", message, suggestion='the kernel can still be checked, and run with level="il"')
+        return compile_program(self.ir, self.chip, bool(self.passes))
+
+    @property
+    def code(self) -> Code:  # type: ignore[override]
+        return self.compiled.code
+
+    def stages(self) -> list[tuple[str, str, str]]:
+        """The name, a note and the IR's text: as lowered, and then with each pass added to those before it."""
+        rows, before = [("lower", "each instruction as it was written", program_text(self.lowered))], self.lowered
+        for count, name in enumerate(names := [name for name in PASSES if name in self.passes], 1):
+            after = optimise(self.lowered, self.chip, names[:count])
+            rows.append((name, changes(before, after), program_text(after)))
+            before = after
+        return rows
+
+
+class AssembledKernel(Kernel):
+    """There is no IL behind it, so both levels run the machine code."""
+
+    def __init__(self, code: Code, listing: str = "") -> None:
+        super().__init__(code.chip, listing.splitlines())
+        self.code, self.warnings = code, code.warnings
+
+    @property
+    def ir(self) -> Program:  # type: ignore[override]
+        return self.lifted
+
+
+def _quote(diagnostics: list[Diagnostic], lines: list[str]) -> list[Diagnostic]:
+    for diagnostic in diagnostics:
+        if not diagnostic.text and 0 < diagnostic.line <= len(lines):
+            diagnostic.text = lines[diagnostic.line - 1]
+    return diagnostics
+
+
+def compile(
+    source: str | bytes, target: str | None = None, optimize: bool = True, skip: Collection[str] = ()
+) -> CompiledKernel:
+    """Compiles IL text or tokens. `skip` names passes to leave out."""
+    skip = [skip] if isinstance(skip, str) else skip
+    if unknown := [name for name in skip if name not in PASSES]:
+        raise error(
+            "unknown-pass", f"there is no pass {unknown[0]!r}", suggestion=f"the passes are {', '.join(PASSES)}"
+        )
+    return CompiledKernel(reader.read(source, target), [name for name in PASSES if optimize and name not in skip])
+
+
+def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
+    """Every error and warning in IL text or tokens."""
+    try:
+        module = reader.read(source, target)
+    except Error as fault:
+        return fault.diagnostics
+    try:
+        return CompiledKernel(module, ()).warnings
+    except Error:
+        return module.warnings  # It is sound IL, of a kind that ilref does not run.
+
+
+def assemble(listing: str, target: str = "cypress", strict: bool = False) -> AssembledKernel:
+    """Encodes a listing exactly as written. A broken hardware rule is a warning, or with `strict` an error."""
+    from ilref.isa import assembler
+
+    return AssembledKernel(assembler.assemble(listing, chip(target), strict), listing)
+
+
+def disassemble(machine_code: bytes, target: str = "cypress") -> str:
+    from ilref.isa.decode import decode
+
+    return AssembledKernel(decode(machine_code, chip(target))).isa

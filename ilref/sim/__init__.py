@@ -1,0 +1,1 @@
+"""Runs programs: bindings, the launch, and the two engines."""

@@ -1,0 +1,141 @@
+"""The work-items that run together, and their accesses to memory."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ilref.ir.evaluate import Array, u32
+from ilref.ir.interface import scope
+from ilref.ir.nodes import Instruction
+from ilref.sim.arrays.atomics import update_in_order
+from ilref.sim.job import Job, Stopped, Stray
+
+# A mask is one of these very objects, or an array in which some work-items are active.
+ALL, NONE = np.True_, np.False_
+_UNITS = {1: np.uint8, 2: np.uint16, 4: np.uint32}
+
+
+class Piece:
+    def __init__(self, job: Job, rows: range, columns: range, strays: dict[int, Stray]) -> None:
+        self.job, self.strays = job, strays
+        self.shape = len(rows), len(columns)
+        self._origin = rows.start, columns.start
+        self.row = np.arange(rows.start, rows.stop, dtype=u32)[:, None] if len(rows) > 1 else u32(rows.start)
+        self.column = np.arange(columns.start, columns.stop, dtype=u32)[None]
+        self.mask: Array = ALL
+        self.continued: Array = NONE
+        self._local: dict[str, Any] = {}
+        self._views: dict[tuple[str, int], tuple[Array, int, Array]] = {}
+        # Each work-item's iterations, brought up to date only when the mask changes.
+        self._iterations: Array = np.int64(0)
+        self._counted_mask: Array = ALL
+        self._uncounted = self._most = 0
+
+    def _first(self, where: Array) -> tuple[int, int]:
+        row, column = np.unravel_index(np.broadcast_to(where, self.shape).argmax(), self.shape)
+        return self._origin[0] + int(row), self._origin[1] + int(column)
+
+    def count_iteration(self, mask: Array, line: int) -> None:
+        self._most += 1
+        if mask is not self._counted_mask or self._most > self.job.max_iterations:
+            self._iterations = self._iterations + self._counted_mask * np.int32(self._uncounted)
+            self._counted_mask, self._uncounted = mask, 0
+        self._uncounted += 1
+        if self._most > self.job.max_iterations:
+            totals = self._iterations + mask
+            self._most = int(totals.max())
+            if self._most > self.job.max_iterations:
+                raise Stopped("endless-loop", line, *self._first(totals == self._most))
+
+    def barrier(self, node: Instruction) -> None:
+        """Groups run in lockstep, so there is nothing to wait for."""
+        if self.mask is not ALL:
+            mask = np.broadcast_to(self.mask, self.shape)
+            if (missing := mask.any(axis=1, keepdims=True) & ~mask).any():
+                raise Stopped("missed-barrier", node.line, *self._first(missing))
+
+    def shuffle(self, value: Array, flip: int) -> Array:
+        if not value.ndim or value.shape[1] == 1:
+            return value
+        return value.take(np.arange(self.shape[1]) ^ flip, axis=1, mode="clip")
+
+    def _view(self, memory: str, size: int) -> tuple[Array, int, Array]:
+        """The memory in units of `size` bytes, the units in one copy of it, and where each work-item's copy starts."""
+        if (memory, size) not in self._views:
+            if memory in self.job.sizes:
+                copies = (self.shape[0], self.shape[1] if scope(memory) == "item" else 1)
+                padded = -(-self.job.sizes[memory] // 4) * 4
+                if memory not in self._local:
+                    self._local[memory] = np.zeros(copies[0] * copies[1] * padded, np.uint8)
+                starts = np.arange(copies[0] * copies[1], dtype=np.intp).reshape(copies) * (padded // size)
+                self._views[memory, size] = self._local[memory].view(_UNITS[size]), padded // size, starts
+            else:
+                raw = self.job.buffers[memory].reshape(-1).view(np.uint8)
+                self._views[memory, size] = raw[: len(raw) // size * size].view(_UNITS[size]), len(raw) // size, None
+        return self._views[memory, size]
+
+    def _locate(self, node: Instruction, index: Array) -> tuple[Array, Array, list[Array] | None]:
+        """The memory, the place of component 0, and unless all are in range, who may touch each component."""
+        _, stride, offset, components, size, _ = access = node.attrs
+        units, length, starts = self._view(access.memory, size)
+        top = int(index.max() if index.ndim else index)
+        safe = (top * stride + offset) // size + components[-1] < length
+        wide = index.astype(np.intp if safe else np.int64)
+        if stride % size == 0 == offset % size:
+            place = wide * (stride // size) + offset // size if offset else wide * (stride // size)
+        else:
+            place = (wide * stride + offset) // size
+        allowed = None
+        if not safe:
+            allowed = [self.mask & (place + k < length) for k in components]
+            if id(node) not in self.strays and (stray := self.mask & ~allowed[-1]).any():
+                at = np.broadcast_to(index, self.shape)[np.broadcast_to(stray, self.shape)][0]
+                self.strays[id(node)] = Stray(node, *self._first(stray), int(at))
+            place = np.minimum(place, length).astype(np.intp)
+        return units, place if starts is None else place + starts, allowed
+
+    def load(self, node: Instruction, index: Array) -> list[Array]:
+        units, place, allowed = self._locate(node, index)
+        components = node.attrs.components
+        if allowed is None:
+            words = [units[k:].take(place, mode="wrap") if place.ndim else units[place + k] for k in components]
+        elif len(units):
+            words = [units.take(place + k, mode="clip") * ok for k, ok in zip(components, allowed, strict=True)]
+        else:
+            return [u32(0)] * len(components)
+        return words if node.attrs.size == 4 else [word.astype(u32) for word in words]
+
+    def _picked(self, where: Array, *values: Array) -> list[Array]:
+        """The values of the chosen work-items, in launch order."""
+        flat = [(x if x.shape == self.shape else np.broadcast_to(x, self.shape)).reshape(-1) for x in values]
+        if where is ALL:
+            return flat
+        chosen = np.flatnonzero(np.broadcast_to(where, self.shape))
+        return [x.take(chosen) for x in flat]
+
+    def store(self, node: Instruction, index: Array, *values: Array) -> list[Array]:
+        units, place, allowed = self._locate(node, index)
+        components = node.attrs.components
+        if allowed is None:
+            places, *data = self._picked(self.mask, place, *values)
+            step = int(places[1] - places[0]) if len(places) > 256 else 0
+            if step > 0 and (places[1:] - places[:-1] == step).all():
+                places = slice(places[0], places[-1] + 1, step)
+            for k, words in zip(components, data, strict=True):
+                units[k:][places] = words
+        else:
+            for k, ok, value in zip(components, allowed, values, strict=True):
+                places, words = self._picked(ok, place, value)
+                units[places + k] = words
+        return []
+
+    def atomic(self, node: Instruction, index: Array, a: Array, b: Array) -> list[Array]:
+        units, place, allowed = self._locate(node, index)
+        acting = allowed[0] if allowed else self.mask
+        old = np.zeros(self.shape, u32)
+        old[np.broadcast_to(acting, self.shape)] = update_in_order(
+            units, node.attrs.update, *self._picked(acting, place, a, b)
+        )
+        return [old]

@@ -1,0 +1,187 @@
+"""Turns a primitive-tier program into closures over a list of cells, and runs them under masks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ilref.ir.evaluate import DTYPES, FUNCTIONS, Array, constant, flush, select, u32
+from ilref.ir.flushed import flushed_values
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Variable, walk
+from ilref.ir.primitives import PRIMITIVES
+from ilref.sim.arrays.piece import ALL, NONE, Piece
+
+Cells = list[Any]  # Cell 0 is the piece.
+Step = Callable[[Cells], None]
+Flow = Callable[[Cells, Array], Array]  # From the mask before to the mask after.
+
+
+def _call(function: Callable[..., Array], result: int, a: int, b: int = -1, c: int = -1) -> Step:
+    def unary(cells: Cells) -> None:
+        cells[result] = function(cells[a])
+
+    def binary(cells: Cells) -> None:
+        cells[result] = function(cells[a], cells[b])
+
+    def ternary(cells: Cells) -> None:
+        cells[result] = function(cells[a], cells[b], cells[c])
+
+    return unary if b < 0 else binary if c < 0 else ternary
+
+
+def _assign(variable: int, value: int) -> Step:
+    def step(cells: Cells) -> None:
+        mask = cells[0].mask
+        cells[variable] = cells[value] if mask is ALL else select(mask, cells[value], cells[variable])
+
+    return step
+
+
+def _access(node: Instruction, args: list[int], results: list[int]) -> Step:
+    def step(cells: Cells) -> None:
+        for cell, value in zip(results, getattr(cells[0], node.op)(node, *[cells[k] for k in args]) or (), strict=True):
+            cells[cell] = value
+
+    return step
+
+
+def _sequence(parts: list[list[Step] | Flow]) -> Flow:
+    def run(cells: Cells, mask: Array) -> Array:
+        for part in parts:
+            if isinstance(part, list):
+                cells[0].mask = mask
+                for step in part:
+                    step(cells)
+            elif (mask := part(cells, mask)) is NONE:
+                break
+        return mask
+
+    return run
+
+
+def _union(a: Array, b: Array) -> Array:
+    return b if a is NONE else a if b is NONE else a | b
+
+
+def _branch(condition: int, then: Flow, otherwise: Flow) -> Flow:
+    def run(cells: Cells, mask: Array) -> Array:
+        test = cells[condition]
+        if not test.ndim:
+            return (then if test else otherwise)(cells, mask)
+        taken = test if mask is ALL else test & mask
+        if not taken.any():
+            return otherwise(cells, mask)
+        if not (rest := taken ^ mask).any():
+            return then(cells, mask)
+        after_then, after_otherwise = then(cells, taken), otherwise(cells, rest)
+        return mask if after_then is taken and after_otherwise is rest else _union(after_then, after_otherwise)
+
+    return run
+
+
+def _loop(body: Flow, line: int) -> Flow:
+    def run(cells: Cells, mask: Array) -> Array:
+        piece, active = cells[0], mask
+        outer = piece.continued
+        while active is not NONE:
+            piece.count_iteration(active, line)
+            piece.continued = NONE
+            active = _union(body(cells, active), piece.continued)
+        piece.continued = outer
+        return mask
+
+    return run
+
+
+def _continue(cells: Cells, mask: Array) -> Array:
+    cells[0].continued = _union(cells[0].continued, mask)
+    return NONE
+
+
+class Steps:
+    def __init__(self, program: Program) -> None:
+        self._initial: Cells = [None]
+        self._fixed: dict[Any, int] = {}  # The cells of constants and variables.
+        self._held: dict[Operand, dict[str, int]] = {}  # For each value, its cell as each type; the first is its own.
+        self._free: list[int] = []
+        self._flushed = flushed_values(program)
+        self._body = self._block(program.body)
+        self.cells = len(self._initial) - sum(not isinstance(key, Variable) for key in self._fixed)
+
+    def run(self, piece: Piece) -> None:
+        self._body([piece, *self._initial[1:]], ALL)
+
+    def _fixed_cell(self, key: Any, value: Array) -> int:
+        if key not in self._fixed:
+            self._fixed[key] = len(self._initial)
+            self._initial.append(value)
+        return self._fixed[key]
+
+    def _new_cell(self) -> int:
+        if not self._free:
+            self._free.append(len(self._initial))
+            self._initial.append(None)
+        return self._free.pop()
+
+    def _block(self, block: list[Node]) -> Flow:
+        # A cell is used again as soon as its value is dead, which keeps few arrays alive and the cache warm.
+        last_use: dict[Operand, int] = {}
+        for position, node in enumerate(block):
+            for inner in walk([node]):
+                if not isinstance(inner, Loop):
+                    used = (inner.condition,) if isinstance(inner, If) else (*inner.args, *inner.results)
+                    last_use.update(dict.fromkeys(used, position))
+        dying: dict[int, list[Operand]] = {}
+        for value in (result for node in block if isinstance(node, Instruction) for result in node.results):
+            dying.setdefault(last_use[value], []).append(value)
+        parts: list[list[Step] | Flow] = []
+        steps: list[Step] = []
+        borrowed: list[tuple[Operand, str]] = []
+        for position, node in enumerate(block):
+            if flow := self._node(node, steps, borrowed):
+                parts += [steps, flow] if steps else [flow]
+                steps = []
+            for value in dying.get(position, ()):
+                self._free += self._held.pop(value).values()
+        # A view made here does not exist if this block is skipped.
+        self._free += [self._held[value].pop(kind) for value, kind in borrowed if value in self._held]
+        return _sequence([*parts, steps] if steps else parts)
+
+    def _argument(self, value: Operand, kind: str, steps: list[Step], borrowed: list[tuple[Operand, str]]) -> int:
+        if isinstance(value, int):
+            number = constant(value, kind)
+            return self._fixed_cell((value, kind), flush(number) if kind == "f32" else number)
+        held, dtype = self._held[value], DTYPES[kind]
+        if kind not in held:
+            own, held[kind] = next(iter(held.values())), self._new_cell()
+            raw = kind == "f32" and value not in self._flushed
+            steps.append(_call((lambda x: flush(x.view(dtype))) if raw else lambda x: x.view(dtype), held[kind], own))
+            borrowed.append((value, kind))
+        return held[kind]
+
+    def _node(self, node: Node, steps: list[Step], borrowed: list[tuple[Operand, str]]) -> Flow | None:
+        if isinstance(node, If):
+            condition = self._argument(node.condition, "bool", steps, borrowed)
+            return _branch(condition, self._block(node.then), self._block(node.otherwise))
+        if isinstance(node, Loop):
+            return _loop(self._block(node.body), node.line)
+        op, attrs = node.op, node.attrs
+        if op in ("break", "continue"):
+            return _continue if op == "continue" else lambda cells, mask: NONE
+        kinds, result_kind = PRIMITIVES.get(op, (("u32",) * len(node.args), "u32"))
+        args = [self._argument(arg, kind, steps, borrowed) for arg, kind in zip(node.args, kinds, strict=True)]
+        results = [self._new_cell() for _ in node.results]
+        self._held.update((value, {result_kind: cell}) for value, cell in zip(node.results, results, strict=True))
+        if op in PRIMITIVES:
+            steps.append(_call(FUNCTIONS[op], results[0], *args))
+        elif op == "get":
+            steps.append(_call(lambda x: x, results[0], self._fixed_cell(attrs, u32(0))))
+        elif op == "set":
+            steps.append(_assign(self._fixed_cell(attrs, u32(0)), args[0]))
+        elif op in ("row", "column"):
+            steps.append(_call(lambda piece: getattr(piece, op), results[0], 0))
+        elif op == "shuffle":
+            steps.append(_call(lambda piece, x: piece.shuffle(x, attrs), results[0], 0, args[0]))
+        else:
+            steps.append(_access(node, args, results))
+        return None

@@ -1,0 +1,75 @@
+"""The shape of a launch: a domain of pixels, or a grid of groups."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any, NamedTuple
+
+from ilref.errors import error
+from ilref.ir.interface import Interface
+
+MOST_PIXELS = 16384 * 16384
+MOST_WORK_ITEMS = 1 << 31
+LARGEST_GROUP = 1024
+Size = tuple[int, int, int]
+
+
+class Grid(NamedTuple):
+    """`group_size` is None for a domain, whose width and height are the start of `extent`."""
+
+    extent: Size
+    group_size: Size | None
+
+    @property
+    def work_items(self) -> int:
+        return math.prod(self.extent) * math.prod(self.group_size or ())
+
+    def layout(self, quads: bool) -> tuple[int, int]:
+        """The rows and columns that an engine sees."""
+        width, height, _ = self.extent
+        if self.group_size:
+            return math.prod(self.extent), math.prod(self.group_size)
+        return ((height + 1) // 2, (width + 1) // 2 * 4) if quads else (height, width)
+
+    def describe(self, row: int, column: int, quads: bool) -> str:
+        if self.group_size:
+            return f"work-item {column} of group {row}"
+        x, y = (column // 4 * 2 + column % 2, row * 2 + column // 2 % 2) if quads else (column, row)
+        return f"work-item ({x}, {y})"
+
+
+def _size(name: str, value: Any, most: int) -> Size:
+    try:
+        numbers = [operator.index(n) for n in (value if hasattr(value, "__len__") else [value])]
+    except TypeError:
+        numbers = []
+    if not 0 < len(numbers) <= most or min(numbers) < 1:
+        raise error("bad-launch", f"{name} must be one to {most} whole numbers above 0, not {value!r:.60}")
+    x, y, z = (*numbers, 1, 1)[:3]
+    return x, y, z
+
+
+def make_grid(interface: Interface, domain: Any, groups: Any, group_size: Any) -> Grid:
+    if interface.stage != "cs":
+        if domain is None or groups is not None or group_size is not None:
+            raise error("bad-launch", "a pixel kernel is launched with domain=(width, height), and has no groups")
+        grid, limit = Grid(_size("domain", domain, 2), None), MOST_PIXELS
+    else:
+        if groups is None or domain is not None:
+            raise error("bad-launch", "a compute kernel is launched with groups=(x, y, z), and has no domain")
+        grid, limit = Grid(_size("groups", groups, 3), _group_size(interface, group_size)), MOST_WORK_ITEMS
+    if grid.work_items > limit:
+        raise error("bad-launch", f"the launch has {grid.work_items:,} work-items, and the limit is {limit:,}")
+    return grid
+
+
+def _group_size(interface: Interface, given: Any) -> Size:
+    size = interface.group_size if given is None else _size("group_size", given, 3)
+    if size is None:
+        raise error("bad-launch", "the kernel has no `dcl_num_thread_per_group`, so the launch needs group_size=")
+    if interface.group_size and size != tuple(interface.group_size):
+        raise error("bad-launch", f"group_size is {size}, but the kernel declares {interface.group_size}")
+    if not 0 < math.prod(size) <= (limit := min(interface.max_group_size or LARGEST_GROUP, LARGEST_GROUP)):
+        raise error("bad-launch", f"a group of {math.prod(size)} work-items is not within this kernel's 1 to {limit}")
+    return size

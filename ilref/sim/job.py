@@ -1,0 +1,40 @@
+"""What a launch hands to an engine, and what it gets back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from ilref.ir.nodes import Instruction
+
+
+@dataclass(slots=True)
+class Job:
+    rows: int
+    columns: int
+    buffers: dict[str, NDArray[Any]]  # Each memory of the whole launch, C-contiguous.
+    sizes: dict[str, int]  # The bytes in one copy of each memory of a group or work-item.
+    max_iterations: int
+    grouped: bool  # A row is a group, and cannot be split.
+    serial: bool  # Rows must run one after another.
+    threads: int | None
+    progress: Callable[[float], None]
+
+
+class Stray(NamedTuple):
+    """The first work-item for which an access was out of range."""
+
+    node: Instruction
+    row: int
+    column: int
+    at: int  # Its index.
+
+
+class Stopped(Exception):
+    """A work-item passed `max_iterations` ("endless-loop") or missed a barrier ("missed-barrier")."""
+
+    def __init__(self, code: str, line: int, row: int, column: int) -> None:
+        self.code, self.line, self.row, self.column = code, line, row, column

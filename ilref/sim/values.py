@@ -1,0 +1,103 @@
+"""Bindings and options as short text, for the command line, examples and the workbench."""
+
+from __future__ import annotations
+
+import ast
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ilref.errors import error
+from ilref.ir.bits import word_bits
+
+TYPES: dict[str, Any] = {
+    **{"f32": np.float32, "f64": np.float64, "f16": np.float16, "i32": np.int32, "u32": np.uint32},
+    **{"i64": np.int64, "u64": np.uint64, "i16": np.int16, "u16": np.uint16, "i8": np.int8, "u8": np.uint8},
+    **{"hex": np.uint32, "raw": np.uint32},
+}
+MOST_ELEMENTS = 1 << 27
+_NAMES = {"inf": math.inf, "nan": math.nan, "true": True, "false": False}
+_MAKERS = {"zeros": np.zeros, "ones": np.ones, "arange": np.arange}
+
+
+def parse_value(text: str) -> Any:
+    """`f32:[[1, 2]]` and `u32:zeros(4, 4)` are arrays, and a bare list holds floats; `4,1` is a tuple."""
+    kind, colon, rest = text.strip().partition(":")
+    if not (colon and kind.lower() in TYPES):
+        kind, rest = "", text.strip()
+    try:
+        node = ast.parse(rest.strip(), mode="eval").body
+        if kind or isinstance(node, ast.List | ast.Call):
+            return _array(kind.lower() or "f32", node)
+        return parse_values(_literal(node)) if isinstance(node, ast.Dict) else _literal(node)
+    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError) as fault:
+        reason = fault.msg if isinstance(fault, SyntaxError) else fault
+        hint = f"write a type and a list, as in f32:[[1, 2]], or u32:zeros(4, 4); the types are {', '.join(TYPES)}"
+        raise error("bad-binding", f"cannot read the value {text[:60]!r}: {reason}", suggestion=hint) from None
+
+
+def parse_values(value: Any) -> Any:
+    """Turns each typed string inside plain data into its array."""
+    if isinstance(value, Mapping):
+        return {key: parse_values(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(parse_values, value))
+    return parse_value(value) if isinstance(value, str) and value.partition(":")[0] in TYPES else value
+
+
+def format_value(value: Any) -> str:
+    """Text that `parse_value` reads back."""
+    if isinstance(value, np.ndarray):
+        kind = next(name for name, dtype in TYPES.items() if dtype == value.dtype)
+        return f"{kind}:{value.astype(str).tolist()}".replace("'", "").replace(" ", "")
+    if isinstance(value, Mapping):
+        return json.dumps(value, default=format_value, separators=(",", ":"))
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value)).replace(" ", "") + "," * (len(value) == 1)
+    return str(value).replace(" ", "")
+
+
+def _literal(node: ast.expr) -> Any:
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.Name(name):
+            return _NAMES.get(name.lower(), name)
+        case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+            return -_literal(operand) if isinstance(sign, ast.USub) else +_literal(operand)
+        case ast.List(items):
+            return [_literal(item) for item in items]
+        case ast.Tuple(items):
+            return tuple(map(_literal, items))
+        case ast.Dict(keys, values):
+            return {_literal(key): _literal(value) for key, value in zip(keys, values, strict=True) if key}
+    raise ValueError("it is not made of plain numbers")
+
+
+def _array(kind: str, node: ast.expr) -> Any:
+    dtype = np.dtype(TYPES[kind])
+    if isinstance(node, ast.Call):
+        shape = [_literal(arg) for arg in node.args]
+        if (maker := _MAKERS.get(ast.unparse(node.func))) is None or not all(type(n) is int for n in shape):
+            raise ValueError(f"the functions are {', '.join(_MAKERS)}, of whole numbers")
+        if math.prod(shape) > MOST_ELEMENTS:
+            raise ValueError(f"it has more than {MOST_ELEMENTS:,} elements; use a .npy file")
+        return maker(math.prod(shape), dtype=dtype).reshape(shape)  # type: ignore[operator]
+    numbers = np.array(_literal(node), object, ndmin=1)
+    flat = numbers.ravel().tolist()
+    if not all(isinstance(n, int | float) for n in flat):
+        raise ValueError("it must be numbers, in rows of one length")
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return numbers.astype(np.float64).astype(dtype)
+    span = 1 << 8 * dtype.itemsize
+    for number in flat:
+        if (isinstance(number, float) and kind != "raw") or (
+            isinstance(number, int) and not -span // 2 <= number < span
+        ):
+            raise ValueError(f"{number} does not fit {kind}")
+    bits = [word_bits(n) if kind == "raw" else n % span for n in flat]
+    return np.array(bits, f"u{dtype.itemsize}").view(dtype).reshape(numbers.shape)
