@@ -77,7 +77,9 @@ def comparand_lane(family: str) -> int:
 def entry_registers(stage: str) -> dict[tuple[int, int], Input]:
     """What is in each (GPR, lane) at the start. A compiler adds each vN that the kernel reads, wherever it likes."""
     if stage == "cs":
-        return {(gpr, lane): Input(name, lane) for gpr, name in enumerate(("local_id", "group_id")) for lane in range(3)}
+        return {
+            (gpr, lane): Input(name, lane) for gpr, name in enumerate(("local_id", "group_id")) for lane in range(3)
+        }
     return {(0, lane): Input("position", lane) for lane in range(4)} if stage == "ps" else {}
 
 

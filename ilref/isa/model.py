@@ -15,12 +15,22 @@ from ilref.spec.chips import Chip
 GPRS, FIRST_TEMPORARY = 128, 124
 KCACHE = (128, 160, 256, 288)  # The first of the 32 selectors of each set.
 QUEUE_A, QUEUE_B, QUEUE_A_POP, QUEUE_B_POP = 219, 220, 221, 222
+LDS_DIRECT = (223, 224)
 TIME_HI, TIME_LO = 227, 228
 ZERO, LITERAL, PV, PS = 248, 253, 254, 255
 CONSTANT_FILE = 256  # R600 and R700 only.
 # The bits that a selector stands for.
-INLINE = {244: 0, 245: 0x3FF00000, 246: 0, 247: 0x3FE00000, 248: 0, 249: 0x3F800000, 250: 1, 251: 0xFFFFFFFF}
-INLINE[252] = 0x3F000000
+INLINE = {
+    244: 0,
+    245: 0x3FF00000,
+    246: 0,
+    247: 0x3FE00000,
+    248: 0,
+    249: 0x3F800000,
+    250: 1,
+    251: 0xFFFFFFFF,
+    252: 0x3F000000,
+}
 
 # Values of `Alu.index_mode`; 0 to 3 are the lanes of AR.
 INDEX_LOOP, INDEX_SHARED, INDEX_SHARED_AR = 4, 5, 6
@@ -28,6 +38,8 @@ INDEX_LOOP, INDEX_SHARED, INDEX_SHARED_AR = 4, 5, 6
 SEL_0, SEL_1, SEL_MASK = 4, 5, 7
 OMOD_SCALES = (1.0, 2.0, 4.0, 0.5)
 LANES, UNITS, T_UNIT = "xyzw", "xyzwt", 4
+
+MAX_INSTRUCTIONS = 1_000_000
 
 # A field that `fields` leaves out is 0, except for these.
 DEFAULTS = {"barrier": 1, "padding": 0x0DEADFEC} | {
@@ -63,6 +75,7 @@ class Alu:
     update_pred: bool = False
     lds_offset: int = 0
     fog_merge: bool = False
+    unit: int | None = None  # Where a listing puts it, which the hardware may not agree with.
 
 
 @dataclass(slots=True, eq=False)
@@ -118,6 +131,7 @@ class Code:
     # The program's own name for a memory that the hardware knows by another: {"g": "uav0"} on R700.
     memories: dict[str, str] = field(default_factory=dict)
     data: dict[int, bytes] = field(default_factory=dict)  # Bytes that belong to no instruction, by offset.
+    stage: str | None = None  # What a listing or container says, when there is no interface.
     warnings: list[Diagnostic] = field(default_factory=list)
 
     def bundles(self) -> Iterator[Bundle]:

@@ -1,0 +1,310 @@
+"""How one ALU operation is spelt, and read back."""
+
+import re
+import struct
+from functools import cache
+from typing import NamedTuple
+
+from ilref.isa.model import (
+    CONSTANT_FILE,
+    FIRST_TEMPORARY,
+    GPRS,
+    INDEX_LOOP,
+    INDEX_SHARED,
+    INDEX_SHARED_AR,
+    INLINE,
+    KCACHE,
+    LANES,
+    LITERAL,
+    PS,
+    PV,
+    T_UNIT,
+    UNITS,
+    ZERO,
+    Alu,
+    Source,
+)
+from ilref.isa.opcodes import ALU_FIELDS, EARLY_FAMILIES, ESCAPES, Opcode, opcodes, queued_words
+from ilref.isa.ports import SCALAR_SWIZZLES, VECTOR_SWIZZLES, swizzles_of
+from ilref.isa.scanner import NUMBER, Scanner, number, pattern
+
+OMODS = ("", "*2", "*4", "/2")
+# What Cayman does with the work-items that fail a test. It is stored where OMOD would be.
+MASK_OPERATIONS = ("DEACTIVATE", "BREAK", "CONTINUE", "KILL")
+PARAMETERS = 448
+_INLINE_NAMES = {248: "0.0f", 249: "1.0f", 250: "1", 251: "-1", 252: "0.5"}
+_INLINE_OF_BITS = {INLINE[sel]: sel for sel in _INLINE_NAMES}
+_SPECIAL_NAMES = {
+    **dict(
+        enumerate(("LDS_BASE_ADDR", "LDS_SIZE", "QA", "QB", "QA.pop", "QB.pop", "LDS_DIRECT_A", "LDS_DIRECT_B"), 217)
+    ),
+    **dict(enumerate(("TIME_HI", "TIME_LO", "MASK_HI", "MASK_LO", "HW_WAVE_ID", "SIMD_ID", "SE_ID"), 227)),
+    **dict(enumerate(("HW_THREADGRP_ID", "WAVE_ID_IN_GRP", "NUM_THREADGRP_WAVES", "HW_ALU_ODD", "LOOP_IDX"), 234)),
+    **dict(enumerate(("PARAM_BASE_ADDR", "NEW_PRIM_MASK", "PRIM_MASK_HI", "PRIM_MASK_LO"), 240)),
+    **dict(enumerate(("ONE_DBL_L", "ONE_DBL_M", "HALF_DBL_L", "HALF_DBL_M"), 244)),
+    225: "CLAUSE_GLOBAL",
+}
+_FLAGS = {
+    **{name: ("bank_swizzle", n) for names in (VECTOR_SWIZZLES, SCALAR_SWIZZLES) for n, name in enumerate(names)},
+    **{name.upper(): (name, 1) for name in ("clamp", "update_exec_mask", "update_pred", "fog_merge")},
+    **{"PRED_SEL_OFF": ("pred_sel", 0), "PRED_SEL_ZERO": ("pred_sel", 2), "PRED_SEL_ONE": ("pred_sel", 3)},
+    **{"(!P)": ("pred_sel", 2), "(P)": ("pred_sel", 3)},
+}
+_RAW_FIELDS = {
+    "BANK_SWIZZLE": "bank_swizzle",
+    "INDEX_MODE": "index_mode",
+    "PRED_SEL": "pred_sel",
+    "OFFSET": "lds_offset",
+}
+
+_DECIMAL = r"\d{1,60}(?:\.\d{1,60})?(?:e[-+]?\d{1,3})?f?"
+_OPERAND = pattern(
+    rf"(?P<neg>-)? (?P<bar>\|)? (?:\( (?P<hex>0x[0-9a-f]{{1,8}}) ,[^()\n]{{0,80}}\)|\( (?P<wrapped>-?{_DECIMAL}) \)"
+    rf"|(?P<bare>0x[0-9a-f]{{1,8}}|{_DECIMAL})|(?P<name>KC\d \[ \d{{1,3}} \]|Q[AB](?:\[\d\])?\.pop|[a-z]\w*))(?!\w)"
+    r"(?P<early_bar>\|)?(?:\[ (?P<index>A[R0]\.[xyzw]|AL|REL) \])?(?:\.(?P<chan>[xyzw])(?!\w))?(?P<late_bar>\|)?"
+)
+_NO_DESTINATION = pattern(r"(?:_+|QAB|QA|QB)(?![\w.])(?:\.([xyzw]))?")
+_HAS_DESTINATION = pattern(r"_|S?[RT]\d")
+_OMOD = pattern(r"([*/]) ([24])")
+_COMMA, _CLOSE = pattern(","), pattern(r"\)")
+_FLAG = pattern(rf"\(!?p\)|(?:{'|'.join(name for name in _FLAGS if name[0] != '(')})(?!\w)")
+_MASK_OPERATION = pattern(rf"\( ({'|'.join(MASK_OPERATIONS)}) \)")
+_RAW = pattern(rf"({'|'.join(_RAW_FIELDS)}) \( ({NUMBER}) \)")
+_HIDDEN = pattern(r"(DST|UNUSED) \(")
+
+
+@cache
+def selector_names(family: str) -> dict[int, str]:
+    """The name of each source selector, other than literals and inline constants."""
+    names = {sel: f"R{sel}" if sel < FIRST_TEMPORARY else f"T{GPRS - 1 - sel}" for sel in range(GPRS)}
+    names |= {first + row: f"KC{n}[{row}]" for n, first in enumerate(KCACHE) for row in range(32)}
+    if family in EARLY_FAMILIES:
+        names |= {CONSTANT_FILE + row: f"C{row}" for row in range(256)}
+    else:
+        names |= {PARAMETERS + n: f"Param{n}" for n in range(33)}
+    return {sel: f"SEL{sel}" for sel in range(512)} | names | _SPECIAL_NAMES | {PV: "PV", PS: "PS"}
+
+
+@cache
+def _selectors(family: str) -> dict[str, int]:
+    registers = {f"{kind}{gpr}": gpr for kind in ("R", "SR") for gpr in range(GPRS)}
+    return registers | {name.upper(): sel for sel, name in selector_names(family).items()}
+
+
+@cache
+def alu_names(family: str) -> dict[str, Opcode]:
+    """Every name of an ALU opcode, in capitals."""
+    return {
+        name.upper(): opcode
+        for opcode in opcodes(family).values()
+        if opcode.field in ALU_FIELDS and opcode.name not in ESCAPES
+        for name in (opcode.listing, opcode.mnemonic)
+    }
+
+
+class _Speller:
+    """Spells the operands of one operation, and notes whether they have shown its index mode."""
+
+    def __init__(self, alu: Alu, literals: tuple[int, ...], previous: int, family: str) -> None:
+        self.mode = alu.index_mode
+        self.mode_shown = alu.index_mode == 0
+        self.literals = literals
+        self.previous = previous
+        self.names = selector_names(family)
+
+    def operand(self, source: Source) -> str:
+        sel = source.sel
+        text = _INLINE_NAMES.get(sel) or self.names[sel]
+        if sel == LITERAL:
+            bits = self.literals[source.chan] if source.chan < len(self.literals) else 0
+            text = f"(0x{bits:08X}, {struct.unpack('<f', struct.pack('<I', bits))[0]:.10g}f)"
+        elif sel in (PV, PS):
+            text += str(self.previous)
+        elif text in ("1", "-1") and (source.neg or source.abs):
+            text = f"({text})"  # A bare -1 is the integer, not the sign bit of 1.
+        if source.rel:
+            text = self._indexed(text, sel)
+        if source.chan or sel in (LITERAL, PV) or not (sel in _INLINE_NAMES or sel in _SPECIAL_NAMES or sel == PS):
+            text += f".{LANES[source.chan]}"
+        return "-" * source.neg + (f"|{text}|" if source.abs else text)
+
+    def _indexed(self, text: str, sel: int) -> str:
+        if self.mode > (INDEX_SHARED_AR if sel < GPRS else INDEX_LOOP):
+            return f"{text}[REL]"
+        self.mode_shown = True
+        if self.mode >= INDEX_SHARED:
+            return f"SR{sel}" if self.mode == INDEX_SHARED else f"SR{sel}[A0.x]"
+        return f"{text}[AL]" if self.mode == INDEX_LOOP else f"{text}[A0.{LANES[self.mode]}]"
+
+
+def show_alu(alu: Alu, unit: int, literals: tuple[int, ...], previous: int, family: str) -> str:
+    """`previous` is the number of the bundle before, which PV and PS carry."""
+    opcode = opcodes(family)[alu.op]
+    speller = _Speller(alu, literals, previous, family)
+    target = Source(alu.gpr, alu.chan, rel=bool(alu.rel))
+    flags = []
+    if opcode.field == "alu_op3" or (alu.write and opcode.field == "alu_op2"):
+        destination = speller.operand(target)
+    else:
+        destination = ("____", "QA", "QAB")[queued_words(alu.op)]
+        if target != Source(0, unit % T_UNIT):
+            flags.append(f"DST({speller.operand(target)})")
+    sources = [speller.operand(source) for source in alu.sources]
+    if unused := sources[opcode.source_count :]:
+        flags.append(f"UNUSED({', '.join(unused)})")
+    if not speller.mode_shown:
+        flags.append(f"INDEX_MODE({alu.index_mode})")
+    mask_operation = alu.omod if family == "cayman" and alu.update_exec_mask else 0
+    name = opcode.listing + OMODS[alu.omod - mask_operation]
+    text = (
+        f"{destination},".ljust(7) + ",  ".join(sources[: opcode.source_count]) if opcode.source_count else destination
+    )
+    return "  ".join([f"{UNITS[unit]}: {name:<11} {text}", *_flags(alu, unit, mask_operation), *flags])
+
+
+def _flags(alu: Alu, unit: int, mask_operation: int) -> list[str]:
+    swizzles = swizzles_of(unit)
+    swizzle = swizzles[alu.bank_swizzle] if alu.bank_swizzle < len(swizzles) else f"BANK_SWIZZLE({alu.bank_swizzle})"
+    wanted = (
+        (alu.lds_offset, f"OFFSET({alu.lds_offset})"),
+        (alu.bank_swizzle, swizzle),
+        (alu.clamp, "CLAMP"),
+        (alu.update_exec_mask, "UPDATE_EXEC_MASK" + (f"({MASK_OPERATIONS[mask_operation]})" if mask_operation else "")),
+        (alu.update_pred, "UPDATE_PRED"),
+        (alu.fog_merge, "FOG_MERGE"),
+        (alu.pred_sel, {2: "(!p)", 3: "(p)"}.get(alu.pred_sel, f"PRED_SEL({alu.pred_sel})")),
+    )
+    return [text for value, text in wanted if value]
+
+
+class WrittenLiteral(NamedTuple):
+    """A literal whose place in the bundle is still to be settled."""
+
+    alu: Alu
+    source: int
+    bits: int
+    chan: int | None
+
+
+class AluReader:
+    def __init__(self, scanner: Scanner, family: str, community: bool) -> None:
+        self.scanner = scanner
+        self.selectors = _selectors(family)
+        self.community = community
+        self.literals: list[WrittenLiteral] = []
+
+    def read(self, opcode: Opcode, unit: int, line: int) -> Alu:
+        """Reads what follows the name, and adds any literals to `literals`."""
+        scanner = self.scanner
+        alu = Alu(opcode.name, chan=unit % T_UNIT, write=False, line=line, unit=unit)
+        if omod := scanner.take(_OMOD):
+            if omod[1] + omod[2] not in OMODS:
+                raise scanner.fault("bad-listing", "a result can only be scaled by *2, *4 or /2", omod.start())
+            alu.omod = OMODS.index(omod[1] + omod[2])
+        start = scanner.position
+        if masked := scanner.take(_NO_DESTINATION):
+            alu.chan = LANES.index(masked[1].lower()) if masked[1] else alu.chan
+        elif opcode.source_count or scanner.peek(_HAS_DESTINATION):
+            self._destination(alu)
+            alu.write = True
+        if opcode.field == "alu_op3" and not alu.write:
+            raise scanner.fault(
+                "bad-listing", f"{opcode.listing} always writes", start, "to drop its result, aim at R123"
+            )
+        if opcode.field == "lds" and alu.write:
+            raise scanner.fault("bad-listing", f"{opcode.listing} writes no register", start, "write QA or ____ here")
+        for _ in range(opcode.source_count):
+            scanner.expect(_COMMA, f"a comma, since {opcode.listing} has {opcode.source_count} source(s)")
+            self._add_source(alu)
+        self._read_flags(alu, 2 if opcode.field == "alu_op2" else 3)
+        if self.community and opcode.field == "alu_op2":
+            alu.sources += (Source(0),) * (2 - len(alu.sources))
+        return alu
+
+    def _read_flags(self, alu: Alu, source_fields: int) -> None:
+        scanner = self.scanner
+        while True:
+            if flag := scanner.take(_FLAG):
+                setattr(alu, *_FLAGS[flag[0].upper()])
+                if alu.update_exec_mask and (operation := scanner.take(_MASK_OPERATION)):
+                    alu.omod = MASK_OPERATIONS.index(operation[1].upper())
+            elif raw := scanner.take(_RAW):
+                setattr(alu, _RAW_FIELDS[raw[1].upper()], number(raw[2]))
+            elif hidden := scanner.take(_HIDDEN):
+                if hidden[1].upper() == "DST":
+                    self._destination(alu)
+                else:
+                    while len(alu.sources) < source_fields and not scanner.peek(_CLOSE):
+                        self._add_source(alu)
+                        scanner.take(_COMMA)
+                scanner.expect(_CLOSE, "a closing bracket")
+            else:
+                return
+
+    def _destination(self, alu: Alu) -> None:
+        match = self.scanner.expect(_OPERAND, "a destination such as R0.x or ____")
+        if not match["name"] or match["neg"] or match["bar"] or (gpr := self._selector(match)) >= GPRS:
+            raise self.scanner.fault("bad-listing", f"{match[0]} cannot be written to", match.start())
+        alu.gpr, alu.rel = gpr, _read_index(match, alu)
+        alu.chan = LANES.index(match["chan"].lower()) if match["chan"] else alu.chan
+
+    def _selector(self, match: re.Match[str]) -> int:
+        name = match["name"].upper()
+        if name not in self.selectors:
+            name = re.sub(r"\s|(?<=^P[VS])\d+$|(?<=^Q[AB])\[\d\]", "", name)
+        if name not in self.selectors:
+            advice = "operands look like R1.x, T0.y, KC0[2].z, PV.w, PS or 0.5"
+            raise self.scanner.fault(
+                "bad-listing", f"this chip has no operand {match['name'][:40]}", match.start(), advice
+            )
+        return self.selectors[name]
+
+    def _add_source(self, alu: Alu) -> None:
+        match = self.scanner.expect(_OPERAND, "an operand such as R1.x")
+        if bool(match["bar"]) != bool(match["early_bar"] or match["late_bar"]):
+            raise self.scanner.fault("bad-listing", "the bars of an absolute value come in pairs", match.start())
+        chan = LANES.index(match["chan"].lower()) if match["chan"] else None
+        negate = bool(match["neg"])
+        if match["name"]:
+            sel = self._selector(match)
+        else:
+            sel, bits, negate = self._constant(match)
+            if sel == LITERAL:
+                self.literals.append(WrittenLiteral(alu, len(alu.sources), bits, chan))
+        if chan is None:
+            chan = alu.chan if self.community else 0
+        alu.sources += (Source(sel, chan, negate, bool(match["bar"]), _read_index(match, alu)),)
+
+    def _constant(self, match: re.Match[str]) -> tuple[int, int, bool]:
+        """The selector, the bits, and whether the sign is left for the NEG field."""
+        text = (match["hex"] or match["wrapped"] or match["bare"]).lower()
+        negate = bool(match["neg"])
+        is_integer = not self.community and text.lstrip("-").isdigit()
+        if is_integer and negate and match["bare"] and not match["bar"]:
+            text, negate = f"-{text}", False
+        try:
+            if text.startswith("0x"):
+                packed = struct.pack("<I", number(text))
+            elif is_integer:
+                packed = struct.pack("<i" if text[0] == "-" else "<I", int(text))
+            else:
+                packed = struct.pack("<f", float(text.removesuffix("f")))
+        except (OverflowError, struct.error):
+            raise self.scanner.fault("field-range", f"{text} does not fit in 32 bits", match.start()) from None
+        bits = int.from_bytes(packed, "little")
+        if self.community:
+            inline = bits == 0 and not (match["bare"] or "").lower().startswith("0x")
+            return ZERO if inline else LITERAL, bits, negate
+        placed = text.startswith("0x") and (match["hex"] or match["chan"])
+        return LITERAL if placed else _INLINE_OF_BITS.get(bits, LITERAL), bits, negate
+
+
+def _read_index(match: re.Match[str], alu: Alu) -> bool:
+    """Sets the index mode that an operand implies, and says whether the operand is relative."""
+    index = (match["index"] or "").upper()
+    if (match["name"] or "").upper().startswith("SR"):
+        alu.index_mode = INDEX_SHARED_AR if index else INDEX_SHARED
+        return True
+    if index and index != "REL":
+        alu.index_mode = INDEX_LOOP if index == "AL" else LANES.index(index[-1].lower())
+    return bool(index)

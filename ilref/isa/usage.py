@@ -1,0 +1,52 @@
+"""What a program takes from the chip, counted from its instructions."""
+
+from collections.abc import Iterator
+
+from ilref.isa.conventions import DISCARD_T
+from ilref.isa.flow import trace
+from ilref.isa.model import FIRST_TEMPORARY, INDEX_SHARED, SEL_MASK, Alu, Code, Fielded
+from ilref.isa.opcodes import opcodes
+from ilref.isa.words import layout_of
+
+
+def stack_needed(code: Code) -> int:
+    """The least STACK_SIZE."""
+    return trace(code).stack_size
+
+
+def gprs_used(code: Code) -> int:
+    """One more than the highest GPR, leaving out clause temporaries and the registers that only take discards."""
+    family = code.chip.family
+    used = {gpr for gpr, _ in code.entry or ()}
+    for instruction in code.instructions():
+        if isinstance(instruction, Alu):
+            shared = instruction.index_mode >= INDEX_SHARED
+            sources = instruction.sources[: opcodes(family)[instruction.op].source_count]
+            used.update(source.sel for source in sources if not (source.rel and shared))
+            if instruction.write and instruction.gpr < DISCARD_T and not (instruction.rel and shared):
+                used.add(instruction.gpr)
+        else:
+            used.update(registers_named(instruction, family))
+    return max((gpr for gpr in used if gpr < FIRST_TEMPORARY), default=0) + 1
+
+
+def registers_named(instruction: Fielded, family: str) -> Iterator[int]:
+    """The GPRs that a fetch, export or memory instruction reads or writes."""
+    layout = layout_of(instruction.op, family)
+    burst = instruction["burst_count"]
+    if "rw_gpr" in layout.widths:
+        yield instruction["rw_gpr"] + burst
+        if layout.name != "export" and instruction["type"] & 1:
+            yield instruction["index_gpr"]
+    if "src_gpr" in layout.widths and (layout.name != "memory_read" or instruction["indexed"]):
+        yield instruction["src_gpr"] + (burst if layout.name == "share_write" else 0)
+    if "dst_gpr" in layout.widths and set(instruction.swizzle("dst_sel")) != {SEL_MASK}:
+        yield instruction["dst_gpr"] + burst
+
+
+def stage_of(code: Code) -> str:
+    """The declared stage, or else the one that the exports suggest."""
+    if declared := code.interface.stage if code.interface else code.stage:
+        return declared
+    kinds = {cf["type"] for cf in code.cf if cf.op.startswith("EXPORT")}
+    return "cs" if not kinds else "ps" if kinds == {0} else "vs"
