@@ -174,6 +174,16 @@ def test_a_point_sample_keeps_every_bit():
     assert (found.view(np.uint32) == data).all()
 
 
+@pytest.mark.parametrize(
+    ("dtype", "border", "expected"),
+    [("int32", -(2**30) - 1, -(2**30) - 1), ("uint32", 2**32 - 2, 2**32 - 2), ("float32", 1e300, np.inf)],
+)
+def test_the_border_takes_the_type_of_the_data(dtype, border, expected):
+    where, sampler = np.full((1, 4), 9, np.float32), {"wrap": "clamp_to_border", "border": border}
+    found = output(resource(0, "1d"), f"{SAMPLE} o0, r0", where, i0=np.zeros(2, dtype), s0=sampler)
+    assert found.view(dtype).tolist() == [[expected] * 4]
+
+
 def test_load_gives_zero_outside_any_axis_or_level(rng):
     levels, where = pyramid(rng, 4, 2), rng.integers(-1, 4, (4 * COUNT, 4), np.int32)
     result = run(resource(0, "2d"), "load_resource(0)_aoffimmi(1,-1,0) o0, r0", where, i0={"levels": levels})
@@ -277,6 +287,7 @@ def test_r700_ignores_fine(rng):
         ("buffer", f"{SAMPLE} o0, r0", "cannot be sampled"),
         ("cubemap", "load_resource(0) o0, r0", "cannot be loaded"),
         ("2darray", "sample_c_l_resource(0)_sampler(0) o0, r0, r0, r0", "needs a 1d or 2d"),
+        ("2d", "sample_ext_resource(0)_sampler(0)_resourcetype(2d) o0, r0, r0.1111, r0", "not declared"),
         ("3d", "fetch4_resource(0)_sampler(0) o0, r0", "can be gathered"),
         ("3d", f"{SAMPLE} o0, r0", "i0 must hold floats"),
     ],
