@@ -1,0 +1,1 @@
+"""From IR to machine code. `book/internals/backend.md` describes the stages."""

@@ -1,0 +1,88 @@
+"""Turns an index and an `Access` into the address that an instruction takes, without letting it wrap."""
+
+from collections.abc import Callable
+from math import gcd
+
+from ilref.vliw.builder import Builder
+from ilref.vliw.machine import NO_MODIFIERS, Operand, Reg
+
+LARGEST = 0xFFFFFFFF
+# Past the end of every memory, in any unit, with room above for an offset.
+FAR = 1 << 31
+SEARCH_DEPTH = 8
+
+# The largest result of an opcode, given the largest operands. A figure past LARGEST means that it can wrap.
+CEILINGS: dict[str, Callable[..., int]] = {
+    "MOV": lambda a: a,
+    "AND_INT": min,
+    "MIN_UINT": min,
+    "MAX_UINT": max,
+    "ADD_INT": lambda a, b: a + b,
+    "OR_INT": lambda a, b: (1 << max(a, b).bit_length()) - 1,
+    "XOR_INT": lambda a, b: (1 << max(a, b).bit_length()) - 1,
+    "LSHL_INT": lambda a, b: a << min(b, 31),
+    "MULLO_INT": lambda a, b: a * b,
+    "MULLO_UINT": lambda a, b: a * b,
+    "MUL_UINT24": lambda a, b: a * b,
+    "MULADD_UINT24": lambda a, b, c: a * b + c,
+    "CNDE_INT": lambda _, b, c: max(b, c),
+    "BFE_UINT": lambda _a, _b, width: (1 << min(width, 31)) - 1,
+}
+
+
+def ceiling(out: Builder, value: Operand, depth: int = SEARCH_DEPTH) -> int:
+    """No smaller than any unsigned value that the operand can have."""
+    if isinstance(value, int):
+        return value
+    if not isinstance(value, Reg):
+        return LARGEST
+    if value not in out.ceilings:
+        op = out.definitions.get(value)
+        if op is None or op.modifiers != NO_MODIFIERS or not depth:
+            return LARGEST
+        found = LARGEST
+        if op.name in CEILINGS:
+            found = CEILINGS[op.name](*(ceiling(out, source, depth - 1) for source in op.sources))
+        elif op.name == "LSHR_INT":
+            shift = op.sources[1]
+            found = ceiling(out, op.sources[0], depth - 1) >> (shift % 32 if isinstance(shift, int) else 0)
+        out.ceilings[value] = min(found, LARGEST)
+    return out.ceilings[value]
+
+
+def address(out: Builder, index: Operand, stride: int, offset: int, unit: int, reach: int = 0) -> Operand:
+    """`(index * stride + offset) // unit`, or something far out of range. Adding `reach` units cannot wrap it."""
+    if isinstance(index, int):
+        return min((index * stride + offset) // unit, FAR)
+    common = gcd(stride, unit)
+    factor, addend, divisor = stride // common, offset // common, unit // common
+    late = addend // divisor
+    early = addend - late * divisor
+    largest = ceiling(out, index) * factor + early
+    if max(largest, largest // divisor + late + reach) > LARGEST:
+        index = out.derive("MIN_UINT", index, FAR // factor)
+    scaled = plus(out, _times(out, index, factor), early)
+    return plus(out, out.derive("LSHR_INT", scaled, divisor.bit_length() - 1) if divisor > 1 else scaled, late)
+
+
+def split_address(out: Builder, index: Operand, stride: int, offset: int, unit: int, room: int) -> tuple[Operand, int]:
+    """The same address as a register's part and a part below `room`, for a field. The register's is 0 if it can be."""
+    if isinstance(index, int):
+        whole = min((index * stride + offset) // unit, FAR)
+        return (0, whole) if whole < room else (whole, 0)
+    fixed = offset // unit if offset // unit < room else 0
+    return address(out, index, stride, offset - fixed * unit, unit), fixed
+
+
+def plus(out: Builder, value: Operand, addend: int) -> Operand:
+    if isinstance(value, int):
+        return (value + addend) & LARGEST
+    return out.derive("ADD_INT", value, addend & LARGEST) if addend else value
+
+
+def _times(out: Builder, value: Operand, factor: int) -> Operand:
+    if factor == 1:
+        return value
+    if factor.bit_count() == 1:
+        return out.derive("LSHL_INT", value, factor.bit_length() - 1)
+    return out.derive("MULLO_UINT", value, factor)

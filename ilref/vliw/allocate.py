@@ -1,0 +1,107 @@
+"""Gives each register a GPR. Channels are already settled, so there are four separate files of registers to fill."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ilref.isa.conventions import DISCARD_T
+from ilref.isa.model import FIRST_TEMPORARY, GPRS
+from ilref.vliw.machine import Block, Group, Reg, registers
+from ilref.vliw.schedule import Clause, Schedule
+
+ORDINARY = range(DISCARD_T)
+TEMPORARIES = range(GPRS - 1, FIRST_TEMPORARY - 1, -1)
+
+
+@dataclass(slots=True)
+class _Life:
+    """When a register holds something: from the step that writes it, up to but not including its last read."""
+
+    spans: list[tuple[int, int]] = field(default_factory=list)
+    clause: Clause | None = None  # The ALU clause that it never leaves.
+
+
+def allocate(schedules: dict[Block, Schedule], keep_dead: bool) -> bool:
+    """Sets `gpr`, or returns False if the GPRs run out. A result that only PV or PS carries is given none."""
+    lives, steps = _lives(schedules, keep_dead)
+    units: dict[Reg | Group, list[Reg]] = defaultdict(list)
+    for reg in sorted(lives, key=lambda reg: lives[reg].spans[-1]):
+        units[reg.group or reg].append(reg)
+    busy: dict[tuple[int, int | None], bytearray] = defaultdict(lambda: bytearray(steps + 1))
+
+    def claim(members: list[Reg], choices: Iterable[int]) -> bool:
+        needs = [(reg.chan, start, end) for reg in members for start, end in lives[reg].spans]
+        for gpr in choices:
+            for chan, start, end in needs:
+                if busy[gpr, chan].find(1, start, end) >= 0:
+                    break
+            else:
+                for chan, start, end in needs:
+                    busy[gpr, chan][start:end] = b"\1" * (end - start)
+                for reg in members:
+                    reg.gpr = gpr
+                return True
+        return False
+
+    def difficulty(unit: Reg | Group) -> tuple[bool, bool, bool]:
+        is_preloaded = isinstance(unit, Group) and unit.gpr is not None
+        return is_preloaded, lives[units[unit][0]].clause is None, len(units[unit]) > 1
+
+    for unit in sorted(units, key=difficulty, reverse=True):
+        members = units[unit]
+        if isinstance(unit, Group) and unit.gpr is not None:
+            claimed = claim(members, [unit.gpr])
+        else:
+            is_local = all(lives[reg].clause for reg in members)
+            claimed = (is_local and claim(members, TEMPORARIES)) or claim(members, ORDINARY)
+        if not claimed:
+            return False
+    return True
+
+
+def _lives(schedules: dict[Block, Schedule], keep_dead: bool) -> tuple[dict[Reg, _Life], int]:
+    lives: dict[Reg, _Life] = {}
+    total = step = sum(len(i.bundles) if isinstance(i, Clause) else 1 for s in schedules.values() for i in s.items)
+
+    def add(reg: Reg, start: int, end: int, clause: Clause | None) -> None:
+        life = lives.get(reg)
+        if life is None:
+            lives[reg] = _Life([(start, end)], clause)
+            return
+        life.clause = life.clause and clause
+        if life.spans[-1][0] == end:
+            end = life.spans.pop()[1]
+        life.spans.append((start, end))
+
+    for block in reversed(schedules):
+        if not schedules[block].items:
+            continue
+        # Each live register's last read, and that read's clause. The order is that of a set, and so is not relied on.
+        live: dict[Reg, tuple[int, Clause | None]] = dict.fromkeys(block.live_out, (step, None))
+        for item in reversed(schedules[block].items):
+            if isinstance(item, Clause):
+                clause = item
+                moments = [
+                    (
+                        [reg for task in draft.tasks for reg in task.writes],
+                        [reg for task in draft.tasks for reg in task.reads if reg not in draft.forwarded],
+                    )
+                    for draft in item.bundles
+                ]
+            else:
+                clause, moments = None, [(registers(item.results), registers(item.sources))]
+            for writes, reads in reversed(moments):
+                step -= 1
+                for reg in writes:
+                    if reg in live:
+                        end, reader = live.pop(reg)
+                        add(reg, step, end, clause if reader is clause else None)
+                    elif reg.variable or keep_dead or clause is None:
+                        add(reg, step, step + 1, clause)
+                for reg in reads:
+                    live.setdefault(reg, (step, clause))
+        for reg, (end, _) in live.items():
+            add(reg, step, end, None)
+    return lives, total

@@ -1,0 +1,65 @@
+"""The stages of the back end, in order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ilref.errors import error
+from ilref.ir.nodes import Program
+from ilref.isa.model import Code
+from ilref.spec.chips import Chip
+from ilref.vliw.allocate import allocate
+from ilref.vliw.flow import control_flow
+from ilref.vliw.liveness import compute_liveness
+from ilref.vliw.machine import all_blocks
+from ilref.vliw.memory import ROW
+from ilref.vliw.schedule import schedule
+from ilref.vliw.select import select
+from ilref.vliw.spill import spill
+from ilref.vliw.stats import Stats, stats
+from ilref.vliw.variables import resolve_variables
+from ilref.vliw.vectors import bind_vectors
+
+# The GPRs hold 488 words, but vectors and fixed channels leave gaps. Each attempt lets fewer values be alive at once,
+# and all but the first spill the rest.
+MOST_LIVE = (440, 380, 280, 160, 64, 0)
+
+
+@dataclass
+class Compiled:
+    code: Code
+    bundle_bound: int  # The larger of critical path and slot demand, summed over the straight runs of code.
+
+    @cached_property
+    def stats(self) -> Stats:
+        return stats(self.code)
+
+
+def compile_program(program: Program, chip: Chip, optimize: bool) -> Compiled:
+    """With `optimize` off, moves stay moves and results that nothing reads are still written."""
+    for most_live in MOST_LIVE:
+        if compiled := _attempt(program, chip, optimize, most_live):
+            return compiled
+    raise error("out-of-scratch", "the registers run out even with everything else in scratch memory")
+
+
+def _attempt(program: Program, chip: Chip, optimize: bool, most_live: int) -> Compiled | None:
+    selection = select(program, chip, optimize)
+    functions, memories = selection.functions, selection.memories
+    blocks = all_blocks(functions)
+    resolve_variables(functions)
+    if most_live != MOST_LIVE[0]:
+        compute_liveness(functions)
+        spill(blocks, most_live, memories)
+    bind_vectors(blocks, chip.family)
+    compute_liveness(functions)
+    schedules = {block: schedule(block, chip, most_live) for block in blocks}
+    if not allocate(schedules, keep_dead=not optimize):
+        return None
+    sizes = {name: size for name, size in program.interface.sizes.items() if name not in memories.arrays}
+    if memories.scratch_rows:
+        sizes["scratch"] = ROW * memories.scratch_rows
+    cf, interface = control_flow(functions, schedules, chip), replace(program.interface, sizes=sizes)
+    code = Code(chip, cf, interface, entry=selection.entry, memories=memories.aliases)
+    return Compiled(code, sum(each.bound for each in schedules.values()))

@@ -1,0 +1,81 @@
+"""Appends machine operations to the current block, for the stages of selection."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ilref.errors import Error, error
+from ilref.ir.nodes import Modifiers
+from ilref.spec.chips import Chip
+from ilref.vliw.constants import demand_of
+from ilref.vliw.machine import NO_MODIFIERS, Block, Compute, Constant, Op, Operand, Reg, Role, move
+from ilref.vliw.ports import T_CONSTANTS
+from ilref.vliw.shapes import shape_of
+
+
+@dataclass
+class Builder:
+    chip: Chip
+    block: Block = field(default_factory=Block)
+    line: int = 0
+    definitions: dict[Reg, Compute] = field(default_factory=dict)
+    ceilings: dict[Reg, int] = field(default_factory=dict)  # The largest unsigned value, where that is known.
+    _derived: dict[tuple[Operand | str, ...], Reg] = field(default_factory=dict)
+
+    def start(self, block: Block) -> None:
+        self.block = block
+        self._derived = {}
+
+    def append(self, op: Op) -> None:
+        self.block.ops.append(op)
+
+    def compute(
+        self,
+        name: str,
+        sources: list[Operand],
+        results: list[Reg | None],
+        modifiers: Modifiers = NO_MODIFIERS,
+        role: Role = Role.PLAIN,
+    ) -> Compute:
+        op = Compute(sources, results, self.line, name=name, modifiers=modifiers, role=role)
+        if len(sources) > 2:
+            self._move_excess_constants(op)
+        self.append(op)
+        if len(results) == 1 and results[0]:
+            self.definitions[results[0]] = op
+        return op
+
+    def derive(self, name: str, *sources: Operand) -> Reg:
+        """The result of an operation that selection itself needs, computed once in each block."""
+        key = (name, *sources)
+        if key not in self._derived:
+            result = self._derived[key] = Reg()
+            self.compute(name, list(sources), [result])
+        return self._derived[key]
+
+    def copy(self, source: Operand) -> Reg:
+        result = Reg()
+        self.append(move(result, source, self.line))
+        return result
+
+    def unsupported(self, what: str) -> Error:
+        return error("no-machine-code", f"{self.chip.name} has no instruction for {what}", self.line)
+
+    def _move_excess_constants(self, op: Compute) -> None:
+        """Puts constants in registers until the operation can have a bundle to itself."""
+        family = self.chip.family
+        only_t = not shape_of(op, family).vector
+        while True:
+            constants = [source for source in op.sources if isinstance(source, int | Constant)]
+            if demand_of(op.sources, family).fits(family) and not (only_t and len(constants) > T_CONSTANTS):
+                return
+            excess = next(
+                (
+                    source
+                    for count, source in enumerate(op.sources, 1)
+                    if not demand_of(op.sources[:count], family).fits(family)
+                ),
+                constants[-1],
+            )
+            held = self.derive("MOV", excess)
+            op.sources = [held if source == excess else source for source in op.sources]

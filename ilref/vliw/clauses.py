@@ -1,0 +1,180 @@
+"""Writes scheduled and allocated blocks as ALU clauses, fetch clauses and exports."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from ilref.isa import model
+from ilref.isa.conventions import DISCARD_T, DISCARD_VECTOR
+from ilref.isa.model import Alu, Bundle, Cf, FetchOp, Source, swizzle_fields
+from ilref.spec.store import records
+from ilref.vliw.bundle import Draft
+from ilref.vliw.constants import INLINE_SELECTORS, LINE_ROWS, Line, windows
+from ilref.vliw.graph import Task
+from ilref.vliw.machine import NO_MODIFIERS, Compute, Constant, Operand, Reg, Role, Transfer, Vector, registers
+from ilref.vliw.schedule import Clause
+from ilref.vliw.vectors import SELECTED_CONSTANTS
+
+ACKNOWLEDGED = 2
+
+
+def alu_clause(clause: Clause) -> Cf:
+    cf = Cf("ALU", line=clause.bundles[0].tasks[0].op.line)
+    selectors: dict[Line, int] = {}
+    for number, window in enumerate(windows(clause.lines)):
+        bank, line = window[0]
+        cf.fields |= {f"kcache_bank{number}": bank, f"kcache_mode{number}": len(window), f"kcache_addr{number}": line}
+        selectors |= {held: model.KCACHE[number] + LINE_ROWS * place for place, held in enumerate(window)}
+    for draft in clause.bundles:
+        literals: list[int] = []
+        seated = [(unit, task) for unit, task in enumerate(draft.units) if task]
+        ops = [_slot(draft, unit, task, selectors, literals) for unit, task in seated]
+        for op, swizzle in zip(ops, draft.swizzles, strict=True):
+            op.bank_swizzle = swizzle
+        cf.bundles.append(Bundle(ops, tuple(literals)))
+    return cf
+
+
+def _slot(draft: Draft, unit: int, task: Task, selectors: dict[Line, int], literals: list[int]) -> Alu:
+    op = task.op
+    assert isinstance(op, Compute) and task.shape
+    part = task.shape.parts[draft.part_number(task, unit)]
+    sources = [_source(op.sources[place], draft, selectors, literals) for place in part.sources]
+    alu = Alu(op.name, chan=draft.channels[unit], write=False, line=op.line, lds_offset=op.lds_offset)
+    if (modifiers := op.modifiers) != NO_MODIFIERS:
+        sources = [
+            source._replace(neg=bool(modifiers.negate >> place & 1), abs=bool(modifiers.absolute >> place & 1))
+            for source, place in zip(sources, part.sources, strict=True)
+        ]
+        alu.clamp, alu.omod = modifiers.clamp, model.OMOD_SCALES.index(modifiers.scale)
+    alu.sources = tuple(sources)
+    result = None if part.result is None else op.results[part.result]
+    if op.shared is not None:
+        alu.gpr, alu.write, alu.rel = op.shared, True, True
+    elif result and result.gpr is not None and result.chan == alu.chan:
+        alu.gpr, alu.write = result.gpr, True
+    elif _always_writes(op.name):
+        alu.gpr, alu.write = DISCARD_T if unit == model.T_UNIT else DISCARD_VECTOR, True
+    if alu.rel or any(source.rel for source in sources):
+        alu.index_mode = model.INDEX_SHARED
+    alu.update_exec_mask = alu.update_pred = op.role is Role.PREDICATE
+    return alu
+
+
+@cache
+def _always_writes(name: str) -> bool:
+    return bool(records("isa")[name]["field"] == "alu_op3")
+
+
+def _source(operand: Operand, draft: Draft, selectors: dict[Line, int], literals: list[int]) -> Source:
+    if isinstance(operand, Reg):
+        unit = draft.forwarded.get(operand)
+        if unit is None:
+            return Source(*_place(operand))
+        return Source(model.PS) if unit == model.T_UNIT else Source(model.PV, unit)
+    if isinstance(operand, Constant):
+        line, row = divmod(operand.row, LINE_ROWS)
+        return Source(selectors[operand.bank, line] + row, operand.chan)
+    if isinstance(operand, Source):
+        return operand
+    assert operand is not None
+    if operand in INLINE_SELECTORS:
+        return Source(INLINE_SELECTORS[operand])
+    if operand not in literals:
+        literals.append(operand)
+    return Source(model.LITERAL, literals.index(operand))
+
+
+def _place(reg: Reg) -> tuple[int, int]:
+    assert reg.gpr is not None and reg.chan is not None
+    return reg.gpr, reg.chan
+
+
+class TransferWriter:
+    """Appends transfers to the control-flow list, sharing fetch clauses and waiting for writes where it must."""
+
+    def __init__(self, cf: list[Cf], family: str) -> None:
+        self.cf, self.family = cf, family
+        self.clause: Cf | None = None
+        self.fetched: set[int] = set()  # The GPRs that the open clause writes.
+        self.unacknowledged = False
+
+    def start_block(self, may_have_written: bool) -> None:
+        self.clause, self.unacknowledged = None, may_have_written
+
+    def append(self, op: Transfer) -> None:
+        fields = [dict(step.fields) for step in op.steps]
+        for vector, span in op.vectors():
+            fields[vector.step] |= _input_fields(vector, op.sources[span])
+        if op.output:
+            fields[op.output.step] |= _output_fields(op.output, op.results)
+        if not op.steps:  # A fence.
+            self._wait(op.line)
+        fetches = []
+        for step, filled in zip(op.steps, fields, strict=True):
+            if _clause_opcode(step.name, self.family):
+                fetches.append(FetchOp(step.name, filled, op.line))
+            else:
+                self.cf.append(Cf(step.name, filled, op.line))
+                self.unacknowledged |= is_acknowledged(step.name, filled, self.family)
+        if fetches:
+            self._fetch(op, fetches)
+
+    def _wait(self, line: int) -> None:
+        if self.unacknowledged:
+            self.cf.append(Cf("WAIT_ACK", line=line))
+            self.unacknowledged = False
+
+    def _fetch(self, op: Transfer, fetches: list[FetchOp]) -> None:
+        opcode = _clause_opcode(fetches[0].op, self.family)
+        if op.memory and op.memory != "lds" and opcode != "GDS":
+            self._wait(op.line)
+        clause = self.clause
+        if (
+            clause is None
+            or clause is not self.cf[-1]
+            or clause.op != opcode
+            or len(clause.fetches) + len(fetches) > (8 if self.family == "r600" else 16)
+            or any(reg.gpr in self.fetched for reg in registers(op.sources))
+        ):
+            clause = self.clause = Cf(opcode, line=op.line)
+            self.cf.append(clause)
+            self.fetched = set()
+        clause.fetches += fetches
+        self.fetched.update(_place(reg)[0] for reg in registers(op.results))
+
+
+def is_acknowledged(name: str, fields: dict[str, int], family: str) -> bool:
+    return name.startswith("MEM_") and family != "r600" and bool(fields["type"] & ACKNOWLEDGED)
+
+
+@cache
+def _clause_opcode(name: str, family: str) -> str:
+    """The control-flow instruction that runs a fetch; nothing, for an instruction that is not one."""
+    kind = records("isa")[name]["field"]
+    if kind in ("vtx", "mem"):
+        return "VTX" if family in ("r600", "r700") else "TEX"
+    return {"tex": "TEX", "gds": "GDS"}.get(kind, "")
+
+
+def _gpr_field(vector: Vector, regs: list[Reg]) -> dict[str, int]:
+    return {vector.gpr_field: _place(regs[0])[0] if regs else 0}
+
+
+def _input_fields(vector: Vector, operands: list[Operand]) -> dict[str, int]:
+    fields = _gpr_field(vector, registers(operands))
+    if vector.selector:
+        selectors = [
+            _place(operand)[1] if isinstance(operand, Reg) else SELECTED_CONSTANTS.get(operand, model.SEL_MASK)
+            for operand in operands
+        ]
+        fields |= swizzle_fields(vector.selector, selectors)
+    return fields
+
+
+def _output_fields(vector: Vector, results: list[Reg | None]) -> dict[str, int]:
+    fields = _gpr_field(vector, registers(results))
+    if vector.selector:
+        lanes = {reg.chan: lane for lane, reg in enumerate(results) if reg}
+        fields |= swizzle_fields(vector.selector, [lanes.get(chan, model.SEL_MASK) for chan in range(4)])
+    return fields

@@ -1,0 +1,62 @@
+"""How many constants a bundle and a clause can read."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ilref.isa.model import INLINE, ZERO
+from ilref.vliw.machine import Constant, Operand
+
+LITERALS = 4
+LINE_ROWS = 16
+WINDOWS = 2
+# The selectors below ZERO came with doubles, and only from Evergreen.
+INLINE_SELECTORS = {bits: selector for selector, bits in INLINE.items() if selector >= ZERO}
+
+Line = tuple[int, int]  # A bank, and sixteen rows of it.
+
+
+class Demand(NamedTuple):
+    """What some operands take from a bundle."""
+
+    literals: frozenset[int] = frozenset()
+    ports: frozenset[tuple[int, int, int]] = frozenset()
+    lines: frozenset[Line] = frozenset()
+
+    def plus(self, other: "Demand") -> "Demand":
+        return Demand(self.literals | other.literals, self.ports | other.ports, self.lines | other.lines)
+
+    def fits(self, family: str) -> bool:
+        if len(self.literals) > LITERALS or len(self.ports) > (4 if family == "r600" else 2):
+            return False
+        return lockable(self.lines)
+
+
+NO_DEMAND = Demand()
+
+
+def demand_of(operands: list[Operand], family: str) -> Demand:
+    literals = [bits for bits in operands if isinstance(bits, int) and bits not in INLINE_SELECTORS]
+    cached = [operand for operand in operands if isinstance(operand, Constant)]
+    if not literals and not cached:
+        return NO_DEMAND
+    words_per_port = 1 if family == "r600" else 2
+    return Demand(
+        frozenset(literals),
+        frozenset((bank, row, chan // words_per_port) for bank, row, chan in cached),
+        frozenset((bank, row // LINE_ROWS) for bank, row, _ in cached),
+    )
+
+
+def windows(lines: Iterable[Line]) -> list[list[Line]]:
+    """The fewest runs of one or two lines that hold all of them."""
+    found: list[list[Line]] = []
+    for bank, line in sorted(lines):
+        if found and found[-1] == [(bank, line - 1)]:
+            found[-1].append((bank, line))
+        else:
+            found.append([(bank, line)])
+    return found
+
+
+def lockable(lines: frozenset[Line]) -> bool:
+    return len(lines) <= WINDOWS or len(windows(lines)) <= WINDOWS

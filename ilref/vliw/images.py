@@ -1,0 +1,48 @@
+"""Selects texture operations and exports."""
+
+import re
+
+from ilref.ir.interface import Interface
+from ilref.ir.nodes import Fetch
+from ilref.isa.conventions import buffer_id
+from ilref.isa.model import LANES, SEL_MASK, swizzle_fields
+from ilref.vliw.builder import Builder
+from ilref.vliw.machine import FETCHED, Operand, Reg, Step, Transfer, Vector
+from ilref.vliw.memory import Memories
+
+# Each kind of output: its export type, and the `array_base` of number 0.
+EXPORTS = {"o": (0, 0), "pos": (1, 60), "param": (2, 0)}
+PIXEL_OUTPUTS, DEPTH = 8, 61
+OFFSET_BITS = 0x1F
+
+
+def texture(
+    out: Builder, name: str, fetch: Fetch, args: list[Operand], results: list[Reg | None], memories: Memories
+) -> None:
+    if name == "RAT_STORE_TYPED":
+        memories.rat(name, fetch.image, args[:4], args[4:])
+        return
+    fields = {"resource_id": buffer_id(fetch.image) if fetch.image else 0, "sampler_id": fetch.sampler}
+    fields |= swizzle_fields("coord_type", [int(normalized) for normalized in fetch.normalized])
+    fields |= {f"offset_{lane}": offset & OFFSET_BITS for lane, offset in zip(LANES, fetch.offset, strict=False)}
+    setters = [(), ("SET_TEXTURE_OFFSETS",), ("SET_GRADIENTS_H", "SET_GRADIENTS_V")][len(args) // 4 - 1]
+    steps = [Step(setter, fields | swizzle_fields("dst_sel", [SEL_MASK] * 4)) for setter in setters]
+    steps.append(Step(name, fields | ({"inst_mod": fetch.mode} if fetch.mode else {})))
+    last = len(setters)
+    inputs = tuple(Vector("src_gpr", "src_sel", step=step) for step in (last, *range(last)))
+    memory = memories.ordered(fetch.image)
+    out.append(Transfer(args, results, out.line, memory, False, tuple(steps), inputs, FETCHED._replace(step=last)))
+
+
+def export(out: Builder, name: str, values: list[Operand]) -> None:
+    numbered = re.fullmatch(r"(o|pos|param)(\d+)", name)
+    kind, base = EXPORTS[numbered[1]] if numbered else (0, DEPTH)
+    step = Step("EXPORT", {"type": kind, "array_base": base + (int(numbered[2]) if numbered else 0)})
+    out.append(Transfer(values, [], out.line, "export", True, (step,), (Vector("rw_gpr", "sel"),)))
+
+
+def dummy_export(out: Builder, interface: Interface) -> None:
+    """The hardware waits for a pixel export, so a kernel without one sends zeros where nothing is listening."""
+    unused = (name for number in range(PIXEL_OUTPUTS) if (name := f"o{number}") not in interface.names)
+    out.line = 0
+    export(out, next(unused, "depth"), [0, 0, 0, 0])

@@ -1,0 +1,61 @@
+"""Which registers hold a value that a work-item may still read, at the edges of each block.
+
+Writes reach only the work-items that are active, so a diverging wavefront needs no more than this.
+"""
+
+from ilref.vliw.machine import Block, Function, Reg
+
+Effect = tuple[set[Reg], set[Reg]]  # What is read before it is written, and what is surely written.
+
+
+def compute_liveness(functions: list[Function]) -> None:
+    """Fills `live_in` and `live_out`. `live_out` is taken before a block's call, so it holds the arguments."""
+    effects = {block: _effect(block) for function in functions for block in function.blocks}
+    calls: dict[Function, Effect] = {}
+    for function in functions[:0:-1]:
+        written = {reg for block in function.blocks for reg in effects[block][1] if reg.variable}
+        written.update(*(calls[block.callee][1] for block in function.blocks if block.callee))
+        reads = _solve(function, set(), effects, calls)
+        calls[function] = reads, written - _solve(function, written, effects, calls)
+    after: dict[Function, set[Reg]] = {function: set() for function in functions}
+    for function in functions:
+        _solve(function, after[function], effects, calls)
+        for block in function.blocks:
+            if block.callee:
+                after[block.callee] |= block.successors[0].live_in
+
+
+def _effect(block: Block) -> Effect:
+    reads: set[Reg] = set()
+    writes: set[Reg] = set()
+    for op in block.ops:
+        for source in op.sources:
+            if isinstance(source, Reg) and source not in writes:
+                reads.add(source)
+        for result in op.results:
+            if result:
+                writes.add(result)
+    return reads, writes
+
+
+def _solve(
+    function: Function, at_exit: set[Reg], effects: dict[Block, Effect], calls: dict[Function, Effect]
+) -> set[Reg]:
+    """Returns what is live at the function's entry."""
+    blocks = function.blocks
+    for block in blocks:
+        block.live_in = set()
+    has_loops = any(block.depth for block in blocks)
+    changed = True
+    while changed:
+        changed = False
+        for block in reversed(blocks):
+            live = set().union(*(after.live_in for after in block.successors)) if block.successors else at_exit
+            if block.callee:
+                reads, writes = calls[block.callee]
+                live = live - writes | reads
+            reads, writes = effects[block]
+            before = len(block.live_in)
+            block.live_out, block.live_in = live, live - writes | reads
+            changed |= has_loops and len(block.live_in) != before
+    return blocks[0].live_in

@@ -1,0 +1,257 @@
+"""Selects the instructions that reach each memory, as `ilref.isa.conventions` lays them down."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ilref.errors import error
+from ilref.ir import nodes as ir
+from ilref.isa import conventions
+from ilref.isa.model import Source
+from ilref.spec.store import records
+from ilref.vliw import shares
+from ilref.vliw.addresses import address, split_address
+from ilref.vliw.builder import Builder
+from ilref.vliw.machine import FETCHED, Compute, Constant, Operand, Reg, Step, Transfer, Vector, by_lane, lane_mask
+
+ROW = 16
+ARRAY_BASES = 1 << 13
+ARRAY_SIZES = 1 << 12
+FETCH_OFFSETS = 1 << 16
+CACHED_ROWS = 4096
+RATS = 12
+INDEXED, ACKNOWLEDGED = 1, 2  # Bits of a memory write's `type`. On R600 the second makes it a read.
+NO_INDEX_OFFSET = 2
+FOUR_WORDS = {"data_format": 34, "num_format": 1}
+READERS = {"MEM_EXPORT": "RD_SCATTER", "MEM_SCRATCH": "RD_SCRATCH", "MEM_REDUCTION": "RD_REDUC"}
+FETCH_INDEX = Vector("src_gpr", "src_sel", 1)
+
+
+class Memories:
+    def __init__(self, out: Builder, program: ir.Program) -> None:
+        self.out, self.sizes = out, program.interface.sizes
+        self.has_rats = out.chip.family in ("evergreen", "cayman")
+        self.read: set[str] = set()
+        self.written: set[str] = set()
+        indexed = set()
+        for node in program.instructions():
+            if isinstance(node.attrs, ir.Access):
+                if node.op != "store":
+                    self.read.add(node.attrs.memory)
+                if node.op != "load":
+                    self.written.add(node.attrs.memory)
+                if not isinstance(node.args[0], int):
+                    indexed.add(node.attrs.memory)
+            elif isinstance(node.attrs, ir.Fetch):
+                (self.read if node.results else self.written).add(node.attrs.image)
+        self.used = self.read | self.written
+        self.arrays = {name for name in self.sizes if name.startswith("x")}
+        self.plain_arrays = self.arrays - indexed
+        self.aliases: dict[str, str] = {}  # As `Code.memories`.
+        self.scratch_rows = 0
+        self.bases = {name: self.reserve(-(-self.sizes[name] // ROW)) for name in sorted(self.arrays & indexed)}
+
+    def reserve(self, rows: int) -> int:
+        """Sets aside rows of scratch memory, and returns the first."""
+        self.scratch_rows += rows
+        if self.scratch_rows > ARRAY_BASES:
+            message = f"the indexed arrays and spilled registers need more than {ARRAY_BASES} rows of scratch memory"
+            raise error("out-of-scratch", message, self.out.line)
+        return self.scratch_rows - rows
+
+    def ordered(self, memory: str) -> str:
+        """The `memory` of an operation that reads it: one that is never written can be read at any time."""
+        return memory if memory in self.written else ""
+
+    def load(self, access: ir.Access, args: list[Operand], results: list[Reg | None]) -> list[Operand]:
+        memory, index = access.memory, args[0]
+        if memory.startswith("cb") and isinstance(index, int):
+            words = [(index * access.stride + access.offset) // 4 + component for component in access.components]
+            if max(words, default=0) < 4 * CACHED_ROWS:
+                return [Constant(int(memory[2:]), *divmod(word, 4)) for word in words]
+        if memory == "sr":
+            return [self._load_shared(access.offset // ROW, chan) for chan in access.components]
+        if shares.is_share(memory):
+            shares.load(self.out, access, args, results)
+        elif access.size < 4:
+            for component, result in zip(access.components, results, strict=True):
+                self._load_small(_component(access, component), index, result)
+        else:
+            lanes = by_lane(access.components, results)
+            if opcode := self._export_opcode(memory):
+                self._exported(opcode, access, index, lanes, False)
+            else:
+                self._vertex_fetch(access, index, lanes)
+        return list(results)
+
+    def store(self, access: ir.Access, args: list[Operand]) -> None:
+        memory, index, values = access.memory, args[0], args[1 : 1 + len(access.components)]
+        if memory == "sr":
+            for chan, value in zip(access.components, values, strict=True):
+                register = access.offset // ROW
+                self.out.append(
+                    Compute([value], [Reg(chan=chan)], self.out.line, f"sr{register}.{chan}", True, shared=register)
+                )
+        elif shares.is_share(memory):
+            shares.store(self.out, access, args)
+        elif access.size < 4:
+            for component, value in zip(access.components, values, strict=True):
+                self._store_small(_component(access, component), index, value)
+        elif opcode := self._export_opcode(memory):
+            self._exported(opcode, access, index, by_lane(access.components, values), True)
+        else:
+            place = address(self.out, index, access.stride, access.offset, 4)
+            name = "RAT_STORE_DWORD" if self.out.chip.family == "cayman" else "RAT_STORE_RAW"
+            self.rat(name, memory, [place], by_lane(access.components, values))
+
+    def atomic(self, access: ir.Access, args: list[Operand], result: Reg | None) -> None:
+        if shares.is_share(access.memory):
+            shares.atomic(self.out, access, args, result)
+            return
+        name = f"RAT_{conventions.RAT_UPDATES[access.update]}"
+        if result or name not in records("isa"):
+            name += "_RTN"
+        data: list[Operand] = [args[1], None, None, None]
+        if access.update in ("cmpxchg", "mskor"):
+            data[0], data[conventions.comparand_lane(self.out.chip.family)] = args[2], args[1]
+        place = address(self.out, args[0], access.stride, access.offset, 4)
+        self.rat(name, access.memory, [place], data, result)
+
+    def rat(
+        self, name: str, memory: str, place: list[Operand], data: Sequence[Operand], result: Reg | None = None
+    ) -> None:
+        """A write or an update through a random access target, and the fetch of the old word if that is wanted."""
+        number = records("isa")[name]["numbers"].get(self.out.chip.family)
+        if number is None:
+            raise self.out.unsupported(f"{name} on {memory}")
+        waited_for = result is not None or memory in self.read
+        fields = {"rat_id": int(self._hardware_name(memory)[3:]), "rat_inst": number, "comp_mask": lane_mask(data)}
+        fields |= {"type": INDEXED | ACKNOWLEDGED, "mark": 1} if waited_for else {"type": INDEXED}
+        is_raw = name in ("RAT_STORE_RAW", "RAT_STORE_DWORD")
+        steps = [Step("MEM_RAT_CACHELESS" if is_raw else "MEM_RAT", fields)]
+        inputs = Vector("index_gpr", size=len(place)), Vector("rw_gpr")
+        op = Transfer([*place, *data], [], self.out.line, memory, True, inputs=inputs)
+        if result:
+            steps.append(Step("VFETCH", _fetch_fields(conventions.ATOMIC_RETURN, 0, 4)))
+            op.inputs += (FETCH_INDEX._replace(step=1),)
+            op.sources.append(place[0])
+            op.results, op.output = [result, None, None, None], FETCHED._replace(step=1)
+        op.steps = tuple(steps)
+        self.out.append(op)
+
+    def spill(self, slot: int, lanes: Sequence[Operand], writes: bool) -> Transfer:
+        """A write or read of a spilled register's row of scratch memory."""
+        fields = {"array_base": slot // 4}
+        return self._burst("MEM_SCRATCH", fields, f"spill {slot}", None, lanes, writes, True)
+
+    def _hardware_name(self, memory: str) -> str:
+        """Before Evergreen a UAV is the global buffer; from then on, persistent memory is a spare UAV."""
+        if memory.startswith("uav") and not self.has_rats:
+            if "g" in self.used or self.aliases.setdefault("g", memory) != memory:
+                raise self.out.unsupported(f"{memory} beside another UAV or g, since it has one such memory")
+            return "g"
+        if memory == "p" and self.has_rats:
+            spare = next((name for n in range(RATS) if (name := f"uav{n}") not in self.used), None)
+            if spare is None:
+                raise self.out.unsupported(f"p beside {RATS} UAVs")
+            self.aliases[spare] = memory
+            return spare
+        if memory.startswith("uav") and int(memory[3:]) >= 16:
+            raise self.out.unsupported(f"{memory}, since it numbers UAVs from 0 to 15")
+        return memory
+
+    def _export_opcode(self, memory: str) -> str | None:
+        if memory in self.arrays:
+            return "MEM_SCRATCH"
+        return {"g": "MEM_EXPORT", "p": "MEM_REDUCTION"}.get(self._hardware_name(memory))
+
+    def _exported(self, opcode: str, access: ir.Access, index: Operand, lanes: Sequence[Operand], writes: bool) -> None:
+        """An access to a memory that is written as an export is."""
+        memory = access.memory
+        if opcode == "MEM_SCRATCH":
+            rows = -(-self.sizes[memory] // ROW)
+            place, base = split_address(self.out, index, access.stride, access.offset, ROW, rows)
+            fields = {"array_base": self.bases[memory] + base, "array_size": min(rows - base, ARRAY_SIZES) - 1}
+        else:
+            unit = 4 if opcode == "MEM_EXPORT" else ROW
+            place, base = split_address(self.out, index, access.stride, access.offset, unit, ARRAY_BASES)
+            fields = {"array_base": base}
+        is_shared = memory in self.read and memory in self.written
+        self.out.append(self._burst(opcode, fields, self.ordered(memory), place or None, lanes, writes, is_shared))
+
+    def _burst(
+        self,
+        opcode: str,
+        fields: dict[str, int],
+        memory: str,
+        place: Operand,
+        lanes: Sequence[Operand],
+        writes: bool,
+        read_back: bool,
+    ) -> Transfer:
+        family = self.out.chip.family
+        fields["elem_size"] = 3
+        op = Transfer([] if place is None else [place], [], self.out.line, memory, writes)
+        if writes or family == "r600":
+            acknowledged = not writes or (read_back and family != "r600")
+            fields["type"] = INDEXED * (place is not None) | ACKNOWLEDGED * acknowledged
+            fields["comp_mask"] = lane_mask(lanes)
+            if acknowledged and self.has_rats:
+                fields["mark"] = 1
+            index, data = Vector("index_gpr", size=1), Vector("rw_gpr")
+        else:
+            opcode, index, data = READERS[opcode], FETCH_INDEX, FETCHED
+            fields |= FOUR_WORDS | {"indexed": int(place is not None), "uncached": int(read_back)}
+            if family == "r700":
+                fields["mega_fetch"] = 1
+        op.steps, op.inputs = (Step(opcode, fields),), () if place is None else (index,)
+        if writes:
+            op.sources += lanes
+            op.inputs += (data,)
+        else:
+            op.results, op.output = [lane if isinstance(lane, Reg) else None for lane in lanes], data
+        return op
+
+    def _load_shared(self, register: int, chan: int) -> Reg:
+        result = Reg()
+        self.out.append(Compute([Source(register, chan, rel=True)], [result], self.out.line, f"sr{register}.{chan}"))
+        return result
+
+    def _vertex_fetch(self, access: ir.Access, index: Operand, lanes: list[Reg | None]) -> None:
+        name = self._hardware_name(access.memory)
+        unit = conventions.buffer_stride(name)
+        place, base = split_address(self.out, index, access.stride, access.offset, unit, FETCH_OFFSETS // unit)
+        fields = _fetch_fields(conventions.buffer_id(name), base * unit, 4 * (max(access.components) + 1))
+        memory, steps = self.ordered(access.memory), (Step("VFETCH", fields),)
+        self.out.append(Transfer([place], lanes, self.out.line, memory, False, steps, (FETCH_INDEX,), FETCHED))
+
+    def _shift(self, access: ir.Access, index: Operand) -> Operand:
+        """How many bits into its word a byte or a short lies."""
+        place = address(self.out, index, access.stride, access.offset, 1)
+        if isinstance(place, int):
+            return 8 * (place & 4 - access.size)
+        return self.out.derive("LSHL_INT", self.out.derive("AND_INT", place, 4 - access.size), 3)
+
+    def _load_small(self, access: ir.Access, index: Operand, result: Reg | None) -> None:
+        word = self.load(access._replace(size=4), [index], [Reg()])[0]
+        self.out.compute("BFE_UINT", [word, self._shift(access, index), 8 * access.size], [result or Reg()])
+
+    def _store_small(self, access: ir.Access, index: Operand, value: Operand) -> None:
+        out = self.out
+        if out.chip.family == "cayman":
+            place = address(out, index, access.stride, access.offset, access.size)
+            name = "RAT_STORE_BYTE" if access.size == 1 else "RAT_STORE_SHORT"
+            self.rat(name, access.memory, [place], [value, None, None, None])
+        else:
+            ones, shift = (1 << 8 * access.size) - 1, self._shift(access, index)
+            bits = out.derive("LSHL_INT", out.derive("AND_INT", value, ones), shift)
+            self.atomic(access._replace(update="mskor"), [index, out.derive("LSHL_INT", ones, shift), bits], None)
+
+
+def _component(access: ir.Access, component: int) -> ir.Access:
+    return access._replace(offset=access.offset + component * access.size, components=(0,))
+
+
+def _fetch_fields(buffer: int, offset: int, size: int) -> dict[str, int]:
+    fields = {"buffer_id": buffer, "offset": offset, "fetch_type": NO_INDEX_OFFSET, "use_const_fields": 1}
+    return fields | {"mega_fetch": 1, "mega_fetch_count": size - 1}

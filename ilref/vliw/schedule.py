@@ -1,0 +1,309 @@
+"""List scheduling of one block into ALU clauses and transfers.
+
+The longest chain goes first. When too many values are alive, the order of the source takes over.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from ilref.spec.chips import Chip
+from ilref.vliw.bundle import Draft
+from ilref.vliw.constants import Line
+from ilref.vliw.graph import Task, dependencies, lower_bound, measure, task_for, width
+from ilref.vliw.machine import CHANNELS, Block, Reg, Role, Transfer, move, rename
+
+CLAUSE_SLOTS = 128
+BUNDLE_SLOTS = 7  # Five operations and four literals.
+# How far past the oldest waiting operation the scheduler looks, and how many it tries in vain for one bundle. Together
+# they bound the work for each bundle.
+WINDOW = 400
+ATTEMPTS = 12
+# Live values allowed above what the source order needs, and how far ahead work may still start past that.
+HEADROOM = 24
+CROWDED_WINDOW = 12
+FETCH_BATCH = 8
+EXCLUSIVE = (Role.LDS, Role.LDS_READ, Role.PREDICATE, Role.KILL)
+
+BY_RANK, BY_ORDER = attrgetter("rank"), attrgetter("order")
+
+
+@dataclass(slots=True, eq=False)
+class Clause:
+    bundles: list[Draft] = field(default_factory=list)
+    lines: frozenset[Line] = frozenset()
+    slots: int = 0
+
+
+@dataclass(slots=True)
+class Schedule:
+    items: list[Clause | Transfer]
+    bound: int  # On the number of bundles.
+
+
+def schedule(block: Block, chip: Chip, most_live: int) -> Schedule:
+    """Also settles the channel of every register that the block mentions."""
+    if not block.ops:
+        return Schedule([], 0)
+    tasks = dependencies(block, chip.family)
+    return Schedule(_Scheduler(block, tasks, chip, most_live).run(), lower_bound(tasks, chip))
+
+
+class _Pressure:
+    """The values that are alive, as operations are done."""
+
+    def __init__(self, block: Block, tasks: list[Task]) -> None:
+        self.live = set(block.live_in)
+        self.uses = Counter(reg for task in tasks for reg in task.reads)
+        self.kept = block.live_out
+        self.loads = Counter(reg.chan for reg in self.live)
+
+    def growth(self, task: Task) -> int:
+        freed = sum(self.uses[reg] == 1 and reg not in self.kept for reg in task.reads)
+        return sum(reg not in self.live for reg in task.writes) - freed
+
+    def update(self, task: Task) -> None:
+        for reg in task.reads:
+            self.uses[reg] -= 1
+            if not self.uses[reg] and reg not in self.kept and reg in self.live:
+                self.live.remove(reg)
+                self.loads[reg.chan] -= 1
+        for reg in task.writes:
+            if reg not in self.live and (self.uses[reg] or reg in self.kept):
+                self.live.add(reg)
+                self.loads[reg.chan] += 1
+
+    def emptiest(self) -> list[int]:
+        return sorted(CHANNELS, key=self.loads.__getitem__)
+
+
+def _peak_in_order(block: Block, tasks: list[Task]) -> int:
+    live = set(block.live_out)
+    peak = len(live)
+    for task in reversed(tasks):
+        live.difference_update(task.writes)
+        live.update(task.reads)
+        peak = max(peak, len(live))
+    return peak
+
+
+class _Scheduler:
+    def __init__(self, block: Block, tasks: list[Task], chip: Chip, most_live: int) -> None:
+        self.tasks, self.family, self.width = tasks, chip.family, width(chip)
+        self.pressure = _Pressure(block, tasks)
+        self.limit = min(most_live, _peak_in_order(block, tasks) + HEADROOM)
+        self.slots_left = sum(task.slots for task in tasks)
+        self.oldest = self.horizon = 0
+        self.ready: list[Task] = []
+        self.transfers: list[Task] = []
+        self.pop: Task | None = None
+        self.items: list[Clause | Transfer] = []
+        self.clause: Clause | None = None
+        self.forwarded: dict[Reg, int] = {}
+        for task in tasks:
+            task.waiting += task.role is not Role.POP  # For the window to reach it.
+
+    def run(self) -> list[Clause | Transfer]:
+        while self._advance():
+            if (self._transfers_are_due() and self._transfer()) or self._bundle():
+                continue
+            moved = self._transfer()
+            assert moved, "the oldest operation is always ready"
+        return self.items
+
+    def _advance(self) -> bool:
+        tasks = self.tasks
+        while self.oldest < len(tasks) and tasks[self.oldest].done:
+            self.oldest += 1
+        while self.horizon < min(len(tasks), self.oldest + WINDOW):
+            if tasks[self.horizon].role is not Role.POP:
+                self._release(tasks[self.horizon])
+            self.horizon += 1
+        return self.oldest < len(tasks)
+
+    def _release(self, task: Task) -> None:
+        task.waiting -= 1
+        if task.waiting:
+            return
+        for reg in task.reads:
+            if reg.chan is None:  # Written by a function that has not been scheduled yet.
+                self._choose_channel(reg)
+        if task.shape is None:
+            self.transfers.append(task)
+        elif task.role is Role.POP:
+            self.pop = task
+        elif len(task.reads) <= 3 or not self._spread_sources(task):
+            self.ready.append(task)
+
+    def _choose_channel(self, reg: Reg) -> None:
+        reg.chan = min(reg.channels(), key=self.pressure.loads.__getitem__)
+
+    def _spread_sources(self, task: Task) -> bool:
+        """Copies a source of a wide operation to another channel, if its ports could not serve it even alone."""
+        if Draft(self.family, frozenset(), {}, list(CHANNELS)).add(task):
+            return False
+        counts = Counter(reg.chan for reg in task.reads)
+        crowded = max(task.reads, key=lambda reg: counts[reg.chan])
+        spare = Reg(chan=min(CHANNELS, key=counts.__getitem__))
+        rename(task.op.sources, {crowded: spare})
+        task.reads[task.reads.index(crowded)] = spare
+        self.pressure.uses[spare] = 1
+        copy = task_for(move(spare, crowded, task.op.line), task.order, self.family)
+        copy.precede(task)
+        measure(copy)
+        self.slots_left += 1
+        self.ready.append(copy)
+        return True
+
+    def _complete(self, task: Task) -> None:
+        task.done = True
+        self.pressure.update(task)
+        for other in task.later:
+            self._release(other)
+
+    def _room(self) -> int:
+        return self.limit - len(self.pressure.live)
+
+    def _is_affordable(self, task: Task) -> bool:
+        if task.order < self.oldest + CROWDED_WINDOW:
+            return True
+        return self.pressure.growth(task) <= max(0, self._room())
+
+    def _transfers_are_due(self) -> bool:
+        """Whether to leave the ALU clause now. Waiting lets more fetches share a clause."""
+        if not self.transfers or self.pop:
+            return False
+        if not self.ready:
+            return True
+        fetches = [task for task in self.transfers if task.writes]
+        if self._room() <= 0 and len(fetches) < len(self.transfers):
+            return True
+        if 0 < len(fetches) < FETCH_BATCH:
+            level = min(task.level for task in fetches)
+            if any(task.feeds <= level for task in self.ready):
+                return False
+        height = max(task.height for task in self.transfers)
+        if height and len(self.ready) < self.width:
+            return True
+        has_room = self._room() >= min(4 * FETCH_BATCH, sum(len(task.writes) for task in fetches)) // 2
+        return has_room and height >= max(task.height for task in self.ready)
+
+    def _transfer(self) -> bool:
+        """Issues every ready transfer that there is room for, and those that they make ready."""
+        count = len(self.items)
+        while batch := sorted(self.transfers, key=lambda task: (bool(task.op.results), task.order)):
+            self.transfers, before = [], len(self.items)
+            for task in batch:
+                if not self._is_affordable(task):
+                    self.transfers.append(task)
+                    continue
+                assert isinstance(task.op, Transfer)
+                self.items.append(task.op)
+                for lane, reg in enumerate(task.op.results):
+                    if reg and reg.chan is None:
+                        # A whole vector stays in order, which is easier to read.
+                        whole = len(task.writes) == len(CHANNELS) and lane in reg.channels()
+                        reg.chan = lane if whole else min(reg.channels(), key=self.pressure.loads.__getitem__)
+                self._complete(task)
+                for other in task.not_earlier:
+                    self._release(other)
+            if len(self.items) == before:
+                break
+        if len(self.items) > count:
+            self._end_clause()
+        return len(self.items) > count
+
+    def _end_clause(self) -> None:
+        self.clause, self.forwarded = None, {}
+
+    def _candidates(self) -> list[Task]:
+        """The ready ALU operations that are worth doing now, best first."""
+        ready = self.ready
+        if self._room() <= 0:
+            ready.sort(key=BY_ORDER)
+            return [task for task in ready if self._is_affordable(task)]
+        ready.sort(key=BY_RANK)
+        # Where one chain outlasts all the other work, starting that early would only hold registers for longer.
+        early = (ready[0].height if ready else 0) - self.slots_left // self.width - 2
+        if early <= 1:
+            return ready[:]
+        return [task for task in ready if task.height >= early or self.pressure.growth(task) <= 0]
+
+    def _bundle(self) -> bool:
+        candidates, pop, self.pop = self._candidates(), self.pop, None
+        if not candidates and not pop:
+            return False
+        if self.clause and not pop and self.clause.slots + BUNDLE_SLOTS > CLAUSE_SLOTS:
+            self._end_clause()
+        draft = self._draft()
+        if not pop and not draft.can_lock(candidates[0]):
+            self._end_clause()
+            draft = self._draft()
+        if pop:
+            fitted = self._place(draft, pop, candidates)
+            assert fitted, "a pop has an open layout"
+        self._fill(draft, candidates)
+        if not draft.tasks:  # An LDS read needs room in the clause for its pop.
+            assert self.clause, "every operation fits an empty bundle"
+            self._end_clause()
+            return True
+        self._commit(draft)
+        return True
+
+    def _draft(self) -> Draft:
+        lines = self.clause.lines if self.clause else frozenset()
+        return Draft(self.family, lines, self.forwarded, self.pressure.emptiest())
+
+    def _fill(self, draft: Draft, candidates: list[Task]) -> None:
+        if not draft.tasks and candidates[0].role is Role.BARRIER:
+            self._place(draft, candidates[0], [])
+            return
+        # Nothing else can do a transcendental's work, so the best of them has first call on the t unit.
+        only_t = next((task for task in candidates if task.shape and not task.shape.vector), None)
+        if only_t and only_t is not candidates[0]:
+            candidates.remove(only_t)
+            candidates.insert(1, only_t)
+        failures = 0
+        for task in candidates:
+            if not draft.free or failures == ATTEMPTS:
+                break
+            if self._is_possible(draft, task):
+                failures += not self._place(draft, task, candidates)
+
+    def _is_possible(self, draft: Draft, task: Task) -> bool:
+        """The quick reasons against an operation, which do not count as an attempt."""
+        assert task.shape
+        if not task.shape.vector:
+            return draft.units[-1] is None
+        if task.role in EXCLUSIVE:
+            if task.role is Role.LDS_READ and self.clause and self.clause.slots + 2 * BUNDLE_SLOTS > CLAUSE_SLOTS:
+                return False
+            return not any(other.role in EXCLUSIVE for other in draft.tasks)
+        return task.role is not Role.BARRIER and (not task.shape.layouts or task.slots <= draft.free)
+
+    def _place(self, draft: Draft, task: Task, candidates: list[Task]) -> bool:
+        if not draft.add(task):
+            return False
+        known = len(self.ready)
+        for other in task.not_earlier:
+            self._release(other)
+        candidates += self.ready[known:]
+        return True
+
+    def _commit(self, draft: Draft) -> None:
+        if self.clause is None:
+            self.clause = Clause()
+            self.items.append(self.clause)
+        used = len(draft.units) - draft.units.count(None)
+        self.clause.bundles.append(draft)
+        self.clause.lines = draft.demand.lines
+        self.clause.slots += used + (len(draft.demand.literals) + 1) // 2
+        self.slots_left -= used
+        self.forwarded = draft.finish()
+        for task in draft.tasks:
+            self._complete(task)
+        self.ready = [task for task in self.ready if not task.done]
+        if any(task.role in (Role.KILL, Role.BARRIER) for task in draft.tasks):
+            self._end_clause()

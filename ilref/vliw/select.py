@@ -1,0 +1,335 @@
+"""Instruction selection: IR becomes blocks of machine operations on virtual registers."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+
+from ilref.ir import nodes as ir
+from ilref.isa import conventions
+from ilref.isa.model import TIME_HI, TIME_LO, Source
+from ilref.spec.chips import Chip
+from ilref.spec.store import records
+from ilref.vliw import images
+from ilref.vliw.builder import Builder
+from ilref.vliw.conditions import Test, tests_for
+from ilref.vliw.constants import INLINE_SELECTORS
+from ilref.vliw.machine import (
+    ALL_MEMORY,
+    NO_MODIFIERS,
+    Block,
+    Compute,
+    Exit,
+    Function,
+    Group,
+    Op,
+    Operand,
+    Reg,
+    Role,
+    Step,
+    Transfer,
+    all_blocks,
+    move,
+)
+from ilref.vliw.memory import Memories
+from ilref.vliw.shapes import opcode_shape
+
+SIGN = 1 << 31
+NEGATED_INLINE = {bits | SIGN for bits in INLINE_SELECTORS if bits in (0, 0x3F000000, 0x3F800000)}
+
+
+@dataclass
+class Selection:
+    functions: list[Function]  # The main program, then each function before those that it calls.
+    entry: dict[tuple[int, int], ir.Input]
+    memories: Memories
+
+
+def select(program: ir.Program, chip: Chip, optimize: bool) -> Selection:
+    return _Selector(program, chip, optimize).run()
+
+
+@dataclass
+class _OpenLoop:
+    top: Block
+    after: Block
+
+
+class _Selector:
+    def __init__(self, program: ir.Program, chip: Chip, optimize: bool) -> None:
+        self.program, self.chip, self.optimize = program, chip, optimize
+        self.out = Builder(chip)
+        self.memories = Memories(self.out, program)
+        self.uses = _count_uses(program)
+        self.values: dict[ir.Value, Operand] = {}
+        self.variables: dict[ir.Variable, Reg] = {}
+        self.entry = conventions.entry_registers(program.interface.stage)
+        self.preloaded: dict[str, Group] = {}
+        self.functions: dict[int, Function] = {}
+        self.absorbed: set[Op] = set()
+        self.exported = False
+        # Of the function being selected.
+        self.function = Function()
+        self.loops: list[_OpenLoop] = []
+        self.nesting = 0
+        # Of the block being selected.
+        self.held: dict[ir.Variable, Operand] = {}
+        self.computed: dict[ir.Value, tuple[ir.Instruction, Op]] = {}
+
+    def run(self) -> Selection:
+        main = Function()
+        self._body(main, self.program.body, Exit.END)
+        if self.program.interface.stage == "ps" and not self.exported:
+            images.dummy_export(self.out, self.program.interface)
+        pending = list(self.functions)
+        for label in pending:
+            known = len(self.functions)
+            self._body(self.functions[label], self.program.functions[label], Exit.RETURN)
+            pending += list(self.functions)[known:]
+        functions = _callers_first(main)
+        for block in all_blocks(functions):
+            block.ops = [op for op in block.ops if op not in self.absorbed]
+        return Selection(functions, self.entry, self.memories)
+
+    def _body(self, function: Function, nodes: list[ir.Node], last: Exit) -> None:
+        self.function = function
+        self._start(Block())
+        self._nodes(nodes)
+        self._leave(last)
+
+    def _start(self, block: Block) -> Block:
+        block.depth, block.outermost = len(self.loops), not self.nesting
+        self.function.blocks.append(block)
+        self.out.start(block)
+        self.held, self.computed = {}, {}
+        return block
+
+    def _leave(self, how: Exit, *successors: Block) -> None:
+        block = self.out.block
+        block.exit, block.line, block.successors = how, self.out.line, list(successors)
+
+    def _nodes(self, nodes: list[ir.Node]) -> None:
+        for node in nodes:
+            self.out.line = node.line
+            if isinstance(node, ir.Instruction):
+                self._instruction(node)
+            elif isinstance(node, ir.If):
+                self._branch(node)
+            else:
+                self._loop(node)
+
+    def _nested(self, block: Block, nodes: list[ir.Node], line: int) -> None:
+        self.nesting += 1
+        self._start(block)
+        self._nodes(nodes)
+        self.nesting -= 1
+        self.out.line = line
+
+    def _loop(self, node: ir.Loop) -> None:
+        top = Block()
+        loop = _OpenLoop(top, Block())
+        self._leave(Exit.LOOP, top)
+        self.loops.append(loop)
+        self._nested(top, node.body, node.line)
+        self._leave(Exit.END_LOOP, top)
+        self.loops.pop()
+        self._start(loop.after)
+
+    def _jump_target(self, op: str) -> Block:
+        return self.loops[-1].after if op == "break" else self.loops[-1].top
+
+    def _branch(self, node: ir.If) -> None:
+        then, otherwise = node.then, node.otherwise
+        test = self._tests(node.condition)[0]
+        opposite = test.opposite()
+        if opposite and otherwise and not then:
+            then, otherwise, test, opposite = otherwise, then, opposite, test
+        after = Block()
+        jump = then[0].op if len(then) == 1 and isinstance(then[0], ir.Instruction) and not otherwise else ""
+        if opposite and jump in ("break", "continue") and self.chip.family != "cayman":
+            self._test("PRED_SET", opposite, Role.PREDICATE)
+            self._leave(Exit.BREAK_UNLESS if jump == "break" else Exit.CONTINUE_UNLESS, self._jump_target(jump), after)
+        else:
+            first, second = Block(), Block() if otherwise else after
+            self._test("PRED_SET", test, Role.PREDICATE)
+            self._leave(Exit.IF, first, second)
+            self._nested(first, then, node.line)
+            if otherwise:
+                self._leave(Exit.ELSE, after)
+                self._nested(second, otherwise, node.line)
+            self._leave(Exit.END_IF, after)
+        self._start(after)
+
+    def _tests(self, condition: ir.Operand) -> list[Test]:
+        return tests_for(condition, lambda value: self.computed[value][0] if value in self.computed else None)
+
+    def _test(self, prefix: str, test: Test, role: Role) -> Compute:
+        for comparison in test.absorbed:
+            if self.uses[comparison.results[0]] > 1:
+                break
+            self.absorbed.add(self.computed[comparison.results[0]][1])
+        return self.out.compute(prefix + test.relation, self._operands(test.args), [None], test.modifiers, role)
+
+    def _operands(self, args: tuple[ir.Operand, ...]) -> list[Operand]:
+        return [arg if isinstance(arg, int) else self.values[arg] for arg in args]
+
+    def _instruction(self, node: ir.Instruction) -> None:
+        op, args = node.op, self._operands(node.args)
+        if op == "get":
+            self.values[node.results[0]] = self._get(node.attrs)
+        elif op == "set":
+            self._set(node.attrs, args[0], node.args[0] in self.computed)
+        elif op in ("load", "store", "atomic"):
+            self._access(node, args)
+        elif op == "input":
+            self.values[node.results[0]] = self._input(node.attrs)
+        elif op in ("break", "continue"):
+            self._leave(Exit.BREAK if op == "break" else Exit.CONTINUE, self._jump_target(op))
+            self._start(Block())
+        elif op == "call":
+            after = Block()
+            self.out.block.callee = self.functions.setdefault(node.attrs, Function())
+            self._leave(Exit.CALL, after)
+            self._start(after)
+        elif op in ("barrier", "fence"):
+            self._synchronise(op)
+        elif op == "discard":
+            kill = self._test("KILL", self._tests(node.args[0])[0], Role.KILL)
+            kill.memory, kill.writes = ALL_MEMORY, True
+        elif op == "export":
+            self.exported = True
+            images.export(self.out, node.attrs, args)
+        elif isinstance(node.attrs, ir.Fetch):
+            results = self._wanted(node)
+            images.texture(self.out, op, node.attrs, args, results, self.memories)
+            self._define(node, list(results))
+        else:
+            self._arithmetic(node, args)
+
+    def _wanted(self, node: ir.Instruction) -> list[Reg | None]:
+        return [Reg() if self.uses[value] else None for value in node.results]
+
+    def _define(self, node: ir.Instruction, operands: list[Operand]) -> None:
+        """Gives an instruction's results their operands, once its last operation is in the block."""
+        for value, operand in zip(node.results, operands, strict=True):
+            self.values[value] = operand
+            if isinstance(operand, Reg):
+                self.computed[value] = node, self.out.block.ops[-1]
+
+    def _get(self, variable: ir.Variable) -> Operand:
+        if variable not in self.held:
+            value = self.held[variable] = Reg()
+            self.out.append(move(value, self._home(variable), self.out.line, Role.COPY))
+        return self.held[variable]
+
+    def _set(self, variable: ir.Variable, value: Operand, is_result: bool) -> None:
+        if not (self.optimize or is_result):
+            value = self.out.copy(value)  # The program asked for a move, so it gets one.
+        self.held[variable] = value
+        self.out.append(move(self._home(variable), value, self.out.line, Role.COPY))
+
+    def _home(self, variable: ir.Variable) -> Reg:
+        if variable not in self.variables:
+            self.variables[variable] = Reg(variable=True)
+        return self.variables[variable]
+
+    def _access(self, node: ir.Instruction, args: list[Operand]) -> None:
+        access: ir.Access = node.attrs
+        if access.memory in self.memories.plain_arrays:
+            self._plain_array(node, args)
+        elif node.op == "store":
+            self.memories.store(access, args)
+        elif node.op == "atomic":
+            results = self._wanted(node)
+            self.memories.atomic(access, args, results[0] if results else None)
+            self._define(node, list(results))
+        else:
+            self._define(node, self.memories.load(access, args, self._wanted(node)))
+
+    def _plain_array(self, node: ir.Instruction, args: list[Operand]) -> None:
+        """An array that is only ever indexed by constants is so many variables."""
+        access: ir.Access = node.attrs
+        assert isinstance(args[0], int)
+        for place, component in enumerate(access.components):
+            byte = args[0] * access.stride + access.offset + 4 * component
+            variable = ir.Variable(f"{access.memory}[{byte}]")
+            inside = byte < self.program.interface.sizes[access.memory]
+            if node.op == "load":
+                self.values[node.results[place]] = self._get(variable) if inside else 0
+            elif inside:
+                self._set(variable, args[1 + place], node.args[1 + place] in self.computed)
+
+    def _input(self, wanted: ir.Input) -> Operand:
+        if wanted.name == "timer" and self.chip.family in ("evergreen", "cayman"):
+            return self.out.copy(Source((TIME_LO, TIME_HI)[wanted.lane])) if wanted.lane < 2 else 0
+        if wanted.name not in self.preloaded:
+            homes = {found.name: gpr for (gpr, _), found in self.entry.items()}
+            self.preloaded[wanted.name] = Group(gpr=homes.get(wanted.name, len(homes)))
+        group = self.preloaded[wanted.name]
+        assert group.gpr is not None
+        self.entry[group.gpr, wanted.lane] = wanted
+        for member in group.members:
+            if member.chan == wanted.lane:
+                return member
+        reg = Reg(chan=wanted.lane, group=group)
+        group.members.append(reg)
+        interface = self.program.interface
+        if wanted.name == "local_id" and (size := interface.group_size):
+            self.out.ceilings[reg] = size[wanted.lane] - 1
+        elif wanted.name == "local_id" and interface.max_group_size:
+            self.out.ceilings[reg] = interface.max_group_size - 1
+        return reg
+
+    def _synchronise(self, op: str) -> None:
+        if op == "barrier" and self.chip.has(records("isa")["GROUP_BARRIER"]):
+            self.out.append(Compute([], [], self.out.line, ALL_MEMORY, True, "GROUP_BARRIER", role=Role.BARRIER))
+        else:
+            steps = (Step("CF_NOP", {}),) if op == "barrier" else ()
+            self.out.append(Transfer([], [], self.out.line, ALL_MEMORY, True, steps))
+
+    def _arithmetic(self, node: ir.Instruction, args: list[Operand]) -> None:
+        if self.chip.family not in records("isa")[node.op]["numbers"]:
+            raise self.out.unsupported(node.op)
+        modifiers: ir.Modifiers = node.attrs or NO_MODIFIERS
+        for place in _float_arguments(node.op):
+            bits = args[place]
+            if isinstance(bits, int) and bits in NEGATED_INLINE and not modifiers.absolute >> place & 1:
+                args[place] = bits ^ SIGN
+                modifiers = modifiers._replace(negate=modifiers.negate ^ 1 << place)
+        made = {part.result for part in opcode_shape(node.op, self.chip.family).parts}
+        results = [Reg() if place in made else None for place in range(len(node.results))]
+        self.out.compute(node.op, args, results, modifiers)
+        # The estimates of a double in the t unit have no low word.
+        self._define(node, [reg or 0 for reg in results])
+
+
+@cache
+def _float_arguments(op: str) -> tuple[int, ...]:
+    kinds = records("isa")[op].get("sources", {}).values()
+    words = [kind for kind in kinds for _ in range(conventions.words_in(kind))]
+    return tuple(place for place, kind in enumerate(words) if kind.startswith("f32"))
+
+
+def _count_uses(program: ir.Program) -> Counter[ir.Operand]:
+    used: list[ir.Operand] = []
+    for block in program.blocks():
+        for node in ir.walk(block):
+            if isinstance(node, ir.Instruction):
+                used += node.args
+            elif isinstance(node, ir.If):
+                used.append(node.condition)
+    return Counter(used)
+
+
+def _callers_first(main: Function) -> list[Function]:
+    order: dict[Function, None] = {}
+
+    def visit(function: Function) -> None:
+        for block in function.blocks:
+            if block.callee and block.callee not in order:
+                visit(block.callee)
+        order[function] = None
+
+    visit(main)
+    return list(order)[::-1]

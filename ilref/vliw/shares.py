@@ -1,0 +1,96 @@
+"""Selects accesses to the data shares: the LDS in both its forms, the GDS, and the append counters that live there."""
+
+from ilref.ir.nodes import Access
+from ilref.isa.conventions import SHARE_UPDATES
+from ilref.isa.model import QUEUE_A_POP, QUEUE_B_POP, Source
+from ilref.spec.store import records
+from ilref.vliw.addresses import address, plus
+from ilref.vliw.builder import Builder
+from ilref.vliw.machine import FETCHED, Compute, Operand, Reg, Role, Step, Transfer, Vector, by_lane, lane_mask
+
+READS = {4: "READ_RET", 2: "USHORT_READ_RET", 1: "UBYTE_READ_RET"}
+WRITES = {4: "WRITE", 2: "SHORT_WRITE", 1: "BYTE_WRITE"}
+OWNER_OFFSETS = 1 << 6
+
+
+def is_share(memory: str) -> bool:
+    return memory in ("lds", "gds") or memory.startswith("counter")
+
+
+def load(out: Builder, access: Access, args: list[Operand], results: list[Reg | None]) -> None:
+    if out.chip.family == "r700":
+        _read_owner(out, access, args, results)
+        return
+    base = _base(out, access, args[0])
+    wanted = [(component, result) for component, result in zip(access.components, results, strict=True) if result]
+    together = 2 if access.memory == "lds" and access.size == 4 else 1
+    for start in range(0, len(wanted), together):
+        batch = wanted[start : start + together]
+        places = [plus(out, base, component * access.size) for component, _ in batch]
+        name = "READ2_RET" if len(batch) == 2 else READS[access.size]
+        _operate(out, access.memory, name, places, [result for _, result in batch], False)
+
+
+def store(out: Builder, access: Access, args: list[Operand]) -> None:
+    if out.chip.family == "r700":
+        _write_own(out, access, args)
+        return
+    base = _base(out, access, args[0])
+    items = sorted(zip(access.components, args[1:], strict=True), key=lambda item: item[0])
+    together = 2 if access.memory == "lds" and access.size == 4 else 1
+    for start in range(0, len(items), together):
+        components, values = zip(*items[start : start + together], strict=True)
+        operands = [plus(out, base, components[0] * access.size), *values]
+        name = "WRITE_REL" if len(values) == 2 else WRITES[access.size]
+        _operate(out, access.memory, name, operands, [], True, components[-1] - components[0])
+
+
+def atomic(out: Builder, access: Access, args: list[Operand], result: Reg | None) -> None:
+    name = SHARE_UPDATES[access.update]
+    operands = [_base(out, access, args[0]), *args[1 : 3 if access.update in ("cmpxchg", "mskor") else 2]]
+    if result or f"LDS_{name}" not in records("isa"):
+        _operate(out, access.memory, f"{name}_RET", operands, [result or Reg()], True)
+    else:
+        _operate(out, access.memory, name, operands, [], True)
+
+
+def _base(out: Builder, access: Access, index: Operand) -> Operand:
+    return address(out, index, access.stride, access.offset, 1, max(access.components) * access.size)
+
+
+def _operate(
+    out: Builder, memory: str, name: str, operands: list[Operand], results: list[Reg], writes: bool, offset: int = 0
+) -> None:
+    name = f"LDS_{name}" if memory == "lds" else f"GDS_{name}"
+    if not out.chip.has(records("isa")[name]):
+        raise out.unsupported(name)
+    if memory == "lds":
+        op = out.compute(name, operands, [], role=Role.LDS_READ if results else Role.LDS)
+        op.memory, op.writes, op.lds_offset = memory, writes, offset
+        if results:
+            queues: list[Operand] = [Source(queue) for queue in (QUEUE_A_POP, QUEUE_B_POP)[: len(results)]]
+            out.append(Compute(queues, list(results), out.line, role=Role.POP))
+        return
+    fields = {} if memory == "gds" else {"alloc_consume": 1, "uav_id": int(memory.removeprefix("counter"))}
+    sources, lanes = [*operands, 0, 0][:3], by_lane(range(len(results)), results)
+    inputs = (Vector("src_gpr", "src_sel", 3),)
+    out.append(Transfer(sources, lanes, out.line, memory, writes, (Step(name, fields),), inputs, FETCHED))
+
+
+def _read_owner(out: Builder, access: Access, args: list[Operand], results: list[Reg | None]) -> None:
+    word, fixed = address(out, args[1] if len(args) > 1 else 0, 1, access.offset, 4), 0
+    if isinstance(word, int) and word < OWNER_OFFSETS:
+        word, fixed = 0, word
+    lanes = by_lane(access.components, results)
+    fields = {"rd_offset": fixed, "write_mask": lane_mask(lanes), "mux_cntl": int(access.update == "transpose")}
+    step = Step("LOCAL_DS_READ", fields | {"waterfall": 1})
+    inputs = (Vector("src_gpr", "src_sel", 2),)
+    out.append(Transfer([args[0], word], lanes, out.line, "lds", False, (step,), inputs, Vector("dst_gpr")))
+
+
+def _write_own(out: Builder, access: Access, args: list[Operand]) -> None:
+    if len(args) > 1 + len(access.components):
+        raise out.unsupported("an LDS write at a computed offset")
+    step = Step("LOCAL_DS_WRITE", {"dst_index": access.offset // 4, "dst_stride": access.stride // 4})
+    values = by_lane(access.components, args[1:])
+    out.append(Transfer(values, [], out.line, "lds", True, (step,), (Vector("src_gpr", "src_sel"),)))
