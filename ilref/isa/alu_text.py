@@ -157,7 +157,7 @@ def show_alu(alu: Alu, unit: int, literals: tuple[int, ...], previous: int, fami
     mask_operation = alu.omod if family == "cayman" and alu.update_exec_mask else 0
     name = opcode.listing + OMODS[alu.omod - mask_operation]
     text = (
-        f"{destination},".ljust(7) + ",  ".join(sources[: opcode.source_count]) if opcode.source_count else destination
+        f"{destination}, ".ljust(7) + ",  ".join(sources[: opcode.source_count]) if opcode.source_count else destination
     )
     return "  ".join([f"{UNITS[unit]}: {name:<11} {text}", *_flags(alu, unit, mask_operation), *flags])
 

@@ -12,7 +12,7 @@ from ilref.ir.interface import Image, Interface
 from ilref.ir.nodes import Input
 from ilref.isa.model import GPRS, LANES, Code
 from ilref.isa.scanner import number, without_comment
-from ilref.isa.usage import gprs_used, stack_needed
+from ilref.isa.usage import gprs_used, indexes_gprs, stack_needed
 
 GPR_COUNT, STACK_SIZE, LDS_SIZE = "SQ_PGM_RESOURCES:NUM_GPRS", "SQ_PGM_RESOURCES:STACK_SIZE", "SQ_LDS_ALLOC:SIZE"
 MAX_MEMORY_BYTES = 1 << 24
@@ -25,7 +25,9 @@ STAGES = {
     "IL_SHADER_COMPUTE": "cs",
 }
 _STAGE = re.compile(r"\s*;(PS|VS|CS);", re.IGNORECASE | re.ASCII)
-_DIRECTIVE = re.compile(r"\s*;\s*\.(bindings|group|max_group|bytes|image|icb|entry|memory)(?:\s(.*))?$", re.I | re.A)
+_DIRECTIVE = re.compile(
+    r"\s*;\s*\.(bindings|group|max_group|bytes|image|icb|entry|memory|v0_is_position)(?:\s(.*))?$", re.I | re.A
+)
 _TARGET = re.compile(r"^[ \t]*;[ \t]*\.target[ \t]+(\w+)", re.IGNORECASE | re.MULTILINE)
 # AMD's full dumps have these headings among their settings.
 _HEADING = re.compile(r"\s*(Input Semantic Mappings|No input mappings)\s*$", re.IGNORECASE)
@@ -39,7 +41,8 @@ def target_of(listing: str) -> str | None:
 
 
 def footer(code: Code) -> Iterator[str]:
-    yield f"{GPR_COUNT} = {gprs_used(code) if code.gprs is None else code.gprs}"
+    if code.gprs is not None or not indexes_gprs(code):
+        yield f"{GPR_COUNT} = {gprs_used(code) if code.gprs is None else code.gprs}"
     yield f"{STACK_SIZE} = {stack_needed(code) if code.stack_size is None else code.stack_size}"
     interface = code.interface
     if interface and interface.sizes.get("lds"):
@@ -61,6 +64,8 @@ def _directives(code: Code, interface: Interface) -> Iterator[str]:
         yield f"image {name} {image.type or 'any'} {image.format}{' unnorm' if image.unnorm else ''}"
     for start in range(0, len(interface.immediate_constants), 4):
         yield f"icb {' '.join(f'{word:#010x}' for word in interface.immediate_constants[start : start + 4])}"
+    if interface.v0_is_position:
+        yield "v0_is_position"
     if code.memories:
         yield f"memory {' '.join(f'{hardware}={own}' for hardware, own in code.memories.items())}"
     if code.entry is not None:
@@ -130,6 +135,8 @@ def _read_directive(name: str, words: list[str], code: Code, interface: Interfac
         interface.images[image] = Image("" if kind == "any" else kind, "unnorm" in more, data_format)
     elif name == "icb":
         constants += (_bounded(word, 0, 0xFFFFFFFF) for word in words)
+    elif name == "v0_is_position":
+        interface.v0_is_position = True
     elif name == "memory":
         code.memories.update(word.split("=") for word in words)
     else:

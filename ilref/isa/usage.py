@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ilref.isa.conventions import DISCARD_T
 from ilref.isa.flow import trace
-from ilref.isa.model import FIRST_TEMPORARY, INDEX_SHARED, SEL_MASK, Alu, Code, Fielded
+from ilref.isa.model import FIRST_TEMPORARY, GPRS, INDEX_SHARED, SEL_MASK, Alu, Code, Fielded
 from ilref.isa.opcodes import opcodes
 from ilref.isa.words import layout_of
 
@@ -28,6 +28,15 @@ def gprs_used(code: Code) -> int:
         else:
             used.update(registers_named(instruction, family))
     return max((gpr for gpr in used if gpr < FIRST_TEMPORARY), default=0) + 1
+
+
+def indexes_gprs(code: Code) -> bool:
+    """Whether a register is chosen at run time, in which case `gprs_used` may be too few."""
+    return any(
+        alu.index_mode < INDEX_SHARED and (alu.rel or any(source.rel and source.sel < GPRS for source in alu.sources))
+        for bundle in code.bundles()
+        for alu in bundle.ops
+    )
 
 
 def registers_named(instruction: Fielded, family: str) -> Iterator[int]:

@@ -1,0 +1,157 @@
+"""Finds the programs in a file: a Wii U .gsh, a CAL image or an OpenCL binary."""
+
+import re
+import struct
+from collections.abc import Iterator
+from io import BytesIO
+from typing import NamedTuple
+
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from ilref.errors import Error, error
+from ilref.isa.decode import decode
+from ilref.isa.encode import MAX_BYTES
+from ilref.isa.model import Code
+from ilref.isa.opcodes import gcn_error
+from ilref.spec.chips import chip
+
+GFD_MAGIC, ELF_MAGIC = b"Gfx2", b"\x7fELF"
+MAX_PARTS = 4096  # Sections or symbols in one ELF file.
+
+_GFD_BLOCK = struct.Struct(">4s7I")
+_GFD_END = 1
+_GFD_PROGRAMS = {
+    5: ("vertex", "vs"),
+    7: ("pixel", "ps"),
+    9: ("geometry", None),
+    10: ("copy", "vs"),
+    15: ("compute", "cs"),
+}
+_CAL_DICTIONARY = 0x70000002  # The segment that lists what was compiled for each chip.
+_CAL_ENTRY = struct.Struct("<5I")  # CAL's target number, the kind of kernel, offset, size and flags.
+# For each of CAL's target numbers, the nearest chip that ilref has. Those after the last are GCN.
+_CAL_TARGETS = (
+    *("r600", "rv630", "rv630", "rv670", "rv770", "rv770", "rv710", "rv730", "cypress", "juniper"),
+    *("redwood", "cedar", "redwood", "redwood", "cedar", "cayman", "cayman", "barts", "barts", "cedar"),
+)
+_KERNEL_SYMBOL = re.compile(r"__OpenCL_(\w+)_kernel")
+
+
+class Packed(NamedTuple):
+    """One program from a container. Either kind of code may be empty."""
+
+    name: str
+    target: str
+    machine_code: bytes
+    il_tokens: bytes = b""
+    stage: str | None = None
+
+    def code(self, target: str | None = None) -> Code:
+        """The decoded machine code, for the container's own chip unless another is named."""
+        if chip(self.target).family == "gcn":
+            raise gcn_error(f"{self.name} was compiled to GCN code")
+        code = decode(self.machine_code, chip(target or self.target))
+        code.stage = self.stage
+        return code
+
+
+def is_container(data: bytes) -> bool:
+    return data.startswith((GFD_MAGIC, ELF_MAGIC))
+
+
+def open_binary(data: bytes) -> list[Packed]:
+    """Every program in a container. There is at least one."""
+    if not is_container(data):
+        raise _damaged(0, "this is neither a .gsh file nor an ELF file")
+    if len(data) > MAX_BYTES:
+        raise error("too-large", f"the file is longer than {MAX_BYTES >> 20} MiB")
+    programs = list(_gfd_programs(data) if data.startswith(GFD_MAGIC) else _elf_programs(data))
+    if not programs:
+        raise _damaged(0, "the file holds no shader or kernel for an AMD GPU")
+    return programs
+
+
+def _damaged(offset: int, message: str) -> Error:
+    return error("bad-container", f"at offset {offset:#x}, {message}")
+
+
+def _part(data: bytes, offset: int, size: int, what: str, base: int = 0) -> bytes:
+    if offset + size > len(data):
+        raise _damaged(base + offset, f"{what} of {size} bytes runs past the end")
+    return data[offset : offset + size]
+
+
+def _gfd_programs(data: bytes) -> Iterator[Packed]:
+    counts = dict.fromkeys(_GFD_PROGRAMS, 0)
+    offset = int.from_bytes(_part(data, 4, 4, "the header's length"), "big")
+    while offset != len(data):
+        magic, header, _, _, kind, size, _, _ = _GFD_BLOCK.unpack(
+            _part(data, offset, _GFD_BLOCK.size, "a block header")
+        )
+        if magic != b"BLK{" or header < _GFD_BLOCK.size:
+            raise _damaged(offset, "a block should begin")
+        body = _part(data, offset + header, size, "a block")
+        if kind == _GFD_END:
+            return
+        if kind in _GFD_PROGRAMS:
+            name, stage = _GFD_PROGRAMS[kind]
+            yield Packed(f"{name}{counts[kind]}", "rv770", body, stage=stage)
+            counts[kind] += 1
+        offset += header + size
+
+
+class _Elf(NamedTuple):
+    """What matters of an ELF file, as offsets and sizes."""
+
+    texts: list[tuple[int, int]]
+    dictionary: tuple[int, int] | None
+    kernels: dict[str, tuple[int, int]]
+
+
+def _read_elf(data: bytes, base: int) -> _Elf:
+    try:
+        elf = ELFFile(BytesIO(data))
+        if max(elf.num_sections(), elf.num_segments()) > MAX_PARTS:
+            raise ValueError("too many sections")
+        sections = list(elf.iter_sections())
+        kernels = {}
+        for table in [section for section in sections if isinstance(section, SymbolTableSection)][:1]:
+            for symbol in map(table.get_symbol, range(min(table.num_symbols(), MAX_PARTS))):
+                if match := _KERNEL_SYMBOL.fullmatch(symbol.name):
+                    start = sections[symbol["st_shndx"]]["sh_offset"] + symbol["st_value"]
+                    kernels[match[1]] = (start, symbol["st_size"])
+        lists = [
+            (s["p_offset"], s["p_filesz"])
+            for s in elf.iter_segments()
+            if s["p_type"] in (_CAL_DICTIONARY, "PT_LOPROC+2")
+        ]
+        texts = [(section["sh_offset"], section["sh_size"]) for section in sections if section.name == ".text"]
+    except Exception as fault:  # On a damaged file, pyelftools raises much besides its own errors.
+        raise _damaged(base, f"the ELF file is damaged or cut short ({str(fault)[:80]})") from None
+    return _Elf(texts, next(iter(lists), None), kernels)
+
+
+def _elf_programs(data: bytes) -> Iterator[Packed]:
+    """An OpenCL binary holds a CAL image for each kernel."""
+    elf = _read_elf(data, 0)
+    yield from _cal_programs(data, elf, "kernel", 0)
+    if sum(size for _, size in elf.kernels.values()) > len(data):
+        raise _damaged(0, "the kernels are larger than the file")
+    for name, (offset, size) in elf.kernels.items():
+        image = _part(data, offset, size, f"kernel {name}")
+        yield from _cal_programs(image, _read_elf(image, offset), name, offset)
+
+
+def _cal_programs(data: bytes, elf: _Elf, name: str, base: int) -> Iterator[Packed]:
+    """Each entry of the dictionary has two text sections: the IL, then the machine code."""
+    if elf.dictionary is None:
+        return
+    dictionary = _part(data, *elf.dictionary, "the list of targets", base)
+    if len(dictionary) % _CAL_ENTRY.size or len(dictionary) > 4 * len(_CAL_TARGETS) * _CAL_ENTRY.size:
+        raise _damaged(base + elf.dictionary[0], "the list of targets has the wrong length")
+    for machine, _, start, size, _ in _CAL_ENTRY.iter_unpack(dictionary):
+        texts = [_part(data, *text, "a section", base) for text in elf.texts if start <= text[0] < start + size][:2]
+        if texts:
+            target = _CAL_TARGETS[machine] if machine < len(_CAL_TARGETS) else "tahiti"
+            yield Packed(name, target, texts[-1], texts[0] if len(texts) > 1 else b"")

@@ -1,0 +1,61 @@
+"""From machine code to the IR that the engines run. Registers become variables named like `R1.x`."""
+
+from dataclasses import replace
+
+from ilref.ir.interface import Interface
+from ilref.ir.nodes import Input, Node, Program
+from ilref.isa import flow, rules
+from ilref.isa.conventions import entry_registers
+from ilref.isa.decode import decode
+from ilref.isa.encode import encode
+from ilref.isa.lift.builder import REGISTERS, Builder
+from ilref.isa.lift.control import Control
+from ilref.isa.lift.transfer import exported
+from ilref.isa.model import FIRST_TEMPORARY, Code
+from ilref.isa.usage import gprs_used, stage_of
+
+
+def lift_binary(code: Code) -> Program:
+    """Lifts what the bytes of `code` say. From `code` itself come only the lines, and what a launch must know."""
+    rules.enforce(rules.check(code))
+    decoded = decode(encode(code), code.chip)
+    for fresh, original in zip(decoded.instructions(), code.instructions(), strict=False):
+        fresh.line = original.line
+    return _lift(replace(code, cf=decoded.cf))
+
+
+def lift(code: Code) -> Program:
+    """Refuses code that breaks a rule of the hardware, since nobody can say what that would do."""
+    rules.enforce(rules.check(code))
+    return _lift(code)
+
+
+def _lift(code: Code) -> Program:
+    builder = Builder(code)
+    control = Control(builder)
+    routines = flow.trace(code).routines
+    functions = {start: control.routine(span) for start, span in routines.items() if start}
+    body = control.routine(routines[0])
+    for name in sorted(builder.exports):
+        builder.emit("export", [builder.get(variable) for variable in exported(name)], name)
+    return Program(code.interface or _inferred_interface(code), _entry(builder) + body, functions)
+
+
+def _entry(builder: Builder) -> list[Node]:
+    """Fills the registers that may be read before they are written."""
+    code, prologue = builder.code, Builder(builder.code)
+    entry = code.entry
+    if entry is None and code.interface:
+        entry = entry_registers(code.interface.stage)
+    for gpr, lanes in enumerate(REGISTERS[:FIRST_TEMPORARY]):
+        for lane, variable in enumerate(lanes):
+            source = Input(f"R{gpr}", lane) if entry is None else entry.get((gpr, lane))
+            if source and variable in builder.fetched:
+                prologue.emit("set", prologue.emit("input", (), source, 1), variable)
+    return prologue.block
+
+
+def _inferred_interface(code: Code) -> Interface:
+    """The launch finds the rest in the instructions. Like a host, it may also fill registers that nothing reads."""
+    registers = {f"R{gpr}" for gpr in range(code.gprs or gprs_used(code))}
+    return Interface(stage_of(code), code.chip.wavefront, names=registers)

@@ -1,0 +1,213 @@
+"""Lifts an ALU clause. PV, PS, the predicate, AR and the LDS queues all end with it, so they are plain values."""
+
+from collections import deque
+from functools import cache, partial
+
+from ilref.ir.nodes import Access, Input, Modifiers, Operand
+from ilref.isa.conventions import spread, words_in
+from ilref.isa.lift.builder import LOOP_INDEX, TRUE, Builder
+from ilref.isa.lift.share import share_operation
+from ilref.isa.model import (
+    CONSTANT_FILE,
+    GPRS,
+    INDEX_LOOP,
+    INDEX_SHARED,
+    INLINE,
+    LITERAL,
+    OMOD_SCALES,
+    PS,
+    PV,
+    QUEUE_A,
+    QUEUE_A_POP,
+    QUEUE_B,
+    QUEUE_B_POP,
+    T_UNIT,
+    TIME_HI,
+    TIME_LO,
+    Alu,
+    Bundle,
+    Source,
+)
+from ilref.isa.opcodes import EARLY_FAMILIES, opcodes, operations
+from ilref.isa.rules import kcache_place, kcache_window
+from ilref.spec.store import records
+
+_LOOP_INDEX_SELECTOR = 238
+_HALF = 0x3F000000
+
+
+@cache
+def _result_names(op: str) -> tuple[str, ...]:
+    """For each word that an opcode gives, the name of the result that it is part of."""
+    return tuple(name for name, kind in records("isa")[op]["results"].items() for _ in range(words_in(kind)))
+
+
+class AluClause:
+    def __init__(self, builder: Builder, n: int) -> None:
+        self.builder = builder
+        self.n = n
+        self.family = builder.family
+        self.predicate: Operand = TRUE
+        self.staying: Operand | None = None  # From the last test that updated the execution mask.
+        self.mask_operation = 0
+        self._next_predicate: Operand = TRUE
+        self._previous: dict[int, Operand] = {}
+        self._address: list[Operand] = [0] * 4
+        self._queues: tuple[deque[Operand], ...] = (deque(), deque())
+        self._pops = False
+        self._literals: tuple[int, ...] = ()
+        for bundle in builder.code.cf[n].bundles:
+            self._bundle(bundle)
+
+    def _bundle(self, bundle: Bundle) -> None:
+        """Every source is read before anything is written."""
+        builder = self.builder
+        self._literals, self._pops = bundle.literals, False
+        produced: dict[int, Operand] = {}
+        placed: dict[int, Alu] = {}
+        for slots in operations(bundle, self.family):
+            builder.line = next(iter(slots.values())).line
+            produced |= self._operation(slots)
+            placed |= slots
+        for unit, alu in sorted(placed.items()):
+            builder.line = alu.line
+            value = produced.setdefault(unit, 0)
+            condition = self._condition(alu)
+            if alu.write and opcodes(self.family)[alu.op].field != "lds":
+                self._write(alu, value, condition)
+            if condition is not None:
+                produced[unit] = builder.select(condition, value, self._previous.get(unit, 0))
+        if self._pops:
+            for queue in filter(None, self._queues):
+                queue.popleft()
+        self._previous, self.predicate = produced, self._next_predicate
+
+    def _condition(self, alu: Alu) -> Operand | None:
+        """Where a predicated operation runs."""
+        if alu.pred_sel < 2:
+            return None
+        return self.predicate if alu.pred_sel == 3 else self.builder.compute("SETE_INT", self.predicate, 0)
+
+    def _operation(self, slots: dict[int, Alu]) -> dict[int, Operand]:
+        unit, alu = next(iter(slots.items()))
+        if opcodes(self.family)[alu.op].field == "lds":
+            self._share(alu)
+        elif alu.op == "GROUP_BARRIER":
+            self.builder.emit("barrier")
+        elif alu.op.startswith("MOVA"):
+            self._load_address(alu, unit)
+        elif "operation" not in records("isa")[alu.op]:
+            raise self.builder.unsupported(alu.op)
+        elif alu.op != "NOP":
+            return self._arithmetic(slots)
+        return {}
+
+    def _arithmetic(self, slots: dict[int, Alu]) -> dict[int, Operand]:
+        builder, (unit, first) = self.builder, next(iter(slots.items()))
+        layout = spread(first.op, self.family)
+        parts = [layout[min(k, len(layout) - 1)] for k in range(len(slots))]
+        readers: dict[int, tuple[Alu, Source]] = {}
+        for alu, part in zip(slots.values(), parts, strict=True):
+            for position, source in zip(part.sources, alu.sources, strict=False):
+                readers.setdefault(position, (alu, source))
+        ordered = [readers[position] for position in range(len(readers))]
+        args = [self._read(*reader) for reader in ordered]
+        sets_mask = next((alu for alu in slots.values() if alu.update_exec_mask), None)
+        modifiers = Modifiers(
+            sum(source.neg << k for k, (_, source) in enumerate(ordered)),
+            sum(source.abs << k for k, (_, source) in enumerate(ordered)),
+            OMOD_SCALES[0 if sets_mask and self.family == "cayman" else max(alu.omod for alu in slots.values())],
+            any(alu.clamp for alu in slots.values()),
+        )
+        if first.op == "FLT_TO_INT" and self.family == "evergreen" and unit != T_UNIT:
+            args = [builder.compute("RNDNE", *args)]  # Only the t unit truncates.
+        names = _result_names(first.op)
+        results = builder.emit(first.op, args, None if modifiers == Modifiers() else modifiers, len(names))
+        if "kill" in names:
+            builder.emit("discard", (self._where_run(first, results[0], 0),))
+        elif "predicate" in names:
+            outcome = self._where_run(first, results[names.index("predicate")], self.predicate)
+            if any(alu.update_pred for alu in slots.values()):
+                self._next_predicate = outcome
+            if sets_mask:
+                self.staying, self.mask_operation = outcome, sets_mask.omod if self.family == "cayman" else 0
+        return {u: results[part.result] for u, part in zip(slots, parts, strict=True) if part.result is not None}
+
+    def _where_run(self, alu: Alu, value: Operand, otherwise: Operand) -> Operand:
+        condition = self._condition(alu)
+        return value if condition is None else self.builder.select(condition, value, otherwise)
+
+    def _share(self, alu: Alu) -> None:
+        args = [self._read(alu, source) for source in alu.sources[: opcodes(self.family)[alu.op].source_count]]
+        action = partial(share_operation, self.builder, alu.op, "lds", args, alu.lds_offset)
+        condition = self._condition(alu)
+        for queue, word in enumerate(action() if condition is None else self.builder.only_if(condition, action)):
+            self._queues[queue].append(word)
+
+    def _load_address(self, alu: Alu, unit: int) -> None:
+        builder, source = self.builder, alu.sources[0]
+        if self.family == "cayman" and alu.gpr:
+            raise builder.unsupported("MOVA_INT into a control-flow index register")
+        value = self._read(alu, source)
+        if source.neg or source.abs:
+            (value,) = builder.emit("MOV", (value,), Modifiers(source.neg, source.abs), 1)
+        if not alu.op.endswith("_INT"):
+            value = builder.compute("ADD", value, _HALF) if alu.op == "MOVA" else value
+            value = builder.compute("FLT_TO_INT", builder.compute("FLOOR", value))
+        lane = unit % T_UNIT if self.family in EARLY_FAMILIES else 0
+        self._address[lane] = self._where_run(alu, value, self._address[lane])
+
+    def _index(self, alu: Alu) -> Operand:
+        if alu.index_mode > INDEX_LOOP:
+            raise self.builder.unsupported(f"this operand with INDEX_MODE({alu.index_mode})")
+        return self.builder.get(LOOP_INDEX) if alu.index_mode == INDEX_LOOP else self._address[alu.index_mode]
+
+    def _write(self, alu: Alu, value: Operand, condition: Operand | None) -> None:
+        builder = self.builder
+        if condition is not None:
+            value = builder.select(condition, value, self._read(alu, Source(alu.gpr, alu.chan, rel=alu.rel)))
+        if alu.rel and alu.index_mode == INDEX_SHARED:
+            builder.emit("store", (0, value), _shared_register(alu.gpr, alu.chan))
+        else:
+            builder.write(alu.gpr, alu.chan, value, self._index(alu) if alu.rel else None)
+
+    def _read(self, alu: Alu, source: Source) -> Operand:
+        builder, sel = self.builder, source.sel
+        if sel < GPRS:
+            if source.rel and alu.index_mode == INDEX_SHARED:
+                return builder.load(0, _shared_register(sel, source.chan))[0]
+            return builder.read(sel, source.chan, self._index(alu) if source.rel else None)
+        if sel in (PV, PS):
+            return self._previous[source.chan if sel == PV else T_UNIT]
+        if sel == LITERAL:
+            return self._literals[source.chan]
+        if sel in INLINE:
+            return INLINE[sel]
+        if sel in (QUEUE_A, QUEUE_B, QUEUE_A_POP, QUEUE_B_POP):
+            self._pops |= sel in (QUEUE_A_POP, QUEUE_B_POP)
+            return self._queues[sel in (QUEUE_B, QUEUE_B_POP)][0]
+        if sel in (TIME_LO, TIME_HI):
+            return builder.emit("input", (), Input("timer", int(sel == TIME_HI)), 1)[0]
+        return builder.get(LOOP_INDEX) if sel == _LOOP_INDEX_SELECTOR else self._constant(alu, source)
+
+    def _constant(self, alu: Alu, source: Source) -> Operand:
+        builder = self.builder
+        index = self._index(alu) if source.rel else None
+        if place := kcache_place(source.sel, self.family):
+            kcache_set, row = place
+            lock = kcache_window(builder.code, self.n, kcache_set)
+            if kcache_window(builder.code, self.n, 2)[f"bank_index_mode{kcache_set}"]:
+                raise builder.unsupported("a constant buffer chosen by an index register")
+            bank, row = lock[f"kcache_bank{kcache_set}"], row + 16 * lock[f"kcache_addr{kcache_set}"]
+            if lock[f"kcache_mode{kcache_set}"] == 3 and index is None:
+                index = builder.compute("AND_INT", builder.get(LOOP_INDEX), TRUE - 15)
+        elif source.sel >= CONSTANT_FILE and self.family in EARLY_FAMILIES:
+            bank, row = 0, source.sel - CONSTANT_FILE
+        else:
+            raise builder.unsupported(f"an operation that reads source selector {source.sel}")
+        access = Access(builder.memory(f"cb{bank}"), 16, 0, (source.chan,))
+        return builder.load(row if index is None else builder.add(index, row), access)[0]
+
+
+def _shared_register(number: int, chan: int) -> Access:
+    return Access("sr", 16, 16 * number, (chan,))

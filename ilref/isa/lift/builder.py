@@ -1,0 +1,122 @@
+"""Collects IR, and keeps registers as plain values for as long as control flow allows."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ilref.errors import Error, error
+from ilref.ir.nodes import Access, If, Instruction, Node, Operand, Value, Variable
+from ilref.isa.conventions import DISCARD_T
+from ilref.isa.model import FIRST_TEMPORARY, GPRS, LANES, SEL_0, SEL_1, Code
+from ilref.spec.store import records
+
+FLOAT_ONE, TRUE = 0x3F800000, 0xFFFFFFFF
+LOOP_INDEX = Variable("aL")
+REGISTERS = [[Variable(f"R{gpr}.{lane}") for lane in LANES] for gpr in range(GPRS)]
+_TEMPORARIES = frozenset(variable for lanes in REGISTERS[FIRST_TEMPORARY:] for variable in lanes)
+
+
+class Builder:
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.family = code.chip.family
+        self.block: list[Node] = []
+        self.line = 0
+        self.fetched: set[Variable] = set()  # Those read with `get`, which may be before any write.
+        self.exports: set[str] = set()
+        self._known: dict[Variable, Operand] = {}
+        self._unsaved: dict[Variable, int] = {}  # With the line that wrote each.
+
+    def emit(self, op: str, args: Sequence[Operand] = (), attrs: Any = None, results: int = 0) -> tuple[Value, ...]:
+        values = tuple(Value() for _ in range(results))
+        self.block.append(Instruction(op, tuple(args), values, attrs, self.line))
+        return values
+
+    def compute(self, op: str, *args: Operand) -> Value:
+        return self.emit(op, args, None, 1)[0]
+
+    def select(self, condition: Operand, chosen: Operand, otherwise: Operand) -> Operand:
+        return self.compute("CNDE_INT", condition, otherwise, chosen)
+
+    def add(self, value: Operand, constant: int) -> Operand:
+        return self.compute("ADD_INT", value, constant) if constant else value
+
+    def load(self, index: Operand, access: Access, *more: Operand) -> tuple[Value, ...]:
+        return self.emit("load", (index, *more), access, len(access.components))
+
+    def memory(self, hardware_name: str) -> str:
+        return self.code.memories.get(hardware_name, hardware_name)
+
+    def get(self, variable: Variable) -> Operand:
+        if variable not in self._known:
+            self.fetched.add(variable)
+            self._known[variable] = self.emit("get", (), variable, 1)[0]
+        return self._known[variable]
+
+    def set(self, variable: Variable, value: Operand) -> None:
+        self._known[variable] = value
+        if variable not in _TEMPORARIES:
+            self._unsaved[variable] = self.line
+
+    def save(self) -> None:
+        """Brings the variables up to date, as they must be before any branch."""
+        for variable, line in self._unsaved.items():
+            self.block.append(Instruction("set", (self._known[variable],), (), variable, line))
+        self._unsaved = {}
+
+    def go_to(self, block: list[Node]) -> None:
+        """Goes on in another block, or in this one after something that may have changed any variable."""
+        self.save()
+        self.block, self._known = block, {}
+
+    def only_if(self, condition: Operand, action: Callable[[], Sequence[Operand]]) -> list[Operand]:
+        """Does something that touches no register for some work-items only, and hands back its results."""
+        outer, node = self.block, If(condition, [], [], self.line)
+        self.block = node.then
+        carriers = [(Variable(f"guarded{n}"), value) for n, value in enumerate(action())]
+        for variable, value in carriers:
+            self.emit("set", (value,), variable)
+        self.block = outer
+        outer.append(node)
+        return [self.emit("get", (), variable, 1)[0] for variable, _ in carriers]
+
+    def read(self, gpr: int, chan: int, index: Operand | None = None) -> Operand:
+        """A register, perhaps `index` further on. Past the last one, the hardware reads R0."""
+        if index is None:
+            return self.get(REGISTERS[gpr][chan])
+        address = self.add(index, gpr)
+        choices = [self.get(lanes[chan]) for lanes in self._reachable()]
+        address, bit = self.select(self.compute("SETGT_UINT", len(choices), address), address, 0), 1
+        while len(choices) > 1:
+            odd = self.compute("AND_INT", address, bit)
+            pairs = [choices[k : k + 2] for k in range(0, len(choices), 2)]
+            choices = [self.select(odd, pair[1], pair[0]) if len(pair) > 1 else pair[0] for pair in pairs]
+            bit *= 2
+        return choices[0]
+
+    def write(self, gpr: int, chan: int, value: Operand, index: Operand | None = None) -> None:
+        if index is None:
+            self.set(REGISTERS[gpr][chan], value)
+            return
+        address = self.add(index, gpr)
+        for number, lanes in enumerate(self._reachable()):
+            self.set(lanes[chan], self.select(self.compute("SETE_INT", address, number), value, self.get(lanes[chan])))
+
+    def _reachable(self) -> list[list[Variable]]:
+        return REGISTERS[: min(self.code.gprs or DISCARD_T, FIRST_TEMPORARY)]
+
+    def selected(self, gpr: int, selector: int, relative: int = 0) -> Operand:
+        """What a selector of a fetch or export picks from a register."""
+        if selector < SEL_0:
+            return self.read(gpr, selector, self.relative_index(relative))
+        return FLOAT_ONE if selector == SEL_1 else 0
+
+    def relative_index(self, mode: int) -> Operand | None:
+        """Outside ALU clauses, a relative register is one that moves with the loop index."""
+        if mode > 1:
+            raise self.unsupported("a shared register outside an ALU clause")
+        return self.get(LOOP_INDEX) if mode else None
+
+    def unsupported(self, what: str) -> Error:
+        """`what` may be the name of an opcode, whose record may then say why."""
+        why = records("isa").get(what, {}).get("why_not_run", "")
+        return error("not-supported", f"ilref does not run {what}", self.line, why)
