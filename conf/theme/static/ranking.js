@@ -1,0 +1,132 @@
+// The page's copy of ilref/spec/names.py and ilref/spec/search.py. A test holds it to the same order as Python.
+(() => {
+  const [EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, NAMED, LONGEST_LINE] = [100, 70, 45, 60, 40, 1e12, 200];
+  let loading, forms, terms, names, stop;
+  const mapOf = (object) => new Map(Object.entries(object));
+
+  // Call this before `rank` or `resolve`. The index is a script, so that it also loads from disk.
+  ilref.loadIndex = () =>
+    (loading ??= new Promise((onload, onerror) => {
+      const src = `${ilref.root}_static/search-index.js`;
+      document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+    }).then(() => {
+      const { index } = ilref;
+      [forms, terms, stop] = [mapOf(index.forms), mapOf(index.terms), new Set(index.stop)];
+      names = Object.fromEntries(Object.entries(index.names).map(([table, rows]) => [table, mapOf(rows)]));
+      return index;
+    }));
+
+  const wordsOf = (text) => text.split(/\s+/).filter(Boolean);
+  const partsOf = (identifier) => identifier.split("_").filter(Boolean);
+  const pairs = (words) => words.slice(1).map((word, at) => `${words[at]} ${word}`);
+
+  function withoutBrackets(text) {
+    let depth = 0;
+    const isKept = (character) => {
+      if ("([".includes(character)) depth += 1;
+      else if (")]".includes(character)) depth = Math.max(0, depth - 1);
+      else return !depth;
+    };
+    return [...text].filter(isKept).join("");
+  }
+
+  function subject(text) {
+    const line = text.split(";")[0].trim().replace(/[.?]+$/, "");
+    const words = wordsOf(withoutBrackets(line));
+    while (words.length > 1 && /^(\d+|[xyzwt]:)$/.test(words[0])) words.shift();
+    return words.length === 1 || (words.length && /[,[(_:.]|\d$/.test(line)) ? words[0] : "";
+  }
+
+  function match(word, table) {
+    const parts = withoutBrackets(word).toLowerCase().replace(/^[-|]+/, "").split(/[.:*/,|]/)[0].split("_");
+    for (let length = parts.length; length > 0; length--) {
+      const name = parts.slice(0, length).join("_");
+      const found = names[table].get(name) ?? names[table].get(name.replace(/\d+$/, "#"));
+      const suffixes = wordsOf(names.suffixes.get(found) ?? "");
+      if (found && parts.slice(length).every((part) => suffixes.includes(part))) return found;
+    }
+  }
+
+  ilref.resolveWord = (word, language) => {
+    if (language) return match(word, language);
+    const isUpper = word === word.toUpperCase() && word !== word.toLowerCase();
+    return isUpper ? (match(word, "isa") ?? match(word, "il")) : (match(word, "il") ?? match(word, "isa"));
+  };
+
+  ilref.resolve = (text) => {
+    const word = subject(text.slice(0, LONGEST_LINE));
+    return ilref.resolveWord(word) ?? match(word, "loose");
+  };
+
+  function within(a, b, edits) {
+    if (Math.abs(a.length - b.length) > edits) return false;
+    if (a === b || !edits) return a === b;
+    let same = 0;
+    while (a[same] === b[same]) same++;
+    const from = (i, j) => within(a.slice(same + i), b.slice(same + j), edits - 1);
+    const swapped = a[same] === b[same + 1] && a[same + 1] === b[same] && from(2, 2);
+    return swapped || from(1, 1) || from(1, 0) || from(0, 1);
+  }
+
+  function likeness(word, form) {
+    if (word.length >= 4 && within(word, form, 1)) return TYPO;
+    if (form.length >= 4 && word.startsWith(form) && word.length - form.length <= 3) return ENDING;
+    return word.length >= 7 && word[0] === form[0] && within(word, form, 2) ? BAD_TYPO : 0;
+  }
+
+  function readingsOf(word, isLast) {
+    const known = forms.has(word);
+    const readings = new Map(known ? [[forms.get(word), EXACT]] : []);
+    if (known && !isLast) return readings;
+    for (const [form, term] of forms) {
+      let share = word.length > 1 && form.startsWith(word) ? COMPLETION : 0;
+      if (!known) share = Math.max(share, likeness(word, form));
+      if (share > (readings.get(term) ?? 0)) readings.set(term, share);
+    }
+    return readings;
+  }
+
+  function best(readings) {
+    const scores = new Map();
+    for (const [term, share] of readings) {
+      const postings = terms.get(term) ?? [];
+      for (let at = 0; at < postings.length; at += 2) {
+        scores.set(postings[at], Math.max(scores.get(postings[at]) ?? 0, postings[at + 1] * share));
+      }
+    }
+    return scores;
+  }
+
+  // Document numbers, best first, with no more than one from each page.
+  ilref.rank = (text) => {
+    const query = text.slice(0, LONGEST_LINE);
+    const { documents } = ilref.index;
+    const written = (query.toLowerCase().match(/[a-z0-9_]+/g) ?? []).map((word) => word.replace(/^_+|_+$/g, ""));
+    const words = written.flatMap((whole) => (whole.includes("_") && readingsOf(whole).size ? whole : partsOf(whole)));
+    const content = words.some((word) => !stop.has(word)) ? words.filter((word) => !stop.has(word)) : words;
+
+    const [total, matched] = [documents.map(() => 0), documents.map(() => 0)];
+    for (const word of new Set(content)) {
+      for (const [number, score] of best(readingsOf(word, word === words.at(-1)))) {
+        total[number] += score;
+        matched[number] += 1;
+      }
+    }
+    for (const pair of new Set([...pairs(words), ...pairs(content)])) {
+      const [first, second] = pair.split(" ");
+      const phrase = `${forms.get(first)} ${forms.get(second)}`;
+      const readings = [phrase, forms.get(first + second), forms.get(`${first}_${second}`)];
+      for (const [number, score] of best(readings.map((term) => [term, EXACT]))) total[number] += score;
+    }
+    const named = ilref.resolve(query) ?? ilref.resolveWord(wordsOf(query).join("_"));
+    const score = documents.map((row, number) => (row[4] === named ? NAMED : total[number] * (1 + matched[number])));
+
+    const pages = new Map();
+    const found = [...score.keys()].filter((number) => score[number]);
+    for (const number of found.sort((a, b) => score[b] - score[a] || a - b)) {
+      const page = documents[number][3].split("#")[0];
+      if (!pages.has(page)) pages.set(page, number);
+    }
+    return [...pages.values()];
+  };
+})();

@@ -1,0 +1,5 @@
+import sys
+
+from ilref.cli import main
+
+sys.exit(main())

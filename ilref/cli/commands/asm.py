@@ -1,0 +1,23 @@
+"""Assemble an ISA listing into machine code, exactly as written.
+
+It reads AMD's style and the Wii U homebrew style. A broken hardware rule is a warning.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+import ilref
+from ilref.cli import compiling, files
+
+
+def configure(parser: ArgumentParser) -> None:
+    files.add_input(parser, "a listing")
+    files.add_target(parser)
+    parser.add_argument("--strict", action="store_true", help="refuse a listing that breaks a hardware rule")
+    files.add_json(parser)
+    files.add_output(parser, "the machine code")
+
+
+def run(arguments: Namespace) -> int:
+    listing = files.as_text(files.read(arguments.file))
+    compiling.write_kernel(arguments, ilref.assemble(listing, arguments.target or "cypress", arguments.strict), True)
+    return 0

@@ -1,0 +1,50 @@
+"""Show the entry for an instruction, register, modifier or ISA opcode.
+
+ilref lookup sample_resource
+ilref lookup 'mad_ieee r0, r1, r2, r3'
+ilref lookup udiv --example | ilref run -
+"""
+
+from __future__ import annotations
+
+from ilref.cli import terminal
+from ilref.cli.entry_text import entry_data, entry_lines
+from ilref.errors import error
+from ilref.spec.entries import lookup
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", nargs="+", help="a name, enum name, token number or pasted line")
+    parser.add_argument("-e", "--example", action="store_true", help="print only an example, ready for `ilref run -`")
+    parser.add_argument("-n", "--number", type=int, metavar="N", help="print only the Nth example")
+    parser.add_argument("--json", action="store_true", help="print the record as JSON")
+
+
+def run(arguments: Namespace) -> int:
+    name = " ".join(arguments.name)
+    if arguments.example or arguments.number is not None:
+        return _print_example(name, 1 if arguments.number is None else arguments.number)
+    if arguments.json:
+        terminal.print_json(entry_data(lookup(name)))
+        return 0
+    return show(name)
+
+
+def show(name: str) -> int:
+    terminal.print_lines(entry_lines(lookup(name)))
+    return 0
+
+
+def _print_example(name: str, number: int) -> int:
+    from ilref.examples import runnable_text
+
+    entry = lookup(name)
+    if not 1 <= number <= len(entry.examples):
+        count = len(entry.examples)
+        raise error("unknown-entry", f"`{entry.name}` has {count or 'no'} example{'' if count == 1 else 's'}")
+    terminal.print_lines(terminal.listing(runnable_text(entry.examples[number - 1].record)))
+    return 0

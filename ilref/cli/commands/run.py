@@ -1,0 +1,80 @@
+"""Run a kernel on the simulator, and print or save its results.
+
+  ilref run kernel.il domain=4,1 'i0=f32:[[1,2,3,4]]'
+  ilref run kernel.il groups=16 uav0=data.npy --save uav0=sorted.npy
+
+Arguments may also stand in the kernel, in comments such as `; run: domain=4,1`. Those on the command line win.
+"""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from ilref.cli import compiling, files, terminal
+
+VIEWS = ("float", "int", "uint", "hex", "double")
+OPTIONS = ("level", "engine", "threads", "max_iterations")
+
+
+def configure(parser: ArgumentParser) -> None:
+    files.add_input(parser, "IL, a listing or machine code")
+    parser.add_argument(
+        "bindings",
+        metavar="NAME=VALUE",
+        nargs="*",
+        type=assignment,
+        help="domain=W,H or groups=X,Y,Z; or a binding: a .npy file, f32:[[1,2]], u32:zeros(4,4) and so on",
+    )
+    compiling.add_compiler_options(parser)
+    parser.add_argument("--level", choices=("il", "isa"), help="run the IL (the default) or its machine code")
+    parser.add_argument("--engine", choices=("numpy", "native"), help="the default is whichever should finish first")
+    parser.add_argument("--threads", type=files.positive, metavar="N", help="for the native engine")
+    parser.add_argument("--max-iterations", type=files.positive, metavar="N", help="where a loop counts as endless")
+    parser.add_argument("--as", dest="view", choices=VIEWS, help="how to read the bits of the results")
+    parser.add_argument("--show", metavar="NAME", action="append", help="print only this result, such as g or o0.xy")
+    parser.add_argument("--all", action="store_true", help="print every row of a large result")
+    parser.add_argument(
+        "--save", metavar="NAME=FILE", action="append", type=assignment, default=[], help="save a result as .npy"
+    )
+    files.add_force(parser)
+    files.add_json(parser)
+
+
+def assignment(word: str) -> tuple[str, str]:
+    name, _, value = word.partition("=")
+    if not (name and value):
+        raise ValueError(word)
+    return name, value
+
+
+def run(arguments: Namespace) -> int:
+    import ilref
+    from ilref.cli import arrays
+    from ilref.examples import arguments_in
+
+    data = files.read(arguments.file)
+    kernel = ilref.load(data, **compiling.compiler_options(arguments))
+    given: dict[str, Any] = arguments_in(files.as_text(data))
+    given |= {name: arrays.read(value) for name, value in arguments.bindings}
+    given |= {name: getattr(arguments, name) for name in OPTIONS if getattr(arguments, name)}
+    inputs = [arguments.file, *(value for _, value in arguments.bindings if os.path.isfile(value))]
+    for _, path in arguments.save:
+        files.refuse_overwrite(path, inputs, arguments.force)
+
+    result = kernel.run(**given)
+    for path, array in [(path, arrays.chosen(result, name, arguments.view)) for name, path in arguments.save]:
+        arrays.save(path, array)
+    # A buffer that the kernel only read comes back read-only, and is no news.
+    written = [] if arguments.save else [name for name in result if result[name].flags.writeable]
+    shown = {name: arrays.chosen(result, name, arguments.view) for name in arguments.show or written}
+    if arguments.json:
+        results = {name: arrays.data(array, arguments.view) for name, array in shown.items()}
+        warnings = [warning.as_dict() for warning in result.warnings]
+        terminal.print_json({"target": kernel.target, "results": results, "diagnostics": warnings})
+        return 0
+    terminal.report(result.warnings, files.display_name(arguments.file))
+    for name, array in shown.items():
+        terminal.print_lines(arrays.lines(name, array, arguments.view, arguments.all))
+    return 0

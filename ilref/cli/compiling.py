@@ -1,0 +1,50 @@
+"""What the commands that compile or assemble have in common."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+from ilref.cli import files, terminal
+
+if TYPE_CHECKING:
+    from ilref.kernel import Kernel
+
+
+def add_compiler_options(parser: ArgumentParser) -> None:
+    files.add_target(parser)
+    parser.add_argument(
+        "-O", dest="optimize", type=int, choices=(0, 1), default=1, help="-O0 translates each instruction as written"
+    )
+    parser.add_argument(
+        "--skip", metavar="PASS", action="append", default=[], help="leave out a pass, or several with commas"
+    )
+
+
+def compiler_options(arguments: Namespace) -> dict[str, Any]:
+    skip = [name for names in arguments.skip for name in names.split(",")]
+    return {"target": arguments.target, "optimize": bool(arguments.optimize), "skip": skip}
+
+
+def kernel_data(kernel: Kernel) -> dict[str, object]:
+    from dataclasses import asdict
+
+    return {
+        "target": kernel.target,
+        "isa": kernel.isa,
+        "binary": kernel.binary.hex(),
+        "stats": asdict(kernel.stats),
+        "diagnostics": [warning.as_dict() for warning in kernel.warnings],
+    }
+
+
+def write_kernel(arguments: Namespace, kernel: Kernel, is_binary: bool) -> None:
+    """Writes machine code, a listing, or with `--json` both of them and their figures."""
+    if arguments.json:
+        files.write(arguments, terminal.json_text(kernel_data(kernel)))
+        return
+    terminal.report(kernel.warnings, files.display_name(arguments.file))
+    if is_binary:
+        files.write(arguments, kernel.binary)
+    else:
+        files.write_listing(arguments, kernel.isa)

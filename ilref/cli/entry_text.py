@@ -1,0 +1,102 @@
+"""An entry as text for a terminal, and as data."""
+
+from __future__ import annotations
+
+from ilref.cli.terminal import listing, paint, prose, table, wrapped
+from ilref.spec import names
+from ilref.spec.entries import (
+    KIND_TITLES,
+    LANGUAGE_TITLES,
+    SLOT_TITLES,
+    STATUS_TITLES,
+    Entry,
+    Example,
+    availability,
+    citation,
+    operation_of,
+)
+from ilref.spec.suffixes import suffixes_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+CHIP_KEYS = ("family", "generation", "simds", "wavefront", "mhz", "gigabytes_per_second", "lds_kib", "doubles")
+
+
+def entry_data(entry: Entry) -> dict[str, object]:
+    return entry.record | {"summary": entry.summary, "url": entry.url}
+
+
+def entry_lines(entry: Entry) -> Iterator[str]:
+    record = entry.record
+    facts = (KIND_TITLES[entry.kind], record.get("severity"), availability(record))
+    status = STATUS_TITLES[record["status"]] if record.get("status", "runs") != "runs" else ""
+    yield f"{paint(entry.name, 'bold')}  {paint(', '.join(filter(None, (*facts, status))), 'dim')}"
+    yield from [*wrapped(entry.summary, "  "), ""]
+    yield from _section("Syntax", (line for form in record.get("syntax", ()) for line in listing(form, "  ")))
+    yield from _section("Meaning", prose(f"{entry.description}\n\n{record.get('why_not_run', '')}"))
+    yield from _section(
+        "Operands", table([(o["name"], o["type"], o.get("doc", "")) for o in record.get("operands", ())])
+    )
+    yield from _section("Suffixes", table([(suffix["form"], _suffix_text(suffix)) for suffix in suffixes_of(record)]))
+    yield from _section("Values", table([(value["name"], value.get("doc", "")) for value in record.get("values", ())]))
+    yield from _section("Pitfalls", _bullets(record.get("pitfalls", ())))
+    yield from _section("Operation", (f"  {line}" for line in operation_of(record).splitlines()))
+    yield from _section("Encoding", table(_encodings(entry)))
+    if entry.kind == "chip":
+        yield from _section("Figures", table([(key.replace("_", " "), str(record[key])) for key in CHIP_KEYS]))
+    # A diagnostic's examples are a pair: the mistake and its cure.
+    for example in entry.examples[: None if entry.kind == "diagnostic" else 1]:
+        yield from _section(f"Example: {example.title}".removesuffix(": "), _example(example))
+    yield from _section("Errata", _bullets(record.get("errata", ())))
+    yield from _section("Unsettled", _bullets(record.get("unsettled", ())))
+    yield from table([(title, text) for title, text in _closing_facts(entry) if text], "")
+
+
+def _section(title: str, lines: Iterable[str]) -> list[str]:
+    body = "\n".join(lines).rstrip()
+    return [paint(title, "heading"), body, ""] if body else []
+
+
+def _bullets(notes: Iterable[str]) -> Iterator[str]:
+    return (line for note in notes for line in wrapped(note, "  - "))
+
+
+def _suffix_text(suffix: dict[str, str]) -> str:
+    choices = [f"{choice} (default)" if choice == suffix["default"] else choice for choice in suffix["choices"]]
+    return f"{suffix['meaning']} One of: {', '.join(choices)}." if choices else suffix["meaning"]
+
+
+def _encodings(entry: Entry) -> list[tuple[str, str]]:
+    if entry.kind != "isa":
+        return []
+    slots = entry.record.get("slots", {})
+    return [
+        (family, f"{number} (0x{number:02X})" + (f"; slots: {SLOT_TITLES[slots[family]]}" if family in slots else ""))
+        for family, number in entry.record["numbers"].items()
+    ]
+
+
+def _example(example: Example) -> Iterator[str]:
+    yield from listing(example.source, "  ")
+    for word, key in (("with", "run"), ("gives", "expect")):
+        for number, (name, value) in enumerate(example.record.get(key, {}).items()):
+            yield f"  {paint('' if number else word, 'dim')}{' ' * (7 if number else 7 - len(word))}{name} = {value}"
+    if "fails" in example.record:
+        yield f"  {paint('fails with', 'dim')} {example.record['fails']}"
+    yield ""
+    yield from prose(example.note)
+
+
+def _closing_facts(entry: Entry) -> Iterator[tuple[str, str]]:
+    record = entry.record
+    for language, text in record.get("equivalents", {}).items():
+        yield LANGUAGE_TITLES[language], f"`{text}`"
+    token = [f"token {record['token']}"] if "token" in record else []
+    yield "Also called", ", ".join([*names.other_names(record), *token])
+    yield (
+        "Evidence",
+        "; ".join(f"{found['kind']}: {citation(found)}".removesuffix(": ") for found in record.get("evidence", ())),
+    )
+    yield "Related", ", ".join(record.get("related", ()))

@@ -1,0 +1,89 @@
+"""Reading a command's input and writing its output."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from ilref.cli import terminal
+from ilref.errors import error
+
+STANDARD = "-"
+MOST_BYTES = 64 * 2**20
+
+
+def add_input(parser: argparse.ArgumentParser, holds: str) -> None:
+    parser.add_argument("file", metavar="FILE", help=f"{holds}; - reads standard input")
+
+
+def add_output(parser: argparse.ArgumentParser, holds: str) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", default=STANDARD, help=f"write {holds} to this file")
+    add_force(parser)
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--force", action="store_true", help="replace an output file that exists, unless it is an input"
+    )
+
+
+def add_target(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-t", "--target", metavar="CHIP", help="rv670, rv770, cypress, cayman, tahiti or another chip")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def display_name(name: str) -> str:
+    return "<stdin>" if name == STANDARD else name
+
+
+def read(name: str) -> bytes:
+    if name == STANDARD:
+        data = sys.stdin.buffer.read(MOST_BYTES + 1)
+    else:
+        with open(name, "rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise error("too-large", f"{display_name(name)} is larger than {MOST_BYTES >> 20} MiB")
+    return data
+
+
+def as_text(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def refuse_overwrite(name: str, inputs: Iterable[str], force: bool) -> None:
+    if name == STANDARD or not os.path.isfile(name):
+        return
+    for source in inputs:
+        if os.path.samestat(os.stat(name), os.fstat(0) if source == STANDARD else os.stat(source)):
+            raise error("would-overwrite", f"{name} is an input of this command", suggestion="choose another name")
+    if not force:
+        raise error("would-overwrite", f"{name} exists", suggestion="choose another name, or add --force")
+
+
+def write(arguments: argparse.Namespace, data: str | bytes) -> None:
+    """Sends a command's product where `add_output`'s options say."""
+    refuse_overwrite(arguments.output, [arguments.file] if "file" in arguments else [], arguments.force)
+    if isinstance(data, str):
+        data = (data.rstrip("\n") + "\n").encode()
+    elif arguments.output == STANDARD and sys.stdout.isatty():
+        arguments.parser.error("the output is binary: name a file with -o, or send it to a pipe")
+    if arguments.output == STANDARD:
+        sys.stdout.buffer.write(data)
+    else:
+        Path(arguments.output).write_bytes(data)
+
+
+def write_listing(arguments: argparse.Namespace, text: str) -> None:
+    write(arguments, "\n".join(terminal.listing(text)) if arguments.output == STANDARD else text)
+
+
+def positive(text: str) -> int:
+    """An argument's type. The name is what argparse calls it in a message."""
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)

@@ -1,0 +1,66 @@
+"""Finds the commands, reads the arguments, and reports the errors of a command in the form that was asked for."""
+
+import argparse
+import importlib
+import pkgutil
+from types import ModuleType
+
+from ilref.cli import commands, terminal
+from ilref.cli.files import display_name
+from ilref.errors import Error
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"ilref {version('ilref')}")
+        parser.exit()
+
+
+def command_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+
+def command_parser(name: str) -> argparse.ArgumentParser:
+    command = _module(name)
+    parser = argparse.ArgumentParser(
+        prog=f"ilref {name}", description=command.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    command.configure(parser)
+    return parser
+
+
+def dispatch(words: list[str]) -> int:
+    if not words or words[0] not in command_names():
+        top = _top_parser()
+        top.parse_args(words[:1] or ["--help"])
+        top.error("name a command first")
+    parser = command_parser(words[0])
+    arguments = parser.parse_intermixed_args(words[1:])
+    arguments.parser = parser
+    try:
+        return int(_module(words[0]).run(arguments))
+    except Error as failure:
+        if getattr(arguments, "json", False):
+            terminal.print_json({"diagnostics": [found.as_dict() for found in failure.diagnostics]})
+        has_place = any(found.line for found in failure.diagnostics)
+        terminal.report(failure.diagnostics, display_name(arguments.file) if has_place and "file" in arguments else "")
+        return 1
+
+
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(f"{commands.__name__}.{name}")
+
+
+def _top_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ilref",
+        description="An executable reference for AMD IL and the R600-family instruction sets.",
+        epilog="Try `ilref lookup mul`, or `ilref serve` for the whole manual. Each command has its own --help.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    listed = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name in command_names():
+        listed.add_parser(name, help=str(_module(name).__doc__).partition("\n")[0])
+    return parser

@@ -1,0 +1,160 @@
+"""Listings, names and the records' Markdown as HTML, in which every known name links to its entry."""
+
+import re
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import jinja2
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+from pygments.lexers import get_lexer_by_name
+from pygments.token import STANDARD_TYPES, Keyword, Name
+from pygments.util import ClassNotFound
+
+from ilref.manual.lexers import ILLexer, ISALexer, il_tokens
+from ilref.spec import entries, names, store
+
+LANGUAGE_OF_ALIAS = dict.fromkeys(ILLexer.aliases, "il") | dict.fromkeys(ISALexer.aliases, "isa")
+
+# A piece of a line: its text, its Pygments class, and the id of the record that it names.
+Piece = tuple[str, str, str | None]
+
+
+def lines_of(text: str, language: str) -> list[list[Piece]]:
+    """The language is `il`, `isa`, `syntax` for the forms in a record, or any other that Pygments knows."""
+    if language in ("il", "syntax"):
+        cut = _il_line if language == "il" else _syntax_line
+        return [cut(line) for line in text.rstrip().split("\n")]
+    lines: list[list[Piece]] = [[]]
+    for token, value in _lexer(language).get_tokens(text.rstrip()):
+        for number, part in enumerate(value.split("\n")):
+            if number:
+                lines.append([])
+            if part:
+                lines[-1] += _pieces(part, token, language)
+    return lines[:-1]
+
+
+@cache
+def _il_line(line: str) -> list[Piece]:
+    pieces = il_tokens(line)
+    return [(text, STANDARD_TYPES[token], found if found in _ids() else None) for text, token, found in pieces if text]
+
+
+def _syntax_line(line: str) -> list[Piece]:
+    """The first word is the name, and a word that starts with an underscore is a suffix."""
+    pieces: list[Piece] = []
+    for at, text in enumerate(re.split(r"((?<![.\w])_?[A-Za-z]\w*)", line)):
+        if at == 1 or (at % 2 and text.startswith("_")):
+            words = names.split_word(text, "il")
+            pieces += [(word, "na" if word.startswith("_") else "k", found) for word, found in words]
+        else:
+            pieces.append((text, "", None))
+    return pieces
+
+
+@cache
+def _ids() -> set[str]:
+    return set(store.ids())
+
+
+@cache
+def _lexer(language: str) -> Any:
+    try:
+        return ISALexer(stripnl=False) if language == "isa" else get_lexer_by_name(language, stripnl=False)
+    except ClassNotFound:
+        return get_lexer_by_name("text", stripnl=False)
+
+
+@cache
+def _pieces(word: str, token: Any, language: str) -> list[Piece]:
+    style = STANDARD_TYPES.get(token, "")
+    if language == "python" and token in Name and word in store.records("isa"):
+        return [(word, STANDARD_TYPES[Name.Function], f"isa/{word}")]
+    if language == "isa" and token in (Keyword, Name.Variable, Name.Attribute):
+        return [(part, style, found) for part, found in names.split_word(word, language)]
+    return [(word, style, None)]
+
+
+def named_in_prose(code: str) -> str | None:
+    """The record that a piece of text in backticks names, or whose instruction it is."""
+    word, _, operands = code.partition(" ")
+    found = names.resolve_word(word) if not operands or "," in operands else None
+    if found and found.startswith("register/") and store.record(found).get("class") != "cal":
+        # `i0` in a sentence is a binding, not the graphics register `i#`.
+        return None if len(word.rstrip(names.DIGITS)) == 1 else found
+    return found
+
+
+@dataclass(frozen=True)
+class Page:
+    """Writes HTML for one page. `root` leads from it to the top of the manual; with `None` there are no links."""
+
+    root: str | None
+    subject: str = ""  # The record that the page is about, which is not linked to itself.
+    titles: bool = False  # Outside the manual no script shows summaries, so each link carries its own.
+
+    def url(self, record_id: str) -> str:
+        return f"{self.root}{entries.page_of(record_id)}.html"
+
+    def link(self, record_id: str | None, content: str, style: str = "") -> Markup:
+        if record_id is None or record_id == self.subject:
+            return Markup(f'<span class="{style}">{escape(content)}</span>') if style else escape(content)
+        address = "" if self.root is None else f' href="{escape(self.url(record_id))}"'
+        title = f' title="{escape(entries.summary_of(store.record(record_id)))}"' if self.titles else ""
+        return Markup(f'<a class="{f"entry {style}".strip()}"{address}{title}>{escape(content)}</a>')
+
+    def entry(self, record_id: str) -> Markup:
+        return self.link(record_id, Markup("<code>{}</code>").format(record_id.partition("/")[2]))
+
+    def code(self, text: str, record_id: str | None = None) -> Markup:
+        return self.link(record_id or named_in_prose(text), Markup("<code>{}</code>").format(text))
+
+    def listing(self, text: str, language: str, origins: Sequence[int] = (), marked: Container[int] = ()) -> Markup:
+        """`origins` gives each line's IL line, so that they can be lit together; `marked` counts from 1."""
+        rows = "".join(self._rows(lines_of(text, language), origins, marked))
+        return Markup(f'<div class="highlight listing {escape(language)}"><pre tabindex="0">{rows}</pre></div>')
+
+    def _rows(self, lines: list[list[Piece]], origins: Sequence[int], marked: Container[int]) -> Iterator[str]:
+        for number, line in enumerate(lines, 1):
+            origin = origins[number - 1] if number <= len(origins) else 0
+            style = "line hll" if number in marked else "line"
+            yield f'<span class="{style}" data-line="{origin}">' if origin else f'<span class="{style}">'
+            yield from (self.link(found, text, "" if kind in ("w", "p") else kind) for text, kind, found in line)
+            yield "\n</span>"
+
+    def prose(self, markdown: str) -> Markup:
+        return Markup(_markdown().render(markdown, {"page": self}))
+
+    def inline(self, markdown: str) -> Markup:
+        return Markup(_markdown().renderInline(markdown, {"page": self}))
+
+    def render(self, template: str, **context: object) -> Markup:
+        return Markup(_templates().get_template(f"{template}.html").render(page=self, **context))
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    def code(_renderer: object, tokens: Any, at: int, _options: object, env: dict[str, Page]) -> str:
+        return str(env["page"].code(tokens[at].content))
+
+    def fence(_renderer: object, tokens: Any, at: int, _options: object, env: dict[str, Page]) -> str:
+        language = tokens[at].info.strip() or "il"
+        return str(env["page"].listing(tokens[at].content, LANGUAGE_OF_ALIAS.get(language, language)))
+
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    parser.add_render_rule("code_inline", code)
+    parser.add_render_rule("fence", fence)
+    parser.add_render_rule("code_block", fence)
+    return parser
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("ilref.manual"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.globals |= {"entries": entries, "record_of": store.record, "resolve": names.resolve_word}
+    return templates

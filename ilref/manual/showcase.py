@@ -1,0 +1,82 @@
+"""Everything on a record's page that takes the compiler or the simulator to work out."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import ilref
+from ilref.errors import Error
+from ilref.manual.groups import FAMILIES
+from ilref.manual.markup import lines_of
+from ilref.manual.shown import Shown, listing_of, show
+from ilref.spec import store
+from ilref.spec.chips import chip
+from ilref.spec.store import Record
+
+
+@dataclass
+class Translation:
+    """An example compiled for one family, with the lines on either side that a page is about."""
+
+    example: Shown
+    source_lines: set[int]
+    isa_lines: set[int]
+    opcodes: Counter[str]  # The ids of the opcodes on `isa_lines`.
+    lines_of_opcode: dict[str, set[int]]  # For the whole listing.
+
+
+@dataclass
+class Showcase:
+    examples: list[Shown] = field(default_factory=list)
+    translations: dict[str, Translation | str] = field(default_factory=dict)  # Or why a family has none.
+    faults: list[str] = field(default_factory=list)
+
+
+def showcase(record_id: str) -> Showcase:
+    record, found = store.record(record_id), Showcase()
+    for example in record.get("examples", ()):
+        try:
+            found.examples.append(show(example))
+        except Error as fault:
+            found.faults.append(f"{example.get('title', '')}\n{fault}")
+    compiled = [example for example in found.examples if example.compiled]
+    if compiled and record["kind"] in ("instruction", "register") and record.get("family") != "declaration":
+        found.translations = {family: _translate(record, compiled, target) for family, (_, target) in FAMILIES.items()}
+    return found
+
+
+def lines_naming(record_id: str, example: Shown) -> set[int]:
+    """The lines of an example that use a record. A register's declaration does not count as a use."""
+    named = [[found for _, _, found in line if found] for line in lines_of(example.source, example.language)]
+    return {
+        number
+        for number, ids in enumerate(named, 1)
+        if record_id in ids and not (record_id.startswith("register/") and ids[0].startswith("instruction/dcl"))
+    }
+
+
+def _translate(record: Record, examples: list[Shown], target: str) -> Translation | str:
+    if not chip(target).has(record):
+        return "These chips do not have it."
+    refusals = []
+    for example in examples:
+        if example.target != target:
+            try:
+                listing = listing_of(ilref.compile(example.source, target=target))
+            except Error as refusal:
+                refusals.append(refusal.diagnostics[0].message)
+                continue
+            example = replace(example, target=target, compiled=listing)
+        return translation(example, lines_naming(record["id"], example))
+    return f"The example is not for these chips: {refusals[0]}."
+
+
+def translation(example: Shown, source_lines: set[int]) -> Translation:
+    assert example.compiled is not None
+    isa_lines = {number for number, origin in enumerate(example.compiled.origins, 1) if origin in source_lines}
+    lines_of_opcode: dict[str, set[int]] = {}
+    for number, line in enumerate(lines_of(example.compiled.text, "isa"), 1):
+        for _, style, found in line:
+            if found and found.startswith("isa/") and style in ("k", "na"):
+                lines_of_opcode.setdefault(found, set()).add(number)
+    opcodes = +Counter({opcode: len(lines & isa_lines) for opcode, lines in lines_of_opcode.items()})
+    return Translation(example, source_lines, isa_lines, opcodes, lines_of_opcode)

@@ -1,0 +1,76 @@
+"""Compiles, runs and checks one example, and keeps what a page shows of it."""
+
+import json
+from dataclasses import dataclass, field
+
+from ilref.errors import Diagnostic
+from ilref.examples import run_example
+from ilref.isa.listing import listing_with_lines
+from ilref.kernel import Kernel
+from ilref.manual.tables import Table, table
+from ilref.sim.values import parse_value
+from ilref.spec.store import Record
+
+MOST_ROWS = 16
+LAUNCH_KEYS = ("domain", "groups", "group_size")
+
+
+@dataclass
+class Listing:
+    text: str
+    origins: list[int]  # The IL line that each line came from, or 0.
+    cost: str
+
+
+@dataclass
+class Shown:
+    source: str
+    title: str = ""
+    note: str = ""
+    language: str = "il"
+    target: str = ""
+    optimize: bool = True
+    run: Record = field(default_factory=dict)
+    compiled: Listing | None = None
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    inputs: list[Table] = field(default_factory=list)
+    results: list[Table] = field(default_factory=list)
+
+    @property
+    def source_origins(self) -> list[int]:
+        return list(range(1, self.source.count("\n") + 2)) if self.compiled else []
+
+    @property
+    def launch(self) -> str:
+        sizes = {key.replace("_", " "): self.run[key] for key in LAUNCH_KEYS if key in self.run}
+        return ", ".join(f"{key} {' × '.join(map(str, size))}" for key, size in sizes.items())
+
+
+def show(example: Record, optimize: bool = True) -> Shown:
+    """Raises an `Error` if the example does not do what it says."""
+    outcome = run_example(example, optimize=optimize)
+    kept = {key: example[key] for key in ("source", "title", "note", "language", "target", "run") if key in example}
+    shown = Shown(**kept, optimize=optimize, diagnostics=list(outcome.diagnostics))
+    if outcome.kernel is not None:
+        shown.target = outcome.kernel.target
+        if shown.language == "il" and outcome.kernel.chip.family != "gcn" and "fails" not in example:
+            shown.compiled = listing_of(outcome.kernel)
+    shown.inputs = [_input(name, value) for name, value in shown.run.items() if name not in LAUNCH_KEYS]
+    shown.results = [
+        table(name, array, MOST_ROWS, like=example["expect"][name]) for name, array in outcome.observed.items()
+    ]
+    return shown
+
+
+def listing_of(kernel: Kernel) -> Listing:
+    counts = {"bundle": kernel.stats.alu_bundles, "register": kernel.stats.gprs}
+    cost = ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
+    return Listing(*listing_with_lines(kernel.code), cost)
+
+
+def _input(name: str, value: object) -> Table:
+    if isinstance(value, dict):
+        return Table(name, "", [(key, [str(setting)]) for key, setting in value.items()])
+    if isinstance(value, str) and hasattr(array := parse_value(value), "dtype") and "(" not in value:
+        return table(name, array, MOST_ROWS, like=value)
+    return Table(name, "", [("", [value if isinstance(value, str) else json.dumps(value)])])

@@ -1,0 +1,116 @@
+"""What a lookup or a search returns. A lookup runs through this module, so its imports are few."""
+
+from __future__ import annotations
+
+from ilref.errors import error
+from ilref.spec import names, store
+from ilref.spec.store import Record
+
+KIND_TITLES = {
+    "instruction": "IL instruction",
+    "register": "IL register",
+    "modifier": "IL modifier",
+    "isa": "ISA opcode",
+    "field": "ISA listing field",
+    "diagnostic": "Diagnostic",
+    "chip": "Chip",
+    "guide": "Guide",
+    "tutorial": "Tutorial",
+}
+STATUS_TITLES = {"runs": "runs", "checks": "checked but not run", "name-only": "known by name only"}
+SLOT_TITLES = {
+    "any": "any one of x, y, z, w and t",
+    "vec": "any one of x, y, z and w",
+    "trans": "t only",
+    "pair": "xy or zw together",
+    "triple": "xyz together, and w if it is written",
+    "quad": "xyzw together",
+}
+LANGUAGE_TITLES = {"cuda": "CUDA", "opencl": "OpenCL", "hlsl": "HLSL", "glsl": "GLSL"}
+
+
+class Example:
+    """A whole program. `record` is its table in the TOML file, with the bindings and the expected result."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.title: str = record.get("title", "")
+        self.source: str = record["source"]
+        self.note: str = record.get("note", "")
+
+    def __repr__(self) -> str:
+        return f"<example {self.title!r}>"
+
+
+class Entry:
+    """One record, or one section of a guide page or tutorial. `url` is its address within the manual."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.name: str = record["name"]
+        self.kind: str = record["kind"]
+        self.summary = summary_of(record)
+        self.description: str = record.get("description", "").strip()
+        self.examples = [Example(example) for example in record.get("examples", ())]
+        self.url: str = record.get("url") or f"{page_of(record['id'])}.html"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entry) and self.url == other.url
+
+    def __hash__(self) -> int:
+        return hash(self.url)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.name}: {self.summary}>"
+
+
+def summary_of(record: Record) -> str:
+    if record["kind"] == "chip" and "summary" not in record:
+        return f"The chip of the {record['board']}, with {record['simds']} SIMDs at {record['mhz']} MHz."
+    return str(record.get("summary", ""))
+
+
+def page_of(record_id: str) -> str:
+    """A record's page in the manual, without `.html`. Some hosts hide files that start with an underscore."""
+    kind, _, name = record_id.partition("/")
+    slug = "".join(c if c.isalnum() or c == "_" else "-" for c in name).strip("_-")
+    return f"reference/{kind}/{slug}"
+
+
+def availability(record: Record) -> str:
+    """Which chips have it, in a few words; nothing if all do."""
+    if record["kind"] == "isa":
+        span = ", ".join(record["numbers"])
+    elif "since" in record and "until" in record:
+        span = " to ".join(dict.fromkeys((record["since"], record["until"])))
+    elif "until" in record:
+        span = f"up to {record['until']}"
+    else:
+        span = f"{record['since']} and later" if record.get("since", "r600") != "r600" else ""
+    return "; ".join(filter(None, (span, "chips with doubles" if record.get("needs_doubles") else "")))
+
+
+def operation_of(record: Record) -> str:
+    """The operation, after the values that a family's shared text takes for this member."""
+    parameters = "".join(f"{name} = {value!r}\n" for name, value in record.get("parameters", {}).items())
+    return parameters + record["operation"] if "operation" in record else ""
+
+
+def citation(evidence: Record) -> str:
+    """Where one piece of evidence comes from, as in `IL guide, page 285`."""
+    page = f"page {evidence['page']}" if "page" in evidence else ""
+    return ", ".join(filter(None, (evidence.get("source"), page)))
+
+
+def lookup(name: str) -> Entry:
+    """The entry for a name in any case, an alias, an enum name, a token number or a pasted line."""
+    text = str(name)
+    found = names.resolve(text)
+    if found is not None:
+        return Entry(store.record(found))
+
+    from ilref.spec.search import near_names
+
+    near = near_names(text)
+    suggestion = f"did you mean {', '.join(f'`{name}`' for name in near)}?" if near else ""
+    raise error("unknown-entry", f"there is no entry for {text[:80]!r}", suggestion=suggestion)

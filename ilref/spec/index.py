@@ -1,0 +1,156 @@
+"""Works out the search index: every term, and its weight in every entry, guide section and tutorial section.
+
+All the judgement is here, so that the scorers in Python and in the page have only integers to add up.
+"""
+
+import math
+import re
+import tomllib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import snowballstemmer
+
+from ilref.spec import names
+from ilref.spec.entries import KIND_TITLES, Entry
+from ilref.spec.prose import sections
+from ilref.spec.search import identifiers, parts
+from ilref.spec.store import Record
+
+# How much one mention counts, by where it stands.
+NAME, TERM, KEYWORD, SUMMARY, TEXT, ASIDE = 12.0, 7.0, 4.0, 3.0, 0.5, 0.25
+# A mention of this strength earns half of all that a term can, so repeating a word soon stops helping.
+HALF_WAY = 3.0
+PHRASE_SHARE, SYNONYM_SHARE = 0.5, 0.6
+TYPICAL_WORDS = 80
+# A reader who does not say otherwise wants IL that runs.
+KIND_PRIOR = {"isa": 0.78, "field": 0.85, "diagnostic": 0.68, "guide": 0.78, "tutorial": 0.78, "chip": 0.8}
+STATUS_PRIOR = {"checks": 0.75, "name-only": 0.6}
+CITATION_BONUS = 0.05
+
+_stem = cache(snowballstemmer.stemmer("english").stemWord)
+
+
+def build_index() -> dict[str, Any]:
+    """`documents` are rows of name, kind, summary, address, and a record id or the title of the section's page.
+
+    `forms` takes a word to its term, and `terms` takes a term or a pair of terms to `[document, weight, ...]`.
+    """
+    thesaurus = tomllib.loads(Path(__file__).with_name("thesaurus.toml").read_text(encoding="utf-8"))
+    stop = set(thesaurus["stop"].split())
+    records = [*names.entry_records(), *sections()]
+    forms: dict[str, str] = {}
+    mentions: dict[str, dict[int, float]] = defaultdict(dict)
+    for number, record in enumerate(records):
+        for term, strength in _mentions(record, forms, stop).items():
+            mentions[term][number] = strength
+
+    priors = _priors(records)
+    weights = {term: _weights(term, found, priors) for term, found in mentions.items()}
+    _share_among_synonyms(thesaurus["alike"], weights, forms)
+    return {
+        "documents": [_row(record) for record in records],
+        "forms": dict(sorted(forms.items())),
+        "terms": {term: [n for pair in found.items() for n in pair] for term, found in weights.items()},
+        "stop": sorted(stop),
+        "names": names.tables(),
+        "kinds": KIND_TITLES,
+    }
+
+
+def _row(record: Record) -> list[str]:
+    entry = Entry(record)
+    return [entry.name, entry.kind, entry.summary, entry.url, record.get("id") or record["page"]]
+
+
+def _fields(record: Record) -> Iterator[tuple[str, float]]:
+    """Each piece of a record's text, with the strength of a mention there."""
+    if "id" in record:
+        yield record["name"], NAME
+        yield from ((name, TERM) for name in names.other_names(record) if name != record.get("enum"))
+        yield record.get("enum", "").removeprefix("IL_OP_").removeprefix("IL_REGTYPE_").removeprefix("IL_"), SUMMARY
+        yield Entry(record).summary, SUMMARY
+    else:
+        yield record["name"], TERM
+        yield record["page"], TEXT
+    yield from ((keyword, KEYWORD) for keyword in record.get("keywords", ()))
+    yield from ((text, KEYWORD) for text in dict.fromkeys(record.get("equivalents", {}).values()))
+    yield record.get("family", ""), 2 * TEXT
+    description = record.get("description", "")
+    yield description, TEXT / (0.4 + 0.6 * max(1, len(description.split()) / TYPICAL_WORDS))
+    asides = [*record.get("pitfalls", ()), *record.get("syntax", ()), *record.get("equivalents", ())]
+    asides += [operand.get("doc", "") for operand in record.get("operands", ())]
+    asides += [example.get("title", "") for example in record.get("examples", ())]
+    yield " ".join(asides), ASIDE
+
+
+def _mentions(record: Record, forms: dict[str, str], stop: set[str]) -> dict[str, float]:
+    """The strength of each term in one record. Every word that is met is added to `forms`."""
+    found: dict[str, float] = defaultdict(float)
+
+    def term(word: str) -> str:
+        return forms.setdefault(word, _stem(word) if word.isalpha() else word)
+
+    for text, strength in _fields(record):
+        whole = identifiers(text)
+        is_label = strength >= SUMMARY
+        # The whole of a short label is about its word: `floor` says more than `floor of a quotient`.
+        if is_label and len(whole) == 1:
+            found[term(whole[0])] += strength
+        for identifier in whole:
+            if identifier not in stop:
+                found[term(identifier)] += strength
+        for piece in _pieces(text):
+            found[term(piece)] += min(strength, SUMMARY) / 2
+        if is_label:
+            words = [term(part) for identifier in whole for part in parts(identifier)]
+            content = [word for word in words if word not in stop]
+            for pair in dict.fromkeys([*pairwise(words), *pairwise(content)]):
+                found[" ".join(pair)] += strength
+    return found
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """The words within compound names (`uav_raw_load`, `vAbsTid`), and hyphenated words run together."""
+    for identifier in re.findall(r"[A-Za-z0-9_]+", text):
+        pieces = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", identifier)
+        if len(pieces) > 1:
+            wanted = dict.fromkeys([*parts(identifier.lower()), *(piece.lower() for piece in pieces)])
+            yield from (piece for piece in wanted if len(piece) > 1 and piece != identifier.lower())
+    yield from (left + right for left, right in re.findall(r"\b([a-z]{2,})-([a-z]{2,})\b", text.lower()))
+
+
+def _priors(records: list[Record]) -> list[float]:
+    """How likely each is to be wanted, whatever the query. Entries that many others point to are central."""
+    cited = Counter(names.resolve_word(name) for record in records for name in record.get("related", ()))
+    return [
+        KIND_PRIOR.get(record["kind"], 1.0)
+        * STATUS_PRIOR.get(record.get("status", ""), 1.0)
+        * (1 + CITATION_BONUS * math.log1p(cited[record.get("id", "")]))
+        for record in records
+    ]
+
+
+def _weights(term: str, found: dict[int, float], priors: list[float]) -> dict[int, int]:
+    # A passing mention does less than a prominent one to make a term common.
+    spread = sum(min(1.0, strength) for strength in found.values())
+    rarity = math.log(1 + len(priors) / (spread + 4)) * (PHRASE_SHARE if " " in term else 1)
+    return {n: math.ceil(100 * rarity * priors[n] * s / (s + HALF_WAY)) for n, s in found.items()}
+
+
+def _share_among_synonyms(
+    groups: Iterable[list[str]], weights: dict[str, dict[int, int]], forms: dict[str, str]
+) -> None:
+    for group in groups:
+        terms = dict.fromkeys(forms.setdefault(word, _stem(word)) for word in group)
+        best: dict[int, int] = {}
+        for term in terms:
+            for number, weight in weights.get(term, {}).items():
+                best[number] = max(best.get(number, 0), math.ceil(weight * SYNONYM_SHARE))
+        for term in terms:
+            own = weights.get(term, {})
+            weights[term] = {number: max(shared, own.get(number, 0)) for number, shared in best.items()}

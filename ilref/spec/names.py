@@ -1,0 +1,164 @@
+"""From the way that people write a name, suffixes and all, to the record that they mean.
+
+A lookup runs through this module, so it avoids `re`. `conf/theme/static/ranking.js` follows the same steps.
+"""
+
+from __future__ import annotations
+
+from ilref.spec import store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+
+    from ilref.spec.store import Record
+
+# Where two records answer to one name, the earlier kind wins.
+LANGUAGE_OF_KIND = {
+    "instruction": "il",
+    "register": "il",
+    "modifier": "il",
+    "isa": "isa",
+    "field": "isa",
+    "diagnostic": "il",
+    "chip": "il",
+}
+LONGEST_LINE = 200
+DIGITS = "0123456789"
+RESULT_SUFFIXES = ("sat", "x2", "x4", "x8", "d2", "d4", "d8", "prec")
+SLOT_LABELS = ("x:", "y:", "z:", "w:", "t:")
+
+
+def entry_records() -> list[Record]:
+    """The records that have an entry. Routines have none: they are shown where they are used."""
+    return [record for kind in LANGUAGE_OF_KIND for record in store.records(kind).values()]
+
+
+def tables() -> dict[str, dict[str, str]]:
+    """Lower-case spelling to record id, for `il`, `isa` and `loose` (token numbers, `cb` for `cb#`).
+
+    A fourth table, `suffixes`, gives the words that may follow each record's name.
+    """
+    return store.derived("names", _build_tables)
+
+
+def resolve(text: str) -> str | None:
+    """The id of the record that a name or a pasted line is about."""
+    word = _subject(text[:LONGEST_LINE])
+    return resolve_word(word) or _match(word, "loose")
+
+
+def resolve_word(word: str, language: str | None = None) -> str | None:
+    """The id for one word of a program. With no language given, capitals mean ISA if there is a choice."""
+    if language:
+        return _match(word, language)
+    first, second = ("isa", "il") if word.isupper() else ("il", "isa")
+    return _match(word, first) or _match(word, second)
+
+
+def split_word(word: str, language: str) -> list[tuple[str, str | None]]:
+    """Cuts `mul_ieee_sat` into its name and suffixes, each with the id of its record if it has one."""
+    parts = word.split("_")
+    pieces: list[tuple[str, str | None]] = []
+    start = 0 if parts[0] else 1
+    while start < len(parts):
+        lead = "_" if start else ""
+        runs = (lead + "_".join(parts[start:end]) for end in range(len(parts), start, -1))
+        # The later parts of an ISA word are names in their own right, as in `MEM_RAT_STORE_RAW`.
+        named = ((run, _exact(run.lstrip("_") if language == "isa" else run, language)) for run in runs)
+        run, found = next((pair for pair in named if pair[1]), (lead + parts[start], None))
+        pieces.append((run, found))
+        start += run.count("_") + (not start)
+    return pieces
+
+
+def _exact(name: str, table: str) -> str | None:
+    """`r12` may be itself or `r#`. For `vWinCoord0` the table holds `vwincoord#`."""
+    names, stem = tables()[table], name.rstrip(DIGITS)
+    return names.get(name.lower()) or (names.get(f"{stem.lower()}#") if stem != name else None)
+
+
+def _subject(text: str) -> str:
+    """The word that matters: the only one, or the mnemonic of something that looks like a line of code."""
+    line = text.partition(";")[0].strip().rstrip(".?")
+    words = _without_brackets(line).split()
+    while len(words) > 1 and (not words[0].strip(DIGITS) or words[0] in SLOT_LABELS):
+        del words[0]
+    is_code = any(mark in line for mark in ",[(_:.") or line.endswith(tuple(DIGITS))
+    return words[0] if len(words) == 1 or (words and is_code) else ""
+
+
+def _without_brackets(text: str) -> str:
+    depth, kept = 0, []
+    for character in text:
+        if character in "([":
+            depth += 1
+        elif character in ")]":
+            depth = max(0, depth - 1)
+        elif not depth:
+            kept.append(character)
+    return "".join(kept)
+
+
+def _match(word: str, table: str) -> str | None:
+    """The longest name that the word starts with, if all the rest is suffixes that its record takes."""
+    spelling = _without_brackets(word).lower().lstrip("-|")
+    for mark in ".:*/,|":
+        spelling = spelling.partition(mark)[0]
+    parts = spelling.split("_")
+    for length in range(len(parts), 0, -1):
+        found = _exact("_".join(parts[:length]), table)
+        if found and set(parts[length:]) <= set(tables()["suffixes"].get(found, "").split()):
+            return found
+    return None
+
+
+def _build_tables() -> dict[str, dict[str, str]]:
+    built: dict[str, dict[str, str]] = {"il": {}, "isa": {}, "loose": {}, "suffixes": {}}
+    records = entry_records()
+    for spellings in (lambda record: [record["name"]], other_names, _implied_names):
+        for record in records:
+            for name in spellings(record):
+                built[LANGUAGE_OF_KIND[record["kind"]]].setdefault(name.lower(), record["id"])
+    source_modifiers = {word for record in store.records("modifier").values() for word in _name_words(record)}
+    for record in records:
+        loose = [name.strip("_#").lower() for name in (record["name"], *other_names(record))]
+        if "token" in record:
+            loose += [str(record["token"]), hex(record["token"])]
+        for name in loose:
+            built["loose"].setdefault(name, record["id"])
+        words = source_modifiers if record["kind"] == "register" else _suffix_words(record)
+        if words:
+            built["suffixes"][record["id"]] = " ".join(sorted(words))
+    return built
+
+
+def other_names(record: Record) -> list[str]:
+    """Every name of a record but its own: aliases, the enum name, and the spellings in listings."""
+    names = [*record.get("aliases", ()), *record.get("rules", {}).get("spellings", ()), *record.get("lookup", ())]
+    for key in ("enum", "listing", "mnemonic"):
+        value = record.get(key, ())
+        names += [value] if isinstance(value, str) else value
+    return list(dict.fromkeys(name for name in names if name != record["name"]))
+
+
+def _implied_names(record: Record) -> list[str]:
+    if record["kind"] != "register":
+        return []
+    return [f"{name}#" for name in (record["name"], *record.get("aliases", ())) if len(name) > 2 and "#" not in name]
+
+
+def _name_words(record: Record) -> list[str]:
+    names = [name for name in (record["name"], *other_names(record)) if name.startswith("_")]
+    return [word for name in names for word in name.lower().split("_") if word]
+
+
+def _suffix_words(record: Record) -> set[str]:
+    """The words of its own suffixes and of their values, which some suffixes allow to stand alone."""
+    written = list(RESULT_SUFFIXES) if record.get("operands") else []
+    for suffix in record.get("suffixes", ()):
+        spelling = suffix.get("spelling", suffix["name"])
+        written += [spelling, suffix.get("prefix", ""), *suffix.get("aliases", ())]
+        if suffix.get("bare"):
+            modifier = store.records("modifier").get(suffix.get("modifier", f"_{spelling}"), {})
+            written += suffix.get("values") or [value["name"] for value in modifier.get("values", ())]
+    return {word for name in written for word in name.lower().split("_") if word}
