@@ -73,7 +73,9 @@ class _Nester:
     def finish(self, last_line: int) -> None:
         self.close_blocks(0, "the text ends")
         if not self.end:
-            self.report.warning_at(last_line, 0, "missing-end", "the program has no `end`", "add `end` as the last line")
+            self.report.warning_at(
+                last_line, 0, "missing-end", "the program has no `end`", "add `end` as the last line"
+            )
         for routine in self.routines.values():
             for call in routine.body.calls:
                 if call.callee not in self.routines:
@@ -107,7 +109,9 @@ class _Nester:
             hint = f"add `endfunc` before line {statement.line}"
             self.report.warning(routine.head, "missing-end", "this function has no `endfunc`", hint)
         elif routine and name == "func":
-            self.report.warning(statement, "missing-end", "the main program has no `endmain`", "add it before this line")
+            self.report.warning(
+                statement, "missing-end", "the main program has no `endmain`", "add it before this line"
+            )
         self.routine, self.is_lost = None, False
         if name == "end":
             self.end = statement
@@ -115,7 +119,9 @@ class _Nester:
             self.routine = _Routine(statement)
             first = self.routines.setdefault(statement.numbers[0], self.routine) if statement.numbers else self.routine
             if first is not self.routine and first.head:
-                self.report.error(statement, "duplicate", f"this function was already defined on line {first.head.line}")
+                self.report.error(
+                    statement, "duplicate", f"this function was already defined on line {first.head.line}"
+                )
 
     def _innermost(self, statement: Statement, closer: str) -> _Open | None:
         """The block that `statement` belongs to. Any that are open inside it lack their last line."""
@@ -134,7 +140,9 @@ class _Nester:
     def _else(self, statement: Statement) -> None:
         if current := self._innermost(statement, "endif"):
             if current.nodes is current.block.otherwise:
-                self.report.error(statement, "misplaced", f"the `if` on line {current.block.head.line} already has an `else`")
+                self.report.error(
+                    statement, "misplaced", f"the `if` on line {current.block.head.line} already has an `else`"
+                )
             current.nodes = current.block.otherwise
 
     def _label(self, statement: Statement) -> None:

@@ -128,7 +128,9 @@ class _Table:
                 self.report.warning(statement, "late-declaration", message, "AMD's compiler needs it first", column)
         elif key[0] in _COUNTED and operand.number >= _size(declaration):
             message = f"`{register_text(operand)}` is not declared: line {declaration.line} gives a count, not a number"
-            self.report.error(statement, "undeclared", message, f"write `dcl_shared_temp sr{operand.number + 1}`", column)
+            self.report.error(
+                statement, "undeclared", message, f"write `dcl_shared_temp sr{operand.number + 1}`", column
+            )
         elif key[0] == "cb#" and index and not index.base and index.offset >= _size(declaration):
             message = f"`{register_text(operand)}` is past the {_size(declaration)} elements of line {declaration.line}"
             self.report.warning(statement, "cb-past-size", message, "it reads whatever is bound there", column)
@@ -141,7 +143,9 @@ class _Table:
             needs = ("dcl_arena_uav",)
         number = whole(statement, "id") + whole(statement, "resource")
         # With `_ext` the number is only a base, to which a register is added.
-        if "ext" in statement.suffixes or any((name, number) in self.declared or name in self.unreadable for name in needs):
+        if "ext" in statement.suffixes or any(
+            (name, number) in self.declared or name in self.unreadable for name in needs
+        ):
             return
         space = grammar.form(needs[0]).rules.get("declares")
         what = f"{_NOUNS[space]} {number}" if space else "LDS"

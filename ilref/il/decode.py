@@ -33,11 +33,12 @@ def _signed(value: int, width: int) -> int:
 
 @cache
 def _known_bits(form: Form) -> int:
-    """The bits of the opcode word that have a meaning."""
+    """The bits of the opcode word that are accounted for."""
     known = tokens.CODE | sum(1 << tokens.ANNOUNCED[word] for word in tokens.words_of(form) & tokens.ANNOUNCED.keys())
     places = [suffix.bits for suffix in form.suffixes.values() if suffix.word == "opcode"]
     places += [(suffix.option_bit,) * 2 for suffix in form.suffixes.values() if suffix.option]
     places += [number.bits for number in form.numbers if number.bits]
+    places += [form.rules["unused_bits"]] if "unused_bits" in form.rules else []  # AMD's tools leave rubbish there.
     places += [(16, 29)] * tokens.has_count_in_opcode(form)
     for low, high in places:
         known |= (2 << high) - (1 << low)
@@ -112,7 +113,7 @@ class _Decoder:
             opcode, form = self._opcode()
         if form.mnemonic == "comment":
             self.script.append(Line(comment=self._comment()))
-        elif form.record.get("status") == "name-only":
+        elif not form.is_readable:
             raise self._bad(f"nothing is known of `{form.mnemonic}` but its name, so the rest cannot be read")
         else:
             statement = self._statement(opcode, form)

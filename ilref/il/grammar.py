@@ -34,6 +34,7 @@ class Suffix:
     stages: tuple[str, ...] = ()
     # Choices.
     values: tuple[str, ...] = ()
+    synonyms: dict[str, str] = field(default_factory=dict)  # Other spellings of the values.
     refuses: tuple[str, ...] = ()
     numbered: bool = False  # Its value is the choice's position.
     bare: bool = False  # `_value` may stand for `_name(value)`.
@@ -89,6 +90,11 @@ class Form:
     rules: Record
     is_declaration: bool
 
+    @property
+    def is_readable(self) -> bool:
+        """Whether there is so much as a guess at its operands."""
+        return bool(self.dsts or self.srcs) or self.record["status"] != "name-only"
+
     def source_count(self, suffixes: dict[str, SuffixValue]) -> int:
         return len(self.srcs) + (int(self.rules["ext_sources"]) if "ext" in suffixes else 0)
 
@@ -130,6 +136,7 @@ def _suffix(entry: Record) -> Suffix:
     if known["type"] == "choice" and "values" not in known:
         modifier = records("modifier")[known.get("modifier", f"_{known['spelling']}")]
         known["values"] = [value["name"] for value in modifier["values"]]
+        known["synonyms"] = {word: value["name"] for value in modifier["values"] for word in value.get("spellings", ())}
     return Suffix(**_frozen(known))
 
 
@@ -170,7 +177,8 @@ def register(name: str) -> Register:
 @cache
 def mnemonics() -> dict[str, str]:
     """The record's name for each way to start an instruction."""
-    return {word: name for name, record in records("instruction").items() for word in _spellings(record)}
+    statements = {name: each for name, each in records("instruction").items() if each.get("construct") != "version"}
+    return {word: name for name, record in statements.items() for word in _spellings(record)}
 
 
 @cache

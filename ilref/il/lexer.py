@@ -77,12 +77,12 @@ def word(text: str, kind: str) -> int:
     if whole is not None and (kind != "float" or fraction is None):
         if not (0 if kind == "uint" else -(2**31)) <= whole <= WORD:
             sort = "unsigned bits" if kind == "uint" else "bits"
-            raise Fault("out-of-range", f"{quoted(text)} does not fit in 32 {sort}")
+            raise Fault("bad-value", f"{quoted(text)} does not fit in 32 {sort}")
         return whole & WORD
     if kind in ("uint", "int"):
         raise Fault("bad-number", f"expected a whole number, not {quoted(text)}")
     if fraction is None:
         raise Fault("bad-number", f"{quoted(text)} is not a number", "write `7`, `7.0` or `0x40E00000`")
     if abs(fraction) >= 2.0**128 - 2.0**103:  # From here on it would round to infinity.
-        raise Fault("out-of-range", f"{quoted(text)} is too large for a float", "infinity is `0x7F800000`")
+        raise Fault("bad-value", f"{quoted(text)} is too large for a float", "infinity is `0x7F800000`")
     return int.from_bytes(struct.pack("<f", fraction), "little")

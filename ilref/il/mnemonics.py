@@ -79,7 +79,9 @@ def parse_suffixes(form: Form, head: str, at: int, into: dict[str, SuffixValue])
     faults, seen = [], list[Suffix]()
     try:
         for suffix, argument, start, _ in scan_suffixes(form, head, at):
-            if rival := next((s for s in seen if s is suffix or (s.word, s.bits) == (suffix.word, suffix.bits) and s.width), None):
+            if rival := next(
+                (s for s in seen if s is suffix or (s.word, s.bits) == (suffix.word, suffix.bits) and s.width), None
+            ):
                 both = "is given twice" if rival is suffix else f"cannot go with `{usage(rival)}`"
                 return [*faults, Fault("bad-suffix", f"`{usage(suffix)}` {both}", offset=start)]
             seen.append(suffix)
@@ -114,11 +116,12 @@ def _suffix_table(form: Form) -> tuple[re.Pattern[str], dict[str, tuple[Suffix, 
     for suffix in form.suffixes.values():
         known |= dict.fromkeys((suffix.spelling.lower(), *suffix.aliases), (suffix, ""))
         if suffix.bare:
-            known |= {prefix + value: (suffix, value) for value in suffix.values for prefix in ("", suffix.prefix)}
+            values = (*suffix.values, *suffix.synonyms)
+            known |= {prefix + value: (suffix, value) for value in values for prefix in ("", suffix.prefix)}
     words = "|".join(re.escape(word) for word in sorted(known, key=len, reverse=True) if word) or "(?!)"
     # A few declarations set their words apart with spaces or bars, with or without the underscore.
     joint = r"[\s|,_]++" if "detached" in form.rules else r"\s*+_"
-    return re.compile(rf"(?:{joint}({words})(?![a-z0-9]))?(?:\(([^()]*)\))?"), known
+    return re.compile(rf"(?:{joint}({words})(?![a-z0-9]))?(?:\s*+\(([^()]*+)\))?"), known
 
 
 def _unknown_suffix(form: Form, head: str, at: int) -> Fault:
@@ -144,7 +147,9 @@ def _missing(form: Form, seen: list[Suffix]) -> list[Fault]:
     if lacking:
         return [Fault("missing-suffix", f"`{form.mnemonic}` needs `{''.join(lacking)}`")]
     if form.rules.get("needs_suffix") and not seen:
-        return [Fault("missing-suffix", f"`{form.mnemonic}` needs one of {', '.join(map(usage, form.suffixes.values()))}")]
+        return [
+            Fault("missing-suffix", f"`{form.mnemonic}` needs one of {', '.join(map(usage, form.suffixes.values()))}")
+        ]
     return []
 
 
@@ -163,7 +168,7 @@ def _value(suffix: Suffix, argument: str | None) -> SuffixValue:
         if len(words) == 1:
             return choice
         if suffix.option and words[1:] == [suffix.option]:
-            return words[0], suffix.option
+            return str(choice), suffix.option
         hint = f"only `{suffix.option}` may follow" if suffix.option else ""
         raise Fault("bad-suffix", f"`{usage(suffix)}` cannot take {quoted(argument)}", hint)
     if len(words) > suffix.count:
@@ -175,11 +180,14 @@ def _value(suffix: Suffix, argument: str | None) -> SuffixValue:
 
 
 def _choice(suffix: Suffix, word: str) -> SuffixValue:
-    number = lexer.real(word)
-    for name, choice in zip(suffix.values[: 1 << suffix.width] if suffix.width else suffix.values, suffix.choices, strict=False):
-        if (word == name or number == choice) and name not in suffix.refuses:
+    name, number = suffix.synonyms.get(word, word), lexer.real(word)
+    # A narrow field in the tokens holds only the first values of a list.
+    allowed = [
+        each for each in suffix.values[: 1 << suffix.width if suffix.width else None] if each not in suffix.refuses
+    ]
+    for each, choice in zip(suffix.values, suffix.choices, strict=True):
+        if each in allowed and (each == name or choice == number):
             return choice
-    allowed = [name for name in suffix.values if name not in suffix.refuses and name != word]
     hint = f"{did_you_mean(word, allowed)} the values are {', '.join(allowed)}".strip()
     raise Fault("bad-suffix", f"`{usage(suffix)}` cannot take {quoted(word)} here", hint)
 
@@ -188,7 +196,7 @@ def _integer(suffix: Suffix, word: str) -> int:
     value, highest = lexer.word(word, "uint"), (1 << suffix.width) - suffix.step
     if value > highest or value % suffix.step:
         kind = f"a multiple of {suffix.step}" if suffix.step > 1 else "a number"
-        raise Fault("out-of-range", f"`{usage(suffix)}` takes {kind} from 0 to {highest}, not {value}")
+        raise Fault("bad-value", f"`{usage(suffix)}` takes {kind} from 0 to {highest}, not {value}")
     return value
 
 
@@ -198,5 +206,5 @@ def _fixed(suffix: Suffix, word: str) -> float:
     if value is None:
         raise Fault("bad-number", f"{quoted(word)} is not a number")
     if not -bound <= value < bound or value % step:
-        raise Fault("out-of-range", f"`_{suffix.spelling}` goes from {-bound:g} to {bound - step:g} in steps of {step:g}")
+        raise Fault("bad-value", f"`_{suffix.spelling}` goes from {-bound:g} to {bound - step:g} in steps of {step:g}")
     return value

@@ -15,7 +15,7 @@ INDEX = re.compile(r"\[([^\]]*)\]")
 SOURCE_PART = re.compile(r"\.([A-Za-z0-9]*)|_([A-Za-z][A-Za-z0-9]*)(?:\(\s*([A-Za-z]*)\s*\))?")
 _TERM = re.compile(r"\s*+([+-]?)\s*+([^\s+-]++)\s*+")
 _COLOURS = str.maketrans("rgba", LANES)
-_SHORTHAND = {"bx2": ("bias", "x2"), "sat": ("clamp",)}
+_SHORTHAND = {"bx2": ("bias", "x2"), "sat": ("clamp",), "divcomp(none)": ()}
 
 _Fields = tuple[str, int, tuple[Index, ...], str, int, str, tuple[str, ...]]
 
@@ -81,10 +81,10 @@ def _place(found: re.Match[str]) -> tuple[str, int, tuple[Index, ...]]:
         raise Fault("bad-index", f"`{name}` cannot be indexed{' that often' if most else ''}", hint, found.start(3))
     if len(indexes) < fewest:
         raise Fault("bad-index", f"`{name}` needs an index", f"write `{letters}{digits}{'[0]' * fewest}`")
-    if number and not register.numbered:
+    if number and (not register.numbered or len(indexes) == 2):
         raise Fault("unknown-register", f"there is no register `{letters}{digits}`", f"did you mean `{name}`?")
     if number > register.highest:
-        raise Fault("out-of-range", f"the number of `{name}` is at most {register.highest}")
+        raise Fault("bad-value", f"the number of `{name}` is at most {register.highest}")
     return name, number, indexes
 
 
@@ -109,7 +109,7 @@ def _index(text: str, start: int) -> Index:
             raise fault
         base = Operand(written.register, written.number, lanes=written.lanes[0] * 4, selectors=1)
     if not (-(2**31) if base else 0) <= offset < 2**31:
-        raise Fault("out-of-range", f"the index {offset} is out of range", offset=start)
+        raise Fault("bad-value", f"the index {offset} is out of range", offset=start)
     return Index(offset, base)
 
 

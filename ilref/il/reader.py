@@ -1,5 +1,7 @@
 """From IL text or tokens to a checked `Module`."""
 
+from typing import NamedTuple
+
 from ilref.errors import Diagnostic, Error, error
 from ilref.il import blocks, declarations, lexer, limits, macros, rules, text
 from ilref.il.decode import decode
@@ -11,6 +13,13 @@ from ilref.il.target import check_target
 from ilref.spec.chips import chip
 
 _VERSION_HINT = "start with `il_ps_2_0` for a pixel kernel or `il_cs_2_0` for a compute kernel"
+
+
+class Outline(NamedTuple):
+    program: list[Statement]
+    definitions: dict[int, macros.Macro]
+    stage: str
+    stage_line: int
 
 
 def is_tokens(data: str | bytes) -> bool:
@@ -51,21 +60,27 @@ def parse_source(source: str | bytes) -> tuple[Script, Report]:
             report.warning_at(line, 0, "unknown-bits", message)
     else:
         report = Report(lexer.split_lines(bytes(source).decode("utf-8", errors="replace")))
-    return text.parse(report), report
+    script = text.parse(report)
+    if not any(line.item for line in script):
+        report.raise_errors()
+        raise error("empty-source", "the source is empty: it holds no instructions", suggestion=_VERSION_HINT)
+    return script, report
+
+
+def outline(script: Script, report: Report) -> Outline:
+    """Sets the macros apart, and checks what can be checked without knowing the declarations or the chip."""
+    program, definitions = macros.separate(statements_of(script), report)
+    rules.check_operands(program, report)
+    for macro in definitions.values():
+        rules.check_operands(macro.body, report, macro)
+        blocks.check_blocks_close(macro.body, report)
+    return Outline(program, definitions, *_stage(script, program, report))
 
 
 def _checked(source: str | bytes, target: str | None) -> Module:
     named = None if target is None else chip(target)
     script, report = parse_source(source)
-    if not any(line.item for line in script):
-        report.raise_errors()
-        raise error("empty-source", "the source is empty: it holds no instructions", suggestion=_VERSION_HINT)
-    program, definitions = macros.separate(statements_of(script), report)
-    stage, stage_line = _stage(script, program, report)
-    rules.check_operands(program, report)
-    for macro in definitions.values():
-        rules.check_operands(macro.body, report, macro)
-        blocks.check_blocks_close(macro.body, report)
+    program, definitions, stage, stage_line = outline(script, report)
     statements = macros.expand(program, definitions, report)
     declared = declarations.gather(statements, report)
     target_chip = check_target(statements, stage, stage_line, named, report)

@@ -18,6 +18,9 @@ def check_operands(statements: list[Statement], report: Report, macro: Macro | N
         if statement.faulty:
             continue
         form = form_of(statement)
+        if form.record["status"] == "name-only":
+            message = f"no source describes `{form.mnemonic}`, so its operands are a guess and it cannot be run"
+            report.warning(statement, "name-only", message)
         if form.is_declaration:
             _declaration(statement, form, report)
             continue
@@ -67,7 +70,7 @@ def _declaration(statement: Statement, form: Form, report: Report) -> None:
     most = form.rules.get("most")
     if most and prod(statement.numbers) > most:
         message = f"`{form.mnemonic}` allows at most {most:,} in all, not {prod(statement.numbers):,}"
-        report.error(statement, "out-of-range", message)
+        report.error(statement, "bad-value", message)
     for operand in (statement.dsts or statement.srcs)[:1]:
         register = grammar.register(operand.register)
         size = operand.indexes[0].offset if operand.indexes else 0
@@ -80,7 +83,7 @@ def _declaration(statement: Statement, form: Form, report: Report) -> None:
             report.error(statement, "bad-operand", message, column=operand.column)
         elif register.most and size > register.most:
             message = f"`{operand.register}` holds at most {register.most:,} elements"
-            report.error(statement, "out-of-range", message, column=operand.column)
+            report.error(statement, "bad-value", message, column=operand.column)
         elif form.mnemonic == "dcl_cb" and len(statement.numbers) != (words := 4 * size * (operand.register == "icb")):
             message = f"this buffer takes {counted(words, 'value')}, not {len(statement.numbers)}"
             report.error(statement, "operand-count", message, "only `icb` lists values, four for each element")

@@ -36,7 +36,8 @@ def parse(report: Report) -> Script:
     """The script of `report.lines`, with one entry for each. Lines with mistakes are reported, and kept if possible."""
     parser, comments = _Parser(report), lexer.Comments()
     script = [
-        Line(parser.item(code, number), comment) for number, (code, comment) in enumerate(comments.split(report.lines), 1)
+        Line(parser.item(code, number), comment)
+        for number, (code, comment) in enumerate(comments.split(report.lines), 1)
     ]
     if comments.opened:
         report.error_at(comments.opened, 0, "unclosed-block", "this comment has no `*/`")
@@ -150,12 +151,11 @@ class _Parser:
 
 
 def _read_head(head: str) -> _Head:
-    head = head.replace("mcall ", "mcall")
     known = find_form(head)
     if known is None:
         return None, {}, [unknown_mnemonic(head)]
     form, length = known
-    if form.record.get("status") == "name-only":
+    if not form.is_readable:
         message = f"nothing is known of `{form.mnemonic}` but its name, so it cannot be checked or run"
         return None, {}, [Fault("name-only", message)]
     suffixes: dict[str, SuffixValue] = {}
@@ -172,9 +172,9 @@ def _each_number(form: Form) -> Iterator[Number]:
 def _number(text: str, number: Number, kind: str) -> int:
     value = lexer.word(text, kind)
     if value < number.least:
-        raise Fault("out-of-range", f"the {number.name} must be at least {number.least}")
+        raise Fault("bad-value", f"the {number.name} must be at least {number.least}")
     if value % number.step:
-        raise Fault("out-of-range", f"the {number.name} must be a multiple of {number.step}")
+        raise Fault("bad-value", f"the {number.name} must be a multiple of {number.step}")
     if number.bits and value >> (number.bits[1] - number.bits[0] + 1):
-        raise Fault("out-of-range", f"{value} is too large for the {number.name}")
+        raise Fault("bad-value", f"{value} is too large for the {number.name}")
     return value
