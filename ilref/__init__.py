@@ -4,11 +4,23 @@ from ilref.errors import Diagnostic, Error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ilref.kernel import Kernel, assemble, check, compile, disassemble
+    from ilref.kernel import Kernel, assemble, check, compile, disassemble, load
     from ilref.spec.entries import Entry, lookup
     from ilref.spec.search import search
 
-__all__ = ["Diagnostic", "Entry", "Error", "Kernel", "assemble", "check", "compile", "disassemble", "lookup", "search"]
+__all__ = [
+    "Diagnostic",
+    "Entry",
+    "Error",
+    "Kernel",
+    "assemble",
+    "check",
+    "compile",
+    "disassemble",
+    "load",
+    "lookup",
+    "search",
+]
 _HOMES = {"Entry": "spec.entries", "lookup": "spec.entries", "search": "spec.search"}
 
 
@@ -21,3 +33,10 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext ilref` gives a notebook the `%%il` cell magic."""
+    from ilref.workbench.magic import register
+
+    register(shell)

@@ -88,9 +88,11 @@ class Kernel:
         **bindings: Any,
     ) -> Result:
         """Runs every work-item, and returns the outputs and buffers by name."""
+        from ilref.sim.launch import Options
+
         try:
-            grid = domain, groups, group_size
-            result = self.launcher(level).run(bindings, grid, engine, in_place, max_iterations, threads)
+            options = Options(domain, groups, group_size, in_place, max_iterations, threads)
+            result = self.launcher(level).run(bindings, options, engine)
         except Error as fault:
             _quote(fault.diagnostics, self.source_lines)
             raise
@@ -182,10 +184,13 @@ def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
         module = reader.read(source, target)
     except Error as fault:
         return fault.diagnostics
+    if module.stage not in ("ps", "cs"):
+        return module.warnings
     try:
         return CompiledKernel(module, ()).warnings
-    except Error:
-        return module.warnings  # It is sound IL, of a kind that ilref does not run.
+    except Error as fault:
+        # What ilref merely does not run is still sound IL.
+        return module.warnings + [found for found in fault.diagnostics if found.code != "not-supported"]
 
 
 def assemble(listing: str, target: str = "cypress", strict: bool = False) -> AssembledKernel:
@@ -199,3 +204,38 @@ def disassemble(machine_code: bytes, target: str = "cypress") -> str:
     from ilref.isa.decode import decode
 
     return AssembledKernel(decode(machine_code, chip(target))).isa
+
+
+def form_of(data: str | bytes) -> str:
+    """What `load` takes the data for: "il" (text or tokens), "listing", "container" or "binary"."""
+    from ilref.isa.assembler import is_listing
+    from ilref.isa.containers import is_container
+
+    if not isinstance(data, str):
+        if is_container(data):
+            return "container"
+        if reader.is_tokens(data):
+            # The version word has major 2 and a stage, which no first instruction of a program resembles.
+            return "il" if data[5:6] in (b"\1", b"\2") and data[6:7] <= b"\5" and data[7:8] <= b"\3" else "binary"
+    return "listing" if is_listing(_text(data)) else "il"
+
+
+def _text(data: str | bytes) -> str:
+    return data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
+
+
+def load(data: str | bytes, target: str | None = None, optimize: bool = True, skip: Collection[str] = ()) -> Kernel:
+    """A kernel from IL, a listing, machine code, or the first program of a `.gsh` or ELF file."""
+    from ilref.isa import containers, decode, footer
+
+    match form_of(data), data:
+        case "listing", _:
+            return assemble(_text(data), target or footer.target_of(_text(data)) or "cypress")
+        case "binary", bytes(code):
+            return AssembledKernel(decode.decode(code, chip(target or "cypress")))
+        case "container", bytes(packed):
+            first = containers.open_binary(packed)[0]
+            if first.il_tokens and (not first.machine_code or chip(first.target).family == "gcn"):
+                return compile(first.il_tokens, target, optimize, skip)
+            return AssembledKernel(first.code(target))
+    return compile(data, target, optimize, skip)

@@ -23,6 +23,7 @@ class NamedImage(NamedTuple):
     type: str
     unnorm: bool
     format: str
+    stride: int
 
 
 class InputDeclaration(NamedTuple):
@@ -73,9 +74,10 @@ class Declarations:
         return tuple(number for other, number in self._memories if other == space)
 
     def image(self, prefix: str, number: int) -> NamedImage:
-        if (found := self.interface.images.get(name := f"{prefix}{number}")) is None:
-            raise error("not-supported", f"{name} is not declared as an image")
-        return NamedImage(name, *found)
+        name, images = f"{prefix}{number}", self.interface.images
+        if name not in images:
+            images[name] = Image("buffer", stride=self.memory("srv" if prefix == "i" else prefix, number).stride)
+        return NamedImage(name, *images[name])
 
     def images(self, prefix: str) -> tuple[int, ...]:
         return tuple(int(name[len(prefix) :]) for name in self.interface.images if name.startswith(prefix))

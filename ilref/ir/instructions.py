@@ -127,12 +127,20 @@ class InstructionTracer(Tracer):
         return words if count > 1 else words[0]
 
     def _store(
-        self, memory: Memory, index: Any, value: Any, offset: Any = 0, lanes: tuple[int, ...] = (0,), size: int = 4
+        self,
+        memory: Memory,
+        index: Any,
+        value: Any,
+        offset: Any = 0,
+        lanes: tuple[int, ...] = (0,),
+        size: int = 4,
+        absolute: bool = False,
     ) -> None:
         at, access, extra = self._address(memory, index, offset)
         data = (operand_of(value[lane] if isinstance(value, tuple) else value) for lane in lanes)
+        access = access._replace(components=lanes, size=size, update="absolute" if absolute else "")
         if lanes:
-            self.emit("store", (at, *data, *extra), access._replace(components=lanes, size=size), 0)
+            self.emit("store", (at, *data, *extra), access, 0)
 
     def _atomic(self, update: str, memory: Memory, index: Any, a: Any, b: Any = 0, offset: Any = 0) -> Word:
         at, access, _ = self._address(memory, index, offset)

@@ -14,6 +14,7 @@ class Image(NamedTuple):
     type: str  # "1d", "2d", "3d", "1darray", "2darray", "cubemap" or "buffer"; "" takes it from the binding.
     unnorm: bool = False
     format: str = "float"  # The declared `_fmtx`.
+    stride: int = 0  # Bytes in an element of a raw or structured buffer whose size is asked for.
 
 
 @dataclass

@@ -31,7 +31,7 @@ class Word:
 
 
 def _fail(message: str) -> NoReturn:
-    raise error("not-supported", message)
+    raise error("misused", message)
 
 
 def _tuples(function: Callable[..., Any]) -> Callable[..., tuple[Any, ...]]:

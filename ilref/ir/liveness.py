@@ -15,6 +15,8 @@ class Liveness:
         self._used: set[Operand] = set()
         self._loop_heads: dict[int, int] = {}
         self._reads: dict[int, int] = {}
+        # For each block of the new program, what is live after it, and at the start of its `else` or its body.
+        self.around: dict[If | Loop, tuple[int, int]] = {}
         # A function is not analysed for each caller: whatever anything reads may be wanted after it.
         anywhere = self._read_in([node for block in program.blocks() for node in block]) if program.functions else 0
         functions = [self._block(block, anywhere, 0, 0)[0] for block in program.functions.values()]
@@ -22,14 +24,14 @@ class Liveness:
         self.program = program.with_blocks([body, *functions])
         self.at_entry = {cell for cell, bit in self._bits.items() if entry >> bit & 1}
 
-    def _bit(self, cell: Variable) -> int:
+    def bit(self, cell: Variable) -> int:
         return 1 << self._bits.setdefault(cell, len(self._bits))
 
     def _read_in(self, block: list[Node]) -> int:
         live = 0
         for node in walk(block):
             if isinstance(node, Instruction) and node.op in ("get", "call"):
-                live |= self._bit(node.attrs) if node.op == "get" else self._read_by(node.attrs)
+                live |= self.bit(node.attrs) if node.op == "get" else self._read_by(node.attrs)
         return live
 
     def _read_by(self, label: int) -> int:
@@ -44,7 +46,7 @@ class Liveness:
             if isinstance(node, Instruction):
                 op = node.op
                 if op == "set":
-                    if not live & (bit := self._bit(node.attrs)):
+                    if not live & (bit := self.bit(node.attrs)):
                         continue
                     live ^= bit
                 elif op == "break" or op == "continue":
@@ -56,24 +58,26 @@ class Liveness:
                         continue
                     node = needed
                 elif op == "get":
-                    live |= self._bit(node.attrs)
+                    live |= self.bit(node.attrs)
                 used.update(node.args)
                 kept.append(node)
             elif isinstance(node, If):
                 then, live_then = self._block(node.then, live, at_break, at_continue)
-                otherwise, live = self._block(node.otherwise, live, at_break, at_continue)
-                live |= live_then
+                otherwise, live_otherwise = self._block(node.otherwise, live, at_break, at_continue)
                 if then or otherwise:
                     used.add(node.condition)
-                    kept.append(If(node.condition, then, otherwise, node.line))
+                    kept.append(branch := If(node.condition, then, otherwise, node.line))
+                    self.around[branch] = live, live_otherwise
+                live = live_then | live_otherwise
             else:
                 # Starting from the last answer keeps nested loops from costing a power of their depth.
                 head, before = self._loop_heads.get(id(node), 0), -1
                 while head != before:
                     body, entry = self._block(node.body, head, live, head)
                     before, head = head, head | entry
+                kept.append(loop := Loop(body, node.line))
+                self.around[loop] = live, head
                 live = self._loop_heads[id(node)] = head
-                kept.append(Loop(body, node.line))
         return kept[::-1], live
 
 

@@ -46,7 +46,8 @@ class Access(NamedTuple):
     offset: int = 0
     components: tuple[int, ...] = (0,)
     size: int = 4  # 1, 2 or 4 bytes; a small load is zero-extended.
-    update: str = ""  # For `atomic`, one of ATOMIC_UPDATES; "transpose" for R700's neighbour exchange.
+    # For `atomic`, one of ATOMIC_UPDATES. On R700's LDS, a load may be a "transpose" and a store "absolute".
+    update: str = ""
 
 
 ATOMIC_UPDATES = (

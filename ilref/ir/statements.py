@@ -15,8 +15,6 @@ from ilref.ir.operands import Operands, forced_lanes
 from ilref.ir.template import Emit, Template
 from ilref.spec.chips import Chip
 
-_OLD = -1  # In a parameter's key (source, register, lane): the destination before the write.
-
 
 @dataclass(slots=True)
 class _Traced:
@@ -25,6 +23,7 @@ class _Traced:
     kinds: list[str]  # Of the sources, then of the destination.
     lanes_read: dict[tuple[int, int], list[int]]
     asked: list[Any]  # The parameters that the operation would treat differently if they were constant.
+    conditional: bool  # The last four results say which lanes are written.
 
 
 def _next_register(operand: syntax.Operand, step: int) -> syntax.Operand:
@@ -52,14 +51,13 @@ class Statements:
 
         def supply(key: tuple[int, int, int]) -> Operand:
             source, register, lane = key
-            if source == _OLD:
-                return operands.stored(statement.dsts[0], lane)
             return operands.source(_next_register(sources[source], register), traced.kinds[source], lane)
 
         operands.begin_statement()
         for (source, register), lanes in traced.lanes_read.items():
             operands.prefetch(_next_register(sources[source], register), lanes)
         results = traced.template.apply(self.emit, supply)
+        tests, results = (results[-4:], results[:-4]) if traced.conditional else ([], results)
         if destination and destination.register != "mem":
             registers: dict[int, dict[int, Operand]] = {0: {}}
             for (register, lane), value in zip(traced.places, results, strict=True):
@@ -67,7 +65,10 @@ class Statements:
             for register, values in registers.items():
                 if statement.suffixes:
                     values = operands.finished(values, traced.kinds[-1], statement.suffixes)
-                if values := forced_lanes(destination) | values:
+                values = forced_lanes(destination) | values
+                for lane, value in values.items() if tests else ():
+                    values[lane] = self.emit("CNDE", (tests[lane], operands.stored(destination, lane), value))[0]
+                if values:
                     operands.write(_next_register(destination, register), values)
         return results
 
@@ -87,8 +88,7 @@ class Statements:
         sources += [{"name": f"src{k}", "type": "int"} for k in range(len(sources), len(statement.srcs))]
         destination = next((operand for operand in record["operands"] if operand["role"] == "dst"), {})
         named = tuple(lane for lane, letter in enumerate(mask) if letter in LANES)
-        forced = {lane: letter for lane, letter in enumerate(mask) if letter in "01"}
-        tracer.names |= {"mask": named, "forced": forced, "old": tracer.vector(_OLD, 0)}
+        tracer.names["mask"] = named
         tracer.names |= record.get("parameters", {}) | suffix_values(statement)
         for k, source in enumerate(sources[: len(statement.srcs)]):
             vectors = tuple(tracer.vector(k, register) for register in range(source.get("registers", 1)))
@@ -102,11 +102,12 @@ class Statements:
                 written = {lane: lanes[lane] for lane in named if lanes[lane] is not None}
                 results |= {(register, lane): operand_of(value) for lane, value in written.items()}
         outputs = [operand_of(found["condition"])] if "construct" in record else list(results.values())
+        if conditional := "written" in found:
+            outputs += [0 if letter == "_" else operand_of(x) for letter, x in zip(mask, found["written"], strict=True)]
         template = tracer.recorder.finish(outputs)
         lanes_read: dict[tuple[int, int], list[int]] = {}
         for _, (number, register, lane) in template.parameters:
-            if number != _OLD:
-                lanes_read.setdefault((number, register), []).append(lane)
+            lanes_read.setdefault((number, register), []).append(lane)
         kinds = [source["type"] for source in sources] + [destination.get("type", "")]
-        asked = [key for key in dict.fromkeys(tracer.asked) if key and key[0] != _OLD and not key[1]]
-        return _Traced(template, list(results), kinds, lanes_read, asked)
+        asked = [key for key in dict.fromkeys(tracer.asked) if key and not key[1]]
+        return _Traced(template, list(results), kinds, lanes_read, asked, conditional)

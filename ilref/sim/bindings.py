@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,8 @@ class Needs:
         optional = {*self.sizes, *self.provided, LAUNCH_CONSTANTS, "icb", "v0"}
         lines = self.memories | self.images | self.inputs
         self.required = {name: line for name, line in lines.items() if name not in optional and name[0] != "R"}
+        # What a run leaves different, and a second run would start from. Outputs are only overwritten.
+        self.changed = self.written - self.sizes.keys()
         self.immediate = np.array(self.interface.immediate_constants, np.uint32)
 
 
@@ -141,11 +144,11 @@ class Bindings:
         return working
 
     def _bind_image(self, name: str, value: Any) -> None:
-        if name.startswith("uav"):
-            if isinstance(value, Mapping) and "data" in value:
-                value = {**value, "data": self._laid_out(name, value["data"])}
-            else:
-                value = self._laid_out(name, value)
+        convert = partial(self._laid_out if name.startswith("uav") else as_array, name)
+        if not isinstance(value, Mapping):
+            value = convert(value)
+        elif "data" in value:
+            value = {**value, "data": convert(value["data"])}
         bound = bind_image(name, self._needs.interface.images.get(name, Image("")), value)
         self._images[name] = bound.facts
         self.buffers[name], self.buffers[f"{name}.shape"] = bound.data, bound.shape

@@ -1,4 +1,4 @@
-"""Rewrites a machine-tier program in primitives, for what is bound to it."""
+"""Rewrites a machine-tier program, which has no calls left, in primitives, for what is bound to it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from ilref.ir.machine import PrimitiveTracer, expansion
 from ilref.ir.nodes import Access, Fetch, Input, Instruction, Operand, Program, Variable
 from ilref.ir.passes.copies import propagate_copies
 from ilref.ir.passes.dead import remove_dead
-from ilref.ir.passes.inline import inline
 from ilref.ir.passes.repeats import reuse_repeats
 from ilref.ir.rewrite import Results, Rewriter
 from ilref.sim.simplify import simplify
@@ -71,7 +70,6 @@ class Expanded(NamedTuple):
 
 
 def expand(program: Program, chip: Chip, facts: Facts) -> Expanded:
-    program = inline(program)
     plain = _Expansion(program, chip, facts, quads=False).expanded()
     if facts.grid is None and any(node.op == "shuffle" for node in plain.instructions()):
         return Expanded(_Expansion(program, chip, facts, quads=True).expanded(), True)

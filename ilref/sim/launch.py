@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import importlib
 import operator
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from ilref.errors import Diagnostic, error
+from ilref.errors import Diagnostic, Error, error
 from ilref.ir.nodes import Program
+from ilref.ir.passes.dead import remove_dead
+from ilref.ir.passes.inline import inline
 from ilref.sim.bindings import Array, Bindings, Needs
-from ilref.sim.expand import Expanded, Facts, expand
+from ilref.sim.engines import NAMES, Engines
+from ilref.sim.expand import Facts, expand
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.progress import Progress
 from ilref.spec.chips import Chip
 
 MAX_ITERATIONS = 1 << 18
-_ENGINES = {"numpy": "ilref.sim.arrays", "native": "ilref.sim.native"}
 
 
 class Result(Mapping[str, Array]):
@@ -39,55 +40,69 @@ class Result(Mapping[str, Array]):
         return f"Result({self._arrays!r}, warnings={self.warnings!r})"
 
 
+class Options(NamedTuple):
+    domain: Any = None
+    groups: Any = None
+    group_size: Any = None
+    in_place: bool = False
+    max_iterations: int = MAX_ITERATIONS
+    threads: int | None = None
+
+
+class Launch:
+    """One run, checked and laid out. Whatever runs `job` hands its strays to `result`, or its stop to `failure`."""
+
+    def __init__(self, launcher: Launcher, bindings: Mapping[str, Any], options: Options) -> None:
+        needs, self.progress = launcher.needs, Progress()
+        self.grid = make_grid(needs.interface, *options[:3])
+        self.bound = Bindings(needs, self.grid, bindings, options.in_place)
+        self.engines, self.quads = launcher.prepared(self.bound.facts)
+        self.job = Job(
+            *self.grid.layout(self.quads),
+            self.bound.buffers,
+            needs.sizes,
+            _count("max_iterations", options.max_iterations),
+            grouped=self.grid.group_size is not None,
+            serial="sr" in needs.memories,
+            threads=None if options.threads is None else _count("threads", options.threads),
+            progress=self.progress.report,
+        )
+
+    def result(self, engine: str, strays: list[Stray]) -> Result:
+        return Result(self.bound.finish(), _warnings(strays, self.job, self.grid, self.quads), engine)
+
+    def failure(self, stop: Stopped) -> Error:
+        who = self.grid.describe(stop.row, stop.column, self.quads)
+        if stop.code == "missed-barrier":
+            return error(stop.code, f"{who} misses this barrier, which others in its group reach", stop.line)
+        message = f"this loop had not ended when {who} passed {self.job.max_iterations:,} iterations"
+        return error(stop.code, message, stop.line, "check its `break`, or raise max_iterations")
+
+
 class Launcher:
     """Keeps a program's expansions and engines from one run to the next."""
 
     def __init__(self, program: Program, chip: Chip) -> None:
-        self.program, self.chip, self.needs = program, chip, Needs(program)
-        self._expanded: dict[Facts, Expanded] = {}
-        self._engines: dict[tuple[Facts, str], Any] = {}
+        self.program, self.chip = remove_dead(inline(program)), chip
+        self.needs = Needs(self.program)
+        self._prepared: dict[Facts, tuple[Engines, bool]] = {}
 
-    def run(
-        self,
-        bindings: Mapping[str, Any],
-        grid_options: tuple[Any, Any, Any],
-        engine: str | None,
-        in_place: bool,
-        max_iterations: int,
-        threads: int | None,
-    ) -> Result:
-        if engine not in (None, *_ENGINES):
+    def prepared(self, facts: Facts) -> tuple[Engines, bool]:
+        if facts not in self._prepared:
+            program, quads = expand(self.program, self.chip, facts)
+            self._prepared[facts] = Engines(program), quads
+        return self._prepared[facts]
+
+    def run(self, bindings: Mapping[str, Any], options: Options, engine: str | None) -> Result:
+        if engine not in (None, *NAMES):
             raise error("bad-launch", f'engine must be "numpy", "native" or None, not {engine!r}')
-        grid = make_grid(self.program.interface, *grid_options)
-        bound = Bindings(self.needs, grid, bindings, in_place)
-        if bound.facts not in self._expanded:
-            self._expanded[bound.facts] = expand(self.program, self.chip, bound.facts)
-        program, quads = self._expanded[bound.facts]
-        engine = engine or "numpy"
-        if (bound.facts, engine) not in self._engines:
-            self._engines[bound.facts, engine] = importlib.import_module(_ENGINES[engine]).Engine(program)
-        with Progress() as progress:
-            job = Job(
-                *grid.layout(quads),
-                bound.buffers,
-                self.needs.sizes,
-                _count("max_iterations", max_iterations),
-                grouped=grid.group_size is not None,
-                serial="sr" in self.needs.memories,
-                threads=None if threads is None else _count("threads", threads),
-                progress=progress.report,
-            )
-            try:
-                strays = self._engines[bound.facts, engine].run(job)
-            except Stopped as stop:
-                who = grid.describe(stop.row, stop.column, quads)
-                if stop.code == "missed-barrier":
-                    raise error(
-                        stop.code, f"{who} misses this barrier, which others in its group reach", stop.line
-                    ) from None
-                message = f"this loop had not ended when {who} passed {max_iterations:,} iterations"
-                raise error(stop.code, message, stop.line, "check its `break`, or raise max_iterations") from None
-        return Result(bound.finish(), _warnings(strays, job, grid, quads), engine)
+        launch = Launch(self, bindings, options)
+        written = [launch.job.buffers[name] for name in self.needs.changed]
+        try:
+            with launch.progress:
+                return launch.result(*launch.engines.run(launch.job, engine, written))
+        except Stopped as stop:
+            raise launch.failure(stop) from None
 
 
 def _count(name: str, value: Any) -> int:

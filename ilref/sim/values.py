@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import json
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,6 +29,8 @@ def parse_value(text: str) -> Any:
     kind, colon, rest = text.strip().partition(":")
     if not (colon and kind.lower() in TYPES):
         kind, rest = "", text.strip()
+    if kind.lower() == "hex" and "(" not in rest:
+        rest = re.sub(r"\b(?!0[xX])\w+", r"0x\g<0>", rest)
     try:
         node = ast.parse(rest.strip(), mode="eval").body
         if kind or isinstance(node, ast.List | ast.Call):

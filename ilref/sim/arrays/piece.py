@@ -31,14 +31,18 @@ class Piece:
         # Each work-item's iterations, brought up to date only when the mask changes.
         self._iterations: Array = np.int64(0)
         self._counted_mask: Array = ALL
-        self._uncounted = self._most = 0
+        self._uncounted = self._most = self.trips = 0
+        self.loops: list[tuple[int, int]] = []  # The line of each open loop, and `trips` when it began.
 
     def _first(self, where: Array) -> tuple[int, int]:
         row, column = np.unravel_index(np.broadcast_to(where, self.shape).argmax(), self.shape)
         return self._origin[0] + int(row), self._origin[1] + int(column)
 
-    def count_iteration(self, mask: Array, line: int) -> None:
+    def count_iteration(self, mask: Array) -> None:
         self._most += 1
+        self.trips += 1
+        if not self.trips % 64:
+            self.job.progress(self._origin[0] / self.job.rows)
         if mask is not self._counted_mask or self._most > self.job.max_iterations:
             self._iterations = self._iterations + self._counted_mask * np.int32(self._uncounted)
             self._counted_mask, self._uncounted = mask, 0
@@ -47,7 +51,12 @@ class Piece:
             totals = self._iterations + mask
             self._most = int(totals.max())
             if self._most > self.job.max_iterations:
-                raise Stopped("endless-loop", line, *self._first(totals == self._most))
+                raise Stopped("endless-loop", self._culprit(), *self._first(totals == self._most))
+
+    def _culprit(self) -> int:
+        """The innermost open loop that has used over half of the iterations, or else the outermost."""
+        greedy = [line for line, start in self.loops if self.trips - start > self.job.max_iterations // 2]
+        return greedy[-1] if greedy else self.loops[0][0]
 
     def barrier(self, node: Instruction) -> None:
         """Groups run in lockstep, so there is nothing to wait for."""
@@ -90,11 +99,15 @@ class Piece:
         allowed = None
         if not safe:
             allowed = [self.mask & (place + k < length) for k in components]
-            if id(node) not in self.strays and (stray := self.mask & ~allowed[-1]).any():
-                at = np.broadcast_to(index, self.shape)[np.broadcast_to(stray, self.shape)][0]
-                self.strays[id(node)] = Stray(node, *self._first(stray), int(at))
+            if (stray := self.mask & ~allowed[-1]).any():
+                self._note(node, index, *self._first(stray))
             place = np.minimum(place, length).astype(np.intp)
         return units, place if starts is None else place + starts, allowed
+
+    def _note(self, node: Instruction, index: Array, row: int, column: int) -> None:
+        if id(node) not in self.strays or (row, column) < self.strays[id(node)][1:3]:
+            at = np.broadcast_to(index, self.shape)[row - self._origin[0], column - self._origin[1]]
+            self.strays[id(node)] = Stray(node, row, column, int(at))
 
     def load(self, node: Instruction, index: Array) -> list[Array]:
         units, place, allowed = self._locate(node, index)

@@ -83,11 +83,13 @@ def _loop(body: Flow, line: int) -> Flow:
     def run(cells: Cells, mask: Array) -> Array:
         piece, active = cells[0], mask
         outer = piece.continued
+        piece.loops.append((line, piece.trips))
         while active is not NONE:
-            piece.count_iteration(active, line)
+            piece.count_iteration(active)
             piece.continued = NONE
             active = _union(body(cells, active), piece.continued)
         piece.continued = outer
+        piece.loops.pop()
         return mask
 
     return run

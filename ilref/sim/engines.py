@@ -1,0 +1,78 @@
+"""Keeps a program's engines, and picks the one that is expected to finish first."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
+from time import monotonic
+from typing import Any
+
+from ilref.errors import error
+from ilref.ir.nodes import Program, walk
+from ilref.sim import arrays
+from ilref.sim.job import Job, Stray
+
+NAMES = ("numpy", "native")
+# Rough costs in seconds. Being wrong by a factor of two loses little, as it only matters where the engines tie.
+_NUMPY_PER_ITEM, _COMPILE_PER_OPERATION, _COMPILE_AT_LEAST = 0.7e-9, 0.3e-3, 0.1
+_LARGEST_SNAPSHOT = 1 << 24
+
+
+class _TooSlow(Exception):
+    pass
+
+
+@cache
+def has_native() -> bool:
+    return find_spec("llvmlite") is not None
+
+
+class Engines:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        nodes = list(walk(program.body))
+        self._operations = len(nodes)
+        # What NumPy may still spend, over all launches, before compiling would have been cheaper.
+        self._allowance = _COMPILE_AT_LEAST + _COMPILE_PER_OPERATION * self._operations
+        self._made: dict[str, Any] = {}
+
+    def run(self, job: Job, name: str | None, written: list[Any]) -> tuple[str, list[Stray]]:
+        if name is None and has_native() and "native" not in self._made:
+            expected = job.rows * job.columns * self._operations * _NUMPY_PER_ITEM
+            if expected < self._allowance and sum(array.nbytes for array in written) <= _LARGEST_SNAPSHOT:
+                try:
+                    return "numpy", self._try_numpy(job, written)
+                except _TooSlow:
+                    pass
+        name = name or ("native" if has_native() else "numpy")
+        return name, self._engine(name).run(job)
+
+    def _try_numpy(self, job: Job, written: list[Any]) -> list[Stray]:
+        """Only running tells how long a loop is, so this gives up, and undoes its writes, when its time is spent."""
+        start, snapshot = monotonic(), [array.copy() for array in written]
+
+        def watch(fraction: float) -> None:
+            if fraction < 1 and monotonic() - start > self._allowance:
+                for array, before in zip(written, snapshot, strict=True):
+                    array[...] = before
+                raise _TooSlow
+
+        try:
+            strays: list[Stray] = self._engine("numpy").run(replace(job, progress=watch))
+            return strays
+        finally:
+            self._allowance -= monotonic() - start
+
+    def _engine(self, name: str) -> Any:
+        if name not in self._made:
+            if name == "numpy":
+                self._made[name] = arrays.Engine(self.program)
+            elif has_native():
+                from ilref.sim import native
+
+                self._made[name] = native.Engine(self.program)
+            else:
+                hint = 'install it with `pip install llvmlite`, or use engine="numpy"'
+                raise error("no-native-engine", "the native engine needs llvmlite, which is missing", suggestion=hint)
+        return self._made[name]

@@ -1,0 +1,59 @@
+"""Finds which values differ between the active work-items of a wavefront, and which writes need a mask."""
+
+from __future__ import annotations
+
+from ilref.ir.interface import scope
+from ilref.ir.liveness import Liveness
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Variable
+
+
+class Divergence:
+    """A write needs a mask only if an idle work-item will want the old value; only then need the variable vary."""
+
+    def __init__(self, program: Program, rows_vary: bool) -> None:
+        self._liveness, self._rows_vary = Liveness(program), rows_vary
+        self.program = self._liveness.program
+        self.varying: set[Operand | Variable] = set()
+        self.scattered: set[Operand | Variable] = set()  # Varying with data from memory, so in no regular pattern.
+        self.masked: set[Instruction] = set()
+        self.divergent: set[Loop] = set()  # Work-items may `break` or `continue` apart.
+        self.partial: set[Loop] = set()  # Some work-items of the wavefront may be idle in it.
+        self._continuing: set[Loop] = set()
+        before = None
+        while before != (
+            before := (len(self.varying), len(self.scattered), len(self.divergent), len(self._continuing))
+        ):
+            self._block(self.program.body, 0, None, split=False, partial=False)
+
+    def _block(self, block: list[Node], wanted: int, loop: Loop | None, split: bool, partial: bool) -> None:
+        """`wanted` has the variables that idle work-items will read. `split` is under a varying `if` of this loop."""
+        for node in block:
+            if isinstance(node, If):
+                after, at_otherwise = self._liveness.around[node] if node.condition in self.varying else (0, 0)
+                varies = node.condition in self.varying
+                self._block(node.then, wanted | at_otherwise, loop, split or varies, partial or varies)
+                self._block(node.otherwise, wanted | after, loop, split or varies, partial or varies)
+            elif isinstance(node, Loop):
+                after, at_head = self._liveness.around[node]
+                parked = after * (node in self.divergent) | at_head * (node in self._continuing)
+                if partial or node in self.divergent:
+                    self.partial.add(node)
+                self._block(node.body, wanted | parked, node, False, node in self.partial)
+            elif node.op in ("break", "continue"):
+                if split and loop:
+                    self.divergent.add(loop)
+                    self._continuing |= {loop} if node.op == "continue" else set()
+            else:
+                self._instruction(node, wanted)
+
+    def _instruction(self, node: Instruction, wanted: int) -> None:
+        sources = (node.attrs,) if node.op == "get" else node.args
+        targets = (node.attrs,) if node.op == "set" else node.results
+        if node.op == "set" and wanted & self._liveness.bit(node.attrs):
+            self.masked.add(node)
+        private = node.op == "load" and scope(node.attrs.memory) == "item"
+        own = node.op in ("column", "atomic") or (node.op == "row" and self._rows_vary) or node in self.masked
+        if own or private or not self.varying.isdisjoint(sources):
+            self.varying.update(targets)
+            if node.op in ("load", "atomic") or not self.scattered.isdisjoint(sources):
+                self.scattered.update(targets)

@@ -1,0 +1,159 @@
+"""Generates the function that each thread runs: it takes batches of work until none is left."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ilref.ir.interface import scope
+from ilref.ir.nodes import Access, Instruction, Loop, Program, walk
+from ilref.ir.primitives import PRIMITIVES
+from ilref.sim.native.divergence import Divergence
+from ilref.sim.native.group import Group, has_barrier
+from ilref.sim.native.host import Cpu
+from ilref.sim.native.iterations import LEAVE, leave_if_stopped
+from ilref.sim.native.layout import Layout, Shared
+from ilref.sim.native.memory import Memories, table_slot
+from ilref.sim.native.wavefront import Parts, Place, Wavefront
+from ilref.sim.native.writer import IOTA, LANES, V, Writer, i32, i64
+
+_ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8000  # In x86's MXCSR.
+
+
+class Variant(NamedTuple):
+    cpu: Cpu
+    packed: bool  # Rows are so short that a wavefront takes several.
+    wide: bool  # A memory has 2 GiB or more.
+
+
+def cooperates(program: Program) -> bool:
+    """Whether a group must stay on one thread, with its wavefronts as wide as the hardware's."""
+    return any(
+        node.op == "barrier" or (isinstance(node.attrs, Access) and node.attrs.memory in ("lds", "sr"))
+        for node in program.instructions()
+    )
+
+
+def _parts(analysis: Divergence, cpu: Cpu, packed: bool) -> int:
+    """More vectors at a time hide the latency of a loop's chain of results, until they no longer fit in registers."""
+    program = analysis.program
+    if cooperates(program):
+        return 64 // LANES
+    bodies = [list(walk(node.body)) for node in walk(program.body) if isinstance(node, Loop)]
+    innermost = [
+        [n for n in body if isinstance(n, Instruction)] for body in bodies if not any(isinstance(n, Loop) for n in body)
+    ]
+    size = sum(1 if node.op in PRIMITIVES else 8 * isinstance(node.attrs, Access) for node in program.instructions())
+    if not innermost:
+        return 2 if size < 400 else 1
+    carried = max(len({n.attrs for n in body if n.op == "set"} & analysis.varying) for body in innermost)
+    most = min(cpu.register_lanes // LANES // (carried + 2), 1600 // (size + 1), 8)
+    if (group := program.interface.group_size) and not packed:
+        most = min(most, -(-math.prod(group) // LANES))
+    return 1 << max(most, 1).bit_length() - 1
+
+
+class Function:
+    def __init__(self, program: Program, variant: Variant) -> None:
+        analysis = Divergence(program, variant.packed)
+        self.program, self.variant, self.out = analysis.program, variant, Writer()
+        self.layout, self.cooperates = Layout(self.program), cooperates(self.program)
+        self.parts = _parts(analysis, variant.cpu, variant.packed)
+        self.width = self.parts * LANES
+        self.frame_bytes = 0
+        # The CPU's flush-to-zero mode is free, but it would flush doubles too.
+        doubles = any(n.op in PRIMITIVES and n.op[0] == "d" for n in self.program.instructions())
+        flushes = variant.cpu.is_x86 and not doubles
+        self.wave = Wavefront(Memories(self.out, self.layout, variant.wide), analysis, self.parts, flushes)
+        out = self.out
+        self.shared = {field: out.get(table_slot(out, "shared", field)) for field in Shared if field < Shared.STOP}
+        self.per_row = out.op("udiv", out.op("add", self.shared[Shared.COLUMNS], self.width - 1), self.width)
+        if variant.cpu.is_x86:
+            saved = out.slot(i32(0)).pointer
+            out.call("x86.sse.stmxcsr", None, saved)
+            out.call(
+                "x86.sse.ldmxcsr", None, out.slot_holding(i32(_ROUND_TO_NEAREST | _FLUSH_TO_ZERO * flushes)).pointer
+            )
+        self._batches()
+        if variant.cpu.is_x86:
+            out.call("x86.sse.ldmxcsr", None, saved)
+        self.text = out.text()
+
+    def units(self, rows: int, columns: int) -> int:
+        if self.cooperates:
+            return rows
+        return -(-rows * columns // self.width) if self.variant.packed else rows * -(-columns // self.width)
+
+    def _batches(self) -> None:
+        out, batch, units = self.out, self.shared[Shared.BATCH], self.shared[Shared.UNITS]
+        out.fall_into(head := out.fresh())
+        leave_if_stopped(out)
+        first = out.value(
+            batch, f"atomicrmw add {table_slot(out, 'shared', Shared.NEXT_UNIT).pointer}, {batch} monotonic"
+        )
+        out.jump_if(out.op("icmp uge", first, units), LEAVE)
+        last = out.math("umin", out.op("add", first, batch), units)
+        if self.cooperates:
+            out.repeat(first, last, self._group)
+        elif self.variant.packed:
+            out.repeat(first, last, lambda unit: self._alone(self._enter_packed(unit)))
+        else:
+            row, number = (out.slot_holding(out.op(op, first, self.per_row)) for op in ("udiv", "urem"))
+
+            def next_in_row(_: V) -> None:
+                self._alone(self._enter(out.get(row), out.get(number), i64(0)))
+                following = out.op("add", out.get(number), 1)
+                ends = out.op("icmp eq", following, self.per_row)
+                out.set(number, out.select(ends, i64(0), following))
+                out.set(row, out.op("add", out.get(row), out.cast("zext", ends, "i64")))
+
+            out.repeat(first, last, next_in_row)
+        out.jump(head)
+        out.fall_into(LEAVE)
+
+    def _numbered(self, first: V) -> Parts:
+        out = self.out
+        lanes = out.op("add", V("i32", IOTA, LANES), out.cast("trunc", first, "i32"))
+        return [out.op("add", lanes, part * LANES) for part in range(self.parts)]
+
+    def _enter(self, row: V, number: V, held_as: V) -> Parts:
+        out, columns = self.out, self.shared[Shared.COLUMNS]
+        column = self._numbered(first := out.op("mul", number, self.width))
+        first_item = out.op("add", out.op("mul", row, columns), first)
+        self.wave.place = Place([out.cast("trunc", row, "i32")], column, first_item, out.op("mul", held_as, self.parts))
+        return self.wave.combine("icmp ult", column, [out.cast("trunc", columns, "i32")])
+
+    def _enter_packed(self, unit: V) -> Parts:
+        out, combine = self.out, self.wave.combine
+        rows, columns = ([out.cast("trunc", self.shared[field], "i32")] for field in (Shared.ROWS, Shared.COLUMNS))
+        items = self._numbered(first := out.op("mul", unit, self.width))
+        exact = combine("fdiv", *([out.cast("uitofp", x, "double") for x in parts] for parts in (items, columns)))
+        row = [out.cast("fptoui", x, "i32") for x in exact]
+        self.wave.place = Place(row, combine("sub", items, combine("mul", row, columns)), first, i64(0))
+        return combine("icmp ult", row, rows)
+
+    def _clear(self, shared_by: str, copies: V) -> None:
+        memories = self.wave.memories
+        for name in self.layout.memories:
+            if scope(name) == shared_by:
+                size = self.out.op("mul", memories.bytes[name], copies)
+                self.out.call("memset.p0.i64", None, memories.base[name], V("i8", "0"), size, V("i1", "false"))
+
+    def _alone(self, launched: Parts) -> None:
+        """A wavefront that waits for no other."""
+        self._clear("item", i64(self.width))
+        self.wave.iterations.reset()
+        for slots in self.wave.variables.values():
+            self.wave.set(slots, [i32(0)])
+        self.wave.set(self.wave.mask, launched)
+        self.wave.block(self.program.body)
+
+    def _group(self, row: V) -> None:
+        self._clear("group", i64(1))
+        if any(map(has_barrier, self.program.body)):
+            self._clear("item", self.out.op("mul", self.per_row, self.width))
+            group = Group(self.wave, self.per_row, lambda number: self._enter(row, number, number))
+            group.run()
+            self.frame_bytes = group.frame_bytes
+        else:
+            self.out.repeat(i64(0), self.per_row, lambda number: self._alone(self._enter(row, number, i64(0))))

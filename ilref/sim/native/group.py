@@ -1,0 +1,188 @@
+"""Generates the code of a group whose wavefronts meet at barriers.
+
+Each stretch between barriers is a loop over the wavefronts. What a wavefront carries to the next stretch, its mask
+included, waits in its frame.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from itertools import groupby
+
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
+from ilref.sim.native.iterations import stop
+from ilref.sim.native.layout import Own
+from ilref.sim.native.memory import table_slot
+from ilref.sim.native.wavefront import MASK, Exits, Parts, Wavefront
+from ilref.sim.native.writer import LANES, Slot, V, i64
+
+MOST_WAVEFRONTS = 16
+_ACTIVE, _LAUNCHED = "active", "launched"
+
+
+def has_barrier(node: Node) -> bool:
+    return any(isinstance(inner, Instruction) and inner.op == "barrier" for inner in walk([node]))
+
+
+def _operands(node: Node) -> tuple[Operand, ...]:
+    return node.args if isinstance(node, Instruction) else (node.condition,) if isinstance(node, If) else ()
+
+
+class Group:
+    def __init__(self, wavefront: Wavefront, wavefronts: V, enter: Callable[[V], Parts]) -> None:
+        """`enter` makes a wavefront the current one, and gives its work-items."""
+        self.wave, self.out, self.wavefronts, self.enter = wavefront, wavefront.out, wavefronts, enter
+        self.frame_bytes = 0
+        self._places: dict[Hashable, list[tuple[int, V]]] = {}
+        self._number: V
+        self._loop: Loop | None = None
+        self._last_user = {arg: node for node in walk(wavefront.analysis.program.body) for arg in _operands(node)}
+        with self.out.at_entry():
+            self._frames = self.out.get(table_slot(self.out, "own", Own.FRAMES, "ptr"))
+
+    def run(self) -> None:
+        def begin(launched: Parts) -> None:
+            self._save(_LAUNCHED, launched)
+            self._save(_ACTIVE, launched)
+            self.wave.iterations.reset()
+            self._save("iterations", self.wave.get(self.wave.iterations.slots()))
+            for cell, slots in self.wave.variables.items():
+                self._save(cell, [slot.shape.like(0) for slot in slots])
+
+        self._each(begin)
+        self._block(self.wave.analysis.program.body)
+
+    def _each(self, body: Callable[[Parts], object]) -> None:
+        def turn(number: V) -> None:
+            self._number = number
+            body(self.enter(number))
+
+        self.out.repeat(i64(0), self.wavefronts, turn)
+
+    def _slots(self, key: Hashable, shapes: Parts | None = None) -> list[Slot]:
+        if key not in self._places:
+            self._places[key] = []
+            for shape in shapes or [MASK] * self.wave.parts:
+                self._places[key].append((self.frame_bytes, shape))
+                self.frame_bytes += MOST_WAVEFRONTS * self._bytes(shape)
+        out = self.out
+        return [
+            Slot(out.offset(out.offset(self._frames, start), out.op("mul", self._number, self._bytes(shape))), shape)
+            for start, shape in self._places[key]
+        ]
+
+    @staticmethod
+    def _bytes(shape: V) -> int:
+        return 8 if shape.element == "i1" or not shape.lanes else LANES * (8 if shape.element == "double" else 4)
+
+    def _save(self, key: Hashable, values: Parts) -> None:
+        self.wave.set(self._slots(key, values), values)
+
+    def _saved(self, key: Hashable) -> Parts:
+        return self.wave.get(self._slots(key))
+
+    def _block(self, block: list[Node]) -> None:
+        for meets, nodes in groupby(block, has_barrier):
+            if not meets:
+                self._each(lambda _: self._stretch(list(nodes)))  # noqa: B023, B031 - called at once, and once.
+                continue
+            for node in nodes:  # noqa: B031
+                {If: self._if, Loop: self._repeat, Instruction: self._barrier}[type(node)](node)  # type: ignore[operator]
+
+    def _stretch(self, block: list[Node]) -> None:
+        wave, nodes = self.wave, list(walk(block))
+        inside, instructions = set(nodes), [node for node in nodes if isinstance(node, Instruction)]
+        made = {result for node in instructions for result in node.results}
+        cells = {node.attrs: wave.variables[node.attrs] for node in instructions if isinstance(node.attrs, Variable)}
+        changed = {node.attrs: cells[node.attrs] for node in instructions if node.op == "set"}
+        if any(isinstance(node, Loop) for node in nodes):
+            cells["iterations"] = changed["iterations"] = wave.iterations.slots()
+        with self.out.only_if(self.out.any(*(active := self._saved(_ACTIVE)))):
+            for value in dict.fromkeys(arg for node in nodes for arg in _operands(node)):
+                if value not in made and not isinstance(value, int):
+                    wave.values[value] = self._saved(value)
+            for cell, slots in cells.items():
+                wave.set(slots, self._saved(cell))
+            wave.set(wave.mask, active)
+            wave.exits, wave.when_idle = Exits({}, self._slots((self._loop, "continued"))), self.out.fresh()
+            for node in block:
+                wave.block([node])
+                for result in node.results if isinstance(node, Instruction) else ():
+                    if self._last_user.get(result, node) not in inside:
+                        self._save(result, wave.values[result])
+            self.out.fall_into(wave.when_idle)
+            for cell, slots in (changed | {_ACTIVE: wave.mask}).items():
+                self._save(cell, wave.get(slots))
+
+    def _anyone_active(self) -> V:
+        found = self.out.slot_holding(V("i1", "false"))
+        self._each(
+            lambda _: self.out.set(found, self.out.op("or", self.out.get(found), self.out.any(*self._saved(_ACTIVE))))
+        )
+        return self.out.get(found)
+
+    def _barrier(self, node: Instruction) -> None:
+        out = self.out
+
+        def check(_: Parts) -> None:
+            for part, missing in enumerate(self.wave.combine("xor", self._saved(_LAUNCHED), self._saved(_ACTIVE))):
+                with out.only_if(out.any(missing), rare=True):
+                    lane = out.op("add", out.first(out.bits(missing)), part * LANES)
+                    stop(out, "missed-barrier", i64(node.line), out.op("add", self.wave.place.first_item, lane))
+
+        with out.only_if(self._anyone_active()):
+            self._each(check)
+
+    def _if(self, node: If) -> None:
+        combine = self.wave.combine
+
+        def split(_: Parts) -> None:
+            test = (
+                self.wave.operand(node.condition, "bool")
+                if isinstance(node.condition, int)
+                else self._saved(node.condition)
+            )
+            taken = combine("and", active := self._saved(_ACTIVE), test)
+            self._save(node, combine("xor", active, taken))
+            self._save(_ACTIVE, taken)
+
+        def swap(_: Parts) -> None:
+            waiting, finished = self._saved(node), self._saved(_ACTIVE)
+            self._save(node, finished)
+            self._save(_ACTIVE, waiting)
+
+        self._each(split)
+        self._block(node.then)
+        self._each(swap)
+        self._block(node.otherwise)
+        self._each(lambda _: self._save(_ACTIVE, combine("or", self._saved(_ACTIVE), self._saved(node))))
+
+    def _repeat(self, node: Loop) -> None:
+        wave, out, outer, self._loop = self.wave, self.out, self._loop, node
+        head, done = out.fresh(), out.fresh()
+
+        def begin(_: Parts) -> None:
+            self._save(node, self._saved(_ACTIVE))
+            self._save((node, "start"), self._saved("iterations")[:1])
+
+        def count(_: Parts) -> None:
+            self._save((node, "continued"), [MASK] * wave.parts)
+            with out.only_if(out.any(*(active := self._saved(_ACTIVE)))):
+                wave.set(wave.iterations.slots(), self._saved("iterations"))
+                wave.iterations.count(active, node in wave.analysis.partial, wave.place.first_item)
+                self._save("iterations", wave.get(wave.iterations.slots()))
+
+        self._each(begin)
+        wave.iterations.open_loops.append((node.line, lambda: self._saved((node, "start"))[0]))
+        out.fall_into(head)
+        out.jump_if(self._anyone_active(), done, when=False)
+        self._each(count)
+        self._block(node.body)
+        self._each(
+            lambda _: self._save(_ACTIVE, wave.combine("or", self._saved(_ACTIVE), self._saved((node, "continued"))))
+        )
+        out.jump(head)
+        out.fall_into(done)
+        self._each(lambda _: self._save(_ACTIVE, self._saved(node)))
+        wave.iterations.open_loops.pop()
+        self._loop = outer

@@ -1,0 +1,210 @@
+"""Generates the code of one wavefront: a few vectors of work-items, with divergence as a mask."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ilref.ir.flushed import flushed_values
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
+from ilref.ir.primitives import PRIMITIVES
+from ilref.sim.native.arithmetic import compute, flushed
+from ilref.sim.native.divergence import Divergence
+from ilref.sim.native.iterations import Iterations
+from ilref.sim.native.memory import Memories, VectorAccess
+from ilref.sim.native.writer import LANES, SCALARS, Slot, V, Writer, i32
+
+MASK = V("i1", "zeroinitializer", LANES)
+Parts = list[V]  # One scalar if the value is uniform, else a vector for each part of the wavefront.
+
+
+class Place(NamedTuple):
+    row: Parts
+    column: Parts
+    first_item: V
+    first_vector: V
+
+
+class Exits(NamedTuple):
+    """Where `break` and `continue` go, if all active work-items take them together; else where the latter wait."""
+
+    labels: dict[str, str]
+    continued: list[Slot]
+
+
+def escapes(block: list[Node], *ops: str) -> bool:
+    """Whether the block has one of these jumps for the loop around it."""
+    return any(
+        escapes(node.then + node.otherwise, *ops)
+        if isinstance(node, If)
+        else isinstance(node, Instruction) and node.op in ops
+        for node in block
+    )
+
+
+class Wavefront:
+    def __init__(self, memories: Memories, analysis: Divergence, parts: int, cpu_flushes: bool) -> None:
+        self.out: Writer = memories.out
+        self.memories, self.analysis, self.parts, self.cpu_flushes = memories, analysis, parts, cpu_flushes
+        self.flushed = flushed_values(analysis.program)
+        self.values: dict[Operand, Parts] = {}
+        self.mask = [self.out.slot(MASK) for _ in range(parts)]
+        cells = dict.fromkeys(n.attrs for n in analysis.program.instructions() if isinstance(n.attrs, Variable))
+        self.variables = {cell: [self.out.slot(shape) for shape in self.shapes(cell, "i32")] for cell in cells}
+        loops = [node for node in walk(analysis.program.body) if isinstance(node, Loop)]
+        self.iterations = Iterations(self.out, parts if len(loops) > 1 and analysis.partial else 0)
+        self.place: Place
+        self.exits = Exits({}, [])
+        self.when_idle = ""  # Where to go when no work-item is left active.
+
+    def shapes(self, value: Operand | Variable, element: str) -> Parts:
+        return [V(element, "", LANES)] * self.parts if value in self.analysis.varying else [V(element, "")]
+
+    def get(self, slots: list[Slot]) -> Parts:
+        return [self.out.get(slot) for slot in slots]
+
+    def set(self, slots: list[Slot], values: Parts) -> None:
+        for slot, value in zip(slots, values * len(slots), strict=False):
+            self.out.set(slot, value)
+
+    def combine(self, op: str, a: Parts, b: Parts) -> Parts:
+        return [self.out.op(op, x, y) for x, y in zip(a, b * len(a), strict=False)]
+
+    def operand(self, value: Operand, kind: str = "u32") -> Parts:
+        out, element = self.out, SCALARS[kind]
+        if isinstance(value, int):
+            if kind == "f64":
+                return [V(element, f"0x{value:016X}")]
+            if kind == "f32" and not value & 0x7F800000:
+                value &= 0x80000000
+            return [V(element, f"bitcast (i32 {value} to float)" if kind == "f32" else str(value))]
+        if kind == "f32" and value not in self.flushed:
+            return [flushed(out, part) for part in self.values[value]]
+        return [out.cast("bitcast", part, element) for part in self.values[value]]
+
+    def block(self, block: list[Node]) -> None:
+        for node in block:
+            if isinstance(node, If):
+                (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
+            elif isinstance(node, Loop):
+                self._loop(node)
+            elif node.op in PRIMITIVES:
+                self._primitive(node)
+            elif node.op in ("break", "continue"):
+                self._jump(node.op)
+            elif node.op in ("load", "store", "atomic"):
+                self._access(node)
+            else:
+                self._move(node)
+
+    def _primitive(self, node: Instruction) -> None:
+        out, kinds = self.out, PRIMITIVES[node.op].args
+        args = [self.operand(arg, kind) for arg, kind in zip(node.args, kinds, strict=True)]
+        if node.results[0] in self.analysis.varying:
+            args = [arg if arg[0].lanes else [out.splat(arg[0])] * self.parts for arg in args]
+        self.values[node.results[0]] = [
+            compute(out, node.op, list(part), self.cpu_flushes) for part in zip(*args, strict=True)
+        ]
+
+    def _move(self, node: Instruction) -> None:
+        out = self.out
+        if node.op == "set":
+            slots, new = self.variables[node.attrs], self.operand(node.args[0])
+            if node in self.analysis.masked:
+                triples = zip(self.get(self.mask), new * self.parts, self.get(slots), strict=False)
+                new = [out.select(mask, out.splat(value), old) for mask, value, old in triples]
+            self.set(slots, new)
+        elif node.op == "get":
+            self.values[node.results[0]] = self.get(self.variables[node.attrs])
+        elif node.op == "shuffle":
+            picks = [lane ^ node.attrs for lane in range(LANES)]
+            self.values[node.results[0]] = [
+                out.shuffle(x, None, picks) if x.lanes else x for x in self.operand(node.args[0])
+            ]
+        else:
+            self.values[node.results[0]] = getattr(self.place, node.op)
+
+    def _access(self, node: Instruction) -> None:
+        out, regular = self.out, node.args[0] not in self.analysis.scattered
+        args, masks = [self.operand(arg) * self.parts for arg in node.args], self.get(self.mask)
+        results = []
+        if node.op == "load" and node.results[0] not in self.analysis.varying:
+            whole = out.value(V("i1", "", LANES * self.parts), f"freeze {self._joined(masks)}")
+            results = [VectorAccess(self.memories, node, args[0][0], whole, self.place.first_item, i32(0)).load(True)]
+            masks = []
+        for part, mask in enumerate(masks):
+            index, *data = (arg[part] for arg in args)
+            place = out.op("add", self.place.first_item, part * LANES), out.op("add", self.place.first_vector, part)
+            access = VectorAccess(self.memories, node, index, mask, *place)
+            if node.op == "store":
+                access.store(data, regular)
+            else:
+                results.append(access.load(regular) if node.op == "load" else [access.atomic(*data)])
+        self.values.update(zip(node.results, map(list, zip(*results, strict=True)), strict=True))
+
+    def _joined(self, masks: Parts) -> V:
+        while len(masks) > 1:
+            masks = [
+                self.out.shuffle(a, b, list(range(2 * a.lanes))) for a, b in zip(masks[::2], masks[1::2], strict=True)
+            ]
+        return masks[0]
+
+    def _jump(self, op: str) -> None:
+        if not self.exits.labels:
+            if op == "continue":
+                self.set(self.exits.continued, self.combine("or", self.get(self.exits.continued), self.get(self.mask)))
+            self.set(self.mask, [MASK])
+        self.out.jump(self.exits.labels.get(op, self.when_idle))
+
+    def _uniform_if(self, node: If) -> None:
+        done = self.out.fresh()
+        with self.out.only_if(self.operand(node.condition, "bool")[0]):
+            self.block(node.then)
+            self.out.jump(done)
+        self.block(node.otherwise)
+        self.out.fall_into(done)
+
+    def under(self, masks: Parts, block: list[Node]) -> Parts:
+        """Runs a block for these work-items, if there are any, and gives those that reach its end."""
+        if not block:
+            return masks
+        if len(block) == 1 and isinstance(block[0], Instruction) and block[0].op == "break":
+            return [MASK] * self.parts
+        outer, self.when_idle = self.when_idle, self.out.fresh()
+        self.set(self.mask, masks)
+        self.out.jump_if(self.out.any(*masks), self.when_idle, when=False)
+        self.block(block)
+        self.out.fall_into(self.when_idle)
+        self.when_idle = outer
+        return self.get(self.mask)
+
+    def _divergent_if(self, node: If) -> None:
+        before, test = self.get(self.mask), self.operand(node.condition, "bool")
+        taken, rest = (self.combine("and", before, x) for x in (test, self.combine("xor", test, [V("i1", "true")])))
+        after_then, after_otherwise = self.under(taken, node.then), self.under(rest, node.otherwise)
+        if escapes([node], "break", "continue"):
+            self.set(self.mask, after := self.combine("or", after_then, after_otherwise))
+            self.out.jump_if(self.out.any(*after), self.when_idle, when=False)
+        else:
+            self.set(self.mask, before)
+
+    def _loop(self, node: Loop) -> None:
+        out, outer, before = self.out, (self.exits, self.when_idle), self.get(self.mask)
+        head, latch, done = out.fresh(), out.fresh(), out.fresh()
+        divergent, start = node in self.analysis.divergent, out.get(self.iterations.trips)
+        continued = [out.slot(MASK) for _ in self.mask] if divergent and escapes(node.body, "continue") else []
+        self.exits = Exits({} if divergent else {"break": done, "continue": head}, continued)
+        self.when_idle = latch if continued else done
+        self.iterations.open_loops.append((node.line, lambda: start))
+        out.fall_into(head)
+        self.set(continued, [MASK])
+        self.iterations.count(self.get(self.mask), node in self.analysis.partial, self.place.first_item)
+        self.block(node.body)
+        out.fall_into(latch)
+        if continued:
+            self.set(self.mask, active := self.combine("or", self.get(self.mask), self.get(continued)))
+            out.jump_if(out.any(*active), done, when=False)
+        out.jump(head)
+        out.fall_into(done)
+        self.set(self.mask, before)
+        self.iterations.open_loops.pop()
+        self.exits, self.when_idle = outer

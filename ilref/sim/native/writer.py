@@ -1,0 +1,202 @@
+"""Writes the text of one LLVM function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+# A wavefront is several vectors of this many lanes. LLVM would split a wider one itself, but not its mask.
+LANES = 16
+SCALARS = {"u32": "i32", "i32": "i32", "f32": "float", "f64": "double", "bool": "i1"}
+IOTA = "<" + ", ".join(f"i32 {k}" for k in range(LANES)) + ">"
+_SUFFIXES = {"float": "f32", "double": "f64", "ptr": "p0"}
+
+
+class V(NamedTuple):
+    """An LLVM value. It prints with its type."""
+
+    element: str
+    name: str
+    lanes: int = 0
+
+    @property
+    def type(self) -> str:
+        return f"<{self.lanes} x {self.element}>" if self.lanes else self.element
+
+    @property
+    def suffix(self) -> str:
+        """Its type, as the names of intrinsics spell it."""
+        return (f"v{self.lanes}" if self.lanes else "") + _SUFFIXES.get(self.element, self.element)
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}"
+
+    def like(self, constant: object, element: str = "") -> V:
+        """A constant of the same shape."""
+        element = element or self.element
+        return V(element, f"splat ({element} {constant})" if self.lanes else str(constant), self.lanes)
+
+
+class Slot(NamedTuple):
+    """A place in memory that holds values shaped like `shape`."""
+
+    pointer: V
+    shape: V
+
+
+def i32(number: int) -> V:
+    return V("i32", str(number))
+
+
+def i64(number: int) -> V:
+    return V("i64", str(number))
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.entry: list[str] = []
+        self.declarations: dict[str, str] = {}
+        self.label = "start"
+        self._count = 0
+
+    def fresh(self) -> str:
+        self._count += 1
+        return f"v{self._count}"
+
+    def value(self, shape: V, text: str, element: str = "") -> V:
+        result = V(element or shape.element, "%" + self.fresh(), shape.lanes)
+        self.lines.append(f"{result.name} = {text}")
+        return result
+
+    @contextmanager
+    def at_entry(self) -> Iterator[None]:
+        body, self.lines = self.lines, self.entry
+        yield
+        self.lines = body
+
+    def op(self, name: str, a: V, b: V | object) -> V:
+        return self.value(a, f"{name} {a}, {self._beside(a, b).name}", "i1" if name[1:4] == "cmp" else "")
+
+    def _beside(self, a: V, b: V | object) -> V:
+        return a.like(b) if not isinstance(b, V) else self.splat(b, a.lanes) if a.lanes else b
+
+    def cast(self, name: str, a: V, element: str) -> V:
+        if a.element == element:
+            return a
+        return self.value(a, f"{name} {a} to {a._replace(element=element).type}", element)
+
+    def select(self, condition: V, a: V, b: V | object) -> V:
+        return self.value(a, f"select {condition}, {a}, {self._beside(a, b)}")
+
+    def call(self, intrinsic: str, result: V | None, *args: V) -> V:
+        kind = result.type if result else "void"
+        self.declarations[intrinsic] = f"declare {kind} @llvm.{intrinsic}({', '.join(arg.type for arg in args)})"
+        text = f"call {kind} @llvm.{intrinsic}({', '.join(map(str, args))})"
+        if result:
+            return self.value(result, text)
+        self.lines.append(text)
+        return V("void", "")
+
+    def math(self, intrinsic: str, *args: V) -> V:
+        return self.call(f"{intrinsic}.{args[0].suffix}", args[0], *args)
+
+    def shuffle(self, a: V, b: V | None, picks: list[int]) -> V:
+        chosen = ", ".join(f"i32 {k}" for k in picks)
+        second = b or a._replace(name="poison")
+        return self.value(a._replace(lanes=len(picks)), f"shufflevector {a}, {second}, <{len(picks)} x i32> <{chosen}>")
+
+    def splat(self, a: V, lanes: int = LANES) -> V:
+        if a.lanes:
+            return a
+        shape = a._replace(lanes=lanes)
+        if a.name[0] != "%":
+            return shape.like(a.name)
+        one = self.value(shape, f"insertelement {shape.type} poison, {a}, i32 0")
+        return self.value(shape, f"shufflevector {one}, {shape.type} poison, <{lanes} x i32> zeroinitializer")
+
+    def lane(self, a: V, number: V) -> V:
+        return self.value(a._replace(lanes=0), f"extractelement {a}, {number}") if a.lanes else a
+
+    def bits(self, mask: V) -> V:
+        return self.value(V(f"i{mask.lanes}", ""), f"bitcast {mask} to i{mask.lanes}")
+
+    def any(self, *masks: V) -> V:
+        union = masks[0]
+        for mask in masks[1:]:
+            union = self.op("or", union, mask)
+        return self.op("icmp ne", self.bits(union), 0) if union.lanes else union
+
+    def first(self, bits: V) -> V:
+        position = self.math("cttz", bits, V("i1", "false"))
+        return self.cast("trunc" if bits.element == "i128" else "zext", position, "i64")
+
+    def offset(self, pointer: V, by: V | int) -> V:
+        by = by if isinstance(by, V) else i64(by)
+        return self.value(V("ptr", "", by.lanes), f"getelementptr i8, {pointer}, {by}")
+
+    def slot(self, shape: V) -> Slot:
+        with self.at_entry():
+            return Slot(self.value(V("ptr", ""), f"alloca {shape.type}"), shape)
+
+    def slot_holding(self, value: V) -> Slot:
+        self.set(slot := self.slot(value), value)
+        return slot
+
+    def get(self, slot: Slot) -> V:
+        return self.value(slot.shape, f"load {slot.shape.type}, {slot.pointer}, align 1")
+
+    def set(self, slot: Slot, value: V | object) -> None:
+        self.lines.append(f"store {self._beside(slot.shape, value)}, {slot.pointer}, align 1")
+
+    def start(self, label: str) -> None:
+        self.lines.append(f"{label}:")
+        self.label = label
+
+    def jump(self, label: str) -> None:
+        """What follows a jump cannot be reached, but may still be written."""
+        self.lines.append(f"br label %{label}")
+        self.start(self.fresh())
+
+    def fall_into(self, label: str) -> None:
+        self.lines.append(f"br label %{label}")
+        self.start(label)
+
+    def jump_if(self, condition: V, label: str, when: bool = True, rare: bool = False) -> None:
+        rest = self.fresh()
+        taken, other = (label, rest) if when else (rest, label)
+        hint = f", !prof !{int(when)}" if rare else ""
+        self.lines.append(f"br {condition}, label %{taken}, label %{other}{hint}")
+        self.start(rest)
+
+    @contextmanager
+    def only_if(self, condition: V, rare: bool = False) -> Iterator[None]:
+        inside, after = self.fresh(), self.fresh()
+        self.lines.append(f"br {condition}, label %{inside}, label %{after}{', !prof !1' if rare else ''}")
+        self.start(inside)
+        yield
+        self.fall_into(after)
+
+    def repeat(self, start: V, stop: V, body: Callable[[V], object]) -> None:
+        counter, head, done = self.slot_holding(start), self.fresh(), self.fresh()
+        self.fall_into(head)
+        self.jump_if(self.op("icmp uge", number := self.get(counter), stop), done)
+        body(number)
+        self.set(counter, self.op("add", number, 1))
+        self.jump(head)
+        self.fall_into(done)
+
+    def text(self) -> str:
+        return "\n".join(
+            [
+                "define void @run(ptr %shared, ptr %own) #0 {",
+                *self.entry,
+                "br label %start\nstart:",
+                *self.lines,
+                "ret void\n}",
+                *self.declarations.values(),
+                'attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }',
+                '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}',
+            ]
+        )
