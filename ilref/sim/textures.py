@@ -90,6 +90,8 @@ def bind_image(name: str, declared: Image, value: object) -> BoundImage:
         _settings(name, value, ("data", "levels", "format", "type")) if isinstance(value, Mapping) else {"data": value}
     )
     levels = _levels(name, given)
+    if declared.stride:
+        return _bind_bytes(name, declared.stride, levels[0])
     kind = _type(name, declared, given.get("type"), levels[0])
     sizes, components = zip(*(_measure(name, kind, level) for level in levels), strict=True)
     _check_levels(name, kind, levels, sizes, components)
@@ -127,6 +129,12 @@ def bind_sampler(name: str, value: object = None) -> Sampler:
         border=_border(name, given["border"]),
         compare=_choice(name, "compare", given["compare"], COMPARISONS),
     )
+
+
+def _bind_bytes(name: str, stride: int, array: Array) -> BoundImage:
+    """A raw or structured buffer is an image only so that `bufinfo` can ask for its length."""
+    facts = Texture(name, f"{name}.shape", "buffer", 1, False, 1, 4, "uint", False)
+    return BoundImage(facts, array, np.array([min(array.nbytes // stride, 2**32 - 1), 1, 1, 1, 0], np.uint32))
 
 
 def _bad(name: str, complaint: str, suggestion: str = "") -> Error:

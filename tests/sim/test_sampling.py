@@ -275,6 +275,18 @@ def test_indexed_forms(body, expected):
     assert output(declarations, body, indexes, **bindings)[:, 0].tolist() == expected
 
 
+@pytest.mark.parametrize("level", ["il", "isa"])
+@pytest.mark.parametrize(
+    ("declaration", "name", "expected"),
+    [("dcl_raw_uav_id(3)", "uav3", 120), ("dcl_struct_srv_id(3) 8", "i3", 15), (resource(3, "buffer"), "i3", 10)],
+)
+def test_bufinfo_counts_bytes_structures_or_elements(declaration, name, expected, level):
+    body = "bufinfo_resource(3)_uav o0" if name == "uav3" else "bufinfo_resource(3) o0"
+    data = {name: np.zeros((10, 3), np.float32)}
+    found = output(f"{declaration}\n", body, np.zeros((1, 1), np.int32), level=level, **data)
+    assert found.view(np.uint32).tolist() == [[expected] * 4]
+
+
 def test_r700_ignores_fine(rng):
     values = floats(rng, 4, 4, 4)
     found = run("", "dsx_fine o0, r0", values, target="rv770")["o0"]
