@@ -1,0 +1,96 @@
+"""Count what a kernel takes from a chip, and estimate its bottleneck.
+
+ilref analyze kernel.il --all
+ilref analyze kernel.isa --live
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import ilref
+from ilref.cli import compiling, files, terminal
+
+if TYPE_CHECKING:
+    from ilref.isa.model import Code
+    from ilref.vliw.analysis import Report
+
+GAP = 2
+
+
+def configure(parser: ArgumentParser) -> None:
+    files.add_input(parser, "IL, a listing or machine code")
+    compiling.add_compiler_options(parser)
+    parser.add_argument("--all", action="store_true", help="show every chip that can run it, side by side")
+    parser.add_argument("--live", action="store_true", help="add the listing, with the live registers at each line")
+    parser.add_argument(
+        "--work-items", metavar="N", type=files.positive, help="estimate the times for this many (default 1024 x 1024)"
+    )
+    files.add_json(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from ilref.vliw.analysis import WORK_ITEMS, analyze
+
+    data = files.read(arguments.file)
+    options = compiling.compiler_options(arguments)
+    kernel = ilref.load(data, **options)
+    codes, refusals = _for_every_chip(kernel, data, options) if arguments.all else ([kernel.code], {})
+    reports = [analyze(code, arguments.work_items or WORK_ITEMS) for code in codes]
+    terminal.report(kernel.warnings, files.display_name(arguments.file))
+    if arguments.json:
+        terminal.print_json({"reports": reports, "left_out": refusals} if arguments.all else reports[0])
+    else:
+        terminal.print_lines(_text(reports, refusals, arguments.live))
+    return 0
+
+
+def _for_every_chip(kernel: ilref.Kernel, data: bytes, options: dict[str, Any]) -> tuple[list[Code], dict[str, str]]:
+    """IL is compiled for each chip. Machine code stays as it is, so only the chips of its family can run it."""
+    from dataclasses import replace
+
+    from ilref.kernel import CompiledKernel
+    from ilref.spec.chips import chips
+
+    if not isinstance(kernel, CompiledKernel):
+        return [replace(kernel.code, chip=chip) for chip in chips().values() if chip.family == kernel.chip.family], {}
+    codes, refusals = [], {}
+    for name in (chip.name for chip in chips().values() if chip.family != "gcn"):
+        try:
+            codes.append(ilref.load(data, **options | {"target": name}).code)
+        except ilref.Error as fault:
+            refusals[name] = fault.diagnostics[0].message
+    return codes or [kernel.code], refusals
+
+
+def _text(reports: list[Report], refusals: dict[str, str], with_listing: bool) -> Iterator[str]:
+    for report in reports if with_listing else ():
+        yield from _listing(report)
+    yield from _side_by_side(reports)
+    for name, reason in refusals.items():
+        yield from terminal.wrapped(reason, f"Not {name}: ")
+    yield from terminal.wrapped(f"{reports[0]['note']} They are for {reports[0]['work_items']:,} work-items.")
+    yield "The manual explains each figure, in tools/analyze.html."
+
+
+def _listing(report: Report) -> Iterator[str]:
+    yield f"GPRs lanes  live on {report['target']}"
+    for line in report["listing"]:
+        counts = "" if line["live_lanes"] is None else f"{line['live_gprs']:4} {line['live_lanes']:5}"
+        yield from terminal.listing(line["text"], f"{counts:12}")
+    yield ""
+
+
+def _side_by_side(reports: list[Report]) -> Iterator[str]:
+    """A column for each chip, in as many tables as the terminal's width calls for."""
+    labels = ["", "", *(figure["label"] for figure in reports[0]["figures"])]
+    columns = [[each["target"], each["board"], *(figure["text"] for figure in each["figures"])] for each in reports]
+    margin, width = max(map(len, labels)), GAP + max(len(cell) for column in columns for cell in column)
+    abreast = max(1, (terminal.width() - margin) // width)
+    for first in range(0, len(columns), abreast):
+        for label, *cells in zip(labels, *columns[first : first + abreast], strict=True):
+            row = label.ljust(margin) + "".join(cell.rjust(width) for cell in cells)
+            yield row if label else terminal.paint(row, "bold")
+        yield ""
