@@ -96,7 +96,7 @@ class TransferWriter:
     def __init__(self, cf: list[Cf], family: str) -> None:
         self.cf, self.family = cf, family
         self.clause: Cf | None = None
-        self.fetched: set[int] = set()  # The GPRs that the open clause writes.
+        self.fetched: set[tuple[int, int]] = set()  # What the open clause writes.
         self.unacknowledged = False
 
     def start_block(self, may_have_written: bool) -> None:
@@ -135,13 +135,13 @@ class TransferWriter:
             or clause is not self.cf[-1]
             or clause.op != opcode
             or len(clause.fetches) + len(fetches) > (8 if self.family == "r600" else 16)
-            or any(reg.gpr in self.fetched for reg in registers(op.sources))
+            or any(_place(reg) in self.fetched for reg in registers(op.sources))
         ):
             clause = self.clause = Cf(opcode, line=op.line)
             self.cf.append(clause)
             self.fetched = set()
         clause.fetches += fetches
-        self.fetched.update(_place(reg)[0] for reg in registers(op.results))
+        self.fetched.update(map(_place, registers(op.results)))
 
 
 def is_acknowledged(name: str, fields: dict[str, int], family: str) -> bool:

@@ -88,22 +88,36 @@ def dependencies(block: Block, family: str) -> list[Task]:
                     other.precede(task, may_share=True)
         task.level += task.shape is None and bool(op.results)
         tasks.append(task)
-    for task in reversed(tasks):
-        measure(task)
+    _measure(tasks)
     return tasks
 
 
-def measure(task: Task) -> None:
-    """Works out a task's urgency from that of its successors."""
-    length = int(task.shape is not None)
-    height, feeds = length, inf
-    for other in task.later:
-        height = max(height, other.height + length)
-        feeds = min(feeds, other.level if other.shape is None and other.op.results else other.feeds)
-    for other in task.not_earlier:
-        height = max(height, other.height + (length if other.shape is None else 0))
-    task.height, task.feeds = height, feeds
-    task.rank = (-height - FETCH_LEAD * (feeds < inf), task.order)
+def _measure(tasks: list[Task]) -> None:
+    """Ranks each task by its distance from the end, were the t unit the only thing that could be busy."""
+    places: dict[Task, int] = {}
+    t_taken: dict[int, int] = {}  # Leads from a bundle whose t unit is in use to one further from the end.
+    for task in reversed(tasks):
+        height = place = length = int(task.shape is not None)
+        for other in task.later:
+            height, place = max(height, other.height + length), max(place, places[other] + length)
+            task.feeds = min(task.feeds, other.level if other.shape is None and other.writes else other.feeds)
+        for other in task.not_earlier:
+            gap = length if other.shape is None else 0
+            height, place = max(height, other.height + gap), max(place, places[other] + gap)
+        if task.shape and not task.shape.vector:
+            place = _first_free(t_taken, place)
+            t_taken[place] = place + 1
+        task.height, places[task] = height, place
+        task.rank = (-place - FETCH_LEAD * (task.feeds < inf), task.order)
+
+
+def _first_free(taken: dict[int, int], start: int) -> int:
+    found = start
+    while found in taken:
+        found = taken[found]
+    while start != found:
+        taken[start], start = found, taken[start]
+    return found
 
 
 def width(chip: Chip) -> int:

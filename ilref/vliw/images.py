@@ -14,6 +14,8 @@ from ilref.vliw.memory import Memories
 EXPORTS = {"o": (0, 0), "pos": (1, 60), "param": (2, 0)}
 PIXEL_OUTPUTS, DEPTH = 8, 61
 OFFSET_BITS = 0x1F
+# The instructions that pass on the vectors after the coordinates, by how many there are.
+SETTERS = ((), ("SET_TEXTURE_OFFSETS",), ("SET_GRADIENTS_H", "SET_GRADIENTS_V"))
 
 
 def texture(
@@ -25,7 +27,9 @@ def texture(
     fields = {"resource_id": buffer_id(fetch.image) if fetch.image else 0, "sampler_id": fetch.sampler}
     fields |= swizzle_fields("coord_type", [int(normalized) for normalized in fetch.normalized])
     fields |= {f"offset_{lane}": offset & OFFSET_BITS for lane, offset in zip(LANES, fetch.offset, strict=False)}
-    setters = [(), ("SET_TEXTURE_OFFSETS",), ("SET_GRADIENTS_H", "SET_GRADIENTS_V")][len(args) // 4 - 1]
+    extras = [args[start : start + 3] for start in range(4, len(args), 3)]
+    setters = SETTERS[len(extras)]
+    args = [*args[:4], *(word for extra in extras for word in (*extra, 0))]
     steps = [Step(setter, fields | swizzle_fields("dst_sel", [SEL_MASK] * 4)) for setter in setters]
     steps.append(Step(name, fields | ({"inst_mod": fetch.mode} if fetch.mode else {})))
     last = len(setters)

@@ -73,6 +73,7 @@ class Role(Enum):
     LDS_READ = auto()  # Leaves its results in the queues, for the POP that follows it.
     POP = auto()
     PREDICATE = auto()
+    COMPARE = auto()  # A PRED_SET that is wanted only for its result.
     KILL = auto()
     BARRIER = auto()
 

@@ -12,7 +12,7 @@ from operator import attrgetter
 from ilref.spec.chips import Chip
 from ilref.vliw.bundle import Draft
 from ilref.vliw.constants import Line
-from ilref.vliw.graph import Task, dependencies, lower_bound, measure, task_for, width
+from ilref.vliw.graph import Task, dependencies, lower_bound, task_for, width
 from ilref.vliw.machine import CHANNELS, Block, Reg, Role, Transfer, move, rename
 
 CLAUSE_SLOTS = 128
@@ -20,12 +20,15 @@ BUNDLE_SLOTS = 7  # Five operations and four literals.
 # How far past the oldest waiting operation the scheduler looks, and how many it tries in vain for one bundle. Together
 # they bound the work for each bundle.
 WINDOW = 400
-ATTEMPTS = 12
+ATTEMPTS = 20
 # Live values allowed above what the source order needs, and how far ahead work may still start past that.
-HEADROOM = 24
+HEADROOM = 16
 CROWDED_WINDOW = 12
 FETCH_BATCH = 8
-EXCLUSIVE = (Role.LDS, Role.LDS_READ, Role.PREDICATE, Role.KILL)
+# A chain goes first once it is this share of the bundles that the remaining work needs. Others keep their order.
+URGENT = 0.7
+BUSY_SLOTS = 24
+EXCLUSIVE = (Role.LDS, Role.LDS_READ, Role.PREDICATE, Role.COMPARE, Role.KILL)
 
 BY_RANK, BY_ORDER = attrgetter("rank"), attrgetter("order")
 
@@ -95,7 +98,7 @@ class _Scheduler:
         self.pressure = _Pressure(block, tasks)
         self.limit = min(most_live, _peak_in_order(block, tasks) + HEADROOM)
         self.slots_left = sum(task.slots for task in tasks)
-        self.oldest = self.horizon = 0
+        self.oldest = self.horizon = self.turn = 0
         self.ready: list[Task] = []
         self.transfers: list[Task] = []
         self.pop: Task | None = None
@@ -152,7 +155,7 @@ class _Scheduler:
         self.pressure.uses[spare] = 1
         copy = task_for(move(spare, crowded, task.op.line), task.order, self.family)
         copy.precede(task)
-        measure(copy)
+        copy.height, copy.feeds, copy.rank = task.height + 1, task.feeds, task.rank
         self.slots_left += 1
         self.ready.append(copy)
         return True
@@ -201,11 +204,7 @@ class _Scheduler:
                     continue
                 assert isinstance(task.op, Transfer)
                 self.items.append(task.op)
-                for lane, reg in enumerate(task.op.results):
-                    if reg and reg.chan is None:
-                        # A whole vector stays in order, which is easier to read.
-                        whole = len(task.writes) == len(CHANNELS) and lane in reg.channels()
-                        reg.chan = lane if whole else min(reg.channels(), key=self.pressure.loads.__getitem__)
+                self._place_results(task)
                 self._complete(task)
                 for other in task.not_earlier:
                     self._release(other)
@@ -214,6 +213,18 @@ class _Scheduler:
         if len(self.items) > count:
             self._end_clause()
         return len(self.items) > count
+
+    def _place_results(self, task: Task) -> None:
+        """A whole vector keeps its order. Where there is much to do, each starts a channel further round than the last,
+        so that like lanes of two vectors come through different ports."""
+        is_whole = len(task.writes) == len(CHANNELS)
+        for lane, reg in enumerate(task.writes):
+            chan = (lane + self.turn) % len(CHANNELS)
+            if is_whole and chan in reg.channels():
+                reg.chan = chan
+            else:
+                self._choose_channel(reg)
+        self.turn += is_whole and self.slots_left >= BUSY_SLOTS
 
     def _end_clause(self) -> None:
         self.clause, self.forwarded = None, {}
@@ -225,6 +236,10 @@ class _Scheduler:
             ready.sort(key=BY_ORDER)
             return [task for task in ready if self._is_affordable(task)]
         ready.sort(key=BY_RANK)
+        urgent = URGENT * self.slots_left / self.width
+        if ready and -ready[-1].rank[0] < urgent:
+            count = sum(-task.rank[0] >= urgent for task in ready)
+            ready[count:] = sorted(ready[count:], key=BY_ORDER)
         # Where one chain outlasts all the other work, starting that early would only hold registers for longer.
         early = (ready[0].height if ready else 0) - self.slots_left // self.width - 2
         if early <= 1:

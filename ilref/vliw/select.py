@@ -299,7 +299,8 @@ class _Selector:
                 modifiers = modifiers._replace(negate=modifiers.negate ^ 1 << place)
         made = {part.result for part in opcode_shape(node.op, self.chip.family).parts}
         results = [Reg() if place in made else None for place in range(len(node.results))]
-        self.out.compute(node.op, args, results, modifiers)
+        role = Role.COMPARE if node.op.startswith("PRED_SET") else Role.PLAIN
+        self.out.compute(node.op, args, results, modifiers, role)
         # The estimates of a double in the t unit have no low word.
         self._define(node, [reg or 0 for reg in results])
 

@@ -91,6 +91,7 @@ def _read_owner(out: Builder, access: Access, args: list[Operand], results: list
 def _write_own(out: Builder, access: Access, args: list[Operand]) -> None:
     if len(args) > 1 + len(access.components):
         raise out.unsupported("an LDS write at a computed offset")
-    step = Step("LOCAL_DS_WRITE", {"dst_index": access.offset // 4, "dst_stride": access.stride // 4})
+    fields = {"dst_index": access.offset // 4, "dst_stride": access.stride // 4}
+    step = Step("LOCAL_DS_WRITE", fields | {"simd_wave_rel": int(access.update != "absolute")})
     values = by_lane(access.components, args[1:])
     out.append(Transfer(values, [], out.line, "lds", True, (step,), (Vector("src_gpr", "src_sel"),)))

@@ -56,7 +56,7 @@ def _mentioned(op: Op) -> list[Reg]:
 
 
 def _zero_unwritten(functions: list[Function], shared: set[Reg]) -> None:
-    """A variable starts at 0. Clears those that may be read first, as late as is still outside every branch and loop."""
+    """A variable starts at 0. Clears those that may be read first, at the last moment outside all branches."""
     compute_liveness(functions)
     blocks = functions[0].blocks
     unwritten = {reg for reg in blocks[0].live_in if reg.variable}

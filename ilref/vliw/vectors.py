@@ -7,24 +7,38 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
-from ilref.isa.model import SEL_0, SEL_1
-from ilref.vliw.machine import CHANNELS, Block, Compute, Group, Op, Operand, Reg, Transfer, Vector, move, registers
+from ilref.isa.model import SEL_0, SEL_1, Source
+from ilref.vliw.machine import (
+    CHANNELS,
+    Block,
+    Compute,
+    Group,
+    Op,
+    Operand,
+    Reg,
+    Role,
+    Transfer,
+    Vector,
+    move,
+    registers,
+)
 from ilref.vliw.shapes import Layout, shape_of
 
 # What a swizzle can supply with no register.
 SELECTED_CONSTANTS: dict[Operand, int] = {0: SEL_0, 0x3F800000: SEL_1}
+# How many operations back a vector, or the operation that made a value, is still worth using again.
+REUSE = 64
+REPEAT = 16
 
 
 def bind_vectors(blocks: list[Block], family: str) -> None:
     for block in blocks:
-        ops: list[Op] = []
-        for op in block.ops:
-            ops += _bind_transfer(op) if isinstance(op, Transfer) else [op]
-        block.ops = ops
+        block.ops = _Binder(family).run(block.ops)
     usage: Counter[int] = Counter()
     for block in blocks:
-        ops = []
+        ops: list[Op] = []
         for op in block.ops:
             ops.append(op)
             if isinstance(op, Compute) and (layouts := shape_of(op, family).layouts):
@@ -32,20 +46,59 @@ def bind_vectors(blocks: list[Block], family: str) -> None:
         block.ops = ops
 
 
-def _bind_transfer(op: Transfer) -> list[Op]:
-    ops: list[Op] = []
-    for vector, span in op.vectors():
-        before = op.sources[span]
-        op.sources[span] = after = _gather(before, vector)
-        copies = {new: old for new, old in zip(after, before, strict=True) if new is not old and isinstance(new, Reg)}
-        ops += [move(new, old, op.line) for new, old in copies.items()]
-    ops.append(op)
-    if op.output:
-        for lane, new in enumerate(_gather(op.results, op.output)):
-            if (old := op.results[lane]) and isinstance(new, Reg) and new is not old:
-                op.results[lane] = new
-                ops.append(move(old, new, op.line))
-    return ops
+class _Binder:
+    """Binds the transfers of one block."""
+
+    def __init__(self, family: str) -> None:
+        self.family = family
+        self.rows: list[list[Op]] = []  # Each operation, with those that were added for it.
+        self.written: dict[Operand, int] = {}  # The row of each register's latest write.
+        self.gathered: dict[tuple[object, ...], tuple[int, list[Operand]]] = {}
+
+    def run(self, ops: list[Op]) -> list[Op]:
+        for op in ops:
+            row: list[Op] = []
+            results = registers(op.results)
+            if isinstance(op, Transfer):
+                for vector, span in op.vectors():
+                    op.sources[span] = self._input(op.sources[span], vector, row, op.line)
+            row.append(op)
+            if isinstance(op, Transfer) and op.output:
+                for lane, new in enumerate(_gather(op.results, op.output)):
+                    if (old := op.results[lane]) and isinstance(new, Reg) and new is not old:
+                        op.results[lane] = new
+                        row.append(move(old, new, op.line))
+            self.written.update(dict.fromkeys(results, len(self.rows)))
+            self.rows.append(row)
+        return [op for row in self.rows for op in row]
+
+    def _input(self, operands: list[Operand], vector: Vector, row: list[Op], line: int) -> list[Operand]:
+        key, now = (bool(vector.selector), *operands), len(self.rows)
+        if key in self.gathered:
+            when, members = self.gathered[key]
+            if now - when <= REUSE and all(self.written.get(operand, -1) < when for operand in operands):
+                self.gathered[key] = now, members
+                return members
+        members = _gather(operands, vector)
+        self.gathered[key] = now, members
+        for new, old in dict(zip(members, operands, strict=True)).items():
+            if new is not old and isinstance(new, Reg) and not self._repeat(old, new):
+                row.append(move(new, old, line))
+        return members
+
+    def _repeat(self, value: Operand, copy: Reg) -> bool:
+        """Computes a recent value a second time. That takes the same slot as a move would, and a bundle sooner."""
+        when = self.written.get(value)
+        if when is None or len(self.rows) - when > REPEAT:
+            return False
+        op = self.rows[when][-1]
+        if not isinstance(op, Compute) or op.role is not Role.PLAIN or op.memory:
+            return False
+        shape = shape_of(op, self.family)
+        if shape.layouts or not shape.vector or any(isinstance(source, Source) for source in op.sources):
+            return False
+        self.rows[when].insert(0, replace(op, sources=op.sources[:], results=[copy]))
+        return True
 
 
 def _gather(operands: Sequence[Operand], vector: Vector) -> list[Operand]:
