@@ -47,7 +47,8 @@ def _parts(analysis: Divergence, cpu: Cpu, packed: bool) -> int:
     if not innermost:
         return 2 if size < 400 else 1
     carried = max(len({n.attrs for n in body if n.op == "set"} & analysis.varying) for body in innermost)
-    most = min(cpu.register_lanes // LANES // (carried + 2), 1600 // (size + 1), 8)
+    # Eight masks would not fit in the mask registers.
+    most = min(cpu.register_lanes // LANES // (carried + 2), 1600 // (size + 1), 4 if analysis.partial else 8)
     if (group := program.interface.group_size) and not packed:
         most = min(most, -(-math.prod(group) // LANES))
     return 1 << max(most, 1).bit_length() - 1
