@@ -61,32 +61,32 @@ class _ILExplainer:
         written = {spec["name"]: text for spec, _, text in operands}
         found.summary = _substituted(found.summary, written)
         found.effect = _effect(record, written)
+        is_wide = any(dst.lanes.count("_") < 3 for dst in statement.dsts)
         for spec, operand, text in operands:
             sentences = [_substituted(spec.get("doc", ""), written)]
             if not form.is_declaration:
-                sentences += _written_lanes(operand) if spec["role"] == "dst" else self._read_lanes(operand)
-            sentences += self._first_meeting(operand)
+                sentences += _written_lanes(operand) if spec["role"] == "dst" else self._read_lanes(operand, is_wide)
             found.details.append((text, " ".join(filter(None, sentences))))
+        for register in dict.fromkeys(operand.register for _, operand in pairs):
+            if register not in self.introduced:
+                self.introduced.add(register)
+                found.details.append((register, store.records("register")[register]["summary"]))
 
-    def _read_lanes(self, operand: Operand) -> Iterator[str]:
+    def _read_lanes(self, operand: Operand, is_wide: bool) -> Iterator[str]:
+        """`is_wide` says that the instruction writes several lanes, so that repeating one is worth a remark."""
         is_uniform = len(set(operand.lanes)) == 1
         if operand.register == "l#" and operand.number in self.literals:
             values = dict(zip("xyzw01", [*self.literals[operand.number], "0", "1.0"], strict=True))
             yield f"Here {', '.join(values[lane] for lane in operand.lanes[: 1 if is_uniform else 4])}."
-        elif is_uniform:
+        elif is_uniform and is_wide:
             yield f"Lane {operand.lanes[0]} is read in every position."
-        elif operand.lanes != grammar.LANES:
+        elif not is_uniform and operand.lanes != grammar.LANES:
             yield f"Read in the order {', '.join(operand.lanes)}."
         for modifier in operand.modifiers:
             if entry := names.resolve_word(f"_{modifier}"):
                 yield store.record(entry).get("summary", "")
         if operand.negate:
             yield "Negated." if len(operand.negate) == 4 else f"Negated in {_listed(operand.negate)}."
-
-    def _first_meeting(self, operand: Operand) -> Iterator[str]:
-        if operand.register not in self.introduced:
-            self.introduced.add(operand.register)
-            yield f"(`{operand.register}`: {store.records('register')[operand.register].get('summary', '')})"
 
 
 def _operand_text(operand: Operand, role: str) -> str:
@@ -120,7 +120,7 @@ def explain_listing(listing: str) -> list[Explanation]:
     """A field's meaning is given where it first appears."""
     explained, introduced = [], set[str]()
     for number, pieces in enumerate(lines_of(listing, "isa"), 1):
-        found = Explanation(number, "".join(text for text, _, _ in pieces).strip())
+        found = Explanation(number, "".join(text for text, _, _ in pieces).rstrip())
         for at, (text, style, entry) in enumerate(pieces):
             if entry and style == "k" and not found.entry:
                 _introduce(found, store.record(entry))
@@ -128,7 +128,7 @@ def explain_listing(listing: str) -> list[Explanation]:
                 found.effect = _isa_effect(store.record(entry), rest)
             elif entry and entry not in introduced:
                 introduced.add(entry)
-                found.details.append((text.lstrip("_"), store.record(entry).get("summary", "")))
+                found.details.append((text, store.record(entry).get("summary", "")))
         explained += [found] if found.text else []
     return explained
 
@@ -156,7 +156,9 @@ def _introduce(found: Explanation, record: Record) -> None:
 
 def _effect(record: Record, written: dict[str, str]) -> str:
     operation = record.get("operation", "").strip()
-    is_simple = written and "\n" not in operation and "=" in operation and not record.get("parameters")
+    is_simple = (
+        written and "\n" not in operation and "=" in operation and not record.keys() & {"parameters", "construct"}
+    )
     return _substituted(operation, written) if is_simple else ""
 
 

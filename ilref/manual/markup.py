@@ -74,14 +74,18 @@ def _pieces(word: str, token: Any, language: str) -> list[Piece]:
     if language == "python" and token in Name and word in store.records("isa"):
         return [(word, STANDARD_TYPES[Name.Function], f"isa/{word}")]
     if language == "isa" and token in (Keyword, Name.Variable, Name.Attribute):
-        return [(part, style, found) for part, found in names.split_word(word, language)]
+        whole, parts = names.resolve_word(word, language), names.split_word(word, language)
+        has_suffix_entry = any(found for _, found in parts[1:])
+        return [(part, style, found or whole) for part, found in parts] if has_suffix_entry else [(word, style, whole)]
     return [(word, style, None)]
 
 
 def named_in_prose(code: str) -> str | None:
     """The record that a piece of text in backticks names, or whose instruction it is."""
     word, _, operands = code.partition(" ")
-    found = names.resolve_word(word) if not operands or "," in operands else None
+    if word.partition(".")[0] == "dst" or (operands and "," not in operands):
+        return None  # In a sentence `dst` is an operand, not the instruction of that name.
+    found = names.resolve_word(word, None if word[:1].isupper() else "il")
     if found and found.startswith("register/") and store.record(found).get("class") != "cal":
         # `i0` in a sentence is a binding, not the graphics register `i#`.
         return None if len(word.rstrip(names.DIGITS)) == 1 else found

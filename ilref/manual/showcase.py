@@ -12,6 +12,9 @@ from ilref.spec import store
 from ilref.spec.chips import chip
 from ilref.spec.store import Record
 
+# A clause or an export takes the line of whatever happens to start or feed it.
+IN_EVERY_KERNEL = ("isa/ALU", "isa/TEX", "isa/VTX", "isa/EXPORT", "isa/EXPORT_DONE")
+
 
 @dataclass
 class Translation:
@@ -79,4 +82,5 @@ def translation(example: Shown, source_lines: set[int]) -> Translation:
             if found and found.startswith("isa/") and style in ("k", "na"):
                 lines_of_opcode.setdefault(found, set()).add(number)
     opcodes = +Counter({opcode: len(lines & isa_lines) for opcode, lines in lines_of_opcode.items()})
-    return Translation(example, source_lines, isa_lines, opcodes, lines_of_opcode)
+    telling = Counter({opcode: count for opcode, count in opcodes.items() if opcode not in IN_EVERY_KERNEL})
+    return Translation(example, source_lines, isa_lines, telling or opcodes, lines_of_opcode)

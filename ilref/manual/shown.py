@@ -65,7 +65,10 @@ def show(example: Record, optimize: bool = True) -> Shown:
 def listing_of(kernel: Kernel) -> Listing:
     counts = {"bundle": kernel.stats.alu_bundles, "register": kernel.stats.gprs}
     cost = ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
-    return Listing(*listing_with_lines(kernel.code), cost)
+    text, origins = listing_with_lines(kernel.code)
+    # Only the instructions: not the title line, nor the footer that follows the first blank line.
+    lines = text.partition("\n\n")[0].split("\n")
+    return Listing("\n".join(lines[1:]), origins[1 : len(lines)], cost)
 
 
 def _input(name: str, value: object) -> Table:

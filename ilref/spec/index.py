@@ -30,7 +30,7 @@ TYPICAL_WORDS = 80
 # A reader who does not say otherwise wants IL that runs.
 KIND_PRIOR = {"isa": 0.78, "field": 0.85, "diagnostic": 0.68, "guide": 0.78, "tutorial": 0.78, "chip": 0.8}
 STATUS_PRIOR = {"checks": 0.75, "name-only": 0.6}
-CITATION_BONUS = 0.05
+CITATION_BONUS, USE_BONUS = 0.05, 0.015
 
 _stem = cache(snowballstemmer.stemmer("english").stemWord)
 
@@ -43,7 +43,9 @@ def build_index() -> dict[str, Any]:
     thesaurus = tomllib.loads(Path(__file__).with_name("thesaurus.toml").read_text(encoding="utf-8"))
     stop = set(thesaurus["stop"].split())
     records = [*names.entry_records(), *sections()]
-    forms: dict[str, str] = {}
+    forms = {
+        word + ending: _stem(first) for first, *others in thesaurus["same"] for word in others for ending in ("", "s")
+    }
     mentions: dict[str, dict[int, float]] = defaultdict(dict)
     for number, record in enumerate(records):
         for term, strength in _mentions(record, forms, stop).items():
@@ -71,6 +73,7 @@ def _fields(record: Record) -> Iterator[tuple[str, float]]:
     """Each piece of a record's text, with the strength of a mention there."""
     if "id" in record:
         yield record["name"], NAME
+        yield _untyped_name(record), TERM
         yield from ((name, TERM) for name in names.other_names(record) if name != record.get("enum"))
         yield record.get("enum", "").removeprefix("IL_OP_").removeprefix("IL_REGTYPE_").removeprefix("IL_"), SUMMARY
         yield Entry(record).summary, SUMMARY
@@ -86,6 +89,13 @@ def _fields(record: Record) -> Iterator[tuple[str, float]]:
     asides += [operand.get("doc", "") for operand in record.get("operands", ())]
     asides += [example.get("title", "") for example in record.get("examples", ())]
     yield " ".join(asides), ASIDE
+
+
+def _untyped_name(record: Record) -> str:
+    """`xor` for `ixor`: the name without its type letter, if that is a word which the record itself uses."""
+    letter, rest = record["name"][0], record["name"][1:]
+    words = identifiers(" ".join([record.get("summary", ""), *record.get("keywords", ())]))
+    return str(rest) if letter in "iu" and rest in words else ""
 
 
 def _mentions(record: Record, forms: dict[str, str], stop: set[str]) -> dict[str, float]:
@@ -125,12 +135,18 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _priors(records: list[Record]) -> list[float]:
-    """How likely each is to be wanted, whatever the query. Entries that many others point to are central."""
+    """How likely each is to be wanted, whatever the query.
+
+    An entry is central if many others point to it, or if many examples use its group of names (`uav_`, `gds_`).
+    """
     cited = Counter(names.resolve_word(name) for record in records for name in record.get("related", ()))
+    sources = (example["source"] for record in records for example in record.get("examples", ()))
+    used = Counter(word for source in sources for word in set(re.findall(r"^ *([a-z0-9]+)", source, re.MULTILINE)))
     return [
         KIND_PRIOR.get(record["kind"], 1.0)
         * STATUS_PRIOR.get(record.get("status", ""), 1.0)
         * (1 + CITATION_BONUS * math.log1p(cited[record.get("id", "")]))
+        * (1 + USE_BONUS * math.log1p(used[record["name"].partition("_")[0]]))
         for record in records
     ]
 

@@ -9,7 +9,6 @@ from ilref.spec import store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-
     from ilref.spec.store import Record
 
 # Where two records answer to one name, the earlier kind wins.
@@ -25,6 +24,7 @@ LANGUAGE_OF_KIND = {
 LONGEST_LINE = 200
 DIGITS = "0123456789"
 RESULT_SUFFIXES = ("sat", "x2", "x4", "x8", "d2", "d4", "d8", "prec")
+MEMORY_SUFFIXES = ("write", "read", "ind", "ack")
 SLOT_LABELS = ("x:", "y:", "z:", "w:", "t:")
 
 
@@ -36,7 +36,8 @@ def entry_records() -> list[Record]:
 def tables() -> dict[str, dict[str, str]]:
     """Lower-case spelling to record id, for `il`, `isa` and `loose` (token numbers, `cb` for `cb#`).
 
-    A fourth table, `suffixes`, gives the words that may follow each record's name.
+    `always_il` has the IL names that the ISA uses only as aliases, such as `abs`, which capitals do not divert.
+    `suffixes` gives the words that may follow each record's name.
     """
     return store.derived("names", _build_tables)
 
@@ -44,27 +45,29 @@ def tables() -> dict[str, dict[str, str]]:
 def resolve(text: str) -> str | None:
     """The id of the record that a name or a pasted line is about."""
     word = _subject(text[:LONGEST_LINE])
-    return resolve_word(word) or _match(word, "loose")
+    return resolve_word(word) or resolve_word(word, "loose")
 
 
 def resolve_word(word: str, language: str | None = None) -> str | None:
     """The id for one word of a program. With no language given, capitals mean ISA if there is a choice."""
+    name = _name_in(word)
     if language:
-        return _match(word, language)
-    first, second = ("isa", "il") if word.isupper() else ("il", "isa")
-    return _match(word, first) or _match(word, second)
+        return _match(name, language)
+    prefers_isa = name.isupper() and name.lower() not in tables()["always_il"]
+    first, second = ("isa", "il") if prefers_isa else ("il", "isa")
+    return _match(name, first) or _match(name, second)
 
 
 def split_word(word: str, language: str) -> list[tuple[str, str | None]]:
-    """Cuts `mul_ieee_sat` into its name and suffixes, each with the id of its record if it has one."""
+    """Cuts `mul_ieee_sat` or `MEM_RAT_STORE_RAW` into a name and its suffixes, each with its record's id if any."""
     parts = word.split("_")
     pieces: list[tuple[str, str | None]] = []
     start = 0 if parts[0] else 1
     while start < len(parts):
-        lead = "_" if start else ""
+        # In a listing, the only suffix with a record of its own is the operation of a RAT instruction.
+        lead, family = ("_", "RAT" if language == "isa" else "") if start else ("", "")
         runs = (lead + "_".join(parts[start:end]) for end in range(len(parts), start, -1))
-        # The later parts of an ISA word are names in their own right, as in `MEM_RAT_STORE_RAW`.
-        named = ((run, _exact(run.lstrip("_") if language == "isa" else run, language)) for run in runs)
+        named = ((run, _exact(family + run, language)) for run in runs)
         run, found = next((pair for pair in named if pair[1]), (lead + parts[start], None))
         pieces.append((run, found))
         start += run.count("_") + (not start)
@@ -99,12 +102,17 @@ def _without_brackets(text: str) -> str:
     return "".join(kept)
 
 
-def _match(word: str, table: str) -> str | None:
-    """The longest name that the word starts with, if all the rest is suffixes that its record takes."""
-    spelling = _without_brackets(word).lower().lstrip("-|")
+def _name_in(word: str) -> str:
+    """A word without its sign, brackets, lanes or scale."""
+    name = _without_brackets(word).lstrip("-|")
     for mark in ".:*/,|":
-        spelling = spelling.partition(mark)[0]
-    parts = spelling.split("_")
+        name = name.partition(mark)[0]
+    return name
+
+
+def _match(name: str, table: str) -> str | None:
+    """The longest name that this one starts with, if all the rest is suffixes that its record takes."""
+    parts = name.lower().split("_")
     for length in range(len(parts), 0, -1):
         found = _exact("_".join(parts[:length]), table)
         if found and set(parts[length:]) <= set(tables()["suffixes"].get(found, "").split()):
@@ -119,12 +127,18 @@ def _build_tables() -> dict[str, dict[str, str]]:
         for record in records:
             for name in spellings(record):
                 built[LANGUAGE_OF_KIND[record["kind"]]].setdefault(name.lower(), record["id"])
+    printed = {
+        name.lower() for r in records if r["kind"] in ("isa", "field") for name in (r["name"], r.get("listing", ""))
+    }
+    built["always_il"] = {
+        name: found for name, found in built["il"].items() if name in built["isa"] and name not in printed
+    }
     source_modifiers = {word for record in store.records("modifier").values() for word in _name_words(record)}
     for record in records:
         loose = [name.strip("_#").lower() for name in (record["name"], *other_names(record))]
         if "token" in record:
             loose += [str(record["token"]), hex(record["token"])]
-        for name in loose:
+        for name in filter(None, loose):
             built["loose"].setdefault(name, record["id"])
         words = source_modifiers if record["kind"] == "register" else _suffix_words(record)
         if words:
@@ -135,7 +149,7 @@ def _build_tables() -> dict[str, dict[str, str]]:
 def other_names(record: Record) -> list[str]:
     """Every name of a record but its own: aliases, the enum name, and the spellings in listings."""
     names = [*record.get("aliases", ()), *record.get("rules", {}).get("spellings", ()), *record.get("lookup", ())]
-    for key in ("enum", "listing", "mnemonic"):
+    for key in ("enum", "listing"):
         value = record.get(key, ())
         names += [value] if isinstance(value, str) else value
     return list(dict.fromkeys(name for name in names if name != record["name"]))
@@ -155,6 +169,11 @@ def _name_words(record: Record) -> list[str]:
 def _suffix_words(record: Record) -> set[str]:
     """The words of its own suffixes and of their values, which some suffixes allow to stand alone."""
     written = list(RESULT_SUFFIXES) if record.get("operands") else []
+    if record.get("field") == "cf_export" and record["name"].startswith("MEM_"):
+        operations = [
+            opcode.get("mnemonic", "") for opcode in store.records("isa").values() if opcode["field"] == "rat"
+        ]
+        written += [*MEMORY_SUFFIXES, *(operations if "RAT" in record["name"] else ())]
     for suffix in record.get("suffixes", ()):
         spelling = suffix.get("spelling", suffix["name"])
         written += [spelling, suffix.get("prefix", ""), *suffix.get("aliases", ())]

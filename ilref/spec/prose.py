@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from ilref.spec.store import Record
@@ -55,7 +56,7 @@ def _cut(text: str) -> Iterator[tuple[str, str]]:
 
     tokens = MarkdownIt().enable("table").use(front_matter_plugin).parse(text)
     heading, paragraphs = "", list[str]()
-    for opener, token in zip(tokens, tokens[1:], strict=False):
+    for opener, token in pairwise(tokens):
         if token.type != "inline":
             continue
         pieces = (" " if piece.type == "softbreak" else piece.content for piece in token.children or ())

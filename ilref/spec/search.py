@@ -33,7 +33,10 @@ def near_names(text: str, limit: int = 5) -> list[str]:
     """The names of the entries that a failed lookup most likely meant."""
     rows = ((index()["documents"][number], score) for number, score in rank(text).items())
     entries = [(row[0], score) for row, score in rows if row[1] in names.LANGUAGE_OF_KIND][:limit]
-    return [name for name, score in entries if 2 * score >= entries[0][1]]
+    near = [name for name, score in entries if 2 * score >= entries[0][1]]
+    # The slip may be in a suffix.
+    starts = (names.split_word(word, "il")[0][1] for word in identifiers(text[: names.LONGEST_LINE])[:1] if "_" in word)
+    return list(dict.fromkeys([*near, *(store.record(start)["name"] for start in starts if start)]))
 
 
 def index() -> Index:

@@ -37,8 +37,8 @@
     return words.length === 1 || (words.length && /[,[(_:.]|\d$/.test(line)) ? words[0] : "";
   }
 
-  function match(word, table) {
-    const parts = withoutBrackets(word).toLowerCase().replace(/^[-|]+/, "").split(/[.:*/,|]/)[0].split("_");
+  function match(spelling, table) {
+    const parts = spelling.toLowerCase().split("_");
     for (let length = parts.length; length > 0; length--) {
       const name = parts.slice(0, length).join("_");
       const found = names[table].get(name) ?? names[table].get(name.replace(/\d+$/, "#"));
@@ -48,14 +48,15 @@
   }
 
   ilref.resolveWord = (word, language) => {
-    if (language) return match(word, language);
-    const isUpper = word === word.toUpperCase() && word !== word.toLowerCase();
-    return isUpper ? (match(word, "isa") ?? match(word, "il")) : (match(word, "il") ?? match(word, "isa"));
+    const name = withoutBrackets(word).replace(/^[-|]+/, "").split(/[.:*/,|]/)[0];
+    if (language) return match(name, language);
+    const prefersIsa = name === name.toUpperCase() && name !== name.toLowerCase() && !names.always_il.has(name.toLowerCase());
+    return prefersIsa ? (match(name, "isa") ?? match(name, "il")) : (match(name, "il") ?? match(name, "isa"));
   };
 
   ilref.resolve = (text) => {
     const word = subject(text.slice(0, LONGEST_LINE));
-    return ilref.resolveWord(word) ?? match(word, "loose");
+    return ilref.resolveWord(word) ?? ilref.resolveWord(word, "loose");
   };
 
   function within(a, b, edits) {

@@ -1,6 +1,7 @@
 """Build the manual as a static site.
 
-The site works on any file server, under any path, and straight from disk. Files that ilref did not write are left alone.
+It works on any file server, under any path, and straight from disk.
+Files that ilref did not write are left alone.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -62,7 +62,7 @@ def _explain_file(arguments: Namespace) -> int:
 
 
 def _lines(found: Explanation) -> Iterator[str]:
-    indent = " " * 8
+    indent = " " * (10 + min(10, len(found.text) - len(found.text.lstrip())))
     yield from terminal.listing(found.text, terminal.paint(f"{found.line:4}  ", "dim"))
     if found.summary:
         yield from terminal.wrapped(found.summary, indent)

@@ -1,0 +1,85 @@
+"""One build of the whole manual, and Chromium pages that fail a test on a script error or an outside request.
+
+ILREF_TEST_SITE names a site that is already built, to use in its place. ILREF_CHROMIUM names the browser.
+"""
+
+import fcntl
+import functools
+import http.server
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+FLAGS = [
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """The folder of the built manual."""
+    if "ILREF_TEST_SITE" in os.environ:
+        return Path(os.environ["ILREF_TEST_SITE"]).resolve()
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with (shared / "site.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (shared / "site").exists():
+            run = subprocess.run(
+                [sys.executable, "-m", "ilref", "book", shared / "site"], capture_output=True, text=True
+            )
+            assert run.returncode == 0, run.stderr
+    return shared / "site"
+
+
+@pytest.fixture(scope="session")
+def static_url(site, tmp_path_factory):
+    """The manual's address, ending in a slash, on a plain file server and below its root."""
+    root = tmp_path_factory.mktemp("host")
+    (root / "manual").symlink_to(site)
+
+    class Quiet(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=root)) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}/manual/"
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        path = os.environ.get("ILREF_CHROMIUM") or shutil.which("chromium") or playwright.chromium.executable_path
+        if not os.path.exists(path):
+            stop = pytest.fail if os.environ.get("CI") else pytest.skip
+            stop("there is no Chromium: install it, or run `playwright install chromium`")
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture
+def page(browser):
+    faults = []
+
+    def is_outside(url):
+        return urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname != "127.0.0.1"
+
+    def refuse(route):
+        faults.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
+        context.route(is_outside, refuse)
+        context.on("weberror", lambda event: faults.append(f"script error: {event.error}"))
+        context.on("response", lambda response: response.status == 404 and faults.append(f"missing: {response.url}"))
+        yield context.new_page()
+    assert not faults
