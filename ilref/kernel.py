@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -85,14 +85,32 @@ class Kernel:
         in_place: bool = False,
         max_iterations: int = 1 << 18,
         threads: int | None = None,
+        global_size: Any = None,
+        local_size: Any = None,
+        arguments: Mapping[str, Any] | None = None,
         **bindings: Any,
     ) -> Result:
-        """Runs every work-item, and returns the outputs and buffers by name."""
-        from ilref.sim.launch import Options
+        """Runs every work-item, and returns the outputs and buffers by name.
+
+        With `global_size`, the bindings are the arguments of a kernel from AMD's OpenCL compiler. `arguments` holds any
+        whose names clash with these options.
+        """
+        from ilref.sim.launch import Options, Result
 
         try:
+            launcher, bindings = self.launcher(level), {**bindings, **(arguments or {})}
             options = Options(domain, groups, group_size, in_place, max_iterations, threads)
-            result = self.launcher(level).run(bindings, options, engine)
+            if global_size is None and local_size is None:
+                result = launcher.run(bindings, options, engine)
+            else:
+                from ilref.sim.opencl import OpenclCall
+
+                call = OpenclCall(
+                    self.source_lines, launcher.needs.interface, (global_size, local_size), bindings, in_place
+                )
+                options = options._replace(groups=call.groups, group_size=call.group_size, in_place=True)
+                result = launcher.run(call.bindings, options, engine)
+                result = Result(call.finish(), result.warnings, result.engine)
         except Error as fault:
             _quote(fault.diagnostics, self.source_lines)
             raise

@@ -9,6 +9,8 @@ from ilref.errors import error
 from ilref.il.syntax import Module, Operand, Statement
 from ilref.ir.interface import Image, Interface
 
+_MOST_PRIVATE_BYTES = 1 << 18
+
 
 class Memory(NamedTuple):
     name: str
@@ -16,6 +18,10 @@ class Memory(NamedTuple):
     stride: int = 1
     base: int = 0  # Where this declaration starts, since all LDS is one memory, and so is all GDS.
     relative: bool = True
+    element: int = 0  # The `_stride` of a typeless UAV, which may be used raw or structured.
+
+    def structured(self) -> Memory:
+        return self._replace(kind="struct", stride=self.element) if self.element else self
 
 
 class NamedImage(NamedTuple):
@@ -123,8 +129,15 @@ class Declarations:
             case ["uav"] | ["typed", "uav"]:
                 self._declare_image(f"uav{number}", suffixes)
                 self._memories["uav", number] = Memory(f"uav{number}", "typed", 4)
+            case ["typeless", "uav"] if suffixes["access"] == "private":
+                # Each work-item has its own, as with `x#`.
+                self._memories["uav", number] = Memory(f"x_uav{number}", element=suffixes["stride"])
+                interface.sizes[f"x_uav{number}"] = min(suffixes["length"], _MOST_PRIVATE_BYTES)
+            case ["typeless", "uav"]:
+                self._memories["uav", number] = Memory(f"uav{number}", element=suffixes["stride"])
+                interface.names.add(f"uav{number}")
             case [layout, "uav" | "srv" as space]:
-                name, layout = f"{'i' if space == 'srv' else space}{number}", layout.replace("typeless", "raw")
+                name = f"{'i' if space == 'srv' else space}{number}"
                 self._memories[space, number] = Memory(name, layout, numbers[0] if layout == "struct" else 1)
                 interface.names.add(name)
 

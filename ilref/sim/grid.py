@@ -39,7 +39,7 @@ class Grid(NamedTuple):
         return f"work-item ({x}, {y})"
 
 
-def _size(name: str, value: Any, most: int) -> Size:
+def size_of(name: str, value: Any, most: int) -> Size:
     try:
         numbers = [operator.index(n) for n in (value if hasattr(value, "__len__") else [value])]
     except TypeError:
@@ -54,18 +54,18 @@ def make_grid(interface: Interface, domain: Any, groups: Any, group_size: Any) -
     if interface.stage != "cs":
         if domain is None or groups is not None or group_size is not None:
             raise error("bad-launch", "a pixel kernel is launched with domain=(width, height), and has no groups")
-        grid, limit = Grid(_size("domain", domain, 2), None), MOST_PIXELS
+        grid, limit = Grid(size_of("domain", domain, 2), None), MOST_PIXELS
     else:
         if groups is None or domain is not None:
             raise error("bad-launch", "a compute kernel is launched with groups=(x, y, z), and has no domain")
-        grid, limit = Grid(_size("groups", groups, 3), _group_size(interface, group_size)), MOST_WORK_ITEMS
+        grid, limit = Grid(size_of("groups", groups, 3), _group_size(interface, group_size)), MOST_WORK_ITEMS
     if grid.work_items > limit:
         raise error("bad-launch", f"the launch has {grid.work_items:,} work-items, and the limit is {limit:,}")
     return grid
 
 
 def _group_size(interface: Interface, given: Any) -> Size:
-    size = interface.group_size if given is None else _size("group_size", given, 3)
+    size = interface.group_size if given is None else size_of("group_size", given, 3)
     if size is None:
         raise error("bad-launch", "the kernel has no `dcl_num_thread_per_group`, so the launch needs group_size=")
     if interface.group_size and size != tuple(interface.group_size):

@@ -51,6 +51,7 @@ class VectorAccess:
         self.private = scope(self.access.memory) == "item"
         self.base = memories.base[self.access.memory]
         if self.private:
+            self.index = index if self.access.size == 4 else self.out.splat(index)
             # Word k of all sixteen work-items is kept together, so a common index is one plain vector.
             copy = self.out.op("mul", memories.bytes[self.access.memory], LANES)
             self.base = self.out.offset(self.base, self.out.op("mul", copy, vector))
@@ -151,13 +152,14 @@ class VectorAccess:
         if self.memories.wide or not index.lanes:
             index = out.cast("zext", index, "i64")
         byte = out.op("mul", index, stride)
+        offset += component * size
         if stride % size or offset % size or self.private:
             byte, offset = out.op("and", out.op("add", byte, offset), -size), 0
         if self.private:
-            byte = out.op("mul", byte, LANES)
+            byte = out.op("or", out.op("mul", out.op("and", byte, -4), LANES), out.op("and", byte, 3))
             if by_lane:
-                byte = out.op("add", byte, out.cast("zext", out.op("mul", _LANE_NUMBERS, size), byte.element))
-        return out.offset(out.offset(self.base, offset + component * size * (LANES if self.private else 1)), byte)
+                byte = out.op("add", byte, out.cast("zext", out.op("mul", _LANE_NUMBERS, 4), byte.element))
+        return out.offset(out.offset(self.base, offset), byte)
 
     def _allowed(self, component: int) -> V:
         return self.out.op("icmp ult", self.index, self.memories.limit(self.access, component))
