@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ilref.il import limits
 from ilref.il.callgraph import MAIN, Body, Call, check_calls
-from ilref.il.grammar import form_of
+from ilref.il.grammar import BOUNDARIES, form_of
 from ilref.il.report import Report
 from ilref.il.syntax import Block, Node, Statement
 
@@ -59,7 +59,7 @@ class _Nester:
             self._stray(statement, f"nothing may follow the `end` on line {self.end.line}")
         elif form.is_declaration or name in ("nop", "comment", "prefix"):
             pass
-        elif name in ("func", "endfunc", "endmain", "end"):
+        elif name in BOUNDARIES:
             self._boundary(statement)
         elif self.routine is None:
             self._stray(statement, "this is outside the main program and every function")

@@ -84,6 +84,8 @@ class _Decoder:
     def _take(self, count: int) -> tuple[int, ...]:
         if self.at + count > len(self.words):
             raise self._bad(f"{count} words should follow, but the stream is cut short")
+        if count > limits.LINE_LENGTH:
+            raise error("too-large", f"a packet has more than {limits.LINE_LENGTH:,} words")
         self.at += count
         return self.words[self.at - count : self.at]
 

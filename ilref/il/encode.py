@@ -65,7 +65,7 @@ def _version(version: Version) -> int:
 
 
 def _comment(text: str) -> list[int]:
-    data = text.encode("utf-8", errors="replace")
+    data = text.rstrip().encode("utf-8", errors="replace")
     count = len(data) // 4 + 1
     return [grammar.form("comment").record["token"], count, *struct.unpack(f"<{count}I", data.ljust(4 * count, b"\0"))]
 

@@ -9,6 +9,7 @@ from ilref.il.syntax import Statement, SuffixValue
 from ilref.spec.store import Record, records
 
 LANES = "xyzw"
+BOUNDARIES = ("func", "endfunc", "endmain", "end")  # No block or macro reaches across one of these.
 # Each of these lists is in the order of its token values.
 STAGES = ("vs", "ps", "gs", "cs", "hs", "ds")
 CLIENTS = (
@@ -26,7 +27,7 @@ class Suffix:
     type: str  # flag, choice, integer, fixed (a signed fraction) or lanes.
     spelling: str
     aliases: tuple[str, ...] = ()
-    modifier: str = ""  # The record that explains it, when that is not called `_name`.
+    modifier: str = ""  # The record that explains it, which is `_name` unless it lists its own values.
     required: bool = False
     default: SuffixValue | None = None
     needs: str = ""  # Another suffix, without which this one means nothing.
@@ -116,10 +117,12 @@ class Register:
 
 # What any instruction with a destination may carry. In tokens they lie outside the instruction's own words.
 RESULT_SUFFIXES = (
-    Suffix("prec", "lanes", "prec", word="prefix"),
+    Suffix("prec", "lanes", "prec", modifier="_prec", word="prefix"),
     Suffix("scale", "choice", "scale", modifier="scale", values=SCALES, bare=True, word="destination"),
-    Suffix("sat", "flag", "sat", word="destination"),
+    Suffix("sat", "flag", "sat", modifier="_sat", word="destination"),
 )
+# Suffixes are read in any order. These are printed before the others, as AMD's tools do.
+_LEADING = ("ext", "dynamic", "id", "resource", "sampler", "stage", "usage", "relop", "resourcetype", "coordtype")
 
 
 def stem(spelling: str) -> str:
@@ -133,8 +136,10 @@ def _frozen(table: Record) -> Record:
 
 def _suffix(entry: Record) -> Suffix:
     known = {"spelling": entry["name"]} | entry
+    if "values" not in known:
+        known.setdefault("modifier", f"_{known['spelling'] or known['name']}")
     if known["type"] == "choice" and "values" not in known:
-        modifier = records("modifier")[known.get("modifier", f"_{known['spelling']}")]
+        modifier = records("modifier")[known["modifier"]]
         known["values"] = [value["name"] for value in modifier["values"]]
         known["synonyms"] = {word: value["name"] for value in modifier["values"] for word in value.get("spellings", ())}
     return Suffix(**_frozen(known))
@@ -150,6 +155,7 @@ def form(name: str) -> Form:
     dsts, srcs = (tuple(o for o in record.get("operands", ()) if o["role"] == role) for role in ("dst", "src"))
     is_declaration = name.startswith("dcl") or name in ("def", "defb", "initv")
     suffixes = [_suffix(entry) for entry in record.get("suffixes", ())]
+    suffixes.sort(key=lambda each: _LEADING.index(each.name) if each.name in _LEADING else len(_LEADING))
     if dsts and not is_declaration:
         suffixes = [RESULT_SUFFIXES[0], *suffixes, *RESULT_SUFFIXES[1:]]
     return Form(

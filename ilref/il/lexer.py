@@ -10,7 +10,7 @@ from ilref.il.report import Fault, quoted
 
 WORD = 0xFFFFFFFF
 
-_COMMENT = re.compile(r";(.*)|/\*(.*?)(?:(\*/)|$)", re.S)
+COMMENT = re.compile(r";(.*)|/\*(.*?)(?:(\*/)|$)", re.S)
 _INTEGER = re.compile(r"[+-]?(?:(0[xX])[0-9a-fA-F]{1,40}|[0-9]{1,40})")
 _FLOAT = re.compile(r"([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)[fF]?")
 
@@ -48,7 +48,7 @@ class Comments:
                 self.opened = number if found.start() else start
             return " " * len(found[0])
 
-        return _COMMENT.sub(blank, reopening + line)[len(reopening) :], " ".join(comments)
+        return COMMENT.sub(blank, reopening + line)[len(reopening) :], " ".join(comments)
 
 
 def pieces(text: str, column: int) -> list[tuple[str, int]]:

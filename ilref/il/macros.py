@@ -6,6 +6,7 @@ from itertools import count
 
 from ilref.il import grammar
 from ilref.il.callgraph import MAIN, Body, Call, check_calls
+from ilref.il.grammar import BOUNDARIES
 from ilref.il.report import Report, counted
 from ilref.il.syntax import Index, Operand, Statement
 
@@ -49,7 +50,7 @@ def separate(statements: list[Statement], report: Report) -> tuple[list[Statemen
             if not current:
                 report.error(statement, "misplaced", "this `mend` has no `mdef` to close")
             current = None
-        elif current and name in ("func", "endfunc", "endmain", "end"):
+        elif current and name in BOUNDARIES:
             _unclosed(current, report)
             current = None
             program.append(statement)

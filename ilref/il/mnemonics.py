@@ -76,12 +76,10 @@ def scan_suffixes(form: Form, head: str, at: int) -> Iterator[tuple[Suffix, str 
 
 def parse_suffixes(form: Form, head: str, at: int, into: dict[str, SuffixValue]) -> list[Fault]:
     """Reads every suffix that it can, and returns what is wrong with the others."""
-    faults, seen = [], list[Suffix]()
+    faults, seen = list[Fault](), list[Suffix]()
     try:
         for suffix, argument, start, _ in scan_suffixes(form, head, at):
-            if rival := next(
-                (s for s in seen if s is suffix or (s.word, s.bits) == (suffix.word, suffix.bits) and s.width), None
-            ):
+            if rival := next((other for other in seen if _share_bits(other, suffix)), None):
                 both = "is given twice" if rival is suffix else f"cannot go with `{usage(rival)}`"
                 return [*faults, Fault("bad-suffix", f"`{usage(suffix)}` {both}", offset=start)]
             seen.append(suffix)
@@ -96,9 +94,15 @@ def parse_suffixes(form: Form, head: str, at: int, into: dict[str, SuffixValue])
 
 def usage(suffix: Suffix) -> str:
     """How the suffix is written, for a message."""
+    if suffix.name == "scale":
+        return "_x2..._d8"
     if suffix.type in ("flag", "lanes"):
         return f"_{suffix.spelling}"
     return f"{'_' if suffix.spelling else ''}{suffix.spelling}({'...' if suffix.type == 'choice' else 'n'})"
+
+
+def _share_bits(first: Suffix, second: Suffix) -> bool:
+    return first is second or (first.width > 0 and (first.word, first.bits) == (second.word, second.bits))
 
 
 def _name(head: str) -> str:
@@ -112,9 +116,10 @@ def _suggestions() -> list[str]:
 
 @cache
 def _suffix_table(form: Form) -> tuple[re.Pattern[str], dict[str, tuple[Suffix, str]]]:
-    known = {}
+    known: dict[str, tuple[Suffix, str]] = {}
     for suffix in form.suffixes.values():
-        known |= dict.fromkeys((suffix.spelling.lower(), *suffix.aliases), (suffix, ""))
+        if suffix.name != "scale":  # It is only ever bare, and `div_scale` is another instruction.
+            known |= dict.fromkeys((suffix.spelling.lower(), *suffix.aliases), (suffix, ""))
         if suffix.bare:
             values = (*suffix.values, *suffix.synonyms)
             known |= {prefix + value: (suffix, value) for value in values for prefix in ("", suffix.prefix)}
@@ -125,7 +130,7 @@ def _suffix_table(form: Form) -> tuple[re.Pattern[str], dict[str, tuple[Suffix, 
 
 
 def _unknown_suffix(form: Form, head: str, at: int) -> Fault:
-    known = [f"_{word}" for word in _suffix_table(form)[1] if word and word != "scale"]
+    known = [f"_{word}" for word in _suffix_table(form)[1] if word]
     rest = head[at:].strip()
     word = _name(rest)
     if head[:at] in grammar.mnemonics() and "detached" not in form.rules:

@@ -3,7 +3,7 @@
 import struct
 
 from ilref.il import grammar, lexer
-from ilref.il.grammar import LANES, Form, Suffix, form_of
+from ilref.il.grammar import BOUNDARIES, LANES, Form, Suffix, form_of
 from ilref.il.script import Client, Script, Version, version_of
 from ilref.il.syntax import Index, Operand, Statement, SuffixValue
 
@@ -23,7 +23,7 @@ def script_lines(script: Script) -> list[str]:
         item, indent = line.item, depth
         if isinstance(item, Statement):
             code = statement_text(item, is_pixel)
-            depth = max(0, depth - (item.name in _CLOSERS))
+            depth = 0 if item.name in BOUNDARIES else max(0, depth - (item.name in _CLOSERS))
             indent = depth - (item.name in _DIVIDERS)
             depth += "closed_by" in form_of(item).rules or item.name == "mdef"
         else:
@@ -36,8 +36,8 @@ def script_lines(script: Script) -> list[str]:
 
 def statement_text(statement: Statement, is_pixel: bool = False) -> str:
     form = form_of(statement)
-    dsts = [register_text(each, is_pixel) + _mask_text(each) for each in statement.dsts]
-    srcs = [register_text(each, is_pixel) + _selection_text(each) for each in statement.srcs]
+    dsts = [register_text(each, is_pixel) + mask_text(each) for each in statement.dsts]
+    srcs = [register_text(each, is_pixel) + selection_text(each) for each in statement.srcs]
     head = form.mnemonic + _suffixes_text(form, statement.suffixes)
     if form.mnemonic == "mcall":
         return f"{head} ({', '.join(dsts)}), ({', '.join(srcs)})"
@@ -55,6 +55,8 @@ def register_text(operand: Operand, is_pixel: bool = False) -> str:
     name = register.spellings[0]
     if is_pixel and name[0] == "o":  # What a vertex shader writes as oT0, a pixel shader reads as vT0.
         name = register.spellings[-1]
+    elif name[0] == "v" and register.record["class"] == "cal" and not register.numbered:
+        name += "0"  # Optional, but it is how real programs write `vWinCoord0` and the ids.
     number = "" if operand.indexes and not register.indexes[0] else str(operand.number)
     return name.replace("#", number) + "".join(f"[{_index_text(index)}]" for index in operand.indexes)
 
@@ -86,11 +88,11 @@ def _index_text(index: Index) -> str:
     return f"{base} {'-' if index.offset < 0 else '+'} {abs(index.offset)}" if index.offset else base
 
 
-def _mask_text(operand: Operand) -> str:
+def mask_text(operand: Operand) -> str:
     return "" if operand.lanes == LANES else f".{operand.lanes}"
 
 
-def _selection_text(operand: Operand) -> str:
+def selection_text(operand: Operand) -> str:
     # Two or three selectors stay as they are, because on an input they do not mean the same as four.
     is_uniform = len(set(operand.lanes)) == 1 and operand.selectors in (1, 4)
     lanes = operand.lanes[: 1 if is_uniform else operand.selectors]
@@ -100,14 +102,14 @@ def _selection_text(operand: Operand) -> str:
 
 
 def _suffixes_text(form: Form, values: dict[str, SuffixValue]) -> str:
-    words = [_suffix_text(suffix, values[name]) for name, suffix in form.suffixes.items() if name in values]
+    words = [suffix_text(suffix, values[name]) for name, suffix in form.suffixes.items() if name in values]
     joint = form.rules.get("detached")
     if joint is None:
         return "".join(word if word.startswith("(") else f"_{word}" for word in words)
     return (" _" if joint == "_" else " ") + joint.join(words) if words else ""
 
 
-def _suffix_text(suffix: Suffix, value: SuffixValue) -> str:
+def suffix_text(suffix: Suffix, value: SuffixValue) -> str:
     if suffix.type == "flag" or (suffix.type == "lanes" and value == LANES):
         return suffix.spelling
     if suffix.bare:

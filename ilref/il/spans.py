@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from ilref.il import grammar
 from ilref.il.grammar import CLIENTS, Suffix
-from ilref.il.lexer import Comments
+from ilref.il.lexer import COMMENT, Comments
 from ilref.il.mnemonics import find_form, scan_suffixes
 from ilref.il.operands import SOURCE_PART
 from ilref.il.report import Fault
@@ -14,7 +15,7 @@ from ilref.il.text import VERSION, split_head
 from ilref.spec.store import records
 
 _PIECE = re.compile(
-    r"(?P<number>[+-]?\.?[0-9](?:[eE][+-]|[\w.])*+)|(?P<register>[A-Za-z]++)[0-9]*+|(?P<index>[\[\]])"
+    r"(?P<number>(?<![\w\]])[+-]?\.?[0-9](?:[eE][+-]|[\w.])*+)|(?P<register>[A-Za-z]++)[0-9]*+|(?P<index>[\[\]])"
     r"|(?P<lanes>[._](?:[\w.]|\([^()]*+\))*+)|(?P<mark>[,)])",
     re.A,
 )
@@ -32,30 +33,21 @@ class Span(NamedTuple):
 def spans(line: str) -> list[Span]:
     """The spans in order, with only spaces and punctuation between them. Any text is accepted."""
     ((code, _),) = Comments().split([line])
-    found = list(_code(code))
-    # The comments are whatever was blanked or cut off.
-    blanked = "".join(c if code[at : at + 1] != c else " " for at, c in enumerate(line[: len(code)]))
-    found += [Span(*each.span(), "comment") for each in re.finditer(r"/\*.*?(?:\*/|$)|;.*", blanked)]
-    if len(code) < len(line):
-        found.append(Span(len(code), len(line), "comment"))
-    return sorted(found)
+    found = sorted([*_code(code), *(Span(*comment.span(), "comment") for comment in COMMENT.finditer(line))])
+    # A comment in the middle of a piece ends its span.
+    starts = [span.start for span in found[1:]] + [len(line)]
+    return [span._replace(end=min(span.end, start)) for span, start in zip(found, starts, strict=False)]
 
 
 def record_id_of(suffix: Suffix) -> str:
     """The modifier record that explains a suffix, or nothing where only its instruction's record does."""
-    is_own = suffix.type == "choice" and not suffix.modifier and "values" not in _modifier(f"_{suffix.spelling}")
-    return "" if is_own else _modifier_id(suffix.modifier or f"_{suffix.spelling}")
+    return _modifier_ids().get(suffix.modifier.lower(), "")
 
 
-def _modifier(name: str) -> dict[str, object]:
-    for record in records("modifier").values():
-        if name.lower() in (each.lower() for each in (record["name"], *record.get("aliases", ()))):
-            return record
-    return {}
-
-
-def _modifier_id(name: str) -> str:
-    return str(_modifier(name).get("id", ""))
+@cache
+def _modifier_ids() -> dict[str, str]:
+    found = records("modifier").values()
+    return {name.lower(): record["id"] for record in found for name in (record["name"], *record.get("aliases", ()))}
 
 
 def _code(code: str) -> Iterator[Span]:
@@ -107,5 +99,5 @@ def _operands(code: str, at: int, destinations: int, closer: str) -> Iterator[Sp
 def _source_part(part: re.Match[str]) -> Span:
     if part[1] is not None:
         return Span(*part.span(), "swizzle", "modifier/swizzle")
-    record_id = _modifier_id(f"_{part[2]}")
+    record_id = _modifier_ids().get(f"_{part[2]}".lower(), "")
     return Span(*part.span(), "modifier" if record_id else "error", record_id)
