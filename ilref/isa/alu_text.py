@@ -216,6 +216,8 @@ class AluReader:
         for _ in range(opcode.source_count):
             scanner.expect(_COMMA, f"a comma, since {opcode.listing} has {opcode.source_count} source(s)")
             self._add_source(alu)
+        if self.community and len(alu.sources) == 1 and scanner.take(_COMMA):
+            self._add_source(alu)  # The Wii U assembler wants two sources for NOT_INT and a few others.
         self._read_flags(alu, 2 if opcode.field == "alu_op2" else 3)
         if self.community and opcode.field == "alu_op2":
             alu.sources += (Source(0),) * (2 - len(alu.sources))
@@ -254,6 +256,8 @@ class AluReader:
             name = re.sub(r"\s|(?<=^P[VS])\d+$|(?<=^Q[AB])\[\d\]", "", name)
         if name not in self.selectors:
             advice = "operands look like R1.x, T0.y, KC0[2].z, PV.w, PS or 0.5"
+            if name in _selectors("r700"):
+                advice = "only R600 and R700 have a constant file; for a Wii U shader the target is rv770"
             raise self.scanner.fault(
                 "bad-listing", f"this chip has no operand {match['name'][:40]}", match.start(), advice
             )

@@ -9,7 +9,7 @@ from ilref.isa import flow, rules
 from ilref.isa.alu_text import AluReader, WrittenLiteral, alu_names
 from ilref.isa.attributes import attributes, has_clause
 from ilref.isa.encode import MAX_BYTES, clause_count, encode
-from ilref.isa.footer import read_settings
+from ilref.isa.footer import COMMUNITY_COMMENT, read_settings
 from ilref.isa.forms import Fields, Spelling, instruction_names, operands
 from ilref.isa.model import LANES, MAX_INSTRUCTIONS, UNITS, Bundle, Cf, Code, FetchOp
 from ilref.isa.opcodes import FETCH_CLAUSES, FETCH_FIELDS, opcodes, require_vliw, starts_alu_clause
@@ -20,8 +20,6 @@ from ilref.spec.chips import PREFERRED, Chip, chips
 
 MAX_CHARACTERS = 1 << 26
 
-# The Wii U assembler fills the header of its container from comments such as `; $MODE = "UniformRegister"`.
-_COMMUNITY_COMMENT = re.compile(r"^[ \t]*+;[ \t]*+\$[\w.\[\]]++[ \t]*+=", re.MULTILINE)
 _LOOKS_LIKE_LISTING = re.compile(
     r"^[ \t]*+(?:\d++[ \t]++[a-z]|(?:ALU\w*+|TEX|VTX|EXP(?:_DONE)?|[xyzwt]):|END_OF_PROGRAM)", re.I | re.MULTILINE
 )
@@ -71,7 +69,7 @@ def _quote(diagnostics: list[Diagnostic], lines: list[str]) -> None:
 
 def _read_either_dialect(lines: list[str], chip: Chip) -> Code:
     """The dialects differ in their literals, so without a header comment a CNT may still tell them apart."""
-    if chip.family == "r700" and any(map(_COMMUNITY_COMMENT.match, lines)):
+    if chip.family == "r700" and any(map(COMMUNITY_COMMENT.match, lines)):
         return _Reader(lines, chip, community=True).program()
     code = _Reader(lines, chip, community=False).program()
     if chip.family == "r700" and code.gprs is None and _miscounted(code):

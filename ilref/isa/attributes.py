@@ -56,7 +56,8 @@ def _choice(name: str, field: str, names: dict[int, str], also: Fields | None = 
     more = also or {}
 
     def show(fields: Fields) -> str | None:
-        return names.get(fields[field]) if all(fields.get(key, value) == value for key, value in more.items()) else None
+        applies = all(fields.get(key, value) == value for key, value in more.items())
+        return names.get(fields[field], str(fields[field])) if applies else None
 
     def read(text: str) -> Fields:
         return {field: values[text] if text in values else number(text)} | more

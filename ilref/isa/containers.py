@@ -14,7 +14,7 @@ from ilref.isa.decode import decode
 from ilref.isa.encode import MAX_BYTES
 from ilref.isa.model import Code
 from ilref.isa.opcodes import gcn_error
-from ilref.spec.chips import chip
+from ilref.spec.chips import PREFERRED, chip, chips
 
 GFD_MAGIC, ELF_MAGIC = b"Gfx2", b"\x7fELF"
 MAX_PARTS = 4096  # Sections or symbols in one ELF file.
@@ -29,12 +29,12 @@ _GFD_PROGRAMS = {
     15: ("compute", "cs"),
 }
 _CAL_DICTIONARY = 0x70000002  # The segment that lists what was compiled for each chip.
-_CAL_ENTRY = struct.Struct("<5I")  # CAL's target number, the kind of kernel, offset, size and flags.
-# For each of CAL's target numbers, the nearest chip that ilref has. Those after the last are GCN.
-_CAL_TARGETS = (
-    *("r600", "rv630", "rv630", "rv670", "rv770", "rv770", "rv710", "rv730", "cypress", "juniper"),
-    *("redwood", "cedar", "redwood", "redwood", "cedar", "cayman", "cayman", "barts", "barts", "cedar"),
-)
+_CAL_ENTRY = struct.Struct("<5I")  # The machine's number, the kind of kernel, offset, size and flags.
+_MAX_ENTRIES = 64
+# The nearest chip that ilref has to each machine number. Only 9 and the GCN numbers have been seen in real files.
+_CAL_MACHINES = dict(enumerate(("r600", "rv630", "rv630", "rv670", "rv770", "rv770", "rv710", "rv730", "cypress"), 1))
+_FIRST_GCN_MACHINE = 25
+_DEVICE = re.compile(rb"device:(\w+)")  # In the metadata of an OpenCL binary.
 _KERNEL_SYMBOL = re.compile(r"__OpenCL_(\w+)_kernel")
 
 
@@ -135,23 +135,49 @@ def _read_elf(data: bytes, base: int) -> _Elf:
 def _elf_programs(data: bytes) -> Iterator[Packed]:
     """An OpenCL binary holds a CAL image for each kernel."""
     elf = _read_elf(data, 0)
-    yield from _cal_programs(data, elf, "kernel", 0)
+    device = match[1].decode().lower() if (match := _DEVICE.search(data)) else ""
+    yield from _cal_programs(data, elf, "kernel", 0, device)
     if sum(size for _, size in elf.kernels.values()) > len(data):
         raise _damaged(0, "the kernels are larger than the file")
     for name, (offset, size) in elf.kernels.items():
         image = _part(data, offset, size, f"kernel {name}")
-        yield from _cal_programs(image, _read_elf(image, offset), name, offset)
+        if image.startswith(ELF_MAGIC):
+            yield from _cal_programs(image, _read_elf(image, offset), name, offset, device)
 
 
-def _cal_programs(data: bytes, elf: _Elf, name: str, base: int) -> Iterator[Packed]:
-    """Each entry of the dictionary has two text sections: the IL, then the machine code."""
+def _cal_programs(data: bytes, elf: _Elf, name: str, base: int, device: str) -> Iterator[Packed]:
+    """Each entry of the dictionary has a text section, which is the IL or the machine code for one chip."""
     if elf.dictionary is None:
         return
     dictionary = _part(data, *elf.dictionary, "the list of targets", base)
-    if len(dictionary) % _CAL_ENTRY.size or len(dictionary) > 4 * len(_CAL_TARGETS) * _CAL_ENTRY.size:
+    if len(dictionary) % _CAL_ENTRY.size or len(dictionary) > _MAX_ENTRIES * _CAL_ENTRY.size:
         raise _damaged(base + elf.dictionary[0], "the list of targets has the wrong length")
+    found: dict[tuple[int, int], tuple[int, bytes]] = {}
     for machine, _, start, size, _ in _CAL_ENTRY.iter_unpack(dictionary):
-        texts = [_part(data, *text, "a section", base) for text in elf.texts if start <= text[0] < start + size][:2]
-        if texts:
-            target = _CAL_TARGETS[machine] if machine < len(_CAL_TARGETS) else "tahiti"
-            yield Packed(name, target, texts[-1], texts[0] if len(texts) > 1 else b"")
+        for span in [span for span in elf.texts if start <= span[0] < start + size][:1]:
+            found[span] = machine, _part(data, *span, "a section", base)
+    tokens = next((text for _, text in found.values() if _is_il(text)), b"")
+    compiled = [(machine, text) for machine, text in found.values() if text is not tokens]
+    for machine, text in compiled:
+        yield Packed(name, device if device in chips() else _target(machine, text), text, tokens)
+    if tokens and not compiled:
+        yield Packed(name, PREFERRED[0], b"", tokens)
+
+
+def _is_il(text: bytes) -> bool:
+    """The second token is a version. In machine code that word has an opcode in its high bits."""
+    version = int.from_bytes(text[4:8], "little")
+    return bool(version & 0xFF00) and version < 1 << 21
+
+
+def _target(machine: int, machine_code: bytes) -> str:
+    """The numbers between Cypress and GCN are not published, so the code itself has to say which family it is for."""
+    if machine in _CAL_MACHINES:
+        return _CAL_MACHINES[machine]
+    if machine >= _FIRST_GCN_MACHINE:
+        return "tahiti"
+    try:
+        decode(machine_code, chip("cayman"))
+    except Error:
+        return "cypress"
+    return "cayman"

@@ -12,6 +12,7 @@ from ilref.isa.words import SLOT
 LOOP_STARTS = frozenset({"LOOP_START", "LOOP_START_DX10", "LOOP_START_NO_AL"})
 BRANCHES = LOOP_STARTS | {"LOOP_END", "LOOP_BREAK", "LOOP_CONTINUE", "JUMP", "ELSE", "POP_JUMP", "CALL"}
 MAX_CALL_DEPTH = 32
+MAX_FRAMES = 1024  # The most that the 8 bits of STACK_SIZE could hold.
 
 # What each instruction does, in order. "run" is its clause or any other work of its own, and "pops" is POP_COUNT pops.
 _STEPS = {
@@ -137,6 +138,8 @@ class _Routine:
         top = self.frames[-1]
         loop = top if top.is_loop else top.loop
         if step in ("push", "loop"):
+            if len(self.frames) > MAX_FRAMES:
+                raise error("too-large", f"{place(n, cf)} nests more than {MAX_FRAMES} pushes and loops", cf.line)
             is_loop = step == "loop"
             elements = top.elements + (self.entry_size if is_loop else 1)
             self.frames.append(_Frame(n, is_loop, elements, top.pushes + (not is_loop), loop))
@@ -175,7 +178,7 @@ class _Routine:
         if target in self.callers or len(self.callers) > MAX_CALL_DEPTH:
             raise self._unbalanced(n, f"nests calls more than {MAX_CALL_DEPTH} deep")
         if target not in self.needs:
-            if any(target in span for span in self.flow.routines.values()):
+            if not ends_routine(self.code.cf[target - 1]):
                 raise error("bad-jump", f"{place(n, cf)} goes into the middle of another routine", cf.line)
             self.needs[target] = _Routine(self.code, self.flow, self.needs, (*self.callers, target)).follow()
         self._reach(self.needs[target] + self.entry_size // 2)

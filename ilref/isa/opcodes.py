@@ -15,6 +15,10 @@ FETCH_CLAUSES = frozenset({"TEX", "TEX_ACK", "VTX", "VTX_ACK", "VTX_TC", "VTX_TC
 # These only say that another field holds the opcode.
 ESCAPES = frozenset({"LDS_IDX_OP", "MEM", "MEM_GDS"})
 EARLY_FAMILIES = ("r600", "r700")
+# Each of these is another opcode whose last source is the result of the unit that many above, in the same bundle.
+CHAINED = {"DOT": ("MULADD", 1), "DOT_IEEE": ("MULADD_IEEE", 1)} | {
+    f"{op}_PREV": (op, 2) for op in ("ADD", "MUL", "MUL_IEEE", "MULADD", "MULADD_IEEE")
+}
 
 
 class Opcode(NamedTuple):
@@ -33,13 +37,13 @@ def opcodes(family: str) -> dict[str, Opcode]:
     found = {}
     for name, record in records("isa").items():
         if family in record["numbers"]:
-            mnemonic = record.get("mnemonic", name)
+            mnemonic: str = record.get("mnemonic", name)
             found[name] = Opcode(
                 name,
                 record["field"],
                 record["numbers"][family],
                 mnemonic,
-                record.get("listing", mnemonic),
+                record.get("listing") or mnemonic,
                 record.get("source_count", 0),
                 record.get("slots", {}).get(family, ""),
             )

@@ -28,6 +28,7 @@ from ilref.isa.model import (
     Source,
 )
 from ilref.isa.opcodes import (
+    CHAINED,
     EARLY_FAMILIES,
     bundle_size,
     literal_slots,
@@ -219,6 +220,11 @@ def _slot_faults(bundle: Bundle, placed: list[int], chip: Chip) -> Iterator[tupl
             yield alu, ("slot-rule", f"two operations need unit {UNITS[unit]}", advice)
         elif alu.unit not in (None, unit):
             yield alu, _misplaced(alu, unit, chip.family)
+        elif alu.op in CHAINED and unit + CHAINED[alu.op][1] not in set(placed) - {T_UNIT}:
+            advice = (
+                f"use {CHAINED[alu.op][0]}, or put what it builds on {CHAINED[alu.op][1]} unit(s) further towards w"
+            )
+            yield alu, ("slot-rule", f"{name} has no result in its bundle to build on", advice)
         elif position and unit < placed[position - 1]:
             message = f"unit {UNITS[unit]} comes after unit {UNITS[placed[position - 1]]}"
             yield alu, ("slot-rule", message, "write the operations in the order x, y, z, w, t")

@@ -1,6 +1,7 @@
 """Lifts an ALU clause. PV, PS, the predicate, AR and the LDS queues all end with it, so they are plain values."""
 
 from collections import deque
+from collections.abc import Sequence
 from functools import cache, partial
 
 from ilref.ir.nodes import Access, Input, Modifiers, Operand
@@ -28,7 +29,7 @@ from ilref.isa.model import (
     Bundle,
     Source,
 )
-from ilref.isa.opcodes import EARLY_FAMILIES, opcodes, operations
+from ilref.isa.opcodes import CHAINED, EARLY_FAMILIES, opcodes, operations
 from ilref.isa.rules import kcache_place, kcache_window
 from ilref.spec.store import records
 
@@ -66,9 +67,13 @@ class AluClause:
         produced: dict[int, Operand] = {}
         placed: dict[int, Alu] = {}
         for slots in operations(bundle, self.family):
-            builder.line = next(iter(slots.values())).line
-            produced |= self._operation(slots)
             placed |= slots
+            builder.line = (first := next(iter(slots.values()))).line
+            if first.op not in CHAINED:
+                produced |= self._operation(slots)
+        for unit, alu in sorted(placed.items(), reverse=True):
+            if alu.op in CHAINED:
+                produced[unit] = self._chained(alu, produced.get(unit + CHAINED[alu.op][1], 0))
         for unit, alu in sorted(placed.items()):
             builder.line = alu.line
             value = produced.setdefault(unit, 0)
@@ -113,16 +118,12 @@ class AluClause:
         ordered = [readers[position] for position in range(len(readers))]
         args = [self._read(*reader) for reader in ordered]
         sets_mask = next((alu for alu in slots.values() if alu.update_exec_mask), None)
-        modifiers = Modifiers(
-            sum(source.neg << k for k, (_, source) in enumerate(ordered)),
-            sum(source.abs << k for k, (_, source) in enumerate(ordered)),
-            OMOD_SCALES[0 if sets_mask and self.family == "cayman" else max(alu.omod for alu in slots.values())],
-            any(alu.clamp for alu in slots.values()),
-        )
+        omod = 0 if sets_mask and self.family == "cayman" else max(alu.omod for alu in slots.values())
+        modifiers = _modifiers([source for _, source in ordered], omod, any(alu.clamp for alu in slots.values()))
         if first.op == "FLT_TO_INT" and self.family == "evergreen" and unit != T_UNIT:
             args = [builder.compute("RNDNE", *args)]  # Only the t unit truncates.
         names = _result_names(first.op)
-        results = builder.emit(first.op, args, None if modifiers == Modifiers() else modifiers, len(names))
+        results = builder.emit(first.op, args, modifiers, len(names))
         if "kill" in names:
             builder.emit("discard", (self._where_run(first, results[0], 0),))
         elif "predicate" in names:
@@ -132,6 +133,12 @@ class AluClause:
             if sets_mask:
                 self.staying, self.mask_operation = outcome, sets_mask.omod if self.family == "cayman" else 0
         return {u: results[part.result] for u, part in zip(slots, parts, strict=True) if part.result is not None}
+
+    def _chained(self, alu: Alu, above: Operand) -> Operand:
+        self.builder.line = alu.line
+        sources = alu.sources[: opcodes(self.family)[alu.op].source_count]
+        args = [*(self._read(alu, source) for source in sources), above]
+        return self.builder.emit(CHAINED[alu.op][0], args, _modifiers(sources, alu.omod, alu.clamp), 1)[0]
 
     def _where_run(self, alu: Alu, value: Operand, otherwise: Operand) -> Operand:
         condition = self._condition(alu)
@@ -149,8 +156,8 @@ class AluClause:
         if self.family == "cayman" and alu.gpr:
             raise builder.unsupported("MOVA_INT into a control-flow index register")
         value = self._read(alu, source)
-        if source.neg or source.abs:
-            (value,) = builder.emit("MOV", (value,), Modifiers(source.neg, source.abs), 1)
+        if modifiers := _modifiers([source]):
+            (value,) = builder.emit("MOV", (value,), modifiers, 1)
         if not alu.op.endswith("_INT"):
             value = builder.compute("ADD", value, _HALF) if alu.op == "MOVA" else value
             value = builder.compute("FLT_TO_INT", builder.compute("FLOOR", value))
@@ -207,6 +214,12 @@ class AluClause:
             raise builder.unsupported(f"an operation that reads source selector {source.sel}")
         access = Access(builder.memory(f"cb{bank}"), 16, 0, (source.chan,))
         return builder.load(row if index is None else builder.add(index, row), access)[0]
+
+
+def _modifiers(sources: Sequence[Source], omod: int = 0, clamp: bool = False) -> Modifiers | None:
+    negate = sum(source.neg << k for k, source in enumerate(sources))
+    absolute = sum(source.abs << k for k, source in enumerate(sources))
+    return Modifiers(negate, absolute, OMOD_SCALES[omod], clamp) if negate or absolute or omod or clamp else None
 
 
 def _shared_register(number: int, chan: int) -> Access:

@@ -6,7 +6,7 @@ from ilref.ir.interface import GROUP_SIZE_ROW, LAUNCH_CONSTANTS
 from ilref.ir.nodes import Access, Fetch, Input, Operand, Variable
 from ilref.isa.attributes import DATA_FORMATS
 from ilref.isa.conventions import ATOMIC_RETURNS, buffer_memory, buffer_stride, words_in
-from ilref.isa.lift.builder import FLOAT_ONE, Builder
+from ilref.isa.lift.builder import FLOAT_ONE, TRUE, Builder
 from ilref.isa.lift.share import share_operation
 from ilref.isa.lift.transfer import RETURNED, Place, memory_place
 from ilref.isa.model import LANES, SEL_0, SEL_1, FetchOp
@@ -18,6 +18,7 @@ _SET_STATE = {"SET_GRADIENTS_H": "horizontal", "SET_GRADIENTS_V": "vertical", "S
 _INDEX_MODES = ("resource_index_mode", "sampler_index_mode", "buffer_index_mode", "uav_index_mode")
 _NORM, _INT = 0, 1
 _FFT_PERMUTE = 1
+_EIGHTH = 0x3E000000
 
 
 class Fetches:
@@ -78,7 +79,19 @@ class Fetches:
             tuple((fetch[f"offset_{lane}"] ^ 16) - 16 for lane in "xyz"),
             fetch["inst_mod"],
         )
-        self._deliver(fetch, dict(enumerate(builder.emit(fetch.op, args, fixed, 4))))
+        op = self._biased(fetch, args)
+        self._deliver(fetch, dict(enumerate(builder.emit(op, args, fixed, 4))))
+
+    def _biased(self, fetch: FetchOp, args: list[Operand]) -> str:
+        """Moves LOD_BIAS into the w coordinate, and gives the opcode that reads it there."""
+        builder = self.builder
+        if not fetch["lod_bias"]:
+            return fetch.op
+        if fetch.op not in ("SAMPLE", "SAMPLE_L", "SAMPLE_LB"):
+            raise builder.unsupported(f"{fetch.op} with LOD_BIAS")
+        eighths = builder.compute("INT_TO_FLT", ((fetch["lod_bias"] ^ 64) - 64) & TRUE)
+        args[3] = builder.compute("MULADD", eighths, _EIGHTH, 0 if fetch.op == "SAMPLE" else args[3])
+        return "SAMPLE_LB" if fetch.op == "SAMPLE" else fetch.op
 
     def _memory_of(self, number: int, kinds: tuple[str, ...] = ("",)) -> str:
         name = buffer_memory(number)

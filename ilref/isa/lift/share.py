@@ -17,6 +17,7 @@ def share_operation(builder: Builder, op: str, memory: str, args: Sequence[Opera
     name = op.split("_", 1)[1].removesuffix("_RET")
     address, a, b = (*args, 0, 0)[:3]
     word = Access(memory, 1)
+    accesses: list[tuple[str, Access, Operand, Operand, Operand]]
     if name in _TWICE:
         single = name.removesuffix("_REL").removesuffix("2")
         accesses = [(single, word, address, a, 0), (single, word._replace(offset=offset * _TWICE[name]), address, b, 0)]
