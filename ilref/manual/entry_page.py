@@ -99,7 +99,5 @@ def _sighting(record: Record, showcases: dict[str, Showcase]) -> tuple[Translati
     assert best.example.compiled is not None
     lines = best.lines_of_opcode[opcode]
     origins = {best.example.compiled.origins[line - 1] for line in lines}
-    # The inputs stay, for the editor. The result and the note belong to the example's own page and chip.
-    example = replace(best.example, results=[], diagnostics=[], note="")
     makers = [maker for maker, found in candidates if opcode in found.opcodes and maker.startswith("instruction/")]
-    return replace(best, example=example, source_lines=origins, isa_lines=lines), list(dict.fromkeys(makers))
+    return replace(best, source_lines=origins, isa_lines=lines), list(dict.fromkeys(makers))

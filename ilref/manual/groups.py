@@ -28,7 +28,7 @@ TITLES = {
     "move": "Moves and selects",
     "arithmetic": "Float arithmetic",
     "transcendental": "Roots, powers and angles",
-    "compare": "Float comparisons",
+    "compare": "Comparisons",
     "conversion": "Conversions",
     "integer": "Integers",
     "bit": "Bits",

@@ -16,6 +16,8 @@ Context = dict[str, object]
 STATUSES = ("runs", "checks", "name-only")
 EVIDENCE = ("documented", "seen", "inferred")
 STAGES = {"ps": "Pixel", "cs": "Compute", "vs": "Vertex", "gs": "Geometry", "hs": "Hull", "ds": "Domain"}
+SHEET_COLUMN = 36  # Characters.
+UNGLOSSED = ("atomic", "flow", "declaration", "int64")  # Their names say as much as C would.
 IL_OVERVIEWS = ("reference/registers", "reference/instructions")
 
 
@@ -49,7 +51,19 @@ def _il_groups(wanted: Callable[[Record], object]) -> dict[str, list[Record]]:
 
 
 def _cheat_sheet(_docname: str) -> Context:
-    return {"listed": _il_groups(lambda record: record.get("status", "runs") == "runs")}
+    """What CAL kernels can use. A name stands beside its equivalent in C, where that is short enough for a column."""
+    listed = {}
+    for group, records in _il_groups(
+        lambda record: record.get("status") == "runs" and record.get("class") == "cal"
+    ).items():
+        glossed: dict[str, list[Record]] = {}
+        for record in records:
+            texts = (record.get("equivalents", {}).get(language, "") for language in ("opencl", "cuda", "hlsl"))
+            fitting = (text for text in texts if 0 < len(text) <= SHEET_COLUMN - len(record["name"]))
+            glossed.setdefault(next(fitting, "") if group not in UNGLOSSED else "", []).append(record)
+        others = glossed.pop("", [])
+        listed[group] = glossed, others
+    return {"listed": listed}
 
 
 def _equivalents(_docname: str) -> Context:
@@ -78,10 +92,10 @@ def _notes(key: str) -> Callable[[str], Context]:
         for record in names.entry_records():
             for note in record.get(key, ()):
                 notes.setdefault(note, []).append(record["id"])
-        by_members: dict[tuple[str, ...], list[str]] = {}
+        by_kind: dict[str, dict[tuple[str, ...], list[str]]] = {}
         for note, members in notes.items():
-            by_members.setdefault(tuple(members), []).append(note)
-        return {"notes": by_members}
+            by_kind.setdefault(members[0].partition("/")[0], {}).setdefault(tuple(members), []).append(note)
+        return {"notes_of_kind": by_kind}
 
     return gather
 

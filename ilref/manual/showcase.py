@@ -48,7 +48,9 @@ def showcase(record_id: str) -> Showcase:
 
 
 def lines_naming(record_id: str, example: Shown) -> set[int]:
-    """The lines of an example that use a record. A register's declaration does not count as a use."""
+    """The lines of an example that use a record, or that give a diagnostic. Declaring a register is not a use."""
+    if record_id.startswith("diagnostic/"):
+        return {found.line for found in example.diagnostics if f"diagnostic/{found.code}" == record_id}
     named = [[found for _, _, found in line if found] for line in lines_of(example.source, example.language)]
     return {
         number
@@ -68,7 +70,7 @@ def _translate(record: Record, examples: list[Shown], target: str) -> Translatio
             except Error as refusal:
                 refusals.append(refusal.diagnostics[0].message)
                 continue
-            example = replace(example, target=target, compiled=listing)
+            example = replace(example, target=target, compiled=listing, results=[], diagnostics=[], note="")
         return translation(example, lines_naming(record["id"], example))
     return f"The example is not for these chips: {refusals[0]}."
 

@@ -50,4 +50,4 @@ def table(name: str, array: NDArray[Any], most_rows: int, is_hex: bool = False, 
     if len(starts) > most_rows:
         rows.append(("…", []))
     dtype = kind or f"{array.dtype.kind}{8 * array.itemsize}"
-    return Table(name, f"{dtype} {'×'.join(map(str, array.shape))}", rows)
+    return Table(name, f"{dtype}{list(array.shape)}", rows)

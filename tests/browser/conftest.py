@@ -6,6 +6,7 @@ ILREF_TEST_SITE names a site that is already built, to use in its place. ILREF_C
 import fcntl
 import functools
 import http.server
+import json
 import os
 import shutil
 import subprocess
@@ -38,6 +39,13 @@ def site(tmp_path_factory):
             )
             assert run.returncode == 0, run.stderr
     return shared / "site"
+
+
+@pytest.fixture(scope="session")
+def site_index(site):
+    """The search index that the pages load."""
+    script = (site / "_static" / "search-index.js").read_text()
+    return json.loads(json.loads(script[script.index("(") + 1 : script.rindex(")")]))
 
 
 @pytest.fixture(scope="session")

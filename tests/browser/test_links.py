@@ -1,5 +1,4 @@
 import html
-import json
 import os
 import re
 from functools import cache
@@ -38,7 +37,5 @@ def test_no_link_is_broken_and_nothing_is_loaded_from_another_host(site):
     assert not broken
 
 
-def test_every_search_result_has_a_target(site):
-    script = (site / "_static" / "search-index.js").read_text()
-    index = json.loads(json.loads(script[script.index("(") + 1 : script.rindex(")")]))
-    assert not [row[3] for row in index["documents"] if is_broken(str(site), row[3])]
+def test_every_search_result_has_a_target(site, site_index):
+    assert not [row[3] for row in site_index["documents"] if is_broken(str(site), row[3])]

@@ -44,10 +44,10 @@ def test_a_page_loads_cleanly_and_fits_a_phone(page, static_url, name):
 
 
 def test_the_index_filters_and_opens_a_row_in_place(page, static_url):
-    page.goto(f"{static_url}reference/instructions.html?family=lds")
+    page.goto(f"{static_url}reference/instructions.html?family=bit")
     old, new = (
         page.locator(".index-row", has=page.locator(f"summary code:text-is('{name}')"))
-        for name in ("lds_read_vec", "lds_load")
+        for name in ("iand", "ubit_extract")
     )
     expect(new).to_be_visible()
     page.get_by_label("Chip").select_option("rv770")

@@ -25,7 +25,8 @@ AWKWARD = [
 ]
 
 
-def test_the_page_ranks_as_python_does(page, static_url):
+def test_the_page_ranks_as_python_does(page, static_url, site_index, monkeypatch):
+    monkeypatch.setattr("ilref.spec.search.index", lambda: site_index)
     chooser = random.Random(2)
     records = chooser.sample(names.entry_records(), 60)
     queries = [*QUERIES, *AWKWARD, *(record["name"].upper() for record in records)]
