@@ -108,6 +108,7 @@ class Register:
     indexes: tuple[int, int] = (0, 0)  # The fewest and most pairs of brackets.
     declared_by: tuple[str, ...] = ()
     highest: int = 2**32 - 1  # Of its number.
+    highest_in_pixel: int = 2**32 - 1
     most: int = 0  # Elements that a declaration may ask for.
 
     @property

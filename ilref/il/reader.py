@@ -83,6 +83,8 @@ def _checked(source: str | bytes, target: str | None) -> Module:
     program, definitions, stage, stage_line = outline(script, report)
     statements = macros.expand(program, definitions, report)
     declared = declarations.gather(statements, report)
+    if stage == "ps":
+        rules.check_pixel_numbers(declared, report)
     target_chip = check_target(statements, stage, stage_line, named, report)
     main, functions = blocks.nest(statements, report)
     report.raise_errors()

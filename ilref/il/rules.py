@@ -35,6 +35,15 @@ def check_operands(statements: list[Statement], report: Report, macro: Macro | N
                 _special(statement, operand, column, macro, report)
 
 
+def check_pixel_numbers(declarations: list[Statement], report: Report) -> None:
+    """A pixel kernel has fewer outputs than the other stages."""
+    for statement in declarations:
+        for operand in statement.dsts:
+            if operand.number > (highest := grammar.register(operand.register).highest_in_pixel):
+                message = f"in a pixel kernel the number of `{operand.register}` is at most {highest}"
+                report.error(statement, "bad-value", message, "write further results to `g`", operand.column)
+
+
 def _destination(statement: Statement, operand: Operand, kind: str, report: Report) -> None:
     if kind == "mask" and operand.register != "mem":
         hint = "its first operand only says which lanes to store, as in `mem.xy__`"

@@ -39,3 +39,8 @@ def test_findings_are_exactly_those_marked(path):
 def test_the_column_points_at_the_mistake(line, culprit):
     (found,) = check(f"il_ps_2_0\n{line}\nend")
     assert line[found.column - 1 :].startswith(culprit)
+
+
+def test_the_program_in_the_manual_is_clean():
+    page = (Path(__file__).parents[2] / "book/tools/il-text.md").read_text(encoding="utf-8")
+    assert check(page.split("```text\n")[1].split("```")[0]) == []

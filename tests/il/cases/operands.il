@@ -1,5 +1,7 @@
 il_ps_2_0
 dcl_cb cb0[2]
+dcl_output_generic o7
+dcl_output_generic o8           ; error: bad-value "at most 7"
 dcl_literal l0, 1, 2.0, 0x3, -4.0f
 dcl_literal l1, 1, 2, 3         ; error: operand-count
 dcl_literal l2, 1, 2, 3, four   ; error: bad-number
