@@ -102,6 +102,11 @@ def alu_names(family: str) -> dict[str, Opcode]:
     }
 
 
+def _decimal(bits: int) -> str:
+    text = f"{struct.unpack('<f', struct.pack('<I', bits))[0]:.10g}"
+    return f"{text}.0" if text.lstrip("-").isdigit() else text
+
+
 class _Speller:
     """Spells the operands of one operation, and notes whether they have shown its index mode."""
 
@@ -117,7 +122,7 @@ class _Speller:
         text = _INLINE_NAMES.get(sel) or self.names[sel]
         if sel == LITERAL:
             bits = self.literals[source.chan] if source.chan < len(self.literals) else 0
-            text = f"(0x{bits:08X}, {struct.unpack('<f', struct.pack('<I', bits))[0]:.10g}f)"
+            text = f"(0x{bits:08X}, {_decimal(bits)}f)"
         elif sel in (PV, PS):
             text += str(self.previous)
         elif text in ("1", "-1") and (source.neg or source.abs):

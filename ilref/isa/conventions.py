@@ -17,6 +17,7 @@ Addresses are those below; a word is 4 bytes and a row 16.
 - **gds** is a GDS opcode whose source swizzle gives the byte address, then the operands. The old word is selector 0.
   With `alloc_consume` the memory is **counterN**, where N is `uav_id`.
 - **lds** on R700: LOCAL_DS_WRITE puts selector k at word `dst_index + k` of the work-item's own `dst_stride` words.
+  Its number is that in the group with `simd_wave_rel`, and otherwise that in the wavefront.
   LOCAL_DS_READ takes the owner from selector x and the word from selector y plus `rd_offset`. These chips have no
   barrier opcode, so a control-flow NOP that does not end the program stands for one.
 - **sr** n is GPR n, relative, with INDEX_SHARED. The **timer** is TIME_LO and TIME_HI, or is listed in `Code.entry`.

@@ -27,7 +27,6 @@ class Fetches:
         # An LDS read does not say how the LDS is divided; the writes do.
         writes = [fetch for fetch in builder.code.fetches() if fetch.op == "LOCAL_DS_WRITE"]
         self.owner_stride = 4 * max([1, *(write["dst_stride"] for write in writes)])
-        self.wavefront_relative = any(write["simd_wave_rel"] for write in writes)
 
     def lift(self, fetch: FetchOp) -> None:
         builder = self.builder
@@ -157,6 +156,8 @@ class Fetches:
 
     def _share_write(self, fetch: FetchOp) -> None:
         builder, owner = self.builder, self._own_number()
+        if not fetch["simd_wave_rel"]:
+            owner = builder.compute("AND_INT", owner, builder.code.chip.wavefront - 1)
         written = {lane: selector for lane, selector in enumerate(fetch.swizzle("src_sel")) if selector <= SEL_1}
         for step in range(fetch["burst_count"] + 1) if written else ():
             values = [builder.selected(fetch["src_gpr"] + step, sel, fetch["src_rel"]) for sel in written.values()]
@@ -168,9 +169,6 @@ class Fetches:
         if fetch["mux_cntl"] > _FFT_PERMUTE:
             raise builder.unsupported(f"MUX_CNTL({fetch['mux_cntl']})")
         owner, word = self._sources(fetch, 2)
-        if self.wavefront_relative:
-            first = builder.compute("AND_INT", self._own_number(), (1 << 32) - builder.code.chip.wavefront)
-            owner = builder.compute("ADD_INT", owner, first)
         more = () if word == 0 else (builder.compute("LSHL_INT", word, 2),)
         lanes = tuple(lane for lane in range(4) if fetch["write_mask"] >> lane & 1)
         index = builder.relative_index(fetch["dst_rel"])
