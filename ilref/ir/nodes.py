@@ -102,7 +102,20 @@ Node = Instruction | If | Loop
 
 # Operations that stay, and stay in order, even when nothing uses a result.
 EFFECTS = frozenset(
-    {"set", "break", "continue", "call", "store", "atomic", "barrier", "fence", "discard", "export", "RAT_STORE_TYPED"}
+    {
+        "set",
+        "break",
+        "continue",
+        "call",
+        "store",
+        "atomic",
+        "barrier",
+        "fence",
+        "discard",
+        "export",
+        "mark",
+        "RAT_STORE_TYPED",
+    }
 )
 
 

@@ -84,6 +84,8 @@ def as_array(name: str, value: Any) -> Array:
         while isinstance(first, list | tuple) and first:
             first = first[0]
         if type(first) in (int, float):
+            if array.dtype.kind != "f" and not -(2**31) <= array.min() <= array.max() < 2**32:
+                raise _bad(name, "has an integer that does not fit 32 bits; bind a NumPy array of int64")
             return array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
     if array.nbytes > MOST_BUFFER_BYTES:
         raise _bad(name, f"has {array.nbytes:,} bytes, and the limit is {MOST_BUFFER_BYTES:,}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from time import monotonic
 from typing import Any
@@ -26,6 +27,13 @@ class _TooSlow(Exception):
 @cache
 def has_native() -> bool:
     return find_spec("llvmlite") is not None
+
+
+def native_module(part: str = "") -> Any:
+    if not has_native():
+        hint = 'install it with `pip install llvmlite`, or use engine="numpy"'
+        raise error("no-native-engine", "the native engine needs llvmlite, which is missing", suggestion=hint)
+    return import_module(f"ilref.sim.native.{part}".rstrip("."))
 
 
 class Engines:
@@ -66,13 +74,5 @@ class Engines:
 
     def _engine(self, name: str) -> Any:
         if name not in self._made:
-            if name == "numpy":
-                self._made[name] = arrays.Engine(self.program)
-            elif has_native():
-                from ilref.sim import native
-
-                self._made[name] = native.Engine(self.program)
-            else:
-                hint = 'install it with `pip install llvmlite`, or use engine="numpy"'
-                raise error("no-native-engine", "the native engine needs llvmlite, which is missing", suggestion=hint)
+            self._made[name] = (arrays if name == "numpy" else native_module()).Engine(self.program)
         return self._made[name]

@@ -56,11 +56,11 @@ class OpenclCall:
                 bindings |= self._read(row)
             except (ValueError, IndexError, KeyError):
                 raise error("bad-launch", f"cannot read the kernel's comment `;{':'.join(row):.80}`") from None
+        bindings |= self._buffers() | {"cb0": self._launch_table(*sizes), "cb1": self._table}
         if unknown := sorted(given.keys() - self._used):
             raise error(
                 "bad-binding", f"the kernel has no argument {unknown[0]}", 0, f"it has {', '.join(sorted(self._used))}"
             )
-        bindings |= self._buffers() | {"cb0": self._launch_table(*sizes), "cb1": self._table}
         self.bindings = {name: value for name, value in bindings.items() if name in interface.names}
 
     def finish(self) -> dict[str, Array]:
@@ -119,9 +119,9 @@ class OpenclCall:
 
     def _local(self, name: str) -> int:
         size, start = self._argument(name), -(-self._lds_used // 16) * 16
-        if not hasattr(size, "__index__") or not 0 < size <= (room := self._interface.sizes.get("lds", 32768) - start):
+        if not isinstance(size, int | np.integer) or not 0 < size <= self._interface.sizes.get("lds", 32768) - start:
             raise _bad(name, "is `__local`, so it takes a size in bytes that fits the group's LDS")
-        self._lds_used = start + min(size, room)
+        self._lds_used = start + int(size)
         return start
 
     def _array(self, name: str, written: bool, value: Any = None) -> Array:

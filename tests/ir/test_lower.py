@@ -1,0 +1,105 @@
+"""Control flow against the same program in Python."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import ilref
+from tests.kernels import ENGINES, LEVELS, compute, pixel, rows
+
+NUMBERS = "dcl_literal l0, 0, 1, 2, 3\ndcl_literal l1, 10, 100, 1000, 5"
+SWITCH_IN_A_LOOP_IN_A_FUNCTION = f"""
+il_cs_2_0
+dcl_num_thread_per_group 24
+{NUMBERS}
+mov r0, l0.x
+call 1
+ieq r1.x, vAbsTidFlat.x, l1.w
+ret_logicalnz r1.x
+mov g[vAbsTidFlat.x].x, r0.x
+endmain
+func 1
+whileloop
+    iadd r0.y, r0.y, l0.y
+    ilt r1.x, l0.w, r0.y
+    break_logicalnz r1.x
+    imul r1.y, r0.y, vAbsTidFlat.x
+    umod r1.y, r1.y, l1.x
+    switch r1.y
+    case 1
+        iadd r0.x, r0.x, l0.y
+    default
+        iadd r0.x, r0.x, l1.x
+        iand r1.z, vAbsTidFlat.x, l0.z
+        break_logicalnz r1.z
+    case 2
+    case 3
+        iadd r0.x, r0.x, l1.y
+        break
+    case 4
+        continue
+    case 6
+        whileloop
+            ret_dyn
+        endloop
+    endswitch
+    iadd r0.x, r0.x, l1.z
+endloop
+inegate r0.x, r0.x
+ret
+endfunc
+end
+"""
+
+
+def in_python(item):
+    total = 0
+    for turn in (1, 2, 3):
+        case = turn * item % 10
+        if case == 4:
+            continue
+        if case == 6:
+            return total
+        total += 100 if case in (2, 3) else (case == 1) + 10 + (0 if item & 2 else 100)
+        total += 1000
+    return -total
+
+
+@pytest.mark.parametrize(("engine", "level", "optimize"), list(itertools.product(ENGINES, LEVELS, (True, False))))
+def test_switch_fall_through_and_early_returns(engine, level, optimize):
+    kernel = ilref.compile(SWITCH_IN_A_LOOP_IN_A_FUNCTION, optimize=optimize)
+    result = kernel.run(groups=(1,), g=rows(24), engine=engine, level=level)
+    assert result["g"][:, 0].tolist() == [0 if item == 5 else in_python(item) for item in range(24)]
+
+
+@pytest.mark.parametrize(("engine", "level"), list(itertools.product(ENGINES, LEVELS)))
+def test_the_deepest_nesting_that_is_allowed_runs(engine, level):
+    body = ["if_logicalnz vAbsTidFlat.x", "whileloop"] * 63 + ["mov g[0], r0.1"] + ["break", "endloop", "endif"] * 63
+    result = ilref.compile(compute(2, *body)).run(groups=(1,), g=np.zeros(4, np.float32), engine=engine, level=level)
+    assert result["g"].tolist() == [1] * 4
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_an_output_is_zero_where_it_was_not_written(level):
+    source = pixel("ftoi r0.x, vWinCoord0.x", "if_logicalnz r0.x", "mov o0.y, vWinCoord0.x", "endif")
+    assert ilref.compile(source).run(domain=(2, 1), level=level)["o0"].tolist() == [[[0, 0, 0, 0], [0, 1.5, 0, 0]]]
+
+
+def test_cmov_leaves_a_lane_alone_whatever_the_modifiers():
+    source = pixel("dcl_literal l0, 0.0, 1.0, 5.0, 7.0", "mov o0, l0.z", "cmov_sat o0.xy11, l0.xyxy, l0.w")
+    assert ilref.compile(source).run(domain=(1, 1))["o0"].ravel().tolist() == [5, 1, 5, 1]
+
+
+@pytest.mark.parametrize(
+    ("body", "codes"),
+    [
+        (["mov r0, r1", "mov o0, r0.1"], []),
+        (["mov r0.x, r1.1", "mov r2, r0", "mov o0, r2.x"], []),
+        (["mov r0.x, r1.1", "mov r2, r0", "mov o0, r2.y"], ["unwritten-temporary"]),
+        (["mov r0, vWinCoord0.xy", "mov o0, r0.xyxy"], []),
+        (["mov r0, vWinCoord0.xy", "mov o0, r0"], ["short-swizzle"]),
+    ],
+)
+def test_a_doubtful_lane_is_reported_only_when_a_result_needs_it(body, codes):
+    assert [found.code for found in ilref.check(pixel(*body))] == codes

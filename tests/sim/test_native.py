@@ -1,0 +1,192 @@
+"""The native engine against the NumPy engine, on every vector instruction set."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import ilref
+from ilref.ir.interface import Interface
+from ilref.ir.nodes import Access, Instruction, Program, Value
+from ilref.ir.primitives import PRIMITIVES
+from ilref.sim import arrays, engines, native
+from ilref.sim.job import Job
+from ilref.sim.native import host
+from ilref.sim.native.function import Function, Variant
+from tests.generated import generate
+from tests.kernels import LEVELS, compute, pixel, rows, same_bits
+
+PROGRAMS = int(os.environ.get("ILREF_PROGRAMS", 12))
+EDGES = [0, 1, 2, 31, 32, 33, 0x7FFFFF, 0x800000, 0x800001, 0xFFFFFF, 0x3F000000, 0x3F7FFFFF, 0x3F800000, 0x3FC00000]
+EDGES += [0x40000000, 0x4EFFFFFF, 0x4F000000, 0x4F800000, 0x7F7FFFFF, 0x7F800000, 0x7FC00000, 0x7FFFFFFF, 0x380FFFFF]
+EDGES += [0x38100000, 0x3FF00000, 0x41E00000, 0x7FF00000, 0x100000]
+COUNTDOWN = (
+    "dcl_literal l0, -1, 0, 0, 0",
+    "mov r0, g[0]",
+    "whileloop",
+    "break_logicalz r0.x",
+    "iadd r0, r0, l0.x",
+    "endloop",
+)
+
+
+@pytest.fixture(params=["", *host.LEVELS])
+def each_cpu(request, monkeypatch):
+    if request.param and not host.host_features().issuperset(host.LEVELS[request.param][1]):
+        pytest.skip(f"this CPU lacks {request.param}")
+    monkeypatch.setenv("ILREF_CPU", request.param)
+
+
+def primitives_program(names):
+    """Applies each primitive to words from `in`, and stores two words of its result in `out`."""
+    body = []
+
+    def emit(op, *args, attrs=None, results=1):
+        body.append(Instruction(op, args, tuple(Value() for _ in range(results)), attrs))
+        return body[-1].results[0] if results else None
+
+    column = emit("column")
+    words = [emit("load", column, attrs=Access("in", 24, 4 * k)) for k in range(6)]
+    for number, name in enumerate(names):
+        kinds, result_kind = PRIMITIVES[name]
+        makers = {"f64": lambda k: emit("pack", words[k + 3], words[k]), "bool": lambda k: emit("ult", words[k], 33)}
+        result = emit(name, *(makers.get(kind, words.__getitem__)(k) for k, kind in enumerate(kinds)))
+        if result_kind == "f64":
+            result = emit("dselect", emit("deq", result, result), result, 0x123)  # NaN payloads may differ.
+            stored = emit("low", result), emit("high", result)
+        else:
+            stored = emit("select", result, 1, 0) if result_kind == "bool" else result, 0
+        emit("store", column, *stored, attrs=Access("out", 8 * len(names), 8 * number, (0, 1)), results=0)
+    return Program(Interface("ps"), body)
+
+
+@pytest.mark.parametrize("doubles", [False, True])
+def test_every_primitive_gives_the_same_bits(each_cpu, doubles):
+    names = [name for name, (args, result) in PRIMITIVES.items() if doubles or "f64" not in (*args, result)]
+    rng = np.random.default_rng(2)
+    edges = np.uint32(EDGES + [word | 0x80000000 for word in EDGES])
+    data = np.concatenate([rng.choice(edges, (20000, 6)), rng.integers(0, 2**32, (5000, 6), np.uint32)])
+    results = []
+    for engine in (arrays, native):
+        results.append(np.zeros((len(data), len(names), 2), np.uint32))
+        job = Job(1, len(data), {"in": data, "out": results[-1]}, {}, 1, False, False, None, lambda _: None)
+        assert engine.Engine(primitives_program(names)).run(job) == []
+    floats = [PRIMITIVES[name].result == "f32" for name in names]
+    compare = [same_bits if is_float else np.array_equal for is_float in floats]
+    assert [name for k, name in enumerate(names) if not compare[k](results[0][:, k], results[1][:, k])] == []
+
+
+def assert_engines_agree(kernel, **arguments):
+    expected, actual = (kernel.run(**arguments, engine=engine) for engine in ("numpy", "native"))
+    assert [name for name in expected if not same_bits(expected[name], actual[name])] == []
+    assert actual.warnings == expected.warnings
+    return actual
+
+
+@pytest.mark.parametrize("seed", range(PROGRAMS))
+def test_generated_programs(seed):
+    target = ("cypress", "rv770", "cayman", "rv670")[seed % 4]
+    program = generate(seed, target)
+    for level in LEVELS:
+        assert_engines_agree(ilref.compile(program.source, target), **program.arguments, level=level)
+
+
+def test_a_generated_program_on_each_instruction_set(each_cpu):
+    program = generate(101, "cypress")
+    assert_engines_agree(ilref.compile(program.source), **program.arguments)
+
+
+@pytest.mark.parametrize("size", [2, 64, 200, 1024])
+@pytest.mark.parametrize("level", LEVELS)
+def test_barriers_in_a_loop_and_a_branch(size, level):
+    source = compute(
+        size,
+        f"dcl_lds_id(0) 4096\ndcl_literal l0, 2, 1, {size}, 0",
+        "mov r0.x, vAbsTidFlat.x\nmov r0.y, vThreadGrpIdFlat.x\nishl r1.x, vTidInGrpFlat.x, l0.x",
+        "iadd r1.y, vTidInGrpFlat.x, l0.y\numod r1.y, r1.y, l0.z\nishl r1.y, r1.y, l0.x",
+        "whileloop\nbreak_logicalz r0.y\niadd r0.y, r0.y, l0.y_neg(xyzw)\niand r0.z, r0.y, l0.y\nif_logicalz r0.z",
+        "lds_store_id(0) r1.x, r0.x\nfence_threads_lds\nlds_load_id(0) r0.x, r1.y\nfence_threads_lds",
+        "endif\nendloop\nmov g[vAbsTidFlat.x], r0.x",
+    )
+    result = assert_engines_agree(ilref.compile(source), groups=5, g=rows(5 * size), level=level)
+    numbers = np.arange(5 * size).reshape(5, size)
+    assert (result["g"][:, 0].reshape(5, size) == [np.roll(numbers[k], -((k + 1) // 2)) for k in range(5)]).all()
+
+
+@pytest.mark.parametrize(
+    ("update", "ufunc"),
+    [("add", np.add), ("sub", np.subtract), ("xor", np.bitwise_xor), ("min", np.minimum), ("and", np.bitwise_and)],
+)
+@pytest.mark.parametrize("bins", [64, 1 << 19])
+def test_threads_lose_no_atomic_update(update, ufunc, bins):
+    body = ["dcl_raw_uav_id(0)\ndcl_raw_uav_id(1)\ndcl_literal l0, 2, 252, 0, 0", "ishl r0.x, vAbsTidFlat.x, l0.x"]
+    body += ["uav_raw_load_id(0) r1.x, r0.x\niand r0.x, r0.x, l0.y", f"uav_{update}_id(1) r0.x, r1.x"]
+    data = np.random.default_rng(3).integers(-(2**31), 2**31, 1 << 20, np.int32) | 0x1010
+    start = np.full(bins, 0x7FFF0FFF, np.int32)
+    result = ilref.compile(compute(256, *body)).run(groups=4096, uav0=data, uav1=start, engine="native", threads=4)
+    assert (result["uav1"][:64] == ufunc.reduce([start[:64], *data.reshape(-1, 64)], dtype=np.int32)).all()
+
+
+def test_code_is_generated_for_aarch64():
+    cpu = host.Cpu("aarch64-unknown-linux-gnu", "generic", "+neon", "neon")
+    text = Function(primitives_program(["fmul", "ffma", "udiv"]), Variant(cpu, packed=False, wide=False)).text
+    assert "fmla\tv" in host.assembly(text, cpu)
+
+
+def test_a_feature_that_the_cpu_lacks_is_an_error(monkeypatch):
+    monkeypatch.setattr(host, "host_features", lambda: frozenset({"sse2"}))
+    with pytest.raises(ilref.Error, match="this CPU lacks it"):
+        host.cpu.__wrapped__("avx512")
+
+
+def test_without_llvmlite_numpy_is_the_default(monkeypatch):
+    monkeypatch.setattr(engines, "has_native", lambda: False)
+    kernel = ilref.compile(pixel("mov o0, vWinCoord0"))
+    assert kernel.run(domain=(4096, 2048), o0=np.zeros((2048, 4096), np.float32)).engine == "numpy"
+    with pytest.raises(ilref.Error, match="needs llvmlite"):
+        kernel.run(domain=(1, 1), engine="native")
+
+
+def test_the_callers_floating_point_mode_is_kept():
+    ilref.compile(pixel("mul o0, vWinCoord0, vWinCoord0")).run(domain=(4, 4), engine="native")
+    assert sys.float_info.min / len("four") > 0
+
+
+def test_one_compilation_serves_every_size(monkeypatch):
+    made = []
+    monkeypatch.setattr(native, "compiled", lambda *args: made.append(args) or host.compiled(*args))
+    kernel = ilref.compile(compute(64, "mov g[vAbsTidFlat.x], vAbsTidFlat"))
+    for groups in (1, 7, 900):
+        assert kernel.run(groups=groups, g=rows(64 * groups), engine="native")["g"][-1, 0] == 64 * groups - 1
+    assert len(made) == 1
+
+
+def test_a_long_loop_moves_to_the_native_engine_and_starts_afresh():
+    kernel = ilref.compile(compute(1, "iadd g[1], g[1], l0.x", *COUNTDOWN, "mov g[0], r0"))
+    g = np.int32([[10**7] * 4, [5] * 4])
+    assert kernel.run(groups=1, g=g, max_iterations=10**8, in_place=True).engine == "native"
+    assert g.tolist() == [[0] * 4, [4] * 4]
+
+
+def test_a_small_example_never_loads_llvm():
+    script = f"import ilref, sys; ilref.compile({pixel('mov o0, r0.1')!r}).run(domain=(4, 4)); print('llvmlite' in sys.modules)"
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60).stdout == "False\n"
+    )
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
+def test_an_interrupt_stops_a_run_of_days():
+    script = f"""
+import ilref, numpy, signal
+kernel = ilref.compile({compute(64, *COUNTDOWN, "mov g[1], r0")!r})
+kernel.run(groups=1, g=numpy.zeros(8, "i4"), engine="native")
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+kernel.run(groups=10**6, g=numpy.full(8, 10**9, "i4"), engine="native", max_iterations=2 * 10**9)
+"""
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert finished.stderr.endswith("KeyboardInterrupt\n")
