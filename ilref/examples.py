@@ -28,7 +28,8 @@ def run_example(
 ) -> Outcome:
     """Raises unless the example does what it says: its results, its warnings, or the error that it `fails` with."""
     source, target = example["source"], target or example.get("target")
-    kernel = result = None
+    kernel: Kernel | None = None
+    result = None
     try:
         if example.get("language") == "isa":
             kernel = assemble(source, target or "cypress")

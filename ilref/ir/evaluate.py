@@ -97,7 +97,7 @@ def _double_fma(a: Array, b: Array, c: Array) -> Array:
     fused = total + _sum_to_odd(total_lost, product_lost)
     factors = np.isfinite(a) & np.isfinite(b)
     ordinary = factors & np.isfinite(c) & (a != 0) & (b != 0)
-    result = np.where(ordinary, fused, np.where(factors & np.isinf(c), c, product + c))
+    result: Array = np.where(ordinary, fused, np.where(factors & np.isinf(c), c, product + c))
     extreme = ordinary & ~(np.isfinite(fused) & (abs(product) > 2.0**-900))
     if extreme.any():
         result[extreme] = list(map(_exact_fma, a[extreme], b[extreme], c[extreme]))

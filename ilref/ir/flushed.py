@@ -22,6 +22,6 @@ def flushed_values(program: Program) -> set[Operand]:
         flushed.update(node.results)
     doubtful += [bits for bits in reaches if isinstance(bits, int) and 0 < bits & 0x7FFFFFFF < 0x800000]
     while doubtful:
-        flushed.discard(value := doubtful.pop())  # type: ignore[arg-type]
+        flushed.discard(value := doubtful.pop())
         doubtful += reaches.pop(value, ())
     return flushed

@@ -110,7 +110,7 @@ class Tracer:
         return variables
 
     def _operator(self, name: str) -> Callable[..., Any]:
-        static: Callable[..., Any] = {"min": min, "max": max}.get(name) or getattr(operator, name)  # type: ignore[assignment]
+        static: Callable[..., Any] = {"min": min, "max": max}.get(name) or getattr(operator, name)
 
         def scalar(*args: Any) -> Any:
             return self.operate(name, *args) if any(isinstance(arg, Word) for arg in args) else static(*args)

@@ -86,7 +86,7 @@ class Statements:
         tracer = InstructionTracer(self.chip, self.declared, constants)
         sources = [operand for operand in record["operands"] if operand["role"] == "src"]
         sources += [{"name": f"src{k}", "type": "int"} for k in range(len(sources), len(statement.srcs))]
-        destination = next((operand for operand in record["operands"] if operand["role"] == "dst"), {})
+        destination: dict[str, Any] = next((operand for operand in record["operands"] if operand["role"] == "dst"), {})
         named = tuple(lane for lane, letter in enumerate(mask) if letter in LANES)
         tracer.names["mask"] = named
         tracer.names |= record.get("parameters", {}) | suffix_values(statement)
@@ -94,7 +94,7 @@ class Statements:
             vectors = tuple(tracer.vector(k, register) for register in range(source.get("registers", 1)))
             tracer.names[source["name"]] = vectors if "registers" in source else vectors[0]
         found = tracer.run(record["operation"])
-        results = {}
+        results: dict[tuple[int, int], Operand] = {}
         if destination.get("name") in found:
             value = found[destination["name"]]
             for register, vector in enumerate(value if "registers" in destination else (value,)):

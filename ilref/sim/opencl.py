@@ -1,4 +1,4 @@
-"""Binds the arguments of a kernel from AMD's OpenCL compiler by name, as AMD's runtime did from its `;ARGSTART` comments."""
+"""Binds the arguments of a kernel from AMD's OpenCL compiler by name, from its `;ARGSTART` comments."""
 
 from __future__ import annotations
 

@@ -57,7 +57,7 @@ def derived(name: str, build: Callable[[], Data], depends_on: object = None) -> 
     return data
 
 
-def _cached(path: str, key: object, build: Callable[[], object]) -> object:
+def _cached(path: str, key: Any, build: Callable[[], Any]) -> Any:
     try:
         with open(path, "rb") as file:
             stored_key, data = marshal.loads(file.read())

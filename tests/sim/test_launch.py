@@ -13,7 +13,8 @@ UAV_COPY = ilref.compile(
     compute(
         4,
         "dcl_raw_uav_id(0)\ndcl_raw_uav_id(1)\ndcl_literal l0, 2, 0, 0, 0",
-        "ishl r0.x, vAbsTidFlat.x, l0.x\nuav_raw_load_id(0) r1.x, r0.x\ninot r1.x, r1.x\nuav_raw_store_id(1) mem.x, r0.x, r1.x",
+        "ishl r0.x, vAbsTidFlat.x, l0.x\nuav_raw_load_id(0) r1.x, r0.x",
+        "inot r1.x, r1.x\nuav_raw_store_id(1) mem.x, r0.x, r1.x",
     )
 )
 

@@ -172,7 +172,8 @@ def test_a_long_loop_moves_to_the_native_engine_and_starts_afresh():
 
 
 def test_a_small_example_never_loads_llvm():
-    script = f"import ilref, sys; ilref.compile({pixel('mov o0, r0.1')!r}).run(domain=(4, 4)); print('llvmlite' in sys.modules)"
+    source = pixel("mov o0, r0.1")
+    script = f"import ilref, sys; ilref.compile({source!r}).run(domain=(4, 4)); print('llvmlite' in sys.modules)"
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60).stdout == "False\n"
     )

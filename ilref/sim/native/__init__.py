@@ -1,4 +1,4 @@
-"""The native engine: LLVM compiles the kernel for this CPU, with work-items as SIMD lanes, and threads share the launch."""
+"""The native engine: LLVM compiles the kernel for this CPU, with work-items as SIMD lanes."""
 
 from __future__ import annotations
 

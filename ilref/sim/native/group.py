@@ -7,6 +7,7 @@ included, waits in its frame.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from itertools import groupby
 
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
@@ -82,18 +83,24 @@ class Group:
         return self.wave.get(self._slots(key))
 
     def _block(self, block: list[Node]) -> None:
-        for meets, nodes in groupby(block, has_barrier):
+        for meets, nodes in [(meets, list(run)) for meets, run in groupby(block, has_barrier)]:
             if not meets:
-                self._each(lambda _: self._stretch(list(nodes)))  # noqa: B023, B031 - called at once, and once.
-                continue
-            for node in nodes:  # noqa: B031
-                {If: self._if, Loop: self._repeat, Instruction: self._barrier}[type(node)](node)  # type: ignore[operator]
+                self._each(partial(self._stretch, nodes))
+            for node in nodes if meets else ():
+                if isinstance(node, If):
+                    self._if(node)
+                elif isinstance(node, Loop):
+                    self._repeat(node)
+                else:
+                    self._barrier(node)
 
-    def _stretch(self, block: list[Node]) -> None:
+    def _stretch(self, block: list[Node], _: Parts) -> None:
         wave, nodes = self.wave, list(walk(block))
         inside, instructions = set(nodes), [node for node in nodes if isinstance(node, Instruction)]
         made = {result for node in instructions for result in node.results}
-        cells = {node.attrs: wave.variables[node.attrs] for node in instructions if isinstance(node.attrs, Variable)}
+        cells: dict[Hashable, list[Slot]] = {
+            node.attrs: wave.variables[node.attrs] for node in instructions if isinstance(node.attrs, Variable)
+        }
         changed = {node.attrs: cells[node.attrs] for node in instructions if node.op == "set"}
         if any(isinstance(node, Loop) for node in nodes):
             cells["iterations"] = changed["iterations"] = wave.iterations.slots()
