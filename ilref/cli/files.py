@@ -1,6 +1,7 @@
 """Reading a command's input and writing its output."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Iterable
@@ -52,7 +53,7 @@ def read(name: str) -> bytes:
 
 
 def as_text(data: bytes) -> str:
-    return data.decode("utf-8-sig", errors="replace")
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
 
 
 def refuse_overwrite(name: str, inputs: Iterable[str], force: bool) -> None:

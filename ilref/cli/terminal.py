@@ -19,13 +19,13 @@ _UNPRINTABLE = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], " ")
 
 
 def paint(text: str, style: str, stream: TextIO | None = None) -> str:
-    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not (stream or sys.stdout).isatty()
+    is_plain = not (stream or sys.stdout).isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     return text if is_plain or not text else f"\x1b[{STYLES[style]}m{text}{RESET}"
 
 
 def harmless(text: str) -> str:
     """A user's text without the characters that a terminal would obey."""
-    return text.translate(_UNPRINTABLE)
+    return text if text.replace("\n", "").isprintable() else text.translate(_UNPRINTABLE)
 
 
 def width() -> int:
@@ -36,6 +36,8 @@ def width() -> int:
 
 
 def visible_length(text: str) -> int:
+    if "\x1b" not in text:
+        return len(text)
     return len(text) - sum(code.index("m") + 2 for code in text.split("\x1b")[1:])
 
 
@@ -57,7 +59,8 @@ def inline(text: str) -> str:
     shown, is_bold = [], False
     for at, piece in enumerate(harmless(text).split("`")):
         if at % 2:
-            shown.append(paint(piece, "code") if paint(piece, "code") != piece else f"`{piece}`")
+            painted = paint(piece, "code")
+            shown.append(f"`{piece}`" if painted == piece else painted)
             continue
         for number, run in enumerate(_without_links(piece).split("**")):
             is_bold ^= number > 0

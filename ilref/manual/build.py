@@ -9,11 +9,12 @@ from pathlib import Path
 import ilref
 from ilref.errors import error
 from ilref.manual.publish import publish, refuse_clashes
+from ilref.manual.pyodide import add_pyodide
 from ilref.spec import store
 from ilref.spec.prose import DATA, prose_files
 
 
-def build(folder: Path, only: Sequence[str] = (), keep_going: bool = False) -> None:
+def build(folder: Path, only: Sequence[str] = (), keep_going: bool = False, with_pyodide: bool = True) -> None:
     """Writes the site into `folder`. `only` cuts it down to the front page and the pages that match a pattern.
 
     A wrong example or a broken reference is an error, and nothing is written unless `keep_going` asks for it.
@@ -24,6 +25,8 @@ def build(folder: Path, only: Sequence[str] = (), keep_going: bool = False) -> N
         _stage(work, only)
         is_sound = _run_jupyter_book(work, only)
         if is_sound or keep_going:
+            if with_pyodide:
+                add_pyodide(work / "html")
             publish(work / "html", folder)
     if not is_sound:
         raise error("build-failed", "the manual has the faults listed above")
@@ -37,7 +40,7 @@ def cached_site() -> Path:
     stamp_file = folder / ".ilref-stamp"
     if not stamp_file.exists() or stamp_file.read_text(encoding="utf-8") != stamp:
         shutil.rmtree(folder, ignore_errors=True)
-        build(folder)
+        build(folder, with_pyodide=False)
         stamp_file.write_text(stamp, encoding="utf-8")
     return folder
 

@@ -51,7 +51,7 @@ def _table(text: str) -> dict[str, Any]:
 
 def _expected(text: str) -> dict[str, str]:
     """MyST does not let an option start with a quotation mark, so `o0.xy` is written bare, as a dotted key."""
-    expected = {}
+    expected: dict[str, str] = {}
     for name, value in _table(text).items():
         expected |= (
             {f"{name}.{lanes}": cut for lanes, cut in value.items()} if isinstance(value, dict) else {name: value}

@@ -73,7 +73,7 @@ def _fields(record: Record) -> Iterator[tuple[str, float]]:
     """Each piece of a record's text, with the strength of a mention there."""
     if "id" in record:
         yield record["name"], NAME
-        yield _untyped_name(record), TERM
+        yield _untyped_name(record), NAME
         yield from ((name, TERM) for name in names.other_names(record) if name != record.get("enum"))
         yield record.get("enum", "").removeprefix("IL_OP_").removeprefix("IL_REGTYPE_").removeprefix("IL_"), SUMMARY
         yield Entry(record).summary, SUMMARY

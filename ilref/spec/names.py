@@ -5,6 +5,8 @@ A lookup runs through this module, so it avoids `re`. `conf/theme/static/ranking
 
 from __future__ import annotations
 
+import sys
+
 from ilref.spec import store
 
 TYPE_CHECKING = False
@@ -142,7 +144,8 @@ def _build_tables() -> dict[str, dict[str, str]]:
             built["loose"].setdefault(name, record["id"])
         words = source_modifiers if record["kind"] == "register" else _suffix_words(record)
         if words:
-            built["suffixes"][record["id"]] = " ".join(sorted(words))
+            # Equal strings that are one object are stored and loaded once.
+            built["suffixes"][record["id"]] = sys.intern(" ".join(sorted(words)))
     return built
 
 

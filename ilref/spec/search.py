@@ -69,8 +69,7 @@ def rank(query: str) -> Scores:
     """Documents and their scores, best first, with no more than one from each page."""
     query = query[: names.LONGEST_LINE]
     documents, forms = index()["documents"], index()["forms"]
-    written = identifiers(query)
-    words = [word for whole in written for word in ([whole] if "_" in whole and _readings(whole) else parts(whole))]
+    words = [word for written in re.findall(r"[A-Za-z0-9_]+", query) for word in _words(written)]
     content = [word for word in words if word not in index()["stop"]] or words
 
     total, matched = Counter[int](), Counter[int]()
@@ -91,6 +90,13 @@ def rank(query: str) -> Scores:
     for number in sorted(score, key=lambda number: (-score[number], number)):
         pages.setdefault(documents[number][3].partition("#")[0], number)
     return {number: score[number] for number in pages.values()}
+
+
+def _words(written: str) -> list[str]:
+    """A compound name stays whole if the index has it or something like it, and is otherwise taken apart."""
+    whole = written.lower().strip("_")
+    pieces = parts(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written).lower())
+    return [whole] if len(pieces) > 1 and _readings(whole) else pieces
 
 
 def _best(readings: dict[str, int]) -> Scores:

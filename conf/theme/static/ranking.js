@@ -17,7 +17,6 @@
     }));
 
   const wordsOf = (text) => text.split(/\s+/).filter(Boolean);
-  const partsOf = (identifier) => identifier.split("_").filter(Boolean);
   const pairs = (words) => words.slice(1).map((word, at) => `${words[at]} ${word}`);
 
   function withoutBrackets(text) {
@@ -87,6 +86,12 @@
     return readings;
   }
 
+  function wholeOrParts(written) {
+    const whole = written.toLowerCase().replace(/^_+|_+$/g, "");
+    const pieces = written.replace(/([a-z])(?=[A-Z])/g, "$1_").toLowerCase().split("_").filter(Boolean);
+    return pieces.length > 1 && readingsOf(whole).size ? [whole] : pieces;
+  }
+
   function best(readings) {
     const scores = new Map();
     for (const [term, share] of readings) {
@@ -102,8 +107,7 @@
   ilref.rank = (text) => {
     const query = text.slice(0, LONGEST_LINE);
     const { documents } = ilref.index;
-    const written = (query.toLowerCase().match(/[a-z0-9_]+/g) ?? []).map((word) => word.replace(/^_+|_+$/g, ""));
-    const words = written.flatMap((whole) => (whole.includes("_") && readingsOf(whole).size ? whole : partsOf(whole)));
+    const words = (query.match(/\w+/g) ?? []).flatMap(wholeOrParts);
     const content = words.some((word) => !stop.has(word)) ? words.filter((word) => !stop.has(word)) : words;
 
     const [total, matched] = [documents.map(() => 0), documents.map(() => 0)];
