@@ -16,24 +16,31 @@ sphinx:
       - sphinx_copybutton
       - sphinx_external_toc
       - ilref.manual.site
+      - ilref.manual.workbench
     # Paths are relative to the build's copy of book/, which has a copy of conf/ beside it.
     html_theme: theme
     html_theme_path: [../conf]
     html_theme_options: {}
     html_static_path: [../conf/static]
-    html_css_files: [page.css, listing.css, reference.css]
+    html_css_files: [page.css, listing.css, reference.css, workbench-page.css]
     html_js_files:
       - [ranking.js, {defer: defer}]
       - [search.js, {defer: defer}]
       - [page.js, {defer: defer}]
       - [filters.js, {defer: defer}]
+      - [workbench-loader.js, {defer: defer}]
+      - [workbench-page.js, {defer: defer}]
     html_copy_source: false
     html_use_index: false
     html_permalinks_icon: "#"
     pygments_style: none
     highlight_language: none
     myst_heading_anchors: 4
-    nb_ipywidgets_js: {}
+    # Local copies of what draws a notebook's widgets.
+    nb_ipywidgets_js:
+      vendor/require.js: {defer: defer}
+      workbench-widgets.js: {defer: defer}
+      vendor/embed-amd.js: {defer: defer}
     nb_merge_streams: true
     nb_execution_show_tb: true
     suppress_warnings: [myst.domains, etoc.glob]

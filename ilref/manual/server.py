@@ -1,11 +1,15 @@
-"""Serves a built manual to this computer alone."""
+"""Serves a built manual to this computer alone, and runs its workbenches' kernels."""
 
+import io
+import json
 from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ilref.errors import error
+from ilref.workbench.limits import REQUEST_BYTES, SECONDS, refusal
+from ilref.workbench.worker import Worker
 
 LOOPBACK = "127.0.0.1"
 
@@ -14,17 +18,25 @@ class Server(ThreadingHTTPServer):
     """Takes its port at once, so that a busy one is reported before a long build. Set `site` before serving."""
 
     site: Path
+    worker: Worker | None = None
+    request_queue_size = 64
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, seconds: float = SECONDS) -> None:
         try:
             super().__init__((LOOPBACK, port), Handler)
         except OSError as fault:
             message = f"cannot listen on port {port}: {fault.strerror}"
             raise error("port-in-use", message, suggestion="choose another with --port") from None
+        self.worker = Worker(seconds)
 
     @property
     def url(self) -> str:
         return f"http://{LOOPBACK}:{self.server_port}/"
+
+    def server_close(self) -> None:
+        super().server_close()
+        if self.worker:
+            self.worker.close()
 
     def handle_error(self, request: object, client_address: object) -> None:
         """A browser that leaves a page drops its connections, which is no fault."""
@@ -33,16 +45,66 @@ class Server(ThreadingHTTPServer):
 class Handler(SimpleHTTPRequestHandler):
     server: Server
     timeout = 30
+    disable_nagle_algorithm = True
 
     def __init__(self, request: Any, client_address: Any, server: Server) -> None:
         super().__init__(request, client_address, server, directory=str(server.site))
 
     def send_head(self) -> BinaryIO | None:
-        # Another site's name can be pointed at this address; its pages must get nothing.
-        if self.headers.get("Host", "").rsplit(":", 1)[0] not in (LOOPBACK, "localhost"):
+        if not self._is_local():
             self.send_error(HTTPStatus.FORBIDDEN, "This manual answers only to localhost")
-            return None
-        return super().send_head()
+        elif self.path == "/_static/engine.json":
+            return self._json_head(HTTPStatus.OK, json.dumps({"kind": "server"}).encode())
+        elif not self._is_inside_site():
+            self.send_error(HTTPStatus.NOT_FOUND)
+        else:
+            return super().send_head()
+        return None
+
+    def do_POST(self) -> None:
+        length = self.headers.get("Content-Length", "")
+        if not self._is_local():
+            self._refuse(HTTPStatus.FORBIDDEN, "only this manual's own pages may run kernels here")
+        elif self.path != "/workbench":
+            self._refuse(HTTPStatus.NOT_FOUND, "requests go to /workbench")
+        # Another site's page cannot send this type without first asking, and nothing here says yes.
+        elif self.headers.get_content_type() != "application/json":
+            self._refuse(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "a request must be application/json")
+        elif not (length.isascii() and length.isdigit()):
+            self._refuse(HTTPStatus.LENGTH_REQUIRED, "a request must give its length")
+        elif len(length) > len(str(REQUEST_BYTES)) or int(length) > REQUEST_BYTES:
+            self._refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"a request may have up to {REQUEST_BYTES:,} bytes")
+        else:
+            assert self.server.worker is not None
+            reply = self.server.worker.respond(self.rfile.read(int(length)))
+            self.copyfile(self._json_head(HTTPStatus.OK, reply), self.wfile)
+
+    def _is_local(self) -> bool:
+        """Another site's name can be pointed at this address, and its pages can send requests here."""
+        host = self.headers.get("Host", "")
+        is_own_origin = self.headers.get("Origin", f"http://{host}") == f"http://{host}"
+        return host.rsplit(":", 1)[0] in (LOOPBACK, "localhost") and is_own_origin
+
+    def _is_inside_site(self) -> bool:
+        try:
+            return Path(self.translate_path(self.path)).resolve().is_relative_to(self.server.site.resolve())
+        except (OSError, ValueError):
+            return False
+
+    def _refuse(self, status: HTTPStatus, message: str) -> None:
+        self.copyfile(self._json_head(status, refusal(error("bad-request", message)).encode()), self.wfile)
+
+    def _json_head(self, status: HTTPStatus, body: bytes) -> BinaryIO:
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        return io.BytesIO(body)
+
+    def end_headers(self) -> None:
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.send_header("Cache-Control", "no-cache")
+        super().end_headers()
 
     def list_directory(self, path: object) -> None:
         self.send_error(HTTPStatus.NOT_FOUND)

@@ -1,0 +1,23 @@
+// The web worker of a static site: the same Python as everywhere else, in Pyodide.
+// It says {ready: true} or {failure} once, and then answers each message, a JSON request, with {reply}.
+const folder = new URL("pyodide/", import.meta.url);
+
+async function start() {
+  const packages = fetch(new URL("packages.zip", folder)).then((response) => response.arrayBuffer());
+  const { loadPyodide } = await import(new URL("pyodide.mjs", folder));
+  const pyodide = await loadPyodide({ indexURL: folder.href });
+  pyodide.unpackArchive(await packages, "zip");
+  pyodide.runPython("import numpy");
+  const startedAt = performance.timeOrigin + performance.now();
+  const respond = pyodide.runPython("from ilref.workbench.browser import start; start()");
+  onmessage = ({ data }) => {
+    try {
+      postMessage({ reply: respond(data) });
+    } catch (fault) {
+      postMessage({ failure: String(fault) });
+    }
+  };
+  postMessage({ ready: true, startedAt });
+}
+
+start().catch((fault) => postMessage({ failure: String(fault) }));

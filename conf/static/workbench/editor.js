@@ -1,0 +1,130 @@
+// The CodeMirror editor. Python supplies its colours, completions and diagnostics.
+import * as cm from "../vendor/codemirror.js";
+
+const fromOutside = cm.Annotation.define();
+
+/** A set of decorations that follows edits until `set(view, ranges)` replaces it. */
+function layer() {
+  const replace = cm.StateEffect.define();
+  const field = cm.StateField.define({
+    create: () => cm.Decoration.none,
+    update: (old, { effects, changes }) => effects.find((effect) => effect.is(replace))?.value ?? old.map(changes),
+    provide: (self) => cm.EditorView.decorations.from(self),
+  });
+  return { field, set: (view, ranges) => view.dispatch({ effects: replace.of(cm.Decoration.set(ranges, true)) }) };
+}
+
+export class Editor {
+  #colours = layer();
+  #lit = layer();
+  #marks = layer();
+
+  /** `on` has `edit(source)`, `point(line, isCursor)`, `gutter(line)`, `follow(id)` and `complete(before)`. */
+  constructor(parent, root, on) {
+    const lineAt = (position) => this.view.state.doc.lineAt(position).number;
+    const extensions = [
+      cm.lineNumbers({ domEventHandlers: { mousedown: (_, { from }) => on.gutter(lineAt(from)) } }),
+      cm.history(),
+      cm.highlightSelectionMatches({ minSelectionLength: 2 }),
+      cm.keymap.of([...cm.defaultKeymap, ...cm.historyKeymap, ...cm.searchKeymap]),
+      cm.keymap.of([{ key: "F9", run: ({ state }) => on.gutter(lineAt(state.selection.main.head)) }]),
+      cm.autocompletion({ icons: false, override: [(context) => completions(context, on.complete)] }),
+      cm.placeholder("Type or paste IL or an ISA listing, or drop a file here."),
+      cm.EditorView.lineWrapping,
+      cm.EditorView.contentAttributes.of({ "aria-label": "Kernel source" }),
+      cm.EditorView.updateListener.of(({ docChanged, selectionSet, transactions, state }) => {
+        if (transactions.some((each) => each.annotation(fromOutside))) return;
+        if (docChanged) on.edit(state.doc.toString());
+        if (selectionSet) on.point(lineAt(state.selection.main.head), true);
+      }),
+      cm.EditorView.domEventHandlers({
+        mousemove: (event, view) => void on.point(lineAt(view.posAtCoords(event, false)), false),
+        mousedown: ({ target, ctrlKey, metaKey }) => (ctrlKey || metaKey) && on.follow(target.dataset.entry),
+        // The workbench opens a dropped file, which may be binary.
+        drop: ({ dataTransfer }) => dataTransfer.files.length > 0,
+      }),
+      [this.#colours, this.#lit, this.#marks].map(({ field }) => field),
+    ];
+    this.view = new cm.EditorView({ parent, root, extensions });
+  }
+
+  get source() {
+    return this.view.state.doc.toString();
+  }
+
+  set source(insert) {
+    const changes = { from: 0, to: this.view.state.doc.length, insert };
+    if (insert !== this.source) this.view.dispatch({ changes, annotations: fromOutside.of(true) });
+  }
+
+  /** Each line is a list of pieces: text, class and record. */
+  colour(lines) {
+    const { doc } = this.view.state;
+    const ranges = lines.slice(0, doc.lines).flatMap((pieces, index) => {
+      let at = doc.line(index + 1).from;
+      return pieces.flatMap(([text, style, id]) => {
+        const from = at;
+        at += text.length;
+        const attributes = id ? { "data-entry": id } : {};
+        return style && at <= doc.length ? cm.Decoration.mark({ class: style, attributes }).range(from, at) : [];
+      });
+    });
+    this.#colours.set(this.view, ranges);
+  }
+
+  underline(diagnostics) {
+    const found = diagnostics.flatMap(({ line, column, severity, message, suggestion }) => {
+      const { from, text } = this.#line(line) ?? {};
+      if (text === undefined) return [];
+      const start = column ? Math.min(column - 1, text.length) : text.length - text.trimStart().length;
+      const length = text.slice(start).match(column ? /^[^\s,]*/ : /^.*/)[0].length;
+      return { from: from + start, to: from + start + length, severity, message: `${message}\n${suggestion}`.trim() };
+    });
+    this.view.dispatch(cm.setDiagnostics(this.view.state, found));
+  }
+
+  light(line) {
+    this.#lit.set(this.view, this.#styled([{ line, style: "lit" }]));
+  }
+
+  /** Each mark has a `line`, a `style` and perhaps a `note` to show at the line's end. */
+  mark(marks) {
+    this.#marks.set(this.view, this.#styled(marks));
+  }
+
+  /** Scrolls the editor, and not the page, to a line. */
+  reveal(number) {
+    const { scrollDOM } = this.view;
+    const { top, bottom } = this.view.lineBlockAt(this.#line(number)?.from ?? 0);
+    if (top < scrollDOM.scrollTop || bottom > scrollDOM.scrollTop + scrollDOM.clientHeight - 8) {
+      scrollDOM.scrollTop = top - scrollDOM.clientHeight / 3;
+    }
+  }
+
+  goTo(number, column) {
+    const line = this.#line(number);
+    if (!line) return;
+    this.view.dispatch({ selection: { anchor: Math.min(line.from + Math.max(column - 1, 0), line.to) }, scrollIntoView: true });
+    this.view.focus();
+  }
+
+  #line(number) {
+    const { doc } = this.view.state;
+    return number >= 1 && number <= doc.lines ? doc.line(number) : undefined;
+  }
+
+  #styled(marks) {
+    return marks.flatMap(({ line, style, note }) => {
+      const decoration = cm.Decoration.line({ class: style, attributes: note ? { "data-note": note } : {} });
+      return this.#line(line) ? decoration.range(this.#line(line).from) : [];
+    });
+  }
+}
+
+async function completions(context, complete) {
+  const line = context.state.doc.lineAt(context.pos);
+  if (!context.explicit && !context.matchBefore(/[A-Za-z_(]\w*$/)) return null;
+  const { word = "", options = [] } = await complete(line.text.slice(0, context.pos - line.from));
+  const isTypedOut = !context.explicit && options.some(({ label }) => label === word);
+  return isTypedOut ? null : { from: context.pos - word.length, options };
+}

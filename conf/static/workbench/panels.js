@@ -1,0 +1,52 @@
+// The views beside the editor. Each makes its elements once, and returns a function that shows a reply's panel.
+import { choiceControls } from "./choice.js";
+import { debugView } from "./debugger.js";
+import { el, fill, menu, table } from "./dom.js";
+import { listing, origin } from "./listing.js";
+
+function isa(pane, { help }) {
+  return ({ rows }) => fill(pane, listing(rows, help));
+}
+
+function slots(pane, { help }) {
+  const cell = (row, properties) =>
+    el("td", { ...origin(row), ...properties }, help.pieces(row.pieces));
+  return ({ units, rows, note }) => {
+    const body = rows.map((row) =>
+      row.cells
+        ? el("tr", el("th", row.bundle), row.cells.map((each) => (each ? cell(each) : el("td.idle"))))
+        : el("tr.clause", cell(row, { colSpan: units.length + 1 })),
+    );
+    fill(pane, table("slots", ["", ...units], body), el("p.note", note));
+  };
+}
+
+function ir(pane, workbench) {
+  const stages = menu("Pass", (stage) => workbench.change({ stage }));
+  const body = el("div");
+  fill(pane, el("div.strip", "IR after", stages), body);
+  return (panel) => {
+    stages.set(Object.fromEntries(panel.stages.map(([name, note]) => [name, `${name}: ${note}`])), panel.stage);
+    fill(body, listing(panel.rows, workbench.help));
+  };
+}
+
+function compare(pane, workbench) {
+  const controls = choiceControls((changed) => workbench.change({ other: { ...workbench.state.other, ...changed } }));
+  const sides = [el("div"), el("div")];
+  fill(pane, el("div.strip", "Against", controls), el("div.sides", sides));
+  return (panel) => {
+    controls.set(workbench.menus, workbench.state.other, panel.target);
+    panel.sides.forEach(({ cost, rows }, at) => fill(sides[at], el("p.note", cost), listing(rows, workbench.help)));
+  };
+}
+
+function analysis(pane, { help }) {
+  return ({ figures, note, rows }) => {
+    const labelled = ({ label, link }) => (help.manual && link ? el("a", { href: help.manual + link }, label) : label);
+    const cards = figures.map((each) => el("div", el("dt", labelled(each)), el("dd", each.text)));
+    fill(pane, el("dl.figures", cards), el("p.note", note), el("p.note", "Registers in use at each line:"), listing(rows, help));
+  };
+}
+
+export const VIEWS = { isa, slots, ir, compare, analysis, debug: debugView };

@@ -1,0 +1,56 @@
+// Diagnostics, and what the kernel wrote as tables or pictures.
+import { button, el, fill, menu, table, tabs } from "./dom.js";
+
+export const valuesTable = ({ heads, rows }) =>
+  table("values", ["", ...heads], rows.map(([label, ...cells]) => el("tr", el("th", label), cells.map((text) => el("td", text)))));
+
+export function picture({ width, height, pixels, legend }) {
+  const canvas = el("canvas", { width, height, role: "img", ariaLabel: legend });
+  const bytes = Uint8ClampedArray.from(atob(pixels), (character) => character.charCodeAt(0));
+  canvas.getContext("2d").putImageData(new ImageData(bytes, width, height), 0, 0);
+  const zoom = Math.min(32, 512 / width, 256 / height);
+  Object.assign(canvas.style, { width: `${width * zoom}px`, aspectRatio: width / height });
+  return [canvas, el("small", legend)];
+}
+
+export function resultsPane(workbench) {
+  const shows = tabs("Show as", (show) => workbench.change({ show }));
+  const formats = menu("Read the bits as", (format) => workbench.change({ format }));
+  const findings = el("div.findings", { role: "status" });
+  const body = el("div.outputs", { tabIndex: 0 });
+  const turn = (step) => () => workbench.change({ page: page + step });
+  const back = button("‹", turn(-1), { ariaLabel: "Previous page" });
+  const on = button("›", turn(1), { ariaLabel: "Next page" });
+  const place = el("small");
+  const pager = el("span.pager", { hidden: true }, back, place, on);
+  const node = el("section.results", el("header", el("h3", "Result"), pager, shows, formats), findings, body);
+  let page = 0;
+
+  function finding({ severity, line, column, message, suggestion, code }) {
+    const where = line > 0 && button(`line ${line}`, () => workbench.editor.goTo(line, column));
+    const entry = workbench.help.name(code, "code", `diagnostic/${code}`);
+    return el(`p.finding.${severity}`, el("b", severity), " ", where, " ", message, " ", entry, suggestion && el("span.advice", suggestion));
+  }
+
+  node.show = ({ diagnostics, results }) => {
+    const { menus, state } = workbench;
+    shows.hidden = formats.hidden = !menus;
+    if (menus) {
+      shows.set(menus.shows, state.show);
+      formats.set(menus.formats, state.format);
+    }
+    fill(findings, diagnostics.map(finding));
+    body.classList.toggle("stale", !results);
+    if (!results) return;
+
+    const outputs = results.map((each) =>
+      el("div.output", el("p", el("code", each.name), " ", el("small", each.shape)), each.pixels ? picture(each) : valuesTable(each)),
+    );
+    fill(body, outputs.length ? outputs : el("p.note", "The kernel writes nothing."));
+    const pages = Math.max(1, ...results.map((each) => each.pages ?? 1));
+    page = Math.max(0, Math.min(state.page, pages - 1));
+    place.textContent = `${page + 1} / ${pages}`;
+    [pager.hidden, back.disabled, on.disabled] = [pages === 1, page === 0, page === pages - 1];
+  };
+  return node;
+}

@@ -1,0 +1,145 @@
+"""The one function behind every workbench. The server, the browser's Pyodide and the Jupyter widget all call it."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ilref.errors import Diagnostic, Error, error
+from ilref.il.format import format_source
+from ilref.il.reader import is_tokens
+from ilref.ir.passes import PASSES
+from ilref.kernel import CompiledKernel, form_of, load
+from ilref.spec.chips import chips
+from ilref.workbench import panels, results, vocabulary
+from ilref.workbench.highlight import pieces_of
+from ilref.workbench.limits import REQUEST_BYTES, refusal
+from ilref.workbench.state import FORMATS, LEVELS, SHOWS, VIEWS, State, field, one_of, read_state
+from ilref.workbench.stepping import Stepper
+from ilref.workbench.trial import OPTIONS, Trial
+
+Reply = dict[str, Any]
+MOST_DIAGNOSTICS = 50
+MOST_COLOURED_LINES, LONGEST_COLOURED_LINE = 8000, 1000
+
+
+class Bench:
+    """Remembers the last trial, so that a change of view does not run the kernel again."""
+
+    def __init__(self) -> None:
+        self.trial: Trial | None = None
+        self._inputs: object = None
+        self._stepper: Stepper | None = None
+        # Python values that stand behind arguments' texts, by `name=text`. Only a notebook has any.
+        self.held: dict[str, Any] = {}
+
+    def respond(self, request: str) -> str:
+        """Takes and gives JSON, and never raises. A request that fails as a whole gets only `diagnostics`."""
+        try:
+            data = _parsed(request)
+            actions = {"build": self._build, "step": self._step, "complete": _complete, "open": _open}
+            return json.dumps(actions[one_of(data, "action", tuple(actions))](data), separators=(",", ":"))
+        except Error as fault:
+            return refusal(fault)
+        except (MemoryError, RecursionError):
+            return refusal(error("stopped", "the kernel or its inputs need more memory than the workbench allows"))
+        except Exception as fault:  # The reader keeps what they typed, even if ilref is at fault.
+            return refusal(error("internal-error", f"ilref failed with {type(fault).__name__}: {fault}"))
+
+    def _try(self, request: Mapping[str, Any]) -> tuple[State, Trial]:
+        state = read_state(field(request, "state", {}))
+        inputs = state.source, state.choice, state.arguments
+        if self.trial is None or inputs != self._inputs:
+            self.trial = self._stepper = None  # Frees their memory first.
+            self.trial, self._inputs = Trial(*inputs, self.held), inputs
+        return state, self.trial
+
+    def _step(self, request: Mapping[str, Any]) -> Reply:
+        """The Debug view alone, for a state in which nothing else has changed."""
+        return {"view": "debug", "panel": self._debug(*self._try(request), is_whole=False)}
+
+    def _debug(self, state: State, trial: Trial, is_whole: bool) -> Reply:
+        if trial.grid is None:
+            raise Error(*trial.diagnostics)
+        self._stepper = self._stepper or Stepper(trial)
+        return self._stepper.panel(state, is_whole)
+
+    def _build(self, request: Mapping[str, Any]) -> Reply:
+        state, trial = self._try(request)
+        language = "isa" if form_of(state.source) == "listing" else "il"
+        lines = re.split(r"\r\n?|\n", state.source)[:MOST_COLOURED_LINES]
+        reply: Reply = {
+            "language": language,
+            "source": [pieces_of(line[:LONGEST_COLOURED_LINE], language) for line in lines],
+            "fields": [
+                [name, text, name in trial.unused] for name, text in trial.fields.items() if name not in OPTIONS
+            ],
+            "optional": {name: text for name, text in trial.optional.items() if name not in trial.fields},
+            "menus": _menus(),
+        }
+        diagnostics = list(trial.diagnostics)
+        if trial.kernel is not None:
+            reply |= {"target": trial.kernel.target} | self._beside(state, trial, diagnostics)
+        if trial.result is not None and trial.grid is not None:
+            reply["results"] = results.results(trial.result, state, trial.grid)
+        reply["diagnostics"] = [diagnostic.as_dict() for diagnostic in diagnostics[:MOST_DIAGNOSTICS]]
+        named = {*_record_ids(reply), *(f"diagnostic/{diagnostic.code}" for diagnostic in diagnostics)}
+        return reply | {"help": vocabulary.help_for(sorted(named))}
+
+    def _beside(self, state: State, trial: Trial, diagnostics: list[Diagnostic]) -> Reply:
+        """The chosen view. A kernel that runs may still have no ISA, as on a GCN chip."""
+        assert trial.kernel is not None
+        reply: Reply = {}
+        try:
+            if state.view == "debug":
+                reply["panel"] = self._debug(state, trial, is_whole=True)
+            else:
+                reply["panel"] = getattr(panels, state.view)(trial.kernel, state)
+            reply["cost"] = panels.cost(trial.kernel)
+        except Error as fault:
+            reply.setdefault("panel", {"message": str(fault.diagnostics[0].message)})
+            diagnostics += [d for d in fault.diagnostics if d.code != "no-back-end" and d not in diagnostics]
+        return reply | {"view": state.view}
+
+
+def _parsed(request: str) -> Mapping[str, Any]:
+    if len(request) > REQUEST_BYTES:
+        raise error("too-large", f"the kernel and its inputs are longer than {REQUEST_BYTES:,} characters")
+    try:
+        data = json.loads(request)
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        raise error("bad-request", "a request must be a JSON object")
+    return data
+
+
+def _menus() -> Reply:
+    targets = {name: f"{name} · {chip.board}" for name, chip in chips().items()}
+    return {"targets": targets, "passes": PASSES, "views": VIEWS, "shows": SHOWS, "formats": FORMATS, "levels": LEVELS}
+
+
+def _record_ids(data: object) -> Iterator[str]:
+    """The records that the pieces anywhere in a reply name. Pieces are its only tuples of three."""
+    if isinstance(data, tuple) and len(data) == 3:
+        yield from [data[2]] if isinstance(data[2], str) else []
+    elif isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _record_ids(item)
+
+
+def _complete(request: Mapping[str, Any]) -> Reply:
+    return vocabulary.completions(field(request, "before", ""), one_of(request, "language", ("il", "isa")))
+
+
+def _open(request: Mapping[str, Any]) -> Reply:
+    """A file's bytes as text to edit: IL tokens become IL, and machine code becomes a listing."""
+    try:
+        data = base64.b64decode(field(request, "data", ""), validate=True)
+    except ValueError:
+        raise error("bad-request", "`data` must be base64") from None
+    if form_of(data) in ("il", "listing"):
+        return {"source": format_source(data) if is_tokens(data) else data.decode("utf-8-sig", "replace")}
+    kernel = load(data, field(request, "target", "") or None)
+    return {"source": "\n".join(kernel.source_lines) if isinstance(kernel, CompiledKernel) else kernel.isa}

@@ -1,0 +1,72 @@
+"""Cuts lines of IL and of listings into pieces to colour, each with the record that explains it."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+from ilref.il.spans import spans
+from ilref.spec import names, store
+
+# The text, its class as Pygments abbreviates it, and a record's id if there is one.
+Piece = tuple[str, str, str | None]
+
+_STYLE_OF_SPAN = {
+    **dict.fromkeys(("version", "mnemonic"), "k"),
+    **dict.fromkeys(("suffix", "modifier"), "na"),
+    **dict.fromkeys(("mask", "swizzle"), "nl"),
+    "register": "nv",
+    "number": "m",
+    "comment": "c1",
+}
+_ISA_HEAD = re.compile(r"(\s*\d+\b)?(\s*[xyzwt]:)?(\s*)([A-Z]\w*+(?![(]|.*=))?")
+# Each group is named after its class.
+_ISA_OPERAND = re.compile(
+    r"(?P<c1>;.*)|(?P<nl>\.[xyzw01_]{1,4}\b)|(?P<nv>(?:[RTC]\d+|SR\d+|P[VS]\d*|KC\d|[RC](?=\[))\b)|(?P<na>[A-Z]\w*)"
+    r"|(?P<m>0[xX][0-9a-fA-F]+|\d+\.?\d*(?:[eE][-+]?\d+)?f?)|[a-z_]\w*|\s+|."
+)
+
+
+@lru_cache(1 << 15)
+def pieces_of(line: str, language: str) -> list[Piece]:
+    """The language is `il` or `isa`. The pieces' texts add up to the line."""
+    pieces: list[Piece] = []
+    for text, style, found in _il(line) if language == "il" else _isa(line):
+        if pieces and not style and not pieces[-1][1]:
+            pieces[-1] = (pieces[-1][0] + text, "", None)
+        elif text:
+            pieces.append((text, style, found if found in _ids() else None))
+    return pieces
+
+
+def _il(line: str) -> Iterator[Piece]:
+    at = 0
+    for span in spans(line):
+        if span.kind in _STYLE_OF_SPAN and span.start >= at:
+            yield line[at : span.start], "", None
+            yield line[span.start : span.end], _STYLE_OF_SPAN[span.kind], span.record_id
+            at = span.end
+    yield line[at:], "", None
+
+
+def _isa(line: str) -> Iterator[Piece]:
+    head = _ISA_HEAD.match(line)
+    assert head is not None
+    words = [*zip(head.groups(""), ("cp", "nl", "", "k"), strict=True)]
+    words += [(match[0], match.lastgroup or "") for match in _ISA_OPERAND.finditer(line, head.end())]
+    for word, style in words:
+        yield from _isa_word(word, style) if word and style in ("k", "nv", "na") else [(word, style, None)]
+
+
+@lru_cache(1 << 12)
+def _isa_word(word: str, style: str) -> list[Piece]:
+    if len(word) > names.LONGEST_LINE:
+        return [(word, style, None)]
+    parts = names.split_word(word, "isa")
+    if any(found for _, found in parts[1:]):
+        return [(part, style, found) for part, found in parts]
+    return [(word, style, names.resolve_word(word, "isa"))]
+
+
+@cache
+def _ids() -> set[str]:
+    return set(store.ids())

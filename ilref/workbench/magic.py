@@ -1,0 +1,74 @@
+"""The `%%il` cell magic, which `%load_ext ilref` registers."""
+
+import argparse
+import shlex
+import sys
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from ilref.errors import Error, error
+from ilref.workbench.state import SHOWS, VIEWS
+
+_RESERVED = ("self", "source", "target", "optimize", "skip", "view", "show")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise error("bad-request", message, suggestion=" ".join(self.format_usage().split()).replace("%%%", "%%"))
+
+
+def register(shell: Any) -> None:
+    from IPython.core.magic import no_var_expand
+    from IPython.display import display
+
+    from ilref.workbench.widget import Workbench
+
+    @no_var_expand  # type: ignore[untyped-decorator]
+    def il(line: str, cell: str) -> None:
+        """Shows the cell's IL, or ISA listing, in a workbench.
+
+            %%il [NAME] [-t CHIP] [-O0] [--skip PASS] [--view VIEW] [--show picture] [name=VALUE ...]
+
+        A VALUE is written as for `ilref run` (domain=4,1 or i0=f32:[[1,2,3,4]]), or is $variable. NAME becomes a
+        variable that holds the Workbench.
+        """
+        try:
+            name, settings = read_line(line, shell.user_ns)
+        except Error as fault:
+            print(fault, file=sys.stderr)
+            return
+        workbench = Workbench(cell, **settings)
+        if name:
+            shell.user_ns[name] = workbench
+        display(workbench)  # type: ignore[no-untyped-call]
+
+    shell.register_magic_function(il, "cell")
+
+
+def read_line(line: str, variables: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The variable to set, if any, and the keyword arguments of a `Workbench`."""
+    parser = _Parser(prog="%%il", add_help=False)
+    parser.add_argument("words", nargs="*", metavar="NAME | name=VALUE")
+    parser.add_argument("-t", "--target", metavar="CHIP")
+    parser.add_argument("-O", dest="optimize", type=int, choices=(0, 1), default=1)
+    parser.add_argument("--skip", metavar="PASS", action="append", default=[])
+    parser.add_argument("--view", choices=VIEWS, default="isa")
+    parser.add_argument("--show", choices=SHOWS, default="table")
+    try:
+        settings = vars(parser.parse_intermixed_args(shlex.split(line)))
+    except ValueError as fault:
+        parser.error(str(fault))
+    settings["optimize"] = bool(settings["optimize"])
+    settings["skip"] = [name for names in settings["skip"] for name in names.split(",")]
+    variable, arguments = "", {}
+    for word in settings.pop("words"):
+        name, is_assignment, text = word.partition("=")
+        if not name.isidentifier() or (variable and not is_assignment) or (is_assignment and name in _RESERVED):
+            parser.error(f"cannot read {word!r}")
+        elif not is_assignment:
+            variable = name
+        elif text.startswith("$") and text[1:] not in variables:
+            parser.error(f"the notebook has no variable {text[1:]!r}")
+        else:
+            arguments[name] = variables[text[1:]] if text.startswith("$") else text
+    return variable, settings | arguments

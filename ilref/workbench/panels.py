@@ -1,0 +1,103 @@
+"""What stands beside the editor: the listing, its slots, the IR after each pass, and a comparison."""
+
+import re
+from difflib import SequenceMatcher
+from typing import Any
+
+from ilref.errors import Error
+from ilref.isa.listing import listing_with_lines
+from ilref.kernel import CompiledKernel, Kernel
+from ilref.workbench.highlight import pieces_of
+from ilref.workbench.state import State
+from ilref.workbench.trial import kernel_of
+
+Panel = dict[str, Any]
+MOST_LINES = 4000
+_SLOT = re.compile(r"\s*(\d*)\s+([xyzwt]): (.*)")
+_NUMBERING = re.compile(r"^\s*\d+|\bADDR\(\d+\)|(?<=P[VS])\d+|\s+")
+
+
+def listing_lines(kernel: Kernel) -> list[tuple[str, int]]:
+    """Each line of the listing proper, with the line of the source that it came from."""
+    text, origins = listing_with_lines(kernel.code)
+    lines = list(zip(text.partition("\n\n")[0].split("\n"), origins, strict=False))[1:]
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES:] = [(f"; {len(lines) - MOST_LINES:,} more lines; `ilref compile` prints them all", 0)]
+    return lines
+
+
+def row(text: str, origin: int, style: str = "") -> Panel:
+    return {"pieces": pieces_of(text, "isa"), "line": origin, "style": style}
+
+
+def cost(kernel: Kernel) -> str:
+    stats = kernel.stats
+    counts = {"bundle": stats.alu_bundles, "operation": stats.alu_ops, "register": stats.gprs}
+    return ", ".join([kernel.target, *(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())])
+
+
+def isa(kernel: Kernel, _state: State) -> Panel:
+    return {"rows": [row(*line) for line in listing_lines(kernel)]}
+
+
+def slots(kernel: Kernel, _state: State) -> Panel:
+    """A row is a bundle, with a cell for each unit, or any other line of the listing as it stands."""
+    units, rows = list(kernel.stats.unit_ops), list[Panel]()
+    for text, origin in listing_lines(kernel):
+        if slot := _SLOT.match(text):
+            if slot[1] or "cells" not in rows[-1]:
+                rows.append({"bundle": slot[1], "cells": [None] * len(units)})
+            rows[-1]["cells"][units.index(slot[2])] = row(" ".join(slot[3].split()), origin)
+        else:
+            rows.append(row(text.strip(), origin))
+    return {"units": units, "rows": rows, "note": f"{kernel.stats.packing:.0%} of the slots are filled."}
+
+
+def ir(kernel: Kernel, state: State) -> Panel:
+    if not isinstance(kernel, CompiledKernel):
+        return {"message": "A listing is assembled as it is written, so it goes through no passes."}
+    stages = kernel.stages()
+    at = next((at for at, (name, _, _) in enumerate(stages) if name == state.stage), 0)
+    before, after = (stages[max(0, index)][2].splitlines()[:MOST_LINES] for index in (at - 1, at))
+    rows = []
+    # Values are numbered in order, so removing one renames all that follow.
+    unnumbered = ([re.sub(r"%\d+|\s+", "", text) for text in lines] for lines in (before, after))
+    for tag, old, old_end, new, new_end in SequenceMatcher(None, *unnumbered).get_opcodes():
+        removed = [] if tag == "equal" else before[old:old_end]
+        rows += [_ir_row(text, "removed") for text in removed]
+        rows += [_ir_row(text, "" if tag == "equal" else "added") for text in after[new:new_end]]
+    return {"stages": [[name, note] for name, note, _ in stages], "stage": stages[at][0], "rows": rows}
+
+
+def _ir_row(text: str, style: str) -> Panel:
+    code, _, origin = text.partition("; line ")
+    return row(code.rstrip(), int(origin or 0), style)
+
+
+def analysis(kernel: Kernel, _state: State) -> Panel:
+    from ilref.vliw.analysis import analyze
+
+    report = analyze(kernel.code)
+    counts = (line["live_gprs"] for line in report["listing"][1:])
+    lines = zip(listing_lines(kernel), counts, strict=False)
+    rows = [row(*line) | {"margin": "" if count is None else str(count)} for line, count in lines]
+    return {"figures": report["figures"], "note": report["note"], "rows": rows}
+
+
+def compare(kernel: Kernel, state: State) -> Panel:
+    """Lines that the other side lacks are marked. Numbers that only say where a line stands do not count."""
+    try:
+        other = kernel_of(state.source, state.other)
+        sides = [listing_lines(kernel), listing_lines(other)]
+    except Error as fault:
+        return {"sides": [isa(kernel, state) | {"cost": cost(kernel)}, {"rows": [], "cost": str(fault)}]}
+    left, right = ([_NUMBERING.sub("", text) for text, _ in lines] for lines in sides)
+    blocks = SequenceMatcher(None, left, right).get_matching_blocks()
+    same = [{block[side] + n for block in blocks for n in range(block.size)} for side in (0, 1)]
+    return {
+        "target": other.target,
+        "sides": [
+            {"cost": cost(each), "rows": [row(*line, "" if at in kept else "marked") for at, line in enumerate(lines)]}
+            for each, lines, kept in zip((kernel, other), sides, same, strict=True)
+        ],
+    }

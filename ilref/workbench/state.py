@@ -1,0 +1,69 @@
+"""Everything that a reader can change in a workbench. It arrives as JSON, perhaps from a stranger's link."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ilref.errors import error
+from ilref.sim.values import format_value
+
+VIEWS = {"isa": "ISA", "slots": "Slots", "ir": "Passes", "compare": "Compare", "analysis": "Analysis", "debug": "Debug"}
+SHOWS = {"table": "Table", "picture": "Picture"}
+LEVELS = {"il": "Run the IL", "isa": "Run the ISA"}
+FORMATS = ("auto", "float", "int", "uint", "hex", "double")
+
+
+class Choice(NamedTuple):
+    """How to compile. An empty target leaves the chip to the kernel."""
+
+    target: str
+    optimize: bool
+    skip: tuple[str, ...]
+
+
+class State(NamedTuple):
+    source: str
+    choice: Choice
+    other: Choice  # What the Compare view holds `choice` against.
+    arguments: dict[str, str]  # For `Kernel.run`, as `ilref.sim.values` writes them.
+    view: str
+    stage: str  # The pass whose IR is shown.
+    show: str
+    format: str
+    page: int
+    debug: Mapping[str, Any]
+
+
+def read_state(data: Mapping[str, Any]) -> State:
+    arguments = field(data, "arguments", {})
+    return State(
+        source=field(data, "source", ""),
+        choice=_choice(data, optimize=True),
+        other=_choice(field(data, "other", {}), optimize=False),
+        arguments={name: value if isinstance(value, str) else format_value(value) for name, value in arguments.items()},
+        view=one_of(data, "view", tuple(VIEWS)),
+        stage=field(data, "stage", ""),
+        show=one_of(data, "show", tuple(SHOWS)),
+        format=one_of(data, "format", FORMATS),
+        page=max(0, field(data, "page", 0)),
+        debug=field(data, "debug", {}),
+    )
+
+
+def field(data: Mapping[str, Any], name: str, default: Any) -> Any:
+    """The value under `name`, which must be of the default's type."""
+    value = default if data.get(name) is None else data[name]
+    if type(value) is not type(default):
+        raise error("bad-request", f"`{name}` must be {type(default).__name__}, not {type(value).__name__}")
+    return value
+
+
+def one_of(data: Mapping[str, Any], name: str, allowed: tuple[str, ...]) -> str:
+    value: str = field(data, name, allowed[0])
+    if value not in allowed:
+        raise error("bad-request", f"`{name}` cannot be {value[:40]!r}", suggestion=f"choose from {', '.join(allowed)}")
+    return value
+
+
+def _choice(data: Mapping[str, Any], optimize: bool) -> Choice:
+    skip = tuple(map(str, field(data, "skip", [])))
+    return Choice(field(data, "target", ""), field(data, "optimize", optimize), skip)

@@ -1,0 +1,148 @@
+"""The workbench as a Jupyter widget."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import anywidget
+import numpy as np
+import traitlets
+
+from ilref.errors import Diagnostic, Error
+from ilref.sim.values import format_value
+from ilref.workbench import assets
+from ilref.workbench.bench import Bench
+from ilref.workbench.results import describe
+
+# A larger array stays in Python, so it cannot be edited in the widget or run in a built book.
+MOST_ELEMENTS = 1 << 16
+_SETTINGS = ("source", "target", "optimize", "skip", "view", "show")
+
+
+class Workbench(anywidget.AnyWidget):
+    """An editor for a kernel, beside its ISA and above its result. Keyword arguments are those of `Kernel.run`.
+
+    Set `source`, `target`, `optimize`, `skip`, `arguments`, `view` or `show`, and `kernel`, `isa`, `result` and
+    `diagnostics` follow at once. All of them can be observed, and all follow the reader's edits too.
+    """
+
+    _esm = assets.widget_module()
+    # The state and its reply, for each view of this widget and for a built book.
+    _snapshot = traitlets.Dict().tag(sync=True)
+
+    source = traitlets.Unicode()
+    target = traitlets.Unicode(None, allow_none=True)
+    optimize = traitlets.Bool(True)
+    skip = traitlets.List(traitlets.Unicode())
+    arguments = traitlets.Any()
+    view = traitlets.Unicode("isa")
+    show = traitlets.Unicode("table")
+
+    kernel = traitlets.Any(read_only=True)
+    isa = traitlets.Unicode(read_only=True)
+    result = traitlets.Any(read_only=True)
+    diagnostics = traitlets.List(traitlets.Instance(Diagnostic), read_only=True)
+
+    def __init__(
+        self,
+        source: str = "",
+        target: str | None = None,
+        optimize: bool = True,
+        skip: Collection[str] = (),
+        view: str = "isa",
+        show: str = "table",
+        **arguments: Any,
+    ) -> None:
+        super().__init__(source=source, target=target, optimize=optimize, skip=list(skip), view=view, show=show)
+        self._bench, self._state = Bench(), dict[str, Any]()
+        self.observe(self._on_change, [*_SETTINGS, "arguments"])
+        self.on_msg(self._on_message)
+        self._bind(arguments)
+
+    def bind(self, **arguments: Any) -> None:
+        """Changes some of `arguments`, and runs the kernel again."""
+        self._bind({**self.arguments, **arguments})
+
+    def __repr__(self) -> str:
+        return "\n".join([self.isa.partition("\n\n")[0], *map(str, self.diagnostics)]).strip()
+
+    def _on_change(self, change: Mapping[str, Any]) -> None:
+        """A change that came from the reader has been built already."""
+        if change["name"] == "arguments":
+            if self.arguments is not self._bound:
+                self._bind(self.arguments)
+        elif self._settings() != _settings_in(self._state):
+            self._build()
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SETTINGS}
+
+    def _bind(self, arguments: Mapping[str, Any]) -> None:
+        texts = {name: _text_of(value) for name, value in arguments.items()}
+        values = ((name, value) for name, value in arguments.items() if not isinstance(value, str))
+        self._bench.held = {f"{name}={texts[name]}": value for name, value in values}
+        self._bench.trial = None  # An array may have changed while its text has not.
+        self._state, self._bound = self._state | {"arguments": texts}, arguments
+        self._build()
+
+    def _build(self) -> None:
+        self._state = self._state | self._settings()
+        self._publish(self._bench.respond(json.dumps({"action": "build", "state": self._state})), author="")
+
+    def _on_message(self, _widget: object, message: Mapping[str, Any], _buffers: object) -> None:
+        """A message with no request asks for the workbench's code."""
+        reply = self._bench.respond(message["request"]) if "request" in message else assets.sources()
+        self.send({"id": message["id"], "reply": reply})
+        if isinstance(reply, str) and (request := json.loads(message["request"]))["action"] == "build":
+            self._state = request["state"]
+            self._bound = {name: self._value_of(name, text) for name, text in self._state["arguments"].items()}
+            self._publish(reply, message["author"])
+
+    def _value_of(self, name: str, text: str) -> Any:
+        trial = self._bench.trial
+        return self._bench.held.get(f"{name}={text}", trial.arguments.get(name, text) if trial else text)
+
+    def _publish(self, reply: str, author: str) -> None:
+        """Observers hear only when every trait is up to date."""
+        self._snapshot = {"state": self._state, "reply": reply, "author": author}
+        shown = json.loads(reply)
+        trial = self._bench.trial if "source" in shown else None
+        kernel, result = (trial.kernel, trial.result) if trial else (None, None)
+        diagnostics = [Diagnostic(**found) for found in shown["diagnostics"]]
+        traits = {"arguments": self._bound, "kernel": kernel, "isa": _isa_of(kernel), "diagnostics": diagnostics}
+        with self.hold_trait_notifications():
+            for name, value in (_settings_in(self._state) | traits | {"result": result}).items():
+                self.set_trait(name, value)
+
+
+def _settings_in(state: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: state.get(name) for name in _SETTINGS} | {"target": state.get("target") or None}
+
+
+def _isa_of(kernel: Any) -> str:
+    try:
+        return str(kernel.isa) if kernel else ""
+    except Error:
+        return ""
+
+
+def _text_of(value: Any) -> str:
+    """Text that reads back as the value, or else a description of it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes | bytearray):
+        value = np.frombuffer(value, np.uint8)
+    if isinstance(value, list | tuple) and any(isinstance(item, np.ndarray | np.generic) for item in value):
+        value = np.asarray(value).tolist()
+    if not isinstance(value, np.ndarray):
+        try:
+            return format_value(value)
+        except (TypeError, ValueError):
+            return f"<{type(value).__name__} in the notebook>"
+    if value.dtype.kind in "iuf" and value.dtype.isnative and value.itemsize <= 8:
+        kind, shape = describe(value).split()[0], ",".join(map(str, value.shape))
+        if value.ndim and value.size > 8 and not np.ascontiguousarray(value).view(np.uint8).any():
+            return f"{kind}:zeros({shape})"
+        if value.size <= MOST_ELEMENTS:
+            return format_value(value)
+    return f"<{describe(value)} in the notebook>"
