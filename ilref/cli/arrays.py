@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ilref.cli import terminal
 from ilref.errors import error
-from ilref.manual.tables import number_text, table
+from ilref.manual.tables import table
 from ilref.sim.values import parse_value
+from ilref.workbench.results import number_text
 
 Array = NDArray[Any]
 VIEWS = {"float": np.float32, "int": np.int32, "uint": np.uint32, "hex": np.uint32, "double": np.float64}

@@ -83,8 +83,8 @@ def _sighting(record: Record, showcases: dict[str, Showcase]) -> tuple[Translati
     candidates = [
         (maker, found)
         for maker, showcase in showcases.items()
-        for found in showcase.translations.values()
-        if isinstance(found, Translation) and opcode in found.lines_of_opcode
+        for found in showcase.listings
+        if opcode in found.lines_of_opcode
     ]
     if not candidates:
         return None, []

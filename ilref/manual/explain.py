@@ -60,7 +60,8 @@ class _ILExplainer:
         operands = [(spec, operand, _operand_text(operand, spec["role"])) for spec, operand in pairs]
         written = {spec["name"]: text for spec, _, text in operands}
         found.summary = _substituted(found.summary, written)
-        found.effect = _effect(record, written)
+        settings = {name: repr(statement.suffixes.get(name, s.default or False)) for name, s in form.suffixes.items()}
+        found.effect = _effect(record, settings | written) if written else ""
         is_wide = any(dst.lanes.count("_") < 3 for dst in statement.dsts)
         for spec, operand, text in operands:
             sentences = [_substituted(spec.get("doc", ""), written)]
@@ -100,7 +101,8 @@ def _suffixes(statement: Statement) -> Iterator[Detail]:
             modifier = store.record(entry)
             chosen = str(value[0] if isinstance(value, tuple) else value)
             docs = (row.get("doc") for row in modifier.get("values", ()) if row["name"] == chosen)
-            yield f"_{printer.suffix_text(suffix, value)}", next(docs, None) or modifier.get("summary", "")
+            written = ("_" if suffix.spelling else "") + printer.suffix_text(suffix, value)
+            yield written, next(docs, None) or modifier.get("summary", "")
 
 
 def _written_lanes(operand: Operand) -> Iterator[str]:
@@ -156,9 +158,7 @@ def _introduce(found: Explanation, record: Record) -> None:
 
 def _effect(record: Record, written: dict[str, str]) -> str:
     operation = record.get("operation", "").strip()
-    is_simple = (
-        written and "\n" not in operation and "=" in operation and not record.keys() & {"parameters", "construct"}
-    )
+    is_simple = "=" in operation and "\n" not in operation and not record.keys() & {"parameters", "construct"}
     return _substituted(operation, written) if is_simple else ""
 
 

@@ -10,37 +10,30 @@ import jinja2
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from pygments.lexers import get_lexer_by_name
-from pygments.token import STANDARD_TYPES, Keyword, Name
+from pygments.token import STANDARD_TYPES, Name
 from pygments.util import ClassNotFound
 
-from ilref.manual.lexers import ILLexer, ISALexer, il_tokens
+from ilref.manual.lexers import ILLexer, ISALexer
 from ilref.spec import entries, names, store
+from ilref.workbench.highlight import Piece, pieces_of
 
-LANGUAGE_OF_ALIAS = dict.fromkeys(ILLexer.aliases, "il") | dict.fromkeys(ISALexer.aliases, "isa")
-
-# A piece of a line: its text, its Pygments class, and the id of the record that it names.
-Piece = tuple[str, str, str | None]
+LANGUAGE_OF_ALIAS = {alias: lexer.language for lexer in (ILLexer, ISALexer) for alias in lexer.aliases}
 
 
 def lines_of(text: str, language: str) -> list[list[Piece]]:
     """The language is `il`, `isa`, `syntax` for the forms in a record, or any other that Pygments knows."""
-    if language in ("il", "syntax"):
-        cut = _il_line if language == "il" else _syntax_line
-        return [cut(line) for line in text.rstrip().split("\n")]
-    lines: list[list[Piece]] = [[]]
+    if language in ("il", "isa", "syntax"):
+        lines = text.rstrip().split("\n")
+        return [_syntax_line(line) if language == "syntax" else pieces_of(line, language) for line in lines]
+    cut: list[list[Piece]] = [[]]
     for token, value in _lexer(language).get_tokens(text.rstrip()):
         for number, part in enumerate(value.split("\n")):
             if number:
-                lines.append([])
-            if part:
-                lines[-1] += _pieces(part, token, language)
-    return lines[:-1]
-
-
-@cache
-def _il_line(line: str) -> list[Piece]:
-    pieces = il_tokens(line)
-    return [(text, STANDARD_TYPES[token], found if found in _ids() else None) for text, token, found in pieces if text]
+                cut.append([])
+            # An operation is written in Python's syntax, and calls ISA opcodes by name.
+            is_opcode = language == "python" and token in Name and part in store.records("isa")
+            cut[-1].append((part, "nf", f"isa/{part}") if is_opcode else (part, STANDARD_TYPES.get(token, ""), None))
+    return cut[:-1]
 
 
 def _syntax_line(line: str) -> list[Piece]:
@@ -56,28 +49,11 @@ def _syntax_line(line: str) -> list[Piece]:
 
 
 @cache
-def _ids() -> set[str]:
-    return set(store.ids())
-
-
-@cache
 def _lexer(language: str) -> Any:
     try:
-        return ISALexer(stripnl=False) if language == "isa" else get_lexer_by_name(language, stripnl=False)
+        return get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
         return get_lexer_by_name("text", stripnl=False)
-
-
-@cache
-def _pieces(word: str, token: Any, language: str) -> list[Piece]:
-    style = STANDARD_TYPES.get(token, "")
-    if language == "python" and token in Name and word in store.records("isa"):
-        return [(word, STANDARD_TYPES[Name.Function], f"isa/{word}")]
-    if language == "isa" and token in (Keyword, Name.Variable, Name.Attribute):
-        whole, parts = names.resolve_word(word, language), names.split_word(word, language)
-        has_suffix_entry = any(found for _, found in parts[1:])
-        return [(part, style, found or whole) for part, found in parts] if has_suffix_entry else [(word, style, whole)]
-    return [(word, style, None)]
 
 
 def named_in_prose(code: str) -> str | None:

@@ -31,6 +31,7 @@ class Translation:
 class Showcase:
     examples: list[Shown] = field(default_factory=list)
     translations: dict[str, Translation | str] = field(default_factory=dict)  # Or why a family has none.
+    listings: list[Translation] = field(default_factory=list)  # Every one that was compiled, for the ISA pages.
     faults: list[str] = field(default_factory=list)
 
 
@@ -44,6 +45,8 @@ def showcase(record_id: str) -> Showcase:
     compiled = [example for example in found.examples if example.compiled]
     if compiled and record["kind"] in ("instruction", "register") and record.get("family") != "declaration":
         found.translations = {family: _translate(record, compiled, target) for family, (_, target) in FAMILIES.items()}
+    found.listings = [translation(example, lines_naming(record_id, example)) for example in compiled]
+    found.listings += [each for each in found.translations.values() if isinstance(each, Translation)]
     return found
 
 

@@ -20,7 +20,7 @@ from ilref.manual.entry_page import entry_body
 from ilref.manual.markup import named_in_prose
 from ilref.manual.overviews import OverviewDirective
 from ilref.manual.showcase import Showcase, showcase
-from ilref.spec import names, prose, search
+from ilref.spec import names, prose, search, validate
 from ilref.spec.entries import page_of, summary_of
 
 logger = logging.getLogger(__name__)
@@ -40,6 +40,8 @@ class Site:
         # The examples run in other processes while this one reads the prose and executes the notebooks.
         self.pool = ProcessPoolExecutor()
         self.showcases = self.pool.map(showcase, [record["id"] for record in self.records], chunksize=8)
+        for fault in validate.faults(self.records):
+            logger.warning("%s [bad-record]", fault)
 
     def list_sources(self, _app: Sphinx, _env: BuildEnvironment, docnames: list[str]) -> None:
         self.docnames = docnames

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ilref.workbench.results import number_text
+
 WIDEST_ROW, WRAPPED_ROW = 8, 4
 
 
@@ -15,13 +17,6 @@ class Table:
     name: str
     shape: str
     rows: list[tuple[str, list[str]]]  # Each row's index, and its cells.
-
-
-def number_text(value: Any, is_hex: bool = False) -> str:
-    """The shortest text that gives the same number back."""
-    if is_hex:
-        return f"0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}X}"
-    return str(value).removesuffix(".0")
 
 
 def table(name: str, array: NDArray[Any], most_rows: int, is_hex: bool = False, like: str = "") -> Table:

@@ -18,6 +18,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from ilref.isa.footer import target_of
+
     listing = files.as_text(files.read(arguments.file))
-    compiling.write_kernel(arguments, ilref.assemble(listing, arguments.target or "cypress", arguments.strict), True)
+    kernel = ilref.assemble(listing, arguments.target or target_of(listing) or "cypress", arguments.strict)
+    compiling.write_kernel(arguments, kernel, is_binary=True)
     return 0
