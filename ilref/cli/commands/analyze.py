@@ -59,7 +59,7 @@ def _for_every_chip(kernel: ilref.Kernel, data: bytes, options: dict[str, Any]) 
     codes, refusals = [], {}
     for name in (chip.name for chip in chips().values() if chip.family != "gcn"):
         try:
-            codes.append(ilref.load(data, **options | {"target": name}).code)
+            codes.append(ilref.load(data, name, options["optimize"], options["skip"]).code)
         except ilref.Error as fault:
             refusals[name] = fault.diagnostics[0].message
     return codes or [kernel.code], refusals
@@ -69,8 +69,8 @@ def _text(reports: list[Report], refusals: dict[str, str], with_listing: bool) -
     for report in reports if with_listing else ():
         yield from _listing(report)
     yield from _side_by_side(reports)
-    for name, reason in refusals.items():
-        yield from terminal.wrapped(reason, f"Not {name}: ")
+    if refusals:
+        yield from ("Left out:", *terminal.table(list(refusals.items())), "")
     yield from terminal.wrapped(f"{reports[0]['note']} They are for {reports[0]['work_items']:,} work-items.")
     yield "The manual explains each figure, in tools/analyze.html."
 

@@ -1,0 +1,130 @@
+"""Compares ilref's machine code with that of LLVM's r600 back end. Given a folder of IL, it measures that too.
+
+python tests/benchmarks/code_quality.py [FOLDER]
+
+Both compilers' machine code is decoded and counted by the same routine. LLVM runs its -O2 pipeline first, without loop
+unrolling, which would count against it.
+"""
+
+import argparse
+import io
+import statistics
+import subprocess
+import sys
+import time
+import tracemalloc
+from pathlib import Path
+
+from paired_kernels import KERNELS, chacha, written
+
+import ilref
+from ilref.isa.flow import BRANCHES
+
+TARGETS = ("cypress", "cayman")
+GROWTH = 10
+
+
+def llvm_machine_code(text, target):
+    """LLVM ends the process when it meets something that it cannot compile, so this runs in one of its own."""
+    import llvmlite.binding as llvm
+    from elftools.elf.elffile import ELFFile
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    machine = llvm.Target.from_triple("r600--").create_target_machine(cpu=target, opt=2)
+    module = llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\ntarget triple = "r600--"\n{text}')
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_unrolling = False
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    return ELFFile(io.BytesIO(machine.emit_object(module))).get_section_by_name(".text").data()
+
+
+def counts(machine_code, target):
+    stats = ilref.load(machine_code, target).stats
+    return stats.alu_bundles, stats.gprs
+
+
+def compare_with_llvm(target):
+    print(f"{target:12}  bundles: ilref  LLVM   registers: ilref  LLVM")
+    rows = {}
+    for kernel in KERNELS:
+        pair = written(kernel)
+        command = [sys.executable, __file__, "--llvm", target]
+        done = subprocess.run(command, input=pair.llvm.encode(), capture_output=True, timeout=120, check=False)
+        if done.returncode:
+            print(f"{kernel.__name__:12}  LLVM failed: {done.stderr.decode().strip()[-200:]}")
+            continue
+        ours, theirs = counts(ilref.compile(pair.il, target).binary, target), counts(done.stdout, target)
+        rows[kernel.__name__] = ours[0], theirs[0], ours[1], theirs[1]
+    rows["total"] = tuple(sum(row[column] for row in rows.values()) for column in range(4))
+    for name, row in rows.items():
+        print("{:12}{:16}{:6}{:19}{:6}".format(name, *row))
+    print()
+
+
+def timed(source):
+    """The kernel, and the processor's seconds from IL to a listing."""
+    start = time.process_time()
+    kernel = ilref.compile(source)
+    assert kernel.isa
+    return kernel, time.process_time() - start
+
+
+def measure_folder(folder):
+    paths = sorted(folder.rglob("*.il"))
+    seconds, straight, longest = [], [], 0
+    for path in paths:
+        try:
+            kernel, took = timed(path.read_bytes())
+        except ilref.Error:
+            continue
+        seconds.append(took)
+        longest = max(longest, len(kernel.source_lines))
+        if not any(cf.op in BRANCHES for cf in kernel.code.cf):
+            straight.append((kernel.stats.alu_bundles, kernel.compiled.bundle_bound, path))
+    print(f"{len(seconds)} of {len(paths)} programs compile to machine code")
+    if seconds:
+        print(f"compile time: median {1e3 * statistics.median(seconds):.0f} ms, longest {1e3 * max(seconds):.0f} ms")
+        report_bound(straight)
+        report_growth(longest)
+
+
+def report_bound(straight):
+    bundles, bound = (sum(row[column] for row in straight) for column in (0, 1))
+    if bound:
+        print(f"{len(straight)} are straight-line: {bundles} bundles, {bundles / bound - 1:.1%} over the bound {bound}")
+        for used, least, path in sorted(straight, key=lambda row: row[1] - row[0])[:5]:
+            print(f"  {used} against {least}: {path.name}")
+
+
+def report_growth(lines):
+    """A real program repeated ten times is mostly dead code, so this lengthens a cipher, in which every line counts."""
+    lines_in_round = written(chacha, 2).il.count("\n") - written(chacha, 1).il.count("\n")
+    rounds = -(-lines // lines_in_round)
+    for source in (written(chacha, rounds).il, written(chacha, GROWTH * rounds).il):
+        kernel, took = timed(source)
+        tracemalloc.start()
+        timed(source)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(f"{len(kernel.source_lines)} lines: {took:.2f} s, {peak / 2**20:.0f} MiB")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", nargs="?", type=Path, help="searched for .il files")
+    parser.add_argument("--llvm", metavar="TARGET", help="only compile LLVM IR, from standard input to standard output")
+    arguments = parser.parse_args()
+    if arguments.llvm:
+        sys.stdout.buffer.write(llvm_machine_code(sys.stdin.read(), arguments.llvm))
+        return
+    for target in TARGETS:
+        compare_with_llvm(target)
+    if arguments.folder:
+        measure_folder(arguments.folder)
+
+
+if __name__ == "__main__":
+    main()
