@@ -32,6 +32,7 @@ def entry_body(page: Page, record: Record, showcases: dict[str, Showcase]) -> tu
     body = page.render(
         "entry",
         record=record,
+        namesake=_namesake(record),
         suffixes=suffixes_of(record),
         examples=[(example, lines_naming(record["id"], example)) for example in own.examples],
         translations=own.translations,
@@ -48,6 +49,13 @@ def entry_body(page: Page, record: Record, showcases: dict[str, Showcase]) -> tu
     )
     links = Markup().join(Markup('<li><a href="#{}">{}</a></li>').format(anchor(title), title) for title in headings)
     return body, Markup("<ul><li><ul>{}</ul></li></ul>").format(links)
+
+
+def _namesake(record: Record) -> str | None:
+    """The ISA opcode that has an IL instruction's name, or the other way round."""
+    other = {"instruction": f"isa/{record['name'].upper()}", "isa": f"instruction/{record['name'].lower()}"}
+    kind, _, name = other.get(record["kind"], "").partition("/")
+    return f"{kind}/{name}" if kind and name in store.records(kind) else None
 
 
 def _routines(operation: str) -> dict[str, str]:

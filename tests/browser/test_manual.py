@@ -24,6 +24,16 @@ def test_a_name_in_an_example_shows_its_summary_and_leads_to_its_entry(page, sta
     expect(page.locator("#il-that-compiles-to-it .pane.isa .hll").first).to_contain_text("MUL_e")
 
 
+def test_a_listing_is_one_tab_stop_with_arrows_inside(page, static_url):
+    page.goto(static_url)
+    page.locator(".pane .il pre").focus()
+    for _ in range(2):
+        page.keyboard.press("ArrowRight")
+    expect(page.get_by_role("tooltip")).to_contain_text(ilref.lookup("dcl_input").summary)
+    page.keyboard.press("Tab")
+    expect(page.locator(".pane .il a:focus")).to_have_count(0)
+
+
 def test_an_example_carries_what_is_needed_to_run_it(page, static_url):
     page.goto(f"{static_url}reference/instruction/mul.html")
     data = page.locator(".il-example").first.evaluate("figure => ({...figure.dataset})")

@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.isa.test_containers import GSH, OPENCL
+
 INPUT = ("domain=2,1", "i0=f32:[[2, 3]]")
 SQUARES = [[[4, 5, 6, 7], [9, 10, 11, 12]]]
 READERS = ("check", "explain", "fmt", "compile", "run", "asm", "disasm")
@@ -127,3 +129,16 @@ def test_another_file_is_overwritten_only_by_force(ilref):
     assert Path("notes.txt").read_text() == "mine"
     assert ilref("compile", "square.il", "-o", "notes.txt", "--force").status == 0
     assert "END_OF_PROGRAM" in Path("notes.txt").read_text()
+
+
+def test_disasm_lists_each_shader_of_a_gsh_file(ilref):
+    Path("two.gsh").write_bytes(GSH)
+    programs = ilref("disasm", "two.gsh", "--json").json
+    assert [(program["target"], program["text"][:4]) for program in programs] == [("rv770", ";VS;"), ("rv770", ";PS;")]
+    assert ilref("disasm", "two.gsh", "--program", programs[1]["name"]).out.count("END_OF_PROGRAM") == 1
+    assert "holds no IL" in ilref("disasm", "two.gsh", "--il").err
+
+
+def test_disasm_shows_the_isa_or_the_il_of_an_opencl_binary(ilref):
+    assert "END_OF_PROGRAM" in ilref("disasm", "-", stdin=OPENCL).out
+    assert "\nil_" in ilref("disasm", "-", "--il", stdin=OPENCL).out

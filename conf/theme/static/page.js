@@ -39,6 +39,19 @@
     partners?.forEach((partner) => partner.classList.add("lit"));
   }
 
+  // A listing is one stop for the Tab key. Within it, the left and right arrows go from name to name.
+  for (const listing of document.querySelectorAll(".listing pre")) {
+    const links = [...listing.querySelectorAll("a")];
+    links.forEach((link) => (link.tabIndex = -1));
+    listing.addEventListener("keydown", (event) => {
+      const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
+      const next = !event.altKey && links[links.indexOf(event.target) + step];
+      if (!next) return;
+      event.preventDefault();
+      next.focus();
+    });
+  }
+
   for (const type of ["mouseover", "focusin"]) {
     document.addEventListener(type, ({ target }) => {
       showSummary(target.closest("a.entry"));

@@ -2,6 +2,7 @@
 (() => {
   const [EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, NAMED, LONGEST_LINE] = [100, 70, 45, 60, 40, 1e12, 200];
   let loading, forms, terms, names, stop;
+  const scanned = new Map(); // Each word is compared with the whole vocabulary once, not at every key.
   const mapOf = (object) => new Map(Object.entries(object));
 
   // Call this before `rank` or `resolve`. The index is a script, so that it also loads from disk.
@@ -61,11 +62,16 @@
   function within(a, b, edits) {
     if (Math.abs(a.length - b.length) > edits) return false;
     if (a === b || !edits) return a === b;
-    let same = 0;
-    while (a[same] === b[same]) same++;
-    const from = (i, j) => within(a.slice(same + i), b.slice(same + j), edits - 1);
-    const swapped = a[same] === b[same + 1] && a[same + 1] === b[same] && from(2, 2);
-    return swapped || from(1, 1) || from(1, 0) || from(0, 1);
+    let at = 0;
+    while (a[at] === b[at]) at++;
+    const left = edits - 1;
+    const isSwap = a[at] === b[at + 1] && a[at + 1] === b[at];
+    return (
+      (isSwap && within(a.slice(at + 2), b.slice(at + 2), left)) ||
+      within(a.slice(at + 1), b.slice(at + 1), left) ||
+      within(a.slice(at + 1), b.slice(at), left) ||
+      within(a.slice(at), b.slice(at + 1), left)
+    );
   }
 
   function likeness(word, form) {
@@ -78,11 +84,13 @@
     const known = forms.has(word);
     const readings = new Map(known ? [[forms.get(word), EXACT]] : []);
     if (known && !isLast) return readings;
-    for (const [form, term] of forms) {
+    if (scanned.has(word)) return scanned.get(word);
+    scanned.set(word, readings);
+    forms.forEach((term, form) => {
       let share = word.length > 1 && form.startsWith(word) ? COMPLETION : 0;
       if (!known) share = Math.max(share, likeness(word, form));
       if (share > (readings.get(term) ?? 0)) readings.set(term, share);
-    }
+    });
     return readings;
   }
 
