@@ -61,7 +61,7 @@ def analyze(code: Code, work_items: int = WORK_ITEMS) -> Report:
     chip, counts = code.chip, stats(code)
     lines = _lines(code, counts.gprs)
     times = milliseconds(chip, work_items, counts.alu_bundles, counts.fetches, counts.writes, memory_bytes(code))
-    bottleneck = max(times, key=times.__getitem__)
+    bottleneck = max(times, key=times.__getitem__) if any(times.values()) else "none"
     return Report(
         target=chip.name,
         board=chip.board,
@@ -187,7 +187,7 @@ def _occupancy_figures(fit: Occupancy) -> list[Figure]:
 
 def _time_figures(times: dict[str, float], bottleneck: str, at_one_a_clock: float) -> list[Figure]:
     ratio = times["ALU"] / times["fetch"] if times["fetch"] else None
-    rate = at_one_a_clock / times[bottleneck] if times[bottleneck] else None
+    rate = at_one_a_clock / times[bottleneck] if bottleneck in times else None
     return [
         _figure("alu_fetch", "ALU:Fetch", ratio, "alu-fetch-ratio", "-" if ratio is None else f"{ratio:.2f}"),
         *(

@@ -64,6 +64,11 @@ def test_a_listing_is_counted_as_written():
     assert found["items_per_clock"] == pytest.approx(153.6e9 / 850e6 / 20)
 
 
+def test_a_program_that_does_nothing_has_no_bottleneck():
+    found = figures(ilref.assemble("00 NOP\nEND_OF_PROGRAM").code)
+    assert (found["bottleneck"], found["alu_fetch"], found["items_per_clock"]) == ("none", None, None)
+
+
 def test_the_ratio_depends_on_the_chip():
     code = ilref.assemble(FILTER).code
     assert figures(replace(code, chip=chip("cedar")))["alu_fetch"] == pytest.approx(2 / (2 * 3))
