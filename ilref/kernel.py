@@ -1,8 +1,9 @@
-"""The whole pipeline: read, lower, optimise, select and schedule, encode, and run. Each step is done when first needed."""
+"""The whole pipeline: read, lower, optimise, select and schedule, encode, and run, each when first needed."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +19,13 @@ from ilref.spec.chips import Chip, chip
 if TYPE_CHECKING:
     from ilref.il.syntax import Module
     from ilref.isa.model import Code
-    from ilref.sim.launch import Launcher, Result
+    from ilref.sim.debug.debugger import Debugger
+    from ilref.sim.launch import Launcher, Options, Result
+    from ilref.sim.opencl import OpenclCall
     from ilref.vliw.backend import Compiled
     from ilref.vliw.stats import Stats
+
+_ONLY_FOR_RUN = ("engine", "threads", "in_place", "sanitize")
 
 
 class Kernel:
@@ -34,7 +39,7 @@ class Kernel:
 
     def __init__(self, chip: Chip, source_lines: list[str]) -> None:
         self.chip, self.source_lines = chip, source_lines
-        self._launchers: dict[str, Launcher] = {}
+        self._launchers: dict[tuple[str, str], Launcher] = {}
 
     @property
     def target(self) -> str:
@@ -65,14 +70,24 @@ class Kernel:
 
         return lift_binary(self.code)
 
-    def launcher(self, level: str) -> Launcher:
+    def launcher(self, level: str, purpose: str = "run") -> Launcher:
+        """`purpose` is "run", "sanitize" or "debug"."""
         if level not in ("il", "isa"):
             raise error("bad-launch", f'level must be "il" or "isa", not {level!r}')
-        if level not in self._launchers:
-            from ilref.sim.launch import Launcher
+        if (level, purpose) not in self._launchers:
+            if purpose == "debug":
+                from ilref.sim.debug.recording import SteppedLauncher as Kind
+            elif purpose == "sanitize":
+                from ilref.sim.debug.sanitizer import SanitizingLauncher as Kind  # type: ignore[assignment]
+            else:
+                from ilref.sim.launch import Launcher as Kind  # type: ignore[assignment]
+            self._launchers[level, purpose] = Kind(self._program(level, purpose), self.chip)
+        return self._launchers[level, purpose]
 
-            self._launchers[level] = Launcher(self.ir if level == "il" else self.lifted, self.chip)
-        return self._launchers[level]
+    def _program(self, level: str, purpose: str) -> Program:
+        from ilref.isa.lift import lift_binary
+
+        return lift_binary(self.code, stepped=True) if purpose == "debug" else self.lifted
 
     def run(
         self,
@@ -85,6 +100,7 @@ class Kernel:
         in_place: bool = False,
         max_iterations: int = 1 << 18,
         threads: int | None = None,
+        sanitize: bool = False,
         global_size: Any = None,
         local_size: Any = None,
         arguments: Mapping[str, Any] | None = None,
@@ -93,40 +109,76 @@ class Kernel:
         """Runs every work-item, and returns the outputs and buffers by name.
 
         With `global_size`, the bindings are the arguments of a kernel from AMD's OpenCL compiler. `arguments` holds any
-        whose names clash with these options.
+        whose names clash with these options. `sanitize` adds slower checks, such as that for races, to the warnings.
         """
         from ilref.sim.launch import Options, Result
 
-        try:
-            launcher, bindings = self.launcher(level), {**bindings, **(arguments or {})}
+        with _quoting(self.source_lines):
+            launcher = self.launcher(level, "sanitize" if sanitize else "run")
             options = Options(domain, groups, group_size, in_place, max_iterations, threads)
-            if global_size is None and local_size is None:
-                result = launcher.run(bindings, options, engine)
-            else:
-                from ilref.sim.opencl import OpenclCall
-
-                call = OpenclCall(
-                    self.source_lines, launcher.needs.interface, (global_size, local_size), bindings, in_place
-                )
-                options = options._replace(groups=call.groups, group_size=call.group_size, in_place=True)
-                result = launcher.run(call.bindings, options, engine)
+            given = {**bindings, **(arguments or {})}
+            given, options, call = self._as_launched(launcher, given, options, (global_size, local_size))
+            result = launcher.run(given, options, engine)
+            if call:
                 result = Result(call.finish(), result.warnings, result.engine)
-        except Error as fault:
-            _quote(fault.diagnostics, self.source_lines)
-            raise
         result.warnings = self.warnings + _quote(result.warnings, self.source_lines)
         return result
+
+    def debug(
+        self,
+        domain: Any = None,
+        *,
+        groups: Any = None,
+        group_size: Any = None,
+        level: str = "il",
+        wavefront: int | None = None,
+        work_item: Any = None,
+        max_steps: int = 50_000,
+        max_iterations: int = 1 << 18,
+        global_size: Any = None,
+        local_size: Any = None,
+        arguments: Mapping[str, Any] | None = None,
+        **bindings: Any,
+    ) -> Debugger:
+        """Records one wavefront, the first unless one is named, and gives a debugger at its first step.
+
+        Takes every argument of `run`, but always uses the NumPy engine and changes nothing that is bound.
+        """
+        from ilref.sim.debug.debugger import Debugger, Text
+        from ilref.sim.debug.places import listing_spans
+        from ilref.sim.launch import Options
+
+        with _quoting(self.source_lines):
+            launcher = self.launcher(level, "debug")
+            options = Options(domain, groups, group_size, max_iterations=max_iterations)
+            given = {name: x for name, x in bindings.items() if name not in _ONLY_FOR_RUN} | dict(arguments or {})
+            given, options, _ = self._as_launched(launcher, given, options, (global_size, local_size))
+            if level == "il" and isinstance(self, CompiledKernel):
+                text = Text(self.source_lines, {})
+            else:
+                text = Text(self.isa.splitlines(), listing_spans(self.code))
+            debugger = Debugger(launcher, given, options, text, wavefront, work_item, max_steps)
+        debugger.warnings = self.warnings + _quote(debugger.warnings, self.source_lines)
+        return debugger
+
+    def _as_launched(
+        self, launcher: Launcher, bindings: dict[str, Any], options: Options, opencl_sizes: tuple[Any, Any]
+    ) -> tuple[dict[str, Any], Options, OpenclCall | None]:
+        """Turns a call in OpenCL's terms into bindings and options. Any other stays as it is."""
+        if all(size is None for size in opencl_sizes):
+            return bindings, options, None
+        from ilref.sim.opencl import OpenclCall
+
+        call = OpenclCall(self.source_lines, launcher.needs.interface, opencl_sizes, bindings, options.in_place)
+        return call.bindings, options._replace(groups=call.groups, group_size=call.group_size, in_place=True), call
 
 
 class CompiledKernel(Kernel):
     def __init__(self, module: Module, passes: Collection[str]) -> None:
         super().__init__(module.chip, module.lines)
         self.module, self.passes = module, passes
-        try:
+        with _quoting(module.lines):
             self._marked = lower(module)
-        except Error as fault:
-            _quote(fault.diagnostics, module.lines)
-            raise
 
     @cached_property
     def warnings(self) -> list[Diagnostic]:  # type: ignore[override]
@@ -155,6 +207,13 @@ class CompiledKernel(Kernel):
     def code(self) -> Code:  # type: ignore[override]
         return self.compiled.code
 
+    def _program(self, level: str, purpose: str) -> Program:
+        if level == "isa":
+            return super()._program(level, purpose)
+        if purpose == "debug":
+            return without_markers(lower(self.module, stepped=True), self.chip)
+        return self.lowered if purpose == "sanitize" else self.ir
+
     def stages(self) -> list[tuple[str, str, str]]:
         """The name, a note and the IR's text: as lowered, and then with each pass added to those before it."""
         rows, before = [("lower", "each instruction as it was written", program_text(self.lowered))], self.lowered
@@ -182,6 +241,15 @@ def _quote(diagnostics: list[Diagnostic], lines: list[str]) -> list[Diagnostic]:
         if not diagnostic.text and 0 < diagnostic.line <= len(lines):
             diagnostic.text = lines[diagnostic.line - 1]
     return diagnostics
+
+
+@contextmanager
+def _quoting(lines: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Error as fault:
+        _quote(fault.diagnostics, lines)
+        raise
 
 
 def compile(

@@ -14,6 +14,7 @@ from ilref.il.syntax import Node as SourceNode
 from ilref.il.syntax import Operand as SourceOperand
 from ilref.ir.declarations import Declarations
 from ilref.ir.liveness import live_at_entry
+from ilref.ir.marks import Mark
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value, Variable
 from ilref.ir.operands import variable
 from ilref.ir.statements import Statements
@@ -28,11 +29,14 @@ class _Exit:
     used: bool = False
 
 
-def lower(module: Module) -> Program:
-    """The program still holds `padding` markers, which `ilref.ir.doubts` reads and removes."""
+def lower(module: Module, stepped: bool = False) -> Program:
+    """The program still holds `padding` markers, which `ilref.ir.doubts` reads and removes.
+
+    `stepped` adds the debugger's marks.
+    """
     if module.stage not in ("ps", "cs"):
         raise error("not-supported", f"ilref checks `il_{module.stage}` kernels, but runs only pixel and compute ones")
-    lowering = _Lowering(module)
+    lowering = (_SteppedLowering if stepped else _Lowering)(module)
     try:
         return lowering.program()
     except Error as fault:
@@ -41,8 +45,12 @@ def lower(module: Module) -> Program:
         raise
 
 
+def _head(node: SourceNode) -> Statement:
+    return node.head if isinstance(node, Block) else node
+
+
 def _construct(node: SourceNode) -> str:
-    return str((node.head if isinstance(node, Block) else node).record.get("construct", ""))
+    return str(_head(node).record.get("construct", ""))
 
 
 def _always(node: SourceNode, *constructs: str) -> bool:
@@ -98,8 +106,15 @@ class _Lowering:
     def _function(self, nodes: list[SourceNode]) -> list[Node]:
         body: list[Node] = []
         with self._inside(body), self._leavable("returned") as self.return_exit:
-            self._block(nodes[: next((k for k, node in enumerate(nodes) if _always(node, "return")), len(nodes))])
+            end = next((k for k, node in enumerate(nodes) if _always(node, "return")), len(nodes))
+            self._passing(nodes[end : end + 1], self._block(nodes[:end]))
         return body
+
+    def _passing(self, statements: list[SourceNode], taken: list[_Exit]) -> None:
+        """Is told of statements that need no code: a `case`, or the jump that ends a function or an arm."""
+
+    def _entering(self, block: Block) -> None:
+        """Is told when the body of a loop, or the `else` of a conditional, begins."""
 
     def _branch(self, condition: Operand) -> If:
         self.out.append(branch := If(condition, [], [], self.line))
@@ -116,7 +131,7 @@ class _Lowering:
         outer, taken = self.out, list(taken or ())
         fresh = taken
         for node in nodes:
-            self.line = (node.head if isinstance(node, Block) else node).line
+            self.line = _head(node).line
             # An exit from inside a loop has also done a `break`, so it needs no guard here.
             if any(way_out.loops == self.loops for way_out in fresh):
                 self.out = outer
@@ -165,6 +180,7 @@ class _Lowering:
         with self._inside(branch.then):
             taken = self._block(block.body)
         with self._inside(branch.otherwise):
+            self._entering(block)
             return taken + self._block(block.otherwise)
 
     def _loop(self, block: Block) -> list[_Exit]:
@@ -174,6 +190,7 @@ class _Lowering:
         self.loops += 1
         self.break_exits.append(None)
         with self._inside(loop.body):
+            self._entering(block)
             taken = self._block(block.body)
         self.break_exits.pop()
         self.loops -= 1
@@ -205,10 +222,14 @@ class _Lowering:
                     matches[id(label)] = self.emit("NOT_INT", (self._either(list(matches.values())),))[0]
                 entered = [self._either([*entered, matches[id(label)]])]
                 end = next((k for k, x in enumerate(body) if _always(x, "break", "continue", "return")), len(body))
-                if nodes := body[: end + (end < len(body) and not _always(body[end], "break"))]:
-                    with self._inside(self._branch(entered[0]).then):
-                        falling = self._block(nodes, falling)
-                    taken += falling
+                nodes = body[: end + (end < len(body) and not _always(body[end], "break"))]
+                with self._inside(arm := list[Node]()):
+                    self._passing([label], falling)
+                    falling = self._block(nodes, falling)
+                    self._passing(body[len(nodes) : end + 1], falling)
+                if arm:
+                    self.out.append(If(entered[0], arm, [], label.line))
+                taken += falling
                 if end < len(body):
                     entered, falling = [], []
             self.break_exits.pop()
@@ -225,3 +246,44 @@ class _Lowering:
         for turn in range(-(-self.declared.largest_group // wavefront)):
             with self._inside(self._branch(self.emit("SETE_INT", (number[0], turn))[0]).then):
                 self.statements.lower(statement)
+
+
+class _SteppedLowering(_Lowering):
+    def emit(self, op: str, args: tuple[Operand, ...] = (), attrs: Any = None, results: int = 1) -> tuple[Operand, ...]:
+        if op == "call":
+            self._mark("push", self.line, ("call", None))
+        values = super().emit(op, args, attrs, results)
+        if op == "call":
+            self._mark("pop", self.line)
+        elif op == "set" and "." in attrs.name:
+            self._mark("write", self.line, attrs.name, args)
+        return values
+
+    def _mark(self, kind: str, line: int, detail: Any = None, args: tuple[Operand, ...] = ()) -> None:
+        self.out.append(Instruction("mark", args, (), Mark(kind, detail), line))
+
+    def _step(self, line: int, taken: list[_Exit]) -> None:
+        """Leaves out the work-items that a flag has already taken out of the function or switch."""
+        gone = [way_out for way_out in taken if way_out.loops == self.loops]
+        with self._inside(self._branch(self._any_taken(gone)).otherwise if gone else self.out):
+            self._mark("step", line)
+
+    def _node(self, node: SourceNode) -> list[_Exit]:
+        self._mark("step", self.line)
+        if not isinstance(node, Block):
+            return super()._node(node)
+        self._mark("push", self.line, (_construct(node), None))
+        taken = super()._node(node)
+        self._mark("pop", node.end_line)
+        self._step(node.end_line, taken)
+        return taken
+
+    def _passing(self, statements: list[SourceNode], taken: list[_Exit]) -> None:
+        for statement in statements:
+            self._step(_head(statement).line, taken)
+
+    def _entering(self, block: Block) -> None:
+        if _construct(block) == "loop":
+            self._mark("repeat", block.end_line)
+        elif block.else_line:
+            self._mark("step", block.else_line)

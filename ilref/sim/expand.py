@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from ilref.errors import Error, error
-from ilref.ir.interface import DOMAIN_ROW, GROUP_COUNT_ROW, GROUP_SIZE_ROW, LAUNCH_CONSTANTS
+from ilref.ir.interface import DOMAIN_ROW, GROUP_COUNT_ROW, LAUNCH_CONSTANTS
 from ilref.ir.language import Word
 from ilref.ir.machine import PrimitiveTracer, expansion
-from ilref.ir.nodes import Access, Fetch, Input, Instruction, Operand, Program, Variable
+from ilref.ir.nodes import Access, Fetch, If, Input, Instruction, Loop, Node, Operand, Program, Variable
 from ilref.ir.passes.copies import propagate_copies
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.repeats import reuse_repeats
-from ilref.ir.rewrite import Results, Rewriter
+from ilref.ir.rewrite import Results, Rewriter, Rule
 from ilref.sim.simplify import simplify
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
 
 _DISCARDED, _TICKS, _OLD = Variable("discarded"), Variable("ticks"), Variable("old")
+_RULES = (propagate_copies, simplify, reuse_repeats)
 
 # Where a work-item is, from its row and column. `item` numbers them as outputs and preloaded registers are stored.
 _PIXELS = f"""
@@ -30,14 +31,14 @@ position = (to_f32(i32(x)) + 0.5, to_f32(i32(y)) + 0.5, f32(0), f32(0))
 local_id = group_id = u32((0, 0, 0, 0))
 """
 _GROUPS = f"""
-size = u32(declared_size) if declared_size else load("{LAUNCH_CONSTANTS}", {GROUP_SIZE_ROW}, stride=16, count=3)
+size = u32(grid[2])
 count = load("{LAUNCH_CONSTANTS}", {GROUP_COUNT_ROW}, stride=16, count=3)
 def spread(n, extent, dimensions):
     if dimensions == 1:
         return (n, u32(0), u32(0), u32(0))
     rest = n // extent.x
     return (n - rest * extent.x, rest % extent.y, rest // extent.y, u32(0))
-local_id, group_id = spread(column, size, dimensions[0]), spread(row, count, dimensions[1])
+local_id, group_id = spread(column, size, grid[0]), spread(row, count, grid[1])
 item = row * (size.x * size.y * size.z) + column
 position = f32((0, 0, 0, 0))
 """
@@ -56,9 +57,10 @@ lanes = [pick(received, me ^ j) for j in range(4)]
 
 
 class Facts(NamedTuple):
-    """All that the expansion takes from a launch. Sizes are not here, so that they never cause a recompilation."""
+    """All that the expansion takes from a launch. Only a group's size is here, so no other causes a recompilation."""
 
-    grid: tuple[int, int] | None  # For a compute launch: 1 if its groups, and its grid, are one-dimensional, else 3.
+    # For a compute launch: the dimensions (1 or 3) of a group and of the grid, and the size of a group.
+    grid: tuple[int, int, tuple[int, int, int]] | None
     images: tuple[tuple[str, Hashable], ...]  # Images and samplers, by name.
     components: tuple[tuple[str, int], ...]  # Words for each work-item in outputs and preloaded registers.
     planes: tuple[str, ...]  # The inputs that have corners.
@@ -69,17 +71,33 @@ class Expanded(NamedTuple):
     quads: bool  # Rows hold 2 x 2 quads of pixels, four columns each, because the kernel takes derivatives.
 
 
-def expand(program: Program, chip: Chip, facts: Facts) -> Expanded:
-    plain = _Expansion(program, chip, facts, quads=False).expanded()
+def expand(program: Program, chip: Chip, facts: Facts, reuse: bool = True) -> Expanded:
+    """Without `reuse`, an instruction that repeats an earlier one is run again."""
+    rules = _RULES if reuse else _RULES[:-1]
+    plain = _Expansion(program, chip, facts, rules, quads=False).expanded()
     if facts.grid is None and any(node.op == "shuffle" for node in plain.instructions()):
-        return Expanded(_Expansion(program, chip, facts, quads=True).expanded(), True)
+        return Expanded(_Expansion(program, chip, facts, rules, quads=True).expanded(), True)
     return Expanded(plain, False)
 
 
+def tidied(program: Program, chip: Chip) -> Program:
+    return remove_dead(Rewriter(program, chip, _RULES).run())
+
+
+def rebuilt(block: list[Node], each: Callable[[Instruction], Sequence[Node]]) -> list[Node]:
+    """The same branches and loops, with each instruction replaced."""
+    out: list[Node] = []
+    for node in block:
+        if isinstance(node, If):
+            out.append(If(node.condition, rebuilt(node.then, each), rebuilt(node.otherwise, each), node.line))
+        else:
+            out += [Loop(rebuilt(node.body, each), node.line)] if isinstance(node, Loop) else each(node)
+    return out
+
+
 class _Expansion(Rewriter):
-    def __init__(self, program: Program, chip: Chip, facts: Facts, quads: bool) -> None:
+    def __init__(self, program: Program, chip: Chip, facts: Facts, rules: Sequence[Rule], quads: bool) -> None:
         start = Instruction("start")
-        rules = [propagate_copies, simplify, reuse_repeats]
         super().__init__(program.with_blocks([[start, *program.body]]), chip, rules, fold_branches=True)
         self.facts, self.quads = facts, quads
         self.images, self.components = dict(facts.images), dict(facts.components)
@@ -123,9 +141,7 @@ class _Expansion(Rewriter):
 
     def _start(self) -> None:
         self.tracer = PrimitiveTracer(self.emit, row=Word(self.emit("row")[0], "u32"))
-        size, dimensions = self.program.interface.group_size, self.facts.grid
-        text = _GROUPS if dimensions else _PIXELS
-        self.place = self.tracer.run(text, quads=self.quads, declared_size=size, dimensions=dimensions)
+        self.place = self.tracer.run(_GROUPS if self.facts.grid else _PIXELS, quads=self.quads, grid=self.facts.grid)
 
     def _machine_operation(self, node: Instruction) -> Results:
         record = records("isa")[node.op]

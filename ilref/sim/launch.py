@@ -12,7 +12,7 @@ from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
 from ilref.sim.bindings import Array, Bindings, Needs
 from ilref.sim.engines import NAMES, Engines
-from ilref.sim.expand import Facts, expand
+from ilref.sim.expand import Expanded, Facts, expand
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.progress import Progress
@@ -60,11 +60,11 @@ class Launch:
         self.job = Job(
             *self.grid.layout(self.quads),
             self.bound.buffers,
-            needs.sizes,
-            _count("max_iterations", options.max_iterations),
+            self.bound.sizes,
+            count_of("max_iterations", options.max_iterations),
             grouped=self.grid.group_size is not None,
             serial="sr" in needs.memories,
-            threads=None if options.threads is None else _count("threads", options.threads),
+            threads=None if options.threads is None else count_of("threads", options.threads),
             progress=self.progress.report,
         )
 
@@ -87,9 +87,12 @@ class Launcher:
         self.needs = Needs(self.program)
         self._prepared: dict[Facts, tuple[Engines, bool]] = {}
 
+    def expanded(self, facts: Facts) -> Expanded:
+        return expand(self.program, self.chip, facts)
+
     def prepared(self, facts: Facts) -> tuple[Engines, bool]:
         if facts not in self._prepared:
-            program, quads = expand(self.program, self.chip, facts)
+            program, quads = self.expanded(facts)
             self._prepared[facts] = Engines(program), quads
         return self._prepared[facts]
 
@@ -105,7 +108,7 @@ class Launcher:
             raise launch.failure(stop) from None
 
 
-def _count(name: str, value: Any) -> int:
+def count_of(name: str, value: Any) -> int:
     if not hasattr(value, "__index__") or value < 1:
         raise error("bad-launch", f"{name} must be a whole number above 0, not {value!r}")
     return min(operator.index(value), 0x7FFFFFFE)

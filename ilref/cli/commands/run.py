@@ -2,6 +2,8 @@
 
   ilref run kernel.il domain=4,1 'i0=f32:[[1,2,3,4]]'
   ilref run kernel.il groups=16 uav0=data.npy --save uav0=sorted.npy
+  ilref run kernel.il groups=16 uav0=data.npy --sanitize
+  ilref run kernel.il domain=4,1 --trace --work-item 2
 
 Arguments may also stand in the kernel, in comments such as `; run: domain=4,1`. Those on the command line win.
 """
@@ -10,12 +12,16 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ilref.cli import compiling, files, terminal
+from ilref.errors import error
+
+if TYPE_CHECKING:
+    from ilref.kernel import Kernel
 
 VIEWS = ("float", "int", "uint", "hex", "double")
-OPTIONS = ("level", "engine", "threads", "max_iterations")
+OPTIONS = ("level", "engine", "threads", "max_iterations", "sanitize")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,6 +38,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--engine", choices=("numpy", "native"), help="the default is whichever should finish first")
     parser.add_argument("--threads", type=files.positive, metavar="N", help="for the native engine")
     parser.add_argument("--max-iterations", type=files.positive, metavar="N", help="where a loop counts as endless")
+    parser.add_argument("--sanitize", action="store_true", help="also look for races and unwritten values")
+    parser.add_argument("--trace", action="store_true", help="print each step of one wavefront, and not the results")
+    parser.add_argument("--work-item", type=int, metavar="N", help="whose registers the trace shows; implies --trace")
+    parser.add_argument("--max-steps", type=files.positive, metavar="N", help="where the trace ends")
     parser.add_argument("--as", dest="view", choices=VIEWS, help="how to read the bits of the results")
     parser.add_argument("--show", metavar="NAME", action="append", help="print only this result, such as g or o0.xy")
     parser.add_argument("--all", action="store_true", help="print every row of a large result")
@@ -59,6 +69,8 @@ def run(arguments: Namespace) -> int:
     given: dict[str, Any] = arguments_in(files.as_text(data))
     given |= {name: arrays.read(value) for name, value in arguments.bindings}
     given |= {name: getattr(arguments, name) for name in OPTIONS if getattr(arguments, name)}
+    if arguments.trace or arguments.work_item is not None:
+        return _trace(kernel, given, arguments)
     inputs = [arguments.file, *(value for _, value in arguments.bindings if os.path.isfile(value))]
     for _, path in arguments.save:
         files.refuse_overwrite(path, inputs, arguments.force)
@@ -77,4 +89,15 @@ def run(arguments: Namespace) -> int:
     terminal.report(result.warnings, files.display_name(arguments.file))
     for name, array in shown.items():
         terminal.print_lines(arrays.lines(name, array, arguments.view, arguments.all))
+    return 0
+
+
+def _trace(kernel: Kernel, given: dict[str, Any], arguments: Namespace) -> int:
+    if clashes := [name for name in ("save", "show", "json", "sanitize") if getattr(arguments, name)]:
+        raise error("bad-launch", f"a trace runs only one wavefront, so it cannot go with --{clashes[0]}")
+    given |= {name: x for name in ("work_item", "max_steps") if (x := getattr(arguments, name)) is not None}
+    debugger = kernel.debug(**given)
+    debugger.view = arguments.view or "auto"
+    terminal.report(debugger.warnings, files.display_name(arguments.file))
+    terminal.print_lines(debugger.trace())
     return 0

@@ -15,13 +15,13 @@ from ilref.isa.model import FIRST_TEMPORARY, Code
 from ilref.isa.usage import gprs_used, stage_of
 
 
-def lift_binary(code: Code) -> Program:
+def lift_binary(code: Code, stepped: bool = False) -> Program:
     """Lifts what the bytes of `code` say. From `code` itself come only the lines, and what a launch must know."""
     rules.enforce(rules.check(code))
     decoded = decode(encode(code), code.chip)
     for fresh, original in zip(decoded.instructions(), code.instructions(), strict=False):
         fresh.line = original.line
-    return _lift(replace(code, cf=decoded.cf))
+    return _lift(replace(code, cf=decoded.cf), stepped)
 
 
 def lift(code: Code) -> Program:
@@ -30,8 +30,8 @@ def lift(code: Code) -> Program:
     return _lift(code)
 
 
-def _lift(code: Code) -> Program:
-    builder = Builder(code)
+def _lift(code: Code, stepped: bool = False) -> Program:
+    builder = Builder(code, stepped)
     control = Control(builder)
     routines = flow.trace(code).routines
     functions = {start: control.routine(span) for start, span in routines.items() if start}
@@ -43,7 +43,7 @@ def _lift(code: Code) -> Program:
 
 def _entry(builder: Builder) -> list[Node]:
     """Fills the registers that may be read before they are written."""
-    code, prologue = builder.code, Builder(builder.code)
+    code, prologue = builder.code, Builder(builder.code, builder.stepped)
     entry = code.entry
     if entry is None and code.interface:
         entry = entry_registers(code.interface.stage)
@@ -51,7 +51,8 @@ def _entry(builder: Builder) -> list[Node]:
         for lane, variable in enumerate(lanes):
             source = Input(f"R{gpr}", lane) if entry is None else entry.get((gpr, lane))
             if source and variable in builder.fetched:
-                prologue.emit("set", prologue.emit("input", (), source, 1), variable)
+                prologue.set(variable, *prologue.emit("input", (), source, 1))
+    prologue.save()
     return prologue.block
 
 

@@ -35,6 +35,7 @@ from ilref.spec.store import records
 
 _LOOP_INDEX_SELECTOR = 238
 _HALF = 0x3F000000
+_FORWARDED = ("PV.x", "PV.y", "PV.z", "PV.w", "PS.x")
 
 
 @cache
@@ -57,7 +58,9 @@ class AluClause:
         self._queues: tuple[deque[Operand], ...] = (deque(), deque())
         self._pops = False
         self._literals: tuple[int, ...] = ()
-        for bundle in builder.code.cf[n].bundles:
+        for k, bundle in enumerate(builder.code.cf[n].bundles):
+            builder.line = bundle.ops[0].line
+            builder.mark("step", (n, k))
             self._bundle(bundle)
 
     def _bundle(self, bundle: Bundle) -> None:
@@ -82,6 +85,7 @@ class AluClause:
                 self._write(alu, value, condition)
             if condition is not None:
                 produced[unit] = builder.select(condition, value, self._previous.get(unit, 0))
+            builder.mark("write", _FORWARDED[unit], produced[unit])
         if self._pops:
             for queue in filter(None, self._queues):
                 queue.popleft()

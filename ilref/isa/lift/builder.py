@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ilref.errors import Error, error
+from ilref.ir.marks import Mark
 from ilref.ir.nodes import Access, If, Instruction, Node, Operand, Value, Variable
 from ilref.isa.conventions import DISCARD_T
 from ilref.isa.model import FIRST_TEMPORARY, GPRS, LANES, SEL_0, SEL_1, Code
@@ -13,11 +14,13 @@ FLOAT_ONE, TRUE = 0x3F800000, 0xFFFFFFFF
 LOOP_INDEX = Variable("aL")
 REGISTERS = [[Variable(f"R{gpr}.{lane}") for lane in LANES] for gpr in range(GPRS)]
 _TEMPORARIES = frozenset(variable for lanes in REGISTERS[FIRST_TEMPORARY:] for variable in lanes)
+_SHOWN_AS = {x: f"T{n}{x.name[-2:]}" for n, lanes in enumerate(REGISTERS[FIRST_TEMPORARY:][::-1]) for x in lanes}
 
 
 class Builder:
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Code, stepped: bool = False) -> None:
         self.code = code
+        self.stepped = stepped  # Whether to leave marks for the debugger.
         self.family = code.chip.family
         self.block: list[Node] = []
         self.line = 0
@@ -30,6 +33,10 @@ class Builder:
         values = tuple(Value() for _ in range(results))
         self.block.append(Instruction(op, tuple(args), values, attrs, self.line))
         return values
+
+    def mark(self, kind: str, detail: Any = None, *args: Operand) -> None:
+        if self.stepped:
+            self.emit("mark", args, Mark(kind, detail))
 
     def compute(self, op: str, *args: Operand) -> Value:
         return self.emit(op, args, None, 1)[0]
@@ -54,6 +61,8 @@ class Builder:
 
     def set(self, variable: Variable, value: Operand) -> None:
         self._known[variable] = value
+        if self.stepped and "." in variable.name:
+            self.mark("write", _SHOWN_AS.get(variable, variable.name), value)
         if variable not in _TEMPORARIES:
             self._unsaved[variable] = self.line
 

@@ -56,14 +56,20 @@ class Control:
         if cf["cond"] or cf["call_count"] > 1:
             raise builder.unsupported(f"{cf.op} with a CND or CALL_COUNT")
         staying: Operand | None = None
+        # An instruction that only wakes work-items is shown with the mask that it leaves.
+        wakes = next(flow.steps(cf), "") in ("pop", "else", "endloop")
+        if not wakes:
+            builder.mark("step", (n,))
         for step in flow.steps(cf):
             builder.line = cf.line
             if step == "run":
                 staying = self._run(n, cf)
             elif step == "push":
+                builder.mark("push", ("push", (n,)))
                 self.frames.append(_Frame(builder.block))
             elif step in ("pop", "endloop"):
                 self._pop()
+                builder.mark("pop")
             elif step == "else":
                 self._swap(n)
             elif step == "loop":
@@ -72,7 +78,11 @@ class Control:
                 self._leave(step, staying)
             elif step == "call":
                 builder.go_to(builder.block)
+                builder.mark("push", ("call", (n,)))
                 builder.emit("call", (), cf["addr"])
+                builder.mark("pop")
+        if wakes:
+            builder.mark("step", (n,))
 
     def _run(self, n: int, cf: Cf) -> Operand | None:
         """Does the instruction's own work. For ALU_BREAK and ALU_CONTINUE it returns who stays."""
@@ -81,7 +91,9 @@ class Control:
         if cf.op == "CF_NOP" and self.nop_is_barrier and not cf["end_of_program"]:
             builder.emit("barrier")
         elif cf.op in FETCH_CLAUSES:
-            for fetch in cf.fetches:
+            for k, fetch in enumerate(cf.fetches):
+                builder.line = fetch.line
+                builder.mark("step", (n, k))
                 self.fetches.lift(fetch)
         elif kind == "cf_export":
             transfer(builder, cf)
@@ -164,9 +176,11 @@ class Control:
                 builder.set(upcoming, first)
                 frame.outer_loop_index = builder.get(LOOP_INDEX)
         self._deepen()
+        builder.mark("push", ("loop", (n,)))
         loop = Loop([], cf.line)
         builder.block.append(loop)
         builder.go_to(loop.body)
+        builder.mark("repeat", (cf["addr"] - 1,))
         self.frames.append(frame)
         if counted:
             self._leave("break", builder.get(left))

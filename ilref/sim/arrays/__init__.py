@@ -5,32 +5,64 @@ A value has the shape (rows, columns), with 1 or nothing for an axis along which
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 
 from ilref.ir.nodes import Program
 from ilref.sim.arrays.piece import Piece
+from ilref.sim.arrays.skeleton import skeleton
 from ilref.sim.arrays.steps import Steps
 from ilref.sim.job import Job, Stray
 
 _WORK_ITEMS = 1 << 14  # Enough to hide the cost of a call, and few enough to stay in the cache.
 _BYTES = 1 << 27  # For the registers and the private and group memory of one piece.
+_SUSPICIOUS_TRIPS = 1 << 12
 
 
 class Engine:
     def __init__(self, program: Program) -> None:
+        self._program = program
         with np.errstate(all="ignore"):
-            self.steps = Steps(program)
+            self._steps = Steps(program)
 
-    def run(self, job: Job) -> list[Stray]:
-        each = 4 * self.steps.cells + sum(size // (job.columns if n == "lds" else 1) for n, size in job.sizes.items())
+    def run_piece(self, piece: Piece) -> None:
+        with np.errstate(all="ignore"):
+            self._steps.run(piece)
+
+    def run(self, job: Job, make_piece: Callable[[Job, range, range, dict[int, Stray]], Piece] = Piece) -> list[Stray]:
+        each = 4 * self._steps.cells + sum(size // (job.columns if n == "lds" else 1) for n, size in job.sizes.items())
         items = max(64, min(_WORK_ITEMS, _BYTES // (each + 1)))
         columns = job.columns if job.grouped else min(job.columns, items & ~3)
         rows = 1 if job.serial else max(1, items // columns)
         strays: dict[int, Stray] = {}
-        with np.errstate(all="ignore"):
-            for row in range(0, job.rows, rows):
-                for column in range(0, job.columns, columns):
-                    spans = range(row, min(row + rows, job.rows)), range(column, min(column + columns, job.columns))
-                    self.steps.run(Piece(job, *spans, strays))
-                    job.progress((row + len(spans[0]) * spans[1].stop / job.columns) / job.rows)
+        looked_ahead = False
+
+        def while_looping(fraction: float) -> None:
+            nonlocal looked_ahead
+            job.progress(fraction)
+            if piece.trips >= _SUSPICIOUS_TRIPS and not looked_ahead:
+                looked_ahead = True
+                if self._skeleton:
+                    self._skeleton.run(Piece(job, *spans, {}))
+
+        watched = replace(job, progress=while_looping)
+        for row in range(0, job.rows, rows):
+            for column in range(0, job.columns, columns):
+                spans = range(row, min(row + rows, job.rows)), range(column, min(column + columns, job.columns))
+                piece = make_piece(watched, *spans, strays)
+                self.run_piece(piece)
+                job.progress((row + len(spans[0]) * spans[1].stop / job.columns) / job.rows)
         return list(strays.values())
+
+    @cached_property
+    def _skeleton(self) -> Steps | None:
+        """Runs at most once in a launch, and only if it is much shorter, as a sound kernel pays for it too."""
+        cut = skeleton(self._program)
+        return Steps(cut) if cut and 2 * _size(cut) <= _size(self._program) else None
+
+
+def _size(program: Program) -> int:
+    return sum(1 for _ in program.instructions())

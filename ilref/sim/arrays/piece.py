@@ -21,7 +21,7 @@ class Piece:
     def __init__(self, job: Job, rows: range, columns: range, strays: dict[int, Stray]) -> None:
         self.job, self.strays = job, strays
         self.shape = len(rows), len(columns)
-        self._origin = rows.start, columns.start
+        self.origin = rows.start, columns.start
         self.row = np.arange(rows.start, rows.stop, dtype=u32)[:, None] if len(rows) > 1 else u32(rows.start)
         self.column = np.arange(columns.start, columns.stop, dtype=u32)[None]
         self.mask: Array = ALL
@@ -36,13 +36,13 @@ class Piece:
 
     def _first(self, where: Array) -> tuple[int, int]:
         row, column = np.unravel_index(np.broadcast_to(where, self.shape).argmax(), self.shape)
-        return self._origin[0] + int(row), self._origin[1] + int(column)
+        return self.origin[0] + int(row), self.origin[1] + int(column)
 
     def count_iteration(self, mask: Array) -> None:
         self._most += 1
         self.trips += 1
         if not self.trips % 64:
-            self.job.progress(self._origin[0] / self.job.rows)
+            self.job.progress(self.origin[0] / self.job.rows)
         if mask is not self._counted_mask or self._most > self.job.max_iterations:
             self._iterations = self._iterations + self._counted_mask * np.int32(self._uncounted)
             self._counted_mask, self._uncounted = mask, 0
@@ -70,7 +70,7 @@ class Piece:
             return value
         return value.take(np.arange(self.shape[1]) ^ flip, axis=1, mode="clip")
 
-    def _view(self, memory: str, size: int) -> tuple[Array, int, Array]:
+    def view(self, memory: str, size: int) -> tuple[Array, int, Array]:
         """The memory in units of `size` bytes, the units in one copy of it, and where each work-item's copy starts."""
         if (memory, size) not in self._views:
             if memory in self.job.sizes:
@@ -88,8 +88,8 @@ class Piece:
     def _locate(self, node: Instruction, index: Array) -> tuple[Array, Array, list[Array] | None]:
         """The memory, the place of component 0, and unless all are in range, who may touch each component."""
         _, stride, offset, components, size, _ = access = node.attrs
-        units, length, starts = self._view(access.memory, size)
-        top = int(index.max() if index.ndim else index)
+        units, length, starts = self.view(access.memory, size)
+        top = index.item(index.argmax()) if index.ndim else int(index)
         safe = (top * stride + offset) // size + components[-1] < length
         wide = index.astype(np.intp if safe else np.int64)
         if stride % size == 0 == offset % size:
@@ -106,7 +106,7 @@ class Piece:
 
     def _note(self, node: Instruction, index: Array, row: int, column: int) -> None:
         if id(node) not in self.strays or (row, column) < self.strays[id(node)][1:3]:
-            at = np.broadcast_to(index, self.shape)[row - self._origin[0], column - self._origin[1]]
+            at = np.broadcast_to(index, self.shape)[row - self.origin[0], column - self.origin[1]]
             self.strays[id(node)] = Stray(node, row, column, int(at))
 
     def load(self, node: Instruction, index: Array) -> list[Array]:
@@ -120,13 +120,16 @@ class Piece:
             return [u32(0)] * len(components)
         return words if node.attrs.size == 4 else [word.astype(u32) for word in words]
 
+    def flat(self, value: Array) -> Array:
+        """An element for each work-item, in launch order."""
+        return (value if value.shape == self.shape else np.full(self.shape, value)).ravel()
+
     def _picked(self, where: Array, *values: Array) -> list[Array]:
         """The values of the chosen work-items, in launch order."""
-        flat = [(x if x.shape == self.shape else np.broadcast_to(x, self.shape)).reshape(-1) for x in values]
         if where is ALL:
-            return flat
-        chosen = np.flatnonzero(np.broadcast_to(where, self.shape))
-        return [x.take(chosen) for x in flat]
+            return [self.flat(x) for x in values]
+        (chosen,) = self.flat(where).nonzero()
+        return [self.flat(x).take(chosen) for x in values]
 
     def store(self, node: Instruction, index: Array, *values: Array) -> list[Array]:
         units, place, allowed = self._locate(node, index)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from numpy import count_nonzero  # On a short array it is four times as fast as `any`.
+
 from ilref.ir.evaluate import DTYPES, FUNCTIONS, Array, constant, flush, select, u32
 from ilref.ir.flushed import flushed_values
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Variable, walk
@@ -27,6 +29,13 @@ def _call(function: Callable[..., Array], result: int, a: int, b: int = -1, c: i
         cells[result] = function(cells[a], cells[b], cells[c])
 
     return unary if b < 0 else binary if c < 0 else ternary
+
+
+def _copy(result: int, variable: int) -> Step:
+    def step(cells: Cells) -> None:
+        cells[result] = cells[variable]
+
+    return step
 
 
 def _assign(variable: int, value: int) -> Step:
@@ -69,9 +78,9 @@ def _branch(condition: int, then: Flow, otherwise: Flow) -> Flow:
         if not test.ndim:
             return (then if test else otherwise)(cells, mask)
         taken = test if mask is ALL else test & mask
-        if not taken.any():
+        if not count_nonzero(taken):
             return otherwise(cells, mask)
-        if not (rest := taken ^ mask).any():
+        if not count_nonzero(rest := taken ^ mask):
             return then(cells, mask)
         after_then, after_otherwise = then(cells, taken), otherwise(cells, rest)
         return mask if after_then is taken and after_otherwise is rest else _union(after_then, after_otherwise)
@@ -177,7 +186,7 @@ class Steps:
         if op in PRIMITIVES:
             steps.append(_call(FUNCTIONS[op], results[0], *args))
         elif op == "get":
-            steps.append(_call(lambda x: x, results[0], self._fixed_cell(attrs, u32(0))))
+            steps.append(_copy(results[0], self._fixed_cell(attrs, u32(0))))
         elif op == "set":
             steps.append(_assign(self._fixed_cell(attrs, u32(0)), args[0]))
         elif op in ("row", "column"):
