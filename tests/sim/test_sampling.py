@@ -84,6 +84,13 @@ def test_coordtype_overrides_the_declaration_and_an_offset_keeps_five_bits():
     assert found[0, 0] == 9 - 7
 
 
+@pytest.mark.parametrize(("offset", "kept"), [(20, 20), (-32, -32), (2.5, 2), (33, -31)])
+def test_tahiti_keeps_six_bits_of_whole_elements_in_an_offset(offset, kept):
+    data, where = np.arange(64, dtype=np.float32), np.array([[[32.75]]], np.float32)
+    body = f"{SAMPLE}_aoffimmi({offset},0,0) o0, r0"
+    assert output(resource(0, "1d,unnorm"), body, where, i0=data, target="tahiti")[0, 0] == 32 + kept
+
+
 @pytest.mark.parametrize(("kind", "shape"), [("1darray", (3, 5)), ("2darray", (3, 2, 5))])
 def test_a_layer_is_rounded_to_even_and_clamped(rng, kind, shape):
     data, where = floats(rng, *shape, 4), points(rng, 4)
