@@ -30,6 +30,10 @@ def _bad(name: str, complaint: str) -> Error:
     return error("bad-binding", f"{name} {complaint}")
 
 
+class LdsBytes(int):
+    """Bound to `lds`, it gives each group less than the kernel declares, as OpenCL's runtime does."""
+
+
 class Needs:
     """What a machine-tier program touches, each with the first line that does."""
 
@@ -95,6 +99,10 @@ def as_array(name: str, value: Any) -> Array:
 class Bindings:
     def __init__(self, needs: Needs, grid: Grid, given: Mapping[str, Any], in_place: bool) -> None:
         self._needs, self._grid, self._in_place = needs, grid, in_place
+        self.sizes = needs.sizes
+        if isinstance(given.get("lds"), LdsBytes):
+            self.sizes = {name: given[name] if name == "lds" else size for name, size in needs.sizes.items()}
+            given = {name: value for name, value in given.items() if name != "lds"}
         _check_names(needs, given)
         launch = np.array((*(grid.group_size or (1, 1, 1)), 0, *grid.extent, 0, *grid.extent, 0), np.uint32)
         self.buffers: dict[str, Array] = {LAUNCH_CONSTANTS: launch, "icb": needs.immediate}
@@ -114,11 +122,10 @@ class Bindings:
             elif name[0] != "s" and not (name in needs.interface.images and isinstance(value, Mapping)):
                 self.buffers[name] = self._laid_out(name, value)
         self._provide_the_rest()
-        dimensions = grid.group_size and tuple(
-            1 if size[1:] == (1, 1) else 3 for size in (grid.group_size, grid.extent)
-        )
+        size = grid.group_size
+        shape = size and (*(1 if extent[1:] == (1, 1) else 3 for extent in (size, grid.extent)), size)
         found = (tuple(sorted(table.items())) for table in (self._images, self._components))
-        self.facts = Facts(dimensions, *found, tuple(sorted(planes)))  # type: ignore[arg-type, call-arg]
+        self.facts = Facts(shape, *found, tuple(sorted(planes)))  # type: ignore[arg-type, call-arg]
 
     def finish(self) -> dict[str, Array]:
         for original, working in self._copied_back:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ilref.errors import Error, error
 from ilref.ir.interface import Interface
-from ilref.sim.bindings import Array, as_array
+from ilref.sim.bindings import Array, LdsBytes, as_array
 from ilref.sim.grid import size_of
 from ilref.sim.textures import bind_image
 
@@ -21,9 +22,10 @@ _LINEAR = 0x20
 _BUFFER_ALIGNMENT, _CONSTANT_BYTES = 256, 1 << 16
 
 
-def _metadata(lines: list[str]) -> list[list[str]]:
+@lru_cache(maxsize=16)
+def _metadata(source: str) -> list[list[str]]:
     """The fields of each comment in the first kernel's block."""
-    block = re.search(r";ARGSTART:__OpenCL_.*?;ARGEND", "\n".join(lines), re.DOTALL | re.IGNORECASE)
+    block = re.search(r";ARGSTART:__OpenCL_.*?;ARGEND", source, re.DOTALL | re.IGNORECASE)
     if not block:
         hint = "launch it with groups=, and bind cb0, cb1 and its UAVs yourself"
         raise error(
@@ -51,17 +53,21 @@ class OpenclCall:
         self._packed: list[tuple[Array, Array]] = []
         self.results: dict[str, Array] = {}
         bindings: dict[str, Any] = {}
-        for row in _metadata(lines):
+        for row in _metadata("\n".join(lines)):
             try:
                 bindings |= self._read(row)
             except (ValueError, IndexError, KeyError):
                 raise error("bad-launch", f"cannot read the kernel's comment `;{':'.join(row):.80}`") from None
         bindings |= self._buffers() | {"cb0": self._launch_table(*sizes), "cb1": self._table}
-        if unknown := sorted(given.keys() - self._used):
+        # Tables of constants, such as `cb2`, are not arguments, and are bound by their own names.
+        bindings |= {name: given[name] for name in (given.keys() - self._used) & interface.names}
+        if unknown := sorted(given.keys() - self._used - interface.names):
             raise error(
                 "bad-binding", f"the kernel has no argument {unknown[0]}", 0, f"it has {', '.join(sorted(self._used))}"
             )
         self.bindings = {name: value for name, value in bindings.items() if name in interface.names}
+        if self._lds_used:
+            self.bindings["lds"] = LdsBytes(min(self._lds_used, interface.sizes.get("lds", 0)))
 
     def finish(self) -> dict[str, Array]:
         for array, stored in self._packed:

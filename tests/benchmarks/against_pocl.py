@@ -1,16 +1,20 @@
 """Times the native engine against PoCL on the same kernels, inputs and threads, host array to host array.
 
-Usage: python tests/benchmarks/against_pocl.py [NAME ...]
+Usage: python tests/benchmarks/against_pocl.py [--sdk FOLDER] [NAME ...]
 Needs `pyopencl`, and PoCL registered as an OpenCL platform (see book/benchmarks.md).
 """
 
-import math
+import argparse
+import copy
 import os
-import sys
+import re
+from functools import partial
+from pathlib import Path
 from statistics import geometric_mean
 from time import perf_counter
 
 import numpy as np
+import sdk_samples
 import workloads
 
 import ilref
@@ -27,24 +31,25 @@ def seconds(function):
     return perf_counter() - start
 
 
-def pocl_runner(queue, workload, kernel, arrays):
-    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
-    program = cl.Program(queue.context, workload.source("cl")).build().run
-    buffers = [cl.Buffer(queue.context, flags, hostbuf=array) for array in arrays]
-    local = (math.prod(kernel.ir.interface.group_size),) if "groups" in workload.launch else None
-    size = (workload.launch["groups"][0] * local[0],) if local else workload.launch["domain"]
+def pocl_runner(queue, source, name, sizes, arguments):
+    """The buffers are the host's own arrays, made once, which is PoCL's best case."""
 
-    def run():
-        program(queue, size, local, *buffers)
-        cl.enqueue_map_buffer(queue, buffers[-1], cl.map_flags.READ, 0, (arrays[-1].nbytes,), np.uint8)
+    def converted(argument):
+        if isinstance(argument, sdk_samples.Local):
+            return cl.LocalMemory(argument)
+        if np.size(argument) > 2:
+            return cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, hostbuf=argument)
+        return argument
 
-    return run
+    kernel, given = cl.Kernel(cl.Program(queue.context, source).build("-w"), name), list(map(converted, arguments))
+    return lambda: kernel(queue, *sizes, *given).wait()
 
 
 def agree(ours, theirs):
-    """PoCL fuses multiplies and adds, which moves a few points on a fractal's edge."""
-    same = np.isclose(ours, theirs, rtol=1e-4, atol=1e-5) if ours.dtype.kind == "f" else ours == theirs
-    return same.mean() > 0.99
+    """PoCL fuses multiplies and adds, which moves a few points on a fractal's edge, and a few colours by one."""
+    if ours.dtype.kind == "f":
+        return np.allclose(ours, theirs, rtol=1e-4, atol=1e-4 * np.abs(theirs).mean())
+    return (ours == theirs).mean() > 0.99
 
 
 def race(name, start_ours, start_theirs, results):
@@ -52,7 +57,7 @@ def race(name, start_ours, start_theirs, results):
     runs, cold = [], []
     for start in (start_ours, start_theirs):
         cold.append(seconds(lambda start=start: (runs.append(start()), runs[-1]())))
-    assert agree(*results), f"{name}: the results differ"
+    assert all(agree(a, b) for a, b in zip(*results, strict=True) if np.ndim(a)), f"{name}: the results differ"
     ours, theirs = np.min([[seconds(run) for run in runs] for _ in range(ROUNDS)], axis=0)
     print(
         f"| {name} | {ours * 1e3:.1f} | {theirs * 1e3:.1f} | {theirs / ours:.2f} | {cold[0] / cold[1]:.2f} |",
@@ -62,31 +67,59 @@ def race(name, start_ours, start_theirs, results):
 
 
 def race_workload(queue, workload):
-    theirs, kernels = [array.copy() for array in workload.arrays.values()], []
+    ours = list(workload.arrays.values())
+    theirs = [array.copy() for array in ours]
+    local = ilref.compile(workload.source("il")).lowered.interface.group_size
+    sizes = ((workload.launch["groups"][0] * local[0],), local[:1]) if local else (workload.launch["domain"], None)
 
     def start_ours():
-        kernels.append(ilref.compile(workload.source("il")))
-        return lambda: kernels[0].run(**workload.launch, **workload.arrays, engine="native", in_place=True)
+        kernel = ilref.compile(workload.source("il"))
+        return lambda: kernel.run(**workload.launch, **workload.arrays, engine="native", in_place=True)
 
-    results = list(workload.arrays.values())[-1], theirs[-1]
-    name = f"{workload.name} ({workload.kind})"
-    return race(name, start_ours, lambda: pocl_runner(queue, workload, kernels[0], theirs), results)
+    start_theirs = partial(pocl_runner, queue, workload.source("cl"), "run", sizes, theirs)
+    return race(f"{workload.name} ({workload.kind})", start_ours, start_theirs, (ours, theirs))
+
+
+def race_sample(queue, folder, sample):
+    folder, sizes = folder / f"tahiti-{sample.name}", (sample.global_size, sample.local_size)
+    theirs = copy.deepcopy(sample.arguments)
+
+    def start_ours():
+        kernel = ilref.compile((folder / "kernel.iltok").read_bytes())
+        names = re.findall(r"(?m)^;(?:value|pointer):(\w+)", "\n".join(kernel.source_lines))
+        launch = {"arguments": dict(zip(names, sample.arguments, strict=True)), "engine": "native", "in_place": True}
+        return lambda: kernel.run(global_size=sizes[0], local_size=sizes[1], **launch)
+
+    source = (folder / "kernel.cl").read_text(errors="replace")
+    start_theirs = partial(pocl_runner, queue, source, sample.name.split("-")[1], sizes, theirs)
+    return race(sample.name, start_ours, start_theirs, (sample.arguments, theirs))
 
 
 def report(title, figures):
+    if not figures:
+        return
     speed, cold = zip(*figures, strict=True)
     print(f"| **{title}** | | | **{geometric_mean(speed):.2f}** | **{geometric_mean(cold):.2f}** |")
 
 
-def main(names):
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--sdk", type=Path, help="the folder that holds AMD's samples")
+    parser.add_argument("names", nargs="*")
+    options = parser.parse_args()
+
+    def chosen(cases):
+        return (case for case in cases if not options.names or any(name in case.name for name in options.names))
+
     platform = next(platform for platform in cl.get_platforms() if "Portable" in platform.name)
     queue = cl.CommandQueue(cl.Context(platform.get_devices()))
     print(platform.version, "on", queue.device.name, "with", queue.device.max_compute_units, "threads")
     print("| Kernel | ilref, ms | PoCL, ms | Speed ratio | Compile and first run, as a share of PoCL's |")
     print("|---|--:|--:|--:|--:|")
-    for title, group in (("Geometric mean", workloads.tuning()),):
-        report(title, [race_workload(queue, w) for w in group if w.name in names or not names])
+    report("Geometric mean", [race_workload(queue, workload) for workload in chosen(workloads.tuning())])
+    if options.sdk:
+        report("AMD's samples", [race_sample(queue, options.sdk, sample) for sample in chosen(sdk_samples.samples())])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

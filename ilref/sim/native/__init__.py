@@ -13,7 +13,7 @@ from ilref.ir.nodes import Loop, Program, walk
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.native.function import Function, Variant, cooperates
 from ilref.sim.native.host import chosen_cpu, compiled, cores
-from ilref.sim.native.layout import NOBODY, STOP_CODES, Own, Shared
+from ilref.sim.native.layout import NOBODY, STOP_CODES, Layout, Own, Shared
 from ilref.sim.native.threads import pool
 
 _LARGEST_TALLY = 1 << 20  # Bytes; a larger memory is updated in place, with locked instructions.
@@ -42,12 +42,15 @@ class Engine:
         nodes = list(walk(program.body))
         self._operations, self._loops = len(nodes), any(isinstance(node, Loop) for node in nodes)
         self._shuffles = any(node.op == "shuffle" for node in program.instructions())
+        self._reach = Layout(program).reach
         self._variants: dict[Variant, tuple[Function, Any]] = {}
 
     def run(self, job: Job) -> list[Stray]:
         items = job.rows * job.columns
         packed = job.columns < 32 and items > 4096 and not self._cooperates and not (self._shuffles and job.columns % 4)
-        variant = Variant(chosen_cpu(), packed, any(array.nbytes >> 31 for array in job.buffers.values()))
+        wide = any(array.nbytes >> 31 for array in job.buffers.values())
+        short = any(job.buffers[name].nbytes < end for name, end in self._reach.items())
+        variant = Variant(chosen_cpu(), packed, wide, job.columns * job.grouped, short)
         if variant not in self._variants:
             function = Function(self.program, variant)
             self._variants[variant] = function, compiled(function.text, variant.cpu)

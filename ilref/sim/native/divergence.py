@@ -12,17 +12,14 @@ class Divergence:
 
     def __init__(self, program: Program, rows_vary: bool) -> None:
         self._liveness, self._rows_vary = Liveness(program), rows_vary
-        self.program = self._liveness.program
+        self.program, self.read_first = self._liveness.program, self._liveness.at_entry
         self.varying: set[Operand | Variable] = set()
-        self.scattered: set[Operand | Variable] = set()  # Varying with data from memory, so in no regular pattern.
         self.masked: set[Instruction] = set()
         self.divergent: set[Loop] = set()  # Work-items may `break` or `continue` apart.
         self.partial: set[Loop] = set()  # Some work-items of the wavefront may be idle in it.
         self._continuing: set[Loop] = set()
         before = None
-        while before != (
-            before := (len(self.varying), len(self.scattered), len(self.divergent), len(self._continuing))
-        ):
+        while before != (before := (len(self.varying), len(self.divergent), len(self._continuing))):
             self._block(self.program.body, 0, None, split=False, partial=False)
 
     def _block(self, block: list[Node], wanted: int, loop: Loop | None, split: bool, partial: bool) -> None:
@@ -55,5 +52,3 @@ class Divergence:
         own = node.op in ("column", "atomic") or (node.op == "row" and self._rows_vary) or node in self.masked
         if own or private or not self.varying.isdisjoint(sources):
             self.varying.update(targets)
-            if node.op in ("load", "atomic") or not self.scattered.isdisjoint(sources):
-                self.scattered.update(targets)

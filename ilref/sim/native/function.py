@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 from ilref.ir.interface import scope
@@ -24,6 +23,8 @@ class Variant(NamedTuple):
     cpu: Cpu
     packed: bool  # Rows are so short that a wavefront takes several.
     wide: bool  # A memory has 2 GiB or more.
+    group: int = 0  # The work-items in a group, if the launch has groups.
+    short: bool = False  # A constant lies beyond the end of its buffer.
 
 
 def cooperates(program: Program) -> bool:
@@ -34,24 +35,23 @@ def cooperates(program: Program) -> bool:
     )
 
 
-def _parts(analysis: Divergence, cpu: Cpu, packed: bool) -> int:
+def _parts(analysis: Divergence, variant: Variant) -> int:
     """More vectors at a time hide the latency of a loop's chain of results, until they no longer fit in registers."""
     program = analysis.program
+    filled = 1 << ((variant.group - 1) // LANES).bit_length() if variant.group and not variant.packed else 8
     if cooperates(program):
-        return 64 // LANES
+        return min(64 // LANES, filled)
     bodies = [list(walk(node.body)) for node in walk(program.body) if isinstance(node, Loop)]
     innermost = [
         [n for n in body if isinstance(n, Instruction)] for body in bodies if not any(isinstance(n, Loop) for n in body)
     ]
     size = sum(1 if node.op in PRIMITIVES else 8 * isinstance(node.attrs, Access) for node in program.instructions())
     if not innermost:
-        return 2 if size < 400 else 1
+        return min(4 if size < 100 else 2 if size < 300 else 1, filled)
     carried = max(len({n.attrs for n in body if n.op == "set"} & analysis.varying) for body in innermost)
     # Eight masks would not fit in the mask registers.
-    most = min(cpu.register_lanes // LANES // (carried + 2), 1600 // (size + 1), 4 if analysis.partial else 8)
-    if (group := program.interface.group_size) and not packed:
-        most = min(most, -(-math.prod(group) // LANES))
-    return 1 << max(most, 1).bit_length() - 1
+    most = min(variant.cpu.register_lanes // LANES // (carried + 2), 1600 // (size + 1), 4 if analysis.partial else 8)
+    return 1 << max(min(most, filled), 1).bit_length() - 1
 
 
 class Function:
@@ -59,13 +59,19 @@ class Function:
         analysis = Divergence(program, variant.packed)
         self.program, self.variant, self.out = analysis.program, variant, Writer()
         self.layout, self.cooperates = Layout(self.program), cooperates(self.program)
-        self.parts = _parts(analysis, variant.cpu, variant.packed)
+        self.parts = _parts(analysis, variant)
         self.width = self.parts * LANES
         self.frame_bytes = 0
         # The CPU's flush-to-zero mode is free, but it would flush doubles too.
         doubles = any(n.op in PRIMITIVES and n.op[0] == "d" for n in self.program.instructions())
         flushes = variant.cpu.is_x86 and not doubles
-        self.wave = Wavefront(Memories(self.out, self.layout, variant.wide), analysis, self.parts, flushes)
+        self.wave = Wavefront(
+            Memories(self.out, self.layout, variant.wide),
+            analysis,
+            self.parts,
+            flushes,
+            () if variant.short else self.layout.fixed,
+        )
         out = self.out
         self.shared = {field: out.get(table_slot(out, "shared", field)) for field in Shared if field < Shared.STOP}
         self.per_row = out.op("udiv", out.op("add", self.shared[Shared.COLUMNS], self.width - 1), self.width)
@@ -78,7 +84,7 @@ class Function:
         self._batches()
         if variant.cpu.is_x86:
             out.call("x86.sse.ldmxcsr", None, saved)
-        self.text = out.text()
+        self.text = out.module()
 
     def units(self, rows: int, columns: int) -> int:
         if self.cooperates:
@@ -145,8 +151,8 @@ class Function:
         self._clear("item", i64(self.width))
         self.wave.iterations.reset()
         for slots in self.wave.variables.values():
-            self.wave.set(slots, [i32(0)])
-        self.wave.set(self.wave.mask, launched)
+            self.out.set_each(slots, [i32(0)])
+        self.out.set_each(self.wave.mask, launched)
         self.wave.block(self.program.body)
 
     def _group(self, row: V) -> None:

@@ -15,7 +15,7 @@ from ilref.sim.native.iterations import stop
 from ilref.sim.native.layout import Own
 from ilref.sim.native.memory import table_slot
 from ilref.sim.native.wavefront import MASK, Exits, Parts, Wavefront
-from ilref.sim.native.writer import LANES, Slot, V, i64
+from ilref.sim.native.writer import LANES, Slot, V, i32, i64
 
 MOST_WAVEFRONTS = 16
 _ACTIVE, _LAUNCHED = "active", "launched"
@@ -48,7 +48,8 @@ class Group:
             self.wave.iterations.reset()
             self._save("iterations", self.wave.get(self.wave.iterations.slots()))
             for cell, slots in self.wave.variables.items():
-                self._save(cell, [slot.shape.like(0) for slot in slots])
+                framed = self._slots(cell, [slot.shape for slot in slots])
+                self.out.set_each(framed if cell in self.wave.analysis.read_first else [], [i32(0)])
 
         self._each(begin)
         self._block(self.wave.analysis.program.body)
@@ -77,10 +78,13 @@ class Group:
         return 8 if shape.element == "i1" or not shape.lanes else LANES * (8 if shape.element == "double" else 4)
 
     def _save(self, key: Hashable, values: Parts) -> None:
-        self.wave.set(self._slots(key, values), values)
+        self.out.set_each(self._slots(key, values), values)
 
     def _saved(self, key: Hashable) -> Parts:
         return self.wave.get(self._slots(key))
+
+    def _is_framed(self, value: Operand) -> bool:
+        return not isinstance(value, int) and value not in self.wave.invariant
 
     def _block(self, block: list[Node]) -> None:
         for meets, nodes in [(meets, list(run)) for meets, run in groupby(block, has_barrier)]:
@@ -106,49 +110,50 @@ class Group:
             cells["iterations"] = changed["iterations"] = wave.iterations.slots()
         with self.out.only_if(self.out.any(*(active := self._saved(_ACTIVE)))):
             for value in dict.fromkeys(arg for node in nodes for arg in _operands(node)):
-                if value not in made and not isinstance(value, int):
+                if value not in made and self._is_framed(value):
                     wave.values[value] = self._saved(value)
             for cell, slots in cells.items():
-                wave.set(slots, self._saved(cell))
-            wave.set(wave.mask, active)
+                self.out.set_each(slots, self._saved(cell))
+            self.out.set_each(wave.mask, active)
             wave.exits, wave.when_idle = Exits({}, self._slots((self._loop, "continued"))), self.out.fresh()
             for node in block:
                 wave.block([node])
                 for result in node.results if isinstance(node, Instruction) else ():
-                    if self._last_user.get(result, node) not in inside:
+                    if self._last_user.get(result, node) not in inside and self._is_framed(result):
                         self._save(result, wave.values[result])
             self.out.fall_into(wave.when_idle)
             for cell, slots in (changed | {_ACTIVE: wave.mask}).items():
                 self._save(cell, wave.get(slots))
 
-    def _anyone_active(self) -> V:
-        found = self.out.slot_holding(V("i1", "false"))
-        self._each(
-            lambda _: self.out.set(found, self.out.op("or", self.out.get(found), self.out.any(*self._saved(_ACTIVE))))
-        )
-        return self.out.get(found)
+    def _anyone(self, masks: Callable[[], Parts]) -> V:
+        out, found = self.out, self.out.slot_holding(V("i1", "false"))
+        self._each(lambda _: out.set(found, out.op("or", out.get(found), out.any(*masks()))))
+        return out.get(found)
+
+    def _missing(self) -> Parts:
+        return self.wave.combine("xor", self._saved(_LAUNCHED), self._saved(_ACTIVE))
 
     def _barrier(self, node: Instruction) -> None:
         out = self.out
 
         def check(_: Parts) -> None:
-            for part, missing in enumerate(self.wave.combine("xor", self._saved(_LAUNCHED), self._saved(_ACTIVE))):
+            for part, missing in enumerate(self._missing()):
                 with out.only_if(out.any(missing), rare=True):
                     lane = out.op("add", out.first(out.bits(missing)), part * LANES)
                     stop(out, "missed-barrier", i64(node.line), out.op("add", self.wave.place.first_item, lane))
 
-        with out.only_if(self._anyone_active()):
+        with (
+            out.only_if(self._anyone(self._missing), rare=True),
+            out.only_if(self._anyone(partial(self._saved, _ACTIVE))),
+        ):
             self._each(check)
 
     def _if(self, node: If) -> None:
         combine = self.wave.combine
 
         def split(_: Parts) -> None:
-            test = (
-                self.wave.operand(node.condition, "bool")
-                if isinstance(node.condition, int)
-                else self._saved(node.condition)
-            )
+            framed = self._is_framed(node.condition)
+            test = self._saved(node.condition) if framed else self.wave.operand(node.condition, "bool")
             taken = combine("and", active := self._saved(_ACTIVE), test)
             self._save(node, combine("xor", active, taken))
             self._save(_ACTIVE, taken)
@@ -175,14 +180,14 @@ class Group:
         def count(_: Parts) -> None:
             self._save((node, "continued"), [MASK] * wave.parts)
             with out.only_if(out.any(*(active := self._saved(_ACTIVE)))):
-                wave.set(wave.iterations.slots(), self._saved("iterations"))
+                self.out.set_each(wave.iterations.slots(), self._saved("iterations"))
                 wave.iterations.count(active, node in wave.analysis.partial, wave.place.first_item)
                 self._save("iterations", wave.get(wave.iterations.slots()))
 
         self._each(begin)
         wave.iterations.open_loops.append((node.line, lambda: self._saved((node, "start"))[0]))
         out.fall_into(head)
-        out.jump_if(self._anyone_active(), done, when=False)
+        out.jump_if(self._anyone(partial(self._saved, _ACTIVE)), done, when=False)
         self._each(count)
         self._block(node.body)
         self._each(

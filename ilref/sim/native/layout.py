@@ -1,8 +1,9 @@
 """The two tables of 64-bit words through which Python and the generated function talk."""
 
 from enum import IntEnum
+from typing import cast
 
-from ilref.ir.nodes import Access, Instruction, Program
+from ilref.ir.nodes import Access, Instruction, Program, is_pure
 
 STOP_CODES = ("", "endless-loop", "missed-barrier")
 NOBODY = (1 << 63) - 1  # The work-item of an access that has not strayed.
@@ -40,6 +41,13 @@ class Layout:
         # The first work-item that strayed, and its index.
         self.strays: dict[Instruction, int] = {node: self.first_stray + 2 * k for k, node in enumerate(self.accesses)}
         self.words = self.first_stray + 2 * len(self.accesses)
+        # Loads from a fixed place in a memory that nothing writes, and the bytes that they reach in each.
+        self.fixed = {node for node in self.accesses if is_pure(node) and isinstance(node.args[0], int)}
+        self.reach: dict[str, int] = {}
+        for node in self.fixed:
+            memory, stride, offset, components, size, _ = node.attrs
+            end = cast(int, node.args[0]) * stride + offset + (components[-1] + 1) * size
+            self.reach[memory] = max(end, self.reach.get(memory, 0))
         used = {arg for node in program.instructions() for arg in node.args}
         updates: dict[str, set[str]] = {}
         for node in self.accesses:

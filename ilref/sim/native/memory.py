@@ -1,17 +1,27 @@
-"""Loads, stores and atomics for one vector of work-items. Every one is checked against its memory's size."""
+"""Loads, stores and atomics for one vector of work-items. Every one is checked against its memory's size.
+
+Each has one quick way, written in place. Whatever that cannot handle goes to a function that can do it all.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
-from ilref.ir.interface import scope
 from ilref.ir.nodes import Access, Instruction
+from ilref.sim.native import runs
+from ilref.sim.native.addressing import Target, limit
+from ilref.sim.native.atomics import update_in_turn
 from ilref.sim.native.layout import Layout
-from ilref.sim.native.writer import IOTA, LANES, Slot, V, Writer, i32, i64
+from ilref.sim.native.patterns import Pattern
+from ilref.sim.native.writer import LANES, Slot, V, Writer, i32
 
-_LANE_NUMBERS = V("i32", IOTA, LANES)
-_WORDS = V("i32", "zeroinitializer", LANES)
+_WORDS = V("i32", "", LANES)
+
+
+class Lanes(NamedTuple):
+    mask: V
+    first_item: V  # The number of lane 0 in the launch.
+    vector: V  # The number of this vector among those that the thread holds.
 
 
 def table_slot(out: Writer, table: str, position: int, element: str = "i64") -> Slot:
@@ -20,221 +30,152 @@ def table_slot(out: Writer, table: str, position: int, element: str = "i64") -> 
 
 class Memories:
     def __init__(self, out: Writer, layout: Layout, wide: bool) -> None:
-        self.out, self.layout = out, layout
-        self.wide = wide  # Some memory is too large for 32-bit byte offsets, which gather twice as fast.
+        self.out, self.layout, self.wide = out, layout, wide
         with out.at_entry():
             self.base, self.bytes, self.contended = (
                 {name: out.get(table_slot(out, "own", at + k, element)) for name, at in layout.memories.items()}
                 for k, element in enumerate(("ptr", "i64", "i64"))
             )
-        self._limits: dict[tuple[str, int, int, int], V] = {}
+        self._limits: dict[tuple[Access, int], V] = {}
+        self._general: dict[tuple[str, Access], str] = {}
 
-    def limit(self, access: Access, component: int) -> V:
-        """The first index at which a component is out of range."""
-        key = access.memory, access.stride, access.offset + component * access.size, access.size
+    def target(self, access: Access, vector: V | None = None) -> Target:
+        out, size = self.out, self.bytes[access.memory]
+        target = Target(out, access, self.base[access.memory], size, self.wide)
+        if target.private and vector:
+            return target._replace(base=out.offset(target.base, out.op("mul", out.op("mul", size, LANES), vector)))
+        return target
+
+    def _limit(self, access: Access, component: int) -> V:
+        key = access._replace(components=()), component
         if key not in self._limits:
-            out = self.out
-            with out.at_entry():
-                whole = out.op("and", self.bytes[access.memory], -access.size)
-                room = out.math("usub.sat", whole, i64(key[2]))
-                count = out.op("udiv", out.op("add", room, access.stride - 1), access.stride)
-                self._limits[key] = out.cast("trunc", out.math("umin", count, i64(0xFFFFFFFF)), "i32")
+            with self.out.at_entry():
+                self._limits[key] = limit(self.out, access, component, self.bytes[access.memory])
         return self._limits[key]
 
+    def read(self, target: Target, index: V) -> list[V]:
+        """For one index that is known to be in range."""
+        shape = V(target.element, "", LANES * target.private)
+        words = (self.out.get(Slot(target.address(index, k), shape)) for k in target.access.components)
+        return [self.out.cast("zext", word, "i32") for word in words]
 
-class VectorAccess:
-    """`first_item` numbers lane 0 in the launch, and `vector` numbers this vector among those the thread holds."""
-
-    def __init__(self, memories: Memories, node: Instruction, index: V, mask: V, first_item: V, vector: V) -> None:
-        self.memories, self.out, self.node, self.access = memories, memories.out, node, node.attrs
-        self.index, self.mask, self.first_item = index, mask, first_item
-        self.private = scope(self.access.memory) == "item"
-        self.base = memories.base[self.access.memory]
-        if self.private:
-            self.index = index if self.access.size == 4 else self.out.splat(index)
-            # Word k of all sixteen work-items is kept together, so a common index is one plain vector.
-            copy = self.out.op("mul", memories.bytes[self.access.memory], LANES)
-            self.base = self.out.offset(self.base, self.out.op("mul", copy, vector))
-        self.element = f"i{8 * self.access.size}"
-        self.end = memories.limit(self.access, self.access.components[-1])
-
-    def load(self, regular: bool) -> list[V]:
-        out, components = self.out, self.access.components
-        shape = _WORDS if self.private or self.index.lanes else i32(0)
-        results, done = [out.slot(shape) for _ in components], out.fresh()
-
-        def deliver(words: list[V]) -> None:
-            for slot, word in zip(results, words, strict=True):
-                out.set(slot, out.cast("zext", word, "i32"))
+    def load_uniform(self, node: Instruction, index: V, vectors: list[Lanes]) -> list[V]:
+        out, target = self.out, self.target(node.attrs)
+        results, done = [out.slot(i32(0)) for _ in node.results], out.fresh()
+        with out.only_if(out.op("icmp ult", index, self._limit(node.attrs, node.attrs.components[-1])), usual=True):
+            out.set_each(results, self.read(target, index))
             out.jump(done)
-
-        def read(index: V, k: int) -> V:
-            return out.get(Slot(self._address(index, k, by_lane=False), V(self.element, "", LANES * self.private)))
-
-        if not self.index.lanes:
-            with out.only_if(out.op("icmp uge", self.index, self.end), rare=True):
-                self._note_stray(self.mask)
-                for slot, k in zip(results, components, strict=True):
-                    out.set(slot, 0)
-                    with out.only_if(self._allowed(k)):
-                        out.set(slot, out.cast("zext", read(self.index, k), "i32"))
-                out.jump(done)
-            deliver([read(self.index, k) for k in components])
-        else:
-            if regular and not self.private:
-                self._if_consecutive(lambda start, span: deliver(self._load_run(start, span)))
-                first = out.lane(self.index, i32(0))
-                with out.only_if(out.op("and", self._follows(first, 0), out.op("icmp ult", first, self.end))):
-                    deliver([read(first, k) for k in components])
-            deliver([self._gather(k, allowed) for k, allowed in zip(components, self._checked(), strict=True)])
+        mask = out.joined([lanes.mask for lanes in vectors])
+        first = vectors[0]._replace(mask=vectors[0].mask.like("true"))
+        first = first._replace(first_item=out.op("add", first.first_item, out.first(out.bits(mask))))
+        out.set_each(results, [out.lane(words, i32(0)) for words in self._in_general(node, target, index, [], first)])
         out.fall_into(done)
         return [out.get(slot) for slot in results]
 
-    def store(self, values: list[V], regular: bool) -> None:
-        out, done = self.out, self.out.fresh()
-        data = [out.cast("trunc", out.splat(value), self.element) for value in values]
-        if self.private and not self.index.lanes:
-            self._note_stray(out.op("and", self.mask, out.op("icmp uge", self.index, self.end)))
-            for k, words in zip(self.access.components, data, strict=True):
-                with out.only_if(self._allowed(k)):
-                    place = Slot(self._address(self.index, k, by_lane=False), words)
-                    out.set(place, out.select(self.mask, words, out.get(place)))
-            return
-        if regular and self.index.lanes and not self.private:
-            self._if_consecutive(partial(self._store_run, data, done))
-        self.index = out.splat(self.index)
-        for k, words, allowed in zip(self.access.components, data, self._checked(), strict=True):
-            out.call(
-                f"masked.scatter.{words.suffix}.v{LANES}p0", None, words, self._address(self.index, k), i32(1), allowed
-            )
-        out.fall_into(done)
-
-    def atomic(self, a: V, b: V) -> V:
-        """The work-items take turns, lowest first."""
-        out, self.index = self.out, self.out.splat(self.index)
-        waiting = out.slot_holding(out.bits(self._checked()[0]))
-        rows = [out.slot_holding(out.splat(x)) for x in (self.index, a, b, _WORDS)]
-        contended, head, done = (
-            out.op("icmp ne", self.memories.contended[self.access.memory], 0),
-            out.fresh(),
-            out.fresh(),
-        )
-        out.fall_into(head)
-        out.jump_if(out.op("icmp eq", left := out.get(waiting), 0), done)
-        out.set(waiting, out.op("and", left, out.op("sub", left, 1)))
-        at = out.op("shl", out.first(left), 2)
-        *given, found = (Slot(out.offset(row.pointer, at), i32(0)) for row in rows)
-        index, a, b = map(out.get, given)
-        place = Slot(self._address(index, 0), i32(0))
-        if scope(self.access.memory) == "launch":
-            with out.only_if(contended):
-                out.set(found, self._locked_update(place, a, b))
-                out.jump(head)
-        out.set(found, old := out.get(place))
-        out.set(place, _updated(out, self.access.update, old, a, b))
-        out.jump(head)
-        out.fall_into(done)
-        return out.get(rows[-1])
-
-    def _locked_update(self, place: Slot, a: V, b: V) -> V:
-        out, update = self.out, self.access.update
-        if update in ("add", "sub", "xchg"):
-            return out.value(a, f"atomicrmw {update} {place.pointer}, {a} seq_cst")
-        out.fall_into(retry := out.fresh())
-        old = out.value(a, f"load atomic i32, {place.pointer} monotonic, align 4")
-        new = _updated(out, update, old, a, b)
-        outcome = out.value(a, f"cmpxchg {place.pointer}, {old}, {new} seq_cst monotonic", "{i32, i1}")
-        out.jump_if(out.value(a, f"extractvalue {outcome}, 1", "i1"), retry, when=False)
-        return old
-
-    def _address(self, index: V, component: int, by_lane: bool = True) -> V:
-        out, (_, stride, offset, _, size, _) = self.out, self.access
-        if self.memories.wide or not index.lanes:
-            index = out.cast("zext", index, "i64")
-        byte = out.op("mul", index, stride)
-        offset += component * size
-        if stride % size or offset % size or self.private:
-            byte, offset = out.op("and", out.op("add", byte, offset), -size), 0
-        if self.private:
-            byte = out.op("or", out.op("mul", out.op("and", byte, -4), LANES), out.op("and", byte, 3))
-            if by_lane:
-                byte = out.op("add", byte, out.cast("zext", out.op("mul", _LANE_NUMBERS, 4), byte.element))
-        return out.offset(out.offset(self.base, offset), byte)
-
-    def _allowed(self, component: int) -> V:
-        return self.out.op("icmp ult", self.index, self.memories.limit(self.access, component))
-
-    def _checked(self) -> list[V]:
-        """For each component, the work-items that are active and in range."""
-        allowed = [self.out.op("and", self.mask, self._allowed(k)) for k in self.access.components]
-        self._note_stray(self.out.op("xor", self.mask, allowed[-1]))
-        return allowed
-
-    def _note_stray(self, strays: V) -> None:
-        out, at = self.out, self.memories.layout.strays[self.node]
-        with out.only_if(out.any(strays), rare=True):
-            lane = out.first(out.bits(strays))
-            item, earliest = out.op("add", self.first_item, lane), table_slot(out, "own", at)
-            with out.only_if(out.op("icmp ult", item, out.get(earliest))):
-                out.set(earliest, item)
-                out.set(table_slot(out, "own", at + 1), out.cast("zext", out.lane(self.index, lane), "i64"))
-
-    def _gather(self, component: int, allowed: V) -> V:
-        zero = _WORDS._replace(element=self.element)
-        address = self._address(self.index, component)
-        return self.out.call(f"masked.gather.{zero.suffix}.v{LANES}p0", zero, address, i32(1), allowed, zero)
-
-    def _follows(self, first: V, step: int) -> V:
-        """Whether the active work-items' indexes go up from `first` by `step`."""
-        out = self.out
-        expected = out.op("add", out.op("mul", _LANE_NUMBERS, step), first)
-        return out.op("xor", out.any(out.op("and", self.mask, out.op("icmp ne", self.index, expected))), "true")
-
-    def _if_consecutive(self, body: Callable[[V, int], None]) -> None:
-        """Runs `body` if the work-items cover one run of memory, `span` units each, and all of it is in range."""
-        out, (_, stride, _, components, size, _) = self.out, self.access
-        span = max(stride // size, 1 << components[-1].bit_length())
-        if span not in (1, 2, 4) or span * size % stride:
-            return
-        step, first = span * size // stride, out.lane(self.index, i32(0))
-        room = out.math("usub.sat", self.memories.limit(self.access, span - 1), i32((LANES - 1) * step))
-        with out.only_if(out.op("and", self._follows(first, step), out.op("icmp ult", first, room))):
-            body(self._address(first, 0), span)
-
-    def _load_run(self, start: V, span: int) -> list[V]:
-        run = self.out.get(Slot(start, V(self.element, "", LANES * span)))
-        return [self.out.shuffle(run, None, list(range(k, LANES * span, span))) for k in self.access.components]
-
-    def _store_run(self, data: list[V], done: str, start: V, span: int) -> None:
-        out, components = self.out, self.access.components
-        rows = [data[components.index(k)] if k in components else data[0] for k in range(span)]
-        while len(rows) > 1:
-            rows = [out.shuffle(a, b, list(range(2 * a.lanes))) for a, b in zip(rows[::2], rows[1::2], strict=True)]
-        run = out.shuffle(rows[0], None, [k * LANES + lane for lane in range(LANES) for k in range(span)])
-        if len(components) == span:
-            with out.only_if(out.op("icmp eq", out.bits(self.mask), -1)):
-                out.set(Slot(start, run), run)
-                out.jump(done)
-        picks = [lane if k in components else LANES for lane in range(LANES) for k in range(span)]
-        mask = out.shuffle(self.mask, self.mask.like("false"), picks)
-        out.call(f"masked.store.{run.suffix}.p0", None, run, start, i32(1), mask)
+    def access(self, node: Instruction, index: V, data: list[V], lanes: Lanes, pattern: Pattern | None) -> list[V]:
+        out, target = self.out, self.target(node.attrs, lanes.vector)
+        data = [out.splat(value) for value in data]
+        if node.op == "atomic":
+            return self._in_general(node, target, index, data, lanes)
+        results, general, done = [out.slot(_WORDS) for _ in node.results], out.fresh(), out.fresh()
+        if node.op == "store":
+            out.jump_if(out.any(lanes.mask), done, when=False)
+            self._quick_store(target, index, data, lanes.mask, pattern, general)
+        else:
+            out.set_each(results, self._quick_load(target, index, lanes.mask, pattern, general))
         out.jump(done)
+        out.fall_into(general)
+        out.set_each(results, self._in_general(node, target, index, data, lanes))
+        out.fall_into(done)
+        return [out.get(slot) for slot in results]
 
+    def _check(self, target: Target, index: V, mask: V, otherwise: str) -> None:
+        outside = self.out.op("icmp uge", index, self._limit(target.access, target.access.components[-1]))
+        self.out.jump_if(
+            self.out.any(self.out.op("and", mask, outside)) if index.lanes else outside, otherwise, rare=True
+        )
 
-def _updated(out: Writer, update: str, old: V, a: V, b: V) -> V:
-    match update:
-        case "rsub":
-            return out.op("sub", a, old)
-        case "min" | "max" | "umin" | "umax":
-            return out.math(update if update[0] == "u" else "s" + update, old, a)
-        case "xchg":
-            return a
-        case "cmpxchg":
-            return out.select(out.op("icmp eq", old, a), b, old)
-        case "inc":
-            return out.select(out.op("icmp ult", old, a), out.op("add", old, 1), 0)
-        case "dec":
-            return out.math("umin", out.op("sub", old, 1), a)
-        case "mskor":
-            return out.op("or", out.op("and", old, out.op("xor", a, -1)), b)
-    return out.op(update, old, a)
+    def _quick_load(self, target: Target, index: V, mask: V, pattern: Pattern | None, otherwise: str) -> list[V]:
+        access, plan = target.access, runs.runs_for(target.access, pattern, storing=False)
+        if target.private and not index.lanes and access.size == 4:
+            self._check(target, index, mask, otherwise)
+            return self.read(target, index)
+        index = self.out.splat(index)
+        if target.private or (plan.lanes == 1 and len(access.components) == 1 and access.size == 4):
+            self._check(target, index, mask, otherwise)
+            return [target.gather(index, mask, k) for k in access.components]
+        return runs.load(
+            target, plan, runs.starts(target, plan, index, mask, self._limit(access, plan.span - 1), otherwise)
+        )
+
+    def _quick_store(
+        self, target: Target, index: V, data: list[V], mask: V, pattern: Pattern | None, otherwise: str
+    ) -> None:
+        out, access, plan = self.out, target.access, runs.runs_for(target.access, pattern, storing=True)
+        whole = len(access.components) == plan.span
+        if target.private and not index.lanes and access.size == 4:
+            self._check(target, index, mask, otherwise)
+            for k, words in zip(access.components, data, strict=True):
+                place = Slot(target.address(index, k), words)
+                out.set(place, out.select(mask, words, out.get(place)))
+        elif target.private or not index.lanes or (plan.lanes == 1 and not whole):
+            out.jump(otherwise)
+        elif plan.lanes == 1:
+            out.jump_if(out.op("icmp ne", out.bits(mask), -1), otherwise)
+            runs.store(
+                target,
+                plan,
+                runs.starts(target, plan, index, mask, self._limit(access, plan.span - 1), otherwise),
+                data,
+                None,
+            )
+        else:
+            runs.store(
+                target,
+                plan,
+                runs.starts(target, plan, index, mask, self._limit(access, plan.span - 1), otherwise),
+                data,
+                mask,
+            )
+
+    def _in_general(self, node: Instruction, target: Target, index: V, data: list[V], lanes: Lanes) -> list[V]:
+        out, record = self.out, table_slot(self.out, "own", self.layout.strays[node]).pointer
+        contended = self.contended[node.attrs.memory]
+        args = [
+            target.base,
+            target.size,
+            contended,
+            record,
+            lanes.first_item,
+            out.bits(lanes.mask),
+            out.splat(index),
+            *data,
+        ]
+        returned = V("{" + ", ".join([_WORDS.type] * len(node.results)) + "}", "")
+        kind = "x" if target.private else "lds" if node.attrs.memory == "lds" else "g"  # Only the scope matters.
+        key = node.op, node.attrs._replace(memory=kind)
+        if key not in self._general:
+            self._general[key] = f"@general{len(self._general)}"
+            out.functions.append(self._general_function(*key, args, returned))
+        results = out.value(returned, f"call fastcc {returned.type} {self._general[key]}({', '.join(map(str, args))})")
+        return [out.value(_WORDS, f"extractvalue {results}, {k}") for k in range(len(node.results))]
+
+    def _general_function(self, op: str, access: Access, args: list[V], returned: V) -> str:
+        out = Writer(self.out.declarations)
+        parameters = [arg._replace(name=f"%a{k}") for k, arg in enumerate(args)]
+        base, size, contended, record, first_item, bits, index, *data = parameters
+        target = Target(out, access, base, size, self.wide)
+        mask = out.value(V("i1", "", LANES), f"bitcast {bits} to <{LANES} x i1>")
+        allowed = [target.allowed(index, mask, k) for k in access.components]
+        target.note_strays(index, out.op("xor", mask, allowed[-1]), first_item, record)
+        results = [update_in_turn(target, index, allowed[0], data[0], data[1], contended)] if op == "atomic" else []
+        for number, component in enumerate(access.components):
+            if op == "load":
+                results.append(target.gather(index, allowed[number], component))
+            elif op == "store":
+                target.scatter(index, allowed[number], component, data[number])
+        packed = returned._replace(name="poison")
+        for number, words in enumerate(results):
+            packed = out.value(packed, f"insertvalue {packed}, {words}, {number}")
+        name = self._general[op, access]
+        return out.function(f"internal fastcc {returned.type} {name}({', '.join(map(str, parameters))})", str(packed))

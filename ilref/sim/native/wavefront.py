@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from ilref.ir.flushed import flushed_values
@@ -10,8 +11,9 @@ from ilref.ir.primitives import PRIMITIVES
 from ilref.sim.native.arithmetic import compute, flushed
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.iterations import Iterations
-from ilref.sim.native.memory import Memories, VectorAccess
-from ilref.sim.native.writer import LANES, SCALARS, Slot, V, Writer, i32
+from ilref.sim.native.memory import Lanes, Memories
+from ilref.sim.native.patterns import patterns
+from ilref.sim.native.writer import LANES, SCALARS, Slot, V, Writer
 
 MASK = V("i1", "zeroinitializer", LANES)
 Parts = list[V]  # One scalar if the value is uniform, else a vector for each part of the wavefront.
@@ -42,10 +44,15 @@ def escapes(block: list[Node], *ops: str) -> bool:
 
 
 class Wavefront:
-    def __init__(self, memories: Memories, analysis: Divergence, parts: int, cpu_flushes: bool) -> None:
+    def __init__(
+        self, memories: Memories, analysis: Divergence, parts: int, cpu_flushes: bool, certain: Container[Instruction]
+    ) -> None:
+        """`certain` has the loads that are known to be in range and never to change."""
         self.out: Writer = memories.out
         self.memories, self.analysis, self.parts, self.cpu_flushes = memories, analysis, parts, cpu_flushes
         self.flushed = flushed_values(analysis.program)
+        self.patterns, self.certain = patterns(analysis.program, analysis.varying), certain
+        self.invariant: set[Operand] = set()  # Worked out once, at the start of the function.
         self.values: dict[Operand, Parts] = {}
         self.mask = [self.out.slot(MASK) for _ in range(parts)]
         cells = dict.fromkeys(n.attrs for n in analysis.program.instructions() if isinstance(n.attrs, Variable))
@@ -61,10 +68,6 @@ class Wavefront:
 
     def get(self, slots: list[Slot]) -> Parts:
         return [self.out.get(slot) for slot in slots]
-
-    def set(self, slots: list[Slot], values: Parts) -> None:
-        for slot, value in zip(slots, values * len(slots), strict=False):
-            self.out.set(slot, value)
 
     def combine(self, op: str, a: Parts, b: Parts) -> Parts:
         return [self.out.op(op, x, y) for x, y in zip(a, b * len(a), strict=False)]
@@ -87,6 +90,10 @@ class Wavefront:
                 (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
             elif isinstance(node, Loop):
                 self._loop(node)
+            elif node.op in PRIMITIVES and all(isinstance(arg, int) or arg in self.invariant for arg in node.args):
+                with self.out.at_entry():
+                    self._primitive(node)
+                self.invariant.update(node.results)
             elif node.op in PRIMITIVES:
                 self._primitive(node)
             elif node.op in ("break", "continue"):
@@ -112,7 +119,7 @@ class Wavefront:
             if node in self.analysis.masked:
                 triples = zip(self.get(self.mask), new * self.parts, self.get(slots), strict=False)
                 new = [out.select(mask, out.splat(value), old) for mask, value, old in triples]
-            self.set(slots, new)
+            self.out.set_each(slots, new)
         elif node.op == "get":
             self.values[node.results[0]] = self.get(self.variables[node.attrs])
         elif node.op == "shuffle":
@@ -124,35 +131,32 @@ class Wavefront:
             self.values[node.results[0]] = getattr(self.place, node.op)
 
     def _access(self, node: Instruction) -> None:
-        out, regular = self.out, node.args[0] not in self.analysis.scattered
-        args, masks = [self.operand(arg) * self.parts for arg in node.args], self.get(self.mask)
-        results = []
-        if node.op == "load" and node.results[0] not in self.analysis.varying:
-            whole = out.value(V("i1", "", LANES * self.parts), f"freeze {self._joined(masks)}")
-            results = [VectorAccess(self.memories, node, args[0][0], whole, self.place.first_item, i32(0)).load(True)]
-            masks = []
-        for part, mask in enumerate(masks):
-            index, *data = (arg[part] for arg in args)
-            place = out.op("add", self.place.first_item, part * LANES), out.op("add", self.place.first_vector, part)
-            access = VectorAccess(self.memories, node, index, mask, *place)
-            if node.op == "store":
-                access.store(data, regular)
+        out, memories, (_, _, item, vector) = self.out, self.memories, self.place
+        args = [self.operand(arg) * self.parts for arg in node.args]
+        if node in self.certain:
+            with out.at_entry():
+                results = [memories.read(memories.target(node.attrs), args[0][0])]
+            self.invariant.update(node.results)
+        else:
+            masks = enumerate(self.get(self.mask))
+            vectors = [Lanes(mask, out.op("add", item, k * LANES), out.op("add", vector, k)) for k, mask in masks]
+            if node.op == "load" and node.results[0] not in self.analysis.varying:
+                results = [memories.load_uniform(node, args[0][0], vectors)]
             else:
-                results.append(access.load(regular) if node.op == "load" else [access.atomic(*data)])
+                pattern = self.patterns.get(node.args[0])
+                results = [
+                    memories.access(node, args[0][k], [arg[k] for arg in args[1:]], lanes, pattern)
+                    for k, lanes in enumerate(vectors)
+                ]
         self.values.update(zip(node.results, map(list, zip(*results, strict=True)), strict=True))
-
-    def _joined(self, masks: Parts) -> V:
-        while len(masks) > 1:
-            masks = [
-                self.out.shuffle(a, b, list(range(2 * a.lanes))) for a, b in zip(masks[::2], masks[1::2], strict=True)
-            ]
-        return masks[0]
 
     def _jump(self, op: str) -> None:
         if not self.exits.labels:
             if op == "continue":
-                self.set(self.exits.continued, self.combine("or", self.get(self.exits.continued), self.get(self.mask)))
-            self.set(self.mask, [MASK])
+                self.out.set_each(
+                    self.exits.continued, self.combine("or", self.get(self.exits.continued), self.get(self.mask))
+                )
+            self.out.set_each(self.mask, [MASK])
         self.out.jump(self.exits.labels.get(op, self.when_idle))
 
     def _uniform_if(self, node: If) -> None:
@@ -170,7 +174,7 @@ class Wavefront:
         if len(block) == 1 and isinstance(block[0], Instruction) and block[0].op == "break":
             return [MASK] * self.parts
         outer, self.when_idle = self.when_idle, self.out.fresh()
-        self.set(self.mask, masks)
+        self.out.set_each(self.mask, masks)
         self.out.jump_if(self.out.any(*masks), self.when_idle, when=False)
         self.block(block)
         self.out.fall_into(self.when_idle)
@@ -182,10 +186,10 @@ class Wavefront:
         taken, rest = (self.combine("and", before, x) for x in (test, self.combine("xor", test, [V("i1", "true")])))
         after_then, after_otherwise = self.under(taken, node.then), self.under(rest, node.otherwise)
         if escapes([node], "break", "continue"):
-            self.set(self.mask, after := self.combine("or", after_then, after_otherwise))
+            self.out.set_each(self.mask, after := self.combine("or", after_then, after_otherwise))
             self.out.jump_if(self.out.any(*after), self.when_idle, when=False)
         else:
-            self.set(self.mask, before)
+            self.out.set_each(self.mask, before)
 
     def _loop(self, node: Loop) -> None:
         out, outer, before = self.out, (self.exits, self.when_idle), self.get(self.mask)
@@ -196,15 +200,15 @@ class Wavefront:
         self.when_idle = latch if continued else done
         self.iterations.open_loops.append((node.line, lambda: start))
         out.fall_into(head)
-        self.set(continued, [MASK])
+        self.out.set_each(continued, [MASK])
         self.iterations.count(self.get(self.mask), node in self.analysis.partial, self.place.first_item)
         self.block(node.body)
         out.fall_into(latch)
         if continued:
-            self.set(self.mask, active := self.combine("or", self.get(self.mask), self.get(continued)))
+            self.out.set_each(self.mask, active := self.combine("or", self.get(self.mask), self.get(continued)))
             out.jump_if(out.any(*active), done, when=False)
         out.jump(head)
         out.fall_into(done)
-        self.set(self.mask, before)
+        self.out.set_each(self.mask, before)
         self.iterations.open_loops.pop()
         self.exits, self.when_idle = outer

@@ -54,11 +54,11 @@ def i64(number: int) -> V:
 
 
 class Writer:
-    def __init__(self) -> None:
+    def __init__(self, declarations: dict[str, str] | None = None) -> None:
         self.lines: list[str] = []
         self.entry: list[str] = []
-        self.declarations: dict[str, str] = {}
-        self.label = "start"
+        self.declarations = {} if declarations is None else declarations
+        self.functions: list[str] = []  # Those that this one calls.
         self._count = 0
 
     def fresh(self) -> str:
@@ -107,6 +107,13 @@ class Writer:
         second = b or a._replace(name="poison")
         return self.value(a._replace(lanes=len(picks)), f"shufflevector {a}, {second}, <{len(picks)} x i32> <{chosen}>")
 
+    def joined(self, vectors: list[V]) -> V:
+        while len(vectors) > 1:
+            vectors = [
+                self.shuffle(a, b, list(range(2 * a.lanes))) for a, b in zip(vectors[::2], vectors[1::2], strict=True)
+            ]
+        return vectors[0]
+
     def splat(self, a: V, lanes: int = LANES) -> V:
         if a.lanes:
             return a
@@ -150,9 +157,13 @@ class Writer:
     def set(self, slot: Slot, value: V | object) -> None:
         self.lines.append(f"store {self._beside(slot.shape, value)}, {slot.pointer}, align 1")
 
+    def set_each(self, slots: list[Slot], values: list[V]) -> None:
+        """One value may serve for all."""
+        for slot, value in zip(slots, values * len(slots), strict=False):
+            self.set(slot, value)
+
     def start(self, label: str) -> None:
         self.lines.append(f"{label}:")
-        self.label = label
 
     def jump(self, label: str) -> None:
         """What follows a jump cannot be reached, but may still be written."""
@@ -171,9 +182,11 @@ class Writer:
         self.start(rest)
 
     @contextmanager
-    def only_if(self, condition: V, rare: bool = False) -> Iterator[None]:
+    def only_if(self, condition: V, rare: bool = False, usual: bool = False) -> Iterator[None]:
         inside, after = self.fresh(), self.fresh()
-        self.lines.append(f"br {condition}, label %{inside}, label %{after}{', !prof !1' if rare else ''}")
+        self.lines.append(
+            f"br {condition}, label %{inside}, label %{after}{f', !prof !{int(rare)}' if rare or usual else ''}"
+        )
         self.start(inside)
         yield
         self.fall_into(after)
@@ -187,14 +200,15 @@ class Writer:
         self.jump(head)
         self.fall_into(done)
 
-    def text(self) -> str:
+    def function(self, heading: str, returned: str) -> str:
+        body = "\n".join([*self.entry, "br label %start\nstart:", *self.lines])
+        return f"define {heading} #0 {{\n{body}\nret {returned}\n}}"
+
+    def module(self) -> str:
         return "\n".join(
             [
-                "define void @run(ptr %shared, ptr %own) #0 {",
-                *self.entry,
-                "br label %start\nstart:",
-                *self.lines,
-                "ret void\n}",
+                self.function("void @run(ptr %shared, ptr %own)", "void"),
+                *self.functions,
                 *self.declarations.values(),
                 'attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }',
                 '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}',

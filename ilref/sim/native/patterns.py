@@ -1,0 +1,66 @@
+"""Guesses how each index runs across the lanes of a vector. The generated code tests the guess, so it may be wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from typing import NamedTuple
+
+import numpy as np
+
+from ilref.ir.nodes import Instruction, Operand, Program, Variable
+from ilref.sim.native.writer import LANES
+
+_KEEPING = {"i32_to_f32", "u32_to_f32", "f32_to_i32", "f32_to_u32", "ffloor", "ftrunc", "get", "set", "urem"}
+_CHOOSING = {"umin", "umax", "smin", "smax", "select"}
+
+
+class Pattern(NamedTuple):
+    """Within each `run` of lanes, the value goes up by `step` from one lane to the next."""
+
+    step: float
+    run: int = LANES
+
+
+def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[Operand | Variable, Pattern | None]:
+    """None, or no entry, means that there is no pattern."""
+    found: dict[Operand | Variable, Pattern | None] = {}
+    for _ in range(2):  # The second time round, a loop sees what its body does to its variables.
+        for node in program.instructions():
+            sources = (node.attrs,) if node.op == "get" else node.args
+            given = [found.get(source) if source in varying else Pattern(0) for source in sources]
+            pattern = _pattern(node, given)
+            if node.op != "set":
+                found.update(dict.fromkeys(node.results, pattern))
+            elif pattern is None or (found.setdefault(node.attrs, pattern) or pattern).step == 0:
+                found[node.attrs] = pattern if found.get(node.attrs) else None
+    return found
+
+
+def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:
+    op, known = node.op, [pattern for pattern in given[node.op == "select" :] if pattern]
+    if op == "column":
+        return Pattern(1)
+    if op == "atomic" or not known or len(known) < len(given) - (op == "select"):
+        return None
+    steps, run = [pattern.step for pattern in known], min(pattern.run for pattern in known)
+    if not any(steps):
+        return Pattern(0, run)
+    constant = node.args[-1] if node.args and isinstance(node.args[-1], int) else None
+    if op in ("add", "fadd", "or", "sub", "fsub"):
+        return Pattern(steps[0] - steps[1] if op.endswith("sub") else sum(steps), run)
+    if op in _CHOOSING:
+        return Pattern(max(steps, key=abs), run)
+    if op in ("udiv", "umulh", "urem", "lshr") and constant:
+        divisor = {"umulh": 2**32 / constant, "lshr": 2 ** (constant & 31)}.get(op, constant)
+        # A quotient is constant, and a remainder consecutive, until the next multiple of the divisor.
+        period = int(divisor / abs(steps[0]))
+        run = min(run, period & -period) if period < 4 * LANES else run
+        return Pattern(steps[0], run) if op == "urem" else Pattern(0, run) if run > 2 else Pattern(steps[0] / divisor)
+    if op in ("udiv", "umulh") and not all(steps):
+        return Pattern(0, run)
+    if op in _KEEPING or (op == "and" and constant and constant >= LANES - 1):
+        return Pattern(steps[0], run)
+    if constant is not None and op in ("mul", "shl", "fmul"):
+        factor = {"shl": 1 << (constant & 31), "fmul": float(np.uint32(constant).view(np.float32))}.get(op, constant)
+        return Pattern(steps[0] * factor, run)
+    return None
