@@ -69,6 +69,10 @@ class Error(Exception):
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return str(self).splitlines()
+
 
 def error(code: str, message: str, line: int = 0, suggestion: str = "") -> Error:
     """An `Error` with one finding, ready to raise."""

@@ -8,7 +8,7 @@ import operator
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, NoReturn
 
 from ilref.errors import error
@@ -30,8 +30,8 @@ class Word:
         raise TypeError("a run-time value cannot decide `if`, `and`, `or` or `not`")
 
 
-def _fail(message: str) -> NoReturn:
-    raise error("misused", message)
+def _refuse(code: str, message: str) -> NoReturn:
+    raise error(code, message)
 
 
 def _tuples(function: Callable[..., Any]) -> Callable[..., tuple[Any, ...]]:
@@ -44,7 +44,8 @@ _BUILTINS: dict[str, Any] = {
     "pi": math.pi,
     "FLT_MAX": (2 - 2.0**-23) * 2.0**127,
     "FLT_MIN": 2.0**-126,
-    "fail": _fail,
+    "fail": partial(_refuse, "misused"),
+    "unsupported": partial(_refuse, "not-supported"),
     **{function.__name__: function for function in (len, int, float, tuple, any, all, round)},
     **{function.__name__: _tuples(function) for function in (range, zip, enumerate, reversed)},
 }

@@ -22,6 +22,7 @@ else:
 
 PACKAGE = os.path.dirname(os.path.abspath(__file__))
 RECORDS = os.path.join(PACKAGE, "records")
+IS_INSTALLED = os.path.isdir(os.path.join(PACKAGE, os.pardir, "_data"))
 
 _derived: dict[str, Any] = {}
 _records: dict[str, Record] = {}
@@ -47,11 +48,17 @@ def fingerprint(folder: str) -> int:
     return total
 
 
+def _folder_times(folder: str) -> int:
+    """Quicker, and enough for an installed package: installers replace files, which changes their folders' times."""
+    inner = [entry.path for entry in os.scandir(folder) if entry.is_dir() and entry.name != "__pycache__"]
+    return os.stat(folder).st_mtime_ns + sum(map(_folder_times, inner))
+
+
 def derived(name: str, build: Callable[[], Data], depends_on: object = None) -> Data:
     """Plain data worked out from the records, kept on disk until they, this package or `depends_on` change."""
     if name not in _derived:
         if not _signature:
-            _signature.append(fingerprint(PACKAGE))
+            _signature.append(_folder_times(PACKAGE) if IS_INSTALLED else fingerprint(PACKAGE))
         _derived[name] = _cached(os.path.join(cache_folder(), name), (_signature[0], depends_on), build)
     data: Data = _derived[name]
     return data
@@ -85,6 +92,16 @@ def _packed() -> dict[str, bytes]:
     return derived("records", build)
 
 
+def _shard(record_id: str) -> dict[str, bytes]:
+    """The small part of the cache that holds one record, so that a lookup need not read it all."""
+
+    def number(key: str) -> int:
+        return zlib.crc32(key.encode()) % 32
+
+    own = number(record_id)
+    return derived(f"records-{own}", lambda: {key: data for key, data in _packed().items() if number(key) == own})
+
+
 def ids() -> list[str]:
     """Every record's id: its kind, a slash, and its name, as in `instruction/mul` and `isa/MUL`."""
     return list(_packed())
@@ -92,7 +109,7 @@ def ids() -> list[str]:
 
 def record(record_id: str) -> Record:
     if record_id not in _records:
-        _records[record_id] = marshal.loads(_packed()[record_id])
+        _records[record_id] = marshal.loads((_packed() if "records" in _derived else _shard(record_id))[record_id])
     return _records[record_id]
 
 
