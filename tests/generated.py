@@ -101,7 +101,7 @@ class _Writer:
         lines += [f"dcl_cb cb{bank}[{CONSTANT_ROWS}]" for bank in range(2)]
         lines.append("dcl_resource_id(0)_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)")
         lines.append("dcl_indexed_temp_array x0[4]")
-        lines += ["dcl_raw_uav_id(1)", "dcl_arena_uav_id(8)"] if self.evergreen else []
+        lines += ["dcl_raw_srv_id(1)", "dcl_raw_uav_id(1)", "dcl_arena_uav_id(8)"] if self.evergreen else []
         return lines + [f"dcl_literal {name}, {', '.join(map(hex, words))}" for words, name in self.literals.items()]
 
     def arguments(self, rows):
@@ -115,7 +115,7 @@ class _Writer:
         arguments["cb1"] = data.normal(0, 4, (CONSTANT_ROWS, 4)).astype(np.float32)
         arguments["i0"] = data.normal(0, 4, (HEIGHT, WIDTH, 4)).astype(np.float32)
         if self.evergreen:
-            arguments |= {name: words((ITEMS + 1) * OWN_ROWS, 4) for name in ("uav1", "uav8")}
+            arguments |= {name: words((ITEMS + 1) * OWN_ROWS, 4) for name in ("i1", "uav1", "uav8")}
         return arguments
 
     def prologue(self):
@@ -198,6 +198,20 @@ class _Writer:
         target = self.lane(types[0]) if types[1] == "d" != types[0] else self.target(types[0])
         self.emit(mnemonic, target, *map(self.source, types[1:]))
 
+    def idiom(self):
+        """A chain that instruction selection may shorten, or one that just misses being such a chain."""
+        rng, first, second = self.rng, f"{TEMPORARY}.x", f"{TEMPORARY}.y"
+        shift = rng.choice((1, 2, 8, 23, 24, 31))
+        value = rng.choice((self.lane("i"), self.below(rng.choice((4, 1 << 24, 1 << 25)))))
+        self.emit(rng.choice(("ishl", "ishl", "ushr", "umul", "iadd")), first, value, self.literal(shift))
+        other = rng.choice((self.literal(rng.choice(INTEGERS)), self.row("i"), second))
+        self.emit("ushr", second, self.lane("i"), self.literal(rng.choice((32 - shift, 32 - shift, 31 - shift))))
+        self.emit(rng.choice(("iadd", "iadd", "ior", "ixor", "iand")), first, first, other)
+        if self.evergreen and rng.random() < 0.3:
+            self.emit("srv_raw_load_id(1)", self.target("i"), first)
+        else:
+            self.emit("iadd", self.lane("i"), first, self.row("i"))
+
     def below(self, count, lane="x"):
         """A value that differs between work-items and is below `count`, a power of two."""
         self.emit("iadd", f"{TEMPORARY}.{lane}", self.lane("i"), ID)
@@ -233,6 +247,8 @@ class _Writer:
                 self.conditional("call", label) if rng.random() < 0.3 else self.emit("call", label)
             elif chance < 0.5:
                 rng.choice(self.accesses)()
+            elif chance < 0.56:
+                self.idiom()
             else:
                 self.arithmetic()
 

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from math import gcd
 
 from ilref.vliw.builder import Builder
-from ilref.vliw.machine import NO_MODIFIERS, Operand, Reg
+from ilref.vliw.machine import NO_MODIFIERS, Constant, Operand, Reg
 
 LARGEST = 0xFFFFFFFF
 # Past the end of every memory, in any unit, with room above for an offset.
 FAR = 1 << 31
 SEARCH_DEPTH = 8
+NARROW = 1 << 24  # What the 24-bit multiplier takes.
 
 # The largest result of an opcode, given the largest operands. A figure past LARGEST means that it can wrap.
 CEILINGS: dict[str, Callable[..., int]] = {
@@ -54,6 +55,30 @@ def address(out: Builder, index: Operand, stride: int, offset: int, unit: int, r
     """`(index * stride + offset) // unit`, or something far out of range. Adding `reach` units cannot wrap it."""
     if isinstance(index, int):
         return min((index * stride + offset) // unit, FAR)
+    index, stride, offset = _unfolded(out, index, stride, offset)
+    return _scaled(out, index, stride, offset, unit, reach)
+
+
+def _unfolded(out: Builder, index: Operand, stride: int, offset: int) -> tuple[Operand, int, int]:
+    """Moves the constant sums and products that made an index into the stride and offset, where they cannot wrap."""
+    while True:
+        inner, factor, addend = index, 1, 0
+        if found := out.with_constant(index, "ADD_INT"):
+            inner, addend = found
+        elif found := out.with_constant(index, "LSHL_INT"):
+            inner, factor = found[0], 1 << found[1] % 32
+        elif (
+            (terms := out.operands(index, "MULADD_UINT24")) and isinstance(terms[1], int) and isinstance(terms[2], int)
+        ):
+            if max(ceiling(out, terms[0]), terms[1]) < NARROW and terms[1]:
+                inner, factor, addend = terms[0], terms[1], terms[2]
+        if inner is index or (max(1, ceiling(out, inner)) * factor + addend) * stride + offset >= FAR:
+            return index, stride, offset
+        out.bypass(index)
+        index, stride, offset = inner, stride * factor, offset + addend * stride
+
+
+def _scaled(out: Builder, index: Operand, stride: int, offset: int, unit: int, reach: int = 0) -> Operand:
     common = gcd(stride, unit)
     factor, addend, divisor = stride // common, offset // common, unit // common
     late = addend // divisor
@@ -62,7 +87,25 @@ def address(out: Builder, index: Operand, stride: int, offset: int, unit: int, r
     if max(largest, largest // divisor + late + reach) > LARGEST:
         index = out.derive("MIN_UINT", index, FAR // factor)
     scaled = plus(out, _times(out, index, factor), early)
-    return plus(out, out.derive("LSHR_INT", scaled, divisor.bit_length() - 1) if divisor > 1 else scaled, late)
+    return plus(out, _shifted_down(out, scaled, divisor.bit_length() - 1), late)
+
+
+def _shifted_down(out: Builder, value: Operand, bits: int) -> Operand:
+    """`value >> bits`. A byte address is often `(i << bits) + base`, and then i need not go up only to come down."""
+    if not bits:
+        return value
+    terms = out.operands(value, "ADD_INT") or [value, 0]
+    for product, base in (terms, terms[::-1]):
+        shifted = out.with_constant(product, "LSHL_INT")
+        if shifted and shifted[1] == bits and isinstance(base, int | Constant):
+            out.bypass(value)
+            out.bypass(product)
+            if isinstance(base, int):
+                total = plus(out, shifted[0], base >> bits)
+            else:
+                total = out.derive("ADD_INT", shifted[0], out.derive("LSHR_INT", base, bits))
+            return out.derive("AND_INT", total, LARGEST >> bits)
+    return out.derive("LSHR_INT", value, bits)
 
 
 def split_address(out: Builder, index: Operand, stride: int, offset: int, unit: int, room: int) -> tuple[Operand, int]:
@@ -70,8 +113,9 @@ def split_address(out: Builder, index: Operand, stride: int, offset: int, unit: 
     if isinstance(index, int):
         whole = min((index * stride + offset) // unit, FAR)
         return (0, whole) if whole < room else (whole, 0)
+    index, stride, offset = _unfolded(out, index, stride, offset)
     fixed = offset // unit if offset // unit < room else 0
-    return address(out, index, stride, offset - fixed * unit, unit), fixed
+    return _scaled(out, index, stride, offset - fixed * unit, unit), fixed
 
 
 def plus(out: Builder, value: Operand, addend: int) -> Operand:

@@ -21,13 +21,14 @@ class _Life:
 
     spans: list[tuple[int, int]] = field(default_factory=list)
     clause: Clause | None = None  # The ALU clause that it never leaves.
+    birth: tuple[int, int] = (0, 0)  # Its first write: the step, and the place among that step's results.
 
 
 def allocate(schedules: dict[Block, Schedule], keep_dead: bool) -> bool:
     """Sets `gpr`, or returns False if the GPRs run out. A result that only PV or PS carries is given none."""
     lives, steps = _lives(schedules, keep_dead)
     units: dict[Reg | Group, list[Reg]] = defaultdict(list)
-    for reg in sorted(lives, key=lambda reg: lives[reg].spans[-1]):
+    for reg in sorted(lives, key=lambda reg: lives[reg].birth):
         units[reg.group or reg].append(reg)
     busy: dict[tuple[int, int | None], bytearray] = defaultdict(lambda: bytearray(steps + 1))
 
@@ -78,7 +79,7 @@ def _lives(schedules: dict[Block, Schedule], keep_dead: bool) -> tuple[dict[Reg,
     for block in reversed(schedules):
         if not schedules[block].items:
             continue
-        # Each live register's last read, and that read's clause. The order is that of a set, and so is not relied on.
+        # Each live register's last read, and that read's clause.
         live: dict[Reg, tuple[int, Clause | None]] = dict.fromkeys(block.live_out, (step, None))
         for item in reversed(schedules[block].items):
             if isinstance(item, Clause):
@@ -94,12 +95,15 @@ def _lives(schedules: dict[Block, Schedule], keep_dead: bool) -> tuple[dict[Reg,
                 clause, moments = None, [(registers(item.results), registers(item.sources))]
             for writes, reads in reversed(moments):
                 step -= 1
-                for reg in writes:
+                for place, reg in enumerate(writes):
                     if reg in live:
                         end, reader = live.pop(reg)
                         add(reg, step, end, clause if reader is clause else None)
                     elif reg.variable or keep_dead or clause is None:
                         add(reg, step, step + 1, clause)
+                    else:
+                        continue
+                    lives[reg].birth = step, place
                 for reg in reads:
                     live.setdefault(reg, (step, clause))
         for reg, (end, _) in live.items():

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from ilref.errors import error
-from ilref.ir.nodes import Program
+from ilref.ir.nodes import Instruction, Program, walk
+from ilref.ir.passes.inline import inline
+from ilref.isa.flow import MAX_CALL_DEPTH
 from ilref.isa.model import Code
 from ilref.spec.chips import Chip
 from ilref.vliw.allocate import allocate
@@ -16,6 +18,7 @@ from ilref.vliw.machine import all_blocks
 from ilref.vliw.memory import ROW
 from ilref.vliw.schedule import schedule
 from ilref.vliw.select import select
+from ilref.vliw.speculate import speculate
 from ilref.vliw.spill import spill
 from ilref.vliw.stats import Stats, stats
 from ilref.vliw.variables import resolve_variables
@@ -38,10 +41,22 @@ class Compiled:
 
 def compile_program(program: Program, chip: Chip, optimize: bool) -> Compiled:
     """With `optimize` off, moves stay moves and results that nothing reads are still written."""
+    if _call_depth(program) > MAX_CALL_DEPTH:
+        program = inline(program)
     for most_live in MOST_LIVE:
         if compiled := _attempt(program, chip, optimize, most_live):
             return compiled
     raise error("out-of-scratch", "the registers run out even with everything else in scratch memory")
+
+
+def _call_depth(program: Program) -> int:
+    @cache
+    def depth(label: int | None) -> int:
+        body = program.body if label is None else program.functions[label]
+        calls = (node for node in walk(body) if isinstance(node, Instruction) and node.op == "call")
+        return max((1 + depth(call.attrs) for call in calls), default=0)
+
+    return depth(None) if program.functions else 0
 
 
 def _attempt(program: Program, chip: Chip, optimize: bool, most_live: int) -> Compiled | None:
@@ -54,6 +69,9 @@ def _attempt(program: Program, chip: Chip, optimize: bool, most_live: int) -> Co
         spill(blocks, most_live, memories)
     bind_vectors(blocks, chip.family)
     compute_liveness(functions)
+    if optimize:
+        speculate(functions[0].blocks, chip)
+        compute_liveness(functions)
     schedules = {block: schedule(block, chip, most_live) for block in blocks}
     if not allocate(schedules, keep_dead=not optimize):
         return None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ilref.errors import Error, error
 from ilref.ir.nodes import Modifiers
 from ilref.spec.chips import Chip
+from ilref.spec.store import records
 from ilref.vliw.constants import demand_of
 from ilref.vliw.machine import NO_MODIFIERS, Block, Compute, Constant, Op, Operand, Reg, Role, move
 from ilref.vliw.ports import T_CONSTANTS
@@ -16,15 +17,19 @@ from ilref.vliw.shapes import shape_of
 @dataclass
 class Builder:
     chip: Chip
+    optimize: bool
     block: Block = field(default_factory=Block)
     line: int = 0
     definitions: dict[Reg, Compute] = field(default_factory=dict)
     ceilings: dict[Reg, int] = field(default_factory=dict)  # The largest unsigned value, where that is known.
+    used_once: set[Operand] = field(default_factory=set)
+    bypassed: set[Op] = field(default_factory=set)  # Operations that go if it turns out that nothing reads them.
+    _local: set[Operand] = field(default_factory=set)  # The results of this block's ALU operations.
     _derived: dict[tuple[Operand | str, ...], Reg] = field(default_factory=dict)
 
     def start(self, block: Block) -> None:
         self.block = block
-        self._derived = {}
+        self._local, self._derived = set(), {}
 
     def append(self, op: Op) -> None:
         self.block.ops.append(op)
@@ -43,6 +48,7 @@ class Builder:
         self.append(op)
         if len(results) == 1 and results[0]:
             self.definitions[results[0]] = op
+            self._local.add(results[0])
         return op
 
     def derive(self, name: str, *sources: Operand) -> Reg:
@@ -50,13 +56,50 @@ class Builder:
         key = (name, *sources)
         if key not in self._derived:
             result = self._derived[key] = Reg()
-            self.compute(name, list(sources), [result])
+            self.bypassed.add(self.compute(name, list(sources), [result]))
         return self._derived[key]
 
     def copy(self, source: Operand) -> Reg:
         result = Reg()
         self.append(move(result, source, self.line))
         return result
+
+    def is_computed(self, value: Operand) -> bool:
+        return value in self._local
+
+    def operands(self, value: Operand, name: str) -> list[Operand] | None:
+        """What a value was made from, if this block made it with that opcode and the optimiser is on."""
+        if self.optimize and isinstance(value, Reg) and value in self._local:
+            op = self.definitions[value]
+            if op.name == name and op.modifiers == NO_MODIFIERS:
+                return op.sources
+        return None
+
+    def with_constant(self, value: Operand, name: str) -> tuple[Operand, int] | None:
+        """The same, where the second operand is a literal, or where either is and their order does not matter."""
+        match self.operands(value, name):
+            case [other, int(bits)]:
+                return other, bits
+            case [int(bits), other] if records("isa")[name].get("commutative"):
+                return other, bits
+        return None
+
+    def bypass(self, value: Operand) -> None:
+        if isinstance(value, Reg) and value in self.definitions:
+            self.bypassed.add(self.definitions[value])
+
+    def drop_bypassed(self, blocks: list[Block]) -> None:
+        read: set[Operand] = set()
+        for block in reversed(blocks):
+            kept = []
+            for op in reversed(block.ops):
+                if op not in self.bypassed or op.results[0] in read:
+                    read.update(op.sources)
+                    kept.append(op)
+            block.ops = kept[::-1]
+
+    def has(self, name: str) -> bool:
+        return self.chip.has(records("isa")[name])
 
     def unsupported(self, what: str) -> Error:
         return error("no-machine-code", f"{self.chip.name} has no instruction for {what}", self.line)

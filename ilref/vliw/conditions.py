@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from ilref.ir.nodes import Instruction, Modifiers, Operand, Value
@@ -23,7 +22,7 @@ class Test(NamedTuple):
     relation: str
     args: tuple[Operand, ...]
     modifiers: Modifiers = NO_MODIFIERS
-    absorbed: tuple[Instruction, ...] = ()  # The comparisons that it stands in for, outermost first.
+    absorbed: tuple[Instruction, ...] = ()  # The comparisons that it stands in for.
 
     def opposite(self) -> Test | None:
         if self.relation in OPPOSITES:
@@ -33,23 +32,23 @@ class Test(NamedTuple):
         return None
 
 
-def tests_for(condition: Operand, definition: Callable[[Value], Instruction | None]) -> list[Test]:
-    """Ways to ask whether a condition has a bit set, those that absorb most first."""
-    found = [Test("NE_INT", (condition, 0))]
-    while True:
-        outer = found[-1]
-        if outer.relation not in ("E_INT", "NE_INT") or 0 not in outer.args or outer.modifiers != NO_MODIFIERS:
-            break
-        tested = outer.args[outer.args[0] == 0]
-        source = definition(tested) if isinstance(tested, Value) else None
-        if source is None or source.op not in RELATIONS:
-            break
-        modifiers = source.attrs or NO_MODIFIERS
-        if modifiers.clamp or modifiers.scale != 1:
-            break
-        inner = Test(RELATIONS[source.op], source.args, modifiers, (*outer.absorbed, source))
-        test = inner if outer.relation == "NE_INT" else inner.opposite()
-        if test is None:
-            break
-        found.append(test)
-    return found[::-1]
+def test_for(condition: Operand, definitions: dict[Value, Instruction]) -> Test:
+    """The test of whether a condition has a bit set that absorbs the most comparisons."""
+    test = Test("NE_INT", (condition, 0))
+    while inner := _look_through(test, definitions):
+        test = inner
+    return test
+
+
+def _look_through(outer: Test, definitions: dict[Value, Instruction]) -> Test | None:
+    if outer.relation not in ("E_INT", "NE_INT") or 0 not in outer.args or outer.modifiers != NO_MODIFIERS:
+        return None
+    tested = outer.args[outer.args[0] == 0]
+    source = definitions.get(tested) if isinstance(tested, Value) else None
+    if source is None or source.op not in RELATIONS:
+        return None
+    modifiers = source.attrs or NO_MODIFIERS
+    if modifiers.clamp or modifiers.scale != 1:
+        return None
+    inner = Test(RELATIONS[source.op], source.args, modifiers, (*outer.absorbed, source))
+    return inner if outer.relation == "NE_INT" else inner.opposite()

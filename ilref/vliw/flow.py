@@ -38,17 +38,11 @@ class _Writer:
 
     def run(self, functions: list[Function]) -> list[Cf]:
         starts: dict[Function, int] = {}
-        has_acknowledged = any(
-            is_acknowledged(*step, self.chip.family)
-            for schedule in self.schedules.values()
-            for item in schedule.items
-            if isinstance(item, Transfer)
-            for step in item.steps
-        )
+        after_writes = self._blocks_after_writes()
         for function in functions:
             starts[function] = len(self.cf)
             for block in function.blocks:
-                self.transfers.start_block(has_acknowledged and block is not functions[0].blocks[0])
+                self.transfers.start_block(block in after_writes)
                 self._block(block)
             self.in_function = True
         for call, callee in self.calls:
@@ -57,6 +51,23 @@ class _Writer:
         for export in last_exports.values():
             export.op = "EXPORT_DONE"
         return self.cf
+
+    def _blocks_after_writes(self) -> set[Block]:
+        """Those that can start while a write is still to be acknowledged."""
+        writing = [
+            block
+            for block, schedule in self.schedules.items()
+            for item in schedule.items
+            if isinstance(item, Transfer) and any(is_acknowledged(*step, self.chip.family) for step in item.steps)
+        ]
+        # Work-items take turns through both arms of a branch, so order in the program counts, and not paths.
+        blocks = list(self.schedules)
+        if not writing or any(block.callee for block in blocks):
+            return set(blocks if writing else ())
+        first = blocks.index(writing[0])
+        while blocks[first].depth:
+            first -= 1
+        return set(blocks[first + 1 :])
 
     def _append(self, op: str, line: int, **fields: int) -> Cf:
         self.cf.append(Cf(op, fields, line))

@@ -8,7 +8,7 @@ from math import ceil, inf
 
 from ilref.spec.chips import Chip
 from ilref.vliw.constants import NO_DEMAND, Demand, demand_of
-from ilref.vliw.machine import ALL_MEMORY, Block, Compute, Op, Reg, Role, registers
+from ilref.vliw.machine import ALL_MEMORY, Compute, Op, Reg, Role, registers
 from ilref.vliw.shapes import Shape, shape_of
 
 # Work that leads to a fetch goes this many bundles early, so that fetches become ready together.
@@ -21,8 +21,8 @@ class Task:
     order: int
     reads: list[Reg]
     writes: list[Reg]
+    role: Role
     shape: Shape | None = None  # None for a transfer.
-    role: Role | None = None
     demand: Demand = NO_DEMAND
     later: list[Task] = field(default_factory=list)  # Must be in a later bundle.
     not_earlier: list[Task] = field(default_factory=list)  # May share its bundle.
@@ -47,20 +47,20 @@ class Task:
 
 
 def task_for(op: Op, order: int, family: str) -> Task:
-    task = Task(op, order, list(dict.fromkeys(registers(op.sources))), registers(op.results))
+    task = Task(op, order, list(dict.fromkeys(registers(op.sources))), registers(op.results), op.role)
     if isinstance(op, Compute):
-        task.shape, task.role = shape_of(op, family), op.role
+        task.shape = shape_of(op, family)
         if len(task.reads) < len(op.sources):
             task.demand = demand_of(op.sources, family)
     return task
 
 
-def dependencies(block: Block, family: str) -> list[Task]:
+def dependencies(ops: list[Op], family: str) -> list[Task]:
     tasks: list[Task] = []
     # Registers and memories alike.
     writer: dict[Reg | str, Task] = {}
     readers: dict[Reg | str, list[Task]] = defaultdict(list)
-    for order, op in enumerate(block.ops):
+    for order, op in enumerate(ops):
         task = first = task_for(op, order, family)
         if task.role is Role.POP:
             # It must follow its read at once, so the read does the waiting.

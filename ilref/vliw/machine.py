@@ -55,17 +55,8 @@ class Constant(NamedTuple):
 Operand = Reg | Constant | Source | int | None
 
 
-@dataclass(slots=True, eq=False)
-class Op:
-    sources: list[Operand]
-    results: list[Reg | None]
-    line: int
-    memory: str = ""  # Accesses to one memory keep their order, unless both only read.
-    writes: bool = False
-
-
 class Role(Enum):
-    """What an ALU operation asks of its bundle and clause."""
+    """What an operation asks of its bundle and clause."""
 
     PLAIN = auto()
     COPY = auto()  # A move to or from a variable, which coalescing may remove.
@@ -76,6 +67,17 @@ class Role(Enum):
     COMPARE = auto()  # A PRED_SET that is wanted only for its result.
     KILL = auto()
     BARRIER = auto()
+    TRANSFER = auto()
+
+
+@dataclass(slots=True, eq=False)
+class Op:
+    sources: list[Operand]
+    results: list[Reg | None]
+    line: int
+    memory: str = ""  # Accesses to one memory keep their order, unless both only read.
+    writes: bool = False
+    role: Role = field(default=Role.PLAIN, kw_only=True)
 
 
 @dataclass(slots=True, eq=False)
@@ -84,7 +86,6 @@ class Compute(Op):
 
     name: str = "MOV"
     modifiers: Modifiers = NO_MODIFIERS
-    role: Role = Role.PLAIN
     lds_offset: int = 0
     shared: int | None = None  # The shared register that it writes.
 
@@ -113,6 +114,7 @@ class Transfer(Op):
     steps: tuple[Step, ...] = ()
     inputs: tuple[Vector, ...] = ()
     output: Vector | None = None
+    role: Role = field(default=Role.TRANSFER, kw_only=True)
 
     def vectors(self) -> Iterator[tuple[Vector, slice]]:
         """Each input vector, with its part of `sources`."""

@@ -5,6 +5,7 @@ from functools import cache
 
 VECTOR_CYCLES = ((0, 1, 2), (0, 2, 1), (1, 2, 0), (1, 0, 2), (2, 0, 1), (2, 1, 0))
 T_CYCLES = ((2, 1, 0), (1, 2, 2), (2, 1, 2), (2, 2, 1))
+CYCLES = 3
 T_CONSTANTS = 2
 
 # The `port` of a source that needs none.
@@ -18,15 +19,21 @@ Slot = tuple[bool, Sequence[Read]]
 
 def bank_swizzles(slots: Sequence[Slot]) -> list[int] | None:
     """A swizzle for each slot, zeros first, or None if the reads do not fit."""
+    ports = [port for port, _ in {read for _, reads in slots for read in reads}]
+    if len(ports) > CYCLES and any(ports.count(chan) > CYCLES for chan in range(4)):
+        return None
     chosen = [0] * len(slots)
-    table: list[Hashable] = [None] * 12
+    options = [
+        _options(is_t, not is_t and len(reads) > 1 and reads[0] == reads[1], *[port for port, _ in reads])
+        for is_t, reads in slots
+    ]
+    table: list[Hashable] = [None] * (4 * CYCLES)
 
     def assign(number: int) -> bool:
         if number == len(slots):
             return True
-        is_t, reads = slots[number]
-        repeats = not is_t and len(reads) > 1 and reads[0] == reads[1]
-        for swizzle, cells in _options(is_t, repeats, *[port for port, _ in reads]):
+        reads = slots[number][1]
+        for swizzle, cells in options[number]:
             claimed = []
             for source, cell in cells:
                 element = reads[source][1]
@@ -43,7 +50,7 @@ def bank_swizzles(slots: Sequence[Slot]) -> list[int] | None:
                 table[cell] = None
         return False
 
-    return chosen if assign(0) else None
+    return chosen if all(options) and assign(0) else None
 
 
 @cache

@@ -50,7 +50,7 @@ def schedule(block: Block, chip: Chip, most_live: int) -> Schedule:
     """Also settles the channel of every register that the block mentions."""
     if not block.ops:
         return Schedule([], 0)
-    tasks = dependencies(block, chip.family)
+    tasks = dependencies(block.ops, chip.family)
     return Schedule(_Scheduler(block, tasks, chip, most_live).run(), lower_bound(tasks, chip))
 
 
@@ -260,7 +260,7 @@ class _Scheduler:
             fitted = self._place(draft, pop, candidates)
             assert fitted, "a pop has an open layout"
         self._fill(draft, candidates)
-        if not draft.tasks:  # An LDS read needs room in the clause for its pop.
+        if not draft.tasks:  # Only an LDS read was ready, and the clause has no room for its pop.
             assert self.clause, "every operation fits an empty bundle"
             self._end_clause()
             return True
@@ -293,10 +293,17 @@ class _Scheduler:
         if not task.shape.vector:
             return draft.units[-1] is None
         if task.role in EXCLUSIVE:
-            if task.role is Role.LDS_READ and self.clause and self.clause.slots + 2 * BUNDLE_SLOTS > CLAUSE_SLOTS:
+            if task.role is Role.LDS_READ and not self._can_queue(draft, task):
                 return False
             return not any(other.role in EXCLUSIVE for other in draft.tasks)
         return task.role is not Role.BARRIER and (not task.shape.layouts or task.slots <= draft.free)
+
+    def _can_queue(self, draft: Draft, read: Task) -> bool:
+        if self.clause and self.clause.slots + 2 * BUNDLE_SLOTS > CLAUSE_SLOTS:
+            return False
+        # No manual says whether a pop of queue A alone would also take a word that this bundle puts on queue B.
+        words = len(read.later[0].writes)
+        return all(len(task.writes) >= words for task in draft.tasks if task.role is Role.POP)
 
     def _place(self, draft: Draft, task: Task, candidates: list[Task]) -> bool:
         if not draft.add(task):

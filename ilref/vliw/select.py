@@ -13,8 +13,9 @@ from ilref.spec.chips import Chip
 from ilref.spec.store import records
 from ilref.vliw import images
 from ilref.vliw.builder import Builder
-from ilref.vliw.conditions import Test, tests_for
+from ilref.vliw.conditions import Test, test_for
 from ilref.vliw.constants import INLINE_SELECTORS
+from ilref.vliw.idioms import shorter_form
 from ilref.vliw.machine import (
     ALL_MEMORY,
     NO_MODIFIERS,
@@ -23,7 +24,6 @@ from ilref.vliw.machine import (
     Exit,
     Function,
     Group,
-    Op,
     Operand,
     Reg,
     Role,
@@ -58,8 +58,8 @@ class _OpenLoop:
 
 class _Selector:
     def __init__(self, program: ir.Program, chip: Chip, optimize: bool) -> None:
-        self.program, self.chip, self.optimize = program, chip, optimize
-        self.out = Builder(chip)
+        self.program, self.chip = program, chip
+        self.out = Builder(chip, optimize)
         self.memories = Memories(self.out, program)
         self.uses = _count_uses(program)
         self.values: dict[ir.Value, Operand] = {}
@@ -67,7 +67,6 @@ class _Selector:
         self.entry = conventions.entry_registers(program.interface.stage)
         self.preloaded: dict[str, Group] = {}
         self.functions: dict[int, Function] = {}
-        self.absorbed: set[Op] = set()
         self.exported = False
         # Of the function being selected.
         self.function = Function()
@@ -75,7 +74,7 @@ class _Selector:
         self.nesting = 0
         # Of the block being selected.
         self.held: dict[ir.Variable, Operand] = {}
-        self.computed: dict[ir.Value, tuple[ir.Instruction, Op]] = {}
+        self.computed: dict[ir.Value, ir.Instruction] = {}
 
     def run(self) -> Selection:
         main = Function()
@@ -88,8 +87,7 @@ class _Selector:
             self._body(self.functions[label], self.program.functions[label], Exit.RETURN)
             pending += list(self.functions)[known:]
         functions = _callers_first(main)
-        for block in all_blocks(functions):
-            block.ops = [op for op in block.ops if op not in self.absorbed]
+        self.out.drop_bypassed(all_blocks(functions))
         return Selection(functions, self.entry, self.memories)
 
     def _body(self, function: Function, nodes: list[ir.Node], last: Exit) -> None:
@@ -141,7 +139,7 @@ class _Selector:
 
     def _branch(self, node: ir.If) -> None:
         then, otherwise = node.then, node.otherwise
-        test = self._tests(node.condition)[0]
+        test = test_for(node.condition, self.computed)
         opposite = test.opposite()
         if opposite and otherwise and not then:
             then, otherwise, test, opposite = otherwise, then, opposite, test
@@ -161,14 +159,9 @@ class _Selector:
             self._leave(Exit.END_IF, after)
         self._start(after)
 
-    def _tests(self, condition: ir.Operand) -> list[Test]:
-        return tests_for(condition, lambda value: self.computed[value][0] if value in self.computed else None)
-
     def _test(self, prefix: str, test: Test, role: Role) -> Compute:
         for comparison in test.absorbed:
-            if self.uses[comparison.results[0]] > 1:
-                break
-            self.absorbed.add(self.computed[comparison.results[0]][1])
+            self.out.bypass(self.values[comparison.results[0]])
         return self.out.compute(prefix + test.relation, self._operands(test.args), [None], test.modifiers, role)
 
     def _operands(self, args: tuple[ir.Operand, ...]) -> list[Operand]:
@@ -195,7 +188,7 @@ class _Selector:
         elif op in ("barrier", "fence"):
             self._synchronise(op)
         elif op == "discard":
-            kill = self._test("KILL", self._tests(node.args[0])[0], Role.KILL)
+            kill = self._test("KILL", test_for(node.args[0], self.computed), Role.KILL)
             kill.memory, kill.writes = ALL_MEMORY, True
         elif op == "export":
             self.exported = True
@@ -211,11 +204,12 @@ class _Selector:
         return [Reg() if self.uses[value] else None for value in node.results]
 
     def _define(self, node: ir.Instruction, operands: list[Operand]) -> None:
-        """Gives an instruction's results their operands, once its last operation is in the block."""
         for value, operand in zip(node.results, operands, strict=True):
             self.values[value] = operand
             if isinstance(operand, Reg):
-                self.computed[value] = node, self.out.block.ops[-1]
+                self.computed[value] = node
+                if self.uses[value] == 1:
+                    self.out.used_once.add(operand)
 
     def _get(self, variable: ir.Variable) -> Operand:
         if variable not in self.held:
@@ -224,7 +218,7 @@ class _Selector:
         return self.held[variable]
 
     def _set(self, variable: ir.Variable, value: Operand, is_result: bool) -> None:
-        if not (self.optimize or is_result):
+        if not (self.out.optimize or is_result):
             value = self.out.copy(value)  # The program asked for a move, so it gets one.
         self.held[variable] = value
         self.out.append(move(self._home(variable), value, self.out.line, Role.COPY))
@@ -282,14 +276,14 @@ class _Selector:
         return reg
 
     def _synchronise(self, op: str) -> None:
-        if op == "barrier" and self.chip.has(records("isa")["GROUP_BARRIER"]):
+        if op == "barrier" and self.out.has("GROUP_BARRIER"):
             self.out.append(Compute([], [], self.out.line, ALL_MEMORY, True, "GROUP_BARRIER", role=Role.BARRIER))
         else:
             steps = (Step("CF_NOP", {}),) if op == "barrier" else ()
             self.out.append(Transfer([], [], self.out.line, ALL_MEMORY, True, steps))
 
     def _arithmetic(self, node: ir.Instruction, args: list[Operand]) -> None:
-        if self.chip.family not in records("isa")[node.op]["numbers"]:
+        if not self.out.has(node.op):
             raise self.out.unsupported(node.op)
         modifiers: ir.Modifiers = node.attrs or NO_MODIFIERS
         for place in _float_arguments(node.op):
@@ -300,7 +294,8 @@ class _Selector:
         made = {part.result for part in opcode_shape(node.op, self.chip.family).parts}
         results = [Reg() if place in made else None for place in range(len(node.results))]
         role = Role.COMPARE if node.op.startswith("PRED_SET") else Role.PLAIN
-        self.out.compute(node.op, args, results, modifiers, role)
+        name, args = (modifiers == NO_MODIFIERS and shorter_form(self.out, node.op, args)) or (node.op, args)
+        self.out.compute(name, args, results, modifiers, role)
         # The estimates of a double in the t unit have no low word.
         self._define(node, [reg or 0 for reg in results])
 

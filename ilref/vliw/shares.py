@@ -6,11 +6,26 @@ from ilref.isa.model import QUEUE_A_POP, QUEUE_B_POP, Source
 from ilref.spec.store import records
 from ilref.vliw.addresses import address, plus
 from ilref.vliw.builder import Builder
-from ilref.vliw.machine import FETCHED, Compute, Operand, Reg, Role, Step, Transfer, Vector, by_lane, lane_mask
+from ilref.vliw.machine import (
+    ALL_MEMORY,
+    FETCHED,
+    Compute,
+    Op,
+    Operand,
+    Reg,
+    Role,
+    Step,
+    Transfer,
+    Vector,
+    by_lane,
+    lane_mask,
+    registers,
+)
 
 READS = {4: "READ_RET", 2: "USHORT_READ_RET", 1: "UBYTE_READ_RET"}
 WRITES = {4: "WRITE", 2: "SHORT_WRITE", 1: "BYTE_WRITE"}
 OWNER_OFFSETS = 1 << 6
+PAIRING_REACH = 24
 
 
 def is_share(memory: str) -> bool:
@@ -27,8 +42,24 @@ def load(out: Builder, access: Access, args: list[Operand], results: list[Reg | 
     for start in range(0, len(wanted), together):
         batch = wanted[start : start + together]
         places = [plus(out, base, component * access.size) for component, _ in batch]
-        name = "READ2_RET" if len(batch) == 2 else READS[access.size]
-        _operate(out, access.memory, name, places, [result for _, result in batch], False)
+        regs = [result for _, result in batch]
+        if len(batch) < together and out.optimize and (earlier := _withdraw_read(out.block.ops)):
+            places, regs = earlier[0] + places, earlier[1] + regs
+        _operate(out, access.memory, "READ2_RET" if len(regs) == 2 else READS[access.size], places, regs, False)
+
+
+def _withdraw_read(ops: list[Op]) -> tuple[list[Operand], list[Reg]] | None:
+    """Takes back a recent read of one word that nothing has needed yet, to be paired with the next."""
+    used: set[Operand] = set()
+    for place in range(len(ops) - 1, max(0, len(ops) - PAIRING_REACH), -1):
+        op, before = ops[place], ops[place - 1]
+        if isinstance(before, Compute) and before.name == "LDS_READ_RET" and used.isdisjoint(op.results):
+            del ops[place - 1 : place + 1]
+            return before.sources, registers(op.results)
+        if op.memory in ("lds", ALL_MEMORY) and op.writes:
+            break
+        used.update(op.sources)
+    return None
 
 
 def store(out: Builder, access: Access, args: list[Operand]) -> None:
@@ -62,7 +93,7 @@ def _operate(
     out: Builder, memory: str, name: str, operands: list[Operand], results: list[Reg], writes: bool, offset: int = 0
 ) -> None:
     name = f"LDS_{name}" if memory == "lds" else f"GDS_{name}"
-    if not out.chip.has(records("isa")[name]):
+    if not out.has(name):
         raise out.unsupported(name)
     if memory == "lds":
         op = out.compute(name, operands, [], role=Role.LDS_READ if results else Role.LDS)

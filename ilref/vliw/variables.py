@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import Generic, TypeVar
 
 from ilref.vliw.liveness import compute_liveness
-from ilref.vliw.machine import Block, Compute, Function, Op, Reg, Role, all_blocks, move, registers, rename
+from ilref.vliw.machine import Block, Function, Op, Reg, Role, all_blocks, move, registers, rename
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -37,7 +37,7 @@ class _Sets(Generic[Key]):
 
 def resolve_variables(functions: list[Function]) -> None:
     blocks = all_blocks(functions)
-    if not any(_is_copy(op) for block in blocks for op in block.ops):
+    if not any(op.role is Role.COPY for block in blocks for op in block.ops):
         return
     shared = {reg for block in all_blocks(functions[1:]) for op in block.ops for reg in _mentioned(op) if reg.variable}
     _zero_unwritten(functions, shared)
@@ -45,10 +45,6 @@ def resolve_variables(functions: list[Function]) -> None:
     _split(functions[0], shared)
     compute_liveness(functions)
     _coalesce(blocks)
-
-
-def _is_copy(op: Op) -> bool:
-    return isinstance(op, Compute) and op.role is Role.COPY
 
 
 def _mentioned(op: Op) -> list[Reg]:
@@ -88,7 +84,7 @@ def _split(main: Function, shared: set[Reg]) -> None:
     for block in main.blocks:
         current = dict(entering[block] if block in entering else arrive(block, {}))
         for op in block.ops:
-            if _is_copy(op):
+            if op.role is Role.COPY:
                 rename(op.sources, current)
                 target = op.results[0]
                 if target and target.variable and target not in shared:
@@ -112,7 +108,7 @@ def _coalesce(blocks: list[Block]) -> None:
         (op.results[0], op.sources[0])
         for block in sorted(blocks, key=lambda block: -block.depth)
         for op in block.ops
-        if _is_copy(op) and op.results[0] and isinstance(op.sources[0], Reg)
+        if op.role is Role.COPY and op.results[0] and isinstance(op.sources[0], Reg)
     ]
     related: _Sets[Reg] = _Sets()
     for target, source in copies:
@@ -132,13 +128,13 @@ def _coalesce(blocks: list[Block]) -> None:
             conflicts[kept].add(rival)
     _rename_all(blocks, merged.names())
     for block in blocks:
-        block.ops = [op for op in block.ops if not (_is_copy(op) and op.sources[0] is op.results[0])]
+        block.ops = [op for op in block.ops if not (op.role is Role.COPY and op.sources[0] is op.results[0])]
 
 
 def _drop_dead_copies(block: Block) -> None:
     live, kept = set(block.live_out), []
     for op in reversed(block.ops):
-        if op.results and op.results[0] not in live and _is_copy(op):
+        if op.results and op.results[0] not in live and op.role is Role.COPY:
             continue
         live.difference_update(op.results)
         live.update(registers(op.sources))
@@ -161,7 +157,7 @@ def _conflicts(blocks: list[Block], families: dict[Reg, Reg]) -> dict[Reg, set[R
                 live[families[result]].add(result)
             for result in results:
                 for rival in live[families[result]]:
-                    if rival is not result and not (_is_copy(op) and rival is op.sources[0]):
+                    if rival is not result and not (op.role is Role.COPY and rival is op.sources[0]):
                         conflicts[result].add(rival)
                         conflicts[rival].add(result)
             for result in results:

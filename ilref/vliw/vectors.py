@@ -92,12 +92,12 @@ class _Binder:
         if when is None or len(self.rows) - when > REPEAT:
             return False
         op = self.rows[when][-1]
-        if not isinstance(op, Compute) or op.role is not Role.PLAIN or op.memory:
+        if not isinstance(op, Compute) or op.role is not Role.PLAIN or op.memory or op.results != [value]:
             return False
         shape = shape_of(op, self.family)
         if shape.layouts or not shape.vector or any(isinstance(source, Source) for source in op.sources):
             return False
-        self.rows[when].insert(0, replace(op, sources=op.sources[:], results=[copy]))
+        self.rows[when].insert(-1, replace(op, sources=op.sources[:], results=[copy]))
         return True
 
 

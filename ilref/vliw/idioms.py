@@ -1,0 +1,63 @@
+"""Chains of integer operations that the hardware can do in fewer steps, with the same bits."""
+
+from ilref.vliw.addresses import NARROW, ceiling
+from ilref.vliw.builder import Builder
+from ilref.vliw.machine import Operand
+
+Form = tuple[str, list[Operand]]
+
+
+def shorter_form(out: Builder, name: str, args: list[Operand]) -> Form | None:
+    """Another opcode and operands with the same result. The operations that it skips go, if nothing else needs them."""
+    if name not in ("OR_INT", "XOR_INT", "ADD_INT", "AND_INT"):
+        return None
+    for left, right in (args, args[::-1]):
+        if name == "AND_INT":
+            form = _bit_field(out, left, right)
+        else:
+            form = _funnel_shift(out, left, right)
+        if not form and name == "ADD_INT":
+            form = _multiply_add(out, left, right) or _early_sum(out, left, right)
+        if form:
+            out.bypass(left)
+            out.bypass(right)
+            return form
+    return None
+
+
+def _funnel_shift(out: Builder, left: Operand, right: Operand) -> Form | None:
+    """`a << k | b >> (32 - k)`, which is a rotation when a is b."""
+    high, low = out.with_constant(left, "LSHL_INT"), out.with_constant(right, "LSHR_INT")
+    if high and low and high[1] % 32 + low[1] % 32 == 32 and out.has("BIT_ALIGN_INT"):
+        return "BIT_ALIGN_INT", [high[0], low[0], low[1]]
+    return None
+
+
+def _bit_field(out: Builder, value: Operand, mask: Operand) -> Form | None:
+    """`a >> k & (2 ** n - 1)`."""
+    shifted = out.with_constant(value, "LSHR_INT")
+    if shifted and isinstance(mask, int) and not mask & mask + 1 and mask.bit_length() < 32 and out.has("BFE_UINT"):
+        return "BFE_UINT", [shifted[0], shifted[1] % 32, mask.bit_length()]
+    return None
+
+
+def _multiply_add(out: Builder, product: Operand, addend: Operand) -> Form | None:
+    """`a * b + c`, where a and b are known to fit the 24-bit multiplier."""
+    factors = out.operands(product, "MULLO_INT") or out.operands(product, "MULLO_UINT")
+    if shifted := out.with_constant(product, "LSHL_INT"):
+        factors = [shifted[0], 1 << shifted[1] % 32]
+    if factors and any(ceiling(out, factor) >= NARROW for factor in factors):
+        return None
+    factors = factors or out.operands(product, "MUL_UINT24")
+    return ("MULADD_UINT24", [*factors, addend]) if factors and out.has("MULADD_UINT24") else None
+
+
+def _early_sum(out: Builder, inner: Operand, addend: Operand) -> Form | None:
+    """`(a + b) + c` as `a + (b + c)`, where only a has to be waited for."""
+    terms = out.operands(inner, "ADD_INT")
+    if not terms or inner not in out.used_once or out.is_computed(addend):
+        return None
+    late, early = sorted(terms, key=out.is_computed, reverse=True)
+    if not out.is_computed(late) or out.is_computed(early):
+        return None
+    return "ADD_INT", [late, out.derive("ADD_INT", early, addend)]
