@@ -1,0 +1,8 @@
+il_ps_2_0
+dcl_input_position_interp(linear_noperspective) vWinCoord0.xy__
+dcl_resource_id(0)_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)
+dcl_output_generic o0
+sample_resource(0)_sampler(0) r0, vWinCoord0.xy
+mul r1, r0, r0
+add o0, r1, r0
+end

@@ -1,0 +1,8 @@
+il_ps_2_0
+dcl_input_position_interp(linear_noperspective) vWinCoord0.xy__
+dcl_resource_id(1)_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)
+dcl_cb cb0[2]
+dcl_output_generic o0
+sample_resource(1)_sampler(0) r0, vWinCoord0.xy
+mul o0, r0, cb0[1].z
+end
