@@ -135,7 +135,7 @@ class _Nester:
 
     def _close(self, statement: Statement) -> None:
         if self._innermost(statement, statement.name):
-            self.open.pop()
+            self.open.pop().block.end_line = statement.line
 
     def _else(self, statement: Statement) -> None:
         if current := self._innermost(statement, "endif"):
@@ -143,7 +143,7 @@ class _Nester:
                 self.report.error(
                     statement, "misplaced", f"the `if` on line {current.block.head.line} already has an `else`"
                 )
-            current.nodes = current.block.otherwise
+            current.nodes, current.block.else_line = current.block.otherwise, statement.line
 
     def _label(self, statement: Statement) -> None:
         if (current := self._innermost(statement, "endswitch")) and not statement.faulty:

@@ -1,5 +1,7 @@
 """Gathers a kernel's declarations, and checks that everything it uses has one."""
 
+from math import prod
+
 from ilref.il import grammar
 from ilref.il.grammar import Form, form_of
 from ilref.il.macros import registers_of, whole
@@ -51,6 +53,8 @@ def gather(statements: list[Statement], report: Report) -> list[Statement]:
             hint = "it holds for the whole kernel; move declarations to the top"
             report.warning(statement, "late-declaration", "this declaration comes after an instruction", hint)
     table.check_exclusions()
+    table.check_totals()
+    table.check_global_buffer(statements)
     return [*table.others, *table.declared.values()]
 
 
@@ -108,6 +112,28 @@ class _Table:
             for rival in filter(None, map(by_name.get, form_of(statement).rules.get("excludes", ()))):
                 message = f"`{statement.name}` cannot share a kernel with the `{rival.name}` on line {rival.line}"
                 self.report.error(statement, "conflicting-declarations", message)
+
+    def check_totals(self) -> None:
+        """The areas of one data share, each of which fits, must fit together."""
+        for space in ("lds", "gds"):
+            total = 0
+            for area in self._of_space(space):
+                size, most = prod(area.numbers), form_of(area).rules["most"]
+                total += size
+                if size <= most < total:
+                    message = f"this brings the {_NOUNS[space]} to {total:,} bytes, and there are only {most:,}"
+                    self.report.error(area, "bad-value", message)
+
+    def check_global_buffer(self, statements: list[Statement]) -> None:
+        uavs = self._of_space("uav")
+        uses = ((each, column) for each in statements for used, column in registers_of(each) if used.register == "g")
+        if uavs and (use := next(uses, None)):
+            message = f"AMD's guide forbids `g[]` in a kernel that has a UAV, and line {uavs[0].line} declares one"
+            self.report.warning(use[0], "global-with-uav", message, "use a UAV for this buffer too", use[1])
+
+    def _of_space(self, space: str) -> list[Statement]:
+        sound = (statement for statement in self.declared.values() if not statement.faulty)
+        return [statement for statement in sound if form_of(statement).rules.get("declares") == space]
 
     def _register(self, statement: Statement, operand: Operand, column: int, position: int) -> None:
         key, register = _key(operand), grammar.register(operand.register)

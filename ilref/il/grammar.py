@@ -80,7 +80,19 @@ class Number:
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """How one instruction is written."""
+    """How one instruction is written. `rules` may have these keys:
+
+    spellings: its mnemonics, the usual one first
+    closed_by, inside: the line that ends its block; the ends of the blocks in which it may stand
+    calls: its number is the label of a function
+    declares, needs, excludes: the kind of memory that it declares; declarations that it needs one of, or cannot have
+    registers, bare_size: the registers that it can declare; the operand that a bare number stands for
+    most: a limit on the product of its numbers
+    masks: the write masks that the guide allows
+    detached, needs_suffix: its suffixes follow a space, joined by this text; it must have at least one
+    ext_sources: how many more sources `_ext` brings
+    unused_bits: bits of the opcode word that mean nothing
+    """
 
     record: Record
     mnemonic: str

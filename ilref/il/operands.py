@@ -13,7 +13,7 @@ OPERAND = re.compile(r"([A-Za-z]++)([0-9]{0,10})((?:\s*+\[[^\[\]]*+\])*+)(.*)", 
 INDEX = re.compile(r"\[([^\]]*)\]")
 # A swizzle, or a modifier and its argument.
 SOURCE_PART = re.compile(r"\.([A-Za-z0-9]*)|_([A-Za-z][A-Za-z0-9]*)(?:\(\s*([A-Za-z]*)\s*\))?")
-_TERM = re.compile(r"\s*+([+-]?)\s*+([^\s+-]++)\s*+")
+_TERM = re.compile(r"\s*+([+-]?)\s*+(-?[^\s+-]++)\s*+")
 _COLOURS = str.maketrans("rgba", LANES)
 _SHORTHAND = {"bx2": ("bias", "x2"), "sat": ("clamp",), "divcomp(none)": ()}
 
@@ -37,15 +37,15 @@ def _fields(text: str, is_destination: bool) -> _Fields:
     found = OPERAND.fullmatch(text)
     if not found:
         raise _not_an_operand(text)
-    name, number, indexes = _place(found)
     tail, start = found[4], found.start(4)
+    if tail.lstrip().startswith("["):
+        hint = "close the bracket; if the index is itself indexed, move it to a temporary first"
+        raise Fault("bad-index", f"cannot read the index of {quoted(text)}", hint, start)
+    name, number, indexes = _place(found)
     if gap := re.search(r"\s(?![^(]{0,20}\))", tail):
         rest = tail[gap.start() :].lstrip()
         hint = "start a comment with `;`" if rest.startswith(("//", "#")) else "a comma or a line break may be missing"
         raise Fault("bad-operand", f"unexpected {quoted(rest)} after the operand", hint, len(text) - len(rest))
-    if tail.startswith("["):
-        hint = "close the bracket; if the index is itself indexed, move it to a temporary first"
-        raise Fault("bad-index", f"cannot read the index of {quoted(text)}", hint, start)
     if is_destination:
         return name, number, indexes, _mask(tail, start), 4, "", ()
     return name, number, indexes, *_swizzle_and_modifiers(tail, start)

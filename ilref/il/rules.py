@@ -3,13 +3,18 @@
 from math import prod
 
 from ilref.il import grammar
-from ilref.il.grammar import Form, form_of
+from ilref.il.grammar import LANES, Form, form_of
 from ilref.il.macros import Macro, registers_of
 from ilref.il.printer import register_text
 from ilref.il.report import Report, counted
 from ilref.il.syntax import Operand, Statement
 
 _INTEGERS = ("int", "uint", "int64")
+_WIDE = ("double", "int64")
+_NOT_FLOATS = dict.fromkeys(_INTEGERS, ("an integer", "integers take only `_neg`")) | {
+    "double": ("a double", "doubles take only `_neg` and `_abs`"),
+    "bits": ("plain bits", "apply it with a `mov` first"),
+}
 _SPECIAL = ("in#", "out#", "mem", "Tmr")
 
 
@@ -25,11 +30,12 @@ def check_operands(statements: list[Statement], report: Report, macro: Macro | N
             _declaration(statement, form, report)
             continue
         for position, operand in enumerate(statement.dsts):
-            _destination(statement, operand, form.dsts[position]["type"] if form.dsts else "bits", report)
+            kind = form.dsts[position]["type"] if form.dsts else "bits"
+            _destination(statement, operand, kind, report)
+            _mask(statement, operand, kind, report)
         for operand, spec in zip(statement.srcs, form.srcs, strict=False):
-            if operand.modifiers and spec["type"] in _INTEGERS:
-                message = f"`_{operand.modifiers[0]}` is for floats, and `{form.mnemonic}` reads an integer here"
-                report.error(statement, "bad-modifier", message, "integers take only `_neg`", operand.column)
+            if operand.modifiers:
+                _modifiers(statement, operand, spec["type"], report)
         for operand, column in registers_of(statement):
             if operand.register in _SPECIAL:
                 _special(statement, operand, column, macro, report)
@@ -59,14 +65,36 @@ def _destination(statement: Statement, operand: Operand, kind: str, report: Repo
         report.error(statement, "bad-modifier", f"`_{suffix}` is for floats, and `{statement.name}` gives integers")
 
 
+def _mask(statement: Statement, operand: Operand, kind: str, report: Report) -> None:
+    """Real programs break these rules and run, so they are warnings."""
+    allowed = ("xy", "zw") if kind in _WIDE else form_of(statement).rules.get("masks")
+    written = "".join(lane for lane in operand.lanes if lane in LANES)
+    if allowed and written and written not in allowed:
+        *others, last = (f"`.{mask}`" for mask in allowed)
+        message = f"the mask of `{statement.name}` should be {', '.join(others)} or {last}, not `.{written}`"
+        hint = "it gives one 64-bit value, which fills two lanes" if kind in _WIDE else ""
+        report.warning(statement, "odd-mask", message, hint, operand.column)
+    elif operand.register == "mem" and not set(operand.lanes).isdisjoint("01"):
+        hint = "to store a constant, select it in the swizzle of the value"
+        report.warning(statement, "odd-mask", "a 0 or 1 in the mask of `mem` stores nothing", hint, operand.column)
+
+
+def _modifiers(statement: Statement, operand: Operand, kind: str, report: Report) -> None:
+    refused = [name for name in operand.modifiers if (kind, name) != ("double", "abs")]
+    if refused and kind in _NOT_FLOATS and statement.record["status"] == "runs":
+        value, hint = _NOT_FLOATS[kind]
+        message = f"`_{refused[0]}` is for floats, and `{statement.name}` reads {value} here"
+        report.error(statement, "bad-modifier", message, hint, operand.column)
+
+
 def _special(statement: Statement, operand: Operand, column: int, macro: Macro | None, report: Report) -> None:
     name, message = operand.register, ""
     if name == "mem":
         if not any(operand is dst for dst in statement.dsts):
             message = "`mem` holds nothing and cannot be read"
     elif name == "Tmr":
-        if statement.name != "mov":
-            message = "only `mov` can read `Tmr`"
+        if statement.name != "mov" or operand.negate or operand.modifiers:
+            message = "only `mov` can read `Tmr`, and with no modifier"
     elif macro is None:
         message = f"`{register_text(operand)}` exists only inside a macro"
     elif operand.number >= (count := macro.count(grammar.stem(name))):

@@ -59,6 +59,8 @@ class Block:
     head: Statement
     body: list[Node] = field(default_factory=list)
     otherwise: list[Node] = field(default_factory=list)
+    else_line: int = field(default=0, compare=False)
+    end_line: int = field(default=0, compare=False)
 
 
 Node = Statement | Block

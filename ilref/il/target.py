@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ilref.il import grammar
-from ilref.il.macros import registers_of
+from ilref.il.macros import registers_of, whole
 from ilref.il.report import Report
 from ilref.il.syntax import Statement
 from ilref.spec.chips import PREFERRED, Chip, chip, chips
@@ -32,7 +32,8 @@ def check_target(statements: list[Statement], stage: str, stage_line: int, named
     for feature in features:
         stages = feature.record.get("stages")
         if stage and stages and stage not in stages:
-            kinds = " and ".join(_STAGE_NAMES[each] for each in stages)
+            *others, last = (_STAGE_NAMES[each] for each in stages)
+            kinds = f"{', '.join(others)} and {last}" if others else last
             message = f"{feature.name} is for {kinds} kernels, and this is a {_STAGE_NAMES[stage]} kernel"
             hint = f"a {_STAGE_NAMES[stages[0]]} kernel starts with `il_{stages[0]}_2_0`"
             report.error_at(feature.line, feature.column, "wrong-stage", message, hint)
@@ -57,7 +58,15 @@ def _features(statements: list[Statement]) -> list[_Feature]:
             if ("", operand.register) not in found:
                 record = grammar.register(operand.register).record
                 found["", operand.register] = _Feature(f"`{operand.register}`", record, line, column)
-    return list(found.values())
+    return [*found.values(), *_second_uav(statements)]
+
+
+def _second_uav(statements: list[Statement]) -> list[_Feature]:
+    """R700 has only one."""
+    uavs = [statement for statement in statements if grammar.form_of(statement).rules.get("declares") == "uav"]
+    further = [uav for uav in uavs if not uav.faulty and whole(uav, "id") != whole(uavs[0], "id")]
+    record = {"kind": "instruction", "since": "evergreen"}
+    return [_Feature("a second UAV", record, uav.line, uav.column) for uav in further[:1]]
 
 
 def _why_not(feature: _Feature, target: Chip) -> str:

@@ -41,6 +41,12 @@ def test_the_column_points_at_the_mistake(line, culprit):
     assert line[found.column - 1 :].startswith(culprit)
 
 
+def test_r700_has_one_uav():
+    source = "il_cs_2_0\ndcl_num_thread_per_group 1\ndcl_raw_uav_id(0)\ndcl_raw_uav_id({})\nend"
+    assert check(source.format(0), "rv770") == check(source.format(1), "cypress") == []
+    assert [(found.line, found.code) for found in check(source.format(1), "rv770")] == [(4, "wrong-chip")]
+
+
 def test_the_program_in_the_manual_is_clean():
     page = (Path(__file__).parents[2] / "book/tools/il-text.md").read_text(encoding="utf-8")
     assert check(page.split("```text\n")[1].split("```")[0]) == []

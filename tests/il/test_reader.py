@@ -15,7 +15,8 @@ def kernel(*lines, stage="ps"):
 
 def meaning(source):
     module = read(source)
-    return module.stage, module.chip, module.declarations, module.main, module.functions, module.warnings
+    warnings = [warning.code for warning in module.warnings]
+    return module.stage, module.chip, module.declarations, module.main, module.functions, warnings
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ dcl_literal l0, 0, 0, 0, 0
 dcl_literal l0, 1, 1, 1, 1      ; error: duplicate "line 13"
 mov r0, l1                      ; error: undeclared "dcl_literal l1"
 mov r0, l1
-mov r0, g[l2.x]                 ; error: undeclared "dcl_literal l2"
+mov r0, g[l2.x]                 ; error: undeclared "dcl_literal l2" ; warning: global-with-uav
 mov r0, l3                      ; warning: late-declaration
 mov r0, cb2[0]                  ; error: undeclared "dcl_cb"
 mov r0, x0[0]                   ; error: undeclared "dcl_indexed_temp_array"
