@@ -70,6 +70,8 @@ class Needs:
         self.required = {name: line for name, line in lines.items() if name not in optional and name[0] != "R"}
         # What a run leaves different, and a second run would start from. Outputs are only overwritten.
         self.changed = self.written - self.sizes.keys()
+        # Each image's last type and shape, and what was made of them; checking one costs more than a tiny launch.
+        self.last_images: dict[str, tuple[Any, ...]] = {}
         self.immediate = np.array(self.interface.immediate_constants, np.uint32)
 
 
@@ -94,6 +96,10 @@ def as_array(name: str, value: Any) -> Array:
     if array.nbytes > MOST_BUFFER_BYTES:
         raise _bad(name, f"has {array.nbytes:,} bytes, and the limit is {MOST_BUFFER_BYTES:,}")
     return array
+
+
+def _is_usable(array: Array) -> bool:
+    return array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative
 
 
 class Bindings:
@@ -135,7 +141,7 @@ class Bindings:
     def _laid_out(self, name: str, value: Any, written: bool = False) -> Array:
         """The array that the engine uses. It is the caller's own unless that would be unsafe or unasked for."""
         array, written = as_array(name, value), written or name in self._needs.written
-        usable = array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative
+        usable = _is_usable(array)
         if written and self._in_place and not (isinstance(value, np.ndarray | bytearray) and array.flags.writeable):
             raise _bad(name, "is written by the kernel, so with in_place=True it must be a writable array")
         working = array
@@ -154,13 +160,19 @@ class Bindings:
 
     def _bind_image(self, name: str, value: Any) -> None:
         convert = partial(self._laid_out if name.startswith("uav") else as_array, name)
-        if not isinstance(value, Mapping):
-            value = convert(value)
-        elif "data" in value:
-            value = {**value, "data": convert(value["data"])}
-        bound = bind_image(name, self._needs.interface.images.get(name, Image("")), value)
-        self._images[name] = bound.facts
-        self.buffers[name], self.buffers[f"{name}.shape"] = bound.data, bound.shape
+        declared, seen = self._needs.interface.images.get(name, Image("")), self._needs.last_images
+        if isinstance(value, Mapping):
+            arrays: dict[str, Any] = {"data": convert(value["data"])} if "data" in value else {}
+            if isinstance(value.get("levels"), list | tuple):
+                arrays["levels"] = [as_array(name, level) for level in value["levels"]]
+            facts, data, shape = bind_image(name, declared, {**value, **arrays})
+        elif _is_usable(data := convert(value)) and seen.get(name, ())[:2] == (data.dtype, data.shape):
+            facts, shape = seen[name][2:]
+        else:
+            layout = data.dtype, data.shape
+            facts, data, shape = bind_image(name, declared, data)
+            seen[name] = (*layout, facts, shape)
+        self._images[name], self.buffers[name], self.buffers[f"{name}.shape"] = facts, data, shape
 
     def _item_shape(self) -> tuple[int, ...]:
         (width, height, _), size = self._grid

@@ -116,9 +116,12 @@ def main():
     print(platform.version, "on", queue.device.name, "with", queue.device.max_compute_units, "threads")
     print("| Kernel | ilref, ms | PoCL, ms | Speed ratio | Compile and first run, as a share of PoCL's |")
     print("|---|--:|--:|--:|--:|")
-    report("Geometric mean", [race_workload(queue, workload) for workload in chosen(workloads.tuning())])
-    if options.sdk:
-        report("AMD's samples", [race_sample(queue, options.sdk, sample) for sample in chosen(sdk_samples.samples())])
+    report("Our kernels", [race_workload(queue, workload) for workload in chosen(workloads.tuning())])
+    for title, group in (
+        ("AMD's samples", sdk_samples.tuning()),
+        ("AMD's samples, held back", sdk_samples.held_back()),
+    ):
+        report(title, [race_sample(queue, options.sdk, sample) for sample in chosen(group if options.sdk else ())])
 
 
 if __name__ == "__main__":

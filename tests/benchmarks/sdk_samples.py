@@ -19,24 +19,28 @@ class Sample(NamedTuple):
     arguments: tuple
 
 
-def samples():
-    rng = np.random.default_rng(2)
-    n, side, u, i = 1 << 20, 1024, np.uint32, np.int32
-    line, square = ((n,), (256,)), ((side, side), (256, 1))
-    tiles = (side, side), (16, 16)
+rng = np.random.default_rng(2)
+n, side, u, i = 1 << 20, 1024, np.uint32, np.int32
+line, square, tiles = ((n,), (256,)), ((side, side), (256, 1)), ((side, side), (16, 16))
 
-    def floats(count):
-        return rng.uniform(0.05, 0.95, count).astype(np.float32)
 
-    def words(count, below=256):
-        return rng.integers(0, below, count, u)
+def floats(count):
+    return rng.uniform(0.05, 0.95, count).astype(np.float32)
 
-    def colours():
-        return rng.integers(0, 256, 4 * n, np.uint8)
 
-    def sample(name, sizes, *arguments):
-        return Sample(name, *sizes, arguments)
+def words(count, below=256):
+    return rng.integers(0, below, count, u)
 
+
+def colours():
+    return rng.integers(0, 256, 4 * n, np.uint8)
+
+
+def sample(name, sizes, *arguments):
+    return Sample(name, *sizes, arguments)
+
+
+def tuning():
     steps = i(63), floats(4096), floats(4096), Local(1040), Local(1024)
     yield sample("BinomialOption-binomial_options", ((1024 * 64,), (64,)), *steps)
     yield sample("BitonicSort-bitonicSort", line, words(2 * n, 2**32), u(12), u(3), u(2 * n), u(1))
@@ -72,3 +76,29 @@ def samples():
     yield sample("SimpleConvolution-simpleConvolution", line, words(n), words(n), mask, u([side, side]), u([5, 5]))
     yield sample("SobelFilter-sobel_filter", square, colours() // 4, colours())
     yield sample("URNG-noise_uniform", ((side, side), (64, 1)), colours(), colours(), i(25))
+
+
+def held_back():
+    """The engine was not tuned on these. If it ever is, move them up and find others."""
+    ordered = words(4), np.arange(4 * n, dtype=u), u(123456), u(0), u(4 * n - 1), u(4)
+    yield sample("BinarySearch-binarySearch", line, *ordered)
+    bounds = np.linspace(-2, 3, 2048, dtype=np.float32)
+    matrix = floats(1024), floats(1024), u(1024)
+    yield sample("EigenValue-calNumEigenValueInterval", ((1024,), (256,)), words(1024), bounds, *matrix)
+    yield sample("HistogramAtomics-reduceKernel", ((256,), (64,)), words(4 * n), u(16384))
+    product = *(floats(n // 4) for _ in "abc"), i(512), Local(4096), Local(4096)
+    yield sample("MatrixMultiplication-mmmKernel_local2", ((128, 128), (8, 8)), *product)
+    yield sample("MemoryOptimizations-copy2Dfloat4", tiles, floats(4 * n), floats(4 * n))
+    places = (np.arange(n) % 256 + np.arange(n) // 256 * 256 % 65536).astype(u)
+    keys = np.tile(rng.permutation(256).astype(u), n // 256) | np.arange(n, dtype=u) % 65536 // 256 << 8
+    yield sample("RadixSort-permute", ((4096,), (16,)), keys, places, u(0), Local(16 * 512), np.zeros(n, u))
+    weights = np.float32([0.2, 0.05, 0.1, -0.02, -0.9, 0.25, 0.6, 0.4])
+    yield sample(
+        "RecursiveGaussian-RecursiveGaussian_kernel",
+        ((side,), (256,)),
+        colours(),
+        colours(),
+        i(side),
+        i(side),
+        *weights,
+    )

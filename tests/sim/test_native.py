@@ -130,6 +130,22 @@ def test_threads_lose_no_atomic_update(update, ufunc, bins):
     assert (result["uav1"][:64] == ufunc.reduce([start[:64], *data.reshape(-1, 64)], dtype=np.int32)).all()
 
 
+@pytest.mark.parametrize("padding", [0, 400], ids=["short", "too long to widen"])
+def test_a_wavefront_stays_in_lockstep_without_a_barrier(padding):
+    head = [
+        "dcl_lds_id(0) 256\ndcl_literal l0, 2, 252, 3, 0",
+        "ishl r0.x, vTidInGrpFlat.x, l0.x\nixor r0.y, r0.x, l0.y",
+    ]
+    head += ["mov r1.x, vTidInGrpFlat.x", *["imul r1.x, r1.x, r1.x\nior r1.x, r1.x, l0.z"] * padding]
+    swap = [
+        "lds_store_id(0) r0.x, r0.x\nlds_load_id(0) r1.y, r0.y\nlds_store_id(0) r0.x, r1.y\nlds_load_id(0) r1.z, r0.y"
+    ]
+    kernel = ilref.compile(compute(64, *head, *swap, "mov g[vTidInGrpFlat.x].xyz, r1"))
+    assert assert_engines_agree(kernel, groups=1, g=rows(64))["g"][:, 1:3].tolist() == [
+        [252 - k, k] for k in range(0, 256, 4)
+    ]
+
+
 def test_code_is_generated_for_aarch64():
     cpu = host.Cpu("aarch64-unknown-linux-gnu", "generic", "+neon", "neon")
     text = Function(primitives_program(["fmul", "ffma", "udiv"]), Variant(cpu, packed=False, wide=False)).text

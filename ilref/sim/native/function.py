@@ -8,7 +8,7 @@ from ilref.ir.interface import scope
 from ilref.ir.nodes import Access, Instruction, Loop, Program, walk
 from ilref.ir.primitives import PRIMITIVES
 from ilref.sim.native.divergence import Divergence
-from ilref.sim.native.group import Group, has_barrier
+from ilref.sim.native.group import Group, meets
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.iterations import LEAVE, leave_if_stopped
 from ilref.sim.native.layout import Layout, Shared
@@ -17,6 +17,8 @@ from ilref.sim.native.wavefront import Parts, Place, Wavefront
 from ilref.sim.native.writer import IOTA, LANES, V, Writer, i32, i64
 
 _ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8000  # In x86's MXCSR.
+_HARDWARE_WIDTH = 64
+_TOO_LONG_TO_REPEAT = 300  # Operations; LLVM's time grows with every copy of them.
 
 
 class Variant(NamedTuple):
@@ -39,13 +41,13 @@ def _parts(analysis: Divergence, variant: Variant) -> int:
     """More vectors at a time hide the latency of a loop's chain of results, until they no longer fit in registers."""
     program = analysis.program
     filled = 1 << ((variant.group - 1) // LANES).bit_length() if variant.group and not variant.packed else 8
+    size = sum(1 if node.op in PRIMITIVES else 8 * isinstance(node.attrs, Access) for node in program.instructions())
     if cooperates(program):
-        return min(64 // LANES, filled)
+        return min(_HARDWARE_WIDTH // LANES, filled) if size < _TOO_LONG_TO_REPEAT else 1
     bodies = [list(walk(node.body)) for node in walk(program.body) if isinstance(node, Loop)]
     innermost = [
         [n for n in body if isinstance(n, Instruction)] for body in bodies if not any(isinstance(n, Loop) for n in body)
     ]
-    size = sum(1 if node.op in PRIMITIVES else 8 * isinstance(node.attrs, Access) for node in program.instructions())
     if not innermost:
         return min(4 if size < 100 else 2 if size < 300 else 1, filled)
     carried = max(len({n.attrs for n in body if n.op == "set"} & analysis.varying) for body in innermost)
@@ -157,9 +159,13 @@ class Function:
 
     def _group(self, row: V) -> None:
         self._clear("group", i64(1))
-        if any(map(has_barrier, self.program.body)):
+        columns = self.variant.group
+        in_step = self.width < min(columns, _HARDWARE_WIDTH)
+        if any(meets(node, in_step) for node in self.program.body):
             self._clear("item", self.out.op("mul", self.per_row, self.width))
-            group = Group(self.wave, self.per_row, lambda number: self._enter(row, number, number))
+            group = Group(
+                self.wave, -(-columns // self.width), in_step, lambda number: self._enter(row, number, number)
+            )
             group.run()
             self.frame_bytes = group.frame_bytes
         else:

@@ -14,15 +14,22 @@ from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
 from ilref.sim.native.iterations import stop
 from ilref.sim.native.layout import Own
 from ilref.sim.native.memory import table_slot
-from ilref.sim.native.wavefront import MASK, Exits, Parts, Wavefront
+from ilref.sim.native.wavefront import MASK, Exits, Parts, Wavefront, escapes
 from ilref.sim.native.writer import LANES, Slot, V, i32, i64
 
-MOST_WAVEFRONTS = 16
 _ACTIVE, _LAUNCHED = "active", "launched"
 
 
-def has_barrier(node: Node) -> bool:
-    return any(isinstance(inner, Instruction) and inner.op == "barrier" for inner in walk([node]))
+def meets(node: Node, in_step: bool) -> bool:
+    """Whether every wavefront must get this far before any goes on.
+
+    `in_step` is for wavefronts narrower than the hardware's, which must take each write to shared memory together.
+    """
+    return any(
+        inner.op == "barrier" or (in_step and inner.op in ("store", "atomic") and inner.attrs.memory in ("lds", "sr"))
+        for inner in walk([node])
+        if isinstance(inner, Instruction)
+    )
 
 
 def _operands(node: Node) -> tuple[Operand, ...]:
@@ -30,10 +37,10 @@ def _operands(node: Node) -> tuple[Operand, ...]:
 
 
 class Group:
-    def __init__(self, wavefront: Wavefront, wavefronts: V, enter: Callable[[V], Parts]) -> None:
+    def __init__(self, wavefront: Wavefront, wavefronts: int, in_step: bool, enter: Callable[[V], Parts]) -> None:
         """`enter` makes a wavefront the current one, and gives its work-items."""
         self.wave, self.out, self.wavefronts, self.enter = wavefront, wavefront.out, wavefronts, enter
-        self.frame_bytes = 0
+        self.in_step, self.frame_bytes = in_step, 0
         self._places: dict[Hashable, list[tuple[int, V]]] = {}
         self._number: V
         self._loop: Loop | None = None
@@ -59,14 +66,14 @@ class Group:
             self._number = number
             body(self.enter(number))
 
-        self.out.repeat(i64(0), self.wavefronts, turn)
+        self.out.repeat(i64(0), i64(self.wavefronts), turn)
 
     def _slots(self, key: Hashable, shapes: Parts | None = None) -> list[Slot]:
         if key not in self._places:
             self._places[key] = []
             for shape in shapes or [MASK] * self.wave.parts:
                 self._places[key].append((self.frame_bytes, shape))
-                self.frame_bytes += MOST_WAVEFRONTS * self._bytes(shape)
+                self.frame_bytes += -(-self.wavefronts * self._bytes(shape) // 64) * 64
         out = self.out
         return [
             Slot(out.offset(out.offset(self._frames, start), out.op("mul", self._number, self._bytes(shape))), shape)
@@ -87,16 +94,18 @@ class Group:
         return not isinstance(value, int) and value not in self.wave.invariant
 
     def _block(self, block: list[Node]) -> None:
-        for meets, nodes in [(meets, list(run)) for meets, run in groupby(block, has_barrier)]:
-            if not meets:
+        for meeting, nodes in [(key, list(run)) for key, run in groupby(block, partial(meets, in_step=self.in_step))]:
+            if not meeting:
                 self._each(partial(self._stretch, nodes))
-            for node in nodes if meets else ():
+            for node in nodes if meeting else ():
                 if isinstance(node, If):
                     self._if(node)
                 elif isinstance(node, Loop):
                     self._repeat(node)
-                else:
+                elif node.op == "barrier":
                     self._barrier(node)
+                else:
+                    self._each(partial(self._stretch, [node]))
 
     def _stretch(self, block: list[Node], _: Parts) -> None:
         wave, nodes = self.wave, list(walk(block))
@@ -122,7 +131,9 @@ class Group:
                     if self._last_user.get(result, node) not in inside and self._is_framed(result):
                         self._save(result, wave.values[result])
             self.out.fall_into(wave.when_idle)
-            for cell, slots in (changed | {_ACTIVE: wave.mask}).items():
+            for cell, slots in (
+                changed | ({_ACTIVE: wave.mask} if escapes(block, "break", "continue") else {})
+            ).items():
                 self._save(cell, wave.get(slots))
 
     def _anyone(self, masks: Callable[[], Parts]) -> V:
