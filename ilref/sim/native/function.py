@@ -56,6 +56,19 @@ def _parts(analysis: Divergence, variant: Variant) -> int:
     return 1 << max(min(most, filled), 1).bit_length() - 1
 
 
+def _in_float_mode(work: Writer, cpu: Cpu, flushes: bool) -> Writer:
+    """The work is a function of its own, or LLVM could move arithmetic across the change of mode."""
+    out, call = Writer(work.declarations), "void @work(ptr %shared, ptr %own)"
+    out.functions = [work.function(f"internal {call} noinline", "void"), *work.functions]
+    if cpu.is_x86:
+        out.call("x86.sse.stmxcsr", None, saved := out.slot(i32(0)).pointer)
+        out.call("x86.sse.ldmxcsr", None, out.slot_holding(i32(_ROUND_TO_NEAREST | _FLUSH_TO_ZERO * flushes)).pointer)
+    out.lines.append(f"call {call}")
+    if cpu.is_x86:
+        out.call("x86.sse.ldmxcsr", None, saved)
+    return out
+
+
 class Function:
     def __init__(self, program: Program, variant: Variant) -> None:
         analysis = Divergence(program, variant.packed)
@@ -77,16 +90,8 @@ class Function:
         out = self.out
         self.shared = {field: out.get(table_slot(out, "shared", field)) for field in Shared if field < Shared.STOP}
         self.per_row = out.op("udiv", out.op("add", self.shared[Shared.COLUMNS], self.width - 1), self.width)
-        if variant.cpu.is_x86:
-            saved = out.slot(i32(0)).pointer
-            out.call("x86.sse.stmxcsr", None, saved)
-            out.call(
-                "x86.sse.ldmxcsr", None, out.slot_holding(i32(_ROUND_TO_NEAREST | _FLUSH_TO_ZERO * flushes)).pointer
-            )
         self._batches()
-        if variant.cpu.is_x86:
-            out.call("x86.sse.ldmxcsr", None, saved)
-        self.text = out.module()
+        self.text = _in_float_mode(out, variant.cpu, flushes).module()
 
     def units(self, rows: int, columns: int) -> int:
         if self.cooperates:
