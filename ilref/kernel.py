@@ -39,6 +39,7 @@ class Kernel:
 
     def __init__(self, chip: Chip, source_lines: list[str]) -> None:
         self.chip, self.source_lines = chip, source_lines
+        self.defaults: dict[str, Any] = {}  # Bindings that came with the program, for a launch that gives none.
         self._launchers: dict[tuple[str, str], Launcher] = {}
 
     @property
@@ -164,13 +165,22 @@ class Kernel:
     def _as_launched(
         self, launcher: Launcher, bindings: dict[str, Any], options: Options, opencl_sizes: tuple[Any, Any]
     ) -> tuple[dict[str, Any], Options, OpenclCall | None]:
-        """Turns a call in OpenCL's terms into bindings and options. Any other stays as it is."""
+        """Adds the defaults, and turns a call in OpenCL's terms into bindings and options."""
+        names = launcher.needs.names
+        bindings = {name: value for name, value in self.defaults.items() if name in names} | bindings
         if all(size is None for size in opencl_sizes):
             return bindings, options, None
         from ilref.sim.opencl import OpenclCall
 
-        call = OpenclCall(self.source_lines, launcher.needs.interface, opencl_sizes, bindings, options.in_place)
-        return call.bindings, options._replace(groups=call.groups, group_size=call.group_size, in_place=True), call
+        il = self._il
+        call = OpenclCall(il.source_lines, il.ir.interface, opencl_sizes, bindings, options.in_place)
+        bindings = {name: value for name, value in call.bindings.items() if name in names or name == "lds"}
+        return bindings, options._replace(groups=call.groups, group_size=call.group_size, in_place=True), call
+
+    @cached_property
+    def _il(self) -> Kernel:
+        """The kernel whose comments and declarations describe the OpenCL arguments."""
+        return self
 
 
 class CompiledKernel(Kernel):
@@ -225,11 +235,16 @@ class CompiledKernel(Kernel):
 
 
 class AssembledKernel(Kernel):
-    """There is no IL behind it, so both levels run the machine code."""
+    """Both levels run the machine code. Any `il_tokens` only describe its OpenCL arguments."""
 
-    def __init__(self, code: Code, listing: str = "") -> None:
+    def __init__(self, code: Code, listing: str = "", il_tokens: bytes = b"") -> None:
         super().__init__(code.chip, listing.splitlines())
         self.code, self.warnings = code, code.warnings
+        self._il_tokens = il_tokens
+
+    @cached_property
+    def _il(self) -> Kernel:
+        return compile(self._il_tokens, optimize=False) if self._il_tokens else self
 
     @property
     def ir(self) -> Program:  # type: ignore[override]
@@ -310,18 +325,40 @@ def _text(data: str | bytes) -> str:
     return data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
 
 
-def load(data: str | bytes, target: str | None = None, optimize: bool = True, skip: Collection[str] = ()) -> Kernel:
-    """A kernel from IL, a listing, machine code, or the first program of a `.gsh` or ELF file."""
-    from ilref.isa import containers, decode, footer
+def load(
+    data: str | bytes,
+    target: str | None = None,
+    optimize: bool = True,
+    skip: Collection[str] = (),
+    name: str | None = None,
+) -> Kernel:
+    """A kernel from IL, a listing, machine code, or a `.gsh` or ELF file: its program `name`, or else its first."""
+    from ilref.isa import decode, footer
 
+    if name is not None and form_of(data) != "container":
+        raise error("bad-container", f"there is no program {name!r}: only a .gsh or ELF file has named programs")
     match form_of(data), data:
         case "listing", _:
             return assemble(_text(data), target or footer.target_of(_text(data)) or "cypress")
         case "binary", bytes(code):
             return AssembledKernel(decode.decode(code, chip(target or "cypress")))
         case "container", bytes(packed):
-            first = containers.open_binary(packed)[0]
-            if first.il_tokens and (not first.machine_code or chip(first.target).family == "gcn"):
-                return compile(first.il_tokens, target, optimize, skip)
-            return AssembledKernel(first.code(target))
+            return _unpacked(packed, name, target, optimize, skip)
     return compile(data, target, optimize, skip)
+
+
+def _unpacked(data: bytes, name: str | None, target: str | None, optimize: bool, skip: Collection[str]) -> Kernel:
+    from ilref.isa.containers import open_binary
+
+    programs = open_binary(data)
+    program = next((program for program in programs if name in (None, program.name)), None)
+    if program is None:
+        names = ", ".join(dict.fromkeys(program.name for program in programs))
+        raise error("bad-container", f"the file has no program {name!r}", suggestion=f"it has {names}")
+    kernel: Kernel
+    if program.il_tokens and (not program.machine_code or chip(program.target).family == "gcn"):
+        kernel = compile(program.il_tokens, target, optimize, skip)
+    else:
+        kernel = AssembledKernel(program.code(target), il_tokens=program.il_tokens)
+    kernel.defaults = dict(program.tables)
+    return kernel

@@ -17,9 +17,9 @@ from ilref.ir.primitives import PRIMITIVES
 Array = Any  # An array, or a NumPy scalar where all work-items agree.
 u32, i32, u64, f32, f64 = np.uint32, np.int32, np.uint64, np.float32, np.float64
 DTYPES: dict[str, Any] = {"u32": u32, "i32": i32, "f32": f32, "f64": f64, "bool": np.bool_}
-_FLT_MIN = f32(2.0**-126)
+_FLT_MIN = 2.0**-126
 _MAGNITUDE, _SIGN = u32(0x7FFFFFFF), u32(0x80000000)
-_least = np.minimum.reduce
+_ONE = np.array(1, u32)
 
 
 def constant(bits: int, kind: str) -> Array:
@@ -28,11 +28,21 @@ def constant(bits: int, kind: str) -> Array:
     return (u64(bits) if kind == "f64" else u32(bits)).view(DTYPES[kind])
 
 
+def _least(x: Array) -> Any:
+    """As `x.min()`, NaN included, for a quarter of the cost of the call."""
+    return x.item(x.argmin())
+
+
 def _has_tiny(x: Array) -> bool:
     """Whether any magnitude is above zero and at most FLT_MIN. Few are, so testing is cheaper than flushing."""
-    doubled = x.view(u32) * u32(2)
-    doubled -= u32(1)
-    return bool((_least(doubled, None) if doubled.ndim else doubled) < 0x01000000)
+    if not x.ndim:
+        return 0 < abs(float(x)) <= _FLT_MIN
+    magnitudes = abs(x)
+    if _least(magnitudes) > _FLT_MIN:
+        return False
+    words = magnitudes.view(u32)
+    words -= _ONE  # Takes zeros out of the way.
+    return bool(_least(words) < 0x00800000)
 
 
 def _zeroed(x: Array, where: Array) -> Array:
@@ -109,7 +119,7 @@ def _to_integer(kind: Any) -> Callable[[Array], Array]:
 
     def convert(x: Array) -> Array:
         # Casts out of range differ between CPUs and WebAssembly, so none may happen.
-        if x.min() >= low and x.max() < 2.0**31 - 128:
+        if _least(x) >= low and x.item(x.argmax()) < 2.0**31 - 128:
             return x.astype(i32).view(kind)
         return np.where(x == x, np.clip(x.astype(f64), low, high), 0.0)[()].astype(kind)
 
@@ -119,6 +129,8 @@ def _to_integer(kind: Any) -> Callable[[Array], Array]:
 def select(condition: Array, a: Array, b: Array) -> Array:
     if not condition.ndim:
         return a if condition else b
+    if not (chosen := np.count_nonzero(condition)) or chosen == condition.size:
+        return a if chosen else b
     # np.where branches on each element, and so stalls on a mixed condition.
     return (a ^ b) * condition ^ b
 

@@ -36,6 +36,7 @@ _CAL_MACHINES = dict(enumerate(("r600", "rv630", "rv630", "rv670", "rv770", "rv7
 _FIRST_GCN_MACHINE = 25
 _DEVICE = re.compile(rb"device:(\w+)")  # In the metadata of an OpenCL binary.
 _KERNEL_SYMBOL = re.compile(r"__OpenCL_(\w+)_kernel")
+_TABLE_SYMBOL = re.compile(r"__OpenCL_(\d+)_global")  # The contents of a constant buffer, by its number.
 
 
 class Packed(NamedTuple):
@@ -46,6 +47,7 @@ class Packed(NamedTuple):
     machine_code: bytes
     il_tokens: bytes = b""
     stage: str | None = None
+    tables: tuple[tuple[str, bytes], ...] = ()  # Constant buffers that come with the program, by name.
 
     def code(self, target: str | None = None) -> Code:
         """The decoded machine code, for the container's own chip unless another is named."""
@@ -107,6 +109,7 @@ class _Elf(NamedTuple):
     texts: list[tuple[int, int]]
     dictionary: tuple[int, int] | None
     kernels: dict[str, tuple[int, int]]
+    tables: dict[str, tuple[int, int]]
 
 
 def _read_elf(data: bytes, base: int) -> _Elf:
@@ -115,12 +118,14 @@ def _read_elf(data: bytes, base: int) -> _Elf:
         if max(elf.num_sections(), elf.num_segments()) > MAX_PARTS:
             raise ValueError("too many sections")
         sections = list(elf.iter_sections())
-        kernels = {}
+        kernels: dict[str, tuple[int, int]] = {}
+        tables: dict[str, tuple[int, int]] = {}
         for table in [section for section in sections if isinstance(section, SymbolTableSection)][:1]:
             for symbol in map(table.get_symbol, range(min(table.num_symbols(), MAX_PARTS))):
-                if match := _KERNEL_SYMBOL.fullmatch(symbol.name):
-                    start = sections[symbol["st_shndx"]]["sh_offset"] + symbol["st_value"]
-                    kernels[match[1]] = (start, symbol["st_size"])
+                for pattern, found in (_KERNEL_SYMBOL, kernels), (_TABLE_SYMBOL, tables):
+                    if match := pattern.fullmatch(symbol.name):
+                        start = sections[symbol["st_shndx"]]["sh_offset"] + symbol["st_value"]
+                        found[match[1]] = (start, symbol["st_size"])
         lists = [
             (s["p_offset"], s["p_filesz"])
             for s in elf.iter_segments()
@@ -129,7 +134,7 @@ def _read_elf(data: bytes, base: int) -> _Elf:
         texts = [(section["sh_offset"], section["sh_size"]) for section in sections if section.name == ".text"]
     except Exception as fault:  # On a damaged file, pyelftools raises much besides its own errors.
         raise _damaged(base, f"the ELF file is damaged or cut short ({str(fault)[:80]})") from None
-    return _Elf(texts, next(iter(lists), None), kernels)
+    return _Elf(texts, next(iter(lists), None), kernels, tables)
 
 
 def _elf_programs(data: bytes) -> Iterator[Packed]:
@@ -137,12 +142,14 @@ def _elf_programs(data: bytes) -> Iterator[Packed]:
     elf = _read_elf(data, 0)
     device = match[1].decode().lower() if (match := _DEVICE.search(data)) else ""
     yield from _cal_programs(data, elf, "kernel", 0, device)
-    if sum(size for _, size in elf.kernels.values()) > len(data):
-        raise _damaged(0, "the kernels are larger than the file")
+    if sum(size for _, size in (*elf.kernels.values(), *elf.tables.values())) > len(data):
+        raise _damaged(0, "the kernels and their tables are larger than the file")
+    tables = tuple((f"cb{number}", _part(data, *span, "a table")) for number, span in elf.tables.items())
     for name, (offset, size) in elf.kernels.items():
         image = _part(data, offset, size, f"kernel {name}")
         if image.startswith(ELF_MAGIC):
-            yield from _cal_programs(image, _read_elf(image, offset), name, offset, device)
+            programs = _cal_programs(image, _read_elf(image, offset), name, offset, device)
+            yield from (program._replace(tables=tables) for program in programs)
 
 
 def _cal_programs(data: bytes, elf: _Elf, name: str, base: int, device: str) -> Iterator[Packed]:

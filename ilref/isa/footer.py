@@ -44,13 +44,17 @@ def target_of(listing: str) -> str | None:
     return "rv770" if COMMUNITY_COMMENT.search(text) else None
 
 
+def lds_size(code: Code) -> int:
+    return code.interface.sizes.get("lds", 0) if code.interface else code.lds_bytes
+
+
 def footer(code: Code) -> Iterator[str]:
     if code.gprs is not None or not indexes_gprs(code):
         yield f"{GPR_COUNT} = {gprs_used(code) if code.gprs is None else code.gprs}"
     yield f"{STACK_SIZE} = {stack_needed(code) if code.stack_size is None else code.stack_size}"
     interface = code.interface
-    if interface and interface.sizes.get("lds"):
-        yield f"{LDS_SIZE} = {-(-interface.sizes['lds'] // 4):#x}"
+    if size := lds_size(code):
+        yield f"{LDS_SIZE} = {-(-size // 4):#x}"
     yield f"; .target {code.chip.name}"
     if interface:
         yield from (f"; .{directive}".rstrip() for directive in _directives(code, interface))
@@ -123,6 +127,8 @@ def _read_setting(name: str, value: str, code: Code) -> None:
         code.gprs = _bounded(value, 0, GPRS)
     elif name == STACK_SIZE:
         code.stack_size = _bounded(value, 0, MAX_MEMORY_BYTES)
+    elif name == LDS_SIZE:
+        code.lds_bytes = 4 * _bounded(value, 0, MAX_MEMORY_BYTES // 4)
     elif name == "SHADERTYPE":
         code.stage = STAGES.get(value, code.stage)
     elif not re.fullmatch(r"[A-Z][\w:.\[\] ]*", name):

@@ -126,6 +126,7 @@ class Code:
     interface: Interface | None = None  # None leaves it to be inferred from the instructions.
     gprs: int | None = None  # None leaves these two to be counted.
     stack_size: int | None = None
+    lds_bytes: int = 0  # What a listing's settings say, for code with no interface.
     # What the launch puts in each (GPR, lane). None means `conventions.entry_registers`.
     entry: dict[tuple[int, int], Input] | None = None
     # The program's own name for a memory that the hardware knows by another: {"g": "uav0"} on R700.

@@ -26,7 +26,7 @@ _PIXELS = f"""
 width, height = load("{LAUNCH_CONSTANTS}", {DOMAIN_ROW}, stride=16, count=2)
 x, y = ((column >> 2) * 2 + (column & 1), row * 2 + (column >> 1 & 1)) if quads else (column, row)
 inside = (x < width) & (y < height)
-item = y * width + x
+item = min(y, height - 1) * width + min(x, width - 1) if quads else y * width + x
 position = (to_f32(i32(x)) + 0.5, to_f32(i32(y)) + 0.5, f32(0), f32(0))
 local_id = group_id = u32((0, 0, 0, 0))
 """

@@ -1,6 +1,7 @@
 import random
 import struct
 
+import numpy as np
 import pytest
 
 import ilref
@@ -65,7 +66,7 @@ def test_a_gsh_file_gives_each_shader_with_its_stage():
 
 
 def test_an_opencl_binary_gives_code_and_tokens():
-    assert open_binary(OPENCL) == [("blur", "juniper", machine_code("juniper"), TOKENS, None)]
+    assert open_binary(OPENCL) == [("blur", "juniper", machine_code("juniper"), TOKENS, None, ())]
 
 
 @pytest.mark.parametrize(("machine", "target"), [(9, "cypress"), (17, "cypress"), (17, "cayman")])
@@ -99,3 +100,38 @@ def test_damage_gives_programs_or_an_error(whole):
         except ilref.Error as fault:
             assert fault.diagnostics[0].message
     assert 0 < opened < 400
+
+
+def test_load_picks_a_program_by_name():
+    assert ilref.load(GSH, name="pixel0").isa.startswith(";PS;")
+    with pytest.raises(ilref.Error, match="it has vertex0, pixel0"):
+        ilref.load(GSH, name="pixel1")
+    with pytest.raises(ilref.Error, match="bad-container"):
+        ilref.load(SOURCE, name="pixel0")
+
+
+ADD_TABLE = """il_cs_2_0
+dcl_num_thread_per_group 1
+dcl_cb cb1[2]
+dcl_cb cb2[1]
+dcl_raw_uav_id(0)
+;ARGSTART:__OpenCL_add_kernel
+;pointer:out:i32:1:1:0:uav:0:4
+;value:n:i32:1:1:16
+;ARGEND:__OpenCL_add_kernel
+iadd r0.x, cb1[1].x, cb2[0].y
+uav_raw_store_id(0) mem.x, cb1[0].x, r0.x
+end
+"""
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_an_opencl_binary_runs_with_its_own_table(compiled):
+    entries = [(10, to_tokens(ADD_TABLE))] + [(9, ilref.compile(ADD_TABLE, "cypress").binary)] * compiled
+    image, table = cal_image(*entries), struct.pack("<4i", 10, 20, 30, 40)
+    names = b"\0__OpenCL_add_kernel\0__OpenCL_2_global\0"
+    symbols = bytes(16) + struct.pack("<3I2BH", 1, 0, len(image), 2, 0, 1) + struct.pack("<3I2BH", 21, 0, 16, 1, 0, 4)
+    parts = [(b".text", 1, image, 0), (b".strtab", 3, names, 0), (b".symtab", 2, symbols, 2), (b".rodata", 1, table, 0)]
+    kernel = ilref.load(elf(parts))
+    assert kernel.run(global_size=1, out=np.int32([0]), n=3)["out"].tolist() == [23]
+    assert kernel.run(global_size=1, out=np.int32([0]), n=3, cb2=[0, 5, 0, 0])["out"].tolist() == [8]

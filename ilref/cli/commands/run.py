@@ -33,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         type=assignment,
         help="domain=W,H or groups=X,Y,Z; or a binding: a .npy file, f32:[[1,2]], u32:zeros(4,4) and so on",
     )
+    parser.add_argument("--program", metavar="NAME", help="which one of a .gsh or ELF file; the default is the first")
     compiling.add_compiler_options(parser)
     parser.add_argument("--level", choices=("il", "isa"), help="run the IL (the default) or its machine code")
     parser.add_argument("--engine", choices=("numpy", "native"), help="the default is whichever should finish first")
@@ -65,7 +66,7 @@ def run(arguments: Namespace) -> int:
     from ilref.examples import arguments_in
 
     data = files.read(arguments.file)
-    kernel = ilref.load(data, **compiling.compiler_options(arguments))
+    kernel = ilref.load(data, name=arguments.program, **compiling.compiler_options(arguments))
     given: dict[str, Any] = arguments_in(files.as_text(data))
     given |= {name: arrays.read(value) for name, value in arguments.bindings}
     given |= {name: getattr(arguments, name) for name in OPTIONS if getattr(arguments, name)}

@@ -19,6 +19,8 @@ def share_operation(builder: Builder, op: str, memory: str, args: Sequence[Opera
     word = Access(memory, 1)
     accesses: list[tuple[str, Access, Operand, Operand, Operand]]
     if name in _TWICE:
+        if memory != "lds":
+            raise builder.unsupported(op)  # A GDS instruction has no offset for its second address.
         single = name.removesuffix("_REL").removesuffix("2")
         accesses = [(single, word, address, a, 0), (single, word._replace(offset=offset * _TWICE[name]), address, b, 0)]
     elif name == "READ2":

@@ -8,7 +8,7 @@ import numpy as np
 
 from ilref.ir.evaluate import Array, u32
 from ilref.ir.interface import scope
-from ilref.ir.nodes import Instruction
+from ilref.ir.nodes import Instruction, is_pure
 from ilref.sim.arrays.atomics import update_in_order
 from ilref.sim.job import Job, Stopped, Stray
 
@@ -28,6 +28,7 @@ class Piece:
         self.continued: Array = NONE
         self._local: dict[str, Any] = {}
         self._views: dict[tuple[str, int], tuple[Array, int, Array]] = {}
+        self._constants: dict[Instruction, list[Array]] = {}  # Loads that a loop would repeat to no purpose.
         # Each work-item's iterations, brought up to date only when the mask changes.
         self._iterations: Array = np.int64(0)
         self._counted_mask: Array = ALL
@@ -110,6 +111,8 @@ class Piece:
             self.strays[id(node)] = Stray(node, row, column, int(at))
 
     def load(self, node: Instruction, index: Array) -> list[Array]:
+        if node in self._constants:
+            return self._constants[node]
         units, place, allowed = self._locate(node, index)
         components = node.attrs.components
         if allowed is None:
@@ -118,7 +121,10 @@ class Piece:
             words = [units.take(place + k, mode="clip") * ok for k, ok in zip(components, allowed, strict=True)]
         else:
             return [u32(0)] * len(components)
-        return words if node.attrs.size == 4 else [word.astype(u32) for word in words]
+        words = words if node.attrs.size == 4 else [word.astype(u32) for word in words]
+        if allowed is None and isinstance(node.args[0], int) and is_pure(node):
+            self._constants[node] = words
+        return words
 
     def flat(self, value: Array) -> Array:
         """An element for each work-item, in launch order."""
