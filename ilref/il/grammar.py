@@ -166,7 +166,7 @@ def _spellings(record: Record) -> list[str]:
 def form(name: str) -> Form:
     record = records("instruction")[name]
     dsts, srcs = (tuple(o for o in record.get("operands", ()) if o["role"] == role) for role in ("dst", "src"))
-    is_declaration = name.startswith("dcl") or name in ("def", "defb", "initv")
+    is_declaration = record["family"] == "declaration"
     suffixes = [_suffix(entry) for entry in record.get("suffixes", ())]
     suffixes.sort(key=lambda each: _LEADING.index(each.name) if each.name in _LEADING else len(_LEADING))
     if dsts and not is_declaration:
