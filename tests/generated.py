@@ -82,8 +82,9 @@ class _Writer:
                 self.exchange()
         rows = self.epilogue()
         self.emit("endmain")
-        for self.function in range(1, self.functions + 1):
-            self.emit(f"func {self.function}")
+        for label in range(1, self.functions + 1):
+            self.function = label
+            self.emit(f"func {label}")
             self.block(self.rng.randint(1, 6), ("func",))
             self.emit("ret")
             self.emit("endfunc")

@@ -61,21 +61,25 @@ def address(out: Builder, index: Operand, stride: int, offset: int, unit: int, r
 
 def _unfolded(out: Builder, index: Operand, stride: int, offset: int) -> tuple[Operand, int, int]:
     """Moves the constant sums and products that made an index into the stride and offset, where they cannot wrap."""
-    while True:
-        inner, factor, addend = index, 1, 0
-        if found := out.with_constant(index, "ADD_INT"):
-            inner, addend = found
-        elif found := out.with_constant(index, "LSHL_INT"):
-            inner, factor = found[0], 1 << found[1] % 32
-        elif (
-            (terms := out.operands(index, "MULADD_UINT24")) and isinstance(terms[1], int) and isinstance(terms[2], int)
-        ):
-            if max(ceiling(out, terms[0]), terms[1]) < NARROW and terms[1]:
-                inner, factor, addend = terms[0], terms[1], terms[2]
-        if inner is index or (max(1, ceiling(out, inner)) * factor + addend) * stride + offset >= FAR:
-            return index, stride, offset
+    while linear := _linear(out, index):
+        inner, factor, addend = linear
+        if (max(1, ceiling(out, inner)) * factor + addend) * stride + offset >= FAR:
+            break
         out.bypass(index)
         index, stride, offset = inner, stride * factor, offset + addend * stride
+    return index, stride, offset
+
+
+def _linear(out: Builder, value: Operand) -> tuple[Operand, int, int] | None:
+    """A value as another times a constant, plus a constant."""
+    if found := out.with_constant(value, "ADD_INT"):
+        return found[0], 1, found[1]
+    if found := out.with_constant(value, "LSHL_INT"):
+        return found[0], 1 << found[1] % 32, 0
+    match out.operands(value, "MULADD_UINT24"):
+        case [inner, int(factor), int(addend)] if factor and max(ceiling(out, inner), factor) < NARROW:
+            return inner, factor, addend
+    return None
 
 
 def _scaled(out: Builder, index: Operand, stride: int, offset: int, unit: int, reach: int = 0) -> Operand:
@@ -100,10 +104,12 @@ def _shifted_down(out: Builder, value: Operand, bits: int) -> Operand:
         if shifted and shifted[1] == bits and isinstance(base, int | Constant):
             out.bypass(value)
             out.bypass(product)
+            out.bypass(shifted[0])
+            element, step = out.with_constant(shifted[0], "ADD_INT") or (shifted[0], 0)
             if isinstance(base, int):
-                total = plus(out, shifted[0], base >> bits)
+                total = plus(out, element, (base >> bits) + step)
             else:
-                total = out.derive("ADD_INT", shifted[0], out.derive("LSHR_INT", base, bits))
+                total = out.derive("ADD_INT", element, plus(out, out.derive("LSHR_INT", base, bits), step))
             return out.derive("AND_INT", total, LARGEST >> bits)
     return out.derive("LSHR_INT", value, bits)
 

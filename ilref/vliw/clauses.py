@@ -12,10 +12,9 @@ from ilref.vliw.bundle import Draft
 from ilref.vliw.constants import INLINE_SELECTORS, LINE_ROWS, Line, windows
 from ilref.vliw.graph import Task
 from ilref.vliw.machine import NO_MODIFIERS, Compute, Constant, Operand, Reg, Role, Transfer, Vector, registers
+from ilref.vliw.memory import ACKNOWLEDGED
 from ilref.vliw.schedule import Clause
 from ilref.vliw.vectors import SELECTED_CONSTANTS
-
-ACKNOWLEDGED = 2
 
 
 def alu_clause(clause: Clause) -> Cf:

@@ -9,19 +9,12 @@ Form = tuple[str, list[Operand]]
 
 def shorter_form(out: Builder, name: str, args: list[Operand]) -> Form | None:
     """Another opcode and operands with the same result. The operations that it skips go, if nothing else needs them."""
-    if name not in ("OR_INT", "XOR_INT", "ADD_INT", "AND_INT"):
-        return None
-    for left, right in (args, args[::-1]):
-        if name == "AND_INT":
-            form = _bit_field(out, left, right)
-        else:
-            form = _funnel_shift(out, left, right)
-        if not form and name == "ADD_INT":
-            form = _multiply_add(out, left, right) or _early_sum(out, left, right)
-        if form:
-            out.bypass(left)
-            out.bypass(right)
-            return form
+    for idiom in IDIOMS.get(name, ()):
+        for left, right in (args, args[::-1]):
+            if form := idiom(out, left, right):
+                out.bypass(left)
+                out.bypass(right)
+                return form
     return None
 
 
@@ -61,3 +54,11 @@ def _early_sum(out: Builder, inner: Operand, addend: Operand) -> Form | None:
     if not out.is_computed(late) or out.is_computed(early):
         return None
     return "ADD_INT", [late, out.derive("ADD_INT", early, addend)]
+
+
+IDIOMS = {
+    "AND_INT": (_bit_field,),
+    "OR_INT": (_funnel_shift,),
+    "XOR_INT": (_funnel_shift,),
+    "ADD_INT": (_funnel_shift, _multiply_add, _early_sum),
+}

@@ -4,7 +4,6 @@ import re
 
 from ilref.ir.interface import Interface
 from ilref.ir.nodes import Fetch
-from ilref.isa.conventions import buffer_id
 from ilref.isa.model import LANES, SEL_MASK, swizzle_fields
 from ilref.vliw.builder import Builder
 from ilref.vliw.machine import FETCHED, Operand, Reg, Step, Transfer, Vector
@@ -24,7 +23,7 @@ def texture(
     if name == "RAT_STORE_TYPED":
         memories.rat(name, fetch.image, args[:4], args[4:])
         return
-    fields = {"resource_id": buffer_id(fetch.image) if fetch.image else 0, "sampler_id": fetch.sampler}
+    fields = {"resource_id": memories.buffer(fetch.image) if fetch.image else 0, "sampler_id": fetch.sampler}
     fields |= swizzle_fields("coord_type", [int(normalized) for normalized in fetch.normalized])
     fields |= {f"offset_{lane}": offset & OFFSET_BITS for lane, offset in zip(LANES, fetch.offset, strict=False)}
     extras = [args[start : start + 3] for start in range(4, len(args), 3)]

@@ -63,6 +63,13 @@ class Memories:
         """The `memory` of an operation that reads it: one that is never written can be read at any time."""
         return memory if memory in self.written else ""
 
+    def buffer(self, memory: str) -> int:
+        """The number by which a fetch names a resource."""
+        try:
+            return conventions.buffer_id(memory)
+        except KeyError:
+            raise self.out.unsupported(f"{memory}: it numbers inputs to 127 and UAVs to 15") from None
+
     def load(self, access: ir.Access, args: list[Operand], results: list[Reg | None]) -> list[Operand]:
         memory, index = access.memory, args[0]
         if memory.startswith("cb") and isinstance(index, int):
@@ -148,7 +155,7 @@ class Memories:
         """Before Evergreen a UAV is the global buffer; from then on, persistent memory is a spare UAV."""
         if memory.startswith("uav") and not self.has_rats:
             if "g" in self.used or self.aliases.setdefault("g", memory) != memory:
-                raise self.out.unsupported(f"{memory} beside another UAV or g, since it has one such memory")
+                raise self.out.unsupported(f"{memory} beside another UAV or g: it has one such memory")
             return "g"
         if memory == "p" and self.has_rats:
             spare = next((name for n in range(RATS) if (name := f"uav{n}") not in self.used), None)
@@ -156,8 +163,8 @@ class Memories:
                 raise self.out.unsupported(f"p beside {RATS} UAVs")
             self.aliases[spare] = memory
             return spare
-        if memory.startswith("uav") and int(memory[3:]) >= 16:
-            raise self.out.unsupported(f"{memory}, since it numbers UAVs from 0 to 15")
+        if memory.startswith("uav"):
+            self.buffer(memory)  # Refuses a number that is too high.
         return memory
 
     def _export_opcode(self, memory: str) -> str | None:
@@ -221,7 +228,7 @@ class Memories:
         name = self._hardware_name(access.memory)
         unit = conventions.buffer_stride(name)
         place, base = split_address(self.out, index, access.stride, access.offset, unit, FETCH_OFFSETS // unit)
-        fields = _fetch_fields(conventions.buffer_id(name), base * unit, 4 * (max(access.components) + 1))
+        fields = _fetch_fields(self.buffer(name), base * unit, 4 * (max(access.components) + 1))
         memory, steps = self.ordered(access.memory), (Step("VFETCH", fields),)
         self.out.append(Transfer([place], lanes, self.out.line, memory, False, steps, (FETCH_INDEX,), FETCHED))
 

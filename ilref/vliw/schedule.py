@@ -28,6 +28,7 @@ FETCH_BATCH = 8
 # A chain goes first once it is this share of the bundles that the remaining work needs. Others keep their order.
 URGENT = 0.7
 BUSY_SLOTS = 24
+FEW_LIVE = 12  # With no more values alive than this, every chain is urgent.
 EXCLUSIVE = (Role.LDS, Role.LDS_READ, Role.PREDICATE, Role.COMPARE, Role.KILL)
 
 BY_RANK, BY_ORDER = attrgetter("rank"), attrgetter("order")
@@ -237,7 +238,7 @@ class _Scheduler:
             return [task for task in ready if self._is_affordable(task)]
         ready.sort(key=BY_RANK)
         urgent = URGENT * self.slots_left / self.width
-        if ready and -ready[-1].rank[0] < urgent:
+        if ready and -ready[-1].rank[0] < urgent and len(self.pressure.live) > FEW_LIVE:
             count = sum(-task.rank[0] >= urgent for task in ready)
             ready[count:] = sorted(ready[count:], key=BY_ORDER)
         # Where one chain outlasts all the other work, starting that early would only hold registers for longer.

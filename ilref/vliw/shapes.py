@@ -8,6 +8,12 @@ from ilref.isa.conventions import Part, spread
 from ilref.spec.store import records
 from ilref.vliw.machine import Compute, Role
 
+SPANS: dict[str, list[tuple[int, ...]]] = {
+    "pair": [(0, 1), (2, 3)],
+    "triple": [(0, 1, 2), (0, 1, 2, 3)],
+    "quad": [(0, 1, 2, 3)],
+}
+
 
 class Layout(NamedTuple):
     units: tuple[int, ...]  # For each part.
@@ -34,12 +40,11 @@ def opcode_shape(name: str, family: str) -> Shape:
     parts, slots = spread(name, family), records("isa")[name]["slots"][family]
     if len(parts) == 1:
         return Shape(parts, (), slots != "trans", slots != "vec")
-    spans = {"pair": [(0, 1), (2, 3)], "triple": [(0, 1, 2), (0, 1, 2, 3)], "quad": [(0, 1, 2, 3)]}[slots]
     if slots == "triple":
         parts = (*parts, parts[-1])
     count = 1 + max(-1 if part.result is None else part.result for part in parts)
     layouts = []
-    for units in spans:
+    for units in SPANS[slots]:
         makers = [[u for u, part in zip(units, parts, strict=False) if part.result == k] or [-1] for k in range(count)]
         layouts += [Layout(units, channels) for channels in product(*makers)]
     return Shape(parts, tuple(layouts))

@@ -24,6 +24,7 @@ from ilref.vliw.machine import (
 
 READS = {4: "READ_RET", 2: "USHORT_READ_RET", 1: "UBYTE_READ_RET"}
 WRITES = {4: "WRITE", 2: "SHORT_WRITE", 1: "BYTE_WRITE"}
+COUNTERS = 16
 OWNER_OFFSETS = 1 << 6
 PAIRING_REACH = 24
 
@@ -103,6 +104,8 @@ def _operate(
             out.append(Compute(queues, list(results), out.line, role=Role.POP))
         return
     fields = {} if memory == "gds" else {"alloc_consume": 1, "uav_id": int(memory.removeprefix("counter"))}
+    if fields.get("uav_id", 0) >= COUNTERS:
+        raise out.unsupported(f"{memory}: it numbers append buffers to {COUNTERS - 1}")
     sources, lanes = [*operands, 0, 0][:3], by_lane(range(len(results)), results)
     inputs = (Vector("src_gpr", "src_sel", 3),)
     out.append(Transfer(sources, lanes, out.line, memory, writes, (Step(name, fields),), inputs, FETCHED))

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from ilref.isa.model import FIRST_TEMPORARY, UNITS, Cf, Code
 from ilref.isa.opcodes import opcodes, units
 from ilref.isa.usage import gprs_used, stack_needed
-
-ROW = 16
+from ilref.vliw.memory import ACKNOWLEDGED, ROW
 
 
 @dataclass(frozen=True)
@@ -61,4 +60,4 @@ def stats(code: Code) -> Stats:
 
 def _is_read(cf: Cf, family: str) -> bool:
     """R600 reads memory with the instruction that writes it."""
-    return family == "r600" and cf.op.startswith("MEM_") and cf["type"] >= 2
+    return family == "r600" and cf.op.startswith("MEM_") and bool(cf["type"] & ACKNOWLEDGED)

@@ -123,7 +123,7 @@ def _holds(group: Group, operand: Operand, chan: int | None) -> bool:
     return isinstance(operand, Reg) and operand.group is group and (chan is None or chan in operand.channels())
 
 
-def _has_room(group: Group, wanted: list[tuple[Operand, int | None]]) -> bool:
+def _has_room(group: Group, wanted: Sequence[tuple[Operand, int | None]]) -> bool:
     """Whether the group holds some of what is wanted, and can take the rest."""
     held = {operand: chan for operand, chan in reversed(wanted) if _holds(group, operand, chan)}
     rest = [chan for operand, chan in wanted if (operand, chan) not in held.items()]

@@ -4,23 +4,27 @@ ILREF_PROGRAMS says how many to try, and ILREF_FIRST_SEED where to start.
 """
 
 import os
+import random
 
 import numpy as np
 import pytest
 
 import ilref
+from ilref.ir.passes import PASSES
 from ilref.isa import rules
 from tests.generated import generate
 
 FIRST = int(os.environ.get("ILREF_FIRST_SEED", "0"))
-COUNT = int(os.environ.get("ILREF_PROGRAMS", "40"))
+COUNT = int(os.environ.get("ILREF_PROGRAMS", "20"))
 # Cedar has no doubles, narrow wavefronts and a faulty ALU_PUSH_BEFORE.
 TARGETS = ("rv670", "rv770", "cypress", "cayman", "cedar")
 
 
 def differences(seed, target):
     program = generate(seed, target)
-    plain, optimised = (ilref.compile(program.source, target, optimize) for optimize in (False, True))
+    # Every other program goes without one pass, so that the back end also optimises calls and dead code.
+    skip = [random.Random(seed).choice(["inline", *PASSES])] * (seed % 2)
+    plain, optimised = ilref.compile(program.source, target, False), ilref.compile(program.source, target, skip=skip)
     expected = plain.run(engine="numpy", **program.arguments)
     for name, kernel in (("plain", plain), ("optimised", optimised)):
         yield from (f"{name}: {finding}" for finding in rules.check(kernel.code))

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from ilref.vliw.ports import CONSTANT, FORWARDED, bank_swizzles
+from tests.vliw.helpers import COMPUTE, FAMILIES, PIXEL, compiled, opcodes, written
+
+IMAGE = "_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)"
+
+
+def test_a_channel_gives_three_registers_to_a_bundle_and_no_more():
+    assert bank_swizzles([(False, [(0, name)]) for name in "abc"]) == [0, 2, 4]
+    assert bank_swizzles([(False, [(0, name)]) for name in "abcd"]) is None
+    assert bank_swizzles([(False, [(0, name)]) for name in "abca"]) == [0, 2, 4, 0]
+
+
+def test_the_t_unit_reads_its_constants_first():
+    constant = (CONSTANT, None)
+    assert bank_swizzles([(True, [constant, constant, (FORWARDED, None)])]) == [1]
+    assert bank_swizzles([(True, [constant] * 3)]) is None
+
+
+@pytest.mark.parametrize(("target", "width"), (("rv770", 5), ("cypress", 5), ("cayman", 4)))
+def test_a_matrix_product_comes_within_a_tenth_of_its_bound(target, width):
+    lines = [f"dcl_resource_id({n}){IMAGE}\nsample_resource({n})_sampler(0) r{n}, vWinCoord0.xy" for n in range(12)]
+    for row in range(8):
+        lines += [f"mul r20, r{4 + row}.x, r0", *(f"mad r20, r{4 + row}.{'xyzw'[k]}, r{k}, r20" for k in (1, 2, 3))]
+        lines.append(f"dcl_output_generic o{row}\nmov o{row}, r20")
+    kernel = compiled(PIXEL + "\n".join(lines), target)
+    assert kernel.compiled.bundle_bound == -(-8 * 16 // width)
+    assert kernel.stats.alu_bundles <= 1.1 * kernel.compiled.bundle_bound
+
+
+def test_a_chain_passes_through_pv_and_fills_several_clauses():
+    kernel = compiled(
+        COMPUTE + "mov r0, vTidInGrp.x\nmov r1, r0\n" + "imad r1.x, r1.x, r1.x, r0.x\n" * 150 + "mov g[r0.x].x, r1.x"
+    )
+    expected = items = np.arange(8, dtype=np.uint32)
+    for _ in range(150):
+        expected = expected * expected + items
+    assert (kernel.stats.gprs, kernel.stats.alu_clauses) == (2, 3)
+    assert written(kernel)[:, 0].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("target", FAMILIES)
+def test_constants_from_many_windows_and_ports(target):
+    constants = np.arange(4 * 400, dtype=np.float32).reshape(400, 4) % 13
+    body = "dcl_cb cb0[400]\nmad g[0], cb0[0], cb0[100], cb0[399]\ndp4 g[1], cb0[31], cb0[32]"
+    result = written(compiled(PIXEL + body, target), cb0=constants).view(np.float32)
+    assert result[0].tolist() == (constants[0] * constants[100] + constants[399]).tolist()
+    assert result[1, 0] == constants[31] @ constants[32]
+
+
+@pytest.mark.parametrize(("target", "clauses"), (("rv670", 2), ("cypress", 1)))
+def test_independent_fetches_share_a_clause(target, clauses):
+    lines = [
+        f"dcl_resource_id({n}){IMAGE}\nsample_resource({n})_sampler(0) r1.x, vWinCoord0.xy\nadd r0.x, r0.x, r1.x"
+        for n in range(12)
+    ]
+    kernel = compiled(PIXEL + "mov r0, vWinCoord0.x\n" + "\n".join(lines) + "\nmov g[0].x, r0.x", target)
+    assert (kernel.stats.fetches, kernel.stats.fetch_clauses) == (12, clauses)
+
+
+def test_work_after_a_break_starts_beside_its_test():
+    body = """dcl_literal l0, 0, 1, 5, 0\nmov r0, vTidInGrp.x\nmov r1, l0.x\nmov r2, l0.x
+        whileloop\nbreak_logicalz r0.x\nimul r3.x, r1.x, r1.x\niadd r2.x, r2.x, r3.x\niadd r1.x, r1.x, l0.y
+        iadd r0.x, r0.x, l0.y_neg(xyzw)\nendloop\nmov g[r0.y].x, r2.x"""
+    kernel = compiled(COMPUTE + body)
+    assert opcodes(kernel).index("MULLO_INT") < opcodes(kernel).index("ALU_BREAK") + 3
+    assert written(kernel)[:, 0].tolist() == [sum(k * k for k in range(item)) for item in range(8)]
