@@ -205,3 +205,15 @@ def test_an_ordinary_run_has_the_same_result_and_no_such_warnings():
     assert plain["g"][:, 0].tolist() == checked["g"][:, 0].tolist() == ([4] + [0] * 127) * 2
     assert not plain.warnings
     assert {warning.code for warning in checked.warnings} == {"misaligned", "unwritten-lds", "data-race"}
+
+
+def test_the_spare_pixels_of_a_quad_read_no_register_out_of_range():
+    listing = "00 TEX: ADDR(32) CNT(1)\n0 GET_GRADIENTS_H R0, R1, t0, s0\n01 EXP_DONE: PIX0, R0\nEND_OF_PROGRAM\n"
+    assert not findings(listing, domain=(3, 3), R1=np.ones((3, 3, 4), np.float32))
+
+
+@pytest.mark.parametrize(("target", "codes"), [("cypress", []), ("cedar", ["data-race"])])
+def test_a_wavefront_is_the_targets(target, codes):
+    body = ("lds_store_id(1) r0.x, r0.x", "lds_load_id(1) r1.x, l0.x", OUT)
+    result = ilref.compile(compute(64, *PRELUDE, *body), target).run(groups=1, g=rows(64), sanitize=True)
+    assert [warning.code for warning in result.warnings] == codes

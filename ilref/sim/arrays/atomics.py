@@ -38,7 +38,7 @@ def update_in_order(memory: Array, update: str, places: Array, a: Array, b: Arra
     old = memory[places]
     if update in _ASSOCIATIVE:
         # A scan within each run of equal places, doubling its reach at every step.
-        new = np.where(first, combine(old, a, b), a)
+        new: Array = np.where(first, combine(old, a, b), a)
         for reach in (1 << k for k in range(int(turn.max()).bit_length())):
             new[reach:] = np.where(turn[reach:] >= reach, combine(new[:-reach], new[reach:], None), new[reach:])
         old[1:] = np.where(first[1:], old[1:], new[:-1])

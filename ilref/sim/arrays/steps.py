@@ -143,8 +143,8 @@ class Steps:
                     used = (inner.condition,) if isinstance(inner, If) else (*inner.args, *inner.results)
                     last_use.update(dict.fromkeys(used, position))
         dying: dict[int, list[Operand]] = {}
-        for value in (result for node in block if isinstance(node, Instruction) for result in node.results):
-            dying.setdefault(last_use[value], []).append(value)
+        for made in (result for node in block if isinstance(node, Instruction) for result in node.results):
+            dying.setdefault(last_use[made], []).append(made)
         parts: list[list[Step] | Flow] = []
         steps: list[Step] = []
         borrowed: list[tuple[Operand, str]] = []
