@@ -9,10 +9,10 @@ async function start() {
   pyodide.unpackArchive(await packages, "zip");
   pyodide.runPython("import numpy");
   const startedAt = performance.timeOrigin + performance.now();
-  const respond = pyodide.runPython("from ilref.workbench.browser import start; start()");
+  const bench = pyodide.pyimport("ilref.workbench.browser").start();
   onmessage = ({ data }) => {
     try {
-      postMessage({ reply: respond(data) });
+      postMessage({ reply: bench.respond(data) });
     } catch (fault) {
       postMessage({ failure: String(fault) });
     }

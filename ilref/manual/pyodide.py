@@ -22,13 +22,14 @@ from typing import NamedTuple
 
 import ilref
 from ilref.spec import names, store
+from ilref.spec.prose import DATA
 from ilref.workbench import browser, limits
 
 PYODIDE_VERSION, NUMPY_VERSION = "314.0.8", "2.6.0"
 PLATFORM, PYTHON_VERSION = "pyemscripten_2026_0_wasm32", "3.14"
 RUNTIME_FILES = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json")
 NOT_FOR_BROWSERS = ("cli", "manual", "sim/native")
-DOWNLOAD_SECONDS = 120
+COMMAND_SECONDS = 120
 PIP_DOWNLOAD = (
     *("download", "--quiet", "--no-deps", "--only-binary=:all:", "--retries", "1", "--timeout", "20"),
     *("--platform", PLATFORM, "--python-version", PYTHON_VERSION, f"numpy=={NUMPY_VERSION}"),
@@ -61,7 +62,7 @@ def _from_pip(folder: Path) -> None:
 
 
 def _run(folder: Path, *command: str) -> None:
-    run = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=DOWNLOAD_SECONDS)
+    run = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=COMMAND_SECONDS)
     if run.returncode:
         raise OSError(run.stderr.strip().rpartition("\n")[2] or f"{Path(command[0]).name} failed")
 
@@ -84,6 +85,7 @@ NUMPY = Download(
 def add_pyodide(site: Path) -> None:
     """If a download fails the site is left able to read and search, and a message says how to complete it."""
     runtime, wheel = obtain(PYODIDE), obtain(NUMPY)
+    (site / "_static").mkdir(parents=True, exist_ok=True)
     if runtime is None or wheel is None:
         (site / "_static" / "engine.json").write_text(json.dumps({"kind": "none"}), "utf-8")
         return
@@ -95,6 +97,7 @@ def add_pyodide(site: Path) -> None:
             assert member is not None
             (folder / name).write_bytes(member.read())
     _pack(wheel, folder / "packages.zip")
+    _precompile(folder)
     engine = {"kind": "pyodide", "seconds": limits.SECONDS}
     (site / "_static" / "engine.json").write_text(json.dumps(engine), "utf-8")
 
@@ -119,6 +122,14 @@ def obtain(download: Download) -> Path | None:
         )
         return None
     return path
+
+
+def _precompile(folder: Path) -> None:
+    print("Compiling Python for the browser", file=sys.stderr, flush=True)
+    try:
+        _run(folder, shutil.which("node") or "node", str(DATA / "conf" / "precompile.mjs"))
+    except (OSError, subprocess.TimeoutExpired):
+        print("That needs a recent Node.js. Without it the site works, but its first run is slower.", file=sys.stderr)
 
 
 def _matches(path: Path, download: Download) -> bool:

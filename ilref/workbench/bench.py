@@ -10,18 +10,27 @@ from ilref.errors import Diagnostic, Error, error
 from ilref.il.format import format_source
 from ilref.il.reader import is_tokens
 from ilref.ir.passes import PASSES
-from ilref.kernel import CompiledKernel, form_of, load
+from ilref.kernel import CompiledKernel, disassemble, form_of, load
 from ilref.spec.chips import chips
 from ilref.workbench import panels, results, vocabulary
 from ilref.workbench.highlight import pieces_of
 from ilref.workbench.limits import REQUEST_BYTES, refusal
 from ilref.workbench.state import FORMATS, LEVELS, SHOWS, VIEWS, State, field, one_of, read_state
 from ilref.workbench.stepping import Stepper
+from ilref.workbench.texts import Held
 from ilref.workbench.trial import OPTIONS, Trial
 
 Reply = dict[str, Any]
 MOST_DIAGNOSTICS = 50
 MOST_COLOURED_LINES, LONGEST_COLOURED_LINE = 8000, 1000
+_SAMPLE = """il_ps_2_0
+dcl_input_position_interp(linear_noperspective) vWinCoord0.xy__
+dcl_resource_id(0)_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)
+dcl_output_generic o0
+sample_resource(0)_sampler(0) r0, vWinCoord0.xy
+mad o0, r0, r0, r0
+end
+"""
 
 
 class Bench:
@@ -31,14 +40,19 @@ class Bench:
         self.trial: Trial | None = None
         self._inputs: object = None
         self._stepper: Stepper | None = None
-        # Python values that stand behind arguments' texts, by `name=text`. Only a notebook has any.
-        self.held: dict[str, Any] = {}
+        self.held: Held = {}  # Only a notebook has any.
 
     def respond(self, request: str) -> str:
         """Takes and gives JSON, and never raises. A request that fails as a whole gets only `diagnostics`."""
         try:
             data = _parsed(request)
-            actions = {"build": self._build, "step": self._step, "complete": _complete, "open": _open}
+            actions = {
+                "build": self._build,
+                "step": self._step,
+                "complete": _complete,
+                "open": _open,
+                "lesson": _lesson,
+            }
             return json.dumps(actions[one_of(data, "action", tuple(actions))](data), separators=(",", ":"))
         except Error as fault:
             return refusal(fault)
@@ -46,6 +60,11 @@ class Bench:
             return refusal(error("stopped", "the kernel or its inputs need more memory than the workbench allows"))
         except Exception as fault:  # The reader keeps what they typed, even if ilref is at fault.
             return refusal(error("internal-error", f"ilref failed with {type(fault).__name__}: {fault}"))
+
+    def warm_up(self) -> None:
+        """Imports and fills what the first real request would otherwise wait for."""
+        for view in VIEWS:
+            self.respond(json.dumps({"state": {"source": _SAMPLE, "view": view}}))
 
     def _try(self, request: Mapping[str, Any]) -> tuple[State, Trial]:
         state = read_state(field(request, "state", {}))
@@ -76,6 +95,8 @@ class Bench:
                 [name, text, name in trial.unused] for name, text in trial.fields.items() if name not in OPTIONS
             ],
             "optional": {name: text for name, text in trial.optional.items() if name not in trial.fields},
+            "level": trial.fields.get("level", "il"),
+            "sanitize": trial.fields.get("sanitize", "").lower() == "true",
             "menus": _menus(),
         }
         diagnostics = list(trial.diagnostics)
@@ -133,13 +154,24 @@ def _complete(request: Mapping[str, Any]) -> Reply:
     return vocabulary.completions(field(request, "before", ""), one_of(request, "language", ("il", "isa")))
 
 
+def _lesson(request: Mapping[str, Any]) -> Reply:
+    from ilref.workbench.lessons.figures import draw
+
+    return draw(request)
+
+
 def _open(request: Mapping[str, Any]) -> Reply:
     """A file's bytes as text to edit: IL tokens become IL, and machine code becomes a listing."""
     try:
         data = base64.b64decode(field(request, "data", ""), validate=True)
     except ValueError:
         raise error("bad-request", "`data` must be base64") from None
-    if form_of(data) in ("il", "listing"):
-        return {"source": format_source(data) if is_tokens(data) else data.decode("utf-8-sig", "replace")}
-    kernel = load(data, field(request, "target", "") or None)
+    form, target = form_of(data), field(request, "target", "") or None
+    if form == "il" and is_tokens(data):
+        return {"source": format_source(data)}
+    if form != "container":
+        return {
+            "source": disassemble(data, target or "cypress") if b"\0" in data else data.decode("utf-8-sig", "replace")
+        }
+    kernel = load(data, target)
     return {"source": "\n".join(kernel.source_lines) if isinstance(kernel, CompiledKernel) else kernel.isa}

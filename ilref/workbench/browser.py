@@ -1,17 +1,23 @@
 """Starts a bench in Pyodide, from the archive that `ilref.manual.pyodide` packs."""
 
+from __future__ import annotations
+
 import marshal
-from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ilref.spec import store
+
+if TYPE_CHECKING:
+    from ilref.workbench.bench import Bench
 
 # The records, already parsed: the archive has no TOML files.
 RECORDS = Path(__file__).with_name("records.marshal")
 
 
-def start() -> Callable[[str], str]:
+def start() -> Bench:
     store._derived.update(marshal.loads(RECORDS.read_bytes()))
+    # Some modules read the records as they are imported.
     from ilref.workbench.bench import Bench
 
-    return Bench().respond
+    return Bench()

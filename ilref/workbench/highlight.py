@@ -21,7 +21,8 @@ _STYLE_OF_SPAN = {
 _ISA_HEAD = re.compile(r"(\s*\d+\b)?(\s*[xyzwt]:)?(\s*)([A-Z]\w*+(?![(]|.*=))?")
 # Each group is named after its class.
 _ISA_OPERAND = re.compile(
-    r"(?P<c1>;.*)|(?P<nl>\.[xyzw01_]{1,4}\b)|(?P<nv>(?:[RTC]\d+|SR\d+|P[VS]\d*|KC\d|[RC](?=\[))\b)|(?P<na>[A-Z]\w*)"
+    r"(?P<c1>;.*)|(?P<no>(?<=\w\()(?![RT]\d)[A-Z]\w*(?=[:)]))|(?P<nl>\.[xyzw01_]{1,4}\b)"
+    r"|(?P<nv>(?:[RTC]\d+|SR\d+|P[VS]\d*|KC\d|[RC](?=\[)|____)\b)|(?P<na>[A-Z]\w*)"
     r"|(?P<m>0[xX][0-9a-fA-F]+|\d+\.?\d*(?:[eE][-+]?\d+)?f?)|[a-z_]\w*|\s+|."
 )
 
@@ -61,10 +62,10 @@ def _isa(line: str) -> Iterator[Piece]:
 def _isa_word(word: str, style: str) -> list[Piece]:
     if len(word) > names.LONGEST_LINE:
         return [(word, style, None)]
-    parts = names.split_word(word, "isa")
+    whole, parts = names.resolve_word(word, "isa"), names.split_word(word, "isa")
     if any(found for _, found in parts[1:]):
-        return [(part, style, found) for part, found in parts]
-    return [(word, style, names.resolve_word(word, "isa"))]
+        return [(part, style, found or whole) for part, found in parts]
+    return [(word, style, whole)]
 
 
 @cache

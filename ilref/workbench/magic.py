@@ -23,7 +23,7 @@ def register(shell: Any) -> None:
 
     from ilref.workbench.widget import Workbench
 
-    @no_var_expand  # type: ignore[untyped-decorator]
+    @no_var_expand
     def il(line: str, cell: str) -> None:
         """Shows the cell's IL, or ISA listing, in a workbench.
 

@@ -1,7 +1,9 @@
 """What stands beside the editor: the listing, its slots, the IR after each pass, and a comparison."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any
 
 from ilref.errors import Error
@@ -12,13 +14,13 @@ from ilref.workbench.state import State
 from ilref.workbench.trial import kernel_of
 
 Panel = dict[str, Any]
+Line = tuple[str, int]  # A line of a listing, and the line of the source that it came from.
 MOST_LINES = 4000
 _SLOT = re.compile(r"\s*(\d*)\s+([xyzwt]): (.*)")
-_NUMBERING = re.compile(r"^\s*\d+|\bADDR\(\d+\)|(?<=P[VS])\d+|\s+")
 
 
-def listing_lines(kernel: Kernel) -> list[tuple[str, int]]:
-    """Each line of the listing proper, with the line of the source that it came from."""
+def listing_lines(kernel: Kernel) -> list[Line]:
+    """The instructions, without the title and the footer."""
     text, origins = listing_with_lines(kernel.code)
     lines = list(zip(text.partition("\n\n")[0].split("\n"), origins, strict=False))[1:]
     if len(lines) > MOST_LINES:
@@ -56,17 +58,22 @@ def slots(kernel: Kernel, _state: State) -> Panel:
 def ir(kernel: Kernel, state: State) -> Panel:
     if not isinstance(kernel, CompiledKernel):
         return {"message": "A listing is assembled as it is written, so it goes through no passes."}
-    stages = kernel.stages()
+    stages = _stages(kernel)
     at = next((at for at, (name, _, _) in enumerate(stages) if name == state.stage), 0)
     before, after = (stages[max(0, index)][2].splitlines()[:MOST_LINES] for index in (at - 1, at))
     rows = []
     # Values are numbered in order, so removing one renames all that follow.
-    unnumbered = ([re.sub(r"%\d+|\s+", "", text) for text in lines] for lines in (before, after))
-    for tag, old, old_end, new, new_end in SequenceMatcher(None, *unnumbered).get_opcodes():
+    old_keys, new_keys = ([re.sub(r"%\d+|\s+", "", text) for text in lines] for lines in (before, after))
+    for tag, old, old_end, new, new_end in SequenceMatcher(None, old_keys, new_keys).get_opcodes():
         removed = [] if tag == "equal" else before[old:old_end]
         rows += [_ir_row(text, "removed") for text in removed]
         rows += [_ir_row(text, "" if tag == "equal" else "added") for text in after[new:new_end]]
     return {"stages": [[name, note] for name, note, _ in stages], "stage": stages[at][0], "rows": rows}
+
+
+@lru_cache(1)
+def _stages(kernel: CompiledKernel) -> list[tuple[str, str, str]]:
+    return kernel.stages()
 
 
 def _ir_row(text: str, style: str) -> Panel:
@@ -81,23 +88,33 @@ def analysis(kernel: Kernel, _state: State) -> Panel:
     counts = (line["live_gprs"] for line in report["listing"][1:])
     lines = zip(listing_lines(kernel), counts, strict=False)
     rows = [row(*line) | {"margin": "" if count is None else str(count)} for line, count in lines]
-    return {"figures": report["figures"], "note": report["note"], "rows": rows}
+    note = f"{report['note']} They are for a launch of {report['work_items']:,} work-items."
+    return {"figures": report["figures"], "note": note, "rows": rows}
 
 
 def compare(kernel: Kernel, state: State) -> Panel:
-    """Lines that the other side lacks are marked. Numbers that only say where a line stands do not count."""
+    """Marks each instruction that has no counterpart, which is the same opcode made for the same line of IL."""
     try:
         other = kernel_of(state.source, state.other)
-        sides = [listing_lines(kernel), listing_lines(other)]
+        ours, theirs = listing_lines(kernel), listing_lines(other)
     except Error as fault:
-        return {"sides": [isa(kernel, state) | {"cost": cost(kernel)}, {"rows": [], "cost": str(fault)}]}
-    left, right = ([_NUMBERING.sub("", text) for text, _ in lines] for lines in sides)
-    blocks = SequenceMatcher(None, left, right).get_matching_blocks()
-    same = [{block[side] + n for block in blocks for n in range(block.size)} for side in (0, 1)]
-    return {
-        "target": other.target,
-        "sides": [
-            {"cost": cost(each), "rows": [row(*line, "" if at in kept else "marked") for at, line in enumerate(lines)]}
-            for each, lines, kept in zip((kernel, other), sides, same, strict=True)
-        ],
-    }
+        refused = {"rows": [], "cost": fault.diagnostics[0].message}
+        return {"sides": [isa(kernel, state) | {"cost": cost(kernel)}, refused]}
+    sides = [(kernel, _marked(ours, theirs)), (other, _marked(theirs, ours))]
+    return {"target": other.target, "sides": [{"cost": cost(each), "rows": rows} for each, rows in sides]}
+
+
+def _marked(lines: list[Line], against: list[Line]) -> list[Panel]:
+    spare, rows = Counter(map(_identity, against)), []
+    for line in lines:
+        spare[_identity(line)] -= 1
+        rows.append(row(*line, "marked" if spare[_identity(line)] < 0 else ""))
+    return rows
+
+
+def _identity(line: Line) -> tuple[str, int]:
+    """A clause or an export takes the line of whatever starts or feeds it, so only its opcode counts."""
+    text, origin = line
+    return "".join(word for word, style, _ in pieces_of(text, "isa") if style == "k"), origin if _SLOT.match(
+        text
+    ) else 0

@@ -11,7 +11,6 @@ from ilref.workbench.state import State, field, one_of
 from ilref.workbench.trial import Trial
 
 LDS_WORDS = 4 * results.PAGE_ROWS
-_NOT_FOR_DEBUGGER = ("engine", "threads", "sanitize")
 
 
 class Stepper:
@@ -26,7 +25,7 @@ class Stepper:
         before, debugger = self._recording, self._debugger(field(state.debug, "item", 0))
         assert self.trial.kernel is not None
         is_in_editor = list(debugger.lines) == self.trial.kernel.source_lines
-        debugger.view = state.format if state.format in ("int", "uint", "hex") else "float"
+        debugger.view = "hex" if state.format == "double" else state.format  # A register is shown a lane at a time.
         debugger.go(field(state.debug, "step", 0))
         _move(debugger, state.debug, "lines" if is_in_editor else "isaLines")
         panel: Panel = debugger.state()
@@ -35,7 +34,7 @@ class Stepper:
             "items": list(debugger.work_items),
             "lds": _lds(panel["lds"], debugger.view),
         }
-        panel["wavefront"] = f"wavefront {debugger.wavefront} of {debugger.wavefronts:,}"
+        panel["wavefront"] = f"Wavefront {debugger.wavefront} of {debugger.wavefronts:,}"
         if is_whole or debugger is not before:
             rows = [] if is_in_editor else [row(text, 0) for text in _code(debugger.lines)]
             panel |= {"counts": debugger.counts(), "stopped": debugger.stopped, "rows": rows}
@@ -45,8 +44,7 @@ class Stepper:
         assert self.trial.kernel is not None and self.trial.grid is not None
         item = max(0, min(item, self.trial.grid.work_items - 1))
         if self._recording is None or item not in self._recording.work_items:
-            arguments = {name: value for name, value in self.trial.arguments.items() if name not in _NOT_FOR_DEBUGGER}
-            self._recording = self.trial.kernel.debug(**arguments, work_item=item)
+            self._recording = self.trial.kernel.debug(**self.trial.arguments, work_item=item)
         self._recording.work_item = item
         return self._recording
 
@@ -69,4 +67,4 @@ def _lds(lds: Mapping[str, Any] | None, view: str) -> Panel | None:
     words = np.array([word or 0 for word in lds["bits"]], np.uint32)
     page = min(lds["changed"], default=0) // LDS_WORDS
     changed = [index - page * LDS_WORDS for index in lds["changed"]]
-    return results.table(results.viewed(words, view), view, page) | {"changed": changed}
+    return results.table(results.viewed(words.view(np.float32), view), view, page) | {"changed": changed}

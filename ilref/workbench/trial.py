@@ -6,12 +6,14 @@ from typing import Any
 
 from ilref.errors import Diagnostic, Error
 from ilref.examples import arguments_in
+from ilref.ir.interface import Interface
 from ilref.kernel import Kernel, load
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.launch import Result
-from ilref.sim.values import format_value, parse_value
+from ilref.sim.values import parse_value
 from ilref.workbench.defaults import default_bindings, default_launch, optional_bindings
 from ilref.workbench.state import Choice
+from ilref.workbench.texts import Held, texts_of
 
 # Half-typed loops are often endless, so the workbench gives up sooner than `Kernel.run` does.
 MAX_ITERATIONS = 1 << 14
@@ -27,7 +29,7 @@ def kernel_of(source: str, choice: Choice) -> Kernel:
 class Trial:
     """`fields` has the text of every argument that the kernel takes, and `unused` names those that it does not."""
 
-    def __init__(self, source: str, choice: Choice, texts: Mapping[str, str], held: Mapping[str, Any]) -> None:
+    def __init__(self, source: str, choice: Choice, texts: Mapping[str, str], held: Held) -> None:
         self.kernel: Kernel | None = None
         self.result: Result | None = None
         self.diagnostics: list[Diagnostic] = []
@@ -39,8 +41,10 @@ class Trial:
         try:
             self.kernel = kernel_of(source, choice)
             self.diagnostics += self.kernel.warnings
-            self._gather(self.kernel, {name: format_value(v) for name, v in arguments_in(source).items()} | self.fields)
-            self.result = self.kernel.run(**{"max_iterations": MAX_ITERATIONS} | self.arguments)
+            in_comments, values = texts_of(arguments_in(source))
+            self._held = values | held
+            self._gather(self.kernel, in_comments | self.fields)
+            self.result = self.kernel.run(**dict[str, Any](max_iterations=MAX_ITERATIONS) | self.arguments)
             self.diagnostics = list(self.result.warnings)
         except Error as fault:
             self.diagnostics = fault.diagnostics + self.diagnostics
@@ -48,6 +52,12 @@ class Trial:
             self.fields.setdefault("max_iterations", str(MAX_ITERATIONS))
 
     def _gather(self, kernel: Kernel, given: dict[str, str]) -> None:
+        if "global_size" in given:
+            # The names are then those of an OpenCL kernel's arguments, which only `Kernel.run` knows.
+            self.fields = given
+            self._parse()
+            self.grid = make_grid(Interface("cs", group_size=(1, 1, 1)), None, self.arguments["global_size"], None)
+            return
         needs = kernel.launcher("il").needs
         launch = default_launch(needs)
         taken = {*launch, *needs.names, *OPTIONS, "max_iterations", *(["group_size"] if "groups" in launch else [])}
@@ -65,8 +75,8 @@ class Trial:
                 self.arguments[name] = self._value_of(name, text)
 
     def _value_of(self, name: str, text: str) -> Any:
-        if (key := f"{name}={text}") in self._held:
-            return self._held[key]
+        if (name, text) in self._held:
+            return self._held[name, text]
         try:
             return parse_value(text)
         except Error as fault:

@@ -33,7 +33,7 @@ def _help(record: Record) -> dict[str, Any]:
 
 def completions(before: str, language: str) -> dict[str, Any]:
     """What may be typed after `before`, the start of a line, and the `word` at its end that a choice replaces."""
-    word, options = "", []
+    word, options = "", list[Option]()
     if ";" not in before and len(before) <= LONGEST_PREFIX:
         word, options = _for_il(before.lstrip()) if language == "il" else _for_isa(before)
     return {"word": word, "options": options}

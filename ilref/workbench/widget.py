@@ -5,17 +5,13 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import anywidget
-import numpy as np
 import traitlets
 
 from ilref.errors import Diagnostic, Error
-from ilref.sim.values import format_value
 from ilref.workbench import assets
 from ilref.workbench.bench import Bench
-from ilref.workbench.results import describe
+from ilref.workbench.texts import texts_of
 
-# A larger array stays in Python, so it cannot be edited in the widget or run in a built book.
-MOST_ELEMENTS = 1 << 16
 _SETTINGS = ("source", "target", "optimize", "skip", "view", "show")
 
 
@@ -78,9 +74,7 @@ class Workbench(anywidget.AnyWidget):
         return {name: getattr(self, name) for name in _SETTINGS}
 
     def _bind(self, arguments: Mapping[str, Any]) -> None:
-        texts = {name: _text_of(value) for name, value in arguments.items()}
-        values = ((name, value) for name, value in arguments.items() if not isinstance(value, str))
-        self._bench.held = {f"{name}={texts[name]}": value for name, value in values}
+        texts, self._bench.held = texts_of(arguments)
         self._bench.trial = None  # An array may have changed while its text has not.
         self._state, self._bound = self._state | {"arguments": texts}, arguments
         self._build()
@@ -100,7 +94,7 @@ class Workbench(anywidget.AnyWidget):
 
     def _value_of(self, name: str, text: str) -> Any:
         trial = self._bench.trial
-        return self._bench.held.get(f"{name}={text}", trial.arguments.get(name, text) if trial else text)
+        return self._bench.held.get((name, text), trial.arguments.get(name, text) if trial else text)
 
     def _publish(self, reply: str, author: str) -> None:
         """Observers hear only when every trait is up to date."""
@@ -124,25 +118,3 @@ def _isa_of(kernel: Any) -> str:
         return str(kernel.isa) if kernel else ""
     except Error:
         return ""
-
-
-def _text_of(value: Any) -> str:
-    """Text that reads back as the value, or else a description of it."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, bytes | bytearray):
-        value = np.frombuffer(value, np.uint8)
-    if isinstance(value, list | tuple) and any(isinstance(item, np.ndarray | np.generic) for item in value):
-        value = np.asarray(value).tolist()
-    if not isinstance(value, np.ndarray):
-        try:
-            return format_value(value)
-        except (TypeError, ValueError):
-            return f"<{type(value).__name__} in the notebook>"
-    if value.dtype.kind in "iuf" and value.dtype.isnative and value.itemsize <= 8:
-        kind, shape = describe(value).split()[0], ",".join(map(str, value.shape))
-        if value.ndim and value.size > 8 and not np.ascontiguousarray(value).view(np.uint8).any():
-            return f"{kind}:zeros({shape})"
-        if value.size <= MOST_ELEMENTS:
-            return format_value(value)
-    return f"<{describe(value)} in the notebook>"

@@ -1,7 +1,6 @@
 """Answers requests in a process of its own, which is killed and replaced if it runs away."""
 
 import contextlib
-import json
 import os
 import subprocess
 import sys
@@ -11,14 +10,6 @@ from ilref.errors import error
 from ilref.workbench.limits import MEMORY_BYTES, SECONDS, refusal
 
 START_SECONDS = 120
-WARM_UP = """il_ps_2_0
-dcl_input_position_interp(linear_noperspective) vWinCoord0.xy__
-dcl_resource_id(0)_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)
-dcl_output_generic o0
-sample_resource(0)_sampler(0) r0, vWinCoord0.xy
-mad o0, r0, r0, r0
-end
-"""
 
 
 class Worker:
@@ -26,6 +17,7 @@ class Worker:
 
     def __init__(self, seconds: float = SECONDS) -> None:
         self._seconds, self._lock = seconds, threading.Lock()
+        self._is_ready = False
         self._start()
 
     def respond(self, request: bytes) -> bytes:
@@ -81,7 +73,7 @@ def _serve() -> None:
     from ilref.workbench.bench import Bench
 
     bench = Bench()
-    bench.respond(json.dumps({"state": {"source": WARM_UP}}))
+    bench.warm_up()
     print("ready", flush=True)
     for line in sys.stdin.buffer:
         print(bench.respond(line.decode("utf-8", "replace")), flush=True)

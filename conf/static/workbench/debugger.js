@@ -47,7 +47,7 @@ export function debugView(pane, workbench) {
     place.textContent = `${Math.min(now.step + 1, now.steps)} / ${now.steps}`;
     if (!item.matches(":focus")) item.value = now.work_item;
     showLines(now, recording.counts, settings()[breakpointsKey()], code, workbench.editor);
-    fill(body, masks(now, (item) => set({ item })), registers(now), traffic(now), lds(now), summary(now, recording));
+    fill(body, masks(now, (item) => set({ item })), summary(now, recording), registers(now), traffic(now), lds(now));
   }
   update.toggleBreakpoint = (line) => now.inEditor && toggleBreakpoint(line);
   return update;
@@ -114,7 +114,7 @@ function lds({ lds }) {
   return part("LDS, by word", words);
 }
 
-function summary({ wavefront }, { counts, stopped }) {
-  const hint = "Click a line's number, or press F9, for a breakpoint.";
-  return el("small", `This is ${wavefront}. Divergence left ${percent(counts.idle)} of its work-items' steps idle. ${stopped} ${hint}`);
+function summary({ wavefront, inEditor }, { counts, stopped }) {
+  const hint = `Click a ${inEditor ? "line's number" : "line above"} for a breakpoint.`;
+  return el("small", `${wavefront}: divergence left ${percent(counts.idle)} idle. ${hint}`, stopped && el("b.advice", stopped));
 }

@@ -6,6 +6,7 @@ export function inputsPane(workbench) {
   const list = el("div.fields");
   let optional = {};
   const more = menu("Bind something else", (name) => workbench.setArgument(name, optional[name]));
+  more.hidden = true;
   const node = el("section.inputs", el("header", el("h3", "Inputs"), more), list);
 
   function rowFor(name) {
@@ -32,7 +33,7 @@ export function inputsPane(workbench) {
       row.classList.toggle("unused", isUnused);
       row.title = isUnused ? `The kernel does not use ${name}.` : "";
     });
-    optional = offered;
+    if (results || Object.keys(offered).length) optional = offered;
     more.set({ "": "Add…", ...Object.fromEntries(Object.keys(optional).map((name) => [name, name])) }, "");
     more.hidden = !Object.keys(optional).length;
   };

@@ -9,8 +9,7 @@ function isa(pane, { help }) {
 }
 
 function slots(pane, { help }) {
-  const cell = (row, properties) =>
-    el("td", { ...origin(row), ...properties }, help.pieces(row.pieces));
+  const cell = (row, properties) => el("td", { ...origin(row), ...properties }, help.pieces(row.pieces));
   return ({ units, rows, note }) => {
     const body = rows.map((row) =>
       row.cells
@@ -34,7 +33,8 @@ function ir(pane, workbench) {
 function compare(pane, workbench) {
   const controls = choiceControls((changed) => workbench.change({ other: { ...workbench.state.other, ...changed } }));
   const sides = [el("div"), el("div")];
-  fill(pane, el("div.strip", "Against", controls), el("div.sides", sides));
+  const note = el("p.note", "A marked instruction has no counterpart on the other side.");
+  fill(pane, el("div.strip", "Against", controls), el("div.sides", sides), note);
   return (panel) => {
     controls.set(workbench.menus, workbench.state.other, panel.target);
     panel.sides.forEach(({ cost, rows }, at) => fill(sides[at], el("p.note", cost), listing(rows, workbench.help)));

@@ -13,6 +13,8 @@ export function picture({ width, height, pixels, legend }) {
   return [canvas, el("small", legend)];
 }
 
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", part) : part));
+
 export function resultsPane(workbench) {
   const shows = tabs("Show as", (show) => workbench.change({ show }));
   const formats = menu("Read the bits as", (format) => workbench.change({ format }));
@@ -25,11 +27,13 @@ export function resultsPane(workbench) {
   const pager = el("span.pager", { hidden: true }, back, place, on);
   const node = el("section.results", el("header", el("h3", "Result"), pager, shows, formats), findings, body);
   let page = 0;
+  shows.hidden = formats.hidden = true;
 
   function finding({ severity, line, column, message, suggestion, code }) {
     const where = line > 0 && button(`line ${line}`, () => workbench.editor.goTo(line, column));
     const entry = workbench.help.name(code, "code", `diagnostic/${code}`);
-    return el(`p.finding.${severity}`, el("b", severity), " ", where, " ", message, " ", entry, suggestion && el("span.advice", suggestion));
+    const advice = suggestion && el("span.advice", withCode(suggestion));
+    return el(`p.finding.${severity}`, el("b", severity), " ", where, " ", withCode(message), " ", entry, advice);
   }
 
   node.show = ({ diagnostics, results }) => {

@@ -4,7 +4,9 @@ import { decode, encode } from "./state.js";
 import { Workbench } from "./workbench.js";
 
 const LINK_MARK = "#state=";
-let engine;
+const engine = pageEngine(globalThis.ilref?.root);
+
+export const respond = (request) => engine.respond(request);
 
 function storage(key) {
   // Storage may be full or forbidden, which only costs the reader their draft.
@@ -22,7 +24,6 @@ function storage(key) {
 }
 
 function open(place, options) {
-  engine ??= pageEngine(ilref.root);
   const linkTo = async (state) => `${ilref.root}tools/playground.html${LINK_MARK}${await encode(state)}`;
   return new Workbench(place, { engine, manual: ilref.root, linkTo, ...options });
 }

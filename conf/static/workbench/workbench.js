@@ -38,7 +38,7 @@ export class Workbench {
     this.choice = choiceControls((changed) => this.change(changed));
     this.level = menu("What the simulator runs", (level) => this.setArgument("level", level));
     this.sanitize = checkbox("Sanitize", "Look for races, unwritten reads and misaligned access", (isOn) =>
-      this.setArgument("sanitize", isOn ? "true" : ""),
+      this.setArgument("sanitize", String(isOn)),
     );
     this.settings = el("div.settings", { hidden: true }, this.choice, this.level, this.sanitize);
     this.language = el("h3", "Source");
@@ -173,15 +173,16 @@ export class Workbench {
     this.panel.classList.toggle("stale", !reply.panel);
     if (reply.panel) this.#showPanel(reply.view, reply.panel);
     this.#lightRows();
+    this.host.dispatchEvent(new CustomEvent("workbench-built", { bubbles: true, detail: this.state }));
   }
 
-  #showControls({ target }) {
-    const { arguments: given, view } = this.state;
+  #showControls({ target, level = this.level.value, sanitize = this.sanitize.box.checked }) {
+    this.target = target ?? this.target;
     this.settings.hidden = false;
-    this.choice.set(this.menus, this.state, target);
-    this.level.set(this.menus.levels, given.level ?? "il");
-    this.sanitize.box.checked = /^true$/i.test(given.sanitize);
-    this.views.set(this.menus.views, view);
+    this.choice.set(this.menus, this.state, this.target);
+    this.level.set(this.menus.levels, level);
+    this.sanitize.box.checked = sanitize;
+    this.views.set(this.menus.views, this.state.view);
   }
 
   #showPanel(view, panel) {

@@ -1,0 +1,87 @@
+"""Times the workbench in Chromium: from an edit to its result, a debugger step, and a static site's first result.
+
+Usage: python tests/benchmarks/workbench.py SITE, where SITE is a folder that `ilref book` wrote.
+"""
+
+import shutil
+import sys
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import sync_playwright
+
+from ilref.manual.server import Server
+
+ROUNDS = 15
+# Notes the time from the last key or click to the last change that it made in the page.
+WATCH = """frame => {
+    const begin = () => (window.began = performance.now());
+    for (const type of ["keydown", "click"]) frame.addEventListener(type, begin, true);
+    new MutationObserver(() => (window.ended = performance.now())).observe(frame, { attributeFilter: ["aria-busy"] });
+}"""
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def playground(browser, server):
+    with server, browser.new_context() as context:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            page = context.new_page()
+            page.goto(f"http://127.0.0.1:{server.server_port}/tools/playground.html")
+            page.locator(".frame").evaluate(WATCH)
+            page.wait_for_selector(".output", timeout=120_000)
+            yield page
+        finally:
+            server.shutdown()
+
+
+def milliseconds(page, action):
+    action()
+    page.wait_for_function(
+        "ended > began && !document.querySelector('.workbench').shadowRoot.querySelector('[aria-busy=true]')"
+    )
+    return page.evaluate("ended - began")
+
+
+def report(page, name):
+    page.locator(".cm-line", has_text="add r0").click()
+    page.keyboard.press("End")
+    page.keyboard.type(".xyzw")
+
+    def edit(lane):
+        page.keyboard.press("Shift+ArrowLeft")
+        page.keyboard.press(lane)
+
+    edits = [milliseconds(page, partial(edit, "xyz"[n % 3])) for n in range(ROUNDS)]
+    milliseconds(page, page.get_by_role("button", name="Debug").click)
+    moves = [page.get_by_role("button", name=name, exact=True).click for name in ("Step", "Step back")]
+    steps = [milliseconds(page, moves[n % 2]) for n in range(ROUNDS)]
+    print(f"{name}: key to ISA and result {median(edits):.0f} ms, debugger step {median(steps):.0f} ms (medians)")
+
+
+def main(site):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        served = Server(0)
+        served.site = site
+        with playground(browser, served) as page:
+            report(page, "served")
+        with playground(browser, ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site))) as page:
+            started, ended = page.evaluate("[performance.getEntriesByName('numpy-started')[0].startTime, ended]")
+            print(
+                f"static: NumPy is up at {started:.0f} ms, and the first result comes {ended - started:.0f} ms later"
+            )
+            report(page, "static")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
