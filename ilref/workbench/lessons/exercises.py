@@ -174,8 +174,9 @@ EXERCISES = {
         _STARTS * (_STARTS + 1) // 2,
         hint="The sum of 0 to n is n × (n + 1) / 2.",
         demand=lambda kernel: (
-            _at_most("gprs", 4, "registers", "Do without the array x0.")(kernel)
-            or _at_most("scratch", 0, "rows of scratch memory", "Do without the array x0.")(kernel)
+            "But it keeps x0 in scratch memory. Do without the array."
+            if kernel.stats.scratch
+            else _at_most("gprs", 4, "registers", "Do without the array x0.")(kernel)
         ),
         moral="On these chips, computing a value again is often cheaper than keeping it.",
     ),
@@ -196,13 +197,13 @@ EXERCISES = {
     ),
     "old-code": Exercise(
         _ROW,
-        {"i0": _A, "i1": _B, "cb0": _floats([2, 0, 0, 0])},
-        np.clip(2 * _A + _B, 0, 10),
+        {"i0": _A, "i1": -_B, "cb0": _floats([2, 0, 0, 0])},
+        np.clip(2 * _A - _B, 0, 10),
         hint="Function 1 of the old kernel does two more things after its multiply and add.",
         mistakes={
-            "The old kernel never gives less than 0 or more than 10.": 2 * _A + _B,
-            "The lower limit is right. There is an upper one too.": np.maximum(2 * _A + _B, 0),
-            "The upper limit is right. There is a lower one too.": np.minimum(2 * _A + _B, 10),
+            "The old kernel never gives less than 0 or more than 10.": 2 * _A - _B,
+            "The lower limit is right. There is an upper one too.": np.maximum(2 * _A - _B, 0),
+            "The upper limit is right. There is a lower one too.": np.minimum(2 * _A - _B, 10),
         },
         moral="Your port agrees with the old kernel at both limits and between them.",
     ),

@@ -7,7 +7,7 @@ import numpy as np
 
 from ilref.kernel import Kernel
 from ilref.vliw.analysis import analyze
-from ilref.workbench.lessons.markup import Html, join, tag, text_of
+from ilref.workbench.lessons.markup import Html, tag, text_of
 from ilref.workbench.panels import listing_lines
 
 MOST_ROWS, MOST_COLUMNS = 16, 32
@@ -46,7 +46,7 @@ def beside(*parts: object) -> Html:
 
 def above(*parts: object) -> Html:
     """A plain string becomes a paragraph."""
-    return join(part if isinstance(part, Html) else tag("p", part) for part in parts)
+    return tag("div", (part if isinstance(part, Html) else tag("p", part) for part in parts))
 
 
 def table(heads: Iterable[str], rows: Iterable[Iterable[object]]) -> Html:

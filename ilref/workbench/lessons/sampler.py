@@ -20,7 +20,7 @@ MENUS = {
         *("clamp", "mirror_clamp", "clamp_to_border", "mirror_clamp_to_border"),
     ),
 }
-START = {"point": [1.75, 1.25], "filter": "linear", "wrap": "clamp_to_edge"}
+START = {"point": [1.875, 1.125], "filter": "linear", "wrap": "clamp_to_edge"}
 
 # Sampling a texture that is 1 in one texel and 0 elsewhere gives that texel's weight. Each of i1 to i3 holds four such
 # textures, one to a component, for the texels of one row.

@@ -17,15 +17,30 @@ from ilref.workbench.lessons.pictures import (
     listing,
     masks,
     picture,
-    table,
     wires,
 )
 from ilref.workbench.lessons.widgets import check, drag_corners, drag_sampler, explore
 from ilref.workbench.widget import Workbench
 
 __all__ = [
-    *("above", "bars", "beside", "code", "costs", "figures_of", "findings", "listing", "masks", "picture", "table"),
-    *("check", "compiled", "confirm", "drag_corners", "drag_sampler", "explore", "run", "wires"),
+    "above",
+    "bars",
+    "beside",
+    "check",
+    "code",
+    "compiled",
+    "confirm",
+    "costs",
+    "drag_corners",
+    "drag_sampler",
+    "explore",
+    "figures_of",
+    "findings",
+    "listing",
+    "masks",
+    "picture",
+    "run",
+    "wires",
 ]
 
 

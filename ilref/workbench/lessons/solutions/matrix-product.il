@@ -5,8 +5,8 @@ dcl_resource_id(1)_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(floa
 dcl_cb cb0[1]
 dcl_output_generic o0
 dcl_literal l0, 1.0, 0.0, 0.5, 4.0
-mov r0.x__w, l0.z               ; xy is the place in A,
-mov r0._yz_, vWinCoord0.yyxx    ; and zw the place in B
+mov r0.x__w, l0.z  ; xy: place in A
+mov r0._yz_, vWinCoord0.yyxx  ; zw: place in B
 mov r1, l0.y
 whileloop
     ge r2.x, r0.x, cb0[0].x

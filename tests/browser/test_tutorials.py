@@ -1,0 +1,146 @@
+"""The tutorials' widgets, in the built manual and in the JupyterLab that `ilref lab` starts."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from ilref.spec.prose import DATA
+from tests.browser import test_workbench
+
+# The manual on `ilref serve`, and on a plain file server with Pyodide.
+served, static, url = test_workbench.served, test_workbench.static, test_workbench.url
+SAMPLERS, CORNERS = "04-textures-and-samplers", "05-three-corners"
+PATIENCE = {"timeout": 90_000}
+
+
+def drag(page, name, right, down):
+    """Moves a handle by a number of elements."""
+    handle = page.locator(f"[data-handle={name}]")
+    handle.hover()
+    box = handle.locator("circle").bounding_box()
+    pixels = handle.evaluate("({ownerSVGElement: svg}) => svg.dataset.scale * svg.getScreenCTM().a")
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] / 2 + right * pixels, box["y"] + box["height"] / 2 + down * pixels, steps=5)
+    page.mouse.up()
+
+
+def drive_sampler(page):
+    figure = page.locator("[data-figure=sampler]")
+    expect(figure.locator(".reading")).to_contain_text("(1.875, 1.125)", **PATIENCE)
+    drag(page, "point", 1.125, 0.875)
+    expect(figure.locator(".reading")).to_contain_text("(3, 2)", **PATIENCE)
+    expect(figure.locator(".weight")).to_have_text(["25%"] * 4)
+    expect(figure.locator("output")).to_have_text("95")
+
+    drag(page, "point", 2.5, -1.5)
+    expect(figure.locator("output")).to_have_text("40")
+    figure.get_by_label("wrap").select_option("repeat")
+    expect(figure.locator("output")).to_have_text("20")
+    figure.locator("[data-handle]").press("ArrowRight")
+    expect(figure.locator("output")).to_have_text("21.25")
+    figure.get_by_label("filter").select_option("nearest")
+    expect(figure.locator(".weight")).to_have_text(["100%"])
+
+
+def solve_samplers(page):
+    expect(page.locator(".verdict")).to_contain_text("Not yet")
+    for typed, said in (("mull", "unknown-mnemonic"), ("mul", "That's right")):
+        line = page.locator(".workbench").last.locator(".cm-line", has_text="r0.xy, vWinCoord0")
+        line.click()
+        page.keyboard.press("End")
+        page.keyboard.press("Shift+Home")
+        page.keyboard.insert_text(f"{typed} r0.xy, vWinCoord0.xy, l0.xy")
+        expect(page.locator(".verdict")).to_contain_text(said, **PATIENCE)
+        expect(line).to_contain_text(f"{typed} r0")
+
+
+def choose_wrap(page):
+    """Two controls pick among the drawings, of which only one is in the page."""
+    explorer = page.locator(".lesson", has=page.locator(".widget-slider"))
+    expect(explorer.locator("td")).to_have_text(["10", "20", "30", "40"] * 3)
+    explorer.locator("select").select_option("clamp_to_edge")
+    expect(explorer.locator("td")).to_have_text(["10"] * 5 + ["20", "30"] + ["40"] * 5)
+    explorer.get_by_role("slider").press("End")
+    expect(explorer.locator("td")).to_have_text(["10"] * 4 + ["20", "30"] + ["40"] * 6)
+
+
+def test_the_sampler_and_the_exercise_stay_live_in_the_manual(page, url):
+    page.goto(f"{url}notebooks/{SAMPLERS}.html")
+    drive_sampler(page)
+    solve_samplers(page)
+
+
+def test_the_three_corners_can_be_dragged(page, served):
+    page.goto(f"{served}notebooks/{CORNERS}.html")
+    figure = page.locator("[data-figure=corners]")
+    given, made = (figure.locator("svg").nth(n).locator("rect") for n in (0, 1))
+    figure.get_by_role("button", name="Copy").click()
+    expect(figure.locator("output")).to_have_text(["(0.5, 0.5)", "(7.5, 7.5)"], **PATIENCE)
+
+    drag(page, "ll", 8, -8)
+    expect(figure.locator(".reading")).to_contain_text("ul = (0, 0), ll = (8, 0), lr = (8, 8)")
+    before, after = (cells.evaluate_all("all => all.map(cell => cell.getAttribute('fill'))") for cells in (given, made))
+    assert after != before
+    assert after == [before[8 * x + y] for y in range(8) for x in range(8)], "those corners transpose the input"
+
+    drag(page, "lr", 0, -4)
+    drag(page, "ul", 2, 0)
+    expect(figure.locator("output")).to_have_text(["(2.375, 0.25)", "(7.625, 3.75)"])
+
+
+def test_from_disk_the_controls_work_and_a_figure_says_why_it_cannot(page, site):
+    page.goto((site / "notebooks" / f"{SAMPLERS}.html").as_uri())
+    choose_wrap(page)
+    drag(page, "point", 1, 1)
+    expect(page.locator("[data-figure=sampler] .status")).to_contain_text("ilref serve")
+    expect(page.locator(".weight")).to_have_count(4)
+
+
+@pytest.mark.parametrize("path", sorted(DATA.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_page_shows_every_widget_and_offers_its_notebook(page, static_url, path):
+    page.goto(f"{static_url}notebooks/{path.stem}.html")
+    expect(page.locator(".verdict")).to_contain_text("Not yet")
+    expect(page.locator(".workbench")).to_have_count(path.read_text().count('"%%il'))
+    expect(page.locator(".widget-html-content > *:visible").first).to_be_visible()
+    address = page.locator("a.download").evaluate("link => link.href")
+    assert page.request.get(address).body() == path.read_bytes()
+
+
+@pytest.fixture
+def lab_url(tmp_path):
+    token, runtime = secrets.token_hex(), tmp_path / "runtime"
+    folders = {"JUPYTER_RUNTIME_DIR": runtime, "JUPYTER_CONFIG_DIR": tmp_path / "config", "IPYTHONDIR": tmp_path / "ip"}
+    command = [
+        *(sys.executable, "-m", "ilref", "lab", "mine", "--", "--no-browser", "--allow-root", "--ip=127.0.0.1"),
+        *("--port=0", "--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"),
+        "--LabApp.extension_manager=readonly",
+    ]
+    environment = os.environ | {name: str(path) for name, path in folders.items()} | {"JUPYTER_TOKEN": token}
+    with subprocess.Popen(command, cwd=tmp_path, env=environment) as lab:
+        try:
+            for _ in range(900):
+                if list(runtime.glob("jpserver-*-open.html")) or lab.poll() is not None:
+                    break
+                time.sleep(0.1)
+            port = json.loads(next(runtime.glob("jpserver-*.json")).read_text())["port"]
+            yield f"http://127.0.0.1:{port}/doc/tree/{SAMPLERS}.ipynb?token={token}"
+        finally:
+            lab.terminate()
+
+
+def test_a_tutorial_works_in_jupyterlab(page, lab_url):
+    page.set_viewport_size({"width": 1400, "height": 5000})  # JupyterLab draws only the cells in view.
+    page.goto(lab_url)
+    expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible(**PATIENCE)
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    expect(page.locator(".verdict")).to_be_visible(**PATIENCE)
+    drive_sampler(page)
+    choose_wrap(page)
+    solve_samplers(page)
