@@ -102,7 +102,10 @@ class Page:
             origin = origins[number - 1] if number <= len(origins) else 0
             style = "line hll" if number in marked else "line"
             yield f'<span class="{style}" data-line="{origin}">' if origin else f'<span class="{style}">'
-            yield from (self.link(found, text, "" if kind in ("w", "p") else kind) for text, kind, found in line)
+            for text, kind, found in line:
+                # A long declaration wraps between its suffixes.
+                yield "<wbr>" if kind == "na" and text.startswith("_") else ""
+                yield self.link(found, text, "" if kind in ("w", "p") else kind)
             yield "\n</span>"
 
     def prose(self, markdown: str) -> Markup:

@@ -26,9 +26,11 @@ NAME, TERM, KEYWORD, SUMMARY, TEXT, ASIDE = 12.0, 7.0, 4.0, 3.0, 0.5, 0.25
 # A mention of this strength earns half of all that a term can, so repeating a word soon stops helping.
 HALF_WAY = 3.0
 PHRASE_SHARE, SYNONYM_SHARE = 0.5, 0.6
+ARTICLES = ("a", "an", "the")
 TYPICAL_WORDS = 80
 # A reader who does not say otherwise wants IL that runs.
 KIND_PRIOR = {"isa": 0.78, "field": 0.85, "diagnostic": 0.68, "guide": 0.78, "tutorial": 0.78, "chip": 0.8}
+GLOSSARY_PRIOR = 1.05  # A definition is the best answer to its bare term.
 STATUS_PRIOR = {"checks": 0.75, "name-only": 0.6}
 CITATION_BONUS, USE_BONUS = 0.05, 0.015
 
@@ -109,15 +111,15 @@ def _mentions(record: Record, forms: dict[str, str], stop: set[str]) -> dict[str
         whole = identifiers(text)
         is_label = strength >= SUMMARY
         # The whole of a short label is about its word: `floor` says more than `floor of a quotient`.
-        if is_label and len(whole) == 1:
-            found[term(whole[0])] += strength
+        if is_label and len(bare := [word for word in whole if word not in ARTICLES]) == 1:
+            found[term(bare[0])] += strength
         for identifier in whole:
             if identifier not in stop:
                 found[term(identifier)] += strength
         for piece in _pieces(text):
             found[term(piece)] += min(strength, SUMMARY) / 2
         if is_label:
-            words = [term(part) for identifier in whole for part in parts(identifier)]
+            words = [term(part) for identifier in whole for part in parts(identifier) if part not in ARTICLES]
             content = [word for word in words if word not in stop]
             for pair in dict.fromkeys([*pairwise(words), *pairwise(content)]):
                 found[" ".join(pair)] += strength
@@ -143,7 +145,7 @@ def _priors(records: list[Record]) -> list[float]:
     sources = (example["source"] for record in records for example in record.get("examples", ()))
     used = Counter(word for source in sources for word in set(re.findall(r"^ *([a-z0-9]+)", source, re.MULTILINE)))
     return [
-        KIND_PRIOR.get(record["kind"], 1.0)
+        (GLOSSARY_PRIOR if record.get("page") == "Glossary" else KIND_PRIOR.get(record["kind"], 1.0))
         * STATUS_PRIOR.get(record.get("status", ""), 1.0)
         * (1 + CITATION_BONUS * math.log1p(cited[record.get("id", "")]))
         * (1 + USE_BONUS * math.log1p(used[record["name"].partition("_")[0]]))
