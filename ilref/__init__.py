@@ -4,7 +4,8 @@ from ilref.errors import Diagnostic, Error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ilref.kernel import Kernel, assemble, check, compile, disassemble, load
+    from ilref.kernel import Kernel, assemble, check, compile, disassemble
+    from ilref.loading import load
     from ilref.spec.entries import Entry, lookup
     from ilref.spec.search import search
 
@@ -21,7 +22,7 @@ __all__ = [
     "lookup",
     "search",
 ]
-_HOMES = {"Entry": "spec.entries", "lookup": "spec.entries", "search": "spec.search"}
+_HOMES = {"Entry": "spec.entries", "load": "loading", "lookup": "spec.entries", "search": "spec.search"}
 
 
 def __getattr__(name: str) -> object:

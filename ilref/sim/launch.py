@@ -16,9 +16,8 @@ from ilref.sim.expand import Expanded, Facts, expand
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.progress import Progress
+from ilref.sim.runnable import MAX_ITERATIONS
 from ilref.spec.chips import Chip
-
-MAX_ITERATIONS = 1 << 18
 
 
 class Result(Mapping[str, Array]):

@@ -1,0 +1,162 @@
+"""The half of a kernel that runs and debugs it. NumPy is imported only when that happens."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ilref.errors import Diagnostic, Error, error
+from ilref.ir.nodes import Program
+from ilref.spec.chips import Chip
+
+if TYPE_CHECKING:
+    from ilref.isa.model import Code
+    from ilref.sim.debug.debugger import Debugger
+    from ilref.sim.launch import Launcher, Options, Result
+    from ilref.sim.opencl import OpenclCall
+
+MAX_ITERATIONS = 1 << 18
+_ONLY_FOR_RUN = ("engine", "threads", "in_place", "sanitize")
+
+
+def quoted(diagnostics: list[Diagnostic], lines: list[str]) -> list[Diagnostic]:
+    for diagnostic in diagnostics:
+        if not diagnostic.text and 0 < diagnostic.line <= len(lines):
+            diagnostic.text = lines[diagnostic.line - 1]
+    return diagnostics
+
+
+@contextmanager
+def quoting(lines: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Error as fault:
+        quoted(fault.diagnostics, lines)
+        raise
+
+
+class Runnable(ABC):
+    warnings: list[Diagnostic]
+    ir: Program
+
+    def __init__(self, chip: Chip, source_lines: list[str]) -> None:
+        self.chip, self.source_lines = chip, source_lines
+        self.defaults: dict[str, Any] = {}  # Bindings that came with the program, for a launch that gives none.
+        self._launchers: dict[tuple[str, str], Launcher] = {}
+
+    @abstractmethod
+    def _program(self, level: str, purpose: str) -> Program:
+        """What a launcher starts from."""
+
+    @abstractmethod
+    def _stepped_lines(self, level: str) -> tuple[list[str], Code | None]:
+        """The text that the debugger steps through, with its code if that is a listing."""
+
+    def launcher(self, level: str, purpose: str = "run") -> Launcher:
+        """`purpose` is "run", "sanitize" or "debug"."""
+        if level not in ("il", "isa"):
+            raise error("bad-launch", f'level must be "il" or "isa", not {level!r}')
+        if (level, purpose) not in self._launchers:
+            if purpose == "debug":
+                from ilref.sim.debug.recording import SteppedLauncher as Kind
+            elif purpose == "sanitize":
+                from ilref.sim.debug.sanitizer import SanitizingLauncher as Kind  # type: ignore[assignment]
+            else:
+                from ilref.sim.launch import Launcher as Kind  # type: ignore[assignment]
+            self._launchers[level, purpose] = Kind(self._program(level, purpose), self.chip)
+        return self._launchers[level, purpose]
+
+    def run(
+        self,
+        /,
+        domain: Any = None,
+        *,
+        groups: Any = None,
+        group_size: Any = None,
+        level: str = "il",
+        engine: str | None = None,
+        in_place: bool = False,
+        max_iterations: int = MAX_ITERATIONS,
+        threads: int | None = None,
+        sanitize: bool = False,
+        global_size: Any = None,
+        local_size: Any = None,
+        arguments: Mapping[str, Any] | None = None,
+        **bindings: Any,
+    ) -> Result:
+        """Runs every work-item, and returns the outputs and buffers by name.
+
+        With `global_size`, the bindings are the arguments of a kernel from AMD's OpenCL compiler. `arguments` holds any
+        whose names clash with these options. `sanitize` adds slower checks, such as that for races, to the warnings.
+        """
+        from ilref.sim.launch import Options, Result
+
+        with quoting(self.source_lines):
+            launcher = self.launcher(level, "sanitize" if sanitize else "run")
+            options = Options(domain, groups, group_size, in_place, max_iterations, threads)
+            given = {**bindings, **(arguments or {})}
+            given, options, call = self._as_launched(launcher, given, options, (global_size, local_size))
+            result = launcher.run(given, options, engine)
+            if call:
+                result = Result(call.finish(), result.warnings, result.engine)
+        result.warnings = self.warnings + quoted(result.warnings, self.source_lines)
+        return result
+
+    def debug(
+        self,
+        /,
+        domain: Any = None,
+        *,
+        groups: Any = None,
+        group_size: Any = None,
+        level: str = "il",
+        wavefront: int | None = None,
+        work_item: Any = None,
+        max_steps: int = 50_000,
+        max_iterations: int = MAX_ITERATIONS,
+        global_size: Any = None,
+        local_size: Any = None,
+        arguments: Mapping[str, Any] | None = None,
+        **bindings: Any,
+    ) -> Debugger:
+        """Records one wavefront, the first unless one is named, and gives a debugger at its first step.
+
+        Takes every argument of `run`, but always uses the NumPy engine and changes nothing that is bound.
+        """
+        from ilref.sim.debug.debugger import Debugger, Text
+        from ilref.sim.debug.places import listing_spans
+        from ilref.sim.launch import Options
+
+        with quoting(self.source_lines):
+            launcher = self.launcher(level, "debug")
+            options = Options(domain, groups, group_size, max_iterations=max_iterations)
+            given = {name: x for name, x in bindings.items() if name not in _ONLY_FOR_RUN} | dict(arguments or {})
+            given, options, _ = self._as_launched(launcher, given, options, (global_size, local_size))
+            lines, code = self._stepped_lines(level)
+            text = Text(lines, listing_spans(code) if code else {})
+            debugger = Debugger(launcher, given, options, text, wavefront, work_item, max_steps)
+        debugger.warnings = self.warnings + quoted(debugger.warnings, self.source_lines)
+        return debugger
+
+    def _as_launched(
+        self, launcher: Launcher, bindings: dict[str, Any], options: Options, opencl_sizes: tuple[Any, Any]
+    ) -> tuple[dict[str, Any], Options, OpenclCall | None]:
+        """Adds the defaults, and turns a call in OpenCL's terms into bindings and options."""
+        names = launcher.needs.names
+        bindings = {name: value for name, value in self.defaults.items() if name in names} | bindings
+        if all(size is None for size in opencl_sizes):
+            return bindings, options, None
+        from ilref.sim.opencl import OpenclCall
+
+        il = self._il
+        call = OpenclCall(il.source_lines, il.ir.interface, opencl_sizes, bindings, options.in_place)
+        bindings = {name: value for name, value in call.bindings.items() if name in names or name == "lds"}
+        return bindings, options._replace(groups=call.groups, group_size=call.group_size, in_place=True), call
+
+    @cached_property
+    def _il(self) -> Runnable:
+        """The kernel whose comments and declarations describe the OpenCL arguments."""
+        return self
