@@ -43,6 +43,7 @@ from ilref.spec.store import records
 
 MAX_ALU_SLOTS = 128
 MAX_FINDINGS = 100
+WRONG_LETTER = "unit-letter"  # A fault of the listing alone: no bit of the machine code names the unit.
 
 Fault = tuple[str, str, str]  # The code of the rule, what is wrong, and a legal alternative.
 _SHAPES = {
@@ -52,7 +53,7 @@ _SHAPES = {
 }
 
 
-def check(code: Code) -> list[Diagnostic]:
+def check(code: Code, letters: bool = True) -> list[Diagnostic]:
     """A warning for each broken rule, up to MAX_FINDINGS. An unbalanced stack or a jump to nowhere is an `Error`."""
     traced = flow.trace(code)
     findings = traced.findings
@@ -62,6 +63,8 @@ def check(code: Code) -> list[Diagnostic]:
     for place, line, (rule, message, alternative) in _faults(code):
         if len(findings) >= MAX_FINDINGS:
             break
+        if rule == WRONG_LETTER and not letters:
+            continue
         findings.append(Diagnostic("warning", rule, f"{place}: {message}", line, suggestion=alternative))
     return findings[:MAX_FINDINGS]
 
@@ -218,8 +221,6 @@ def _slot_faults(bundle: Bundle, placed: list[int], chip: Chip) -> Iterator[tupl
         elif unit in placed[:position]:
             advice = f"move {name} to a bundle of its own"
             yield alu, ("slot-rule", f"two operations need unit {UNITS[unit]}", advice)
-        elif alu.unit not in (None, unit):
-            yield alu, _misplaced(alu, unit, chip.family)
         elif alu.op in CHAINED and unit + CHAINED[alu.op][1] not in set(placed) - {T_UNIT}:
             advice = (
                 f"use {CHAINED[alu.op][0]}, or put what it builds on {CHAINED[alu.op][1]} unit(s) further towards w"
@@ -228,6 +229,8 @@ def _slot_faults(bundle: Bundle, placed: list[int], chip: Chip) -> Iterator[tupl
         elif position and unit < placed[position - 1]:
             message = f"unit {UNITS[unit]} comes after unit {UNITS[placed[position - 1]]}"
             yield alu, ("slot-rule", message, "write the operations in the order x, y, z, w, t")
+        elif alu.unit not in (None, unit):
+            yield alu, _misplaced(alu, unit, chip.family)
     deciding = []
     for slots in operations(bundle, chip.family):
         first, *others = slots.values()
@@ -259,7 +262,7 @@ def _misplaced(alu: Alu, unit: int, family: str) -> Fault:
     else:
         why = f"its result goes to lane {LANES[alu.chan]}"
     return (
-        "slot-rule",
+        WRONG_LETTER,
         f"the hardware runs {opcode.listing} in unit {UNITS[unit]}, because {why}",
         f"write it as {UNITS[unit]}:",
     )

@@ -15,7 +15,6 @@ def program(bundles):
 
 BROKEN = [
     ("cayman", "0 x: MOV R0.x, 0  t: MOV R1.x, 0", "slot-rule"),
-    ("cypress", "0 t: MOV R0.x, 0", "slot-rule"),
     ("cypress", "0 y: MOV R0.y, 0  x: MOV R0.x, 0", "slot-rule"),
     ("cypress", "0 x: DOT4 R0.x, R0.x, R0.x  y: DOT4 ____, R0.y, R0.y", "slot-rule"),
     ("cypress", "0 y: ADD_64 R0.y, 0, 0  z: ADD_64 R0.z, 0, 0", "slot-rule"),
@@ -62,6 +61,19 @@ def test_a_broken_rule_is_encoded_with_a_warning_and_never_run(target, bundles, 
 )
 def test_the_edge_of_each_rule_is_legal(target, bundles):
     assert ilref.assemble(program(bundles), target).warnings == []
+
+
+def test_a_wrong_unit_letter_changes_nothing():
+    text = program("0 {}: MOV R0.z, 0.5  {}: MOV R0.w, 1.0f  1 x: MOV R0.x, PV0.w")
+    kernel = ilref.assemble(text.format("x", "y"))
+    assert [warning.code for warning in kernel.warnings] == ["unit-letter"] * 2
+    assert kernel.binary == ilref.assemble(text.format("z", "w")).binary
+    assert kernel.run(domain=(1, 1))["o0"][0, 0].tolist() == [1, 0.5, 0.5, 1]
+
+
+def test_a_wrong_unit_letter_does_not_make_its_result_appear_there():
+    with pytest.raises(ilref.Error, match="lifetime-rule"):
+        ilref.assemble(program("0 x: MOV R0.z, 0.5  1 x: MOV R0.x, PV0.x")).run(domain=(1, 1))
 
 
 def test_the_suggested_bank_swizzles_work():

@@ -17,7 +17,7 @@ from ilref.isa.usage import gprs_used, stage_of
 
 def lift_binary(code: Code, stepped: bool = False) -> Program:
     """Lifts what the bytes of `code` say. From `code` itself come only the lines, and what a launch must know."""
-    rules.enforce(rules.check(code))
+    rules.enforce(rules.check(code, letters=False))
     decoded = decode(encode(code), code.chip)
     for fresh, original in zip(decoded.instructions(), code.instructions(), strict=False):
         fresh.line = original.line
@@ -26,7 +26,7 @@ def lift_binary(code: Code, stepped: bool = False) -> Program:
 
 def lift(code: Code) -> Program:
     """Refuses code that breaks a rule of the hardware, since nobody can say what that would do."""
-    rules.enforce(rules.check(code))
+    rules.enforce(rules.check(code, letters=False))
     return _lift(code)
 
 
