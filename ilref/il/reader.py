@@ -86,6 +86,8 @@ def _checked(source: str | bytes, target: str | None) -> Module:
     if stage == "ps":
         rules.check_pixel_numbers(declared, report)
     target_chip = check_target(statements, stage, stage_line, named, report)
+    if target_chip.family == "r700":
+        rules.check_lds_owners(statements, report)
     main, functions = blocks.nest(statements, report)
     report.raise_errors()
     return Module(stage, target_chip, declared, main, functions, report.lines, report.findings())

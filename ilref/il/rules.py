@@ -1,5 +1,6 @@
 """Checks that each operand is of a kind that its instruction can take."""
 
+from collections import defaultdict
 from math import prod
 
 from ilref.il import grammar
@@ -15,6 +16,7 @@ _NOT_FLOATS = dict.fromkeys(_INTEGERS, ("an integer", "integers take only `_neg`
     "double": ("a double", "doubles take only `_neg` and `_abs`"),
     "bits": ("plain bits", "apply it with a `mov` first"),
 }
+_LDS_STORES = ("lds_store", "lds_store_vec")
 _SPECIAL = ("in#", "out#", "mem", "Tmr")
 
 
@@ -50,6 +52,29 @@ def check_pixel_numbers(declarations: list[Statement], report: Report) -> None:
                 report.error(statement, "bad-value", message, "write further results to `g`", operand.column)
 
 
+def check_lds_owners(statements: list[Statement], report: Report) -> None:
+    """R700 takes no notice of a store's index, so anything but the work-item's number, or a copy, misleads."""
+    copies = defaultdict(list)
+    for move in (statement for statement in statements if statement.name == "mov" and not statement.faulty):
+        for lane, written in enumerate(move.dsts[0].lanes):
+            if written in LANES:
+                copies[_lane(move.srcs[0], lane)].append(_lane(move.dsts[0], lane))
+    own = set()
+    pending = [("vTidInGrp", 0, "x"), *(("vTidInGrpFlat", 0, lane) for lane in LANES)]
+    while pending:
+        own.add(holder := pending.pop())
+        pending += copies.pop(holder, ())
+    for store in statements:
+        if store.name in _LDS_STORES and not store.faulty and _lane(store.srcs[0], 0) not in own:
+            message = "on R700 a work-item stores to its own element of the LDS, whatever this index says"
+            hint = "write `vTidInGrpFlat.x` here, and have each reader fetch the element that it needs"
+            report.warning(store, "lds-owner", message, hint, store.srcs[0].column)
+
+
+def _lane(operand: Operand, lane: int) -> tuple[str, int, str]:
+    return operand.register, operand.number, operand.lanes[lane]
+
+
 def _destination(statement: Statement, operand: Operand, kind: str, report: Report) -> None:
     if kind == "mask" and operand.register != "mem":
         hint = "its first operand only says which lanes to store, as in `mem.xy__`"
@@ -80,11 +105,16 @@ def _mask(statement: Statement, operand: Operand, kind: str, report: Report) -> 
 
 
 def _modifiers(statement: Statement, operand: Operand, kind: str, report: Report) -> None:
-    refused = [name for name in operand.modifiers if (kind, name) != ("double", "abs")]
-    if refused and kind in _NOT_FLOATS and statement.record["status"] == "runs":
-        value, hint = _NOT_FLOATS[kind]
+    if kind not in _NOT_FLOATS or statement.record["status"] != "runs":
+        return
+    value, hint = _NOT_FLOATS[kind]
+    if refused := [name for name in operand.modifiers if name != "abs" or kind == "int64"]:
         message = f"`_{refused[0]}` is for floats, and `{statement.name}` reads {value} here"
         report.error(statement, "bad-modifier", message, hint, operand.column)
+    elif kind != "double":
+        message = f"`{statement.name}` reads {value} here, and `_abs` only clears its top bit"
+        hint = "for the absolute value of an integer, take `imax` of it and its negation"
+        report.warning(statement, "integer-abs", message, hint, operand.column)
 
 
 def _special(statement: Statement, operand: Operand, column: int, macro: Macro | None, report: Report) -> None:

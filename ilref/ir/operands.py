@@ -63,6 +63,8 @@ class Operands:
             return self._swizzled(operand, lane)
         if kind in ("int", "uint", "bits", "int64"):
             value = self._swizzled(operand, lane)
+            if "abs" in modifiers:
+                value = self.emit("AND_INT", (value, ALL_ONES >> 1))[0]
             return self._negated_integer(operand, kind, lane, value) if negated else value
         if kind == "double" and lane % 2 == 0:
             return self._swizzled(operand, lane)

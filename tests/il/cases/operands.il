@@ -33,7 +33,8 @@ mov r0, r1.xy__                 ; error: bad-swizzle
 mov r0, r1.x.y                  ; error: bad-swizzle
 mov r0, r1_asb                  ; error: bad-modifier "`_abs`"
 mov r0, r1_neg(q)               ; error: bad-modifier
-iadd r0, r1_abs, r2             ; error: bad-modifier
+iadd r0, r1_x2, r2              ; error: bad-modifier
+iadd r0, r1_abs, r2             ; warning: integer-abs "top bit"
 iadd_sat r0, r1, r2             ; error: bad-modifier
 mov r0, r[r1.x]                 ; error: bad-index "dcl_indexed_temp_array"
 mov r0, cb0                     ; error: bad-index

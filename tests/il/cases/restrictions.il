@@ -14,7 +14,7 @@ uav_read_add_id(0) r0.xy, r1.x, r2.x    ; warning: odd-mask
 lds_store_vec_id(0) mem.x_z_, r0, r0, r1 ; warning: odd-mask
 uav_raw_store_id(0) mem.x_z_, r0.x, r1
 uav_raw_store_id(0) mem.x1, r0.x, r1    ; warning: odd-mask "stores nothing"
-uav_raw_store_id(0) mem, r0.x, r1_abs   ; error: bad-modifier "plain bits"
+uav_raw_store_id(0) mem, r0.x, r1_x2    ; error: bad-modifier "plain bits"
 mov r0, g[r1.x + -1]                    ; warning: global-with-uav "line 3"
 mov g[0], r0
 mov r0, g[g[0].x]                       ; error: bad-index "itself indexed"
