@@ -1,8 +1,7 @@
 // Links the modules in workbench/ from their text, which is how they reach a notebook or a page opened from disk.
 // Resolves to their exports. `fetchSources` is called only if no workbench has been loaded in this window yet.
-function loadWorkbench(fetchSources) {
-  async function link() {
-    const sources = await fetchSources();
+async function loadWorkbench(fetchSources) {
+  async function link(sources) {
     const urls = {};
     const urlOf = (name) => {
       urls[name] ??= URL.createObjectURL(new Blob([linked(name)], { type: "text/javascript" }));
@@ -11,15 +10,12 @@ function loadWorkbench(fetchSources) {
     const linked = (name) =>
       sources[name].replace(/ from "\.[\w./]*\/([\w.]+)";$/gm, (_, other) => ` from "${urlOf(other)}";`) +
       `\n//# sourceURL=workbench/${name}`;
-    const sheet = new CSSStyleSheet();
-    sheet.replaceSync(Object.entries(sources).flatMap(([name, text]) => (name.endsWith(".css") ? text : [])).join("\n"));
     const { Workbench } = await import(urlOf("workbench.js"));
-    Workbench.sheet = sheet;
+    const styles = Object.keys(sources).filter((name) => name.endsWith(".css"));
+    Workbench.sheet = await new CSSStyleSheet().replace(styles.map((name) => sources[name]).join("\n"));
     return { Workbench, ...(await import(urlOf("site.js"))) };
   }
-  globalThis.ilrefWorkbench ??= link().catch((fault) => {
-    delete globalThis.ilrefWorkbench;
-    throw fault;
-  });
-  return globalThis.ilrefWorkbench;
+  // Nothing is shared before the text has come, for a widget whose kernel has gone waits for ever.
+  const sources = globalThis.ilrefWorkbench ? null : await fetchSources();
+  return (globalThis.ilrefWorkbench ??= link(sources));
 }

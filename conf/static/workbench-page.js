@@ -1,15 +1,14 @@
 // Puts "Edit and run" on every example and fills the playground. The workbench itself loads only when it is wanted.
-ilref.loadWorkbench = () =>
-  loadWorkbench(
-    () =>
-      new Promise((resolve, reject) => {
-        const onload = () => resolve(ilref.workbenchSources);
-        const src = `${ilref.root}_static/workbench-sources.js`;
-        document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror: reject }));
-      }),
-  );
-
 (() => {
+  const fetchSources = () =>
+    new Promise((resolve, reject) => {
+      const onload = () => resolve(ilref.workbenchSources);
+      const src = `${ilref.root}_static/workbench-sources.js`;
+      document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror: reject }));
+    });
+  let loading;
+  ilref.loadWorkbench = () => (loading ??= loadWorkbench(fetchSources));
+
   function stateOf({ dataset }) {
     const { source, target, run, optimize } = dataset;
     return { source, target, optimize: optimize !== "false", arguments: JSON.parse(run) };

@@ -7,9 +7,10 @@ from typing import Any
 import anywidget
 import traitlets
 
-from ilref.errors import Diagnostic, Error
+from ilref.errors import Diagnostic, Error, error
 from ilref.workbench import assets
 from ilref.workbench.bench import Bench
+from ilref.workbench.limits import refusal
 from ilref.workbench.texts import texts_of
 
 _SETTINGS = ("source", "target", "optimize", "skip", "view", "show")
@@ -85,12 +86,18 @@ class Workbench(anywidget.AnyWidget):
 
     def _on_message(self, _widget: object, message: Mapping[str, Any], _buffers: object) -> None:
         """A message with no request asks for the workbench's code."""
-        reply = self._bench.respond(message["request"]) if "request" in message else assets.sources()
+        reply = self._respond(message["request"]) if "request" in message else assets.sources()
         self.send({"id": message["id"], "reply": reply})
         if isinstance(reply, str) and (request := json.loads(message["request"]))["action"] == "build":
             self._state = request["state"]
             self._bound = {name: self._value_of(name, text) for name, text in self._state["arguments"].items()}
             self._publish(reply, message["author"])
+
+    def _respond(self, request: str) -> str:
+        try:
+            return self._bench.respond(request)
+        except KeyboardInterrupt:  # The view asks nothing more until it has had its answer.
+            return refusal(error("stopped", "the kernel was interrupted"))
 
     def _value_of(self, name: str, text: str) -> Any:
         trial = self._bench.trial

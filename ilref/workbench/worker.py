@@ -1,6 +1,7 @@
 """Answers requests in a process of its own, which is killed and replaced if it runs away."""
 
 import contextlib
+import faulthandler
 import os
 import subprocess
 import sys
@@ -76,7 +77,10 @@ def _serve() -> None:
     bench.warm_up()
     print("ready", flush=True)
     for line in sys.stdin.buffer:
+        # If the server is killed meanwhile, nobody else would end a runaway.
+        faulthandler.dump_traceback_later(2 * SECONDS, exit=True)
         print(bench.respond(line.decode("utf-8", "replace")), flush=True)
+        faulthandler.cancel_dump_traceback_later()
 
 
 if __name__ == "__main__":

@@ -77,9 +77,7 @@ def main(site):
             report(page, "served")
         with playground(browser, ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site))) as page:
             started, ended = page.evaluate("[performance.getEntriesByName('numpy-started')[0].startTime, ended]")
-            print(
-                f"static: NumPy is up at {started:.0f} ms, and the first result comes {ended - started:.0f} ms later"
-            )
+            print(f"static: NumPy is up at {started:.0f} ms, and the first result comes {ended - started:.0f} ms later")
             report(page, "static")
 
 

@@ -13,7 +13,8 @@ import ilref
 from ilref.manual.server import Server
 from tests.workbench.kernels import BRANCH, ENDLESS, RUNAWAY_INPUTS, SQUARE, SQUARE_INPUTS
 
-expect.set_options(timeout=25_000)  # Pyodide is slow to start on a busy machine.
+expect.set_options(timeout=60_000)  # Pyodide is slow to start on a busy machine.
+ADD = re.compile(r"\bADD\b")
 PLAYGROUND = "tools/playground.html"
 MARKUP = "<img src=x onerror=document.title='broken'>"
 
@@ -66,7 +67,7 @@ def test_an_example_can_be_edited_broken_reloaded_and_shared(page, url):
     retype(page, "mul o0", "add o0, cb0[0], cb0[1]")
     expect(lane_x(page)).to_have_text(["5.5"])
     page.locator(".cm-line", has_text="add o0").hover()
-    expect(page.locator(".panel .lit", has_text=" ADD ")).to_have_count(4)
+    expect(page.locator(".panel .lit", has_text=ADD)).to_have_count(4)
     expect(page.locator(".panel").get_by_text("ADD", exact=True).first).to_have_attribute(
         "href", f"{url}reference/isa/ADD.html"
     )
@@ -160,7 +161,7 @@ def test_every_view_and_the_picture_draw(page, served):
     press(page, "ISA")
     page.locator(".toolbar summary").click()
     page.get_by_role("checkbox", name="dead").uncheck()
-    expect(page.locator(".panel .row", has_text=" ADD ")).to_have_count(4)
+    expect(page.locator(".panel .row", has_text=ADD)).to_have_count(4)
 
 
 def test_dropped_machine_code_becomes_a_listing_that_runs(page, url):

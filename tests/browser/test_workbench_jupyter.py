@@ -71,7 +71,6 @@ def test_the_widget_and_python_follow_each_other_in_jupyterlab(page, notebook_ur
     run_cell(page, "Python sees")
     expect(page.locator(".jp-OutputArea", has_text="Python sees")).to_contain_text("[4.0, 6.0, 10.0]")
     expect(lane_x(page)).to_have_text(["40", "60", "100"])
-    page.screenshot(path="/tmp/workbench/lab.png")  # TMP
 
 
 def test_a_built_notebook_shows_its_result_and_stays_editable(page, site, static_url):
