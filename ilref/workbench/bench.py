@@ -10,7 +10,8 @@ from ilref.errors import Diagnostic, Error, error
 from ilref.il.format import format_source
 from ilref.il.reader import is_tokens
 from ilref.ir.passes import PASSES
-from ilref.kernel import CompiledKernel, disassemble, form_of, load
+from ilref.kernel import CompiledKernel, disassemble
+from ilref.loading import form_of, load
 from ilref.spec.chips import chips
 from ilref.workbench import panels, results, vocabulary
 from ilref.workbench.highlight import pieces_of

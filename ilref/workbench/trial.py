@@ -7,7 +7,8 @@ from typing import Any
 from ilref.errors import Diagnostic, Error
 from ilref.examples import arguments_in
 from ilref.ir.interface import Interface
-from ilref.kernel import Kernel, load
+from ilref.kernel import Kernel
+from ilref.loading import load
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.launch import Result
 from ilref.sim.values import parse_value
@@ -47,7 +48,9 @@ class Trial:
             self.result = self.kernel.run(**dict[str, Any](max_iterations=MAX_ITERATIONS) | self.arguments)
             self.diagnostics = list(self.result.warnings)
         except Error as fault:
-            self.diagnostics = fault.diagnostics + self.diagnostics
+            # A broken hardware rule is a warning for the assembler, and then an error for the run.
+            places = {(found.code, found.line) for found in fault.diagnostics}
+            self.diagnostics = fault.diagnostics + [d for d in self.diagnostics if (d.code, d.line) not in places]
         if any(diagnostic.code == "endless-loop" for diagnostic in self.diagnostics):
             self.fields.setdefault("max_iterations", str(MAX_ITERATIONS))
 

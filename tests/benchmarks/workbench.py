@@ -47,7 +47,7 @@ def playground(browser, server):
 def milliseconds(page, action):
     action()
     page.wait_for_function(
-        "ended > began && !document.querySelector('.workbench').shadowRoot.querySelector('[aria-busy=true]')"
+        "window.ended > began && !document.querySelector('.workbench').shadowRoot.querySelector('[aria-busy=true]')"
     )
     return page.evaluate("ended - began")
 
@@ -55,13 +55,8 @@ def milliseconds(page, action):
 def report(page, name):
     page.locator(".cm-line", has_text="add r0").click()
     page.keyboard.press("End")
-    page.keyboard.type(".xyzw")
-
-    def edit(lane):
-        page.keyboard.press("Shift+ArrowLeft")
-        page.keyboard.press(lane)
-
-    edits = [milliseconds(page, partial(edit, "xyz"[n % 3])) for n in range(ROUNDS)]
+    # Each key makes a text that has not been compiled before.
+    edits = [milliseconds(page, partial(page.keyboard.press, key)) for key in ";".ljust(ROUNDS, "x")]
     milliseconds(page, page.get_by_role("button", name="Debug").click)
     moves = [page.get_by_role("button", name=name, exact=True).click for name in ("Step", "Step back")]
     steps = [milliseconds(page, moves[n % 2]) for n in range(ROUNDS)]
