@@ -16,7 +16,16 @@ from tests.browser import test_workbench
 # The manual on `ilref serve`, and on a plain file server with Pyodide.
 served, static, url = test_workbench.served, test_workbench.static, test_workbench.url
 SAMPLERS, CORNERS = "04-textures-and-samplers", "05-three-corners"
-PATIENCE = {"timeout": 90_000}
+PATIENCE = {"timeout": 45_000}
+
+
+def visit(page, root, name):
+    """Waits for every widget, since each one that appears moves those below it."""
+    page.goto(f"{root}notebooks/{name}.html")
+    kernels = (DATA / "notebooks" / f"{name}.ipynb").read_text().count('"%%il')
+    expect(page.locator(".workbench .cm-content")).to_have_count(kernels, **PATIENCE)
+    expect(page.locator(".verdict")).to_contain_text("Not yet")
+    expect(page.locator(".widget-html-content > *:visible").first).to_be_visible()
 
 
 def drag(page, name, right, down):
@@ -71,13 +80,13 @@ def choose_wrap(page):
 
 
 def test_the_sampler_and_the_exercise_stay_live_in_the_manual(page, url):
-    page.goto(f"{url}notebooks/{SAMPLERS}.html")
+    visit(page, url, SAMPLERS)
     drive_sampler(page)
     solve_samplers(page)
 
 
 def test_the_three_corners_can_be_dragged(page, served):
-    page.goto(f"{served}notebooks/{CORNERS}.html")
+    visit(page, served, CORNERS)
     figure = page.locator("[data-figure=corners]")
     given, made = (figure.locator("svg").nth(n).locator("rect") for n in (0, 1))
     figure.get_by_role("button", name="Copy").click()
@@ -95,7 +104,7 @@ def test_the_three_corners_can_be_dragged(page, served):
 
 
 def test_from_disk_the_controls_work_and_a_figure_says_why_it_cannot(page, site):
-    page.goto((site / "notebooks" / f"{SAMPLERS}.html").as_uri())
+    visit(page, f"{site.as_uri()}/", SAMPLERS)
     choose_wrap(page)
     drag(page, "point", 1, 1)
     expect(page.locator("[data-figure=sampler] .status")).to_contain_text("ilref serve")
@@ -104,10 +113,7 @@ def test_from_disk_the_controls_work_and_a_figure_says_why_it_cannot(page, site)
 
 @pytest.mark.parametrize("path", sorted(DATA.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_a_page_shows_every_widget_and_offers_its_notebook(page, static_url, path):
-    page.goto(f"{static_url}notebooks/{path.stem}.html")
-    expect(page.locator(".verdict")).to_contain_text("Not yet")
-    expect(page.locator(".workbench")).to_have_count(path.read_text().count('"%%il'))
-    expect(page.locator(".widget-html-content > *:visible").first).to_be_visible()
+    visit(page, static_url, path.stem)
     address = page.locator("a.download").evaluate("link => link.href")
     assert page.request.get(address).body() == path.read_bytes()
 
@@ -137,9 +143,9 @@ def lab_url(tmp_path):
 def test_a_tutorial_works_in_jupyterlab(page, lab_url):
     page.set_viewport_size({"width": 1400, "height": 5000})  # JupyterLab draws only the cells in view.
     page.goto(lab_url)
-    expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible(**PATIENCE)
+    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible(**PATIENCE)
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.locator('.lm-Menu-item[data-command="runmenu:run-all"]').click()
     expect(page.locator(".verdict")).to_be_visible(**PATIENCE)
     drive_sampler(page)
     choose_wrap(page)
