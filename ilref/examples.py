@@ -88,6 +88,6 @@ def runnable_text(example: Example) -> str:
 
 
 def arguments_in(source: str) -> dict[str, Any]:
-    lines = re.findall(r"^\ufeff?[ \t]*;[ \t]*run:(.*)", source, re.MULTILINE | re.IGNORECASE)
+    lines = re.findall(r"^\ufeff?[ \t]*;[ \t]*run:(.*)", "\n".join(source.splitlines()), re.MULTILINE | re.IGNORECASE)
     parts = [re.split(r"(?:^|\s)(\w+)=", line)[1:] for line in lines]
     return {name: parse_value(text) for part in parts for name, text in zip(part[::2], part[1::2], strict=True)}

@@ -75,8 +75,9 @@ def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
 def _sum_to_odd(a: Array, b: Array) -> Array:
     """The sum of doubles with the last bit set if it is inexact, so that rounding it again is harmless."""
     total, lost = _two_sum(a, b)
-    adjust = (abs(lost) > 0) & (total.view(u64) & u64(1) == 0)
-    return np.where(adjust, np.nextafter(total, np.copysign(np.inf, lost)), total)[()]
+    adjust: Array = (abs(lost) > 0) & (total.view(u64) & u64(1) == 0)
+    odd: Array = np.nextafter(total, np.copysign(np.inf, lost))
+    return np.where(adjust, odd, total)[()]
 
 
 def _float_fma(a: Array, b: Array, c: Array) -> Array:

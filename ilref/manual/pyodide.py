@@ -5,7 +5,6 @@ The first two are downloaded once, from the indexes that npm and pip are set to 
 
 import hashlib
 import json
-import marshal
 import os
 import re
 import shutil
@@ -151,4 +150,4 @@ def _pack(wheel: Path, path: Path) -> None:
             for file in sorted(folder.rglob("*.py")):
                 if not any(file.is_relative_to(package / part) for part in NOT_FOR_BROWSERS):
                     archive.write(file, file.relative_to(folder.parent))
-        archive.writestr(f"ilref/workbench/{browser.RECORDS.name}", marshal.dumps(store._derived))
+        archive.writestr(f"ilref/workbench/{browser.RECORDS.name}", store.snapshot())

@@ -64,6 +64,15 @@ def derived(name: str, build: Callable[[], Data], depends_on: object = None) -> 
     return data
 
 
+def snapshot() -> bytes:
+    """All that has been derived so far, for a place that has no record files."""
+    return marshal.dumps(_derived)
+
+
+def restore(data: bytes) -> None:
+    _derived.update(marshal.loads(data))
+
+
 def _cached(path: str, key: Any, build: Callable[[], Any]) -> Any:
     try:
         with open(path, "rb") as file:

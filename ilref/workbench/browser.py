@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import marshal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ RECORDS = Path(__file__).with_name("records.marshal")
 
 
 def start() -> Bench:
-    store._derived.update(marshal.loads(RECORDS.read_bytes()))
+    store.restore(RECORDS.read_bytes())
     # Some modules read the records as they are imported.
     from ilref.workbench.bench import Bench
 
