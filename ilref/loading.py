@@ -6,7 +6,7 @@ from ilref.errors import error
 from ilref.il import reader
 from ilref.isa import decode, footer
 from ilref.isa.assembler import is_listing
-from ilref.isa.containers import is_container, open_binary
+from ilref.isa.containers import is_container, is_il, open_binary
 from ilref.kernel import AssembledKernel, Kernel, assemble, compile
 from ilref.spec.chips import chip
 
@@ -17,8 +17,7 @@ def form_of(data: str | bytes) -> str:
         if is_container(data):
             return "container"
         if reader.is_tokens(data):
-            # The version word has major 2 and a stage, which no first instruction of a program resembles.
-            return "il" if data[5:6] in (b"\1", b"\2") and data[6:7] <= b"\5" and data[7:8] <= b"\3" else "binary"
+            return "il" if is_il(data) else "binary"
     return "listing" if is_listing(_text(data)) else "il"
 
 

@@ -6,9 +6,6 @@ from collections.abc import Iterator
 from io import BytesIO
 from typing import NamedTuple
 
-from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
-
 from ilref.errors import Error, error
 from ilref.isa.decode import decode
 from ilref.isa.encode import MAX_BYTES
@@ -113,6 +110,10 @@ class _Elf(NamedTuple):
 
 
 def _read_elf(data: bytes, base: int) -> _Elf:
+    # Slow to import, and most files are not ELF.
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.sections import SymbolTableSection
+
     try:
         elf = ELFFile(BytesIO(data))
         if max(elf.num_sections(), elf.num_segments()) > MAX_PARTS:
@@ -163,7 +164,7 @@ def _cal_programs(data: bytes, elf: _Elf, name: str, base: int, device: str) -> 
     for machine, _, start, size, _ in _CAL_ENTRY.iter_unpack(dictionary):
         for span in [span for span in elf.texts if start <= span[0] < start + size][:1]:
             found[span] = machine, _part(data, *span, "a section", base)
-    tokens = next((text for _, text in found.values() if _is_il(text)), b"")
+    tokens = next((text for _, text in found.values() if is_il(text)), b"")
     compiled = [(machine, text) for machine, text in found.values() if text is not tokens]
     for machine, text in compiled:
         yield Packed(name, device if device in chips() else _target(machine, text), text, tokens)
@@ -171,10 +172,9 @@ def _cal_programs(data: bytes, elf: _Elf, name: str, base: int, device: str) -> 
         yield Packed(name, PREFERRED[0], b"", tokens)
 
 
-def _is_il(text: bytes) -> bool:
-    """The second token is a version. In machine code that word has an opcode in its high bits."""
-    version = int.from_bytes(text[4:8], "little")
-    return bool(version & 0xFF00) and version < 1 << 21
+def is_il(data: bytes) -> bool:
+    """Tells IL tokens from machine code. The second token is a version and a stage, like no first instruction."""
+    return data[5:6] in (b"\1", b"\2", b"\3") and data[6:7] <= b"\5" and data[7:8] <= b"\3"
 
 
 def _target(machine: int, machine_code: bytes) -> str:
