@@ -86,7 +86,8 @@ class _Table:
             self.unreadable.add(name)
             return
         key = _key(operands[0]) if operands else (name, whole(statement, "id"))
-        self.positions.setdefault(key, position)
+        if not operands or name in grammar.register(operands[0].register).declared_by or "registers" in form.rules:
+            self.positions.setdefault(key, position)
         if not (form.rules.keys() & {"registers", "declares", "most"} or name in _SETTINGS):
             self.others.append(statement)
             return

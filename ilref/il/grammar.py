@@ -106,7 +106,7 @@ class Form:
     @property
     def is_readable(self) -> bool:
         """Whether there is so much as a guess at its operands."""
-        return bool(self.dsts or self.srcs) or self.record["status"] != "name-only"
+        return any((self.dsts, self.srcs, self.suffixes, self.numbers)) or self.record["status"] != "name-only"
 
     def source_count(self, suffixes: dict[str, SuffixValue]) -> int:
         return len(self.srcs) + (int(self.rules["ext_sources"]) if "ext" in suffixes else 0)

@@ -68,6 +68,12 @@ class Declarations:
         size = self.interface.group_size
         return math.prod(size) if size else self.interface.max_group_size or 1024
 
+    def has(self, register: str, number: int) -> bool:
+        """False for a literal, input or output that is not declared."""
+        if register == "v#":
+            return (register, number) in self.inputs
+        return number in {"l#": self.literals, "o#": self.outputs}.get(register, (number,))
+
     def memory(self, space: str, number: int | None = None) -> Memory:
         if space == "counter":
             self.interface.names.add(f"counter{number}")
@@ -99,6 +105,8 @@ class Declarations:
             case ["cb"]:
                 interface.names.add(f"cb{operand.number}")
             case ["input"]:
+                self._declare_input(operand, suffixes)
+            case [] if statement.name == "dclpi":
                 self._declare_input(operand, suffixes)
             case ["output"]:
                 self.outputs.add(operand.number)

@@ -129,7 +129,7 @@ class Operands:
             raise error("not-supported", f"ilref does not run `{name}`. {record.get('why_not_run', '')}".strip())
 
         def trace(tracer: InstructionTracer) -> Any:
-            return (flattened(tracer.run(record["operation"], **{"centered": False} | suffixes)["dst"]) * 4)[lane]
+            return (flattened(tracer.run(record["operation"], **suffixes)["dst"]) * 4)[lane]
 
         return self._template((name, operand.number, lane), trace).apply(self.emit, int)[0]
 

@@ -26,14 +26,6 @@ class _Traced:
     conditional: bool  # The last four results say which lanes are written.
 
 
-def _next_register(operand: syntax.Operand, step: int) -> syntax.Operand:
-    if not step:
-        return operand
-    if operand.indexes:
-        return replace(operand, indexes=(replace(operand.indexes[0], offset=operand.indexes[0].offset + step),))
-    return replace(operand, number=operand.number + step)
-
-
 class Statements:
     def __init__(self, emit: Emit, chip: Chip, declared: Declarations) -> None:
         self.emit, self.chip, self.declared = emit, chip, declared
@@ -51,11 +43,11 @@ class Statements:
 
         def supply(key: tuple[int, int, int]) -> Operand:
             source, register, lane = key
-            return operands.source(_next_register(sources[source], register), traced.kinds[source], lane)
+            return operands.source(self._next_register(sources[source], register), traced.kinds[source], lane)
 
         operands.begin_statement()
         for (source, register), lanes in traced.lanes_read.items():
-            operands.prefetch(_next_register(sources[source], register), lanes)
+            operands.prefetch(self._next_register(sources[source], register), lanes)
         results = traced.template.apply(self.emit, supply)
         tests, results = (results[-4:], results[:-4]) if traced.conditional else ([], results)
         if destination and destination.register != "mem":
@@ -69,8 +61,22 @@ class Statements:
                 for lane, value in values.items() if tests else ():
                     values[lane] = self.emit("CNDE", (tests[lane], operands.stored(destination, lane), value))[0]
                 if values:
-                    operands.write(_next_register(destination, register), values)
+                    operands.write(self._next_register(destination, register), values)
         return results
+
+    def _next_register(self, operand: syntax.Operand, step: int) -> syntax.Operand:
+        """For an operand that stands for several registers in a row, such as a matrix."""
+        if not step:
+            return operand
+        if operand.indexes:
+            return replace(operand, indexes=(replace(operand.indexes[0], offset=operand.indexes[0].offset + step),))
+        name, number = operand.register, operand.number + step
+        if not name.endswith("#"):
+            raise error("wrong-register", f"this operand takes several registers in a row, and none follows `{name}`")
+        if not self.declared.has(name, number):
+            missing = name.replace("#", str(number))
+            raise error("undeclared", f"this operand takes several registers in a row, and `{missing}` is not declared")
+        return replace(operand, number=number)
 
     def _trace(self, statement: syntax.Statement, constants: dict[Any, int]) -> _Traced:
         mask = statement.dsts[0].lanes if statement.dsts else ""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ilref
-from tests.kernels import ENGINES, LEVELS, compute, pixel, rows
+from tests.kernels import ENGINES, LEVELS, compute, pixel, resource, rows
 
 NUMBERS = "dcl_literal l0, 0, 1, 2, 3\ndcl_literal l1, 10, 100, 1000, 5"
 SWITCH_IN_A_LOOP_IN_A_FUNCTION = f"""
@@ -103,3 +103,27 @@ def test_cmov_leaves_a_lane_alone_whatever_the_modifiers():
 )
 def test_a_doubtful_lane_is_reported_only_when_a_result_needs_it(body, codes):
     assert [found.code for found in ilref.check(pixel(*body))] == codes
+
+
+def test_dclpi_declares_the_position_as_dcl_input_does():
+    source = "il_ps_2_0\ndclpi_x(*)_y(*)_z(-)_w(-)_centered vWinCoord0\ndcl_output_generic o0\nmov o0, vWinCoord0\nend"
+    assert ilref.compile(source).run(domain=(2, 1))["o0"][0, :, :2].tolist() == [[0, 0], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("lines", "code"),
+    [
+        (["mmul_matrix(4x4) o0, r0, vWinCoord0"], "wrong-register"),
+        (["dcl_literal l0, 1, 2, 3, 4", "mmul_matrix(4x4) o0, r0, l0"], "undeclared"),
+        (["dclpi_x(*)_y(*)_z(*)_w(*) l0", "mov o0, l0"], "undeclared"),
+    ],
+)
+def test_a_register_that_is_not_there_is_an_error(lines, code):
+    assert [found.code for found in ilref.check(pixel(*lines))] == [code]
+
+
+def test_the_spellings_of_amds_llvm_back_end():
+    lines = resource(2), "sample_id(2)_sampler(0) r0, vWinCoord0.xyxy", "mod_ieee o0, r0.x, r0.y"
+    assert ilref.compile(pixel(*lines)).run(domain=(1, 1), i2=np.float32([[[7, 4]]]))["o0"][0, 0, 0] == 3
+    semaphore = compute(1, "dcl_semaphore_id(0)", "init_semaphore_id(0)_value(1)", "semaphore_wait_id(0)")
+    assert [(found.severity, found.code) for found in ilref.check(semaphore)] == [("warning", "name-only")] * 3
