@@ -36,8 +36,8 @@ def run(arguments: Namespace) -> int:
     if not arguments.copy_only:
         from jupyterlab.labapp import LabApp
 
-        first = f"--LabApp.default_url=/lab/tree/{tutorials[0].name}"
-        LabApp.launch_instance([f"--ServerApp.root_dir={folder.resolve()}", first, *arguments.options])
+        options = [f"--ServerApp.root_dir={folder.resolve()}", f"--LabApp.default_url=/lab/tree/{tutorials[0].name}"]
+        LabApp.launch_instance(options + arguments.options)  # type: ignore[no-untyped-call]
     return 0
 
 
