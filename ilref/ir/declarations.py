@@ -163,3 +163,5 @@ class Declarations:
         if operand.register == "v#" and (operand.number == 0 or not position):
             self.interface.names.add(f"v{operand.number}")
             self.interface.v0_is_position |= position
+            if suffixes.get("interp") == "constant" and not position:
+                self.interface.flat.add(f"v{operand.number}")

@@ -30,6 +30,7 @@ class Interface:
     names: set[str] = field(default_factory=set)
     immediate_constants: tuple[int, ...] = ()  # The words of `icb`.
     v0_is_position: bool = False  # If so, corners bound to v0 replace the position.
+    flat: set[str] = field(default_factory=set)  # The inputs that have their upper left corner's value everywhere.
 
 
 def scope(memory: str) -> str:

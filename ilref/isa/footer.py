@@ -26,7 +26,7 @@ STAGES = {
 }
 _STAGE = re.compile(r"\s*;(PS|VS|CS);", re.IGNORECASE | re.ASCII)
 _DIRECTIVE = re.compile(
-    r"\s*;\s*\.(bindings|group|max_group|bytes|image|icb|entry|memory|v0_is_position)(?:\s(.*))?$", re.I | re.A
+    r"\s*;\s*\.(bindings|group|max_group|bytes|image|icb|entry|memory|flat|v0_is_position)(?:\s(.*))?$", re.I | re.A
 )
 _TARGET = re.compile(r"^[ \t]*;[ \t]*\.target[ \t]+(\w+)", re.IGNORECASE | re.MULTILINE)
 # The Wii U assembler fills the header of its container from comments such as `; $MODE = "UniformRegister"`.
@@ -74,6 +74,8 @@ def _directives(code: Code, interface: Interface) -> Iterator[str]:
         yield f"icb {' '.join(f'{word:#010x}' for word in interface.immediate_constants[start : start + 4])}"
     if interface.v0_is_position:
         yield "v0_is_position"
+    if interface.flat:
+        yield f"flat {' '.join(sorted(interface.flat))}"
     if code.memories:
         yield f"memory {' '.join(f'{hardware}={own}' for hardware, own in code.memories.items())}"
     if code.entry is not None:
@@ -139,6 +141,8 @@ def _read_directive(name: str, words: list[str], code: Code, interface: Interfac
     code.interface = interface
     if name == "bindings":
         interface.names.update(words)
+    elif name == "flat":
+        interface.flat.update(words)
     elif name == "group":
         x, y, z = (_bounded(word, 1, 1024) for word in [*words, "1", "1"][: max(3, len(words))])
         interface.group_size = (x, y, z)

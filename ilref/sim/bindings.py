@@ -197,6 +197,8 @@ class Bindings:
         if corners.ndim not in (1, 2) or len(corners) != 3 or not 3 <= corners.size <= 12:
             raise _bad(name, "must be three corners of up to four floats: (upper_left, lower_left, lower_right)")
         upper_left, lower_left, lower_right = np.pad(corners.reshape(3, -1), ((0, 0), (0, 4 - corners.size // 3)))
+        if name in self._needs.interface.flat:
+            return np.pad(np.array([upper_left], np.float32), ((0, 2), (0, 0)))
         width, height, _ = self._grid.extent
         return np.array(
             [upper_left, (lower_right - lower_left) / width, (lower_left - upper_left) / height], np.float32

@@ -127,3 +127,12 @@ def test_the_spellings_of_amds_llvm_back_end():
     assert ilref.compile(pixel(*lines)).run(domain=(1, 1), i2=np.float32([[[7, 4]]]))["o0"][0, 0, 0] == 3
     semaphore = compute(1, "dcl_semaphore_id(0)", "init_semaphore_id(0)_value(1)", "semaphore_wait_id(0)")
     assert [(found.severity, found.code) for found in ilref.check(semaphore)] == [("warning", "name-only")] * 3
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_constant_input_is_not_interpolated_even_from_its_listing(engine):
+    inputs = "dcl_input_generic_interp(constant) v1", "dcl_input_generic_interp(linear) v2"
+    kernel = ilref.compile(pixel(*inputs, "mov o0.x, v1.x", "mov o0.y, v2.x"))
+    for each in kernel, ilref.assemble(kernel.isa):
+        result = each.run(domain=(2, 1), engine=engine, v1=(3, 3, 7), v2=(3, 3, 7))
+        assert result["o0"][0, :, :2].tolist() == [[3, 4], [3, 6]]
