@@ -35,6 +35,13 @@ def _metadata(source: str) -> list[list[str]]:
     return [[row[0].lower(), *row[1:]] for row in rows]
 
 
+@lru_cache(maxsize=16)
+def _arenas(source: str) -> frozenset[str]:
+    """The arena UAVs that are accessed. A pointer's comment says 8 whichever segment of the arena it uses."""
+    accesses = re.findall(r"^[ \t]*+uav_(?=\S*arena)\w*?_id\((\d{1,9})\)", source, re.IGNORECASE | re.MULTILINE)
+    return frozenset(f"uav{int(number)}" for number in accesses)
+
+
 def _bad(name: str, complaint: str) -> Error:
     return error("bad-binding", f"the argument {name} {complaint}")
 
@@ -53,12 +60,13 @@ class OpenclCall:
         self._packed: list[tuple[Array, Array]] = []
         self.results: dict[str, Array] = {}
         bindings: dict[str, Any] = {}
-        for row in _metadata("\n".join(lines)):
+        source = "\n".join(lines)
+        for row in _metadata(source):
             try:
                 bindings |= self._read(row)
             except (ValueError, IndexError, KeyError):
                 raise error("bad-launch", f"cannot read the kernel's comment `;{':'.join(row):.80}`") from None
-        bindings |= self._buffers() | {"cb0": self._launch_table(*sizes), "cb1": self._table}
+        bindings |= self._buffers(_arenas(source)) | {"cb0": self._launch_table(*sizes), "cb1": self._table}
         # Tables of constants, such as `cb2`, are not arguments, and are bound by their own names.
         bindings |= {name: given[name] for name in (given.keys() - self._used) & interface.names}
         if unknown := sorted(given.keys() - self._used - interface.names):
@@ -149,10 +157,10 @@ class OpenclCall:
             self._put(offset + 16, (1 / extent).astype(np.float32))
         return {binding: settings}
 
-    def _buffers(self) -> dict[str, Array]:
+    def _buffers(self, arenas: frozenset[str]) -> dict[str, Array]:
         arrays = [self._array(name, written) for name, _, _, written in self._pointers]
         uavs = [uav for _, uav, _, _ in self._pointers]
-        if len(set(uavs)) == len(uavs):
+        if len(set(uavs)) == len(uavs) and arenas <= set(uavs):
             return dict(zip(uavs, arrays, strict=True))
         # Before Tahiti, buffers are pieces of one heap that every UAV sees.
         starts = np.cumsum([0, *(-(-array.nbytes // _BUFFER_ALIGNMENT) * _BUFFER_ALIGNMENT for array in arrays)])

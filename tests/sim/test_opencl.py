@@ -69,3 +69,27 @@ def test_arguments_are_bound_by_name(output_uav, in_place):
 def test_a_bad_argument_is_named(change, words):
     with pytest.raises(ilref.Error, match=words):
         opencl_kernel(11).run(**arguments() | change)
+
+
+@pytest.mark.parametrize("level", ["il", "isa"])
+def test_a_segment_of_the_arena_reaches_the_buffers(level):
+    kernel = ilref.compile("""
+il_cs_2_0
+dcl_max_thread_per_group 256
+dcl_arena_uav_id(13)
+dcl_raw_uav_id(11)
+dcl_arena_uav_id(8)
+dcl_cb cb1[2]
+dcl_literal l0, 4, 0, 0, 0
+;ARGSTART:__OpenCL_narrow_kernel
+;pointer:words:i32:1:1:0:uav:11:4:RO
+;pointer:low:i8:1:1:16:uav:8:1:RW
+;ARGEND:__OpenCL_narrow_kernel
+imad r0.x, vAbsTidFlat.x, l0.x, cb1[0].x
+uav_raw_load_id(11) r1.x, r0.x
+iadd r0.x, vAbsTidFlat.x, cb1[1].x
+uav_arena_store_id(13)_size(byte) r0.x, r1.x
+end
+""")
+    result = kernel.run(global_size=3, words=np.int32([0x101, 0x202, 0x303]), low=np.zeros(3, np.uint8), level=level)
+    assert result["low"].tolist() == [1, 2, 3]
