@@ -54,6 +54,8 @@ def _slot(draft: Draft, unit: int, task: Task, selectors: dict[Line, int], liter
         alu.gpr, alu.write = result.gpr, True
     elif _always_writes(op.name):
         alu.gpr, alu.write = DISCARD_T if unit == model.T_UNIT else DISCARD_VECTOR, True
+    elif unit == model.T_UNIT and (draft.units[0] or not task.shape.vector):
+        alu.chan = 0  # As AMD has it, where that cannot send the operation to unit x.
     if alu.rel or any(source.rel for source in sources):
         alu.index_mode = model.INDEX_SHARED
     alu.update_exec_mask = alu.update_pred = op.role is Role.PREDICATE

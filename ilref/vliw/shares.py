@@ -123,9 +123,11 @@ def _read_owner(out: Builder, access: Access, args: list[Operand], results: list
 
 
 def _write_own(out: Builder, access: Access, args: list[Operand]) -> None:
-    if len(args) > 1 + len(access.components):
+    count = len(access.components)
+    offset = args[1 + count] if len(args) > 1 + count else 0
+    if not isinstance(offset, int):
         raise out.unsupported("an LDS write at a computed offset")
-    fields = {"dst_index": access.offset // 4, "dst_stride": access.stride // 4}
+    fields = {"dst_index": (access.offset + offset) // 4, "dst_stride": access.stride // 4}
     step = Step("LOCAL_DS_WRITE", fields | {"simd_wave_rel": int(access.update != "absolute")})
-    values = by_lane(access.components, args[1:])
+    values = by_lane(access.components, args[1 : 1 + count])
     out.append(Transfer(values, [], out.line, "lds", True, (step,), (Vector("src_gpr", "src_sel"),)))

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from ilref.isa.footer import lds_size
 from ilref.isa.model import FIRST_TEMPORARY, UNITS, Cf, Code
 from ilref.isa.opcodes import opcodes, units
 from ilref.isa.usage import gprs_used, stack_needed
@@ -54,7 +55,7 @@ def stats(code: Code) -> Stats:
         cf_instructions=len(code.cf),
         stack=stack_needed(code) if code.stack_size is None else code.stack_size,
         scratch=sizes["scratch"] // ROW if "scratch" in sizes else max(scratch_ends, default=0),
-        lds=sizes.get("lds", 0),
+        lds=lds_size(code),
     )
 
 

@@ -118,3 +118,9 @@ def test_a_memory_that_the_chip_cannot_name_is_refused_with_its_line(body, targe
     with pytest.raises(ilref.Error) as raised:
         compiled(COMPUTE + body, target)
     assert [(found.code, found.line) for found in raised.value.diagnostics] == [("no-machine-code", 4)]
+
+
+def test_r700_writes_its_lds_at_an_offset_that_folds_to_a_constant():
+    body = """dcl_struct_lds_id(0) 16, 8\ndcl_literal l0, 8, 0, 0, 0\nmov r0, vTidInGrpFlat.x\nmov r0.y, l0.x
+        lds_store_id(0) r0.xyyy, r0.x\nfence_threads_lds\nlds_load_id(0) r1.x, r0.xyyy\nmov g[r0.x].x, r1.x"""
+    assert written(compiled(COMPUTE + body, "rv770"))[:, 0].tolist() == ITEMS.tolist()
