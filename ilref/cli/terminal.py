@@ -98,7 +98,9 @@ def _block(block: str, indent: str) -> Iterator[str]:
         items = [["", ""]]
         for line in lines:
             mark, _, rest = line.partition(" ")
-            if mark in ("-", "*") or (mark.endswith(".") and mark[:-1].isdigit()):
+            # A sentence may end in a number, so a numbered item counts only in a list that starts at 1.
+            is_numbered = mark.endswith(".") and mark[:-1].isdigit() and (mark == "1." or len(items) > 1)
+            if mark in ("-", "*") or is_numbered:
                 items.append([f"{mark} ", rest])
             else:
                 items[-1][1] += f" {line}"

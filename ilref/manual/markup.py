@@ -59,8 +59,8 @@ def _lexer(language: str) -> Any:
 def named_in_prose(code: str) -> str | None:
     """The record that a piece of text in backticks names, or whose instruction it is."""
     word, _, operands = code.partition(" ")
-    if word.partition(".")[0] == "dst" or (operands and "," not in operands):
-        return None  # In a sentence `dst` is an operand, not the instruction of that name.
+    if word.partition(".")[0] == "dst" or word.startswith("-") or (operands and "," not in operands):
+        return None  # In a sentence `dst` is an operand and `-O0` an option, whatever else has those names.
     found = names.resolve_word(word, None if word[:1].isupper() else "il")
     if found and found.startswith("register/") and store.record(found).get("class") != "cal":
         # `i0` in a sentence is a binding, not the graphics register `i#`.

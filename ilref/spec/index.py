@@ -30,7 +30,6 @@ ARTICLES = ("a", "an", "the")
 TYPICAL_WORDS = 80
 # A reader who does not say otherwise wants IL that runs.
 KIND_PRIOR = {"isa": 0.78, "field": 0.85, "diagnostic": 0.68, "guide": 0.78, "tutorial": 0.78, "chip": 0.8}
-GLOSSARY_PRIOR = 1.05  # A definition is the best answer to its bare term.
 STATUS_PRIOR = {"checks": 0.75, "name-only": 0.6}
 CITATION_BONUS, USE_BONUS = 0.05, 0.015
 
@@ -56,6 +55,7 @@ def build_index() -> dict[str, Any]:
     priors = _priors(records)
     weights = {term: _weights(term, found, priors) for term, found in mentions.items()}
     _share_among_synonyms(thesaurus["alike"], weights, forms)
+    _raise_definitions(records, weights, forms)
     return {
         "documents": [_row(record) for record in records],
         "forms": dict(sorted(forms.items())),
@@ -145,7 +145,7 @@ def _priors(records: list[Record]) -> list[float]:
     sources = (example["source"] for record in records for example in record.get("examples", ()))
     used = Counter(word for source in sources for word in set(re.findall(r"^ *([a-z0-9]+)", source, re.MULTILINE)))
     return [
-        (GLOSSARY_PRIOR if record.get("page") == "Glossary" else KIND_PRIOR.get(record["kind"], 1.0))
+        KIND_PRIOR.get(record["kind"], 1.0)
         * STATUS_PRIOR.get(record.get("status", ""), 1.0)
         * (1 + CITATION_BONUS * math.log1p(cited[record.get("id", "")]))
         * (1 + USE_BONUS * math.log1p(used[record["name"].partition("_")[0]]))
@@ -158,6 +158,16 @@ def _weights(term: str, found: dict[int, float], priors: list[float]) -> dict[in
     spread = sum(min(1.0, strength) for strength in found.values())
     rarity = math.log(1 + len(priors) / (spread + 4)) * (PHRASE_SHARE if " " in term else 1)
     return {n: math.ceil(100 * rarity * priors[n] * s / (s + HALF_WAY)) for n, s in found.items()}
+
+
+def _raise_definitions(records: list[Record], weights: dict[str, dict[int, int]], forms: dict[str, str]) -> None:
+    """However many entries are about a word, its definition in the glossary comes no lower than second."""
+    for number, record in enumerate(records):
+        if record.get("page") == "Glossary":
+            words = identifiers(record["name"])
+            for term in (" ".join(forms.get(word, word) for word in words), forms.get("".join(words))):
+                if term in weights:
+                    weights[term][number] = 1 + sorted(weights[term].values())[-2:][0]
 
 
 def _share_among_synonyms(

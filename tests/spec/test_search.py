@@ -35,6 +35,11 @@ def test_a_section_of_the_prose_is_found_by_its_heading():
     assert "Pygments" in entry.description
 
 
+@pytest.mark.parametrize("term", ["LDS", "UAV", "atomic", "lane", "what is a wavefront"])
+def test_a_bare_term_finds_its_definition(term):
+    assert any(entry.url.startswith("guide/glossary.html#") for entry in ilref.search(term)[:3])
+
+
 def test_a_page_is_listed_once():
     pages = [entry.url.partition("#")[0] for entry in ilref.search("ilref command option")]
     assert "tools/commands.html" in pages

@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _explain_file(arguments: Namespace) -> int:
-    from ilref.kernel import form_of
+    from ilref.loading import form_of
     from ilref.manual.explain import explain_il, explain_listing
 
     data = files.read(arguments.file)
