@@ -116,8 +116,9 @@ def _readings(word: str, is_last: bool = False) -> dict[str, int]:
     readings = {forms[word]: EXACT} if known else {}
     if known and not is_last:
         return readings
+    completion = COMPLETION // 2 if known else COMPLETION
     for form, term in forms.items():
-        share = COMPLETION if len(word) > 1 and form.startswith(word) else 0
+        share = completion if len(word) > 1 and form.startswith(word) else 0
         if not known:
             share = max(share, _likeness(word, form))
         if share > readings.get(term, 0):

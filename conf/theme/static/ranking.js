@@ -86,8 +86,9 @@
     if (known && !isLast) return readings;
     if (scanned.has(word)) return scanned.get(word);
     scanned.set(word, readings);
+    const completion = known ? COMPLETION / 2 : COMPLETION;
     forms.forEach((term, form) => {
-      let share = word.length > 1 && form.startsWith(word) ? COMPLETION : 0;
+      let share = word.length > 1 && form.startsWith(word) ? completion : 0;
       if (!known) share = Math.max(share, likeness(word, form));
       if (share > (readings.get(term) ?? 0)) readings.set(term, share);
     });
