@@ -10,7 +10,8 @@ from ilref.isa.opcodes import opcodes, require_vliw
 from ilref.isa.usage import stage_of
 from ilref.spec.chips import Chip
 from ilref.vliw.analysis_live import gprs_in, live_by_line
-from ilref.vliw.stats import ROW, Stats, stats
+from ilref.vliw.memory import ROW
+from ilref.vliw.stats import Stats, stats
 
 NOTE = (
     "IL is compiled by ilref's compiler, not AMD's. The times are estimates that count each instruction once, "
