@@ -49,7 +49,8 @@ def _parts(analysis: Divergence, variant: Variant) -> int:
         [n for n in body if isinstance(n, Instruction)] for body in bodies if not any(isinstance(n, Loop) for n in body)
     ]
     if not innermost:
-        return min(4 if size < 100 else 2 if size < 300 else 1, filled)
+        held = sum(len(n.results) for n in program.instructions() if n.op == "load" and n.args[0] in analysis.varying)
+        return min(4 if size < 100 and held <= 2 else 2 if size < 300 and held <= 4 else 1, filled)
     carried = max(len({n.attrs for n in body if n.op == "set"} & analysis.varying) for body in innermost)
     # Eight masks would not fit in the mask registers.
     most = min(variant.cpu.register_lanes // LANES // (carried + 2), 1600 // (size + 1), 4 if analysis.partial else 8)

@@ -120,23 +120,11 @@ class Memories:
                 out.set(place, out.select(mask, words, out.get(place)))
         elif target.private or not index.lanes or (plan.lanes == 1 and not whole):
             out.jump(otherwise)
-        elif plan.lanes == 1:
-            out.jump_if(out.op("icmp ne", out.bits(mask), -1), otherwise)
-            runs.store(
-                target,
-                plan,
-                runs.starts(target, plan, index, mask, self._limit(access, plan.span - 1), otherwise),
-                data,
-                None,
-            )
         else:
-            runs.store(
-                target,
-                plan,
-                runs.starts(target, plan, index, mask, self._limit(access, plan.span - 1), otherwise),
-                data,
-                mask,
-            )
+            if plan.lanes == 1:
+                out.jump_if(out.op("icmp ne", out.bits(mask), -1), otherwise)
+            addresses = runs.starts(target, plan, index, mask, self._limit(access, plan.span - 1), otherwise)
+            runs.store(target, plan, addresses, data, mask if plan.lanes > 1 else None)
 
     def _in_general(self, node: Instruction, target: Target, index: V, data: list[V], lanes: Lanes) -> list[V]:
         out, record = self.out, table_slot(self.out, "own", self.layout.strays[node]).pointer

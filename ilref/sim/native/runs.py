@@ -9,6 +9,8 @@ from ilref.sim.native.addressing import Target
 from ilref.sim.native.patterns import Pattern
 from ilref.sim.native.writer import LANES, Slot, V, i32
 
+_PAGE = 4096
+
 
 class Runs(NamedTuple):
     lanes: int  # In each run; 1 when every lane goes its own way.
@@ -48,7 +50,12 @@ def starts(target: Target, runs: Runs, index: V, mask: V, end: V, otherwise: str
         wrong = out.op("or", astray, out.op("icmp uge", first, room))
     out.jump_if(out.any(wrong), otherwise, rare=True)
     if runs.lanes > 1:
-        return [target.address(out.lane(index, i32(lane))) for lane in range(0, LANES, runs.lanes)]
+        addresses = [target.address(out.lane(index, i32(lane))) for lane in range(0, LANES, runs.lanes)]
+        if runs.lanes == LANES and runs.step and target.access.memory != "lds":
+            # The CPU's own prefetcher stops at the end of each page. A prefetch cannot fault.
+            for line in range(_PAGE, _PAGE + runs.length * target.access.size, 64):
+                out.call("prefetch.p0", None, out.offset(addresses[0], line), i32(0), i32(3), i32(1))
+        return addresses
     # Going through memory is quicker than taking sixteen lanes out of a register.
     row = out.slot(offsets := target.byte(first))
     out.lines.append(f"store volatile {offsets}, {row.pointer}")
