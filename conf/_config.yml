@@ -36,11 +36,9 @@ sphinx:
     pygments_style: none
     highlight_language: none
     myst_heading_anchors: 4
-    # Local copies of what draws a notebook's widgets.
+    # Draws a notebook's widgets from local files, where MyST-NB would use a CDN.
     nb_ipywidgets_js:
-      vendor/require.js: {defer: defer}
       workbench-widgets.js: {defer: defer}
-      vendor/embed-amd.js: {defer: defer}
     nb_merge_streams: true
     nb_execution_show_tb: true
     suppress_warnings: [myst.domains, etoc.glob]

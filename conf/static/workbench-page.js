@@ -10,15 +10,15 @@
   ilref.loadWorkbench = () => (loading ??= loadWorkbench(fetchSources));
 
   function stateOf({ dataset }) {
-    const { source, target, run, optimize } = dataset;
-    return { source, target, optimize: optimize !== "false", arguments: JSON.parse(run) };
+    const { source, target, run, optimize, format } = dataset;
+    return { source, target, format, optimize: optimize !== "false", arguments: JSON.parse(run) };
   }
 
   for (const playground of document.querySelectorAll(".playground")) {
     const example = playground.querySelector(".il-example");
     ilref.loadWorkbench().then(({ openPlayground }) => {
       playground.replaceChildren();
-      openPlayground(playground, { ...stateOf(example), target: "" });
+      openPlayground(playground, { ...stateOf(example), target: "", format: "auto" });
     });
   }
 

@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from tokenize import TokenError
 from typing import Any
 
@@ -13,10 +14,10 @@ from ilref.cli import terminal
 from ilref.errors import error
 from ilref.manual.tables import table
 from ilref.sim.values import parse_value
-from ilref.workbench.results import number_text
+from ilref.workbench.results import TYPES, format_of, number_text, viewed
 
 Array = NDArray[Any]
-VIEWS = {"float": np.float32, "int": np.int32, "uint": np.uint32, "hex": np.uint32, "double": np.float64}
+_SHOW_COMMENT = re.compile(r"^[ \t]*+;[ \t]*+show:(.*)", re.MULTILINE | re.IGNORECASE)
 MOST_ROWS = 64
 
 
@@ -35,6 +36,25 @@ def save(path: str, array: Array) -> None:
         np.save(file, array)
 
 
+def show_comment(expect: Mapping[str, str]) -> str:
+    """The line that makes `ilref run` print the results that an example is about, in their types."""
+    words = [f"{name}={format_of(value)}".removesuffix("=auto") for name, value in expect.items()]
+    return f"; show: {' '.join(words)}\n" if words else ""
+
+
+def shown_in(source: str) -> list[str]:
+    return [word for line in _SHOW_COMMENT.findall(source) for word in line.split()]
+
+
+def views_of(words: Iterable[str], view: str | None) -> dict[str, str | None]:
+    """A view for each `NAME` or `NAME=VIEW`. The `view` that is given for all of them wins."""
+    views = {name: view or own.lower() or None for name, _, own in (word.partition("=") for word in words)}
+    for name, own in views.items():
+        if own and own not in TYPES:
+            raise error("bad-binding", f"{name} cannot be shown as {own!r}", suggestion=f"try {', '.join(TYPES)}")
+    return views
+
+
 def chosen(result: Mapping[str, Array], name: str, view: str | None) -> Array:
     """A result such as `g` or `o0.xy`, with its bits read as `view` says."""
     buffer, _, lanes = name.partition(".")
@@ -46,9 +66,9 @@ def chosen(result: Mapping[str, Array], name: str, view: str | None) -> Array:
             array = array.view(array.dtype if array.itemsize == 4 else np.uint32)
             rows = array if array.shape[-1] == 4 else array.reshape(-1, 4)
             array = rows.take(["xyzw".index(lane) for lane in lanes], axis=-1)
-        if view and array.shape[-1] * array.itemsize % np.dtype(VIEWS[view]).itemsize:
+        if view and array.shape[-1] * array.itemsize % np.dtype(TYPES[view]).itemsize:
             array = array.reshape(-1)
-        return array.view(VIEWS[view]) if view else array
+        return array.view(TYPES[view]) if view else array
     except ValueError:
         raise error(
             "bad-binding", f"{name} does not divide into {view or 'lanes'}: it has {array.nbytes} bytes"
@@ -56,6 +76,7 @@ def chosen(result: Mapping[str, Array], name: str, view: str | None) -> Array:
 
 
 def lines(name: str, array: Array, view: str | None, is_whole: bool) -> Iterator[str]:
+    array = array if view else viewed(array, "auto")
     shown = table(name, array, array.size if is_whole else MOST_ROWS, is_hex=view == "hex")
     yield f"{terminal.paint(name, 'bold')}  {terminal.paint(shown.shape, 'dim')}"
     label_width = max((len(label) for label, _ in shown.rows), default=0)

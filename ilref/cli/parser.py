@@ -32,10 +32,13 @@ def command_parser(name: str) -> argparse.ArgumentParser:
 
 
 def dispatch(words: list[str]) -> int:
-    if not words or words[0] not in command_names():
+    if words[:1] in ([], ["help"]):
+        words = [*words[1:2], "--help"]
+    if words[0] not in command_names():
         top = _top_parser()
-        top.parse_args(words[:1] or ["--help"])
-        top.error("name a command first")
+        if words[0].startswith("-"):
+            top.parse_args(words[:1])
+        top.error(f"there is no command {words[0]!r}; {_advice(words[0])}")
     parser = command_parser(words[0])
     arguments = parser.parse_intermixed_args(words[1:])
     arguments.parser = parser
@@ -47,6 +50,17 @@ def dispatch(words: list[str]) -> int:
         has_place = any(found.line for found in failure.diagnostics)
         terminal.report(failure.diagnostics, display_name(arguments.file) if has_place and "file" in arguments else "")
         return 1
+
+
+def _advice(word: str) -> str:
+    from difflib import get_close_matches
+
+    from ilref.spec.names import resolve
+
+    if resolve(word):
+        return f"try `ilref lookup {word}`"
+    near = get_close_matches(word.lower(), command_names(), 1, cutoff=0.5)
+    return f"did you mean `{near[0]}`?" if near else "`ilref help` lists them"
 
 
 def _module(name: str) -> ModuleType:

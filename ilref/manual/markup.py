@@ -61,6 +61,8 @@ def named_in_prose(code: str) -> str | None:
     word, _, operands = code.partition(" ")
     if word.partition(".")[0] == "dst" or word.startswith("-") or (operands and "," not in operands):
         return None  # In a sentence `dst` is an operand and `-O0` an option, whatever else has those names.
+    if word == "aL":
+        return "field/AL"  # IL reads it as a spelling of `a0`, but a sentence means the loop index.
     found = names.resolve_word(word, None if word[:1].isupper() else "il")
     if found and found.startswith("register/") and store.record(found).get("class") != "cal":
         # `i0` in a sentence is a binding, not the graphics register `i#`.
@@ -102,10 +104,13 @@ class Page:
             origin = origins[number - 1] if number <= len(origins) else 0
             style = "line hll" if number in marked else "line"
             yield f'<span class="{style}" data-line="{origin}">' if origin else f'<span class="{style}">'
-            for text, kind, found in line:
-                # A long declaration wraps between its suffixes.
-                yield "<wbr>" if kind == "na" and text.startswith("_") else ""
-                yield self.link(found, text, "" if kind in ("w", "p") else kind)
+            # A long declaration wraps between its suffixes, and an optional one takes its bracket along.
+            parts = (
+                ("<wbr>" if kind == "na" and text.startswith("_") else "")
+                + str(self.link(found, text, "" if kind in ("w", "p") else kind))
+                for text, kind, found in line
+            )
+            yield "".join(parts).replace("[<wbr>", "<wbr>[")
             yield "\n</span>"
 
     def prose(self, markdown: str) -> Markup:

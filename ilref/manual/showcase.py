@@ -43,7 +43,7 @@ def showcase(record_id: str) -> Showcase:
         except Error as fault:
             found.faults.append(f"{example.get('title', '')}\n{fault}")
     compiled = [example for example in found.examples if example.compiled]
-    if compiled and record["kind"] in ("instruction", "register") and record.get("family") != "declaration":
+    if compiled and record["kind"] in ("instruction", "register") and not _is_declaration(record):
         found.translations = {family: _translate(record, compiled, target) for family, (_, target) in FAMILIES.items()}
     found.listings = [translation(example, lines_naming(record_id, example)) for example in compiled]
     found.listings += [each for each in found.translations.values() if isinstance(each, Translation)]
@@ -58,8 +58,12 @@ def lines_naming(record_id: str, example: Shown) -> set[int]:
     return {
         number
         for number, ids in enumerate(named, 1)
-        if record_id in ids and not (record_id.startswith("register/") and ids[0].startswith("instruction/dcl"))
+        if record_id in ids and not (record_id.startswith("register/") and _is_declaration(store.record(ids[0])))
     }
+
+
+def _is_declaration(record: Record) -> bool:
+    return record.get("family") == "declaration"
 
 
 def _translate(record: Record, examples: list[Shown], target: str) -> Translation | str:

@@ -10,6 +10,7 @@ from ilref.kernel import Kernel
 from ilref.manual.tables import Table, table
 from ilref.sim.values import parse_value
 from ilref.spec.store import Record
+from ilref.workbench.results import format_of
 
 MOST_ROWS = 16
 LAUNCH_KEYS = ("domain", "groups", "group_size")
@@ -30,6 +31,7 @@ class Shown:
     language: str = "il"
     target: str = ""
     optimize: bool = True
+    format: str = "auto"  # How a workbench should read the results.
     run: Record = field(default_factory=dict)
     compiled: Listing | None = None
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -55,6 +57,8 @@ def show(example: Record, optimize: bool = True) -> Shown:
         shown.target = outcome.kernel.target
         if shown.language == "il" and outcome.kernel.chip.family != "gcn" and "fails" not in example:
             shown.compiled = listing_of(outcome.kernel)
+    if len(formats := set(map(format_of, example.get("expect", {}).values()))) == 1:
+        (shown.format,) = formats
     shown.inputs = [_input(name, value) for name, value in shown.run.items() if name not in LAUNCH_KEYS]
     shown.results = [
         table(name, array, MOST_ROWS, like=example["expect"][name]) for name, array in outcome.observed.items()

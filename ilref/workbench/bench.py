@@ -64,8 +64,11 @@ class Bench:
 
     def warm_up(self) -> None:
         """Imports and fills what the first real request would otherwise wait for."""
+        from ilref.workbench.lessons import figures
+
         for view in VIEWS:
             self.respond(json.dumps({"state": {"source": _SAMPLE, "view": view}}))
+        figures.warm_up()
 
     def _try(self, request: Mapping[str, Any]) -> tuple[State, Trial]:
         state = read_state(field(request, "state", {}))

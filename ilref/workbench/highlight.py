@@ -22,9 +22,18 @@ _ISA_HEAD = re.compile(r"(\s*\d+\b)?(\s*[xyzwt]:)?(\s*)([A-Z]\w*+(?![(]|.*=))?")
 # Each group is named after its class.
 _ISA_OPERAND = re.compile(
     r"(?P<c1>;.*)|(?P<no>(?<=\w\()(?![RT]\d)[A-Z]\w*(?=[:)]))|(?P<nl>\.[xyzw01_]{1,4}\b)"
-    r"|(?P<nv>(?:[RTC]\d+|SR\d+|P[VS]\d*|KC\d|[RC](?=\[)|____)\b)|(?P<na>[A-Z]\w*)"
+    r"|(?P<nv>(?:[RTCtsi]\d+|fc\d+|SR\d+|P[VS]\d*|KC\d|[RC](?=\[)|____|(?<=[(!])p)\b)"
+    r"|(?P<na>[A-Z]\w*|(?<=\.)pop\b)"
     r"|(?P<m>0[xX][0-9a-fA-F]+|\d+\.?\d*(?:[eE][-+]?\d+)?f?)|[a-z_]\w*|\s+|."
 )
+
+# These differ from other names only in case, as `t0` does from `T0`, or are written nowhere but in a listing.
+_LOWER_CASE_FIELDS = {
+    **dict.fromkeys("ts", "field/RESOURCE_ID"),
+    "i": "field/CF_CONST",
+    "p": "field/UPDATE_PRED",
+    "pop": "field/QA",
+}
 
 
 @lru_cache(1 << 15)
@@ -62,6 +71,8 @@ def _isa(line: str) -> Iterator[Piece]:
 def _isa_word(word: str, style: str) -> list[Piece]:
     if len(word) > names.LONGEST_LINE:
         return [(word, style, None)]
+    if field := _LOWER_CASE_FIELDS.get(word.rstrip(names.DIGITS)):
+        return [(word, style, field)]
     whole, parts = names.resolve_word(word, "isa"), names.split_word(word, "isa")
     if any(found for _, found in parts[1:]):
         return [(part, style, found or whole) for part, found in parts]

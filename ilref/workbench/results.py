@@ -26,6 +26,14 @@ def number_text(value: Any, is_hex: bool = False) -> str:
     return str(value).removesuffix(".0")
 
 
+def format_of(expected: str) -> str:
+    """How to read a result that an example expects to be, say, `u32:[1, 2]`."""
+    kind = expected.partition(":")[0]
+    if kind in ("hex", "raw", "i64", "u64") or "0x" in expected:
+        return "hex"
+    return {"f32": "float", "f64": "double", "i32": "int", "u32": "uint"}.get(kind, "auto")
+
+
 def results(result: Result, state: State, grid: Grid) -> list[dict[str, Any]]:
     """What the kernel wrote; a buffer that it only read comes back read-only."""
     width = grid.extent[0] * (grid.group_size or (1,))[0]

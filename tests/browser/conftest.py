@@ -8,20 +8,34 @@ import functools
 import http.server
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+from ilref.manual.server import Server
+
+expect.set_options(timeout=60_000)  # Pyodide is slow to start on a busy machine.
 FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+LAB_OPTIONS = [
+    *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--LabApp.extension_manager=readonly"),
+    *("--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"),
+]
+
+
+def unavailable(hint):
+    """CI must run every test. Anyone else gets a skip that says what is missing."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(hint)
 
 
 @pytest.fixture(scope="session")
@@ -64,13 +78,53 @@ def static_url(site, tmp_path_factory):
         server.shutdown()
 
 
+@pytest.fixture
+def static(site, static_url):
+    """The same address, for a test that runs kernels there."""
+    if json.loads((site / "_static" / "engine.json").read_text())["kind"] != "pyodide":
+        unavailable("the site was built without Pyodide: `ilref book DIR --only index` says how to add it")
+    return static_url
+
+
+@pytest.fixture(scope="session")
+def served(site):
+    """The manual's address on ilref's own server."""
+    with Server(0) as server:
+        server.site = site
+        threading.Thread(target=server.serve_forever).start()
+        yield server.url
+        server.shutdown()
+
+
+@pytest.fixture(params=["served", "static"])
+def url(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def lab_url(tmp_path):
+    """Starts `ilref lab` on `tmp_path`, and gives the address of a notebook there from its name."""
+    token, runtime = secrets.token_hex(), tmp_path / "runtime"
+    folders = {"JUPYTER_RUNTIME_DIR": runtime, "JUPYTER_CONFIG_DIR": tmp_path / "config", "IPYTHONDIR": tmp_path / "ip"}
+    environment = os.environ | {name: str(path) for name, path in folders.items()} | {"JUPYTER_TOKEN": token}
+    with subprocess.Popen([sys.executable, "-m", "ilref", "lab", tmp_path, "--", *LAB_OPTIONS], env=environment) as lab:
+        try:
+            for _ in range(900):
+                if list(runtime.glob("jpserver-*-open.html")) or lab.poll() is not None:
+                    break
+                time.sleep(0.1)
+            port = json.loads(next(runtime.glob("jpserver-*.json")).read_text())["port"]
+            yield lambda name: f"http://127.0.0.1:{port}/doc/tree/{name}.ipynb?token={token}"
+        finally:
+            lab.terminate()
+
+
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
         path = os.environ.get("ILREF_CHROMIUM") or shutil.which("chromium") or playwright.chromium.executable_path
         if not os.path.exists(path):
-            stop = pytest.fail if os.environ.get("CI") else pytest.skip
-            stop("there is no Chromium: install it, or run `playwright install chromium`")
+            unavailable("there is no Chromium: install it, or run `playwright install chromium`")
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 

@@ -1,29 +1,18 @@
 """The tutorials' widgets, in the built manual and in the JupyterLab that `ilref lab` starts."""
 
-import json
-import os
-import secrets
-import subprocess
-import sys
-import time
-
 import pytest
 from playwright.sync_api import expect
 
 from ilref.spec.prose import DATA
-from tests.browser import test_workbench
 
-# The manual on `ilref serve`, and on a plain file server with Pyodide.
-served, static, url = test_workbench.served, test_workbench.static, test_workbench.url
 SAMPLERS, CORNERS = "04-textures-and-samplers", "05-three-corners"
-PATIENCE = {"timeout": 45_000}
 
 
 def visit(page, root, name):
     """Waits for every widget, since each one that appears moves those below it."""
     page.goto(f"{root}notebooks/{name}.html")
     kernels = (DATA / "notebooks" / f"{name}.ipynb").read_text().count('"%%il')
-    expect(page.locator(".workbench .cm-content")).to_have_count(kernels, **PATIENCE)
+    expect(page.locator(".workbench .cm-content")).to_have_count(kernels)
     expect(page.locator(".verdict")).to_contain_text("Not yet")
     expect(page.locator(".widget-html-content > *:visible").first).to_be_visible()
 
@@ -41,9 +30,9 @@ def drag(page, name, right, down):
 
 def drive_sampler(page):
     figure = page.locator("[data-figure=sampler]")
-    expect(figure.locator(".reading")).to_contain_text("(1.875, 1.125)", **PATIENCE)
+    expect(figure.locator(".reading")).to_contain_text("(1.875, 1.125)")
     drag(page, "point", 1.125, 0.875)
-    expect(figure.locator(".reading")).to_contain_text("(3, 2)", **PATIENCE)
+    expect(figure.locator(".reading")).to_contain_text("(3, 2)")
     expect(figure.locator(".weight")).to_have_text(["25%"] * 4)
     expect(figure.locator("output")).to_have_text("95")
 
@@ -65,7 +54,7 @@ def solve_samplers(page):
         page.keyboard.press("End")
         page.keyboard.press("Shift+Home")
         page.keyboard.insert_text(f"{typed} r0.xy, vWinCoord0.xy, l0.xy")
-        expect(page.locator(".verdict")).to_contain_text(said, **PATIENCE)
+        expect(page.locator(".verdict")).to_contain_text(said)
         expect(line).to_contain_text(f"{typed} r0")
 
 
@@ -90,7 +79,7 @@ def test_the_three_corners_can_be_dragged(page, served):
     figure = page.locator("[data-figure=corners]")
     given, made = (figure.locator("svg").nth(n).locator("rect") for n in (0, 1))
     figure.get_by_role("button", name="Copy").click()
-    expect(figure.locator("output")).to_have_text(["(0.5, 0.5)", "(7.5, 7.5)"], **PATIENCE)
+    expect(figure.locator("output")).to_have_text(["(0.5, 0.5)", "(7.5, 7.5)"])
 
     drag(page, "ll", 8, -8)
     expect(figure.locator(".reading")).to_contain_text("ul = (0, 0), ll = (8, 0), lr = (8, 8)")
@@ -118,35 +107,13 @@ def test_a_page_shows_every_widget_and_offers_its_notebook(page, static_url, pat
     assert page.request.get(address).body() == path.read_bytes()
 
 
-@pytest.fixture
-def lab_url(tmp_path):
-    token, runtime = secrets.token_hex(), tmp_path / "runtime"
-    folders = {"JUPYTER_RUNTIME_DIR": runtime, "JUPYTER_CONFIG_DIR": tmp_path / "config", "IPYTHONDIR": tmp_path / "ip"}
-    command = [
-        *(sys.executable, "-m", "ilref", "lab", "mine", "--", "--no-browser", "--allow-root", "--ip=127.0.0.1"),
-        *("--port=0", "--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"),
-        "--LabApp.extension_manager=readonly",
-    ]
-    environment = os.environ | {name: str(path) for name, path in folders.items()} | {"JUPYTER_TOKEN": token}
-    with subprocess.Popen(command, cwd=tmp_path, env=environment) as lab:
-        try:
-            for _ in range(900):
-                if list(runtime.glob("jpserver-*-open.html")) or lab.poll() is not None:
-                    break
-                time.sleep(0.1)
-            port = json.loads(next(runtime.glob("jpserver-*.json")).read_text())["port"]
-            yield f"http://127.0.0.1:{port}/doc/tree/{SAMPLERS}.ipynb?token={token}"
-        finally:
-            lab.terminate()
-
-
 def test_a_tutorial_works_in_jupyterlab(page, lab_url):
     page.set_viewport_size({"width": 1400, "height": 5000})  # JupyterLab draws only the cells in view.
-    page.goto(lab_url)
-    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible(**PATIENCE)
+    page.goto(lab_url(SAMPLERS))
+    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator('.lm-Menu-item[data-command="runmenu:run-all"]').click()
-    expect(page.locator(".verdict")).to_be_visible(**PATIENCE)
+    expect(page.locator(".verdict")).to_be_visible()
     drive_sampler(page)
     choose_wrap(page)
     solve_samplers(page)

@@ -3,40 +3,17 @@
 import base64
 import json
 import re
-import threading
 import zlib
 
 import pytest
 from playwright.sync_api import expect
 
 import ilref
-from ilref.manual.server import Server
 from tests.workbench.kernels import BRANCH, ENDLESS, RUNAWAY_INPUTS, SQUARE, SQUARE_INPUTS
 
-expect.set_options(timeout=60_000)  # Pyodide is slow to start on a busy machine.
 ADD = re.compile(r"\bADD\b")
 PLAYGROUND = "tools/playground.html"
 MARKUP = "<img src=x onerror=document.title='broken'>"
-
-
-@pytest.fixture(scope="module")
-def served(site):
-    with Server(0) as server:
-        server.site = site
-        threading.Thread(target=server.serve_forever).start()
-        yield server.url
-        server.shutdown()
-
-
-@pytest.fixture
-def static(site, static_url):
-    assert json.loads((site / "_static" / "engine.json").read_text())["kind"] == "pyodide", "Pyodide could not be had"
-    return static_url
-
-
-@pytest.fixture(params=["served", "static"])
-def url(request):
-    return request.getfixturevalue(request.param)
 
 
 def link(url, **state):

@@ -1,14 +1,6 @@
 """The widget in a real JupyterLab, and in a notebook's page of the built manual."""
 
-import json
-import os
-import secrets
-import subprocess
-import sys
-import time
-
 import nbformat
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_workbench import lane_x
@@ -21,38 +13,16 @@ CELLS = [
 ]
 
 
-@pytest.fixture
-def notebook_url(tmp_path):
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in CELLS])
-    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(notebook, tmp_path / "test.ipynb")
-    token, runtime = secrets.token_hex(), tmp_path / "runtime"
-    folders = {"JUPYTER_RUNTIME_DIR": runtime, "JUPYTER_CONFIG_DIR": tmp_path / "config", "IPYTHONDIR": tmp_path / "ip"}
-    command = [
-        *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
-        *("--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"),
-        "--LabApp.extension_manager=readonly",
-    ]
-    environment = os.environ | {name: str(path) for name, path in folders.items()} | {"JUPYTER_TOKEN": token}
-    with subprocess.Popen(command, cwd=tmp_path, env=environment) as lab:
-        try:
-            for _ in range(900):
-                if list(runtime.glob("jpserver-*-open.html")) or lab.poll() is not None:
-                    break
-                time.sleep(0.1)
-            port = json.loads(next(runtime.glob("jpserver-*.json")).read_text())["port"]
-            yield f"http://127.0.0.1:{port}/doc/tree/test.ipynb?token={token}"
-        finally:
-            lab.terminate()
-
-
 def run_cell(page, text):
     page.locator(".jp-InputArea .cm-line", has_text=text).click()
     page.keyboard.press("Control+Enter")
 
 
-def test_the_widget_and_python_follow_each_other_in_jupyterlab(page, notebook_url):
-    page.goto(notebook_url)
+def test_the_widget_and_python_follow_each_other_in_jupyterlab(page, lab_url, tmp_path):
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in CELLS])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, tmp_path / "test.ipynb")
+    page.goto(lab_url("test"))
     expect(page.locator("#jp-main-statusbar").get_by_text("| Idle")).to_be_visible()
     run_cell(page, "%load_ext")
     expect(page.locator(".jp-InputPrompt").first).to_have_text("[1]:")
@@ -73,9 +43,9 @@ def test_the_widget_and_python_follow_each_other_in_jupyterlab(page, notebook_ur
     expect(lane_x(page)).to_have_text(["40", "60", "100"])
 
 
-def test_a_built_notebook_shows_its_result_and_stays_editable(page, site, static_url):
+def test_a_built_notebook_shows_its_result_and_stays_editable(page, site, static):
     first = min((site / "notebooks").glob("*.html"))
-    page.goto(f"{static_url}notebooks/{first.name}")
+    page.goto(f"{static}notebooks/{first.name}")
     workbench = page.locator(".workbench").first
     expect(workbench.locator(".output").first).to_be_visible()
     assert not page.workers

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests.isa.test_containers import GSH, OPENCL
+from tests.sim.test_opencl import opencl_kernel
 
 INPUT = ("domain=2,1", "i0=f32:[[2, 3]]")
 SQUARES = [[[4, 5, 6, 7], [9, 10, 11, 12]]]
@@ -142,3 +143,50 @@ def test_disasm_lists_each_shader_of_a_gsh_file(ilref):
 def test_disasm_shows_the_isa_or_the_il_of_an_opencl_binary(ilref):
     assert "END_OF_PROGRAM" in ilref("disasm", "-", stdin=OPENCL).out
     assert "\nil_" in ilref("disasm", "-", "--il", stdin=OPENCL).out
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "right"),
+    [
+        ("compile", "square.isa", "asm"),
+        ("fmt", "two.gsh", "disasm"),
+        ("asm", "square.il", "compile"),
+        ("disasm", "square.il", "compile"),
+    ],
+)
+def test_the_wrong_kind_of_file_names_the_right_command(ilref, command, name, right):
+    ilref("compile", "square.il", "-o", "square.isa")
+    Path("two.gsh").write_bytes(GSH)
+    finished = ilref(command, name)
+    assert (finished.status, finished.err.count("error:")) == (1, 1)
+    assert f"`ilref {right}`" in finished.err
+
+
+def test_check_takes_a_listing(ilref):
+    listing = ilref("compile", "square.il").data
+    assert ilref("check", "-", stdin=listing) == (0, b"", "")
+    assert "[unknown-opcode]" in ilref("check", "-", stdin=listing.replace(b"SAMPLE", b"SIMPLE")).err
+
+
+def test_asm_knows_a_wii_u_shader(ilref):
+    shader = b'; $MODE = "UniformRegister"\n00 EXP_DONE: PIX0, R0\nEND_OF_PROGRAM'
+    assert ilref("asm", "-", "--json", stdin=shader).json["target"] == "rv770"
+
+
+def test_run_launches_an_opencl_kernel_by_its_arguments(ilref):
+    source = "\n".join(opencl_kernel(11).source_lines).encode()
+    words = ["global_size=4", "local_size=2", "x=f32:[1,2,3,4]", "y=f32:zeros(4)", "tile=8"]
+    finished = ilref("run", "-", *words, 'arguments={"level":3}', "--json", stdin=source)
+    assert finished.json["results"] == {"y": [12, 9, 6, 3]}
+
+
+def test_a_comment_chooses_what_is_shown_unless_the_command_line_does(ilref):
+    source = b"; show: o0.x=hex\r\n" + Path("square.il").read_bytes()
+    assert ilref("run", "-", *INPUT, stdin=source).out.split()[-2:] == ["0x40800000", "0x41100000"]
+    assert ilref("run", "-", *INPUT, "--show", "o0.y", stdin=source).out.split()[-2:] == ["5", "10"]
+    assert ilref("run", "-", *INPUT, "--show", "o0=octal", stdin=source).status == 1
+
+
+def test_small_integers_are_not_printed_as_denormals(ilref):
+    source = b"il_ps_2_0\ndcl_output_generic o0\ndcl_literal l0, 1, 2, -3, 0\nmov o0, l0\nend"
+    assert ilref("run", "-", "domain=1,1", stdin=source).out.split()[-4:] == ["1", "2", "-3", "0"]

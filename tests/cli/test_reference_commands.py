@@ -1,11 +1,13 @@
 import sys
 
 import jsonschema
+import numpy as np
 import pytest
 
 from ilref.cli import terminal
 from ilref.cli.entry_text import entry_data, entry_lines
 from ilref.cli.parser import command_names
+from ilref.sim.values import parse_value
 from ilref.spec import names, store
 from ilref.spec.entries import Entry
 from ilref.spec.prose import DATA
@@ -51,6 +53,26 @@ def test_an_example_can_be_piped_into_run(ilref):
     results = ilref("run", "-", "--json", stdin=ilref("lookup", "mul", "--example").data).json["results"]
     assert results["o1"] == [[[6, -0.5, "nan", "inf"]]]
     assert ilref("lookup", "mul", "-n", "99").status == 1
+
+
+@pytest.mark.parametrize("name", ["udiv", "dadd"])
+def test_a_piped_example_prints_its_results_in_their_own_type(ilref, name):
+    expect = ilref("lookup", name, "--json").json["examples"][0]["expect"]
+    results = ilref("run", "-", "--json", stdin=ilref("lookup", name, "--example").data).json["results"]
+    assert list(results) == list(expect)
+    for key, value in expect.items():
+        np.testing.assert_array_equal(np.ravel(results[key]).astype(float), parse_value(value).ravel())
+
+
+@pytest.mark.parametrize(("word", "advice"), [("lookpu", "mean `lookup`"), ("mul", "ilref lookup mul"), ("zq", "help")])
+def test_an_unknown_command_gets_advice(ilref, word, advice):
+    finished = ilref(word)
+    assert finished.status == 2
+    assert advice in finished.err
+
+
+def test_help_is_a_command_too(ilref):
+    assert ilref("help", "run") == ilref("run", "--help")
 
 
 def test_search(ilref):

@@ -1,5 +1,6 @@
 import html
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from pygments.token import Keyword
 
 from ilref.manual.lexers import ILLexer, ISALexer
 from ilref.manual.markup import Page, lines_of
-from ilref.manual.showcase import showcase
+from ilref.manual.showcase import lines_naming, showcase
 from ilref.manual.tables import table
 
 PAGE = Page("../")
@@ -28,6 +29,28 @@ def test_each_part_of_an_il_line_links_to_its_entry():
 def test_a_compound_isa_word_links_to_both_its_opcodes():
     found = links(PAGE.listing("03 MEM_RAT_CACHELESS_STORE_RAW: RAT(1)[R1], R0", "isa"))
     assert found[:2] == ["isa/MEM_RAT_CACHELESS", "isa/RAT_STORE_RAW"]
+
+
+@pytest.mark.parametrize(
+    ("line", "fields"),
+    [
+        ("0  SAMPLE T0, R0.xy00, t0, s0", ["T", "R", "RESOURCE_ID", "RESOURCE_ID"]),
+        ("0  VFETCH R2, R2.x, fc153", ["R", "R", "FC"]),
+        ("02 ENDLOOP i0", ["CF_CONST"]),
+        ("t: MOV R2.x, QA.pop (!p)", ["R", "QA", "QA", "UPDATE_PRED"]),
+    ],
+)
+def test_lower_case_fields_of_a_listing_link_too(line, fields):
+    assert links(PAGE.listing(line, "isa"))[1:] == [f"field/{name}" for name in fields]
+
+
+def test_prose_tells_the_loop_index_and_options_from_registers():
+    assert links(PAGE.prose("`aL`, `-O0`")) == ["field/AL"]
+
+
+def test_dclass_uses_its_registers_and_a_declaration_does_not():
+    example = SimpleNamespace(source="dcl_literal l0, 1, 1, 1, 1\ndclass r0.x, r1.xy, l0.x", language="il")
+    assert lines_naming("register/l#", example) == {2}
 
 
 def test_prose_links_names_but_not_lanes_numbers_or_bindings():

@@ -1,4 +1,5 @@
-"""The guide: every question can be found, every link has a target, and every command works.
+"""The guide: every question can be found, every link has a target, and every command works. So does the Python
+in the guide and in the pages on tools.
 
 The `il-example` blocks are checked by the book's build.
 """
@@ -17,7 +18,8 @@ from ilref.spec import names
 from ilref.spec.prose import anchor, prose_files, sections
 
 QUESTIONS = "guide/questions"
-GUIDE = {page: path.read_text(encoding="utf-8") for page, path in prose_files().items() if page.startswith("guide/")}
+BOOK = {page: path.read_text(encoding="utf-8") for page, path in prose_files().items() if path.suffix == ".md"}
+GUIDE, TOOLS = ({page: text for page, text in BOOK.items() if page.startswith(part)} for part in ("guide/", "tools/"))
 # The questions as people put them, in the order of the page, whose headings use other words.
 ASKED = Path(__file__).with_name("questions.txt").read_text(encoding="utf-8").splitlines()
 ANSWERS = dict(re.findall(r"^### (.+)\n((?s:.*?))(?=^##|\Z)", GUIDE[QUESTIONS], re.MULTILINE))
@@ -47,8 +49,8 @@ def dangling(page, text, addresses):
     return lost + [name for name in entries(text) if names.resolve(name) is None]
 
 
-def blocks(language):
-    fences = (token for text in GUIDE.values() for token in MarkdownIt().parse(text) if token.type == "fence")
+def blocks(language, pages=GUIDE):
+    fences = (token for text in pages.values() for token in MarkdownIt().parse(text) if token.type == "fence")
     return [fence.content for fence in fences if fence.info == language]
 
 
@@ -94,6 +96,6 @@ def test_a_command_works(line):
     assert output.startswith(comment.strip().partition(",")[0])
 
 
-@pytest.mark.parametrize("source", blocks("python"), ids=lambda _: "block")
+@pytest.mark.parametrize("source", blocks("python", GUIDE | TOOLS), ids=lambda _: "block")
 def test_python_holds_what_it_asserts(source):
     exec(source, {})

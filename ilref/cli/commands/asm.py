@@ -6,7 +6,7 @@ It reads AMD's style and the Wii U homebrew style. A broken hardware rule is a w
 from argparse import ArgumentParser, Namespace
 
 import ilref
-from ilref.cli import compiling, files
+from ilref.cli import compiling, files, forms
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,7 +20,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from ilref.isa.footer import target_of
 
-    listing = files.as_text(files.read(arguments.file))
-    kernel = ilref.assemble(listing, arguments.target or target_of(listing) or "cypress", arguments.strict)
+    data = files.read(arguments.file)
+    listing = files.as_text(data)
+    with forms.expecting(data, "listing"):
+        kernel = ilref.assemble(listing, arguments.target or target_of(listing) or "cypress", arguments.strict)
     compiling.write_kernel(arguments, kernel, is_binary=True)
     return 0

@@ -1,14 +1,15 @@
-"""Report every error and warning in IL kernels."""
+"""Report every error and warning in kernels and listings."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 
 import ilref
-from ilref.cli import files, terminal
+from ilref.cli import files, forms, terminal
+from ilref.errors import Diagnostic, Error
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("names", metavar="FILE", nargs="+", help="IL text or tokens; - reads standard input")
+    parser.add_argument("names", metavar="FILE", nargs="+", help="IL, a listing or a binary; - reads standard input")
     files.add_target(parser)
     parser.add_argument("--strict", action="store_true", help="exit with 1 for a warning too")
     files.add_json(parser)
@@ -17,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     is_sound, listed = True, []
     for name in arguments.names:
-        diagnostics = ilref.check(files.read(name), arguments.target)
+        diagnostics = _findings(files.read(name), arguments.target)
         is_sound &= not any(found.severity == "error" or arguments.strict for found in diagnostics)
         listed += [{"file": files.display_name(name), **found.as_dict()} for found in diagnostics]
         if not arguments.json:
@@ -27,3 +28,14 @@ def run(arguments: Namespace) -> int:
     elif not listed and sys.stdout.isatty():
         print("No errors or warnings.")
     return 0 if is_sound else 1
+
+
+def _findings(data: bytes, target: str | None) -> list[Diagnostic]:
+    """IL comes first, because the other forms need imports that take longer than most checks."""
+    found = ilref.check(data, target)
+    if all(each.severity != "error" for each in found) or forms.evident_form(data) in (None, "il"):
+        return found
+    try:
+        return ilref.load(data, target).warnings
+    except Error as failure:
+        return failure.diagnostics

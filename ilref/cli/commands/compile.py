@@ -7,7 +7,7 @@ ilref compile kernel.il --skip muladd --passes
 from argparse import ArgumentParser, Namespace
 
 import ilref
-from ilref.cli import compiling, files, terminal
+from ilref.cli import compiling, files, forms, terminal
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,7 +22,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    kernel = ilref.compile(files.read(arguments.file), **compiling.compiler_options(arguments))
+    data = files.read(arguments.file)
+    with forms.expecting(data, "il"):
+        kernel = ilref.compile(data, **compiling.compiler_options(arguments))
     if not (arguments.ir or arguments.passes):
         compiling.write_kernel(arguments, kernel, arguments.binary)
         return 0

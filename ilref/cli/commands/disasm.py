@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from ilref.cli import files, terminal
+from ilref.cli import files, forms, terminal
 from ilref.errors import Error, error
 
 if TYPE_CHECKING:
@@ -30,7 +30,8 @@ def run(arguments: Namespace) -> int:
     if not chosen:
         names = ", ".join(program.name for program in programs)
         raise error("bad-container", f"there is no program {arguments.program!r}", suggestion=names and f"try {names}")
-    texts = [_text(program, arguments) for program in chosen]
+    with forms.expecting(data, "container"):
+        texts = [_text(program, arguments) for program in chosen]
     if arguments.json:
         rows = [
             {"name": program.name, "target": arguments.target or program.target, "text": text}

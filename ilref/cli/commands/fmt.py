@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ilref.cli import files
+from ilref.cli import files, forms
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,7 +19,8 @@ def run(arguments: Namespace) -> int:
     from ilref.il.format import format_source, to_tokens
 
     data = files.read(arguments.file)
-    formatted = to_tokens(data) if arguments.tokens else format_source(data).encode()
+    with forms.expecting(data, "il"):
+        formatted = to_tokens(data) if arguments.tokens else format_source(data).encode()
     if not arguments.check:
         files.write(arguments, formatted if arguments.tokens else formatted.decode())
     elif formatted != data:

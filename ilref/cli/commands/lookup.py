@@ -40,11 +40,13 @@ def show(name: str) -> int:
 
 
 def _print_example(name: str, number: int) -> int:
+    from ilref.cli.arrays import show_comment
     from ilref.examples import runnable_text
 
     entry = lookup(name)
     if not 1 <= number <= len(entry.examples):
         count = len(entry.examples)
         raise error("unknown-entry", f"`{entry.name}` has {count or 'no'} example{'' if count == 1 else 's'}")
-    terminal.print_lines(terminal.listing(runnable_text(entry.examples[number - 1].record)))
+    example = entry.examples[number - 1].record
+    terminal.print_lines(terminal.listing(show_comment(example.get("expect", {})) + runnable_text(example)))
     return 0

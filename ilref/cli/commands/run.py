@@ -3,6 +3,7 @@
   ilref run kernel.il domain=4,1 'i0=f32:[[1,2,3,4]]'
   ilref run kernel.il groups=16 uav0=data.npy --save uav0=sorted.npy
   ilref run kernel.il groups=16 uav0=data.npy --sanitize
+  ilref run opencl.bin global_size=1024 input=a.npy 'output=f32:zeros(1024)' n=1024
   ilref run kernel.il domain=4,1 --trace --work-item 2
 
 Arguments may also stand in the kernel, in comments such as `; run: domain=4,1`. Those on the command line win.
@@ -11,7 +12,7 @@ Arguments may also stand in the kernel, in comments such as `; run: domain=4,1`.
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING, Any
 
 from ilref.cli import compiling, files, terminal
@@ -44,7 +45,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--work-item", type=int, metavar="N", help="whose registers the trace shows; implies --trace")
     parser.add_argument("--max-steps", type=files.positive, metavar="N", help="where the trace ends")
     parser.add_argument("--as", dest="view", choices=VIEWS, help="how to read the bits of the results")
-    parser.add_argument("--show", metavar="NAME", action="append", help="print only this result, such as g or o0.xy")
+    parser.add_argument("--show", metavar="NAME", action="append", help="print only this result: g, o0.xy, o0=int")
     parser.add_argument("--all", action="store_true", help="print every row of a large result")
     parser.add_argument(
         "--save", metavar="NAME=FILE", action="append", type=assignment, default=[], help="save a result as .npy"
@@ -56,7 +57,7 @@ def configure(parser: ArgumentParser) -> None:
 def assignment(word: str) -> tuple[str, str]:
     name, _, value = word.partition("=")
     if not (name and value):
-        raise ValueError(word)
+        raise ArgumentTypeError(f"{word!r} needs a name, an = and a value, with no spaces between them")
     return name, value
 
 
@@ -67,7 +68,8 @@ def run(arguments: Namespace) -> int:
 
     data = files.read(arguments.file)
     kernel = ilref.load(data, name=arguments.program, **compiling.compiler_options(arguments))
-    given: dict[str, Any] = arguments_in(files.as_text(data))
+    text = files.as_text(data)
+    given: dict[str, Any] = arguments_in(text)
     given |= {name: arrays.read(value) for name, value in arguments.bindings}
     given |= {name: getattr(arguments, name) for name in OPTIONS if getattr(arguments, name)}
     if arguments.trace or arguments.work_item is not None:
@@ -80,16 +82,17 @@ def run(arguments: Namespace) -> int:
     for path, array in [(path, arrays.chosen(result, name, arguments.view)) for name, path in arguments.save]:
         arrays.save(path, array)
     # A buffer that the kernel only read comes back read-only, and is no news.
-    written = [] if arguments.save else [name for name in result if result[name].flags.writeable]
-    shown = {name: arrays.chosen(result, name, arguments.view) for name in arguments.show or written}
+    usual = arrays.shown_in(text) or [name for name in result if result[name].flags.writeable]
+    views = arrays.views_of(arguments.show or ([] if arguments.save else usual), arguments.view)
+    shown = {name: arrays.chosen(result, name, view) for name, view in views.items()}
     if arguments.json:
-        results = {name: arrays.data(array, arguments.view) for name, array in shown.items()}
+        results = {name: arrays.data(array, views[name]) for name, array in shown.items()}
         warnings = [warning.as_dict() for warning in result.warnings]
         terminal.print_json({"target": kernel.target, "results": results, "diagnostics": warnings})
         return 0
     terminal.report(result.warnings, files.display_name(arguments.file))
     for name, array in shown.items():
-        terminal.print_lines(arrays.lines(name, array, arguments.view, arguments.all))
+        terminal.print_lines(arrays.lines(name, array, views[name], arguments.all))
     return 0
 
 

@@ -12,3 +12,9 @@ _FIGURES = {"sampler": sampler.draw, "corners": corners.draw, "verdict": verdict
 def draw(request: Mapping[str, Any]) -> dict[str, Any]:
     """The markup of the request's `figure`, for its `settings`."""
     return {"html": str(_FIGURES[one_of(request, "figure", tuple(_FIGURES))](field(request, "settings", {})))}
+
+
+def warm_up() -> None:
+    """Compiles the kernels behind the figures that are dragged, so that the first drag is as quick as the rest."""
+    sampler.draw(sampler.START)
+    corners.draw(corners.START)
