@@ -42,7 +42,7 @@ def entry_lines(entry: Entry) -> Iterator[str]:
     yield from _section("Suffixes", table([(suffix["form"], _suffix_text(suffix)) for suffix in suffixes_of(record)]))
     yield from _section("Values", table([(value["name"], value.get("doc", "")) for value in record.get("values", ())]))
     yield from _section("Pitfalls", _bullets(record.get("pitfalls", ())))
-    yield from _section("Operation", (f"  {line}" for line in operation_of(record).splitlines()))
+    yield from _section("Operation", _operation(entry))
     yield from _section("Encoding", table(_encodings(entry)))
     if entry.kind == "chip":
         yield from _section("Figures", table([(key.replace("_", " "), str(record[key])) for key in CHIP_KEYS]))
@@ -66,6 +66,14 @@ def _bullets(notes: Iterable[str]) -> Iterator[str]:
 def _suffix_text(suffix: dict[str, str]) -> str:
     choices = [f"{choice} (default)" if choice == suffix["default"] else choice for choice in suffix["choices"]]
     return f"{suffix['meaning']} One of: {', '.join(choices)}." if choices else suffix["meaning"]
+
+
+def _operation(entry: Entry) -> Iterator[str]:
+    """An ISA opcode has no table of operands, so its sources are named here."""
+    lines = operation_of(entry.record).splitlines()
+    if lines and entry.kind == "isa" and (sources := entry.record.get("sources")):
+        yield paint(f"  # Takes {', '.join(f'{name}: {kind}' for name, kind in sources.items())}", "dim")
+    yield from (f"  {line}" for line in lines)
 
 
 def _encodings(entry: Entry) -> list[tuple[str, str]]:

@@ -28,9 +28,9 @@ def harmless(text: str) -> str:
     return text if text.replace("\n", "").isprintable() else text.translate(_UNPRINTABLE)
 
 
-def width() -> int:
+def width(stream: TextIO | None = None) -> int:
     try:
-        return max(NARROWEST, min(WIDEST, os.get_terminal_size(sys.stdout.fileno()).columns or WIDEST))
+        return max(NARROWEST, min(WIDEST, os.get_terminal_size((stream or sys.stdout).fileno()).columns or WIDEST))
     except OSError:
         return WIDEST
 
@@ -41,9 +41,9 @@ def visible_length(text: str) -> int:
     return len(text) - sum(code.index("m") + 2 for code in text.split("\x1b")[1:])
 
 
-def wrapped(text: str, lead: str = "") -> Iterator[str]:
+def wrapped(text: str, lead: str = "", stream: TextIO | None = None) -> Iterator[str]:
     """One paragraph of Markdown. `lead` starts the first line, and the others are indented as far."""
-    indent, limit = visible_length(lead), width()
+    indent, limit = visible_length(lead), width(stream)
     line, length = lead, indent
     for word in inline(text).split():
         size = visible_length(word)
@@ -162,4 +162,7 @@ def report(diagnostics: Iterable[Diagnostic], filename: str = "", stream: TextIO
     stream = stream or sys.stderr
     for found in diagnostics:
         label = f"{found.severity}:"
-        print(harmless(found.render(filename)).replace(label, paint(label, found.severity, stream), 1), file=stream)
+        text = harmless(found.render(filename)).replace(label, paint(label, found.severity, stream), 1)
+        if stream.isatty() and found.suggestion and "\n" not in found.suggestion:
+            text = "\n".join([text.rpartition("\n")[0], *wrapped(found.suggestion, "    ", stream)])
+        print(text, file=stream)

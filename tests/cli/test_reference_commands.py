@@ -125,7 +125,14 @@ def test_a_files_text_cannot_drive_the_terminal(ilref):
 
 @pytest.mark.parametrize(
     ("line", "expected"),
-    [("ilref lo", "lookup\n"), ("ilref lookup whilel", "whileloop\n"), ("ilref run k.il --level ", "il\nisa\n")],
+    [
+        ("ilref lookup vwinc", "vWinCoord\n"),
+        ("ilref explain s", ""),
+        ("ilref explain got", "goto\n"),
+        ("ilref lo", "lookup\n"),
+        ("ilref lookup whilel", "whileloop\n"),
+        ("ilref run k.il --level ", "il\nisa\n"),
+    ],
 )
 def test_completion(ilref, line, expected):
     assert ilref("completion", "bash", f"--line={line}").out == expected

@@ -33,7 +33,9 @@ export function debugView(pane, workbench) {
     const row = !target.closest("a") && target.closest(".row");
     if (row) toggleBreakpoint([...row.parentNode.children].indexOf(row) + 1);
   });
-  fill(pane, el("div.strip", el("span.moves", moves), slider, place, el("label", "Work-item ", item)), code, body);
+  const strip = el("div.strip", el("span.moves", moves), slider, place, el("label", "Work-item ", item));
+  strip.addEventListener("keydown", ({ key }) => key === "F9" && toggleBreakpoint(now.line));
+  fill(pane, strip, code, body);
 
   function update(panel) {
     now = panel;
@@ -115,6 +117,6 @@ function lds({ lds }) {
 }
 
 function summary({ wavefront, inEditor }, { counts, stopped }) {
-  const hint = `Click a ${inEditor ? "line's number" : "line above"} for a breakpoint.`;
+  const hint = `Click a ${inEditor ? "line's number" : "line above"}, or press F9, for a breakpoint.`;
   return el("small", `${wavefront}: divergence left ${percent(counts.idle)} idle. ${hint}`, stopped && el("b.advice", stopped));
 }

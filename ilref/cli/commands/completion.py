@@ -5,6 +5,7 @@ eval "$(ilref completion zsh)"      in ~/.zshrc, after compinit
 ilref completion fish | source      in ~/.config/fish/config.fish
 """
 
+import glob
 from argparse import ArgumentParser, Namespace
 
 from ilref.spec import names, store
@@ -34,9 +35,10 @@ def run(arguments: Namespace) -> int:
         return 0
     # A letter on the end makes an unstarted word count as one.
     *before, last = f"{arguments.line}_".split()
-    for word in sorted(set(_candidates(before[1:], last[:-1]))):
-        if word.startswith(last[:-1]):
-            print(word)
+    started = last[:-1]
+    near = {word for word in _candidates(before[1:], started) if word.lower().startswith(started.lower())}
+    for word in sorted({word for word in near if word.startswith(started)} or near):
+        print(word)
     return 0
 
 
@@ -60,4 +62,6 @@ def _candidates(before: list[str], started: str) -> list[str]:
             for record in names.entry_records()
             for name in (record["name"], *record.get("aliases", ()))
         ]
-    return list(store.records("diagnostic")) if before[0] == "explain" and started else []
+    # The shell completes file names only if nothing is offered.
+    takes_code = before[0] == "explain" and not glob.glob(f"{glob.escape(started)}*")
+    return list(store.records("diagnostic")) if takes_code else []

@@ -31,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
         "bindings",
         metavar="NAME=VALUE",
         nargs="*",
+        default=[],
         type=assignment,
         help="domain=W,H or groups=X,Y,Z; or a binding: a .npy file, f32:[[1,2]], u32:zeros(4,4) and so on",
     )
