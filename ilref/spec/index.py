@@ -18,7 +18,7 @@ import snowballstemmer
 from ilref.spec import names
 from ilref.spec.entries import KIND_TITLES, Entry
 from ilref.spec.prose import sections
-from ilref.spec.search import identifiers, parts
+from ilref.spec.search import PIECE, identifiers, parts
 from ilref.spec.store import Record
 
 # How much one mention counts, by where it stands.
@@ -26,11 +26,15 @@ NAME, TERM, KEYWORD, SUMMARY, TEXT, ASIDE = 12.0, 7.0, 4.0, 3.0, 0.5, 0.25
 # A mention of this strength earns half of all that a term can, so repeating a word soon stops helping.
 HALF_WAY = 3.0
 PHRASE_SHARE, SYNONYM_SHARE = 0.5, 0.6
+# The longer a keyword or an equivalent, the less each of its words counts alone.
+DILUTION = 0.5
 ARTICLES = ("a", "an", "the")
 TYPICAL_WORDS = 80
 # A reader who does not say otherwise wants IL that runs.
 KIND_PRIOR = {"isa": 0.78, "field": 0.85, "diagnostic": 0.68, "guide": 0.78, "tutorial": 0.78, "chip": 0.8}
 STATUS_PRIOR = {"checks": 0.75, "name-only": 0.6}
+# These families repeat the ordinary operations, and a reader who wants them says so.
+FAMILY_PRIOR = {"atomic": 0.85, "double": 0.92, "int64": 0.92}
 CITATION_BONUS, USE_BONUS = 0.05, 0.015
 
 _stem = cache(snowballstemmer.stemmer("english").stemWord)
@@ -52,15 +56,21 @@ def build_index() -> dict[str, Any]:
         for term, strength in _mentions(record, forms, stop).items():
             mentions[term][number] = strength
 
+    for name in (record["name"].lower() for record in records if "id" in record):
+        if name in forms:
+            forms.setdefault(name.replace("_", ""), forms[name])
+
     priors = _priors(records)
     weights = {term: _weights(term, found, priors) for term, found in mentions.items()}
     _share_among_synonyms(thesaurus["alike"], weights, forms)
-    _raise_definitions(records, weights, forms)
     return {
         "documents": [_row(record) for record in records],
         "forms": dict(sorted(forms.items())),
         "terms": {term: [n for pair in found.items() for n in pair] for term, found in weights.items()},
         "stop": sorted(stop),
+        "asking": thesaurus["asking"].split(),
+        "operators": thesaurus["operators"],
+        "definitions": _definitions(records, forms, stop),
         "names": names.tables(),
         "kinds": KIND_TITLES,
     }
@@ -76,7 +86,9 @@ def _fields(record: Record) -> Iterator[tuple[str, float]]:
     if "id" in record:
         yield record["name"], NAME
         yield _untyped_name(record), NAME
-        yield from ((name, TERM) for name in names.other_names(record) if name != record.get("enum"))
+        # A modifier's other names are its siblings and values, which are often everyday words.
+        strength = SUMMARY if record["kind"] == "modifier" else TERM
+        yield from ((name, strength) for name in names.other_names(record) if name != record.get("enum"))
         yield record.get("enum", "").removeprefix("IL_OP_").removeprefix("IL_REGTYPE_").removeprefix("IL_"), SUMMARY
         yield Entry(record).summary, SUMMARY
     else:
@@ -110,15 +122,18 @@ def _mentions(record: Record, forms: dict[str, str], stop: set[str]) -> dict[str
     for text, strength in _fields(record):
         whole = identifiers(text)
         is_label = strength >= SUMMARY
-        # The whole of a short label is about its word: `floor` says more than `floor of a quotient`.
-        if is_label and len(bare := [word for word in whole if word not in ARTICLES]) == 1:
-            found[term(bare[0])] += strength
+        # The whole of a short label is about its words: `floor` says more than `floor of a quotient`.
+        if is_label and len(bare := [word for word in whole if word not in ARTICLES]) in (1, 2):
+            found[" ".join(map(term, bare))] += strength * len(bare)
+        share = max(1, len(whole)) ** -DILUTION if strength == KEYWORD else 1
         for identifier in whole:
             if identifier not in stop:
-                found[term(identifier)] += strength
+                found[term(identifier)] += strength * share
         for piece in _pieces(text):
             found[term(piece)] += min(strength, SUMMARY) / 2
         if is_label:
+            for reserved in re.findall(r"\b__[a-z]+(?=_*\b)", text):
+                found[term(reserved)] += strength
             words = [term(part) for identifier in whole for part in parts(identifier) if part not in ARTICLES]
             content = [word for word in words if word not in stop]
             for pair in dict.fromkeys([*pairwise(words), *pairwise(content)]):
@@ -129,7 +144,7 @@ def _mentions(record: Record, forms: dict[str, str], stop: set[str]) -> dict[str
 def _pieces(text: str) -> Iterator[str]:
     """The words within compound names (`uav_raw_load`, `vAbsTid`), and hyphenated words run together."""
     for identifier in re.findall(r"[A-Za-z0-9_]+", text):
-        pieces = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", identifier)
+        pieces = re.findall(PIECE, identifier)
         if len(pieces) > 1:
             wanted = dict.fromkeys([*parts(identifier.lower()), *(piece.lower() for piece in pieces)])
             yield from (piece for piece in wanted if len(piece) > 1 and piece != identifier.lower())
@@ -147,6 +162,7 @@ def _priors(records: list[Record]) -> list[float]:
     return [
         KIND_PRIOR.get(record["kind"], 1.0)
         * STATUS_PRIOR.get(record.get("status", ""), 1.0)
+        * FAMILY_PRIOR.get(record.get("family", ""), 1.0)
         * (1 + CITATION_BONUS * math.log1p(cited[record.get("id", "")]))
         * (1 + USE_BONUS * math.log1p(used[record["name"].partition("_")[0]]))
         for record in records
@@ -160,14 +176,15 @@ def _weights(term: str, found: dict[int, float], priors: list[float]) -> dict[in
     return {n: math.ceil(100 * rarity * priors[n] * s / (s + HALF_WAY)) for n, s in found.items()}
 
 
-def _raise_definitions(records: list[Record], weights: dict[str, dict[int, int]], forms: dict[str, str]) -> None:
-    """However many entries are about a word, its definition in the glossary comes no lower than second."""
+def _definitions(records: list[Record], forms: dict[str, str], stop: set[str]) -> dict[str, int]:
+    """The glossary's sections, by the terms of their headings, written apart or as one word."""
+    found = {}
     for number, record in enumerate(records):
         if record.get("page") == "Glossary":
-            words = identifiers(record["name"])
-            for term in (" ".join(forms.get(word, word) for word in words), forms.get("".join(words))):
-                if term in weights:
-                    weights[term][number] = 1 + sorted(weights[term].values())[-2:][0]
+            words = [word for word in identifiers(record["name"]) if word not in stop]
+            for spelling in (words, ["".join(words)]):
+                found[" ".join(forms.get(word, word) for word in spelling)] = number
+    return found
 
 
 def _share_among_synonyms(

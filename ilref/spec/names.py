@@ -28,6 +28,7 @@ DIGITS = "0123456789"
 RESULT_SUFFIXES = ("sat", "x2", "x4", "x8", "d2", "d4", "d8", "prec")
 MEMORY_SUFFIXES = ("write", "read", "ind", "ack")
 SLOT_LABELS = ("x:", "y:", "z:", "w:", "t:")
+ENUM_MARKS = ("INST", "OP", "OP0", "OP1", "OP2", "OP3")
 
 
 def entry_records() -> list[Record]:
@@ -39,6 +40,7 @@ def tables() -> dict[str, dict[str, str]]:
     """Lower-case spelling to record id, for `il`, `isa` and `loose` (token numbers, `cb` for `cb#`).
 
     `always_il` has the IL names that the ISA uses only as aliases, such as `abs`, which capitals do not divert.
+    `mixed_case` has listing names, such as `RCP_sat`, that only their exact spelling tells from IL.
     `suffixes` gives the words that may follow each record's name.
     """
     return store.derived("names", _build_tables)
@@ -46,8 +48,8 @@ def tables() -> dict[str, dict[str, str]]:
 
 def resolve(text: str) -> str | None:
     """The id of the record that a name or a pasted line is about."""
-    word = _subject(text[:LONGEST_LINE])
-    return resolve_word(word) or resolve_word(word, "loose")
+    word = subject(text[:LONGEST_LINE])
+    return resolve_word(word) or resolve_word(word, "loose") or _enumerated(word)
 
 
 def resolve_word(word: str, language: str | None = None) -> str | None:
@@ -57,7 +59,7 @@ def resolve_word(word: str, language: str | None = None) -> str | None:
         return _match(name, language)
     prefers_isa = name.isupper() and name.lower() not in tables()["always_il"]
     first, second = ("isa", "il") if prefers_isa else ("il", "isa")
-    return _match(name, first) or _match(name, second)
+    return tables()["mixed_case"].get(name) or _match(name, first) or _match(name, second)
 
 
 def split_word(word: str, language: str) -> list[tuple[str, str | None]]:
@@ -82,7 +84,17 @@ def _exact(name: str, table: str) -> str | None:
     return names.get(name.lower()) or (names.get(f"{stem.lower()}#") if stem != name else None)
 
 
-def _subject(text: str) -> str:
+def _enumerated(word: str) -> str | None:
+    """The opcode behind a driver's or emulator's constant, such as `SQ_CF_INST_NOP` or `ALU_OP3_MULADD`."""
+    parts = word.split("_")
+    marks = [at for at, part in enumerate(parts) if at and part in ENUM_MARKS]
+    if not marks or parts[0] == "IL":
+        return None
+    unit, name = parts[marks[-1] - 1], "_".join(parts[marks[-1] + 1 :])
+    return _exact(f"{unit}_{name}", "isa") or _exact(name, "isa")
+
+
+def subject(text: str) -> str:
     """The word that matters: the only one, or the mnemonic of something that looks like a line of code."""
     line = text.partition(";")[0].strip().rstrip(".?")
     words = _without_brackets(line).split()
@@ -135,11 +147,15 @@ def _build_tables() -> dict[str, dict[str, str]]:
     built["always_il"] = {
         name: found for name, found in built["il"].items() if name in built["isa"] and name not in printed
     }
+    listed = {record["listing"]: record["id"] for record in records if "listing" in record}
+    built["mixed_case"] = {name: found for name, found in listed.items() if not name.isupper()}
     source_modifiers = {word for record in store.records("modifier").values() for word in _name_words(record)}
     for record in records:
         loose = [name.strip("_#").lower() for name in (record["name"], *other_names(record))]
         if "token" in record:
             loose += [str(record["token"]), hex(record["token"])]
+        if record.get("field") == "rat" and "_" in record["mnemonic"]:
+            loose.append(record["mnemonic"].lower())  # One word, such as `SUB`, is an LDS and a GDS operation too.
         for name in filter(None, loose):
             built["loose"].setdefault(name, record["id"])
         words = source_modifiers if record["kind"] == "register" else _suffix_words(record)

@@ -13,8 +13,12 @@ Index = dict[str, Any]
 Scores = dict[int, int]
 
 # The share of a term's weight, in hundredths, that each way of reading a word earns.
-EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION = 100, 70, 45, 60, 40
+EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, SHORT_TYPO = 100, 70, 45, 60, 40, 25
 NAMED = 10**12
+# One word of a compound name: `tex2DLayered` has three.
+PIECE = r"[123][Dd](?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
+# A numbered register or a blank destination, before a comma.
+OPERANDS = r" ([rRoT][0-9]+[.xyzw_]*|____),"
 
 
 def search(query: str, limit: int = 20) -> list[Entry]:
@@ -67,9 +71,9 @@ def parts(identifier: str) -> list[str]:
 
 def rank(query: str) -> Scores:
     """Documents and their scores, best first, with no more than one from each page."""
-    query = query[: names.LONGEST_LINE]
+    query = query[: names.LONGEST_LINE].strip()
     documents, forms = index()["documents"], index()["forms"]
-    words = [word for written in re.findall(r"[A-Za-z0-9_]+", query) for word in _words(written)]
+    words = [word for written in re.findall(r"[A-Za-z0-9_]+", _in_words(query)) for word in _words(written)]
     content = [word for word in words if word not in index()["stop"]] or words
 
     total, matched = Counter[int](), Counter[int]()
@@ -84,19 +88,57 @@ def rank(query: str) -> Scores:
         total.update(_best({phrase: EXACT} | dict.fromkeys(joined, EXACT)))
     score = {number: value * (1 + matched[number]) for number, value in total.items()}
 
-    named = names.resolve(query) or names.resolve_word("_".join(query.split()))
+    named = _named(query)
     score.update({number: NAMED for number, row in enumerate(documents) if row[4] == named})
+    # However many entries are about a term, its definition in the glossary comes no lower than second.
+    defined = index()["definitions"].get(" ".join(forms.get(word, word) for word in content))
+    if defined in score:
+        score[defined] = max(score[defined], 1 + sorted(score.values())[-2:][0])
     pages: dict[str, int] = {}
     for number in sorted(score, key=lambda number: (-score[number], number)):
         pages.setdefault(documents[number][3].partition("#")[0], number)
     return {number: score[number] for number in pages.values()}
 
 
+def _named(query: str) -> str | None:
+    """The record that the query names: outright, in a question (`what is opcode 71`), or with spaces for `_`."""
+    rest = [word for word in query.split() if word.lower().rstrip("?") not in index()["asking"]]
+    for text in (query, *(rest if len(rest) == 1 else ())):
+        # A plain word such as `constant` does not name the suffix `_constant`.
+        if found := names.resolve_word(text) if re.fullmatch("[A-Za-z]+", text) else names.resolve(text):
+            return found
+    return names.resolve_word("_".join(query.split()))
+
+
+def _in_words(query: str) -> str:
+    """The part of a query worth searching for: the mnemonic of a line of code, and `shift left` for `a << b`."""
+    if re.search(OPERANDS, query) and names.subject(query):
+        return names.subject(query)
+    operators, written = index()["operators"], query.split()
+    if not any(word in operators for word in written):
+        return query
+    return " ".join(operators.get(word, word if len(word) > 1 else "") for word in written)
+
+
 def _words(written: str) -> list[str]:
-    """A compound name stays whole if the index has it or something like it, and is otherwise taken apart."""
+    """A name stays whole if the index has it. If not, it is taken apart, and also kept if it may be a slip."""
     whole = written.lower().strip("_")
-    pieces = parts(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written).lower())
-    return [whole] if len(pieces) > 1 and _readings(whole) else pieces
+    if whole in index()["forms"]:
+        # `__local` is a keyword of OpenCL as well as the word `local`.
+        is_reserved = written.startswith("__") and f"__{whole}" in index()["forms"]
+        return [f"__{whole}", whole] if is_reserved else [whole]
+    pieces = parts(written)
+    if len(pieces) == 1:
+        pieces = re.findall(PIECE, re.sub(r"(?<=[a-z])2(?=[a-z]{3})", "_to_", written))
+    if len(pieces) > 1:
+        return [word for piece in pieces for word in _words(piece)] + ([whole] if _readings(whole) else [])
+    return [whole] if _readings(whole) else _run_together(whole)
+
+
+def _run_together(word: str) -> list[str]:
+    """The two known words that make up one such as `syncwarp`; or else the word itself."""
+    halves = ([word[:at], word[at:]] for at in range(len(word) - 3, 1, -1))
+    return next((pair for pair in halves if all(half in index()["forms"] for half in pair)), parts(word))
 
 
 def _best(readings: dict[str, int]) -> Scores:
@@ -127,9 +169,9 @@ def _readings(word: str, is_last: bool = False) -> dict[str, int]:
 
 
 def _likeness(word: str, form: str) -> int:
-    if len(word) >= 4 and _within(word, form, 1):
-        return TYPO
-    if len(form) >= 4 and word.startswith(form) and len(word) - len(form) <= 3:
+    if len(word) >= 3 and _within(word, form, 1):
+        return TYPO if len(word) > 3 else SHORT_TYPO
+    if len(form) >= 3 and word.startswith(form) and len(word) - len(form) <= min(3, len(form) - 1):
         return ENDING
     return BAD_TYPO if len(word) >= 7 and word[0] == form[0] and _within(word, form, 2) else 0
 

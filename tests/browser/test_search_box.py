@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 import ilref
 from ilref.spec import names
 from ilref.spec.search import rank
-from tests.queries import QUERIES
+from tests.queries import MORE_QUERIES, QUERIES
 
 AWKWARD = [
     "",
@@ -29,7 +29,7 @@ def test_the_page_ranks_as_python_does(page, static_url, site_index, monkeypatch
     monkeypatch.setattr("ilref.spec.search.index", lambda: site_index)
     chooser = random.Random(2)
     records = chooser.sample(names.entry_records(), 60)
-    queries = [*QUERIES, *AWKWARD, *(record["name"].upper() for record in records)]
+    queries = [*QUERIES, *MORE_QUERIES, *AWKWARD, *(record["name"].upper() for record in records)]
     queries += [record.get("summary", "")[: chooser.randrange(2, 60)] for record in records]
     queries += [chooser.choice(e["source"].splitlines()) for record in records for e in record.get("examples", ())]
     queries += [query[:3] + query[4:] for query in QUERIES]

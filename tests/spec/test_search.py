@@ -4,14 +4,51 @@ import pytest
 
 import ilref
 from ilref.spec import store
+from ilref.spec.entries import KIND_TITLES
 from ilref.spec.search import _within
-from tests.queries import QUERIES
+from tests.queries import MORE_QUERIES, QUERIES
+
+
+def top_three(query):
+    return {entry.name for entry in ilref.search(query, limit=3)}
 
 
 @pytest.mark.parametrize("query", QUERIES)
 def test_a_right_entry_is_in_the_top_three(query):
-    found = [entry.name for entry in ilref.search(query)[:3]]
-    assert any(name.startswith(QUERIES[query]) for name in found), found
+    assert QUERIES[query] & top_three(query)
+
+
+def test_nearly_all_of_a_wider_set_of_queries_are_answered():
+    missed = [query for query, right in MORE_QUERIES.items() if not right & top_three(query)]
+    assert len(missed) <= 0.02 * len(MORE_QUERIES), missed
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ("a << b", "ishl"),
+        ("what is opcode 71?", "mov"),
+        ("mvo r0, r1", "mov"),
+        ("uavreadcmpxchg", "uav_read_cmp_xchg"),
+        ("__float2uint_rd", "ftou"),
+        ("__local float", "dcl_lds"),
+    ],
+)
+def test_operators_questions_and_compound_words_are_read(query, name):
+    assert name in top_three(query)
+
+
+def test_an_everyday_word_does_not_name_a_suffix():
+    assert ilref.lookup("_constant").name not in top_three("constant")
+
+
+def test_every_result_is_a_whole_entry():
+    found = ilref.search("kernel loop chip register", limit=5000)
+    assert {entry.kind for entry in found} == set(KIND_TITLES)
+    for entry in found:
+        assert entry.name
+        assert all(isinstance(text, str) for text in (entry.summary, entry.description))
+        assert all(example.source is not None for example in entry.examples)
 
 
 def test_most_swapped_letters_are_forgiven():
@@ -35,7 +72,7 @@ def test_a_section_of_the_prose_is_found_by_its_heading():
     assert "Pygments" in entry.description
 
 
-@pytest.mark.parametrize("term", ["LDS", "UAV", "atomic", "lane", "what is a wavefront"])
+@pytest.mark.parametrize("term", ["LDS", "UAV", "atomic", "lane", "work-item", "modifier", "what is a wavefront"])
 def test_a_bare_term_finds_its_definition(term):
     assert any(entry.url.startswith("guide/glossary.html#") for entry in ilref.search(term)[:3])
 

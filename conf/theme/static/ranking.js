@@ -1,7 +1,10 @@
 // The page's copy of ilref/spec/names.py and ilref/spec/search.py. A test holds it to the same order as Python.
 (() => {
-  const [EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, NAMED, LONGEST_LINE] = [100, 70, 45, 60, 40, 1e12, 200];
-  let loading, forms, terms, names, stop;
+  const [EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, SHORT_TYPO] = [100, 70, 45, 60, 40, 25];
+  const [NAMED, LONGEST_LINE] = [1e12, 200];
+  const PIECE = /[123][Dd](?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+/g;
+  const OPERANDS = / ([rRoT][0-9]+[.xyzw_]*|____),/;
+  let loading, forms, terms, names, stop, asking, operators, definitions;
   const scanned = new Map(); // Each word is compared with the whole vocabulary once, not at every key.
   const mapOf = (object) => new Map(Object.entries(object));
 
@@ -13,6 +16,7 @@
     }).then(() => {
       const { index } = ilref;
       [forms, terms, stop] = [mapOf(index.forms), mapOf(index.terms), new Set(index.stop)];
+      [asking, operators, definitions] = [new Set(index.asking), mapOf(index.operators), mapOf(index.definitions)];
       names = Object.fromEntries(Object.entries(index.names).map(([table, rows]) => [table, mapOf(rows)]));
       return index;
     }));
@@ -37,11 +41,12 @@
     return words.length === 1 || (words.length && /[,[(_:.]|\d$/.test(line)) ? words[0] : "";
   }
 
+  const exact = (name, table) => names[table].get(name.toLowerCase()) ?? names[table].get(name.toLowerCase().replace(/\d+$/, "#"));
+
   function match(spelling, table) {
     const parts = spelling.toLowerCase().split("_");
     for (let length = parts.length; length > 0; length--) {
-      const name = parts.slice(0, length).join("_");
-      const found = names[table].get(name) ?? names[table].get(name.replace(/\d+$/, "#"));
+      const found = exact(parts.slice(0, length).join("_"), table);
       const suffixes = wordsOf(names.suffixes.get(found) ?? "");
       if (found && parts.slice(length).every((part) => suffixes.includes(part))) return found;
     }
@@ -51,12 +56,21 @@
     const name = withoutBrackets(word).replace(/^[-|]+/, "").split(/[.:*/,|]/)[0];
     if (language) return match(name, language);
     const prefersIsa = name === name.toUpperCase() && name !== name.toLowerCase() && !names.always_il.has(name.toLowerCase());
-    return prefersIsa ? (match(name, "isa") ?? match(name, "il")) : (match(name, "il") ?? match(name, "isa"));
+    const [first, second] = prefersIsa ? ["isa", "il"] : ["il", "isa"];
+    return names.mixed_case.get(name) ?? match(name, first) ?? match(name, second);
   };
+
+  function enumerated(word) {
+    const parts = word.split("_");
+    const mark = parts.findLastIndex((part) => /^(INST|OP[0-3]?)$/.test(part));
+    if (mark < 1 || parts[0] === "IL") return;
+    const name = parts.slice(mark + 1).join("_");
+    return exact(`${parts[mark - 1]}_${name}`, "isa") ?? exact(name, "isa");
+  }
 
   ilref.resolve = (text) => {
     const word = subject(text.slice(0, LONGEST_LINE));
-    return ilref.resolveWord(word) ?? ilref.resolveWord(word, "loose");
+    return ilref.resolveWord(word) ?? ilref.resolveWord(word, "loose") ?? enumerated(word);
   };
 
   function within(a, b, edits) {
@@ -75,8 +89,8 @@
   }
 
   function likeness(word, form) {
-    if (word.length >= 4 && within(word, form, 1)) return TYPO;
-    if (form.length >= 4 && word.startsWith(form) && word.length - form.length <= 3) return ENDING;
+    if (word.length >= 3 && within(word, form, 1)) return word.length > 3 ? TYPO : SHORT_TYPO;
+    if (form.length >= 3 && word.startsWith(form) && word.length - form.length <= Math.min(3, form.length - 1)) return ENDING;
     return word.length >= 7 && word[0] === form[0] && within(word, form, 2) ? BAD_TYPO : 0;
   }
 
@@ -95,10 +109,36 @@
     return readings;
   }
 
+  function namedBy(query) {
+    const rest = wordsOf(query).filter((word) => !asking.has(word.toLowerCase().replace(/\?+$/, "")));
+    const resolve = (text) => (/^[A-Za-z]+$/.test(text) ? ilref.resolveWord(text) : ilref.resolve(text));
+    const asked = rest.length === 1 ? resolve(rest[0]) : undefined;
+    return resolve(query) ?? asked ?? ilref.resolveWord(wordsOf(query).join("_"));
+  }
+
+  function inWords(query) {
+    if (OPERANDS.test(query) && subject(query)) return subject(query);
+    const written = wordsOf(query);
+    if (!written.some((word) => operators.has(word))) return query;
+    return written.map((word) => operators.get(word) ?? (word.length > 1 ? word : "")).join(" ");
+  }
+
+  function runTogether(word) {
+    for (let at = word.length - 3; at > 1; at--) {
+      const halves = [word.slice(0, at), word.slice(at)];
+      if (halves.every((half) => forms.has(half))) return halves;
+    }
+    return word ? [word] : [];
+  }
+
   function wholeOrParts(written) {
     const whole = written.toLowerCase().replace(/^_+|_+$/g, "");
-    const pieces = written.replace(/([a-z])(?=[A-Z])/g, "$1_").toLowerCase().split("_").filter(Boolean);
-    return pieces.length > 1 && readingsOf(whole).size ? [whole] : pieces;
+    if (forms.has(whole)) return written.startsWith("__") && forms.has(`__${whole}`) ? [`__${whole}`, whole] : [whole];
+    let pieces = written.split("_").filter(Boolean);
+    if (pieces.length === 1) pieces = written.replace(/(?<=[a-z])2(?=[a-z]{3})/g, "_to_").match(PIECE);
+    const slip = readingsOf(whole).size ? [whole] : [];
+    if (pieces.length > 1) return [...pieces.flatMap(wholeOrParts), ...slip];
+    return slip.length ? slip : runTogether(whole);
   }
 
   function best(readings) {
@@ -114,9 +154,9 @@
 
   // Document numbers, best first, with no more than one from each page.
   ilref.rank = (text) => {
-    const query = text.slice(0, LONGEST_LINE);
+    const query = text.slice(0, LONGEST_LINE).trim();
     const { documents } = ilref.index;
-    const words = (query.match(/\w+/g) ?? []).flatMap(wholeOrParts);
+    const words = (inWords(query).match(/\w+/g) ?? []).flatMap(wholeOrParts);
     const content = words.some((word) => !stop.has(word)) ? words.filter((word) => !stop.has(word)) : words;
 
     const [total, matched] = [documents.map(() => 0), documents.map(() => 0)];
@@ -132,8 +172,13 @@
       const readings = [phrase, forms.get(first + second), forms.get(`${first}_${second}`)];
       for (const [number, score] of best(readings.map((term) => [term, EXACT]))) total[number] += score;
     }
-    const named = ilref.resolve(query) ?? ilref.resolveWord(wordsOf(query).join("_"));
+    const named = namedBy(query);
     const score = documents.map((row, number) => (row[4] === named ? NAMED : total[number] * (1 + matched[number])));
+    const defined = definitions.get(content.map((word) => forms.get(word) ?? word).join(" "));
+    if (score[defined]) {
+      const [best, second] = [...score].sort((a, b) => b - a);
+      score[defined] = Math.max(score[defined], 1 + (second || best));
+    }
 
     const pages = new Map();
     const found = [...score.keys()].filter((number) => score[number]);
