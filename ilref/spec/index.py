@@ -26,7 +26,7 @@ NAME, TERM, KEYWORD, SUMMARY, TEXT, ASIDE = 12.0, 7.0, 4.0, 3.0, 0.5, 0.25
 # A mention of this strength earns half of all that a term can, so repeating a word soon stops helping.
 HALF_WAY = 3.0
 PHRASE_SHARE, SYNONYM_SHARE = 0.5, 0.6
-# The longer a keyword or an equivalent, the less each of its words counts alone.
+# The more words a keyword or an equivalent has, operands aside, the less each counts alone.
 DILUTION = 0.5
 ARTICLES = ("a", "an", "the")
 TYPICAL_WORDS = 80
@@ -125,7 +125,7 @@ def _mentions(record: Record, forms: dict[str, str], stop: set[str]) -> dict[str
         # The whole of a short label is about its words: `floor` says more than `floor of a quotient`.
         if is_label and len(bare := [word for word in whole if word not in ARTICLES]) in (1, 2):
             found[" ".join(map(term, bare))] += strength * len(bare)
-        share = max(1, len(whole)) ** -DILUTION if strength == KEYWORD else 1
+        share = max(1, sum(len(word) > 1 for word in whole)) ** -DILUTION if strength == KEYWORD else 1
         for identifier in whole:
             if identifier not in stop:
                 found[term(identifier)] += strength * share
