@@ -12,7 +12,7 @@ _FORMS = {
 }
 
 
-def evident_form(data: bytes) -> str | None:
+def _evident_form(data: bytes) -> str | None:
     """As `form_of`, which must choose, but `None` for what has no mark of its own: it may only be damaged."""
     from ilref.il.reader import is_tokens
     from ilref.loading import form_of
@@ -28,7 +28,7 @@ def expecting(data: bytes, *forms: str) -> Iterator[None]:
     try:
         yield
     except Error:
-        form = evident_form(data)
+        form = _evident_form(data)
         if form is None or form in forms:
             raise
         title, advice = _FORMS[form]

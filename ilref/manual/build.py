@@ -69,8 +69,8 @@ def _kernels_on_socket_files(work: Path) -> AbstractContextManager[object]:
     from unittest.mock import patch
 
     import zmq
-    from jupyter_cache.executors.utils import single_nb_execution
-    from myst_nb.core.execute import direct
+    from jupyter_cache.executors.utils import single_nb_execution  # type: ignore[import-untyped]
+    from myst_nb.core.execute import direct  # type: ignore[import-untyped]
     from traitlets.config import Config
 
     stem = str(work / "kernel")

@@ -94,6 +94,10 @@ def test_the_debugger_steps_both_ways_and_stops_at_a_breakpoint(page, url):
     page.locator(".code-pane .row", has_text="LDS_WRITE").click(position={"x": 4, "y": 4})
     press(page, "Run to a breakpoint")
     expect(page.locator(".code-pane .current", has_text="LDS_WRITE")).to_be_visible()
+    page.get_by_label("Step number").press("Home")
+    expect(page.locator(".place")).to_contain_text(re.compile("^1 /"))
+    page.keyboard.press("F9")
+    expect(page.locator(".code-pane .current.breakpoint")).to_be_visible()
 
 
 def test_a_runaway_is_stopped_and_the_static_page_carries_on(page, static):

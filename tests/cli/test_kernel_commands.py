@@ -1,9 +1,11 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from ilref.cli import terminal
 from tests.isa.test_containers import GSH, OPENCL
 from tests.sim.test_opencl import opencl_kernel
 
@@ -160,6 +162,15 @@ def test_the_wrong_kind_of_file_names_the_right_command(ilref, command, name, ri
     finished = ilref(command, name)
     assert (finished.status, finished.err.count("error:")) == (1, 1)
     assert f"`ilref {right}`" in finished.err
+
+
+def test_long_advice_is_wrapped_on_a_terminal_only(ilref, monkeypatch):
+    def longest():
+        return max(map(len, ilref("check", "-", stdin=b"il_ps_2_0\ngoto x\nend").err.splitlines()))
+
+    assert longest() > terminal.WIDEST
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert longest() <= terminal.WIDEST
 
 
 def test_check_takes_a_listing(ilref):

@@ -37,7 +37,7 @@ def test_a_terminal_gets_colour_unless_it_is_refused(ilref, monkeypatch):
 
 
 def test_prose_is_wrapped_to_the_width(monkeypatch):
-    monkeypatch.setattr(terminal, "width", lambda: 30)
+    monkeypatch.setattr(terminal, "width", lambda _stream=None: 30)
     lines = list(terminal.prose("A **bold** [link](x.md) and `a[0]` among other words.\n\n- one\n  two\n- three"))
     assert lines == ["  A bold link and `a[0]` among", "  other words.", "", "  - one two", "  - three", ""]
 
@@ -55,7 +55,7 @@ def test_an_example_can_be_piped_into_run(ilref):
     assert ilref("lookup", "mul", "-n", "99").status == 1
 
 
-@pytest.mark.parametrize("name", ["udiv", "dadd"])
+@pytest.mark.parametrize("name", ["udiv", "dadd", "POP_JUMP"])
 def test_a_piped_example_prints_its_results_in_their_own_type(ilref, name):
     expect = ilref("lookup", name, "--json").json["examples"][0]["expect"]
     results = ilref("run", "-", "--json", stdin=ilref("lookup", name, "--example").data).json["results"]

@@ -68,6 +68,10 @@ def test_a_listing_keeps_its_text_as_text(language):
     assert html.unescape(re.sub("<[^>]*>", "", markup)) == text
 
 
+def test_an_example_tells_the_workbench_how_to_read_its_results():
+    assert 'data-format="uint"' in PAGE.render("example", example=showcase("instruction/udiv").examples[0])
+
+
 def test_prose_cannot_hold_html():
     assert "<script" not in PAGE.prose(f"{SCRIPT} `{SCRIPT}`")
 

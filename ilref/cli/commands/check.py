@@ -4,12 +4,14 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 import ilref
-from ilref.cli import files, forms, terminal
+from ilref.cli import files, terminal
 from ilref.errors import Diagnostic, Error
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("names", metavar="FILE", nargs="+", help="IL, a listing or a binary; - reads standard input")
+    parser.add_argument(
+        "names", metavar="FILE", nargs="+", help="IL, a listing or machine code; - reads standard input"
+    )
     files.add_target(parser)
     parser.add_argument("--strict", action="store_true", help="exit with 1 for a warning too")
     files.add_json(parser)
@@ -33,9 +35,11 @@ def run(arguments: Namespace) -> int:
 def _findings(data: bytes, target: str | None) -> list[Diagnostic]:
     """IL comes first, because the other forms need imports that take longer than most checks."""
     found = ilref.check(data, target)
-    if all(each.severity != "error" for each in found) or forms.evident_form(data) in (None, "il"):
+    if all(each.severity != "error" for each in found):
         return found
+    from ilref.loading import form_of, load
+
     try:
-        return ilref.load(data, target).warnings
+        return found if form_of(data) == "il" else load(data, target).warnings
     except Error as failure:
         return failure.diagnostics

@@ -48,5 +48,7 @@ def _print_example(name: str, number: int) -> int:
         count = len(entry.examples)
         raise error("unknown-entry", f"`{entry.name}` has {count or 'no'} example{'' if count == 1 else 's'}")
     example = entry.examples[number - 1].record
-    terminal.print_lines(terminal.listing(show_comment(example.get("expect", {})) + runnable_text(example)))
+    # IL finds a chip that suits it, but a listing has to be told.
+    target = f"; .target {example['target']}\n" if "target" in example and example.get("language") == "isa" else ""
+    terminal.print_lines(terminal.listing(target + show_comment(example.get("expect", {})) + runnable_text(example)))
     return 0
