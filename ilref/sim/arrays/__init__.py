@@ -49,12 +49,15 @@ class Engine:
                     self._skeleton.run(Piece(job, *spans, {}))
 
         watched = replace(job, progress=while_looping)
-        for row in range(0, job.rows, rows):
-            for column in range(0, job.columns, columns):
-                spans = range(row, min(row + rows, job.rows)), range(column, min(column + columns, job.columns))
-                piece = make_piece(watched, *spans, strays)
-                self.run_piece(piece)
-                job.progress((row + len(spans[0]) * spans[1].stop / job.columns) / job.rows)
+        try:
+            for row in range(0, job.rows, rows):
+                for column in range(0, job.columns, columns):
+                    spans = range(row, min(row + rows, job.rows)), range(column, min(column + columns, job.columns))
+                    piece = make_piece(watched, *spans, strays)
+                    self.run_piece(piece)
+                    job.progress((row + len(spans[0]) * spans[1].stop / job.columns) / job.rows)
+        finally:
+            watched.progress = job.progress  # Or a cycle through the last piece would keep the buffers alive.
         return list(strays.values())
 
     @cached_property

@@ -11,6 +11,7 @@ from ilref.ir.interface import scope
 from ilref.ir.nodes import Instruction, is_pure
 from ilref.sim.arrays.atomics import update_in_order
 from ilref.sim.job import Job, Stopped, Stray
+from ilref.sim.runnable import MAX_ITERATIONS
 
 # A mask is one of these very objects, or an array in which some work-items are active.
 ALL, NONE = np.True_, np.False_
@@ -34,6 +35,7 @@ class Piece:
         self._counted_mask: Array = ALL
         self._uncounted = self._most = self.trips = 0
         self.loops: list[tuple[int, int]] = []  # The line of each open loop, and `trips` when it began.
+        self.unwritten_since: object = None  # The loop that is watching, until a write changes some memory.
 
     def _first(self, where: Array) -> tuple[int, int]:
         row, column = np.unravel_index(np.broadcast_to(where, self.shape).argmax(), self.shape)
@@ -45,14 +47,25 @@ class Piece:
         if not self.trips % 64:
             self.job.progress(self.origin[0] / self.job.rows)
         if mask is not self._counted_mask or self._most > self.job.max_iterations:
-            self._iterations = self._iterations + self._counted_mask * np.int32(self._uncounted)
-            self._counted_mask, self._uncounted = mask, 0
+            self._count_under(mask)
         self._uncounted += 1
         if self._most > self.job.max_iterations:
             totals = self._iterations + mask
             self._most = int(totals.max())
             if self._most > self.job.max_iterations:
                 raise Stopped("endless-loop", self._culprit(), *self._first(totals == self._most))
+
+    def skip_iterations(self, mask: Array) -> None:
+        """Counts iterations that need not be run, up to the limit."""
+        self._count_under(mask)
+        skipped = min(MAX_ITERATIONS, self.job.max_iterations - self._most)
+        self._most += skipped
+        self._uncounted += skipped
+        self.trips += skipped
+
+    def _count_under(self, mask: Array) -> None:
+        self._iterations = self._iterations + self._counted_mask * np.int32(self._uncounted)
+        self._counted_mask, self._uncounted = mask, 0
 
     def _culprit(self) -> int:
         """The innermost open loop that has used over half of the iterations, or else the outermost."""
@@ -125,6 +138,11 @@ class Piece:
         if allowed is None and isinstance(node.args[0], int) and is_pure(node):
             self._constants[node] = words
         return words
+
+    def peek(self, node: Instruction, index: Array) -> Array:
+        """Everything that a write could change."""
+        units, place, _ = self._locate(node, index)
+        return units.take(np.add.outer(place, node.attrs.components), mode="clip") if len(units) else units
 
     def flat(self, value: Array) -> Array:
         """An element for each work-item, in launch order."""

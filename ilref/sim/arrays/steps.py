@@ -16,6 +16,7 @@ from ilref.sim.arrays.piece import ALL, NONE, Piece
 Cells = list[Any]  # Cell 0 is the piece.
 Step = Callable[[Cells], None]
 Flow = Callable[[Cells, Array], Array]  # From the mask before to the mask after.
+_WATCH_EVERY = 1024
 
 
 def _call(function: Callable[..., Array], result: int, a: int, b: int = -1, c: int = -1) -> Step:
@@ -54,6 +55,19 @@ def _access(node: Instruction, args: list[int], results: list[int]) -> Step:
     return step
 
 
+def _write(node: Instruction, args: list[int], results: list[int]) -> Step:
+    access = _access(node, args, results)
+
+    def step(cells: Cells) -> None:
+        piece, index = cells[0], cells[args[0]]
+        before = None if piece.unwritten_since is None else piece.peek(node, index)
+        access(cells)
+        if before is not None and (before != piece.peek(node, index)).any():
+            piece.unwritten_since = None
+
+    return step
+
+
 def _sequence(parts: list[list[Step] | Flow]) -> Flow:
     def run(cells: Cells, mask: Array) -> Array:
         for part in parts:
@@ -88,15 +102,26 @@ def _branch(condition: int, then: Flow, otherwise: Flow) -> Flow:
     return run
 
 
-def _loop(body: Flow, line: int) -> Flow:
+def _loop(body: Flow, line: int, variables: list[int]) -> Flow:
+    def watched(cells: Cells, mask: Array) -> Array:
+        """An iteration that changes nothing, as in a wait for a lock, will be followed by more of the same."""
+        piece, before = cells[0], [mask, *(cells[k] for k in variables)]
+        piece.unwritten_since = body
+        after = [active := _union(body(cells, mask), piece.continued), *(cells[k] for k in variables)]
+        if piece.unwritten_since is body and all((old == new).all() for old, new in zip(before, after, strict=True)):
+            piece.skip_iterations(active)
+        piece.unwritten_since = None
+        return active
+
     def run(cells: Cells, mask: Array) -> Array:
-        piece, active = cells[0], mask
+        piece, active, turn = cells[0], mask, 0
         outer = piece.continued
         piece.loops.append((line, piece.trips))
         while active is not NONE:
             piece.count_iteration(active)
             piece.continued = NONE
-            active = _union(body(cells, active), piece.continued)
+            turn += 1
+            active = _union(body(cells, active), piece.continued) if turn % _WATCH_EVERY else watched(cells, active)
         piece.continued = outer
         piece.loops.pop()
         return mask
@@ -116,8 +141,10 @@ class Steps:
         self._held: dict[Operand, dict[str, int]] = {}  # For each value, its cell as each type; the first is its own.
         self._free: list[int] = []
         self._flushed = flushed_values(program)
+        self._variables: list[int] = []  # The loops share this list, which is filled once they are made.
         self._body = self._block(program.body)
-        self.cells = len(self._initial) - sum(not isinstance(key, Variable) for key in self._fixed)
+        self._variables += [cell for key, cell in self._fixed.items() if isinstance(key, Variable)]
+        self.cells = len(self._initial) - len(self._fixed) + len(self._variables)
 
     def run(self, piece: Piece) -> None:
         self._body([piece, *self._initial[1:]], ALL)
@@ -175,7 +202,7 @@ class Steps:
             condition = self._argument(node.condition, "bool", steps, borrowed)
             return _branch(condition, self._block(node.then), self._block(node.otherwise))
         if isinstance(node, Loop):
-            return _loop(self._block(node.body), node.line)
+            return _loop(self._block(node.body), node.line, self._variables)
         op, attrs = node.op, node.attrs
         if op in ("break", "continue"):
             return _continue if op == "continue" else lambda cells, mask: NONE
@@ -194,5 +221,5 @@ class Steps:
         elif op == "shuffle":
             steps.append(_call(lambda piece, x: piece.shuffle(x, attrs), results[0], 0, args[0]))
         else:
-            steps.append(_access(node, args, results))
+            steps.append((_write if op in ("store", "atomic") else _access)(node, args, results))
         return None
