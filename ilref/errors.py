@@ -77,3 +77,9 @@ class Error(Exception):
 def error(code: str, message: str, line: int = 0, suggestion: str = "") -> Error:
     """An `Error` with one finding, ready to raise."""
     return Error(Diagnostic("error", code, message, line, suggestion=suggestion))
+
+
+def wrong_type(name: str, wanted: str, value: object) -> Error:
+    """For an argument of the wrong Python type."""
+    hint = "read the file first, with `read_text()` or `read_bytes()`" if hasattr(value, "__fspath__") else ""
+    return error("bad-argument", f"{name} must be {wanted}, not {type(value).__name__}", suggestion=hint)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ilref.errors import Diagnostic, Error, error
+from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
 from ilref.ir.doubts import doubts, without_markers
 from ilref.ir.lower import lower
@@ -94,7 +94,8 @@ class CompiledKernel(Kernel):
         if self.chip.family == "gcn":
             message = f"{self.target} is a GCN chip, and ilref has no GCN back end"
             raise error("no-back-end", message, suggestion='the kernel can still be checked, and run with level="il"')
-        return compile_program(self.ir, self.chip, bool(self.passes))
+        with quoting(self.source_lines):
+            return compile_program(self.ir, self.chip, bool(self.passes))
 
     @property
     def code(self) -> Code:  # type: ignore[override]
@@ -141,8 +142,10 @@ def compile(
     source: str | bytes, target: str | None = None, optimize: bool = True, skip: Collection[str] = ()
 ) -> CompiledKernel:
     """Compiles IL text or tokens. `skip` names passes to leave out."""
-    skip = [skip] if isinstance(skip, str) else skip
-    if unknown := [name for name in skip if name not in PASSES]:
+    skip = [skip] if isinstance(skip, str) else () if skip is None else skip
+    if not isinstance(skip, Collection):
+        raise wrong_type("skip", "a list of the names of passes", skip)
+    if unknown := [name for name in skip if str(name) not in PASSES]:
         raise error(
             "unknown-pass", f"there is no pass {unknown[0]!r}", suggestion=f"the passes are {', '.join(PASSES)}"
         )
@@ -152,7 +155,7 @@ def compile(
 def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
     """Every error and warning in IL text or tokens."""
     try:
-        module = reader.read(source, target)
+        module = reader.checked(source, target)
     except Error as fault:
         return fault.diagnostics
     if module.stage not in ("ps", "cs"):
@@ -175,9 +178,3 @@ def disassemble(machine_code: bytes, target: str = "cypress") -> str:
     from ilref.isa.decode import decode
 
     return AssembledKernel(decode(machine_code, chip(target))).isa
-
-
-def __getattr__(name: str) -> object:  # TEMPORARY
-    if name in ("load", "form_of"):
-        return getattr(__import__("ilref.loading", fromlist=[name]), name)
-    raise AttributeError(name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ilref.errors import error
+from ilref.errors import error, wrong_type
 from ilref.il import reader
 from ilref.isa import decode, footer
 from ilref.isa.assembler import is_listing
@@ -33,6 +33,9 @@ def load(
     name: str | None = None,
 ) -> Kernel:
     """A kernel from IL, a listing, machine code, or a `.gsh` or ELF file: its program `name`, or else its first."""
+    if not isinstance(data, str | bytes | bytearray | memoryview):
+        raise wrong_type("what is loaded", "text or bytes", data)
+    data = data if isinstance(data, str) else bytes(data)
     if name is not None and form_of(data) != "container":
         raise error("bad-container", f"there is no program {name!r}: only a .gsh or ELF file has named programs")
     match form_of(data), data:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ilref.errors import Diagnostic, Error, error
+from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import blocks, declarations, lexer, limits, macros, rules, text
 from ilref.il.decode import decode
 from ilref.il.printer import script_lines
@@ -30,7 +30,7 @@ def is_tokens(data: str | bytes) -> bool:
 def read(source: str | bytes, target: str | None = None) -> Module:
     """The checked kernel. Raises an `Error` that holds every mistake found."""
     try:
-        return _checked(source, target)
+        return checked(source, target)
     except Error as failure:
         raise Error(*(found for found in failure.diagnostics if found.severity == "error")) from None
 
@@ -40,7 +40,7 @@ def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
     if target is not None:
         chip(target)
     try:
-        return _checked(source, target).warnings
+        return checked(source, target).warnings
     except Error as failure:
         return failure.diagnostics
 
@@ -48,7 +48,7 @@ def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
 def parse_source(source: str | bytes) -> tuple[Script, Report]:
     """The lines of either form. Tokens are printed and read back, so that a finding can show its line."""
     if not isinstance(source, str | bytes | bytearray | memoryview):
-        raise error("empty-source", f"the source must be IL text or tokens, not {type(source).__name__}")
+        raise wrong_type("the source", "IL text or tokens", source)
     if len(source) > limits.SOURCE_BYTES:
         raise error("too-large", f"the source is larger than {limits.SOURCE_BYTES >> 20} MiB")
     if isinstance(source, str):
@@ -77,7 +77,8 @@ def outline(script: Script, report: Report) -> Outline:
     return Outline(program, definitions, *_stage(script, program, report))
 
 
-def _checked(source: str | bytes, target: str | None) -> Module:
+def checked(source: str | bytes, target: str | None) -> Module:
+    """As `read`, but its `Error` holds the warnings too."""
     named = None if target is None else chip(target)
     script, report = parse_source(source)
     program, definitions, stage, stage_line = outline(script, report)

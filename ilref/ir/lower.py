@@ -15,8 +15,9 @@ from ilref.il.syntax import Operand as SourceOperand
 from ilref.ir.declarations import Declarations
 from ilref.ir.liveness import live_at_entry
 from ilref.ir.marks import Mark
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value, Variable
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value, Variable, require_room
 from ilref.ir.operands import variable
+from ilref.ir.passes.inline import check_size
 from ilref.ir.statements import Statements
 
 
@@ -62,7 +63,7 @@ class _Lowering:
         self.module, self.declared = module, Declarations(module)
         self.statements = Statements(self.emit, module.chip, self.declared)
         self.out: list[Node] = []
-        self.line = self.loops = self.flags = 0
+        self.line = self.loops = self.flags = self.emitted = 0
         self.return_exit: _Exit
         self.break_exits: list[_Exit | None] = []  # None stands for a loop.
         self.called: list[int] = []
@@ -70,12 +71,14 @@ class _Lowering:
     def emit(self, op: str, args: tuple[Operand, ...] = (), attrs: Any = None, results: int = 1) -> tuple[Operand, ...]:
         values = (Value(),) if results == 1 else tuple([Value() for _ in range(results)])
         self.out.append(Instruction(op, args, values, attrs, self.line))
+        self.emitted += 1
         return values
 
     def program(self) -> Program:
         program = Program(self.declared.interface, self._function(self.module.main))
         for label in self.called:  # Grows as it goes; a function that nothing calls is left out.
             program.functions[label] = self._function(self.module.functions[label])
+        check_size(program)
         written, self.out, self.line = self.statements.operands.written_outputs, program.body, 0
         for number in sorted(self.declared.outputs):
             cells = [variable("o", number, lane) for lane in range(4)]
@@ -145,6 +148,7 @@ class _Lowering:
 
     def _node(self, node: SourceNode) -> list[_Exit]:
         construct = _construct(node)
+        require_room(self.emitted, self.line)
         if isinstance(node, Block):
             return {"if": self._if, "loop": self._loop, "switch": self._switch}.get(construct, self._refuse)(node)
         if construct in ("break", "continue", "return", "call"):

@@ -6,7 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from ilref.errors import error
 from ilref.ir.interface import Interface
+
+# With every call written out. The longest real program known has about a hundredth of this.
+MOST_NODES = 3_000_000
 
 
 class Value:
@@ -146,6 +150,11 @@ def walk(block: list[Node]) -> Iterator[Node]:
             pending += node.otherwise[::-1] + node.then[::-1]
         elif isinstance(node, Loop):
             pending += node.body[::-1]
+
+
+def require_room(nodes: int, line: int) -> None:
+    if nodes > MOST_NODES:
+        raise error("too-large", f"written out in full, the kernel has more than {MOST_NODES:,} operations", line)
 
 
 def is_pure(node: Instruction) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from ilref.errors import Diagnostic, Error, error
+from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.isa import flow, rules
 from ilref.isa.alu_text import AluReader, WrittenLiteral, alu_names
 from ilref.isa.attributes import attributes, has_clause
@@ -44,6 +44,8 @@ def is_listing(text: str) -> bool:
 def assemble(text: str, chip: Chip, strict: bool = False) -> Code:
     """The program, with a warning for each rule that it breaks. `strict` makes the warnings errors."""
     require_vliw(chip)
+    if not isinstance(text, str):
+        raise wrong_type("a listing", "a str", text)
     if len(text) > MAX_CHARACTERS:
         raise error("too-large", f"the listing is longer than {MAX_CHARACTERS:,} characters")
     lines = plain_lines(text)

@@ -2,7 +2,7 @@
 
 import struct
 
-from ilref.errors import Error, error
+from ilref.errors import Error, error, wrong_type
 from ilref.isa import flow
 from ilref.isa.encode import ALU_FIELD_NAMES, MAX_BYTES, SOURCE_FIELDS, unused_sources
 from ilref.isa.model import MAX_INSTRUCTIONS, Alu, Bundle, Cf, Code, FetchOp, Source
@@ -27,10 +27,14 @@ MAX_STRAY_BYTES = 32
 
 def decode(data: bytes, chip: Chip) -> Code:
     require_vliw(chip)
+    try:
+        data = memoryview(data).tobytes()
+    except (TypeError, ValueError):
+        raise wrong_type("machine code", "bytes", data) from None
     if len(data) > MAX_BYTES:
         raise error("too-large", f"the machine code is longer than {MAX_BYTES >> 20} MiB")
     try:
-        return _Decoder(bytes(data), chip).program()
+        return _Decoder(data, chip).program()
     except Error:
         if data.rstrip(b"\0").endswith(GCN_END):
             raise gcn_error(f"the word at offset {data.rindex(GCN_END):#x} ends a GCN program") from None

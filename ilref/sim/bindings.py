@@ -20,6 +20,7 @@ from ilref.sim.textures import bind_image, bind_sampler
 
 Array = NDArray[Any]
 MOST_OUTPUT_BYTES = 8 << 30
+MOST_PRIVATE_BYTES = 1 << 30  # For the work-items that run together.
 MOST_BUFFER_BYTES = 1 << 34  # As far as a 32-bit index of words reaches.
 _BYTES_IF_UNDECLARED = {"lds": 32768, "gds": 32768, "sr": 16 * 128, "p": 16 * 4096, "scratch": 16 * 4096}
 _RETURNED = ("g", "uav", "counter", "p")
@@ -60,6 +61,7 @@ class Needs:
                 self.exports.add(node.attrs)
         sizes = _BYTES_IF_UNDECLARED | self.interface.sizes
         self.sizes = {name: sizes.get(name, 0) for name in self.memories if scope(name) != "launch"}
+        self.private_bytes = sum(size for name, size in self.sizes.items() if scope(name) == "item")
         sizes["sr"] *= self.interface.wavefront
         # The launch provides these, zeroed, unless they are bound.
         self.provided = {name: sizes.get(name, 4) for name in self.memories if re.match("gds|sr|p$|counter", name)}
@@ -78,24 +80,39 @@ class Needs:
 def as_array(name: str, value: Any) -> Array:
     """Python's floats become 32-bit floats and its ints 32-bit integers, as in `dcl_literal`."""
     if isinstance(value, bytes | bytearray | memoryview):
-        return np.frombuffer(value, np.uint8)
+        return np.frombuffer(value if memoryview(value).c_contiguous else bytes(value), np.uint8)
+    if type(value) is not np.ndarray and isinstance(value, np.ndarray) and np.ma.is_masked(value):
+        raise _bad(name, "has masked elements, which a kernel cannot see; give them a value with `filled`")
     try:
         array = np.asarray(value)
     except (ValueError, TypeError):
         raise _bad(name, "must be an array, with rows of one length") from None
     if array.dtype.kind not in "iuf" or array.itemsize > 8:
         raise _bad(name, f"must be an array of integers or floats, not {type(value).__name__} of {array.dtype}")
-    if isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic) and array.itemsize == 8:
-        first = value
-        while isinstance(first, list | tuple) and first:
-            first = first[0]
-        if type(first) in (int, float):
-            if array.dtype.kind != "f" and not -(2**31) <= array.min() <= array.max() < 2**32:
-                raise _bad(name, "has an integer that does not fit 32 bits; bind a NumPy array of int64")
-            return array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
+    if array.itemsize == 8 and _has_python_number(value):
+        is_float = array.dtype.kind == "f"
+        with np.errstate(over="ignore"):
+            narrow = array.astype(np.float32 if is_float else np.int32)
+        if (np.isinf(narrow) != np.isinf(array) if is_float else (array < -(2**31)) | (array >= 2**32)).any():
+            wide = "float64" if is_float else "int64"
+            raise _bad(name, f"has a number that does not fit 32 bits; bind a NumPy array of {wide}")
+        return narrow
     if array.nbytes > MOST_BUFFER_BYTES:
         raise _bad(name, f"has {array.nbytes:,} bytes, and the limit is {MOST_BUFFER_BYTES:,}")
     return array
+
+
+def _has_python_number(value: object) -> bool:
+    if isinstance(value, list | tuple | range):
+        return any(map(_has_python_number, value))
+    return type(value) in (int, float)
+
+
+def require_apart(name: str, array: Array, others: Mapping[str, Array]) -> None:
+    """For a written array that is worked on in a copy: putting that back would undo writes made by another name."""
+    for other_name, other in others.items():
+        if other_name != name and np.shares_memory(array, other):
+            raise _bad(name, f"overlaps {other_name}, and both are written; bind separate arrays, or drop in_place")
 
 
 def _is_usable(array: Array) -> bool:
@@ -110,10 +127,13 @@ class Bindings:
             self.sizes = {name: given[name] if name == "lds" else size for name, size in needs.sizes.items()}
             given = {name: value for name, value in given.items() if name != "lds"}
         _check_names(needs, given)
+        if needs.private_bytes > (most := MOST_PRIVATE_BYTES // max(128, math.prod(grid.group_size or ()))):
+            message = f"each work-item has {needs.private_bytes:,} bytes of arrays, and the limit is {most:,}"
+            raise error("too-large", message)
         launch = np.array((*(grid.group_size or (1, 1, 1)), 0, *grid.extent, 0, *grid.extent, 0), np.uint32)
         self.buffers: dict[str, Array] = {LAUNCH_CONSTANTS: launch, "icb": needs.immediate}
         self.results: dict[str, Array] = {}
-        self._copied_back: list[tuple[Array, Array]] = []
+        self._copied_back: dict[str, Array] = {}
         self._images: dict[str, Hashable] = {name: bind_sampler(name, given.get(name)) for name in needs.samplers}
         self._components: dict[str, int] = {}
         planes = []
@@ -127,6 +147,9 @@ class Bindings:
                 self._bind_image(name, value)
             elif name[0] != "s" and not (name in needs.interface.images and isinstance(value, Mapping)):
                 self.buffers[name] = self._laid_out(name, value)
+        for name in self._copied_back:
+            written = {other: array for other, array in self.results.items() if array.flags.writeable}
+            require_apart(name, self.results[name], written)
         self._provide_the_rest()
         size = grid.group_size
         shape = size and (*(1 if extent[1:] == (1, 1) else 3 for extent in (size, grid.extent)), size)
@@ -134,8 +157,8 @@ class Bindings:
         self.facts = Facts(shape, *found, tuple(sorted(planes)))  # type: ignore[arg-type, call-arg]
 
     def finish(self) -> dict[str, Array]:
-        for original, working in self._copied_back:
-            original[...] = working
+        for name, working in self._copied_back.items():
+            self.results[name][...] = working
         return self.results
 
     def _laid_out(self, name: str, value: Any, written: bool = False) -> Array:
@@ -153,7 +176,7 @@ class Bindings:
                 self.results[name].flags.writeable = False
         elif self._in_place:
             self.results[name] = array
-            self._copied_back += [] if usable else [(array, working)]
+            self._copied_back |= {} if usable else {name: working}
         else:
             self.results[name] = working
         return working
@@ -180,8 +203,8 @@ class Bindings:
 
     def _bind_per_item(self, name: str, value: Any) -> None:
         shape, array = self._item_shape(), as_array(name, value)
-        if name[0] == "R" and array.ndim == 1 and len(array) <= 4:
-            array = value = np.broadcast_to(array, (*shape, len(array)))
+        if name[0] == "R" and array.ndim <= 1 and array.size <= 4:
+            array = value = np.broadcast_to(array, (*shape, array.size))
         elif name[0] == "R" and array.shape[:2] != shape and array.shape[:1] == (math.prod(shape),):
             array = value = array.reshape(*shape, -1)
         words = math.prod(array.shape[2:]) * array.itemsize // 4
@@ -191,6 +214,7 @@ class Bindings:
         self.buffers[name] = self._laid_out(name, value if self._in_place else array, written=name[0] != "R")
         self._components[name] = words
 
+    @np.errstate(all="ignore")
     def _plane(self, name: str, value: Any) -> Array:
         """The value at the domain's origin, and its steps across and down."""
         corners = as_array(name, value).astype(np.float64)

@@ -9,11 +9,12 @@ from ilref.errors import Error, error
 from ilref.ir.interface import DOMAIN_ROW, GROUP_COUNT_ROW, LAUNCH_CONSTANTS
 from ilref.ir.language import Word
 from ilref.ir.machine import PrimitiveTracer, expansion
-from ilref.ir.nodes import Access, Fetch, If, Input, Instruction, Loop, Node, Operand, Program, Variable
+from ilref.ir.nodes import Access, Fetch, If, Input, Instruction, Loop, Node, Operand, Program, Variable, require_room
 from ilref.ir.passes.copies import propagate_copies
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.repeats import reuse_repeats
 from ilref.ir.rewrite import Results, Rewriter, Rule
+from ilref.ir.template import Template
 from ilref.sim.simplify import simplify
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
@@ -106,6 +107,11 @@ class _Expansion(Rewriter):
 
     def expanded(self) -> Program:
         try:
+            size = 0
+            for node in self.program.instructions():
+                self.line = node.line
+                size += 1 if node.op.islower() else len(self._template(node).steps)
+                require_room(size, node.line)
             return remove_dead(self.run())
         except Error as fault:
             for diagnostic in fault.diagnostics:
@@ -136,24 +142,23 @@ class _Expansion(Rewriter):
             case op if op.islower():
                 return self.add(node)
             case _:
-                return self._machine_operation(node)
+                emit = self.emit if node.results else self._emit_guarded
+                return tuple(self._template(node).apply(emit, node.args.__getitem__))
         return ()
 
     def _start(self) -> None:
         self.tracer = PrimitiveTracer(self.emit, row=Word(self.emit("row")[0], "u32"))
         self.place = self.tracer.run(_GROUPS if self.facts.grid else _PIXELS, quads=self.quads, grid=self.facts.grid)
 
-    def _machine_operation(self, node: Instruction) -> Results:
+    def _template(self, node: Instruction) -> Template:
         record = records("isa")[node.op]
         if "operation" not in record:
             raise error("not-supported", f"ilref does not run {node.op}. {record.get('why_not_run', '')}".strip())
         if isinstance(fetch := node.attrs, Fetch):
             texture, sampler = self.images.get(fetch.image), self.images[f"s{fetch.sampler}"]
             bound = {"fetch": fetch, "texture": texture, "sampler": sampler, "stage": self.program.interface.stage}
-            template = expansion(node.op, None, self.chip, *bound.items())
-        else:
-            template = expansion(node.op, node.attrs, self.chip)
-        return tuple(template.apply(self.emit if node.results else self._emit_guarded, node.args.__getitem__))
+            return expansion(node.op, None, self.chip, *bound.items())
+        return expansion(node.op, node.attrs, self.chip)
 
     def _emit_guarded(self, op: str, args: Results = (), attrs: Any = None, results: int = 1) -> Results:
         if op == "store":

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterator, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from ilref.errors import Diagnostic, Error, error
@@ -96,10 +96,12 @@ class Launcher:
         return self._prepared[facts]
 
     def run(self, bindings: Mapping[str, Any], options: Options, engine: str | None) -> Result:
-        if engine not in (None, *NAMES):
+        if engine is not None and str(engine) not in NAMES:
             raise error("bad-launch", f'engine must be "numpy", "native" or None, not {engine!r}')
         launch = Launch(self, bindings, options)
-        written = [launch.job.buffers[name] for name in self.needs.changed]
+        # In place, an output may be an input too.
+        changed = self.needs.changed | (self.needs.exports & bindings.keys() if options.in_place else set())
+        written = [launch.job.buffers[name] for name in changed]
         try:
             with launch.progress:
                 return launch.result(*launch.engines.run(launch.job, engine, written))
@@ -108,9 +110,9 @@ class Launcher:
 
 
 def count_of(name: str, value: Any) -> int:
-    if not hasattr(value, "__index__") or value < 1:
+    if not isinstance(value, Integral) or int(value) < 1:
         raise error("bad-launch", f"{name} must be a whole number above 0, not {value!r}")
-    return min(operator.index(value), 0x7FFFFFFE)
+    return min(int(value), 0x7FFFFFFE)
 
 
 def _warnings(strays: list[Stray], job: Job, grid: Grid, quads: bool) -> list[Diagnostic]:

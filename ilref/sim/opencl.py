@@ -12,7 +12,7 @@ import numpy as np
 
 from ilref.errors import Error, error
 from ilref.ir.interface import Interface
-from ilref.sim.bindings import Array, LdsBytes, as_array
+from ilref.sim.bindings import Array, LdsBytes, as_array, require_apart
 from ilref.sim.grid import size_of
 from ilref.sim.textures import bind_image
 
@@ -44,6 +44,10 @@ def _arenas(source: str) -> frozenset[str]:
 
 def _bad(name: str, complaint: str) -> Error:
     return error("bad-binding", f"the argument {name} {complaint}")
+
+
+def _identity(array: Array) -> tuple[object, ...]:
+    return array.ctypes.data, array.shape, array.strides, array.dtype
 
 
 class OpenclCall:
@@ -163,9 +167,15 @@ class OpenclCall:
         if len(set(uavs)) == len(uavs) and arenas <= set(uavs):
             return dict(zip(uavs, arrays, strict=True))
         # Before Tahiti, buffers are pieces of one heap that every UAV sees.
-        starts = np.cumsum([0, *(-(-array.nbytes // _BUFFER_ALIGNMENT) * _BUFFER_ALIGNMENT for array in arrays)])
-        heap = np.zeros(starts[-1], np.uint8)
-        for (_, _, offset, written), array, start in zip(self._pointers, arrays, starts, strict=False):
+        # An array that is passed twice is there once.
+        pieces = {_identity(array): array for array in arrays}
+        ends = np.cumsum([0, *(-(-a.nbytes // _BUFFER_ALIGNMENT) * _BUFFER_ALIGNMENT for a in pieces.values())])
+        heap, starts = np.zeros(ends[-1], np.uint8), dict(zip(pieces, ends, strict=False))
+        changed = {name: self.results[name] for name, _, _, written in self._pointers if written}
+        for (name, _, offset, written), array in zip(self._pointers, arrays, strict=True):
+            start = starts[_identity(array)]
+            if written:
+                require_apart(name, array, {k: a for k, a in changed.items() if _identity(a) != _identity(array)})
             stored = heap[start : start + array.nbytes].view(array.dtype.newbyteorder("=")).reshape(array.shape)
             stored[...] = array
             self._put(offset, np.array(start, np.uint32))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ilref.errors import Diagnostic, Error, error
+from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.ir.nodes import Program
 from ilref.spec.chips import Chip
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from ilref.sim.opencl import OpenclCall
 
 MAX_ITERATIONS = 1 << 18
+# Walking a program takes up to four frames for each block, and a level of IL can become three blocks.
+_PYTHON_FRAMES = 5000
 _ONLY_FOR_RUN = ("engine", "threads", "in_place", "sanitize")
 
 
@@ -31,11 +34,20 @@ def quoted(diagnostics: list[Diagnostic], lines: list[str]) -> list[Diagnostic]:
 
 @contextmanager
 def quoting(lines: list[str]) -> Iterator[None]:
+    """Adds to an `Error` the text of its line, and makes one of running out of memory."""
     try:
         yield
+    except MemoryError as fault:
+        raise error("too-large", "there is not enough memory for this kernel or launch", 0, str(fault)) from None
     except Error as fault:
         quoted(fault.diagnostics, lines)
         raise
+
+
+def _joined(bindings: dict[str, Any], arguments: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not isinstance(arguments, Mapping | None):
+        raise wrong_type("arguments", "a dict of values by name", arguments)
+    return bindings | {str(name): value for name, value in (arguments or {}).items()}
 
 
 class Runnable(ABC):
@@ -46,6 +58,11 @@ class Runnable(ABC):
         self.chip, self.source_lines = chip, source_lines
         self.defaults: dict[str, Any] = {}  # Bindings that came with the program, for a launch that gives none.
         self._launchers: dict[tuple[str, str], Launcher] = {}
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Generated code cannot be pickled, so a copy makes its own."""
+        return {**vars(self), "_launchers": {}}
 
     @abstractmethod
     def _program(self, level: str, purpose: str) -> Program:
@@ -57,7 +74,7 @@ class Runnable(ABC):
 
     def launcher(self, level: str, purpose: str = "run") -> Launcher:
         """`purpose` is "run", "sanitize" or "debug"."""
-        if level not in ("il", "isa"):
+        if str(level) not in ("il", "isa"):
             raise error("bad-launch", f'level must be "il" or "isa", not {level!r}')
         if (level, purpose) not in self._launchers:
             if purpose == "debug":
@@ -97,7 +114,7 @@ class Runnable(ABC):
         with quoting(self.source_lines):
             launcher = self.launcher(level, "sanitize" if sanitize else "run")
             options = Options(domain, groups, group_size, in_place, max_iterations, threads)
-            given = {**bindings, **(arguments or {})}
+            given = _joined(bindings, arguments)
             given, options, call = self._as_launched(launcher, given, options, (global_size, local_size))
             result = launcher.run(given, options, engine)
             if call:
@@ -133,7 +150,7 @@ class Runnable(ABC):
         with quoting(self.source_lines):
             launcher = self.launcher(level, "debug")
             options = Options(domain, groups, group_size, max_iterations=max_iterations)
-            given = {name: x for name, x in bindings.items() if name not in _ONLY_FOR_RUN} | dict(arguments or {})
+            given = _joined({name: x for name, x in bindings.items() if name not in _ONLY_FOR_RUN}, arguments)
             given, options, _ = self._as_launched(launcher, given, options, (global_size, local_size))
             lines, code = self._stepped_lines(level)
             text = Text(lines, listing_spans(code) if code else {})

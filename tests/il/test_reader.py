@@ -141,7 +141,7 @@ def test_recursion_names_the_chain_in_calling_order():
     assert "function 2 calls function 3" in found.message
 
 
-@pytest.mark.parametrize("source", ["", b"", " \n\t\n", "; nothing\n", None])
+@pytest.mark.parametrize("source", ["", b"", " \n\t\n", "; nothing\n"])
 def test_an_empty_source_is_an_error(source):
     assert [each.code for each in check(source)] == ["empty-source"]
 

@@ -154,3 +154,13 @@ def test_every_word_that_a_listing_can_show_is_explained(family):
             shown |= attributes(op, family).keys()
     prose = " ".join(record["description"] for record in records("field").values())
     assert [name for name in sorted(shown) if not resolve_word(name, "isa") and f"`{name}" not in prose] == []
+
+
+def test_the_footer_gives_the_size_of_lds_in_dwords():
+    listing = "ALU: 0 x: LDS_WRITE ____, 8, R0.x\nEND_OF_PROGRAM\nSQ_LDS_ALLOC:SIZE = "
+    kernel = ilref.assemble(listing + "0x00000030")
+    assert kernel.stats.lds == 192 and "SQ_LDS_ALLOC:SIZE = 0x30" in kernel.isa
+    with pytest.raises(ilref.Error, match=r"line 3: .* cannot be read"):
+        ilref.assemble(listing + "-1")
+    compiled = ilref.compile("il_cs_2_0\ndcl_num_thread_per_group 1\ndcl_lds_id(0) 64\nlds_store_id(0) r0.x, r0.x\nend")
+    assert "SQ_LDS_ALLOC:SIZE = 0x10" in compiled.isa

@@ -161,3 +161,18 @@ def test_a_run_names_the_listing_line_of_a_fault():
     with pytest.raises(ilref.Error) as raised:
         run("NOP\nNOP\nEMIT")
     assert (raised.value.diagnostics[0].code, raised.value.diagnostics[0].line) == ("not-supported", 3)
+
+
+@pytest.mark.parametrize("op", ["WRITE_REL", "WRITE2", "XCHG_REL_RET", "XCHG2_RET", "READ_REL_RET"])
+def test_a_gds_operation_with_no_offset_for_its_second_address_is_refused(op):
+    operands = "R2.xy__, R1.xyz" if op.endswith("_RET") else "____, R1.xyz"
+    with pytest.raises(ilref.Error, match=f"does not run GDS_{op}") as raised:
+        run(f"GDS:\n0 GDS_{op} {operands}")
+    assert (raised.value.diagnostics[0].code, raised.value.diagnostics[0].line) == ("not-supported", 2)
+
+
+def test_subroutines_that_double_at_each_level_are_refused():
+    levels = "".join(f"CALL ADDR({at})\nCALL ADDR({at})\nRETURN\n" for at in range(5, 95, 3))
+    kernel = ilref.assemble(f"CALL ADDR(2)\nEXP_DONE: PIX0, R2\nEND_OF_PROGRAM\n{levels}ALU: {add(1)}\nRETURN")
+    with pytest.raises(ilref.Error, match="too-large"):
+        kernel.run(domain=(1, 1))

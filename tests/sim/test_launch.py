@@ -156,3 +156,56 @@ def test_inline_values(text, expected):
 def test_a_bad_inline_value_is_an_error(text):
     with pytest.raises(ilref.Error, match="cannot read"):
         parse_value(text)
+
+
+def test_an_output_that_is_also_the_input_is_restored_when_the_engine_changes():
+    """The first row is done at once, and the second loops for longer than NumPy is given."""
+    kernel = ilref.compile(
+        pixel(
+            resource(0),
+            "dcl_literal l0, 1.0, 200000.0, 0, 0\nsample_resource(0)_sampler(0) r0, vWinCoord0\nadd o0, r0, l0.x",
+            "ge r1.x, vWinCoord0.y, l0.x\nmov r1.y, l0.z\nwhileloop\nbreak_logicalz r1.x",
+            "add r1.y, r1.y, l0.x\nlt r1.x, r1.y, l0.y\nendloop",
+        )
+    )
+    image = np.zeros((2, 1 << 14), np.float32)
+    kernel.run(domain=image.shape[::-1], i0=image, o0=image, in_place=True)
+    assert (image == 1).all()
+
+
+def test_written_arrays_that_must_be_copied_may_interleave_but_not_overlap():
+    kernel = ilref.compile(
+        compute(
+            1,
+            "dcl_raw_uav_id(0)\ndcl_raw_uav_id(1)\ndcl_literal l0, 0, 4, 7, 8",
+            "uav_raw_store_id(0) mem.x, l0.x, l0.z\nuav_raw_store_id(1) mem.x, l0.y, l0.w",
+        )
+    )
+    data = np.zeros(4, np.int32)
+    kernel.run(groups=1, uav0=data[::2], uav1=data[1::2], in_place=True)
+    assert data.tolist() == [7, 0, 0, 8]
+    with pytest.raises(ilref.Error, match="uav0 overlaps uav1"):
+        kernel.run(groups=1, uav0=data[::2], uav1=data[::2], in_place=True)
+
+
+@pytest.mark.parametrize("row", [[np.sqrt(4), 1.0], [np.float32(2), 1], [np.int64(0x40000000), 0x3F800000]])
+def test_a_list_with_any_python_number_has_32_bit_elements(row):
+    kernel = ilref.compile(pixel("dcl_cb cb0[1]", "mov o0, cb0[0].xyxy"))
+    assert kernel.run(domain=1, cb0=row)["o0"].tolist() == [[[2, 1, 2, 1]]]
+
+
+@engines
+@pytest.mark.parametrize("step", [0, 1])
+def test_a_loop_that_changes_only_memory_ends_and_one_that_changes_nothing_does_not(engine, step):
+    kernel = ilref.compile(
+        compute(
+            2,
+            f"dcl_literal l0, {step}, 3000, 0, 0\nmov r0.x, vAbsTidFlat.x\nwhileloop",
+            "iadd g[r0.x].x, g[r0.x].x, l0.x\nige r1.x, g[r0.x].x, l0.y\nbreak_logicalnz r1.x\nendloop",
+        )
+    )
+    if step:
+        assert kernel.run(groups=1, g=rows(2), engine=engine)["g"][:, 0].tolist() == [3000, 3000]
+    else:
+        with pytest.raises(ilref.Error, match=r"line 5: .* work-item 0 of group 0 passed 1,000,000 iterations"):
+            kernel.run(groups=1, g=rows(2), engine=engine, max_iterations=10**6)

@@ -4,7 +4,7 @@ import pytest
 import ilref
 
 
-def opencl_kernel(output_uav):
+def opencl_kernel(output_uav, more=""):
     """`y[i] = a * x[n - 1 - i]` for the n work-items, through LDS, in the shape that AMD's compiler gives."""
     declared = "".join(f"dcl_raw_uav_id({number})\n" for number in {10, output_uav})
     return ilref.compile(f"""
@@ -19,6 +19,7 @@ dcl_literal l0, 2, -4, 0, 0
 ;memory:hwlocal:20
 ;pointer:x:float:1:1:0:uav:10:4:RO:0:0
 ;pointer:y:float:1:1:16:uav:{output_uav}:4:RW:0:0
+{more}
 ;value:level:float:1:1:32
 ;pointer:tile:float:1:1:48:hl:1:4:RW:0:0
 ;ARGEND:__OpenCL_reverse_kernel
@@ -53,6 +54,14 @@ def test_arguments_are_bound_by_name(output_uav, in_place):
     assert result["y"].tolist() == list(range(33, -1, -3))
     assert given["y"].any() == in_place
     assert not result.warnings
+
+
+def test_an_array_that_is_passed_twice_is_one_piece_of_the_heap():
+    kernel, given = opencl_kernel(10, ";pointer:spare:float:1:1:64:uav:10:4"), arguments()
+    kernel.run(**given, spare=given["y"], in_place=True)
+    assert given["y"].tolist() == list(range(33, -1, -3))
+    with pytest.raises(ilref.Error, match="y overlaps spare"):
+        kernel.run(**given, spare=given["y"][1:], in_place=True)
 
 
 @pytest.mark.parametrize(

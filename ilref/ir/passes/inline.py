@@ -1,6 +1,23 @@
 """Replaces each call with a copy of the function."""
 
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value
+from functools import cache
+
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value, require_room, walk
+
+
+def check_size(program: Program) -> None:
+    """Refuses a program that inlining would make too large, before any of that work is done."""
+
+    @cache
+    def size(label: int | None) -> int:
+        total = 0
+        for node in walk(program.body if label is None else program.functions[label]):
+            total += 1 + (size(node.attrs) if isinstance(node, Instruction) and node.op == "call" else 0)
+            require_room(total, node.line)
+        return total
+
+    if program.functions:
+        size(None)
 
 
 def inline(program: Program) -> Program:

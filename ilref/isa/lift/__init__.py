@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ilref.ir.interface import Interface
 from ilref.ir.nodes import Input, Node, Program
+from ilref.ir.passes.inline import check_size
 from ilref.isa import flow, rules
 from ilref.isa.conventions import entry_registers
 from ilref.isa.decode import decode
@@ -16,7 +17,10 @@ from ilref.isa.usage import gprs_used, stage_of
 
 
 def lift_binary(code: Code, stepped: bool = False) -> Program:
-    """Lifts what the bytes of `code` say. From `code` itself come only the lines, and what a launch must know."""
+    """Lifts what the bytes of `code` say. From `code` itself come only the lines, and what a launch must know.
+
+    Refuses code that breaks a rule of the hardware, since nobody can say what that would do.
+    """
     rules.enforce(rules.check(code, letters=False))
     decoded = decode(encode(code), code.chip)
     for fresh, original in zip(decoded.instructions(), code.instructions(), strict=False):
@@ -24,13 +28,7 @@ def lift_binary(code: Code, stepped: bool = False) -> Program:
     return _lift(replace(code, cf=decoded.cf), stepped)
 
 
-def lift(code: Code) -> Program:
-    """Refuses code that breaks a rule of the hardware, since nobody can say what that would do."""
-    rules.enforce(rules.check(code, letters=False))
-    return _lift(code)
-
-
-def _lift(code: Code, stepped: bool = False) -> Program:
+def _lift(code: Code, stepped: bool) -> Program:
     builder = Builder(code, stepped)
     control = Control(builder)
     routines = flow.trace(code).routines
@@ -38,7 +36,9 @@ def _lift(code: Code, stepped: bool = False) -> Program:
     body = control.routine(routines[0])
     for name in sorted(builder.exports):
         builder.emit("export", [builder.get(variable) for variable in exported(name)], name)
-    return Program(code.interface or _inferred_interface(code), _entry(builder) + body, functions)
+    program = Program(code.interface or _inferred_interface(code), _entry(builder) + body, functions)
+    check_size(program)
+    return program
 
 
 def _entry(builder: Builder) -> list[Node]:
