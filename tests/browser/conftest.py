@@ -81,7 +81,7 @@ def static_url(site, tmp_path_factory):
 @pytest.fixture
 def static(site, static_url):
     """The same address, for a test that runs kernels there."""
-    if json.loads((site / "_static" / "engine.json").read_text())["kind"] != "pyodide":
+    if not (site / "_static" / "pyodide").is_dir():
         unavailable("the site was built without Pyodide: `ilref book DIR --only index` says how to add it")
     return static_url
 
