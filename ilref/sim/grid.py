@@ -53,11 +53,17 @@ def size_of(name: str, value: Any, most: int) -> Size:
 def make_grid(interface: Interface, domain: Any, groups: Any, group_size: Any) -> Grid:
     if interface.stage != "cs":
         if domain is None or groups is not None or group_size is not None:
-            raise error("bad-launch", "a pixel kernel is launched with domain=(width, height), and has no groups")
+            raise error(
+                "bad-launch",
+                "a pixel kernel needs domain=(width, height)"
+                + ", and no groups" * (groups is not None or group_size is not None),
+            )
         grid, limit = Grid(size_of("domain", domain, 2), None), MOST_PIXELS
     else:
         if groups is None or domain is not None:
-            raise error("bad-launch", "a compute kernel is launched with groups=(x, y, z), and has no domain")
+            raise error(
+                "bad-launch", "a compute kernel needs groups=(x, y, z)" + ", and no domain" * (domain is not None)
+            )
         grid, limit = Grid(size_of("groups", groups, 3), _group_size(interface, group_size)), MOST_WORK_ITEMS
     if grid.work_items > limit:
         raise error("bad-launch", f"the launch has {grid.work_items:,} work-items, and the limit is {limit:,}")

@@ -77,16 +77,23 @@ def page_of(record_id: str) -> str:
     return f"reference/{kind}/{slug}"
 
 
+_GENERATION_NAMES = {
+    **{"r600": "R600", "rv670": "RV670", "r700": "R700"},
+    **{"evergreen": "Evergreen", "cayman": "Cayman", "si": "Southern Islands"},
+}
+
+
 def availability(record: Record) -> str:
     """Which chips have it, in a few words; nothing if all do."""
+    since, until = (_GENERATION_NAMES.get(record.get(key, "")) for key in ("since", "until"))
     if record["kind"] == "isa":
-        span = ", ".join(record["numbers"])
-    elif "since" in record and "until" in record:
-        span = " to ".join(dict.fromkeys((record["since"], record["until"])))
-    elif "until" in record:
-        span = f"up to {record['until']}"
+        span = ", ".join(_GENERATION_NAMES[family] for family in record["numbers"])
+    elif since and until:
+        span = since if since == until else f"{since} to {until}"
+    elif until:
+        span = f"up to {until}"
     else:
-        span = f"{record['since']} and later" if record.get("since", "r600") != "r600" else ""
+        span = f"{since} and later" if since not in (None, "R600") else ""
     return "; ".join(filter(None, (span, "chips with doubles" if record.get("needs_doubles") else "")))
 
 

@@ -19,6 +19,7 @@ State = dict[str, Any]
 VIEWS = ("auto", "float", "int", "uint", "hex")
 _VERBS = {"load": "read", "store": "write", "atomic": "atomic"}
 _LDS_WORDS_SHOWN = 8
+_DEFAULT_NAN = 0xFFC00000
 
 
 def number(bits: int, view: str) -> Any:
@@ -26,7 +27,7 @@ def number(bits: int, view: str) -> Any:
         raise error("bad-launch", f"view must be one of {', '.join(VIEWS)}, not {view!r:.60}")
     if view == "auto":
         # Small integers of either sign would be denormals or NaNs, which a kernel's floats seldom are.
-        view = "int" if bits >> 23 in (0, 0x1FF) and bits != 0xFF800000 else "float"
+        view = "int" if bits < 0x800000 or bits > _DEFAULT_NAN else "float"
     word = np.uint32(bits)
     return {"float": word.view(np.float32), "int": word.view(np.int32), "uint": word, "hex": f"0x{bits:08X}"}[view]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ilref.ir.interface import scope
-from ilref.ir.liveness import Liveness
+from ilref.ir.liveness import NONE, Cells, Liveness
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Variable
 
 
@@ -20,19 +20,19 @@ class Divergence:
         self._continuing: set[Loop] = set()
         before = None
         while before != (before := (len(self.varying), len(self.divergent), len(self._continuing))):
-            self._block(self.program.body, 0, None, split=False, partial=False)
+            self._block(self.program.body, NONE, None, split=False, partial=False)
 
-    def _block(self, block: list[Node], wanted: int, loop: Loop | None, split: bool, partial: bool) -> None:
+    def _block(self, block: list[Node], wanted: Cells, loop: Loop | None, split: bool, partial: bool) -> None:
         """`wanted` has the variables that idle work-items will read. `split` is under a varying `if` of this loop."""
         for node in block:
             if isinstance(node, If):
-                after, at_otherwise = self._liveness.around[node] if node.condition in self.varying else (0, 0)
+                after, at_otherwise = self._liveness.around[node] if node.condition in self.varying else (NONE, NONE)
                 varies = node.condition in self.varying
                 self._block(node.then, wanted | at_otherwise, loop, split or varies, partial or varies)
                 self._block(node.otherwise, wanted | after, loop, split or varies, partial or varies)
             elif isinstance(node, Loop):
                 after, at_head = self._liveness.around[node]
-                parked = after * (node in self.divergent) | at_head * (node in self._continuing)
+                parked = (after if node in self.divergent else NONE) | (at_head if node in self._continuing else NONE)
                 if partial or node in self.divergent:
                     self.partial.add(node)
                 self._block(node.body, wanted | parked, node, False, node in self.partial)
@@ -43,10 +43,10 @@ class Divergence:
             else:
                 self._instruction(node, wanted)
 
-    def _instruction(self, node: Instruction, wanted: int) -> None:
+    def _instruction(self, node: Instruction, wanted: Cells) -> None:
         sources = (node.attrs,) if node.op == "get" else node.args
         targets = (node.attrs,) if node.op == "set" else node.results
-        if node.op == "set" and wanted & self._liveness.bit(node.attrs):
+        if node.op == "set" and node.attrs in wanted:
             self.masked.add(node)
         private = node.op == "load" and scope(node.attrs.memory) == "item"
         own = node.op in ("column", "atomic") or (node.op == "row" and self._rows_vary) or node in self.masked
