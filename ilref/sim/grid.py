@@ -52,18 +52,16 @@ def size_of(name: str, value: Any, most: int) -> Size:
 
 def make_grid(interface: Interface, domain: Any, groups: Any, group_size: Any) -> Grid:
     if interface.stage != "cs":
-        if domain is None or groups is not None or group_size is not None:
-            raise error(
-                "bad-launch",
-                "a pixel kernel needs domain=(width, height)"
-                + ", and no groups" * (groups is not None or group_size is not None),
-            )
+        if groups is not None or group_size is not None:
+            raise error("bad-launch", "a pixel kernel has no groups; it needs domain=(width, height)")
+        if domain is None:
+            raise error("bad-launch", "a pixel kernel needs domain=(width, height)")
         grid, limit = Grid(size_of("domain", domain, 2), None), MOST_PIXELS
     else:
-        if groups is None or domain is not None:
-            raise error(
-                "bad-launch", "a compute kernel needs groups=(x, y, z)" + ", and no domain" * (domain is not None)
-            )
+        if domain is not None:
+            raise error("bad-launch", "a compute kernel has no domain; it needs groups=(x, y, z)")
+        if groups is None:
+            raise error("bad-launch", "a compute kernel needs groups=(x, y, z)")
         grid, limit = Grid(size_of("groups", groups, 3), _group_size(interface, group_size)), MOST_WORK_ITEMS
     if grid.work_items > limit:
         raise error("bad-launch", f"the launch has {grid.work_items:,} work-items, and the limit is {limit:,}")

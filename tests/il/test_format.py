@@ -39,7 +39,7 @@ def test_formatting_keeps_comments_spellings_and_short_swizzles():
     ]
 
 
-# Worked out by hand from the bit fields in AMD's guide.
+# Worked out from the bit fields in AMD's guide.
 @pytest.mark.parametrize(
     ("line", "words"),
     [

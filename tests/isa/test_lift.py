@@ -1,4 +1,4 @@
-"""Hand-written listings, for the parts of the machine that the compiler does not use, or uses in one way only."""
+"""Listings for the parts of the machine that the compiler does not use, or uses in one way only."""
 
 import numpy as np
 import pytest

@@ -74,7 +74,7 @@ def test_the_ratio_depends_on_the_chip():
     assert figures(replace(code, chip=chip("cedar")))["alu_fetch"] == pytest.approx(2 / (2 * 3))
 
 
-# Each line ends with the lanes that are live for a work-item that is active on the way into it, worked out by hand.
+# Each line ends with the lanes that are live for a work-item that is active on the way into it.
 LIVE = {
     "straight": """
         00 ALU:                                    ; 2

@@ -1,4 +1,4 @@
-"""Small kernels whose results can be worked out by hand."""
+"""Small kernels whose results are plain to see."""
 
 SQUARE = """il_ps_2_0
 dcl_input_position_interp(linear_noperspective) vWinCoord0.xy__
