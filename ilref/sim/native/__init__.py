@@ -19,6 +19,7 @@ from ilref.sim.native.threads import pool
 _LARGEST_TALLY = 1 << 20  # Bytes; a larger memory is updated in place, with locked instructions.
 # In operations on one work-item: less is not worth waking a thread, and more must not be left deaf to Ctrl-C.
 _WORTH_A_THREAD, _LONGEST_CALL = 1 << 22, 1 << 31
+_LARGEST_BATCH = 1 << 26
 _MERGES: dict[str, tuple[Any, Any, int]] = {
     **{"add": (np.add, np.uint32, 0), "or": (np.bitwise_or, np.uint32, 0), "xor": (np.bitwise_xor, np.uint32, 0)},
     **{"and": (np.bitwise_and, np.int32, -1), "umax": (np.maximum, np.uint32, 0)},
@@ -61,7 +62,8 @@ class Engine:
         threads = 1 if job.serial or most_work < _WORTH_A_THREAD else min(job.threads or cores(), units, 256)
         if work < _WORTH_A_THREAD and most_work < _LONGEST_CALL:
             threads = 1
-        batch = max(1, min(units // (16 * threads), (1 << 22) * units // (work + 1)))
+        # Large batches keep threads off each other's cache lines; small ones even out loops of different lengths.
+        batch = max(1, min(units // ((16 if self._loops else 2) * threads), _LARGEST_BATCH * units // (work + 1)))
         shared = (ctypes.c_int64 * (Shared.NEXT_UNIT + 1))(job.rows, job.columns, units, batch, job.max_iterations)
         workers = [_Worker(function, job, threads) for _ in range(threads)]
         if most_work < _LONGEST_CALL:

@@ -103,7 +103,8 @@ class Group:
                 elif isinstance(node, Loop):
                     self._repeat(node)
                 elif node.op == "barrier":
-                    self._barrier(node)
+                    if block is not self.wave.analysis.program.body:  # Outside all blocks, nobody can miss it.
+                        self._barrier(node)
                 else:
                     self._each(partial(self._stretch, [node]))
 

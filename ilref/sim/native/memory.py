@@ -156,12 +156,26 @@ class Memories:
         mask = out.value(V("i1", "", LANES), f"bitcast {bits} to <{LANES} x i1>")
         allowed = [target.allowed(index, mask, k) for k in access.components]
         target.note_strays(index, out.op("xor", mask, allowed[-1]), first_item, record)
-        results = [update_in_turn(target, index, allowed[0], data[0], data[1], contended)] if op == "atomic" else []
-        for number, component in enumerate(access.components):
+        slots, done = [out.slot(_WORDS) for _ in range(len(allowed) * (op != "store"))], out.fresh()
+        plan = runs.runs_for(access, None, op == "store")
+        if op != "atomic" and not target.private and len(allowed) == plan.span:
+            # Sixteen plain accesses beat a gather or a scatter, but they cannot leave a lane out.
+            with out.only_if(out.op("icmp eq", out.bits(allowed[-1]), -1)):
+                addresses = runs.each_address(target, index)
+                if op == "load":
+                    out.set_each(slots, runs.load(target, plan, addresses))
+                else:
+                    runs.store(target, plan, addresses, data, None)
+                out.jump(done)
+        for number, (component, lanes) in enumerate(zip(access.components, allowed, strict=True)):
             if op == "load":
-                results.append(target.gather(index, allowed[number], component))
+                out.set(slots[number], target.gather(index, lanes, component))
             elif op == "store":
-                target.scatter(index, allowed[number], component, data[number])
+                target.scatter(index, lanes, component, data[number])
+            else:
+                out.set(slots[number], update_in_turn(target, index, lanes, data[0], data[1], contended))
+        out.fall_into(done)
+        results = [out.get(slot) for slot in slots]
         packed = returned._replace(name="poison")
         for number, words in enumerate(results):
             packed = out.value(packed, f"insertvalue {packed}, {words}, {number}")

@@ -56,8 +56,13 @@ def starts(target: Target, runs: Runs, index: V, mask: V, end: V, otherwise: str
             for line in range(_PAGE, _PAGE + runs.length * target.access.size, 64):
                 out.call("prefetch.p0", None, out.offset(addresses[0], line), i32(0), i32(3), i32(1))
         return addresses
-    # Going through memory is quicker than taking sixteen lanes out of a register.
-    row = out.slot(offsets := target.byte(first))
+    return each_address(target, first)
+
+
+def each_address(target: Target, index: V) -> list[V]:
+    """Going through memory is quicker than taking sixteen lanes out of a register."""
+    out = target.out
+    row = out.slot(offsets := target.byte(index))
     out.lines.append(f"store volatile {offsets}, {row.pointer}")
     each = [out.offset(row.pointer, lane * int(offsets.element[1:]) // 8) for lane in range(LANES)]
     shape = offsets._replace(lanes=0)
