@@ -146,6 +146,18 @@ def test_a_wavefront_stays_in_lockstep_without_a_barrier(padding):
     ]
 
 
+@pytest.mark.parametrize("size", [(256, 1), (64, 4), (16, 16), (48, 2), (8, 8), (5, 3)])
+@pytest.mark.parametrize("spare", [0, -37], ids=["enough", "too short"])
+def test_indexes_made_from_ids(size, spare):
+    body = ["dcl_literal l0, 1000, 63, 6, 3", "imad r0.x, vAbsTid.y, l0.x, vAbsTid.x", "iand r0.y, vAbsTidFlat.x, l0.y"]
+    body += ["ushr r0.z, vAbsTidFlat.x, l0.z", "mov r0.w, vTidInGrp.y", "mov g[r0.x], r0"]
+    length = 1000 * (2 * size[1] - 1) + 3 * size[0] + spare
+    kernel = ilref.compile(compute(f"{size[0]}, {size[1]}", *body))
+    result = assert_engines_agree(kernel, groups=(3, 2), g=rows(length))
+    assert result["g"][: 3 * size[0], 0].tolist() == list(range(3 * size[0]))
+    assert bool(result.warnings) == bool(spare)
+
+
 def test_code_is_generated_for_aarch64():
     cpu = host.Cpu("aarch64-unknown-linux-gnu", "generic", "+neon", "neon")
     text = Function(primitives_program(["fmul", "ffma", "udiv"]), Variant(cpu, packed=False, wide=False)).text

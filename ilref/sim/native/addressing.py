@@ -52,6 +52,11 @@ class Target(NamedTuple):
     def address(self, index: V, component: int = 0) -> V:
         return self.out.offset(self.base, self.byte(index, component))
 
+    def place(self, index: V, lane_offset: V, component: int = 0) -> Slot:
+        """What one work-item's index names."""
+        address = self.address(index, component)
+        return Slot(self.out.offset(address, lane_offset) if self.private else address, V(self.element, ""))
+
     def allowed(self, index: V, mask: V, component: int) -> V:
         inside = self.out.op("icmp ult", index, limit(self.out, self.access, component, self.size))
         return self.out.op("and", mask, inside)
@@ -72,5 +77,11 @@ class Target(NamedTuple):
         return self.out.cast("zext", words, "i32")
 
     def scatter(self, index: V, allowed: V, component: int, words: V) -> None:
-        words, address = self.out.cast("trunc", words, self.element), self.address(index, component)
-        self.out.call(f"masked.scatter.{words.suffix}.v{LANES}p0", None, words, address, i32(1), allowed)
+        """A loop, because the CPU's own scatter is slow however few lanes are active."""
+        out = self.out
+
+        def turn(given: list[V], at: V) -> None:
+            place = self.place(given[0], at, component)
+            out.set(place, out.cast("trunc", given[1], self.element))
+
+        out.each_lane(allowed, [index, words], turn)

@@ -10,25 +10,20 @@ from ilref.sim.native.writer import Slot, V, Writer, i32
 def update_in_turn(target: Target, index: V, allowed: V, a: V, b: V, contended: V) -> V:
     """Gives what each found. Locked instructions are used only if other threads share the memory."""
     out, update = target.out, target.access.update
-    waiting = out.slot_holding(out.bits(allowed))
-    rows = [out.slot_holding(vector) for vector in (index, a, b, index.like(0))]
-    head, done = out.fresh(), out.fresh()
-    out.fall_into(head)
-    out.jump_if(out.op("icmp eq", left := out.get(waiting), 0), done)
-    out.set(waiting, out.op("and", left, out.op("sub", left, 1)))
-    at = out.op("shl", out.first(left), 2)
-    *given, found = (Slot(out.offset(row.pointer, at), i32(0)) for row in rows)
-    index, a, b = map(out.get, given)
-    place = Slot(target.address(index), i32(0))
-    if scope(target.access.memory) == "launch":
-        with out.only_if(out.op("icmp ne", contended, 0)):
-            out.set(found, _locked(out, update, place.pointer, a, b))
-            out.jump(head)
-    out.set(found, old := out.get(place))
-    out.set(place, _updated(out, update, old, a, b))
-    out.jump(head)
-    out.fall_into(done)
-    return out.get(rows[-1])
+    found = out.slot_holding(index.like(0))
+
+    def turn(words: list[V], at: V) -> None:
+        place, result, done = target.place(words[0], at), Slot(out.offset(found.pointer, at), i32(0)), out.fresh()
+        if scope(target.access.memory) == "launch":
+            with out.only_if(out.op("icmp ne", contended, 0)):
+                out.set(result, _locked(out, update, place.pointer, *words[1:]))
+                out.jump(done)
+        out.set(result, old := out.get(place))
+        out.set(place, _updated(out, update, old, *words[1:]))
+        out.fall_into(done)
+
+    out.each_lane(allowed, [index, a, b], turn)
+    return out.get(found)
 
 
 def _locked(out: Writer, update: str, pointer: V, a: V, b: V) -> V:

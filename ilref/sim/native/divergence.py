@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ilref.ir.interface import scope
 from ilref.ir.liveness import NONE, Cells, Liveness
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Variable
@@ -10,7 +12,8 @@ from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Variab
 class Divergence:
     """A write needs a mask only if an idle work-item will want the old value; only then need the variable vary."""
 
-    def __init__(self, program: Program, rows_vary: bool) -> None:
+    def __init__(self, program: Program, rows_vary: bool, steps: Mapping[Instruction, int] | None = None) -> None:
+        self.steps = steps or {}  # Of the accesses whose index is the base of a ramp.
         self._liveness, self._rows_vary = Liveness(program), rows_vary
         self.program, self.read_first = self._liveness.program, self._liveness.at_entry
         self.varying: set[Operand | Variable] = set()
@@ -50,5 +53,5 @@ class Divergence:
             self.masked.add(node)
         private = node.op == "load" and scope(node.attrs.memory) == "item"
         own = node.op in ("column", "atomic") or (node.op == "row" and self._rows_vary) or node in self.masked
-        if own or private or not self.varying.isdisjoint(sources):
+        if own or private or node in self.steps or not self.varying.isdisjoint(sources):
             self.varying.update(targets)

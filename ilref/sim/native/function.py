@@ -13,6 +13,7 @@ from ilref.sim.native.host import Cpu
 from ilref.sim.native.iterations import LEAVE, leave_if_stopped
 from ilref.sim.native.layout import Layout, Shared
 from ilref.sim.native.memory import Memories, table_slot
+from ilref.sim.native.ramps import Ramps, row_length
 from ilref.sim.native.wavefront import Parts, Place, Wavefront
 from ilref.sim.native.writer import IOTA, LANES, V, Writer, i32, i64
 
@@ -44,6 +45,8 @@ def _parts(analysis: Divergence, variant: Variant) -> int:
     size = sum(1 if node.op in PRIMITIVES else 8 * isinstance(node.attrs, Access) for node in program.instructions())
     if cooperates(program):
         return min(_HARDWARE_WIDTH // LANES, filled) if size < _TOO_LONG_TO_REPEAT else 1
+    if (row := row_length(program)) and row % LANES == 0:
+        filled = min(filled, (row & -row) // LANES)  # Within one row, y is uniform.
     bodies = [list(walk(node.body)) for node in walk(program.body) if isinstance(node, Loop)]
     innermost = [
         [n for n in body if isinstance(n, Instruction)] for body in bodies if not any(isinstance(n, Loop) for n in body)
@@ -73,10 +76,13 @@ def _in_float_mode(work: Writer, cpu: Cpu, flushes: bool) -> Writer:
 class Function:
     def __init__(self, program: Program, variant: Variant) -> None:
         analysis = Divergence(program, variant.packed)
-        self.program, self.variant, self.out = analysis.program, variant, Writer()
-        self.layout, self.cooperates = Layout(self.program), cooperates(self.program)
         self.parts = _parts(analysis, variant)
         self.width = self.parts * LANES
+        if not variant.packed:
+            ramps = Ramps(analysis.program, self.width, analysis.varying)
+            analysis = Divergence(ramps.run(), False, ramps.steps)
+        self.program, self.variant, self.out = analysis.program, variant, Writer()
+        self.layout, self.cooperates = Layout(self.program), cooperates(self.program)
         self.frame_bytes = 0
         # The CPU's flush-to-zero mode is free, but it would flush doubles too.
         doubles = any(n.op in PRIMITIVES and n.op[0] == "d" for n in self.program.instructions())
@@ -90,6 +96,8 @@ class Function:
         )
         out = self.out
         self.shared = {field: out.get(table_slot(out, "shared", field)) for field in Shared if field < Shared.STOP}
+        if variant.group:
+            self.shared[Shared.COLUMNS] = i64(variant.group)
         self.per_row = out.op("udiv", out.op("add", self.shared[Shared.COLUMNS], self.width - 1), self.width)
         self._batches()
         self.text = _in_float_mode(out, variant.cpu, flushes).module()
@@ -135,7 +143,10 @@ class Function:
         out, columns = self.out, self.shared[Shared.COLUMNS]
         column = self._numbered(first := out.op("mul", number, self.width))
         first_item = out.op("add", out.op("mul", row, columns), first)
-        self.wave.place = Place([out.cast("trunc", row, "i32")], column, first_item, out.op("mul", held_as, self.parts))
+        row, first = (out.cast("trunc", x, "i32") for x in (row, first))
+        self.wave.place = Place([row], column, [first], first_item, out.op("mul", held_as, self.parts))
+        if self.variant.group and self.variant.group % self.width == 0:
+            return [column[0].like("true", "i1")] * self.parts
         return self.wave.combine("icmp ult", column, [out.cast("trunc", columns, "i32")])
 
     def _enter_packed(self, unit: V) -> Parts:
@@ -144,7 +155,7 @@ class Function:
         items = self._numbered(first := out.op("mul", unit, self.width))
         exact = combine("fdiv", *([out.cast("uitofp", x, "double") for x in parts] for parts in (items, columns)))
         row = [out.cast("fptoui", x, "i32") for x in exact]
-        self.wave.place = Place(row, combine("sub", items, combine("mul", row, columns)), first, i64(0))
+        self.wave.place = Place(row, combine("sub", items, combine("mul", row, columns)), [], first, i64(0))
         return combine("icmp ult", row, rows)
 
     def _clear(self, shared_by: str, copies: V) -> None:

@@ -94,21 +94,22 @@ class Group:
         return not isinstance(value, int) and value not in self.wave.invariant
 
     def _block(self, block: list[Node]) -> None:
+        everyone = block is self.wave.analysis.program.body  # Outside all blocks, nobody is idle.
         for meeting, nodes in [(key, list(run)) for key, run in groupby(block, partial(meets, in_step=self.in_step))]:
             if not meeting:
-                self._each(partial(self._stretch, nodes))
+                self._each(partial(self._stretch, nodes, everyone))
             for node in nodes if meeting else ():
                 if isinstance(node, If):
                     self._if(node)
                 elif isinstance(node, Loop):
                     self._repeat(node)
                 elif node.op == "barrier":
-                    if block is not self.wave.analysis.program.body:  # Outside all blocks, nobody can miss it.
+                    if not everyone:
                         self._barrier(node)
                 else:
-                    self._each(partial(self._stretch, [node]))
+                    self._each(partial(self._stretch, [node], everyone))
 
-    def _stretch(self, block: list[Node], _: Parts) -> None:
+    def _stretch(self, block: list[Node], everyone: bool, launched: Parts) -> None:
         wave, nodes = self.wave, list(walk(block))
         inside, instructions = set(nodes), [node for node in nodes if isinstance(node, Instruction)]
         made = {result for node in instructions for result in node.results}
@@ -118,7 +119,7 @@ class Group:
         changed = {node.attrs: cells[node.attrs] for node in instructions if node.op == "set"}
         if any(isinstance(node, Loop) for node in nodes):
             cells["iterations"] = changed["iterations"] = wave.iterations.slots()
-        with self.out.only_if(self.out.any(*(active := self._saved(_ACTIVE)))):
+        with self.out.only_if(self.out.any(*(active := launched if everyone else self._saved(_ACTIVE)))):
             for value in dict.fromkeys(arg for node in nodes for arg in _operands(node)):
                 if value not in made and self._is_framed(value):
                     wave.values[value] = self._saved(value)

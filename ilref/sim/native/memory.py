@@ -12,7 +12,7 @@ from ilref.sim.native import runs
 from ilref.sim.native.addressing import Target, limit
 from ilref.sim.native.atomics import update_in_turn
 from ilref.sim.native.layout import Layout
-from ilref.sim.native.patterns import Pattern
+from ilref.sim.native.runs import Index
 from ilref.sim.native.writer import LANES, Slot, V, Writer, i32
 
 _WORDS = V("i32", "", LANES)
@@ -22,6 +22,7 @@ class Lanes(NamedTuple):
     mask: V
     first_item: V  # The number of lane 0 in the launch.
     vector: V  # The number of this vector among those that the thread holds.
+    sparse: bool  # All its lanes may well be idle.
 
 
 def table_slot(out: Writer, table: str, position: int, element: str = "i64") -> Slot:
@@ -72,20 +73,23 @@ class Memories:
         out.fall_into(done)
         return [out.get(slot) for slot in results]
 
-    def access(self, node: Instruction, index: V, data: list[V], lanes: Lanes, pattern: Pattern | None) -> list[V]:
+    def access(self, node: Instruction, index: Index, data: list[V], lanes: Lanes) -> list[V]:
         out, target = self.out, self.target(node.attrs, lanes.vector)
         data = [out.splat(value) for value in data]
         if node.op == "atomic":
-            return self._in_general(node, target, index, data, lanes)
+            return self._in_general(node, target, index.whole(out), data, lanes)
         results, general, done = [out.slot(_WORDS) for _ in node.results], out.fresh(), out.fresh()
         if node.op == "store":
             out.jump_if(out.any(lanes.mask), done, when=False)
-            self._quick_store(target, index, data, lanes.mask, pattern, general)
+            self._quick_store(target, index, data, lanes.mask, general, done)
         else:
-            out.set_each(results, self._quick_load(target, index, lanes.mask, pattern, general))
+            if lanes.sparse and not index.pattern:
+                out.set_each(results, [i32(0)])
+                out.jump_if(out.any(lanes.mask), done, when=False)
+            out.set_each(results, self._quick_load(target, index, lanes.mask, general))
         out.jump(done)
         out.fall_into(general)
-        out.set_each(results, self._in_general(node, target, index, data, lanes))
+        out.set_each(results, self._in_general(node, target, index.whole(out), data, lanes))
         out.fall_into(done)
         return [out.get(slot) for slot in results]
 
@@ -95,36 +99,41 @@ class Memories:
             self.out.any(self.out.op("and", mask, outside)) if index.lanes else outside, otherwise, rare=True
         )
 
-    def _quick_load(self, target: Target, index: V, mask: V, pattern: Pattern | None, otherwise: str) -> list[V]:
-        access, plan = target.access, runs.runs_for(target.access, pattern, storing=False)
-        if target.private and not index.lanes and access.size == 4:
-            self._check(target, index, mask, otherwise)
-            return self.read(target, index)
-        index = self.out.splat(index)
-        if target.private or (plan.lanes == 1 and len(access.components) == 1 and access.size == 4):
-            self._check(target, index, mask, otherwise)
-            return [target.gather(index, mask, k) for k in access.components]
-        return runs.load(
-            target, plan, runs.starts(target, plan, index, mask, self._limit(access, plan.span - 1), otherwise)
-        )
+    def _starts(self, target: Target, plan: runs.Runs, index: Index, mask: V, otherwise: str) -> list[V]:
+        return runs.starts(target, plan, index, mask, self._limit(target.access, plan.span - 1), otherwise)
 
-    def _quick_store(
-        self, target: Target, index: V, data: list[V], mask: V, pattern: Pattern | None, otherwise: str
-    ) -> None:
-        out, access, plan = self.out, target.access, runs.runs_for(target.access, pattern, storing=True)
-        whole = len(access.components) == plan.span
-        if target.private and not index.lanes and access.size == 4:
-            self._check(target, index, mask, otherwise)
+    def _quick_load(self, target: Target, index: Index, mask: V, otherwise: str) -> list[V]:
+        access, plan = target.access, runs.runs_for(target.access, index.pattern, storing=False)
+        whole = index.whole(self.out)
+        if target.private and not whole.lanes and access.size == 4:
+            self._check(target, whole, mask, otherwise)
+            return self.read(target, whole)
+        if target.private or (plan.lanes == 1 and len(access.components) == 1 and access.size == 4):
+            self._check(target, whole := self.out.splat(whole), mask, otherwise)
+            return [target.gather(whole, mask, k) for k in access.components]
+        return runs.load(target, plan, self._starts(target, plan, index, mask, otherwise))
+
+    def _quick_store(self, target: Target, index: Index, data: list[V], mask: V, otherwise: str, done: str) -> None:
+        out, access, plan = self.out, target.access, runs.runs_for(target.access, index.pattern, storing=True)
+        whole, gapless = index.whole(out), len(access.components) == plan.span
+        everyone = out.op("icmp eq", out.bits(mask), -1)
+        if target.private and not whole.lanes and access.size == 4:
+            self._check(target, whole, mask, otherwise)
             for k, words in zip(access.components, data, strict=True):
-                place = Slot(target.address(index, k), words)
+                place = Slot(target.address(whole, k), words)
                 out.set(place, out.select(mask, words, out.get(place)))
-        elif target.private or not index.lanes or (plan.lanes == 1 and not whole):
+        elif target.private or not whole.lanes or (plan.lanes == 1 and not gapless):
             out.jump(otherwise)
+        elif plan.lanes == 1:
+            out.jump_if(everyone, otherwise, when=False)
+            runs.store(target, plan, self._starts(target, plan, index, mask, otherwise), data, None)
         else:
-            if plan.lanes == 1:
-                out.jump_if(out.op("icmp ne", out.bits(mask), -1), otherwise)
-            addresses = runs.starts(target, plan, index, mask, self._limit(access, plan.span - 1), otherwise)
-            runs.store(target, plan, addresses, data, mask if plan.lanes > 1 else None)
+            addresses = self._starts(target, plan, index, mask, otherwise)
+            if gapless and plan.span > 1:  # Widening the mask costs more than the store.
+                with out.only_if(everyone, usual=True):
+                    runs.store(target, plan, addresses, data, None)
+                    out.jump(done)
+            runs.store(target, plan, addresses, data, mask)
 
     def _in_general(self, node: Instruction, target: Target, index: V, data: list[V], lanes: Lanes) -> list[V]:
         out, record = self.out, table_slot(self.out, "own", self.layout.strays[node]).pointer

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilref.ir.nodes import Instruction, Operand, Program, Variable
+from ilref.ir.nodes import Access, Instruction, Operand, Program, Variable
 from ilref.sim.native.writer import LANES
 
 _KEEPING = {"i32_to_f32", "u32_to_f32", "f32_to_i32", "f32_to_u32", "ffloor", "ftrunc", "get", "set", "urem"}
@@ -29,6 +29,8 @@ def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[O
             sources = (node.attrs,) if node.op == "get" else node.args
             given = [found.get(source) if source in varying else Pattern(0) for source in sources]
             pattern = _pattern(node, given)
+            if isinstance(node.attrs, Access) and node.args[0] not in varying:
+                pattern = None  # It varies although its index does not, so that is the base of a ramp.
             if node.op != "set":
                 found.update(dict.fromkeys(node.results, pattern))
             elif pattern is None or (found.setdefault(node.attrs, pattern) or pattern).step == 0:

@@ -5,11 +5,23 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ilref.ir.nodes import Access
-from ilref.sim.native.addressing import Target
+from ilref.sim.native.addressing import LANE_NUMBERS, Target
 from ilref.sim.native.patterns import Pattern
-from ilref.sim.native.writer import LANES, Slot, V, i32
+from ilref.sim.native.writer import LANES, Slot, V, Writer, i32
 
 _PAGE = 4096
+
+
+class Index(NamedTuple):
+    value: V
+    pattern: Pattern | None
+    exact: bool = False  # The pattern is no guess, and `value` is only lane 0.
+
+    def whole(self, out: Writer) -> V:
+        """All its lanes, or one scalar for all."""
+        if self.exact and self.pattern:
+            return out.op("add", out.op("mul", LANE_NUMBERS, int(self.pattern.step)), self.value)
+        return self.value
 
 
 class Runs(NamedTuple):
@@ -33,30 +45,35 @@ def runs_for(access: Access, pattern: Pattern | None, storing: bool) -> Runs:
     return Runs(1, 0, needed)
 
 
-def starts(target: Target, runs: Runs, index: V, mask: V, end: V, otherwise: str) -> list[V]:
+def starts(target: Target, runs: Runs, given: Index, mask: V, end: V, otherwise: str) -> list[V]:
     """The address of each run. Jumps away unless the index is as expected, and below `end` for the whole span."""
     out = target.out
-    if not index.lanes:
-        out.jump_if(out.op("icmp uge", index, end), otherwise, rare=True)
-        return [target.address(index)]
+    room = out.math("usub.sat", end, i32((runs.lanes - 1) * runs.step))
+    if given.exact and runs.lanes == LANES:
+        out.jump_if(out.op("icmp uge", given.value, room), otherwise, rare=True)
+        return [_prefetched(target, runs, target.address(given.value))]
+    index = out.splat(given.whole(out))
     if runs.lanes == 1:
         first = out.select(mask, index, 0)
         wrong = out.op("icmp uge", first, end)
     else:
         first = out.shuffle(index, None, [lane - lane % runs.lanes for lane in range(LANES)])
         steps = V("i32", f"<{', '.join(f'i32 {lane % runs.lanes * runs.step}' for lane in range(LANES))}>", LANES)
-        room = out.math("usub.sat", end, i32((runs.lanes - 1) * runs.step))
         astray = out.op("and", mask, out.op("icmp ne", index, out.op("add", first, steps)))
         wrong = out.op("or", astray, out.op("icmp uge", first, room))
     out.jump_if(out.any(wrong), otherwise, rare=True)
-    if runs.lanes > 1:
-        addresses = [target.address(out.lane(index, i32(lane))) for lane in range(0, LANES, runs.lanes)]
-        if runs.lanes == LANES and runs.step and target.access.memory != "lds":
-            # The CPU's own prefetcher stops at the end of each page. A prefetch cannot fault.
-            for line in range(_PAGE, _PAGE + runs.length * target.access.size, 64):
-                out.call("prefetch.p0", None, out.offset(addresses[0], line), i32(0), i32(3), i32(1))
-        return addresses
-    return each_address(target, first)
+    if runs.lanes == 1:
+        return each_address(target, first)
+    firsts = (out.lane(index, i32(lane)) for lane in range(0, LANES, runs.lanes))
+    return [_prefetched(target, runs, target.address(first)) for first in firsts]
+
+
+def _prefetched(target: Target, runs: Runs, address: V) -> V:
+    """The CPU's own prefetcher stops at the end of each page. A prefetch cannot fault."""
+    if runs.lanes == LANES and runs.step and target.access.memory != "lds":
+        for line in range(_PAGE, _PAGE + runs.length * target.access.size, 64):
+            target.out.call("prefetch.p0", None, target.out.offset(address, line), i32(0), i32(3), i32(1))
+    return address
 
 
 def each_address(target: Target, index: V) -> list[V]:

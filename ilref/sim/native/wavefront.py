@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container
 from typing import NamedTuple
 
+from ilref.ir.bits import ALL_ONES
 from ilref.ir.flushed import flushed_values
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
 from ilref.ir.primitives import PRIMITIVES
@@ -12,7 +13,8 @@ from ilref.sim.native.arithmetic import compute, flushed
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.iterations import Iterations
 from ilref.sim.native.memory import Lanes, Memories
-from ilref.sim.native.patterns import patterns
+from ilref.sim.native.patterns import Pattern, patterns
+from ilref.sim.native.runs import Index
 from ilref.sim.native.writer import LANES, SCALARS, Slot, V, Writer
 
 MASK = V("i1", "zeroinitializer", LANES)
@@ -22,6 +24,7 @@ Parts = list[V]  # One scalar if the value is uniform, else a vector for each pa
 class Place(NamedTuple):
     row: Parts
     column: Parts
+    first_column: Parts
     first_item: V
     first_vector: V
 
@@ -131,7 +134,7 @@ class Wavefront:
             self.values[node.results[0]] = getattr(self.place, node.op)
 
     def _access(self, node: Instruction) -> None:
-        out, memories, (_, _, item, vector) = self.out, self.memories, self.place
+        out, memories, (*_, item, vector) = self.out, self.memories, self.place
         args = [self.operand(arg) * self.parts for arg in node.args]
         if node in self.certain:
             with out.at_entry():
@@ -139,15 +142,20 @@ class Wavefront:
             self.invariant.update(node.results)
         else:
             masks = enumerate(self.get(self.mask))
-            vectors = [Lanes(mask, out.op("add", item, k * LANES), out.op("add", vector, k)) for k, mask in masks]
+            vectors = [
+                Lanes(mask, out.op("add", item, k * LANES), out.op("add", vector, k), self.parts > 1)
+                for k, mask in masks
+            ]
             if node.op == "load" and node.results[0] not in self.analysis.varying:
                 results = [memories.load_uniform(node, args[0][0], vectors)]
             else:
-                pattern = self.patterns.get(node.args[0])
-                results = [
-                    memories.access(node, args[0][k], [arg[k] for arg in args[1:]], lanes, pattern)
-                    for k, lanes in enumerate(vectors)
-                ]
+                step, results = self.analysis.steps.get(node), []
+                for k, lanes in enumerate(vectors):
+                    if step is None:
+                        index = Index(args[0][k], self.patterns.get(node.args[0]))
+                    else:
+                        index = Index(out.op("add", args[0][0], k * LANES * step & ALL_ONES), Pattern(step), exact=True)
+                    results.append(memories.access(node, index, [arg[k] for arg in args[1:]], lanes))
         self.values.update(zip(node.results, map(list, zip(*results, strict=True)), strict=True))
 
     def _jump(self, op: str) -> None:

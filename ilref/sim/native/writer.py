@@ -200,6 +200,18 @@ class Writer:
         self.jump(head)
         self.fall_into(done)
 
+    def each_lane(self, mask: V, vectors: list[V], body: Callable[[list[V], V], object]) -> None:
+        """Runs `body` on the words of each active lane, lowest first, and with that lane's offset in bytes."""
+        waiting, rows = self.slot_holding(self.bits(mask)), [self.slot_holding(vector) for vector in vectors]
+        head, done = self.fresh(), self.fresh()
+        self.fall_into(head)
+        self.jump_if(self.op("icmp eq", left := self.get(waiting), 0), done)
+        self.set(waiting, self.op("and", left, self.op("sub", left, 1)))
+        at = self.op("shl", self.first(left), 2)
+        body([self.get(Slot(self.offset(row.pointer, at), i32(0))) for row in rows], at)
+        self.jump(head)
+        self.fall_into(done)
+
     def function(self, heading: str, returned: str) -> str:
         body = "\n".join([*self.entry, "br label %start\nstart:", *self.lines])
         return f"define {heading} #0 {{\n{body}\nret {returned}\n}}"
