@@ -76,8 +76,8 @@ def _sum_to_odd(a: Array, b: Array) -> Array:
     """The sum of doubles with the last bit set if it is inexact, so that rounding it again is harmless."""
     total, lost = _two_sum(a, b)
     adjust: Array = (abs(lost) > 0) & (total.view(u64) & u64(1) == 0)
-    odd: Array = np.nextafter(total, np.copysign(np.inf, lost))
-    return np.where(adjust, odd, total)[()]
+    odd: Array = np.where(adjust, np.nextafter(total, np.copysign(np.inf, lost)), total)
+    return odd[()]
 
 
 def _float_fma(a: Array, b: Array, c: Array) -> Array:
