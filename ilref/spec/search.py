@@ -17,8 +17,8 @@ EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, SHORT_TYPO = 100, 70, 45, 60, 40, 25
 NAMED = 10**12
 # One word of a compound name: `tex2DLayered` has three.
 PIECE = r"[123][Dd](?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
-# A numbered register or a blank destination, before a comma.
-OPERANDS = r" ([rRoT][0-9]+[.xyzw_]*|____),"
+OPERAND = r" (?:[rRoT][0-9]+[.xyzw_]*|____)"  # A numbered register or a blank destination.
+SENTENCE = r"[A-Za-z']+ +[A-Za-z_]+ "  # In code, an operand follows the first word.
 
 
 def search(query: str, limit: int = 20) -> list[Entry]:
@@ -112,8 +112,8 @@ def _named(query: str) -> str | None:
 
 def _in_words(query: str) -> str:
     """The part of a query worth searching for: the mnemonic of a line of code, and `shift left` for `a << b`."""
-    if re.search(OPERANDS, query) and names.subject(query):
-        return names.subject(query)
+    if re.search(f"{OPERAND},", query):
+        return re.sub(OPERAND, " ", query) if re.match(SENTENCE, query) else names.subject(query) or query
     operators, written = index()["operators"], query.split()
     if not any(word in operators for word in written):
         return query

@@ -29,6 +29,7 @@ def test_nearly_all_of_a_wider_set_of_queries_are_answered():
         ("a << b", "ishl"),
         ("what is opcode 71?", "mov"),
         ("mvo r0, r1", "mov"),
+        ("what does cmov_logical r0, r1, r2, r3 do", "cmov_logical"),
         ("uavreadcmpxchg", "uav_read_cmp_xchg"),
         ("__float2uint_rd", "ftou"),
         ("__local float", "dcl_lds"),

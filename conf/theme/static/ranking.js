@@ -3,7 +3,7 @@
   const [EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, SHORT_TYPO] = [100, 70, 45, 60, 40, 25];
   const [NAMED, LONGEST_LINE] = [1e12, 200];
   const PIECE = /[123][Dd](?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+/g;
-  const OPERANDS = / ([rRoT][0-9]+[.xyzw_]*|____),/;
+  const [OPERAND, SENTENCE] = [/ (?:[rRoT][0-9]+[.xyzw_]*|____)/g, /^[A-Za-z']+ +[A-Za-z_]+ /];
   let loading, forms, terms, names, stop, asking, operators, definitions;
   const scanned = new Map(); // Each word is compared with the whole vocabulary once, not at every key.
   const mapOf = (object) => new Map(Object.entries(object));
@@ -117,7 +117,7 @@
   }
 
   function inWords(query) {
-    if (OPERANDS.test(query) && subject(query)) return subject(query);
+    if (query.match(`${OPERAND.source},`)) return SENTENCE.test(query) ? query.replace(OPERAND, " ") : subject(query) || query;
     const written = wordsOf(query);
     if (!written.some((word) => operators.has(word))) return query;
     return written.map((word) => operators.get(word) ?? (word.length > 1 ? word : "")).join(" ");
