@@ -76,10 +76,6 @@ def tuning():
     yield sample("SimpleConvolution-simpleConvolution", line, words(n), words(n), mask, u([side, side]), u([5, 5]))
     yield sample("SobelFilter-sobel_filter", square, colours() // 4, colours())
     yield sample("URNG-noise_uniform", ((side, side), (64, 1)), colours(), colours(), i(25))
-
-
-def held_back():
-    """The engine was not tuned on these. If it ever is, move them up and find others."""
     ordered = words(4), np.arange(4 * n, dtype=u), u(123456), u(0), u(4 * n - 1), u(4)
     yield sample("BinarySearch-binarySearch", line, *ordered)
     bounds = np.linspace(-2, 3, 2048, dtype=np.float32)
@@ -101,4 +97,20 @@ def held_back():
         i(side),
         i(side),
         *weights,
+    )
+
+
+def held_back():
+    """The engine was not tuned on these. If it ever is, move them up and find others."""
+    half, quads = ((512, 512), (256, 1)), n // 4
+    yield sample("BlackScholes-blackScholes", half, floats(n), i(512), floats(n), floats(n))
+    yield sample("BoxFilter-horizontalSAT", square, words(4 * n), words(4 * n), i(1), i(4), i(side))
+    yield sample("BoxFilter-verticalSAT", square, words(4 * n), words(4 * n), i(1), i(4), i(side))
+    intervals = floats(2048), np.linspace(-2, 3, 2048, dtype=np.float32), np.ones(1024, u)
+    matrix = floats(1024), floats(1024), u(1024), np.float32(1e-4)
+    yield sample("EigenValue-recalculateEigenIntervals", ((1024,), (256,)), *intervals, *matrix)
+    yield sample("MemoryOptimizations-copy2Dfloat", tiles, floats(n), floats(n))
+    yield sample("MersenneTwister-gaussianRand", half, words(4 * quads, 2**32), u(512), u(2), floats(2 * n))
+    yield sample(
+        "QuasiRandomSequence-QuasiRandomSequence", ((quads,), (256,)), floats(n), words(32768, 2**32), Local(128)
     )

@@ -33,13 +33,6 @@ COUNTDOWN = (
 )
 
 
-@pytest.fixture(params=["", *host.LEVELS])
-def each_cpu(request, monkeypatch):
-    if request.param and not host.host_features().issuperset(host.LEVELS[request.param][1]):
-        pytest.skip(f"this CPU lacks {request.param}")
-    monkeypatch.setenv("ILREF_CPU", request.param)
-
-
 def primitives_program(names):
     """Applies each primitive to words from `in`, and stores two words of its result in `out`."""
     body = []
@@ -160,7 +153,7 @@ def test_indexes_made_from_ids(size, spare):
 
 def test_code_is_generated_for_aarch64():
     cpu = host.Cpu("aarch64-unknown-linux-gnu", "generic", "+neon", "neon")
-    text = Function(primitives_program(["fmul", "ffma", "udiv"]), Variant(cpu, packed=False, wide=False)).text
+    text = Function(primitives_program(["fmul", "ffma", "udiv"]), Variant(cpu, packed=False)).text
     assert "fmla\tv" in host.assembly(text, cpu)
 
 

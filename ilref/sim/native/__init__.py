@@ -49,9 +49,8 @@ class Engine:
     def run(self, job: Job) -> list[Stray]:
         items = job.rows * job.columns
         packed = job.columns < 32 and items > 4096 and not self._cooperates and not (self._shuffles and job.columns % 4)
-        wide = any(array.nbytes >> 31 for array in job.buffers.values())
         short = any(job.buffers[name].nbytes < end for name, end in self._reach.items())
-        variant = Variant(chosen_cpu(), packed, wide, job.columns * (job.grouped or self._cooperates), short)
+        variant = Variant(chosen_cpu(), packed, job.columns * (job.grouped or self._cooperates), short)
         if variant not in self._variants:
             function = Function(self.program, variant)
             self._variants[variant] = function, compiled(function.text, variant.cpu)

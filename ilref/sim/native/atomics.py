@@ -1,29 +1,22 @@
-"""Atomic updates. The work-items of a vector take turns, lowest first."""
+"""One work-item's atomic update."""
 
 from __future__ import annotations
 
 from ilref.ir.interface import scope
 from ilref.sim.native.addressing import Target
-from ilref.sim.native.writer import Slot, V, Writer, i32
+from ilref.sim.native.writer import Slot, V, Writer
 
 
-def update_in_turn(target: Target, index: V, allowed: V, a: V, b: V, contended: V) -> V:
-    """Gives what each found. Locked instructions are used only if other threads share the memory."""
-    out, update = target.out, target.access.update
-    found = out.slot_holding(index.like(0))
-
-    def turn(words: list[V], at: V) -> None:
-        place, result, done = target.place(words[0], at), Slot(out.offset(found.pointer, at), i32(0)), out.fresh()
-        if scope(target.access.memory) == "launch":
-            with out.only_if(out.op("icmp ne", contended, 0)):
-                out.set(result, _locked(out, update, place.pointer, *words[1:]))
-                out.jump(done)
-        out.set(result, old := out.get(place))
-        out.set(place, _updated(out, update, old, *words[1:]))
-        out.fall_into(done)
-
-    out.each_lane(allowed, [index, a, b], turn)
-    return out.get(found)
+def update(target: Target, place: Slot, a: V, b: V, contended: V, found: Slot) -> None:
+    """Locked instructions are used only if other threads share the memory."""
+    out, kind, done = target.out, target.access.update, target.out.fresh()
+    if scope(target.access.memory) == "launch":
+        with out.only_if(out.op("icmp ne", contended, 0)):
+            out.set(found, _locked(out, kind, place.pointer, a, b))
+            out.jump(done)
+    out.set(found, old := out.get(place))
+    out.set(place, _updated(out, kind, old, a, b))
+    out.fall_into(done)
 
 
 def _locked(out: Writer, update: str, pointer: V, a: V, b: V) -> V:

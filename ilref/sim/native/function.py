@@ -25,7 +25,6 @@ _TOO_LONG_TO_REPEAT = 300  # Operations; LLVM's time grows with every copy of th
 class Variant(NamedTuple):
     cpu: Cpu
     packed: bool  # Rows are so short that a wavefront takes several.
-    wide: bool  # A memory has 2 GiB or more.
     group: int = 0  # The work-items in a group, if the launch has groups.
     short: bool = False  # A constant lies beyond the end of its buffer.
 
@@ -88,7 +87,7 @@ class Function:
         doubles = any(n.op in PRIMITIVES and n.op[0] == "d" for n in self.program.instructions())
         flushes = variant.cpu.is_x86 and not doubles
         self.wave = Wavefront(
-            Memories(self.out, self.layout, variant.wide),
+            Memories(self.out, self.layout, variant.cpu),
             analysis,
             self.parts,
             flushes,

@@ -32,6 +32,10 @@ class Cpu(NamedTuple):
         return self.vectors in LEVELS
 
     @property
+    def gathers(self) -> bool:
+        return self.vectors in ("avx2", "avx512")
+
+    @property
     def register_lanes(self) -> int:
         """The 32-bit lanes in all the vector registers together."""
         return {"avx512": 512, "sse2": 64}.get(self.vectors, 128)
@@ -74,6 +78,8 @@ def _prepared(text: str, target: Cpu) -> tuple[Any, Any]:
     # The IR is already optimised and vectorised, so the full pipeline would only cost time.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
+    passes.add_sccp_pass()
+    passes.add_simplify_cfg_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1)))
     return module, machine
 

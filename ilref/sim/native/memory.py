@@ -1,28 +1,31 @@
-"""Loads, stores and atomics for one vector of work-items. Every one is checked against its memory's size.
+"""Loads, stores and atomics for several vectors of work-items. Every one is checked against its memory's size.
 
-Each has one quick way, written in place. Whatever that cannot handle goes to a function that can do it all.
+One test decides for all the vectors between a quick way, written in place, and a call that takes the lanes in turn.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 from ilref.ir.nodes import Access, Instruction
-from ilref.sim.native import runs
-from ilref.sim.native.addressing import Target, limit
-from ilref.sim.native.atomics import update_in_turn
+from ilref.sim.native import gathers, in_turn, runs
+from ilref.sim.native.addressing import Target
+from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import Layout
-from ilref.sim.native.runs import Index
-from ilref.sim.native.writer import LANES, Slot, V, Writer, i32
+from ilref.sim.native.runs import Index, Runs
+from ilref.sim.native.writer import LANES, Slot, V, Writer, i32, i64
 
 _WORDS = V("i32", "", LANES)
+Rows = list[list[V]]  # For each vector, a value for each component.
+Quick = tuple[V, Callable[[], Rows]]  # Whether a quick way cannot be taken, and what writes it.
 
 
 class Lanes(NamedTuple):
-    mask: V
-    first_item: V  # The number of lane 0 in the launch.
-    vector: V  # The number of this vector among those that the thread holds.
-    sparse: bool  # All its lanes may well be idle.
+    masks: list[V]
+    first_item: V  # The number of the first lane in the launch.
+    first_vector: V  # The number of the first vector among those that the thread holds.
 
 
 def table_slot(out: Writer, table: str, position: int, element: str = "i64") -> Slot:
@@ -30,29 +33,32 @@ def table_slot(out: Writer, table: str, position: int, element: str = "i64") -> 
 
 
 class Memories:
-    def __init__(self, out: Writer, layout: Layout, wide: bool) -> None:
-        self.out, self.layout, self.wide = out, layout, wide
+    def __init__(self, out: Writer, layout: Layout, cpu: Cpu) -> None:
+        self.out, self.layout, self.cpu = out, layout, cpu
+        units = max((2 << node.attrs.components[-1].bit_length() for node in layout.accesses), default=0)
         with out.at_entry():
             self.base, self.bytes, self.contended = (
                 {name: out.get(table_slot(out, "own", at + k, element)) for name, at in layout.memories.items()}
                 for k, element in enumerate(("ptr", "i64", "i64"))
             )
+            self._staging = out.value(V("ptr", ""), f"alloca i8, i32 {(4 + units) * in_turn.ROW}, align 64")
+            self._staged = out.offset(self._staging, in_turn.ROW)
         self._limits: dict[tuple[Access, int], V] = {}
-        self._general: dict[tuple[str, Access], str] = {}
+        self._functions: dict[tuple[str, Access, int, bool], str] = {}
 
     def target(self, access: Access, vector: V | None = None) -> Target:
-        out, size = self.out, self.bytes[access.memory]
-        target = Target(out, access, self.base[access.memory], size, self.wide)
-        if target.private and vector:
-            return target._replace(base=out.offset(target.base, out.op("mul", out.op("mul", size, LANES), vector)))
-        return target
+        target = Target(self.out, access, self.base[access.memory], self.bytes[access.memory])
+        return target.of_vector(vector) if target.private and vector else target
 
     def _limit(self, access: Access, component: int) -> V:
         key = access._replace(components=()), component
         if key not in self._limits:
             with self.out.at_entry():
-                self._limits[key] = limit(self.out, access, component, self.bytes[access.memory])
+                self._limits[key] = self.target(access).limit(component)
         return self._limits[key]
+
+    def _outside(self, access: Access, index: V) -> V:
+        return self.out.op("icmp uge", index, self._limit(access, access.components[-1]))
 
     def read(self, target: Target, index: V) -> list[V]:
         """For one index that is known to be in range."""
@@ -60,133 +66,119 @@ class Memories:
         words = (self.out.get(Slot(target.address(index, k), shape)) for k in target.access.components)
         return [self.out.cast("zext", word, "i32") for word in words]
 
-    def load_uniform(self, node: Instruction, index: V, vectors: list[Lanes]) -> list[V]:
+    def load_uniform(self, node: Instruction, index: V, lanes: Lanes) -> list[V]:
         out, target = self.out, self.target(node.attrs)
-        results, done = [out.slot(i32(0)) for _ in node.results], out.fresh()
-        with out.only_if(out.op("icmp ult", index, self._limit(node.attrs, node.attrs.components[-1])), usual=True):
-            out.set_each(results, self.read(target, index))
-            out.jump(done)
-        mask = out.joined([lanes.mask for lanes in vectors])
-        first = vectors[0]._replace(mask=vectors[0].mask.like("true"))
-        first = first._replace(first_item=out.op("add", first.first_item, out.first(out.bits(mask))))
-        out.set_each(results, [out.lane(words, i32(0)) for words in self._in_general(node, target, index, [], first)])
-        out.fall_into(done)
-        return [out.get(slot) for slot in results]
+        address = out.slot_holding(target.address(index))
+        with out.only_if(self._outside(node.attrs, index), rare=True):
+            first = out.op("add", lanes.first_item, out.first(out.bits(out.joined(lanes.masks))))
+            out.set(Slot(self._staging, index), index)
+            self._call(node, runs.runs_for(node.attrs, None, False).span, lanes._replace(first_item=first), i64(1))
+            out.set(address, self._staged)
+        alone = node.attrs._replace(stride=node.attrs.size, offset=0)
+        return self.read(target._replace(access=alone, base=out.get(address)), i32(0))
 
-    def access(self, node: Instruction, index: Index, data: list[V], lanes: Lanes) -> list[V]:
-        out, target = self.out, self.target(node.attrs, lanes.vector)
-        data = [out.splat(value) for value in data]
+    def access(self, node: Instruction, index: Index, data: Rows, lanes: Lanes) -> Rows:
+        access, private = node.attrs, self.target(node.attrs).private
+        plan = runs.runs_for(access, index.pattern, storing=node.op == "store")
         if node.op == "atomic":
-            return self._in_general(node, target, index.whole(out), data, lanes)
-        results, general, done = [out.slot(_WORDS) for _ in node.results], out.fresh(), out.fresh()
-        if node.op == "store":
-            out.jump_if(out.any(lanes.mask), done, when=False)
-            self._quick_store(target, index, data, lanes.mask, general, done)
+            return self._atomic(node, index, data, lanes)
+        if private and not index.exact and not index.parts[0].lanes and access.size == 4:
+            quick = self._private(access, index.parts[0], data, lanes)
+        elif plan.lanes > 1 and not private:
+            if plan.step:
+                return self._consecutive(node, plan, index, data, lanes)
+            quick = self._shared(access, plan, index, lanes)
+        elif node.op == "load" and len(access.components) == 1 and not private and self.cpu.gathers:
+            quick = self._gathered(access, index, lanes)
         else:
-            if lanes.sparse and not index.pattern:
-                out.set_each(results, [i32(0)])
-                out.jump_if(out.any(lanes.mask), done, when=False)
-            out.set_each(results, self._quick_load(target, index, lanes.mask, general))
-        out.jump(done)
-        out.fall_into(general)
-        out.set_each(results, self._in_general(node, target, index.whole(out), data, lanes))
+            return self._scattered(node, index, data, lanes, usual=True)
+        out, (wrong, quick_way) = self.out, quick
+        slots = [[out.slot(_WORDS) for _ in node.results] for _ in lanes.masks]
+        with out.only_if(wrong, rare=True):
+            out.set_each([*chain(*slots)], [*chain(*self._scattered(node, index, data, lanes))])
+            out.jump(done := out.fresh())
+        out.set_each([*chain(*slots)], [*chain(*quick_way())])
         out.fall_into(done)
-        return [out.get(slot) for slot in results]
+        return [[out.get(slot) for slot in row] for row in slots]
 
-    def _check(self, target: Target, index: V, mask: V, otherwise: str) -> None:
-        outside = self.out.op("icmp uge", index, self._limit(target.access, target.access.components[-1]))
-        self.out.jump_if(
-            self.out.any(self.out.op("and", mask, outside)) if index.lanes else outside, otherwise, rare=True
-        )
+    def _consecutive(self, node: Instruction, plan: Runs, index: Index, data: Rows, lanes: Lanes) -> Rows:
+        """The staging area is laid out like the runs, so the same vector code serves if the index is not so."""
+        out, target, parts = self.out, self.target(node.attrs), len(lanes.masks)
+        addresses, wrong = runs.starts(target, plan, index, lanes.masks, self._limit(node.attrs, plan.span - 1))
+        staged = runs.in_order(target, plan, self._staged, parts)
+        addresses = [out.select(wrong, *pair) for pair in zip(staged, addresses, strict=False)]
+        addresses = runs.in_order(target, plan, addresses[0], parts) if index.exact else addresses
+        runs.prefetch(target, plan, addresses)
+        for part, values, mask in zip(runs.by_part(addresses, plan), data, lanes.masks, strict=True):
+            if values:
+                with out.only_if(out.any(mask)):
+                    runs.store(target, plan, part, values, mask)
+        with out.only_if(wrong, rare=True):
+            self._in_turn(node, plan.span, index, lanes)
+        return [runs.load(target, plan, part) if node.results else [] for part in runs.by_part(addresses, plan)]
 
-    def _starts(self, target: Target, plan: runs.Runs, index: Index, mask: V, otherwise: str) -> list[V]:
-        return runs.starts(target, plan, index, mask, self._limit(target.access, plan.span - 1), otherwise)
+    def _shared(self, access: Access, plan: Runs, index: Index, lanes: Lanes) -> Quick:
+        """The lanes of each run load from one place."""
+        target = self.target(access)
+        addresses, wrong = runs.starts(target, plan, index, lanes.masks, self._limit(access, plan.span - 1))
+        return wrong, lambda: [runs.load(target, plan, part) for part in runs.by_part(addresses, plan)]
 
-    def _quick_load(self, target: Target, index: Index, mask: V, otherwise: str) -> list[V]:
-        access, plan = target.access, runs.runs_for(target.access, index.pattern, storing=False)
-        whole = index.whole(self.out)
-        if target.private and not whole.lanes and access.size == 4:
-            self._check(target, whole, mask, otherwise)
-            return self.read(target, whole)
-        if target.private or (plan.lanes == 1 and len(access.components) == 1 and access.size == 4):
-            self._check(target, whole := self.out.splat(whole), mask, otherwise)
-            return [target.gather(whole, mask, k) for k in access.components]
-        return runs.load(target, plan, self._starts(target, plan, index, mask, otherwise))
+    def _gathered(self, access: Access, index: Index, lanes: Lanes) -> Quick:
+        out, target, masks = self.out, self.target(access), lanes.masks
+        with out.at_entry():
+            end = gathers.within_reach(target).limit(access.components[0])
+        indexes = [index.vector(out, part) for part in range(len(masks))]
+        outside = (out.op("and", mask, out.op("icmp uge", x, end)) for mask, x in zip(masks, indexes, strict=True))
+        far = index.exact and index.pattern and index.pattern.step * access.stride > LANES
+        near = self.cpu.vectors == "avx512" and index.from_ids and not far
+        return out.any(*outside), lambda: [[words] for words in gathers.load(target, indexes, masks, near)]
 
-    def _quick_store(self, target: Target, index: Index, data: list[V], mask: V, otherwise: str, done: str) -> None:
-        out, access, plan = self.out, target.access, runs.runs_for(target.access, index.pattern, storing=True)
-        whole, gapless = index.whole(out), len(access.components) == plan.span
-        everyone = out.op("icmp eq", out.bits(mask), -1)
-        if target.private and not whole.lanes and access.size == 4:
-            self._check(target, whole, mask, otherwise)
-            for k, words in zip(access.components, data, strict=True):
-                place = Slot(target.address(whole, k), words)
-                out.set(place, out.select(mask, words, out.get(place)))
-        elif target.private or not whole.lanes or (plan.lanes == 1 and not gapless):
-            out.jump(otherwise)
-        elif plan.lanes == 1:
-            out.jump_if(everyone, otherwise, when=False)
-            runs.store(target, plan, self._starts(target, plan, index, mask, otherwise), data, None)
-        else:
-            addresses = self._starts(target, plan, index, mask, otherwise)
-            if gapless and plan.span > 1:  # Widening the mask costs more than the store.
-                with out.only_if(everyone, usual=True):
-                    runs.store(target, plan, addresses, data, None)
-                    out.jump(done)
-            runs.store(target, plan, addresses, data, mask)
+    def _private(self, access: Access, index: V, data: Rows, lanes: Lanes) -> Quick:
+        """Every work-item has the same index into its own array."""
+        out = self.out
 
-    def _in_general(self, node: Instruction, target: Target, index: V, data: list[V], lanes: Lanes) -> list[V]:
-        out, record = self.out, table_slot(self.out, "own", self.layout.strays[node]).pointer
-        contended = self.contended[node.attrs.memory]
-        args = [
-            target.base,
-            target.size,
-            contended,
-            record,
-            lanes.first_item,
-            out.bits(lanes.mask),
-            out.splat(index),
-            *data,
-        ]
-        returned = V("{" + ", ".join([_WORDS.type] * len(node.results)) + "}", "")
+        def one_vector(part: int) -> list[V]:
+            target = self.target(access, out.op("add", lanes.first_vector, part))
+            old = self.read(target, index)
+            for k, new, before in zip(access.components, data[part], old, strict=False):
+                out.set(Slot(target.address(index, k), _WORDS), out.select(lanes.masks[part], out.splat(new), before))
+            return old
+
+        return self._outside(access, index), lambda: [one_vector(part) for part in range(len(data))]
+
+    def _scattered(self, node: Instruction, index: Index, data: Rows, lanes: Lanes, usual: bool = False) -> Rows:
+        target, plan = self.target(node.attrs), Runs(LANES, 1, runs.runs_for(node.attrs, None, False).span)
+        addresses = runs.in_order(target, plan, self._staged, len(lanes.masks))
+        for address, values in zip(addresses, data, strict=True):
+            if values:
+                runs.store(target, plan, [address], values, None)
+        self._in_turn(node, plan.span, index, lanes, usual)
+        return [runs.load(target, plan, [address]) if node.results else [] for address in addresses]
+
+    def _atomic(self, node: Instruction, index: Index, data: Rows, lanes: Lanes) -> Rows:
+        out = self.out
+        for part, values in enumerate(data):
+            for row, value in enumerate(values, 1):
+                out.set(self._staged_words(row, part), value)
+        self._in_turn(node, 1, index, lanes)
+        return [[out.get(self._staged_words(1, part))] for part in range(len(data))]
+
+    def _staged_words(self, row: int, part: int) -> Slot:
+        return Slot(self.out.offset(self._staging, row * in_turn.ROW + 4 * LANES * part), _WORDS)
+
+    def _in_turn(self, node: Instruction, span: int, index: Index, lanes: Lanes, usual: bool = False) -> None:
+        out = self.out
+        for part in range(len(lanes.masks)):
+            out.set(self._staged_words(0, part), index.vector(out, part))
+        self._call(node, span, lanes, out.cast("zext", out.bits(out.joined(lanes.masks)), "i64"), usual)
+
+    def _call(self, node: Instruction, span: int, lanes: Lanes, bits: V, usual: bool = False) -> None:
+        out, target = self.out, self.target(node.attrs, lanes.first_vector)
         kind = "x" if target.private else "lds" if node.attrs.memory == "lds" else "g"  # Only the scope matters.
-        key = node.op, node.attrs._replace(memory=kind)
-        if key not in self._general:
-            self._general[key] = f"@general{len(self._general)}"
-            out.functions.append(self._general_function(*key, args, returned))
-        results = out.value(returned, f"call fastcc {returned.type} {self._general[key]}({', '.join(map(str, args))})")
-        return [out.value(_WORDS, f"extractvalue {results}, {k}") for k in range(len(node.results))]
-
-    def _general_function(self, op: str, access: Access, args: list[V], returned: V) -> str:
-        out = Writer(self.out.declarations)
-        parameters = [arg._replace(name=f"%a{k}") for k, arg in enumerate(args)]
-        base, size, contended, record, first_item, bits, index, *data = parameters
-        target = Target(out, access, base, size, self.wide)
-        mask = out.value(V("i1", "", LANES), f"bitcast {bits} to <{LANES} x i1>")
-        allowed = [target.allowed(index, mask, k) for k in access.components]
-        target.note_strays(index, out.op("xor", mask, allowed[-1]), first_item, record)
-        slots, done = [out.slot(_WORDS) for _ in range(len(allowed) * (op != "store"))], out.fresh()
-        plan = runs.runs_for(access, None, op == "store")
-        if op != "atomic" and not target.private and len(allowed) == plan.span:
-            # Sixteen plain accesses beat a gather or a scatter, but they cannot leave a lane out.
-            with out.only_if(out.op("icmp eq", out.bits(allowed[-1]), -1)):
-                addresses = runs.each_address(target, index)
-                if op == "load":
-                    out.set_each(slots, runs.load(target, plan, addresses))
-                else:
-                    runs.store(target, plan, addresses, data, None)
-                out.jump(done)
-        for number, (component, lanes) in enumerate(zip(access.components, allowed, strict=True)):
-            if op == "load":
-                out.set(slots[number], target.gather(index, lanes, component))
-            elif op == "store":
-                target.scatter(index, lanes, component, data[number])
-            else:
-                out.set(slots[number], update_in_turn(target, index, lanes, data[0], data[1], contended))
-        out.fall_into(done)
-        results = [out.get(slot) for slot in slots]
-        packed = returned._replace(name="poison")
-        for number, words in enumerate(results):
-            packed = out.value(packed, f"insertvalue {packed}, {words}, {number}")
-        name = self._general[op, access]
-        return out.function(f"internal fastcc {returned.type} {name}({', '.join(map(str, parameters))})", str(packed))
+        key = node.op, node.attrs._replace(memory=kind), span, usual
+        if key not in self._functions:
+            self._functions[key] = f"@in_turn{len(self._functions)}"
+            out.functions.append(in_turn.function(self._functions[key], *key, out.declarations))
+        record, contended = table_slot(out, "own", self.layout.strays[node]).pointer, self.contended[node.attrs.memory]
+        args = target.base, target.size, contended, record, lanes.first_item, bits, self._staging
+        out.lines.append(f"call fastcc void {self._functions[key]}({', '.join(map(str, args))})")

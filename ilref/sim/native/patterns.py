@@ -38,6 +38,17 @@ def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[O
     return found
 
 
+def from_data(program: Program, varying: Container[Operand | Variable]) -> set[Operand | Variable]:
+    """The values that depend on what each lane has loaded, and so are likely to be all over the place."""
+    found: set[Operand | Variable] = set()
+    for _ in range(2):
+        for node in program.instructions():
+            loaded = isinstance(node.attrs, Access) and any(result in varying for result in node.results)
+            if loaded or not found.isdisjoint((node.attrs,) if node.op == "get" else node.args):
+                found.update((node.attrs,) if node.op == "set" else node.results)
+    return found
+
+
 def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:
     op, known = node.op, [pattern for pattern in given[node.op == "select" :] if pattern]
     if op == "column":

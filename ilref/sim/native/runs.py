@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ilref.ir.bits import ALL_ONES
 from ilref.ir.nodes import Access
-from ilref.sim.native.addressing import LANE_NUMBERS, Target
+from ilref.sim.native.addressing import Target
 from ilref.sim.native.patterns import Pattern
-from ilref.sim.native.writer import LANES, Slot, V, Writer, i32
+from ilref.sim.native.writer import IOTA, LANES, Slot, V, Writer, i32
 
 _PAGE = 4096
 
 
 class Index(NamedTuple):
-    value: V
+    parts: list[V]
     pattern: Pattern | None
-    exact: bool = False  # The pattern is no guess, and `value` is only lane 0.
+    exact: bool = False  # The pattern is no guess, and every part holds only the wavefront's first lane.
+    from_ids: bool = True  # It does not depend on what the lanes have loaded.
 
-    def whole(self, out: Writer) -> V:
-        """All its lanes, or one scalar for all."""
-        if self.exact and self.pattern:
-            return out.op("add", out.op("mul", LANE_NUMBERS, int(self.pattern.step)), self.value)
-        return self.value
+    def vector(self, out: Writer, part: int) -> V:
+        if not (self.exact and self.pattern):
+            return out.splat(self.parts[part])
+        step = int(self.pattern.step)
+        first = out.op("add", self.parts[0], part * LANES * step & ALL_ONES)
+        return out.op("add", out.op("mul", V("i32", IOTA, LANES), step), first)
 
 
 class Runs(NamedTuple):
@@ -45,45 +48,39 @@ def runs_for(access: Access, pattern: Pattern | None, storing: bool) -> Runs:
     return Runs(1, 0, needed)
 
 
-def starts(target: Target, runs: Runs, given: Index, mask: V, end: V, otherwise: str) -> list[V]:
-    """The address of each run. Jumps away unless the index is as expected, and below `end` for the whole span."""
+def starts(target: Target, runs: Runs, index: Index, masks: list[V], end: V) -> tuple[list[V], V]:
+    """The address of each run, or of all as one; and whether the index is not as expected, or reaches `end`."""
     out = target.out
-    room = out.math("usub.sat", end, i32((runs.lanes - 1) * runs.step))
-    if given.exact and runs.lanes == LANES:
-        out.jump_if(out.op("icmp uge", given.value, room), otherwise, rare=True)
-        return [_prefetched(target, runs, target.address(given.value))]
-    index = out.splat(given.whole(out))
-    if runs.lanes == 1:
-        first = out.select(mask, index, 0)
-        wrong = out.op("icmp uge", first, end)
-    else:
-        first = out.shuffle(index, None, [lane - lane % runs.lanes for lane in range(LANES)])
-        steps = V("i32", f"<{', '.join(f'i32 {lane % runs.lanes * runs.step}' for lane in range(LANES))}>", LANES)
-        astray = out.op("and", mask, out.op("icmp ne", index, out.op("add", first, steps)))
-        wrong = out.op("or", astray, out.op("icmp uge", first, room))
-    out.jump_if(out.any(wrong), otherwise, rare=True)
-    if runs.lanes == 1:
-        return each_address(target, first)
-    firsts = (out.lane(index, i32(lane)) for lane in range(0, LANES, runs.lanes))
-    return [_prefetched(target, runs, target.address(first)) for first in firsts]
+    room = out.math("usub.sat", end, i32(((len(masks) * LANES if index.exact else runs.lanes) - 1) * runs.step))
+    if index.exact:
+        return [target.address(index.parts[0])], out.op("icmp uge", index.parts[0], room)
+    steps = V("i32", f"<{', '.join(f'i32 {lane % runs.lanes * runs.step}' for lane in range(LANES))}>", LANES)
+    addresses, wrong = [], []
+    for part, mask in enumerate(masks):
+        lanes = index.vector(out, part)
+        first = out.shuffle(lanes, None, [lane - lane % runs.lanes for lane in range(LANES)])
+        astray = out.op("and", mask, out.op("icmp ne", lanes, out.op("add", first, steps)))
+        wrong.append(out.op("or", astray, out.op("icmp uge", first, room)))
+        addresses += [target.address(out.lane(lanes, i32(lane))) for lane in range(0, LANES, runs.lanes)]
+    return addresses, out.any(*wrong)
 
 
-def _prefetched(target: Target, runs: Runs, address: V) -> V:
+def in_order(target: Target, runs: Runs, first: V, parts: int) -> list[V]:
+    """The address of each run, where one follows another."""
+    step = runs.length * target.access.size
+    return [target.out.offset(first, k * step) for k in range(parts * LANES // runs.lanes)]
+
+
+def by_part(addresses: list[V], runs: Runs) -> list[list[V]]:
+    count = LANES // runs.lanes
+    return [addresses[k : k + count] for k in range(0, len(addresses), count)]
+
+
+def prefetch(target: Target, runs: Runs, addresses: list[V]) -> None:
     """The CPU's own prefetcher stops at the end of each page. A prefetch cannot fault."""
-    if runs.lanes == LANES and runs.step and target.access.memory != "lds":
+    for address in addresses if runs.lanes == LANES and target.access.memory != "lds" else ():
         for line in range(_PAGE, _PAGE + runs.length * target.access.size, 64):
             target.out.call("prefetch.p0", None, target.out.offset(address, line), i32(0), i32(3), i32(1))
-    return address
-
-
-def each_address(target: Target, index: V) -> list[V]:
-    """Going through memory is quicker than taking sixteen lanes out of a register."""
-    out = target.out
-    row = out.slot(offsets := target.byte(index))
-    out.lines.append(f"store volatile {offsets}, {row.pointer}")
-    each = [out.offset(row.pointer, lane * int(offsets.element[1:]) // 8) for lane in range(LANES)]
-    shape = offsets._replace(lanes=0)
-    return [out.offset(target.base, out.value(shape, f"load volatile {shape.type}, {place}")) for place in each]
 
 
 def load(target: Target, runs: Runs, addresses: list[V]) -> list[V]:
@@ -96,24 +93,16 @@ def load(target: Target, runs: Runs, addresses: list[V]) -> list[V]:
 
 
 def store(target: Target, runs: Runs, addresses: list[V], values: list[V], mask: V | None) -> None:
-    """With no mask, every lane is active and every unit of the span is written."""
+    """With no mask, every unit of every lane is written."""
     out, components = target.out, target.access.components
-    rows = [out.cast("trunc", value, target.element) for value in values]
+    rows = [out.cast("trunc", out.splat(value), target.element) for value in values]
     whole = out.joined([rows[components.index(k)] if k in components else rows[0] for k in range(runs.span)])
     units = [(lane, k) for lane in range(LANES) for k in range(runs.span)]
-    whole = out.shuffle(whole, None, [k * LANES + lane for lane, k in units])
     for number, address in enumerate(addresses):
-        part = range(number * runs.length, (number + 1) * runs.length)
-        piece = out.shuffle(whole, None, list(part))
+        part = units[number * runs.length : (number + 1) * runs.length]
+        piece = out.shuffle(whole, None, [k * LANES + lane for lane, k in part])
         if mask is None:
             out.set(Slot(address, piece), piece)
         else:
-            picks = [units[unit][0] if units[unit][1] in components else LANES for unit in part]
-            out.call(
-                f"masked.store.{piece.suffix}.p0",
-                None,
-                piece,
-                address,
-                i32(1),
-                out.shuffle(mask, mask.like("false"), picks),
-            )
+            wanted = out.shuffle(mask, mask.like("false"), [lane if k in components else LANES for lane, k in part])
+            out.call(f"masked.store.{piece.suffix}.p0", None, piece, address, i32(1), wanted)

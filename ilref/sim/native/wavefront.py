@@ -11,9 +11,10 @@ from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
 from ilref.ir.primitives import PRIMITIVES
 from ilref.sim.native.arithmetic import compute, flushed
 from ilref.sim.native.divergence import Divergence
+from ilref.sim.native.in_turn import MOST_LANES
 from ilref.sim.native.iterations import Iterations
 from ilref.sim.native.memory import Lanes, Memories
-from ilref.sim.native.patterns import Pattern, patterns
+from ilref.sim.native.patterns import Pattern, from_data, patterns
 from ilref.sim.native.runs import Index
 from ilref.sim.native.writer import LANES, SCALARS, Slot, V, Writer
 
@@ -55,6 +56,7 @@ class Wavefront:
         self.memories, self.analysis, self.parts, self.cpu_flushes = memories, analysis, parts, cpu_flushes
         self.flushed = flushed_values(analysis.program)
         self.patterns, self.certain = patterns(analysis.program, analysis.varying), certain
+        self.from_data = from_data(analysis.program, analysis.varying)
         self.invariant: set[Operand] = set()  # Worked out once, at the start of the function.
         self.values: dict[Operand, Parts] = {}
         self.mask = [self.out.slot(MASK) for _ in range(parts)]
@@ -135,27 +137,25 @@ class Wavefront:
 
     def _access(self, node: Instruction) -> None:
         out, memories, (*_, item, vector) = self.out, self.memories, self.place
-        args = [self.operand(arg) * self.parts for arg in node.args]
+        index, *data = ((self.operand(arg) * self.parts)[: self.parts] for arg in node.args)
+        masks, step = self.get(self.mask), self.analysis.steps.get(node)
         if node in self.certain:
             with out.at_entry():
-                results = [memories.read(memories.target(node.attrs), args[0][0])]
+                results = [memories.read(memories.target(node.attrs), index[0])]
             self.invariant.update(node.results)
+        elif node.op == "load" and node.results[0] not in self.analysis.varying:
+            results = [memories.load_uniform(node, index[0], Lanes(masks, item, vector))]
         else:
-            masks = enumerate(self.get(self.mask))
-            vectors = [
-                Lanes(mask, out.op("add", item, k * LANES), out.op("add", vector, k), self.parts > 1)
-                for k, mask in masks
-            ]
-            if node.op == "load" and node.results[0] not in self.analysis.varying:
-                results = [memories.load_uniform(node, args[0][0], vectors)]
-            else:
-                step, results = self.analysis.steps.get(node), []
-                for k, lanes in enumerate(vectors):
-                    if step is None:
-                        index = Index(args[0][k], self.patterns.get(node.args[0]))
-                    else:
-                        index = Index(out.op("add", args[0][0], k * LANES * step & ALL_ONES), Pattern(step), exact=True)
-                    results.append(memories.access(node, index, [arg[k] for arg in args[1:]], lanes))
+            results = []
+            for k in range(0, self.parts, MOST_LANES // LANES):
+                some = range(self.parts)[k : k + MOST_LANES // LANES]
+                if step is None:
+                    pattern, from_ids = self.patterns.get(node.args[0]), node.args[0] not in self.from_data
+                    given = Index([index[part] for part in some], pattern, from_ids=from_ids)
+                else:
+                    given = Index([out.op("add", index[0], k * LANES * step & ALL_ONES)], Pattern(step), exact=True)
+                lanes = Lanes([masks[part] for part in some], out.op("add", item, k * LANES), out.op("add", vector, k))
+                results += memories.access(node, given, [[arg[part] for arg in data] for part in some], lanes)
         self.values.update(zip(node.results, map(list, zip(*results, strict=True)), strict=True))
 
     def _jump(self, op: str) -> None:

@@ -11,6 +11,8 @@ LANES = 16
 SCALARS = {"u32": "i32", "i32": "i32", "f32": "float", "f64": "double", "bool": "i1"}
 IOTA = "<" + ", ".join(f"i32 {k}" for k in range(LANES)) + ">"
 _SUFFIXES = {"float": "f32", "double": "f64", "ptr": "p0"}
+# Without "stackrealign", a spilled vector straddles two cache lines.
+_ATTRIBUTES = 'nounwind "stackrealign" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
 
 
 class V(NamedTuple):
@@ -200,16 +202,14 @@ class Writer:
         self.jump(head)
         self.fall_into(done)
 
-    def each_lane(self, mask: V, vectors: list[V], body: Callable[[list[V], V], object]) -> None:
-        """Runs `body` on the words of each active lane, lowest first, and with that lane's offset in bytes."""
-        waiting, rows = self.slot_holding(self.bits(mask)), [self.slot_holding(vector) for vector in vectors]
-        head, done = self.fresh(), self.fresh()
+    def each_bit(self, bits: V, body: Callable[[V], object]) -> None:
+        """Runs `body` on the number of each bit that is set, lowest first."""
+        waiting, head, done = self.slot_holding(bits), self.fresh(), self.fresh()
+        self.jump_if(self.op("icmp eq", bits, 0), done)
         self.fall_into(head)
-        self.jump_if(self.op("icmp eq", left := self.get(waiting), 0), done)
-        self.set(waiting, self.op("and", left, self.op("sub", left, 1)))
-        at = self.op("shl", self.first(left), 2)
-        body([self.get(Slot(self.offset(row.pointer, at), i32(0))) for row in rows], at)
-        self.jump(head)
+        body(self.math("cttz", left := self.get(waiting), V("i1", "true")))
+        self.set(waiting, left := self.op("and", left, self.op("sub", left, 1)))
+        self.jump_if(self.op("icmp ne", left, 0), head)
         self.fall_into(done)
 
     def function(self, heading: str, returned: str) -> str:
@@ -222,7 +222,7 @@ class Writer:
                 self.function("void @run(ptr %shared, ptr %own)", "void"),
                 *self.functions,
                 *self.declarations.values(),
-                'attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }',
+                f"attributes #0 = {{ {_ATTRIBUTES} }}",
                 '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}',
             ]
         )

@@ -1,0 +1,88 @@
+"""The way that suits any access: a function in which the active work-items take turns, lowest first.
+
+It moves data between the memory and a staging area, where the lanes lie in order and can be used as vectors.
+"""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from ilref.ir.nodes import Access
+from ilref.sim.native.addressing import Target
+from ilref.sim.native.atomics import update
+from ilref.sim.native.writer import LANES, Slot, V, Writer, i64
+
+MOST_LANES, _BATCH = 64, 16
+# The staging area has each lane's index, and then each lane's data. An atomic has two rows, and returns in the first.
+ROW = 4 * MOST_LANES
+_PARAMETERS = [V(kind, f"%a{k}") for k, kind in enumerate(("ptr", "i64", "i64", "ptr", "i64", "i64", "ptr"))]
+
+
+def function(name: str, op: str, access: Access, span: int, unrolled: bool, declarations: dict[str, str]) -> str:
+    """`span` is the number of units that a lane has in the staging area. `unrolled` is for one that is much used."""
+    out, (base, size, contended, record, first_item, bits, staging) = Writer(declarations), _PARAMETERS
+    whole, components = Target(out, access, base, size), access.components
+    end = whole.limit(components[-1])
+    together = not whole.private and all(b == a + 1 for a, b in pairwise(components))
+
+    def index_of(lane: V, lanes: int = 0) -> V:
+        return out.get(Slot(out.offset(staging, out.op("mul", lane, 4)), V("i32", "", lanes)))
+
+    def staged(lane: V, component: int, count: int = 1) -> Slot:
+        data = out.offset(staging, out.op("mul", lane, span * access.size))
+        return Slot(out.offset(data, ROW + component * access.size), V(whole.element, "", count * (count > 1)))
+
+    def move(lane: V, index: V, component: int, count: int = 1) -> None:
+        target, near = whole, staged(lane, component, count)
+        if whole.private:
+            target = whole.of_vector(out.op("udiv", lane, LANES))
+            target = target._replace(base=out.offset(target.base, out.op("mul", out.op("urem", lane, LANES), 4)))
+        far = near._replace(pointer=target.address(index, component))
+        if op == "atomic":
+            second = out.get(near._replace(pointer=out.offset(near.pointer, ROW)))
+            update(target, far, out.get(near), second, contended, found=near)
+        else:
+            source, destination = (far, near) if op == "load" else (near, far)
+            out.set(destination, out.get(source))
+
+    def move_all(lane: V, index: V) -> None:
+        for piece in [(components[0], len(components))] if together else [(k, 1) for k in components]:
+            move(lane, index, *piece)
+
+    def turn(lane: V) -> None:
+        with out.only_if(out.op("icmp ult", index := index_of(lane), end), usual=True):
+            move_all(lane, index)
+            out.jump(done := out.fresh())
+        _note_stray(out, record, out.op("add", first_item, lane), index)
+        for component in components if op != "store" else ():
+            out.set(staged(lane, component), 0)
+        for component in components[:-1]:
+            with out.only_if(out.op("icmp ult", index, whole.limit(component))):
+                move(lane, index, component)
+        out.fall_into(done)
+
+    left = out.slot_holding(bits)
+
+    def whole_batch(number: V) -> None:
+        first = out.op("mul", number, _BATCH)
+        batch = out.op("shl", i64((1 << _BATCH) - 1), first)
+        out.jump_if(out.op("icmp ne", out.op("and", bits, batch), batch), rest)
+        out.jump_if(out.any(out.op("icmp uge", index_of(first, _BATCH), end)), rest)
+        for lane in (out.op("add", first, k) for k in range(_BATCH)):
+            move_all(lane, index_of(lane))
+        out.set(left, out.op("xor", out.get(left), batch))
+
+    rest = out.fresh()
+    if unrolled and together:
+        out.repeat(i64(0), i64(MOST_LANES // _BATCH), whole_batch)
+    out.fall_into(rest)
+    out.each_bit(out.get(left), turn)
+    return out.function(f"internal fastcc void {name}({', '.join(map(str, _PARAMETERS))})", "void")
+
+
+def _note_stray(out: Writer, record: V, item: V, index: V) -> None:
+    """`record` points to the lowest work-item that has strayed, and then its index."""
+    earliest = Slot(record, i64(0))
+    with out.only_if(out.op("icmp ult", item, out.get(earliest))):
+        out.set(earliest, item)
+        out.set(Slot(out.offset(record, 8), item), out.cast("zext", index, "i64"))
