@@ -6,40 +6,56 @@ import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilref.errors import Error, error
 from ilref.ir.interface import Interface
 from ilref.sim.bindings import Array, LdsBytes, as_array, require_apart
-from ilref.sim.grid import size_of
+from ilref.sim.grid import Size, size_of
 from ilref.sim.textures import bind_image
 
-_TYPES = {"float": "f4", "double": "f8", **{f"{s}{bits}": f"{s}{bits // 8}" for s in "iu" for bits in (8, 16, 32, 64)}}
+_BYTES = {"float": 4, "double": 8, **{f"{sign}{bits}": bits // 8 for sign in "iu" for bits in (8, 16, 32, 64)}}
 _WRAPS = {0: "clamp_to_edge", 2: "repeat", 4: "clamp_to_edge", 6: "clamp_to_border", 8: "mirrored_repeat"}
 _LINEAR = 0x20
+_ROW_KINDS = ("memory", "value", "pointer", "image", "sampler")
 _BUFFER_ALIGNMENT, _CONSTANT_BYTES = 256, 1 << 16
 
 
-@lru_cache(maxsize=16)
-def _metadata(source: str) -> list[list[str]]:
-    """The fields of each comment in the first kernel's block."""
+class Signature(NamedTuple):
+    """What a kernel says about its arguments."""
+
+    rows: list[list[str]]  # The fields of each comment that names one, in the first kernel's block.
+    arenas: frozenset[str]  # The arena UAVs that are accessed. A pointer's comment says 8 whichever it uses.
+    interface: Interface
+
+
+def read_signature(lines: list[str], interface: Interface) -> Signature:
+    source = "\n".join(lines)
     block = re.search(r";ARGSTART:__OpenCL_.*?;ARGEND", source, re.DOTALL | re.IGNORECASE)
     if not block:
         hint = "launch it with groups=, and bind cb0, cb1 and its UAVs yourself"
         raise error(
             "bad-launch", "global_size needs the `;ARGSTART` comments of AMD's OpenCL compiler", suggestion=hint
         )
-    rows = [line.strip().lstrip(";").split(":") for line in block[0].splitlines()]
-    return [[row[0].lower(), *row[1:]] for row in rows]
-
-
-@lru_cache(maxsize=16)
-def _arenas(source: str) -> frozenset[str]:
-    """The arena UAVs that are accessed. A pointer's comment says 8 whichever segment of the arena it uses."""
+    fields = (line.strip().lstrip(";").split(":") for line in block[0].splitlines())
+    rows = [[kind.lower(), *rest] for kind, *rest in fields if kind.lower() in _ROW_KINDS]
     accesses = re.findall(r"^[ \t]*+uav_(?=\S*arena)\w*?_id\((\d{1,9})\)", source, re.IGNORECASE | re.MULTILINE)
-    return frozenset(f"uav{int(number)}" for number in accesses)
+    return Signature(rows, frozenset(f"uav{int(number)}" for number in accesses), interface)
+
+
+@lru_cache(maxsize=64)
+def _launch_table(whole: Size, local: Size, dimensions: int) -> tuple[Size, Array]:
+    """The number of groups, and what the runtime puts in `cb0`."""
+    if any(a % b for a, b in zip(whole, local, strict=True)):
+        raise error("bad-launch", f"global_size {whole} is not a whole number of groups of {local}")
+    x, y, z = (a // b for a, b in zip(whole, local, strict=True))
+    table = np.zeros((16, 4), np.uint32)
+    table[:3, :3] = np.array([whole, local, (x, y, z)], object) & 0xFFFFFFFF
+    table[0, 3], table[10, :3] = dimensions, 1
+    table[5] = np.array([0, 0.5, 1, 2], np.float32).view(np.uint32)
+    return (x, y, z), table
 
 
 def _bad(name: str, complaint: str) -> Error:
@@ -53,9 +69,8 @@ def _identity(array: Array) -> tuple[object, ...]:
 class OpenclCall:
     """`bindings` is meant to be run in place: its writable arrays are copies, unless the caller asked otherwise."""
 
-    def __init__(
-        self, lines: list[str], interface: Interface, sizes: tuple[Any, Any], given: Mapping[str, Any], in_place: bool
-    ) -> None:
+    def __init__(self, signature: Signature, sizes: tuple[Any, Any], given: Mapping[str, Any], in_place: bool) -> None:
+        rows, arenas, interface = signature
         self._interface, self._given, self._in_place = interface, given, in_place
         self._table = np.zeros(_CONSTANT_BYTES, np.uint8)
         self._pointers: list[tuple[str, str, int, bool]] = []  # Name, UAV, place in cb1, and whether it is written.
@@ -64,13 +79,12 @@ class OpenclCall:
         self._packed: list[tuple[Array, Array]] = []
         self.results: dict[str, Array] = {}
         bindings: dict[str, Any] = {}
-        source = "\n".join(lines)
-        for row in _metadata(source):
+        for row in rows:
             try:
                 bindings |= self._read(row)
             except (ValueError, IndexError, KeyError):
                 raise error("bad-launch", f"cannot read the kernel's comment `;{':'.join(row):.80}`") from None
-        bindings |= self._buffers(_arenas(source)) | {"cb0": self._launch_table(*sizes), "cb1": self._table}
+        bindings |= self._buffers(arenas) | {"cb0": self._sized(*sizes), "cb1": self._table}
         # Tables of constants, such as `cb2`, are not arguments, and are bound by their own names.
         bindings |= {name: given[name] for name in (given.keys() - self._used) & interface.names}
         if unknown := sorted(given.keys() - self._used - interface.names):
@@ -92,8 +106,8 @@ class OpenclCall:
         self._used.add(name)
         return self._given[name]
 
-    def _put(self, offset: int | str, data: Array) -> None:
-        self._table[int(offset) : int(offset) + data.nbytes] = np.frombuffer(data.tobytes(), np.uint8)
+    def _put(self, offset: int | str, data: bytes) -> None:
+        self._table.data[int(offset) : int(offset) + len(data)] = data
 
     def _read(self, row: list[str]) -> dict[str, Any]:
         match row:
@@ -102,7 +116,7 @@ class OpenclCall:
             case ["value", name, kind, count, _, offset, *_]:
                 self._put(offset, self._value(name, kind, int(count)))
             case ["pointer", name, _, _, _, offset, "hl", *_]:
-                self._put(offset, np.array(self._local(name), np.uint32))
+                self._put(offset, self._local(name).to_bytes(4, "little"))
             case ["pointer", name, _, _, _, _, "hc", number, *_]:
                 return {f"cb{number}": self._array(name, written=False)}
             case ["pointer", name, _, _, _, offset, _, number, _, *access]:
@@ -116,24 +130,25 @@ class OpenclCall:
                 return {f"s{number}": {"filter": mode, "wrap": _WRAPS[int(bits) & 0xE]}}
         return {}
 
-    def _value(self, name: str, kind: str, count: int) -> Array:
+    def _value(self, name: str, kind: str, count: int) -> bytes:
         value = self._argument(name)
-        if kind not in _TYPES:
-            data = np.frombuffer(value if isinstance(value, bytes) else np.asarray(value).tobytes(), np.uint8)
+        if kind not in _BYTES:
+            data = value if isinstance(value, bytes) else np.asarray(value).tobytes()
             if len(data) > count:
                 raise _bad(name, f"is a {kind} of {count} bytes, not {len(data)}")
             return data
-        dtype, numbers = np.dtype(_TYPES[kind]), np.ravel(np.array(value, object)).tolist()
-        whole = dtype.kind != "f"
+        numbers = [value] if isinstance(value, int | float | np.number) else np.ravel(np.array(value, object)).tolist()
+        size, whole = _BYTES[kind], kind[0] in "iu"
         if len(numbers) != count or not all(hasattr(n, "__index__" if whole else "__float__") for n in numbers):
             raise _bad(name, f"must be {count} of {kind}, not {value!r:.60}")
         if not whole:
-            return np.array(numbers, dtype)
-        span = 1 << 8 * dtype.itemsize
+            return np.array(numbers, f"f{size}").tobytes()
+        span = 1 << 8 * size
         if not all(-span // 2 <= n < span for n in map(int, numbers)):
             raise _bad(name, f"does not fit {kind}")
-        data = np.array([int(n) % span for n in numbers], f"u{dtype.itemsize}").view(dtype)
-        return data.astype(f"{dtype.kind}4") if data.nbytes < 4 and count == 1 else data
+        data = b"".join((int(n) % span).to_bytes(size, "little") for n in numbers)
+        # A lone narrow integer is widened to a word.
+        return data.ljust(4, b"\xff" if kind[0] == "i" and data[-1] > 127 else b"\0") if count == 1 else data
 
     def _local(self, name: str) -> int:
         size, start = self._argument(name), -(-self._lds_used // 16) * 16
@@ -157,8 +172,8 @@ class OpenclCall:
         settings["data"] = self._array(name, binding.startswith("uav"), settings.get("data", ()))
         if binding in self._interface.images:
             extent = bind_image(name, self._interface.images[binding], settings).shape[:3]
-            self._put(offset, extent)
-            self._put(offset + 16, (1 / extent).astype(np.float32))
+            self._put(offset, extent.tobytes())
+            self._put(offset + 16, (1 / extent).astype(np.float32).tobytes())
         return {binding: settings}
 
     def _buffers(self, arenas: frozenset[str]) -> dict[str, Array]:
@@ -178,22 +193,14 @@ class OpenclCall:
                 require_apart(name, array, {k: a for k, a in changed.items() if _identity(a) != _identity(array)})
             stored = heap[start : start + array.nbytes].view(array.dtype.newbyteorder("=")).reshape(array.shape)
             stored[...] = array
-            self._put(offset, np.array(start, np.uint32))
+            self._put(offset, np.uint32(start).tobytes())
             self._packed += [(array, stored)] * written
         return {name: heap for name in self._interface.names - self._interface.images.keys() if name.startswith("uav")}
 
-    def _launch_table(self, global_size: Any, local_size: Any) -> Array:
-        whole, declared = size_of("global_size", global_size, 3), self._interface.group_size
-        local = (
-            size_of("local_size", local_size, 3)
-            if local_size is not None
-            else declared or (math.gcd(whole[0], 64), 1, 1)
-        )
-        if any(a % b for a, b in zip(whole, local, strict=True)):
-            raise error("bad-launch", f"global_size {whole} is not a whole number of groups of {local}")
-        self.group_size, self.groups = local, tuple(a // b for a, b in zip(whole, local, strict=True))
-        table = np.zeros((16, 4), np.uint32)
-        table[:3, :3] = np.array([whole, local, self.groups], object) & 0xFFFFFFFF
-        table[0, 3], table[10, :3] = np.size(global_size), 1
-        table[5] = np.array([0, 0.5, 1, 2], np.float32).view(np.uint32)
+    def _sized(self, global_size: Any, local_size: Any) -> Array:
+        whole, fallback = size_of("global_size", global_size, 3), self._interface.group_size
+        local = local_size if local_size is not None else fallback or math.gcd(whole[0], 64)
+        self.group_size = size_of("local_size", local, 3)
+        dimensions = len(global_size) if hasattr(global_size, "__len__") else 1
+        self.groups, table = _launch_table(whole, self.group_size, dimensions)
         return table

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ilref.isa.model import Code
     from ilref.sim.debug.debugger import Debugger
     from ilref.sim.launch import Launcher, Options, Result
-    from ilref.sim.opencl import OpenclCall
+    from ilref.sim.opencl import OpenclCall, Signature
 
 MAX_ITERATIONS = 1 << 18
 # Walking a program takes up to four frames for each block, and a level of IL can become three blocks.
@@ -168,10 +168,15 @@ class Runnable(ABC):
             return bindings, options, None
         from ilref.sim.opencl import OpenclCall
 
-        il = self._il
-        call = OpenclCall(il.source_lines, il.ir.interface, opencl_sizes, bindings, options.in_place)
+        call = OpenclCall(self._signature, opencl_sizes, bindings, options.in_place)
         bindings = {name: value for name, value in call.bindings.items() if name in names or name == "lds"}
         return bindings, options._replace(groups=call.groups, group_size=call.group_size, in_place=True), call
+
+    @cached_property
+    def _signature(self) -> Signature:
+        from ilref.sim.opencl import read_signature
+
+        return read_signature(self._il.source_lines, self._il.ir.interface)
 
     @cached_property
     def _il(self) -> Runnable:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from array import array as Words
 from concurrent.futures import wait
 from typing import Any
 
@@ -29,12 +30,13 @@ _MERGES: dict[str, tuple[Any, Any, int]] = {
 
 
 def _address(array: Any) -> int:
-    return int(array.__array_interface__["data"][0])
+    """Through ctypes is three times as quick, but only for a buffer that can be written."""
+    writable = array.flags.writeable and array.size
+    return ctypes.addressof(ctypes.c_char.from_buffer(array)) if writable else int(array.ctypes.data)
 
 
-def _aligned(size: int) -> Any:
-    raw = np.empty(size + 64, np.uint8)
-    return raw[-_address(raw) % 64 :]
+def _lines(size: int) -> int:
+    return -(-size // 64) * 64
 
 
 class Engine:
@@ -64,16 +66,17 @@ class Engine:
         # Large batches keep threads off each other's cache lines; small ones even out loops of different lengths.
         batch = max(1, min(units // ((16 if self._loops else 2) * threads), _LARGEST_BATCH * units // (work + 1)))
         shared = (ctypes.c_int64 * (Shared.NEXT_UNIT + 1))(job.rows, job.columns, units, batch, job.max_iterations)
-        workers = [_Worker(function, job, threads) for _ in range(threads)]
+        plan = _Plan(function, job, threads)
+        workers = [_Worker(plan) for _ in range(threads)]
         if most_work < _LONGEST_CALL:
-            others = [pool(threads).submit(call, shared, worker.table) for worker in workers[1:]]
+            others = [pool(threads).submit(call, shared, worker.address) for worker in workers[1:]]
             try:
-                call(shared, workers[0].table)
+                call(shared, workers[0].address)
             finally:
                 for other in others:
                     other.result()
         else:
-            self._supervise([pool(threads).submit(call, shared, worker.table) for worker in workers], shared, job)
+            self._supervise([pool(threads).submit(call, shared, worker.address) for worker in workers], shared, job)
         return _outcome(function, job, workers)
 
     @staticmethod
@@ -87,28 +90,42 @@ class Engine:
             wait(running)
 
 
+class _Plan:
+    """What the tables of all threads have in common."""
+
+    def __init__(self, function: Function, job: Job, threads: int) -> None:
+        layout = self.layout = function.layout
+        self.words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.accesses)
+        self.own, self.own_bytes = {int(Own.FRAMES): 0}, _lines(function.frame_bytes)  # Offsets, by word of the table.
+        self.tallied = []
+        for name, at in layout.memories.items():
+            if name in job.sizes:
+                size = self.words[at + 1] = -(-job.sizes[name] // 4) * 4
+                copies = _lines(job.columns) if function.frame_bytes else function.width
+                self.own[at] = self.own_bytes
+                self.own_bytes += _lines(size * (copies if scope(name) == "item" else 1))
+            else:
+                array = job.buffers[name]
+                tallied = threads > 1 and name in layout.tallies and array.nbytes <= _LARGEST_TALLY
+                self.tallied += [name] * tallied
+                self.words[at : at + 3] = _address(array), array.nbytes, threads > 1 and not tallied
+
+
 class _Worker:
     """One thread's table, and the memory that only it uses."""
 
-    def __init__(self, function: Function, job: Job, threads: int) -> None:
-        layout = function.layout
-        self.tallies: dict[str, Any] = {}
-        self.held = [_aligned(function.frame_bytes)] if function.frame_bytes else []
-        words = [_address(self.held[0]) if self.held else 0, 0, 0, 0]
-        for name in layout.memories:
-            contended = threads > 1
-            if name in job.sizes:
-                size, contended = -(-job.sizes[name] // 4) * 4, False
-                copies = -(-job.columns // 64) * 64 if function.frame_bytes else function.width
-                self.held.append(array := _aligned(size * (copies if scope(name) == "item" else 1)))
-            else:
-                size = (array := job.buffers[name]).nbytes
-                if contended and name in layout.tallies and size <= _LARGEST_TALLY:
-                    _, dtype, neutral = _MERGES[layout.tallies[name]]
-                    array = self.tallies[name] = np.full(size // 4 + 32, neutral, dtype)[16:-16]
-                    contended = False
-            words += (_address(array), size, contended)
-        self.table = (ctypes.c_int64 * layout.words)(*words, *(NOBODY, 0) * len(layout.accesses))
+    def __init__(self, plan: _Plan) -> None:
+        self.table, self.tallies = Words("q", plan.words), {}
+        if plan.own_bytes:
+            self.held = np.empty(plan.own_bytes + 64, np.uint8)
+            start = _lines(_address(self.held))
+            for at, offset in plan.own.items():
+                self.table[at] = start + offset
+        for name in plan.tallied:
+            at, (_, dtype, neutral) = plan.layout.memories[name], _MERGES[plan.layout.tallies[name]]
+            self.tallies[name] = np.full(self.table[at + 1] // 4 + 32, neutral, dtype)[16:-16]
+            self.table[at] = _address(self.tallies[name])
+        self.address = self.table.buffer_info()[0]
 
 
 def _outcome(function: Function, job: Job, workers: list[_Worker]) -> list[Stray]:

@@ -19,7 +19,7 @@ from ilref.sim.native.writer import IOTA, LANES, V, Writer, i32, i64
 
 _ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8000  # In x86's MXCSR.
 _HARDWARE_WIDTH = 64
-_TOO_LONG_TO_REPEAT = 300  # Operations; LLVM's time grows with every copy of them.
+_TOO_LONG_TO_REPEAT = 600  # Operations; LLVM's time grows with every copy of them.
 
 
 class Variant(NamedTuple):
@@ -41,7 +41,8 @@ def _parts(analysis: Divergence, variant: Variant) -> int:
     """More vectors at a time hide the latency of a loop's chain of results, until they no longer fit in registers."""
     program = analysis.program
     filled = 1 << ((variant.group - 1) // LANES).bit_length() if variant.group and not variant.packed else 8
-    size = sum(1 if node.op in PRIMITIVES else 8 * isinstance(node.attrs, Access) for node in program.instructions())
+    repeated = (node for node in program.instructions() if not analysis.varying.isdisjoint(node.args))
+    size = sum(1 if node.op in PRIMITIVES else 8 * isinstance(node.attrs, Access) for node in repeated)
     if cooperates(program):
         return min(_HARDWARE_WIDTH // LANES, filled) if size < _TOO_LONG_TO_REPEAT else 1
     if (row := row_length(program)) and row % LANES == 0:
@@ -171,13 +172,14 @@ class Function:
         for slots in self.wave.variables.values():
             self.out.set_each(slots, [i32(0)])
         self.out.set_each(self.wave.mask, launched)
+        self.wave.launched = launched
         self.wave.block(self.program.body)
 
     def _group(self, row: V) -> None:
         self._clear("group", i64(1))
         columns = self.variant.group
         in_step = self.width < min(columns, _HARDWARE_WIDTH)
-        if any(meets(node, in_step) for node in self.program.body):
+        if columns > self.width and any(meets(node, in_step) for node in self.program.body):
             self._clear("item", self.out.op("mul", self.per_row, self.width))
             group = Group(
                 self.wave, -(-columns // self.width), in_step, lambda number: self._enter(row, number, number)

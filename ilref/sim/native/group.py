@@ -11,7 +11,6 @@ from functools import partial
 from itertools import groupby
 
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
-from ilref.sim.native.iterations import stop
 from ilref.sim.native.layout import Own
 from ilref.sim.native.memory import table_slot
 from ilref.sim.native.wavefront import MASK, Exits, Parts, Wavefront, escapes
@@ -149,17 +148,11 @@ class Group:
     def _barrier(self, node: Instruction) -> None:
         out = self.out
 
-        def check(_: Parts) -> None:
-            for part, missing in enumerate(self._missing()):
-                with out.only_if(out.any(missing), rare=True):
-                    lane = out.op("add", out.first(out.bits(missing)), part * LANES)
-                    stop(out, "missed-barrier", i64(node.line), out.op("add", self.wave.place.first_item, lane))
-
         with (
             out.only_if(self._anyone(self._missing), rare=True),
             out.only_if(self._anyone(partial(self._saved, _ACTIVE))),
         ):
-            self._each(check)
+            self._each(lambda _: self.wave.stop_if_missing(node, self._missing()))
 
     def _if(self, node: If) -> None:
         combine = self.wave.combine

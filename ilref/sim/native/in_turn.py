@@ -12,14 +12,17 @@ from ilref.sim.native.addressing import Target
 from ilref.sim.native.atomics import update
 from ilref.sim.native.writer import LANES, Slot, V, Writer, i64
 
-MOST_LANES, _BATCH = 64, 16
+MOST_LANES = 64
 # The staging area has each lane's index, and then each lane's data. An atomic has two rows, and returns in the first.
 ROW = 4 * MOST_LANES
 _PARAMETERS = [V(kind, f"%a{k}") for k, kind in enumerate(("ptr", "i64", "i64", "ptr", "i64", "i64", "ptr"))]
 
 
-def function(name: str, op: str, access: Access, span: int, unrolled: bool, declarations: dict[str, str]) -> str:
-    """`span` is the number of units that a lane has in the staging area. `unrolled` is for one that is much used."""
+def function(name: str, op: str, access: Access, span: int, vectors: int, declarations: dict[str, str]) -> str:
+    """`span` is the number of units that a lane has in the staging area.
+
+    A function that is much used is told its `vectors`, and then has unrolled code for when all their lanes are active.
+    """
     out, (base, size, contended, record, first_item, bits, staging) = Writer(declarations), _PARAMETERS
     whole, components = Target(out, access, base, size), access.components
     end = whole.limit(components[-1])
@@ -61,22 +64,21 @@ def function(name: str, op: str, access: Access, span: int, unrolled: bool, decl
                 move(lane, index, component)
         out.fall_into(done)
 
-    left = out.slot_holding(bits)
-
-    def whole_batch(number: V) -> None:
-        first = out.op("mul", number, _BATCH)
-        batch = out.op("shl", i64((1 << _BATCH) - 1), first)
-        out.jump_if(out.op("icmp ne", out.op("and", bits, batch), batch), rest)
-        out.jump_if(out.any(out.op("icmp uge", index_of(first, _BATCH), end)), rest)
-        for lane in (out.op("add", first, k) for k in range(_BATCH)):
+    def few_columns(number: V) -> None:
+        """Lanes sixteen apart are often neighbours in a tile, and so share a cache line."""
+        first = out.op("mul", number, LANES // vectors)
+        for lane in (out.op("add", first, k // vectors + k % vectors * LANES) for k in range(LANES)):
             move_all(lane, index_of(lane))
-        out.set(left, out.op("xor", out.get(left), batch))
 
-    rest = out.fresh()
-    if unrolled and together:
-        out.repeat(i64(0), i64(MOST_LANES // _BATCH), whole_batch)
-    out.fall_into(rest)
-    out.each_bit(out.get(left), turn)
+    finished = out.fresh()
+    if vectors and together:
+        inside = out.bits(out.op("icmp ult", index_of(i64(0), vectors * LANES), end))
+        usable = out.op("and", inside, out.cast("trunc", bits, inside.element))
+        with out.only_if(out.op("icmp eq", usable, -1)):
+            out.repeat(i64(0), i64(vectors), few_columns)
+            out.jump(finished)
+    out.each_bit(bits, turn)
+    out.fall_into(finished)
     return out.function(f"internal fastcc void {name}({', '.join(map(str, _PARAMETERS))})", "void")
 
 

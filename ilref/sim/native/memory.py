@@ -44,7 +44,7 @@ class Memories:
             self._staging = out.value(V("ptr", ""), f"alloca i8, i32 {(4 + units) * in_turn.ROW}, align 64")
             self._staged = out.offset(self._staging, in_turn.ROW)
         self._limits: dict[tuple[Access, int], V] = {}
-        self._functions: dict[tuple[str, Access, int, bool], str] = {}
+        self._functions: dict[tuple[str, Access, int, int], str] = {}
 
     def target(self, access: Access, vector: V | None = None) -> Target:
         target = Target(self.out, access, self.base[access.memory], self.bytes[access.memory])
@@ -175,7 +175,7 @@ class Memories:
     def _call(self, node: Instruction, span: int, lanes: Lanes, bits: V, usual: bool = False) -> None:
         out, target = self.out, self.target(node.attrs, lanes.first_vector)
         kind = "x" if target.private else "lds" if node.attrs.memory == "lds" else "g"  # Only the scope matters.
-        key = node.op, node.attrs._replace(memory=kind), span, usual
+        key = node.op, node.attrs._replace(memory=kind), span, len(lanes.masks) * usual
         if key not in self._functions:
             self._functions[key] = f"@in_turn{len(self._functions)}"
             out.functions.append(in_turn.function(self._functions[key], *key, out.declarations))

@@ -12,11 +12,11 @@ from ilref.ir.primitives import PRIMITIVES
 from ilref.sim.native.arithmetic import compute, flushed
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.in_turn import MOST_LANES
-from ilref.sim.native.iterations import Iterations
+from ilref.sim.native.iterations import Iterations, stop
 from ilref.sim.native.memory import Lanes, Memories
 from ilref.sim.native.patterns import Pattern, from_data, patterns
 from ilref.sim.native.runs import Index
-from ilref.sim.native.writer import LANES, SCALARS, Slot, V, Writer
+from ilref.sim.native.writer import LANES, SCALARS, Slot, V, Writer, i64
 
 MASK = V("i1", "zeroinitializer", LANES)
 Parts = list[V]  # One scalar if the value is uniform, else a vector for each part of the wavefront.
@@ -65,6 +65,7 @@ class Wavefront:
         loops = [node for node in walk(analysis.program.body) if isinstance(node, Loop)]
         self.iterations = Iterations(self.out, parts if len(loops) > 1 and analysis.partial else 0)
         self.place: Place
+        self.launched: Parts
         self.exits = Exits({}, [])
         self.when_idle = ""  # Where to go when no work-item is left active.
 
@@ -105,6 +106,8 @@ class Wavefront:
                 self._jump(node.op)
             elif node.op in ("load", "store", "atomic"):
                 self._access(node)
+            elif node.op == "barrier":
+                self._barrier(node)
             else:
                 self._move(node)
 
@@ -157,6 +160,17 @@ class Wavefront:
                 lanes = Lanes([masks[part] for part in some], out.op("add", item, k * LANES), out.op("add", vector, k))
                 results += memories.access(node, given, [[arg[part] for arg in data] for part in some], lanes)
         self.values.update(zip(node.results, map(list, zip(*results, strict=True)), strict=True))
+
+    def _barrier(self, node: Instruction) -> None:
+        """Reached only if the wavefront is the whole group."""
+        with self.out.only_if(self.out.any(*(active := self.get(self.mask)))):
+            self.stop_if_missing(node, self.combine("xor", self.launched, active))
+
+    def stop_if_missing(self, barrier: Instruction, missing: Parts) -> None:
+        out = self.out
+        with out.only_if(out.any(*missing), rare=True):
+            lane = out.first(out.bits(out.joined(missing)))
+            stop(out, "missed-barrier", i64(barrier.line), out.op("add", self.place.first_item, lane))
 
     def _jump(self, op: str) -> None:
         if not self.exits.labels:
