@@ -151,6 +151,18 @@ def test_indexes_made_from_ids(size, spare):
     assert bool(result.warnings) == bool(spare)
 
 
+@pytest.mark.parametrize(
+    "line",
+    ["mul_ieee o0, r0.x, r0.x", "div_zeroop(infinity) o0, r0.x, r0.y", "fma o0, r0.x, r0.x, r1", "add o0, r0.z, r0.w"],
+)
+def test_a_constant_result_underflows_to_zero(each_cpu, line):
+    head = "dcl_literal l0, 1.0e-20, 1.0e20, 0x00c00000, 0x80800000\ndcl_literal l1, 0, 0, 0, 0\nmov r0, l0\nmov r1, l1"
+    kernel = ilref.compile(
+        pixel(head, "whileloop\nbreak_logicalz r1.x\nmov r0, vWinCoord0.x\nendloop", line), optimize=False
+    )
+    assert not kernel.run(domain=(2, 1), engine="native")["o0"].any()
+
+
 def test_code_is_generated_for_aarch64():
     cpu = host.Cpu("aarch64-unknown-linux-gnu", "generic", "+neon", "neon")
     text = Function(primitives_program(["fmul", "ffma", "udiv"]), Variant(cpu, packed=False)).text

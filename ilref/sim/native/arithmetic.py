@@ -20,7 +20,7 @@ _INTRINSICS = {
 }
 _CASTS = {"i32": "sitofp", "u32": "uitofp", "f32": "fpext", "f64": "fptrunc"}
 # The arguments that scale the result, for those that can underflow.
-_SCALING = {"fadd": (), "fsub": (), "fmul": (0,), "fdiv": (0,), "ffma": (0, 2), "f64_to_f32": (0,)}
+SCALING = {"fadd": (), "fsub": (), "fmul": (0,), "fdiv": (0,), "ffma": (0, 2), "f64_to_f32": (0,)}
 
 
 def _real(number: float) -> str:
@@ -36,12 +36,12 @@ def flushed(out: Writer, x: V, tiny: V | None = None) -> V:
 def compute(out: Writer, name: str, args: list[V], cpu_flushes: bool) -> V:
     """`f32` arguments are already flushed."""
     result = _unflushed(out, name, args)
-    if cpu_flushes or name not in _SCALING:
+    if cpu_flushes or name not in SCALING:
         return result
-    if not _SCALING[name]:
+    if not SCALING[name]:
         return flushed(out, result)
     # Four times the result has all its 24 bits, which is how a result just below FLT_MIN must be judged.
-    larger = _unflushed(out, name, [out.op("fmul", x, "4.0") if k in _SCALING[name] else x for k, x in enumerate(args)])
+    larger = _unflushed(out, name, [out.op("fmul", x, "4.0") if k in SCALING[name] else x for k, x in enumerate(args)])
     return flushed(out, result, out.op("fcmp olt", out.math("fabs", larger), _real(2.0**-124)))
 
 

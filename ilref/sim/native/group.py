@@ -89,9 +89,6 @@ class Group:
     def _saved(self, key: Hashable) -> Parts:
         return self.wave.get(self._slots(key))
 
-    def _is_framed(self, value: Operand) -> bool:
-        return not isinstance(value, int) and value not in self.wave.invariant
-
     def _block(self, block: list[Node]) -> None:
         everyone = block is self.wave.analysis.program.body  # Outside all blocks, nobody is idle.
         for meeting, nodes in [(key, list(run)) for key, run in groupby(block, partial(meets, in_step=self.in_step))]:
@@ -120,7 +117,7 @@ class Group:
             cells["iterations"] = changed["iterations"] = wave.iterations.slots()
         with self.out.only_if(self.out.any(*(active := launched if everyone else self._saved(_ACTIVE)))):
             for value in dict.fromkeys(arg for node in nodes for arg in _operands(node)):
-                if value not in made and self._is_framed(value):
+                if value not in made and not wave.is_invariant(value):
                     wave.values[value] = self._saved(value)
             for cell, slots in cells.items():
                 self.out.set_each(slots, self._saved(cell))
@@ -129,7 +126,7 @@ class Group:
             for node in block:
                 wave.block([node])
                 for result in node.results if isinstance(node, Instruction) else ():
-                    if self._last_user.get(result, node) not in inside and self._is_framed(result):
+                    if self._last_user.get(result, node) not in inside and not wave.is_invariant(result):
                         self._save(result, wave.values[result])
             self.out.fall_into(wave.when_idle)
             for cell, slots in (
@@ -158,7 +155,7 @@ class Group:
         combine = self.wave.combine
 
         def split(_: Parts) -> None:
-            framed = self._is_framed(node.condition)
+            framed = not self.wave.is_invariant(node.condition)
             test = self._saved(node.condition) if framed else self.wave.operand(node.condition, "bool")
             taken = combine("and", active := self._saved(_ACTIVE), test)
             self._save(node, combine("xor", active, taken))

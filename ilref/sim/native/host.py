@@ -71,7 +71,7 @@ def _prepared(text: str, target: Cpu) -> tuple[Any, Any]:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     machine = llvm.Target.from_triple(target.triple).create_target_machine(
-        target.name, target.features, opt=2, jit=True
+        target.name, target.features, opt=1, jit=True
     )
     module = llvm.parse_assembly(text)
     module.triple, module.data_layout = target.triple, str(machine.target_data)

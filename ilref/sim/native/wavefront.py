@@ -9,7 +9,7 @@ from ilref.ir.bits import ALL_ONES
 from ilref.ir.flushed import flushed_values
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
 from ilref.ir.primitives import PRIMITIVES
-from ilref.sim.native.arithmetic import compute, flushed
+from ilref.sim.native.arithmetic import SCALING, compute, flushed
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.in_turn import MOST_LANES
 from ilref.sim.native.iterations import Iterations, stop
@@ -58,6 +58,7 @@ class Wavefront:
         self.patterns, self.certain = patterns(analysis.program, analysis.varying), certain
         self.from_data = from_data(analysis.program, analysis.varying)
         self.invariant: set[Operand] = set()  # Worked out once, at the start of the function.
+        self._hidden_invariants: dict[Operand, Parts] = {}
         self.values: dict[Operand, Parts] = {}
         self.mask = [self.out.slot(MASK) for _ in range(parts)]
         cells = dict.fromkeys(n.attrs for n in analysis.program.instructions() if isinstance(n.attrs, Variable))
@@ -71,6 +72,9 @@ class Wavefront:
 
     def shapes(self, value: Operand | Variable, element: str) -> Parts:
         return [V(element, "", LANES)] * self.parts if value in self.analysis.varying else [V(element, "")]
+
+    def is_invariant(self, value: Operand) -> bool:
+        return isinstance(value, int) or value in self.invariant
 
     def get(self, slots: list[Slot]) -> Parts:
         return [self.out.get(slot) for slot in slots]
@@ -96,7 +100,7 @@ class Wavefront:
                 (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
             elif isinstance(node, Loop):
                 self._loop(node)
-            elif node.op in PRIMITIVES and all(isinstance(arg, int) or arg in self.invariant for arg in node.args):
+            elif node.op in PRIMITIVES and all(map(self.is_invariant, node.args)):
                 with self.out.at_entry():
                     self._primitive(node)
                 self.invariant.update(node.results)
@@ -114,11 +118,24 @@ class Wavefront:
     def _primitive(self, node: Instruction) -> None:
         out, kinds = self.out, PRIMITIVES[node.op].args
         args = [self.operand(arg, kind) for arg, kind in zip(node.args, kinds, strict=True)]
+        if self.cpu_flushes and node.op in SCALING:
+            # Were LLVM to find that all are constants, it would work out the result itself, and not flush it.
+            at = max(range(len(args)), key=lambda k: self.is_invariant(node.args[k]))
+            args[at] = self._hidden(node.args[at], kinds[at], args[at])
         if node.results[0] in self.analysis.varying:
             args = [arg if arg[0].lanes else [out.splat(arg[0])] * self.parts for arg in args]
         self.values[node.results[0]] = [
             compute(out, node.op, list(part), self.cpu_flushes) for part in zip(*args, strict=True)
         ]
+
+    def _hidden(self, value: Operand, kind: str, parts: Parts) -> Parts:
+        """The same value, of which LLVM knows nothing. That costs a copy, so an invariant is hidden only once."""
+        if not self.is_invariant(value):
+            return [self.out.math("arithmetic.fence", part) for part in parts]
+        if value not in self._hidden_invariants:
+            with self.out.at_entry():
+                self._hidden_invariants[value] = [self.out.math("arithmetic.fence", self.operand(value, kind)[0])]
+        return self._hidden_invariants[value]
 
     def _move(self, node: Instruction) -> None:
         out = self.out
