@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
+from ilref.ir.collector import uncollected
 from ilref.ir.doubts import doubts, without_markers
 from ilref.ir.lower import lower
 from ilref.ir.nodes import Program
@@ -23,18 +22,6 @@ if TYPE_CHECKING:
     from ilref.isa.model import Code
     from ilref.vliw.backend import Compiled
     from ilref.vliw.stats import Stats
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """A compiler makes many objects and few cycles, so Python's collector would spend a third of the time in vain."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class Kernel(Runnable):
@@ -65,7 +52,7 @@ class Kernel(Runnable):
         return stats(self.code)
 
     @cached_property
-    @_uncollected()
+    @uncollected()
     def lifted(self) -> Program:
         """What the machine code does, recovered from its bytes."""
         from ilref.isa.lift import lift_binary
@@ -89,24 +76,24 @@ class CompiledKernel(Kernel):
             self._marked = lower(module)
 
     @cached_property
-    @_uncollected()
+    @uncollected()
     def warnings(self) -> list[Diagnostic]:  # type: ignore[override]
         found = self.module.warnings + quoted(doubts(self._marked), self.source_lines)
         return sorted(found, key=lambda warning: warning.line)
 
     @cached_property
-    @_uncollected()
+    @uncollected()
     def lowered(self) -> Program:
         """Each instruction as it was written."""
         return without_markers(self._marked, self.chip)
 
     @cached_property
-    @_uncollected()
+    @uncollected()
     def ir(self) -> Program:  # type: ignore[override]
         return optimise(self.lowered, self.chip, self.passes)
 
     @cached_property
-    @_uncollected()
+    @uncollected()
     def compiled(self) -> Compiled:
         from ilref.vliw.backend import compile_program
 
@@ -157,7 +144,7 @@ class AssembledKernel(Kernel):
         return self.lifted
 
 
-@_uncollected()
+@uncollected()
 def compile(
     source: str | bytes, target: str | None = None, optimize: bool = True, skip: Collection[str] = ()
 ) -> CompiledKernel:
@@ -172,7 +159,7 @@ def compile(
     return CompiledKernel(reader.read(source, target), [name for name in PASSES if optimize and name not in skip])
 
 
-@_uncollected()
+@uncollected()
 def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
     """Every error and warning in IL text or tokens."""
     try:
@@ -188,7 +175,7 @@ def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
         return module.warnings + [found for found in fault.diagnostics if found.code != "not-supported"]
 
 
-@_uncollected()
+@uncollected()
 def assemble(listing: str, target: str = "cypress", strict: bool = False) -> AssembledKernel:
     """Encodes a listing exactly as written. A broken hardware rule is a warning, or with `strict` an error."""
     from ilref.isa import assembler

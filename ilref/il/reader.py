@@ -1,5 +1,6 @@
 """From IL text or tokens to a checked `Module`."""
 
+import re
 from typing import NamedTuple
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
@@ -12,6 +13,7 @@ from ilref.il.syntax import Module, Statement
 from ilref.il.target import check_target
 from ilref.spec.chips import chip
 
+_FILE_NAME = r"[^\n;,]{1,300}\.(il|iltok|isa|bin|elf|gsh|vsh|psh|txt)"
 _VERSION_HINT = "start with `il_ps_2_0` for a pixel kernel or `il_cs_2_0` for a compute kernel"
 
 
@@ -52,6 +54,9 @@ def parse_source(source: str | bytes) -> tuple[Script, Report]:
     if len(source) > limits.SOURCE_BYTES:
         raise error("too-large", f"the source is larger than {limits.SOURCE_BYTES >> 20} MiB")
     if isinstance(source, str):
+        if re.fullmatch(_FILE_NAME, source, re.IGNORECASE):
+            hint = "pass what is in the file: Path(name).read_bytes()"
+            raise error("empty-source", f"{source[-80:]!r} is the name of a file, not a program", suggestion=hint)
         report = Report(lexer.split_lines(source))
     elif is_tokens(source):
         script, doubts = decode(bytes(source))

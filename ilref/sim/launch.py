@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from ilref.errors import Diagnostic, Error, error
+from ilref.ir.collector import uncollected
 from ilref.ir.nodes import Program
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
@@ -81,11 +82,13 @@ class Launch:
 class Launcher:
     """Keeps a program's expansions and engines from one run to the next."""
 
+    @uncollected()
     def __init__(self, program: Program, chip: Chip) -> None:
         self.program, self.chip = remove_dead(inline(program)), chip
         self.needs = Needs(self.program)
         self._prepared: dict[Facts, tuple[Engines, bool]] = {}
 
+    @uncollected()
     def expanded(self, facts: Facts) -> Expanded:
         return expand(self.program, self.chip, facts)
 

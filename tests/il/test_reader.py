@@ -161,3 +161,8 @@ def test_text_is_not_taken_for_tokens():
     assert not is_tokens(CANONICAL.encode())
     (found,) = check(CANONICAL.encode("utf-16"))
     assert "UTF-8" in found.suggestion
+
+
+def test_a_file_name_in_place_of_its_text_is_told_apart():
+    (found,) = check("kernels/My Blur.il")
+    assert (found.code, "name of a file" in found.message) == ("empty-source", True)

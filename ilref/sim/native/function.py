@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ilref.ir.collector import uncollected
 from ilref.ir.interface import scope
 from ilref.ir.nodes import Access, Instruction, Loop, Program, walk
 from ilref.ir.primitives import PRIMITIVES
@@ -19,7 +20,7 @@ from ilref.sim.native.writer import IOTA, LANES, V, Writer, i32, i64
 
 _ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8000  # In x86's MXCSR.
 _HARDWARE_WIDTH = 64
-_TOO_LONG_TO_REPEAT = 600  # Operations; LLVM's time grows with every copy of them.
+_TOO_LONG_TO_REPEAT = 450  # Operations; LLVM's time grows with every copy of them.
 
 
 class Variant(NamedTuple):
@@ -74,6 +75,7 @@ def _in_float_mode(work: Writer, cpu: Cpu, flushes: bool) -> Writer:
 
 
 class Function:
+    @uncollected()
     def __init__(self, program: Program, variant: Variant) -> None:
         analysis = Divergence(program, variant.packed)
         self.parts = _parts(analysis, variant)
