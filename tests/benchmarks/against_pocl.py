@@ -81,30 +81,31 @@ def race_workload(queue, workload):
 
 
 def race_sample(queue, folder, sample):
-    folder, sizes = folder / f"tahiti-{sample.name}", (sample.global_size, sample.local_size)
+    (program, entry), sizes = sample.name.split("-"), (sample.global_size, sample.local_size)
+    stem = folder / program / f"{program}_Kernels"
     theirs = copy.deepcopy(sample.arguments)
 
     def start_ours():
-        kernel = ilref.compile((folder / "kernel.iltok").read_bytes())
+        kernel = ilref.load(stem.with_suffix(".bin").read_bytes(), name=entry)
         names = re.findall(r"(?m)^;(?:value|pointer):(\w+)", "\n".join(kernel.source_lines))
         launch = {"arguments": dict(zip(names, sample.arguments, strict=True)), "engine": "native", "in_place": True}
         return lambda: kernel.run(global_size=sizes[0], local_size=sizes[1], **launch)
 
-    source = (folder / "kernel.cl").read_text(errors="replace")
-    start_theirs = partial(pocl_runner, queue, source, sample.name.split("-")[1], sizes, theirs)
+    source = stem.with_suffix(".cl").read_text(errors="replace")
+    start_theirs = partial(pocl_runner, queue, source, entry, sizes, theirs)
     return race(sample.name, start_ours, start_theirs, (sample.arguments, theirs))
 
 
 def report(title, figures):
-    if not figures:
-        return
-    speed, cold = zip(*figures, strict=True)
-    print(f"| **{title}** | | | **{geometric_mean(speed):.2f}** | **{geometric_mean(cold):.2f}** |")
+    if figures:
+        speed, cold = zip(*figures, strict=True)
+        print(f"| **{title}** | | | **{geometric_mean(speed):.2f}** | **{geometric_mean(cold):.2f}** |")
+    return figures
 
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--sdk", type=Path, help="the folder that holds AMD's samples")
+    parser.add_argument("--sdk", type=Path, help="a checkout of Multi2Sim/m2s-bench-amdsdk-2.5-src")
     parser.add_argument("names", nargs="*")
     options = parser.parse_args()
 
@@ -116,12 +117,15 @@ def main():
     print(platform.version, "on", queue.device.name, "with", queue.device.max_compute_units, "threads")
     print("| Kernel | ilref, ms | PoCL, ms | Speed ratio | Compile and first run, as a share of PoCL's |")
     print("|---|--:|--:|--:|--:|")
-    report("Our kernels", [race_workload(queue, workload) for workload in chosen(workloads.tuning())])
-    for title, group in (
-        ("AMD's samples", sdk_samples.tuning()),
-        ("AMD's samples, held back", sdk_samples.held_back()),
-    ):
-        report(title, [race_sample(queue, options.sdk, sample) for sample in chosen(group if options.sdk else ())])
+    tuned = report("Our kernels", [race_workload(queue, workload) for workload in chosen(workloads.tuning())])
+    if options.sdk:
+
+        def samples(title, group):
+            return report(title, [race_sample(queue, options.sdk, sample) for sample in chosen(group)])
+
+        tuned += samples("AMD's samples", sdk_samples.tuning())
+        report("All of the above", tuned + samples("AMD's samples, held back", sdk_samples.held_back()))
+        samples("The shortest, enlarged", sdk_samples.enlarged())
 
 
 if __name__ == "__main__":

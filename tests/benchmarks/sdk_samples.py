@@ -1,6 +1,6 @@
 """Launches for the samples of AMD's SDK 2.5, whose binaries pair AMD's IL for Tahiti with its OpenCL C.
 
-The programs are not part of ilref. Each is a folder `tahiti-NAME` with `kernel.iltok` and `kernel.cl`.
+The programs are not part of ilref. A sample `DCT-DCT` is the kernel `DCT` of `DCT/DCT_Kernels.bin` and `.cl`.
 """
 
 from typing import NamedTuple
@@ -98,6 +98,16 @@ def tuning():
         i(side),
         *weights,
     )
+
+
+def enlarged():
+    """Those that take under a millisecond, again at a size where the fixed cost of a launch does not count."""
+    distances = words(4 * n) * (1 - np.eye(n // 64, 256, dtype=u)).ravel()
+    yield sample("FloydWarshall-floydWarshallPass", ((4 * n,), (256,)), distances, words(4 * n), u(256), u(9))
+    yield sample("MemoryOptimizations-copy1DFastPath", ((32 * n,), (64,)), floats(32 * n), floats(32 * n))
+    yield sample("MemoryOptimizations-copy1Dfloat4", ((8 * n,), (64,)), floats(32 * n), floats(32 * n))
+    ordered = words(4), np.arange(64 * n, dtype=u), u(123456), u(0), u(64 * n - 1), u(4)
+    yield sample("BinarySearch-binarySearch", ((16 * n,), (256,)), *ordered)
 
 
 def held_back():
