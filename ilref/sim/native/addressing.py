@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from ilref.ir.interface import scope
 from ilref.ir.nodes import Access
-from ilref.sim.native.writer import LANES, V, Writer, i64
+from ilref.sim.native.writer import LANES, V, Writer, i32, i64
+
+_PAGE = 4096
 
 
 class Target(NamedTuple):
@@ -48,3 +50,8 @@ class Target(NamedTuple):
         if self.private:
             byte = out.op("or", out.op("mul", out.op("and", byte, -4), LANES), out.op("and", byte, 3))
         return out.offset(self.base, byte)
+
+    def prefetch_after(self, address: V, length: int) -> None:
+        """The CPU's own prefetcher stops at the end of each page. A prefetch cannot fault."""
+        for line in range(_PAGE, _PAGE + length, 64) if scope(self.access.memory) == "launch" else ():
+            self.out.call("prefetch.p0", None, self.out.offset(address, line), i32(0), i32(3), i32(1))

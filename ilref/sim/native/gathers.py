@@ -44,6 +44,7 @@ def _from_windows(target: Target, numbers: list[V], masks: list[V], slots: list[
     with out.only_if(out.op("and", out.op("xor", out.any(*astray), "true"), out.op("icmp sge", last, 0))):
         for slot, start, pick in zip(slots, starts, picks, strict=True):
             first = out.offset(target.base, out.op("mul", out.cast("zext", start, "i64"), 4))
+            target.prefetch_after(first, 4 * _WINDOW)
             a, b, c, d = (out.get(Slot(out.offset(first, 4 * k), _WORDS)) for k in range(0, _WINDOW, LANES))
             low, high = (out.call("x86.avx512.vpermi2var.d.512", _WORDS, x, pick, y) for x, y in ((a, b), (c, d)))
             out.set(slot, out.select(out.op("icmp ult", pick, _WINDOW // 2), low, high))

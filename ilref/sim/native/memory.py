@@ -108,7 +108,8 @@ class Memories:
         staged = runs.in_order(target, plan, self._staged, parts)
         addresses = [out.select(wrong, *pair) for pair in zip(staged, addresses, strict=False)]
         addresses = runs.in_order(target, plan, addresses[0], parts) if index.exact else addresses
-        runs.prefetch(target, plan, addresses)
+        for address in addresses if plan.lanes == LANES else ():
+            target.prefetch_after(address, plan.length * node.attrs.size)
         for part, values, mask in zip(runs.by_part(addresses, plan), data, lanes.masks, strict=True):
             if values:
                 with out.only_if(out.any(mask)):

@@ -10,8 +10,6 @@ from ilref.sim.native.addressing import Target
 from ilref.sim.native.patterns import Pattern
 from ilref.sim.native.writer import IOTA, LANES, Slot, V, Writer, i32
 
-_PAGE = 4096
-
 
 class Index(NamedTuple):
     parts: list[V]
@@ -74,13 +72,6 @@ def in_order(target: Target, runs: Runs, first: V, parts: int) -> list[V]:
 def by_part(addresses: list[V], runs: Runs) -> list[list[V]]:
     count = LANES // runs.lanes
     return [addresses[k : k + count] for k in range(0, len(addresses), count)]
-
-
-def prefetch(target: Target, runs: Runs, addresses: list[V]) -> None:
-    """The CPU's own prefetcher stops at the end of each page. A prefetch cannot fault."""
-    for address in addresses if runs.lanes == LANES and target.access.memory != "lds" else ():
-        for line in range(_PAGE, _PAGE + runs.length * target.access.size, 64):
-            target.out.call("prefetch.p0", None, target.out.offset(address, line), i32(0), i32(3), i32(1))
 
 
 def load(target: Target, runs: Runs, addresses: list[V]) -> list[V]:
