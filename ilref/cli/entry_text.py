@@ -103,8 +103,9 @@ def _closing_facts(entry: Entry) -> Iterator[tuple[str, str]]:
         yield LANGUAGE_TITLES[language], f"`{text}`"
     token = [f"token {record['token']}"] if "token" in record else []
     yield "Also called", ", ".join([*names.other_names(record), *token])
-    yield (
-        "Evidence",
-        "; ".join(f"{found['kind']}: {citation(found)}".removesuffix(": ") for found in record.get("evidence", ())),
-    )
+    sources: dict[str, list[str]] = {}
+    for found in record.get("evidence", ()):
+        sources.setdefault(found["kind"], []).append(citation(found))
+    cited = (f"{kind}: {'; '.join(filter(None, each))}".removesuffix(": ") for kind, each in sources.items())
+    yield "Evidence", "; ".join(cited)
     yield "Related", ", ".join(record.get("related", ()))

@@ -22,7 +22,7 @@ import ilref
 os.environ |= {"POCL_KERNEL_CACHE": "0", "PYOPENCL_NO_CACHE": "1"}  # Both sides compile from nothing.
 import pyopencl as cl
 
-ROUNDS = 9
+ROUNDS = 25
 
 
 def seconds(function):
