@@ -163,6 +163,18 @@ def test_a_constant_result_underflows_to_zero(each_cpu, line):
     assert not kernel.run(domain=(2, 1), engine="native")["o0"].any()
 
 
+@pytest.mark.parametrize("other", ["r0", "l0"], ids=["in a register", "literal"])
+@pytest.mark.parametrize(
+    "line", ["mul_ieee r2, r1, {}.x", "mul_ieee r2, {}.x, r1", "add r2, {}.y, r1", "sub r2, r1, {}.z"]
+)
+def test_an_operation_that_changes_nothing_still_flushes(each_cpu, line, other):
+    head = "dcl_literal l0, 1.0, 0x80000000, 0, 0\nmov r0, l0\nmov r1, g[vAbsTidFlat.x]"
+    unseen = "whileloop\nbreak_logicalz r0.z\nmov r0, r1\nendloop"
+    source = compute(16, head, unseen, line.format(other), "mov g[vAbsTidFlat.x], r2")
+    result = ilref.compile(source, optimize=False).run(groups=1, g=np.full((16, 4), 5, np.uint32), engine="native")
+    assert not result["g"].any()
+
+
 def test_code_is_generated_for_aarch64():
     cpu = host.Cpu("aarch64-unknown-linux-gnu", "generic", "+neon", "neon")
     text = Function(primitives_program(["fmul", "ffma", "udiv"]), Variant(cpu, packed=False)).text

@@ -18,7 +18,7 @@ from ilref.sim.native.ramps import Ramps, row_length
 from ilref.sim.native.wavefront import Parts, Place, Wavefront
 from ilref.sim.native.writer import IOTA, LANES, V, Writer, i32, i64
 
-_ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8000  # In x86's MXCSR.
+_ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8040  # In x86's MXCSR; the latter for operands and results.
 _HARDWARE_WIDTH = 64
 _TOO_LONG_TO_REPEAT = 450  # Operations; LLVM's time grows with every copy of them.
 

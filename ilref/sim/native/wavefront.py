@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.flushed import flushed_values
+from ilref.ir.interface import scope
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
 from ilref.ir.primitives import PRIMITIVES
 from ilref.sim.native.arithmetic import SCALING, compute, flushed
@@ -58,7 +59,13 @@ class Wavefront:
         self.patterns, self.certain = patterns(analysis.program, analysis.varying), certain
         self.from_data = from_data(analysis.program, analysis.varying)
         self.invariant: set[Operand] = set()  # Worked out once, at the start of the function.
-        self._hidden_invariants: dict[Operand, Parts] = {}
+        self._fenced_invariants: dict[Operand, Parts] = {}
+        self._unknowable = {
+            result
+            for node in analysis.program.instructions()
+            if node.op in SCALING or (node.op == "load" and scope(node.attrs.memory) != "item")
+            for result in node.results
+        }
         self.values: dict[Operand, Parts] = {}
         self.mask = [self.out.slot(MASK) for _ in range(parts)]
         cells = dict.fromkeys(n.attrs for n in analysis.program.instructions() if isinstance(n.attrs, Variable))
@@ -117,25 +124,37 @@ class Wavefront:
 
     def _primitive(self, node: Instruction) -> None:
         out, kinds = self.out, PRIMITIVES[node.op].args
-        args = [self.operand(arg, kind) for arg, kind in zip(node.args, kinds, strict=True)]
         if self.cpu_flushes and node.op in SCALING:
-            # Were LLVM to find that all are constants, it would work out the result itself, and not flush it.
-            at = max(range(len(args)), key=lambda k: self.is_invariant(node.args[k]))
-            args[at] = self._hidden(node.args[at], kinds[at], args[at])
+            args = self._for_the_cpu_to_flush(node)
+        else:
+            args = [self.operand(arg, kind) for arg, kind in zip(node.args, kinds, strict=True)]
         if node.results[0] in self.analysis.varying:
             args = [arg if arg[0].lanes else [out.splat(arg[0])] * self.parts for arg in args]
         self.values[node.results[0]] = [
             compute(out, node.op, list(part), self.cpu_flushes) for part in zip(*args, strict=True)
         ]
 
-    def _hidden(self, value: Operand, kind: str, parts: Parts) -> Parts:
-        """The same value, of which LLVM knows nothing. That costs a copy, so an invariant is hidden only once."""
-        if not self.is_invariant(value):
-            return [self.out.math("arithmetic.fence", part) for part in parts]
-        if value not in self._hidden_invariants:
-            with self.out.at_entry():
-                self._hidden_invariants[value] = [self.out.math("arithmetic.fence", self.operand(value, kind)[0])]
-        return self._hidden_invariants[value]
+    def _for_the_cpu_to_flush(self, node: Instruction) -> list[Parts]:
+        """LLVM knows nothing of flushing, so it must not work out a result itself, or drop `* 1.0` from a denormal.
+
+        A fence hides a value from it. That costs a copy, so it is used only where LLVM may know every operand.
+        """
+        out, args = self.out, []
+        known = [not (self.is_invariant(arg) or arg in self._unknowable) for arg in node.args]
+        fenced = all(known)
+        known[-1] &= not fenced
+        for k, arg in enumerate(node.args):
+            if not self.is_invariant(arg):
+                alone = not any(known[:k] + known[k + 1 :])
+                args.append([out.cast("bitcast", x, "float") for x in self.operand(arg, "u32" if alone else "f32")])
+                continue
+            if arg not in self._fenced_invariants:
+                with out.at_entry():
+                    self._fenced_invariants[arg] = [out.math("arithmetic.fence", self.operand(arg, "f32")[0])]
+            args.append(self._fenced_invariants[arg])
+        if fenced:
+            args[-1] = [out.math("arithmetic.fence", part) for part in args[-1]]
+        return args
 
     def _move(self, node: Instruction) -> None:
         out = self.out
