@@ -95,6 +95,7 @@ def report_bound(straight):
     bundles, bound = (sum(row[column] for row in straight) for column in (0, 1))
     if bound:
         print(f"{len(straight)} are straight-line: {bundles} bundles, {bundles / bound - 1:.1%} over the bound {bound}")
+        print(f"  {sum(used > 1.1 * least for used, least, _ in straight)} are more than 10% over their own")
         for used, least, path in sorted(straight, key=lambda row: row[1] - row[0])[:5]:
             print(f"  {used} against {least}: {path.name}")
 

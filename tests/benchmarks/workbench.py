@@ -1,4 +1,4 @@
-"""Times the workbench in Chromium: from an edit to its result, a debugger step, and a static site's first result.
+"""Times the workbench in Chromium: a search, an edit, a debugger step, and a static site's first result.
 
 Usage: python tests/benchmarks/workbench.py SITE, where SITE is a folder that `ilref book` wrote.
 """
@@ -22,6 +22,21 @@ WATCH = """frame => {
     const begin = () => (window.began = performance.now());
     for (const type of ["keydown", "click"]) frame.addEventListener(type, begin, true);
     new MutationObserver(() => (window.ended = performance.now())).observe(frame, { attributeFilter: ["aria-busy"] });
+}"""
+
+# The time from each key of a query to the frame that shows its results.
+TYPE = """async query => {
+    const input = document.querySelector("#search input"), times = [];
+    input.focus();
+    await ilref.loadIndex();
+    for (let length = 1; length <= query.length; length++) {
+        const start = performance.now();
+        input.value = query.slice(0, length);
+        input.dispatchEvent(new Event("input"));
+        await new Promise(requestAnimationFrame);
+        times.push(performance.now() - start);
+    }
+    return times;
 }"""
 
 
@@ -70,6 +85,8 @@ def main(site):
         served.site = site
         with playground(browser, served) as page:
             report(page, "served")
+            keys = page.evaluate(TYPE, "how do i find my thread number in a workgruop")
+            print(f"search: key to results {median(keys):.0f} ms, at worst {max(keys):.0f} ms")
         with playground(browser, ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site))) as page:
             started, ended = page.evaluate("[performance.getEntriesByName('numpy-started')[0].startTime, ended]")
             print(f"static: NumPy is up at {started:.0f} ms, and the first result comes {ended - started:.0f} ms later")
