@@ -106,8 +106,10 @@ class _Nester:
                 self.report.error(statement, "misplaced", f"this `{name}` has nothing to close")
                 return
         elif routine and routine.head:
-            hint = f"add `endfunc` before line {statement.line}"
-            self.report.warning(routine.head, "missing-end", "this function has no `endfunc`", hint)
+            # Brook+ closes every function with `ret` alone.
+            if not any(isinstance(last, Statement) and last.name == "ret" for last in routine.nodes[-1:]):
+                hint = f"add `endfunc` before line {statement.line}"
+                self.report.warning(routine.head, "missing-end", "this function has no `endfunc`", hint)
         elif routine and name == "func":
             self.report.warning(
                 statement, "missing-end", "the main program has no `endmain`", "add it before this line"

@@ -47,6 +47,7 @@ def gather(statements: list[Statement], report: Report) -> list[Statement]:
         form = form_of(statement)
         if not form.is_declaration:
             has_started = True
+            has_warned |= statement.name == "func"  # AMD's OpenCL compiler declares inside the kernel's function.
             table.check_uses(statement, form, position)
         elif has_started and not has_warned and statement.name != "dcl_literal":
             has_warned = True

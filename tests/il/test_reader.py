@@ -166,3 +166,8 @@ def test_text_is_not_taken_for_tokens():
 def test_a_file_name_in_place_of_its_text_is_told_apart():
     (found,) = check("kernels/My Blur.il")
     assert (found.code, "name of a file" in found.message) == ("empty-source", True)
+
+
+def test_the_habits_of_amds_own_compilers_get_no_warning():
+    """OpenCL declares inside a function, and Brook+ leaves out `endfunc`."""
+    assert check("il_cs_2_0\ncall 1\nendmain\nfunc 1\ndcl_max_thread_per_group 256\nret\nend\n") == []
