@@ -87,7 +87,7 @@ class Function:
         self.layout, self.cooperates = Layout(self.program), cooperates(self.program)
         self.frame_bytes = 0
         # The CPU's flush-to-zero mode is free, but it would flush doubles too.
-        doubles = any(n.op in PRIMITIVES and n.op[0] == "d" for n in self.program.instructions())
+        doubles = any("f64" in PRIMITIVES[n.op].args for n in self.program.instructions() if n.op in PRIMITIVES)
         flushes = variant.cpu.is_x86 and not doubles
         self.wave = Wavefront(
             Memories(self.out, self.layout, variant.cpu),
