@@ -175,6 +175,13 @@ def test_an_operation_that_changes_nothing_still_flushes(each_cpu, line, other):
     assert not result["g"].any()
 
 
+@pytest.mark.parametrize("size", [2, 40, 200], ids=["one vector", "one wavefront", "several"])
+def test_a_missed_barrier_names_the_first_who_is_absent(size):
+    body = "if_logicalnz vTidInGrpFlat.x\nret_dyn\nendif\nfence_threads_lds\nmov g[0], vTidInGrpFlat.x"
+    with pytest.raises(ilref.Error, match="work-item 1 of group 0 misses this barrier"):
+        ilref.compile(compute(size, body)).run(groups=1, g=rows(1), engine="native")
+
+
 def test_code_is_generated_for_aarch64():
     cpu = host.Cpu("aarch64-unknown-linux-gnu", "generic", "+neon", "neon")
     text = Function(primitives_program(["fmul", "ffma", "udiv"]), Variant(cpu, packed=False)).text
