@@ -42,15 +42,15 @@ def gather(statements: list[Statement], report: Report) -> list[Statement]:
     for position, statement in enumerate(statements):
         if form_of(statement).is_declaration:
             table.declare(statement, position)
-    has_started = has_warned = False
+    has_started = stays_quiet = False
     for position, statement in enumerate(statements):
         form = form_of(statement)
         if not form.is_declaration:
             has_started = True
-            has_warned |= statement.name == "func"  # AMD's OpenCL compiler declares inside the kernel's function.
+            stays_quiet |= statement.name == "func"  # AMD's OpenCL compiler declares inside the kernel's function.
             table.check_uses(statement, form, position)
-        elif has_started and not has_warned and statement.name != "dcl_literal":
-            has_warned = True
+        elif has_started and not stays_quiet and statement.name != "dcl_literal":
+            stays_quiet = True
             hint = "it holds for the whole kernel; move declarations to the top"
             report.warning(statement, "late-declaration", "this declaration comes after an instruction", hint)
     table.check_exclusions()

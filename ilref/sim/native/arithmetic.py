@@ -34,7 +34,7 @@ def flushed(out: Writer, x: V, tiny: V | None = None) -> V:
 
 
 def compute(out: Writer, name: str, args: list[V], cpu_flushes: bool) -> V:
-    """`f32` arguments are already flushed."""
+    """`f32` arguments are already flushed, or will be by the CPU."""
     result = _unflushed(out, name, args)
     if cpu_flushes or name not in SCALING:
         return result

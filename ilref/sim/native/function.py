@@ -16,7 +16,7 @@ from ilref.sim.native.layout import Layout, Shared
 from ilref.sim.native.memory import Memories, table_slot
 from ilref.sim.native.ramps import Ramps, row_length
 from ilref.sim.native.wavefront import Parts, Place, Wavefront
-from ilref.sim.native.writer import IOTA, LANES, V, Writer, i32, i64
+from ilref.sim.native.writer import LANE_NUMBERS, LANES, V, Writer, i32, i64
 
 _ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8040  # In x86's MXCSR; the latter for operands and results.
 _HARDWARE_WIDTH = 64
@@ -138,7 +138,7 @@ class Function:
 
     def _numbered(self, first: V) -> Parts:
         out = self.out
-        lanes = out.op("add", V("i32", IOTA, LANES), out.cast("trunc", first, "i32"))
+        lanes = out.op("add", LANE_NUMBERS, out.cast("trunc", first, "i32"))
         return [out.op("add", lanes, part * LANES) for part in range(self.parts)]
 
     def _enter(self, row: V, number: V, held_as: V) -> Parts:

@@ -70,6 +70,7 @@ def cores() -> int:
 def _prepared(text: str, target: Cpu) -> tuple[Any, Any]:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
+    # A higher `opt` takes longer and gives code that is no faster.
     machine = llvm.Target.from_triple(target.triple).create_target_machine(
         target.name, target.features, opt=1, jit=True
     )

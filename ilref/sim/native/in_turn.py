@@ -1,4 +1,4 @@
-"""The way that suits any access: a function in which the active work-items take turns, lowest first.
+"""The way that suits any access: a function in which the active work-items take turns.
 
 It moves data between the memory and a staging area, where the lanes lie in order and can be used as vectors.
 """
@@ -22,6 +22,7 @@ def function(name: str, op: str, access: Access, span: int, vectors: int, declar
     """`span` is the number of units that a lane has in the staging area.
 
     A function that is much used is told its `vectors`, and then has unrolled code for when all their lanes are active.
+    That code has an order of its own, which only a race can see. Otherwise, and for atomics, the lowest goes first.
     """
     out, (base, size, contended, record, first_item, bits, staging) = Writer(declarations), _PARAMETERS
     whole, components = Target(out, access, base, size), access.components

@@ -15,9 +15,8 @@ from ilref.sim.native.addressing import Target
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import Layout
 from ilref.sim.native.runs import Index, Runs
-from ilref.sim.native.writer import LANES, Slot, V, Writer, i32, i64
+from ilref.sim.native.writer import LANES, WORDS, Slot, V, Writer, i32, i64
 
-_WORDS = V("i32", "", LANES)
 Rows = list[list[V]]  # For each vector, a value for each component.
 Quick = tuple[V, Callable[[], Rows]]  # Whether a quick way cannot be taken, and what writes it.
 
@@ -35,7 +34,7 @@ def table_slot(out: Writer, table: str, position: int, element: str = "i64") -> 
 class Memories:
     def __init__(self, out: Writer, layout: Layout, cpu: Cpu) -> None:
         self.out, self.layout, self.cpu = out, layout, cpu
-        units = max((2 << node.attrs.components[-1].bit_length() for node in layout.accesses), default=0)
+        units = max((2 * runs.span_of(node.attrs) for node in layout.accesses), default=0)
         with out.at_entry():
             self.base, self.bytes, self.contended = (
                 {name: out.get(table_slot(out, "own", at + k, element)) for name, at in layout.memories.items()}
@@ -72,7 +71,7 @@ class Memories:
         with out.only_if(self._outside(node.attrs, index), rare=True):
             first = out.op("add", lanes.first_item, out.first(out.bits(out.joined(lanes.masks))))
             out.set(Slot(self._staging, index), index)
-            self._call(node, runs.runs_for(node.attrs, None, False).span, lanes._replace(first_item=first), i64(1))
+            self._call(node, runs.span_of(node.attrs), lanes._replace(first_item=first), i64(1))
             out.set(address, self._staged)
         alone = node.attrs._replace(stride=node.attrs.size, offset=0)
         return self.read(target._replace(access=alone, base=out.get(address)), i32(0))
@@ -93,7 +92,7 @@ class Memories:
         else:
             return self._scattered(node, index, data, lanes, usual=True)
         out, (wrong, quick_way) = self.out, quick
-        slots = [[out.slot(_WORDS) for _ in node.results] for _ in lanes.masks]
+        slots = [[out.slot(WORDS) for _ in node.results] for _ in lanes.masks]
         with out.only_if(wrong, rare=True):
             out.set_each([*chain(*slots)], [*chain(*self._scattered(node, index, data, lanes))])
             out.jump(done := out.fresh())
@@ -142,13 +141,13 @@ class Memories:
             target = self.target(access, out.op("add", lanes.first_vector, part))
             old = self.read(target, index)
             for k, new, before in zip(access.components, data[part], old, strict=False):
-                out.set(Slot(target.address(index, k), _WORDS), out.select(lanes.masks[part], out.splat(new), before))
+                out.set(Slot(target.address(index, k), WORDS), out.select(lanes.masks[part], out.splat(new), before))
             return old
 
         return self._outside(access, index), lambda: [one_vector(part) for part in range(len(data))]
 
     def _scattered(self, node: Instruction, index: Index, data: Rows, lanes: Lanes, usual: bool = False) -> Rows:
-        target, plan = self.target(node.attrs), Runs(LANES, 1, runs.runs_for(node.attrs, None, False).span)
+        target, plan = self.target(node.attrs), Runs(LANES, 1, runs.span_of(node.attrs))
         addresses = runs.in_order(target, plan, self._staged, len(lanes.masks))
         for address, values in zip(addresses, data, strict=True):
             if values:
@@ -165,7 +164,7 @@ class Memories:
         return [[out.get(self._staged_words(1, part))] for part in range(len(data))]
 
     def _staged_words(self, row: int, part: int) -> Slot:
-        return Slot(self.out.offset(self._staging, row * in_turn.ROW + 4 * LANES * part), _WORDS)
+        return Slot(self.out.offset(self._staging, row * in_turn.ROW + 4 * LANES * part), WORDS)
 
     def _in_turn(self, node: Instruction, span: int, index: Index, lanes: Lanes, usual: bool = False) -> None:
         out = self.out

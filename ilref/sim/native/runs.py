@@ -8,13 +8,13 @@ from ilref.ir.bits import ALL_ONES
 from ilref.ir.nodes import Access
 from ilref.sim.native.addressing import Target
 from ilref.sim.native.patterns import Pattern
-from ilref.sim.native.writer import IOTA, LANES, Slot, V, Writer, i32
+from ilref.sim.native.writer import LANE_NUMBERS, LANES, Slot, V, Writer, i32
 
 
 class Index(NamedTuple):
     parts: list[V]
     pattern: Pattern | None
-    exact: bool = False  # The pattern is no guess, and every part holds only the wavefront's first lane.
+    exact: bool = False  # The pattern is no guess, and `parts` is only the first lane's index.
     from_ids: bool = True  # It does not depend on what the lanes have loaded.
 
     def vector(self, out: Writer, part: int) -> V:
@@ -22,7 +22,7 @@ class Index(NamedTuple):
             return out.splat(self.parts[part])
         step = int(self.pattern.step)
         first = out.op("add", self.parts[0], part * LANES * step & ALL_ONES)
-        return out.op("add", out.op("mul", V("i32", IOTA, LANES), step), first)
+        return out.op("add", out.op("mul", LANE_NUMBERS, step), first)
 
 
 class Runs(NamedTuple):
@@ -35,8 +35,13 @@ class Runs(NamedTuple):
         return self.span * (self.lanes if self.step else 1)
 
 
+def span_of(access: Access) -> int:
+    """The fewest units for one lane: a power of two that holds its last component."""
+    return 1 << access.components[-1].bit_length()
+
+
 def runs_for(access: Access, pattern: Pattern | None, storing: bool) -> Runs:
-    needed = 1 << access.components[-1].bit_length()
+    needed = span_of(access)
     if pattern and pattern.run >= 4:
         span = pattern.step * access.stride / access.size
         if span == 0 and not storing:

@@ -39,10 +39,8 @@ class Plan:
         layout = self.layout = function.layout
         self.job = job
         self.words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.accesses)
-        self.own, self.own_bytes = (
-            {int(Own.FRAMES): 0},
-            _aligned(function.frame_bytes),
-        )  # Offsets, by table word.
+        self.own = {int(Own.FRAMES): 0}  # For each word that points into a thread's own memory, the offset there.
+        self.own_bytes = _aligned(function.frame_bytes)
         self.tallied = []
         for name, at in layout.memories.items():
             if name in job.sizes:

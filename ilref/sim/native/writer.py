@@ -9,7 +9,6 @@ from typing import NamedTuple
 # A wavefront is several vectors of this many lanes. LLVM would split a wider one itself, but not its mask.
 LANES = 16
 SCALARS = {"u32": "i32", "i32": "i32", "f32": "float", "f64": "double", "bool": "i1"}
-IOTA = "<" + ", ".join(f"i32 {k}" for k in range(LANES)) + ">"
 _SUFFIXES = {"float": "f32", "double": "f64", "ptr": "p0"}
 # Without "stackrealign", a spilled vector straddles two cache lines.
 _ATTRIBUTES = 'nounwind "stackrealign" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
@@ -38,6 +37,10 @@ class V(NamedTuple):
         """A constant of the same shape."""
         element = element or self.element
         return V(element, f"splat ({element} {constant})" if self.lanes else str(constant), self.lanes)
+
+
+WORDS = V("i32", "zeroinitializer", LANES)
+LANE_NUMBERS = V("i32", f"<{', '.join(f'i32 {k}' for k in range(LANES))}>", LANES)
 
 
 class Slot(NamedTuple):
