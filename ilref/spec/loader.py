@@ -1,4 +1,4 @@
-"""Reads the TOML files and folds each shared part into its members."""
+"""Reads the TOML files and folds into each record the shared parts that it includes."""
 
 import tomllib
 from pathlib import Path
@@ -19,20 +19,19 @@ KIND_OF_FOLDER = {
 
 
 def read_records(root: str) -> list[Record]:
+    shared = Path(root, "shared")
+    parts = {path.relative_to(shared).with_suffix("").as_posix(): _read(path) for path in shared.rglob("*.toml")}
     found: dict[str, Record] = {}
     for folder, kind in KIND_OF_FOLDER.items():
         for path in sorted(Path(root, folder).rglob("*.toml")):
             record = _read(path)
             record |= {"kind": kind, "id": f"{kind}/{record['name']}"}
+            for name in record.pop("include", ()):
+                if name not in parts:
+                    raise error("bad-record", f"{path}: it includes {name}, but there is no shared/{name}.toml")
+                record = _merged(record, parts[name])
             if found.setdefault(record["id"], record) is not record:
                 raise error("bad-record", f"{path}: another record is already called {record['id']}")
-    for path in sorted(Path(root, "shared").rglob("*.toml")):
-        part = _read(path)
-        for member in part.pop("members"):
-            key = member if "/" in member else f"instruction/{member}"
-            if key not in found:
-                raise error("bad-record", f"{path}: there is no record {key}")
-            found[key] = _merged(found[key], part)
     return list(found.values())
 
 
