@@ -1,14 +1,15 @@
-"""Makes a kernel from whatever a file holds."""
+"""Opens any file: `programs` finds what it holds, and `kernel_of` and `text_of` turn one of those into something."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from ilref.errors import error, wrong_type
+from ilref.containers import is_container, open_binary
+from ilref.containers.elf import is_il
+from ilref.containers.packed import Packed
+from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
-from ilref.isa import decode, footer
+from ilref.isa import footer
 from ilref.isa.assembler import is_listing
-from ilref.isa.containers import is_container, is_il, open_binary
 from ilref.kernel import AssembledKernel, Kernel, assemble, compile
-from ilref.spec.chips import chip
 
 
 def form_of(data: str | bytes) -> str:
@@ -25,6 +26,67 @@ def _text(data: str | bytes) -> str:
     return data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
 
 
+def programs(data: str | bytes) -> list[Packed]:
+    """Every program in a file. There is at least one."""
+    if not isinstance(data, str | bytes | bytearray | memoryview):
+        raise wrong_type("what is loaded", "text or bytes", data)
+    data = data if isinstance(data, str) else bytes(data)
+    match form_of(data), data:
+        case "container", bytes(packed):
+            return open_binary(packed)
+        case "binary", bytes(code):
+            return [Packed("", None, code)]
+        case "il", bytes(tokens) if reader.is_tokens(tokens):
+            return [Packed("", None, il_tokens=tokens)]
+        case "listing", _:
+            return [Packed("", footer.target_of(_text(data)), source=_text(data))]
+    return [Packed("", None, source=_text(data))]
+
+
+def named(found: Sequence[Packed], name: str | None) -> list[Packed]:
+    """Those that have this name, or with `None` all of them."""
+    if chosen := [program for program in found if name in (None, program.name)]:
+        return chosen
+    advice = f"it has {_names(found)}" if found[0].name else "it is a single program, with no name"
+    raise error("bad-container", f"the file has no program {name!r}", suggestion=advice)
+
+
+def _names(found: Sequence[Packed]) -> str:
+    return ", ".join(dict.fromkeys(program.name for program in found))
+
+
+def kernel_of(program: Packed, target: str | None = None, optimize: bool = True, skip: Collection[str] = ()) -> Kernel:
+    """For the program's own chip unless another is named, and with its tables bound."""
+    kernel: Kernel
+    if program.machine_code and not (program.is_gcn and program.il_tokens):
+        kernel = AssembledKernel(program.code(target), il_tokens=program.il_tokens)
+    elif is_listing(program.source):
+        kernel = assemble(program.source, target or program.target or "cypress")
+    else:
+        kernel = compile(program.il_tokens or program.source, target, optimize, skip)
+    kernel.defaults = dict(program.tables)
+    return kernel
+
+
+def text_of(program: Packed, target: str | None = None, il: bool = False) -> str:
+    """What a person reads or edits: the source or a listing, or with `il` the IL that lies beside machine code."""
+    from ilref.il.format import format_source
+    from ilref.isa.listing import listing
+
+    if program.il_tokens and (il or not program.machine_code):
+        return format_source(program.il_tokens)
+    if il and (program.machine_code or is_listing(program.source)):
+        raise error("bad-container", f"{program.name or 'this program'} holds no IL")
+    if program.source:
+        return program.source
+    try:
+        return listing(program.code(target))
+    except Error as failure:
+        if program.il_tokens:
+            failure.diagnostics[0].suggestion = "the file also holds its IL, which `ilref disasm --il` prints"
+        raise
+
+
 def load(
     data: str | bytes,
     target: str | None = None,
@@ -32,32 +94,12 @@ def load(
     skip: Collection[str] = (),
     name: str | None = None,
 ) -> Kernel:
-    """A kernel from IL, a listing, machine code, or a `.gsh` or ELF file: its program `name`, or else its first."""
-    if not isinstance(data, str | bytes | bytearray | memoryview):
-        raise wrong_type("what is loaded", "text or bytes", data)
-    data = data if isinstance(data, str) else bytes(data)
-    if name is not None and form_of(data) != "container":
-        raise error("bad-container", f"there is no program {name!r}: only a .gsh or ELF file has named programs")
-    match form_of(data), data:
-        case "listing", _:
-            return assemble(_text(data), target or footer.target_of(_text(data)) or "cypress")
-        case "binary", bytes(code):
-            return AssembledKernel(decode.decode(code, chip(target or "cypress")))
-        case "container", bytes(packed):
-            return _unpacked(packed, name, target, optimize, skip)
-    return compile(data, target, optimize, skip)
-
-
-def _unpacked(data: bytes, name: str | None, target: str | None, optimize: bool, skip: Collection[str]) -> Kernel:
-    programs = open_binary(data)
-    program = next((program for program in programs if name in (None, program.name)), None)
-    if program is None:
-        names = ", ".join(dict.fromkeys(program.name for program in programs))
-        raise error("bad-container", f"the file has no program {name!r}", suggestion=f"it has {names}")
-    kernel: Kernel
-    if program.il_tokens and (not program.machine_code or chip(program.target).family == "gcn"):
-        kernel = compile(program.il_tokens, target, optimize, skip)
-    else:
-        kernel = AssembledKernel(program.code(target), il_tokens=program.il_tokens)
-    kernel.defaults = dict(program.tables)
+    """A kernel from any file that ilref reads: its program `name`, or else its first, with a warning of the rest."""
+    found = programs(data)
+    program = named(found, name)[0]
+    kernel = kernel_of(program, target, optimize, skip)
+    if name is None and (others := _names([other for other in found if other.name != program.name])):
+        message = f"this is {program.name}; the file also has {others}"
+        advice = "choose with --program, or in Python with `name=`"
+        kernel.warnings = [Diagnostic("warning", "other-programs", message, suggestion=advice), *kernel.warnings]
     return kernel

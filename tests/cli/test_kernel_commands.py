@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ilref.cli import terminal
-from tests.isa.test_containers import GSH, OPENCL
+from tests.containers.test_containers import GSH, OPENCL
 from tests.sim.test_opencl import opencl_kernel
 
 INPUT = ("domain=2,1", "i0=f32:[[2, 3]]")

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import ilref
+from ilref.containers import open_binary
+from ilref.containers.packed import Packed
 from ilref.il.format import to_tokens
-from ilref.isa.containers import open_binary
 from ilref.isa.listing import listing
 
 SOURCE = "il_ps_2_0\ndcl_output_generic o0\ndcl_cb cb0[1]\nmov o0, cb0[0]\nend"
@@ -66,7 +67,7 @@ def test_a_gsh_file_gives_each_shader_with_its_stage():
 
 
 def test_an_opencl_binary_gives_code_and_tokens():
-    assert open_binary(OPENCL) == [("blur", "juniper", machine_code("juniper"), TOKENS, None, ())]
+    assert open_binary(OPENCL) == [Packed("blur", "juniper", machine_code("juniper"), TOKENS)]
 
 
 @pytest.mark.parametrize(("machine", "target"), [(9, "cypress"), (17, "cypress"), (17, "cayman")])

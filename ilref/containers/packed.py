@@ -1,0 +1,43 @@
+"""One program as a file holds it, and what the readers of all formats share."""
+
+from typing import NamedTuple
+
+from ilref.errors import Error, error
+from ilref.isa.decode import decode
+from ilref.isa.model import Code
+from ilref.isa.opcodes import gcn_error
+from ilref.spec.chips import chip
+
+
+class Packed(NamedTuple):
+    """A program has machine code, IL tokens or both, or else it is the text in `source`."""
+
+    name: str  # Empty where the file is the program.
+    target: str | None  # The chip that the file names, if it does.
+    machine_code: bytes = b""
+    il_tokens: bytes = b""
+    stage: str | None = None
+    tables: tuple[tuple[str, bytes], ...] = ()  # Constant buffers that come with the program, by name.
+    source: str = ""  # IL text or a listing.
+
+    @property
+    def is_gcn(self) -> bool:
+        return self.target is not None and chip(self.target).family == "gcn"
+
+    def code(self, target: str | None = None) -> Code:
+        """The decoded machine code, for the file's own chip unless another is named."""
+        if self.is_gcn:
+            raise gcn_error(f"{self.name} was compiled to GCN code")
+        code = decode(self.machine_code, chip(target or self.target or "cypress"))
+        code.stage = self.stage
+        return code
+
+
+def damaged(offset: int, message: str) -> Error:
+    return error("bad-container", f"at offset {offset:#x}, {message}")
+
+
+def part(data: bytes, offset: int, size: int, what: str, base: int = 0) -> bytes:
+    if offset + size > len(data):
+        raise damaged(base + offset, f"{what} of {size} bytes runs past the end")
+    return data[offset : offset + size]
