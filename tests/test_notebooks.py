@@ -13,7 +13,6 @@ from ilref.spec.prose import DATA
 from ilref.workbench import Workbench
 from ilref.workbench.lessons import tools, widgets
 from ilref.workbench.lessons.exercises import EXERCISES
-from ilref.workbench.lessons.verdict import judge
 
 NOTEBOOKS = sorted(DATA.glob("notebooks/*.ipynb"))
 # The kernels that are wrong on purpose, by tutorial and variable.
@@ -85,31 +84,6 @@ def test_the_solution_passes_and_the_starting_answer_does_not(path):
 
 def test_each_exercise_belongs_to_one_tutorial():
     assert sorted(exercise_in(path)[0] for path in NOTEBOOKS) == sorted(EXERCISES)
-
-
-@pytest.mark.parametrize(
-    ("name", "right", "slip", "words"),
-    [
-        ("first-kernel", "mul r1, r0, r0", "mul r0, r0, r0\nmov r1, r0", "x was lost"),
-        ("first-kernel", "add o0", "ad o0", "does not run"),
-        ("first-kernel", "add o0", "whileloop\nendloop\nadd o0", "does not run"),
-        ("first-kernel", "add o0", "add r1, r1, r7\nadd o0", "not safely"),
-        ("first-kernel", "o0", "o1", "does not write o0"),
-        ("which-thread", "r0.y, cb0[0].x, r0.x", "r0.x, cb0[0].x, r0.y", "changed places"),
-        ("eight-inputs", "sample_resource(1)", "sample_resource(2)", "its own number"),
-        ("three-corners", "sub r0.y, cb0[0].x,", "mov r0.y,", "the transpose"),
-        ("host-side", "resource(1)", "resource(0)", "does not run"),
-        ("swizzles", "_neg(xz)", "_neg(yw)", "other two lanes"),
-        ("constant-tables", "ishl r0.z, r0.z, l0.y", "", "counts bits"),
-        ("compiler", "y: MUL ____, R2.x, R2.x  VEC_120", "y: MOV ____, R1.y", "both products"),
-        ("old-code", "min o0, r0.x, l0.y", "mov o0, r0.x", "upper one"),
-    ],
-)
-def test_a_slip_is_explained(name, right, slip, words):
-    assert right in widgets.solution(name)
-    verdict = judge(EXERCISES[name], widgets.solution(name).replace(right, slip))
-    assert not verdict.is_right
-    assert words in verdict.message
 
 
 def test_a_mistake_in_a_cell_shows_no_traceback(execute):

@@ -1,27 +1,39 @@
-"""What each tutorial's exercise asks for. The wanted results come from NumPy; `solutions/` has a kernel for each."""
+"""What each tutorial's exercise asks for. The wanted results come from NumPy; `solutions/` has a kernel for each.
 
-from collections.abc import Callable, Mapping
+An exercise has a small case to show and at least one more, in which every size and constant is different.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ilref.kernel import Kernel
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One run. `wanted` is all of the output, or else its lane x. `mistakes` has a hint for each likely slip."""
+
+    launch: Mapping[str, object]
+    bindings: Mapping[str, object]
+    wanted: ArrayLike
+    mistakes: Mapping[str, ArrayLike] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Exercise:
-    """`wanted` is all of `output`, or else its lane x. `mistakes` has a hint for each result of a likely slip."""
+    """`demand` says what else is lacking, if anything. `faults` has a hint for each likely error, by its code."""
 
-    launch: Mapping[str, Any]
-    bindings: Mapping[str, Any]
-    wanted: NDArray[Any]
+    cases: Sequence[Case]
     hint: str
     moral: str
     output: str = "o0"
-    mistakes: Mapping[str, Any] = field(default_factory=dict)
     demand: Callable[[Kernel], str] = lambda _: ""
+    faults: Mapping[str, str] = field(default_factory=dict)
 
 
 def _at_most(figure: str, limit: int, noun: str, advice: str) -> Callable[[Kernel], str]:
@@ -32,179 +44,231 @@ def _at_most(figure: str, limit: int, noun: str, advice: str) -> Callable[[Kerne
     return demand
 
 
-def _collatz_steps(number: int, most: int) -> int:
+def _floats(*rows: Sequence[float]) -> Floats:
+    return np.array(rows, np.float32)
+
+
+def _scrambled(*shape: int) -> Floats:
+    """Halves of both signs, no two alike. Their sums and products are exact."""
+    size = int(np.prod(shape))
+    return ((np.arange(size) * 101 % size - size // 2) / 2).astype(np.float32).reshape(shape)
+
+
+def _over(array: NDArray[np.generic]) -> dict[str, object]:
+    """A work-item for each element."""
+    return {"domain": array.shape[1::-1]}
+
+
+def _square_plus(x: Floats) -> Case:
+    mistakes = {
+        "That is x², so x has still to be added.": x * x,
+        "That is 2x². If the mul wrote to r0, x was lost: put the square in r1.": 2 * x * x,
+    }
+    return Case(_over(x), {"i0": x}, x * x + x, mistakes)
+
+
+def _numbering(columns: int, rows: int, width: int) -> Case:
+    y, x = np.mgrid[:rows, :columns]
+    mistakes = {
+        "The position ends in .5, and both halves are in your sum. flr removes them.": width * (y + 0.5) + x + 0.5,
+        "Row and column have changed places: the row is lane y.": width * x + y,
+        f"The width is {width} this time, so take it from cb0[0].x.": 4 * y + x,
+        f"The launch covers only {columns} of {width} columns this time. vObjIndex0 knows nothing of the width, and "
+        "AMD promises no order for it.": columns * y + x,
+    }
+    return Case({"domain": (columns, rows)}, {"cb0": _floats([width, 0, 0, 0])}, width * y + x, mistakes)
+
+
+def _three_inputs(a: Floats, b: Floats, c: Floats) -> Case:
+    position = np.arange(a.shape[1]) + 0.5
+    mistakes = {
+        "r1 and r2 hold the position, not data. Only sample_resource reads an input.": (a + 1) * position,
+        "All three reads took input 0. The number in _resource(n) picks the input.": a * a + a,
+    }
+    return Case(_over(a), {"i0": a, "i1": b, "i2": c}, a * b + c, mistakes)
+
+
+def _halving(row: Floats) -> Case:
+    means = (row[:, ::2] + row[:, 1::2]) / 2
+    centres = {
+        "You sampled at a centre, so nothing was blended. Go to the edge between the pair.": row[:, : means.size]
+    }
+    return Case(_over(means), {"i0": row, "s0": {"filter": "linear"}}, means, centres)
+
+
+def _quarter_turn(n: int) -> Case:
+    square = np.arange(n * n, dtype=np.float32).reshape(n, n)
+    mistakes = {
+        "That is a plain copy. v1.x must follow the row, and v1.y must fall as the column rises.": square,
+        "That is the transpose, so nearly there: v1.y must be n minus the column.": square.T,
+        "That is a quarter turn the other way. It is v1.y that counts down from n.": np.rot90(square),
+    }
+    return Case(_over(square), {"i0": square, "cb0": _floats([n, 0, 0, 0])}, np.rot90(square, -1), mistakes)
+
+
+def _scaling(data: Floats, constants: Floats) -> Case:
+    factor, decoy = constants.flat[6], data + 10
+    mistakes = {
+        "The factor came out as 0. cb0[0] holds floats 0 to 3, so where is float 6?": 0 * data,
+        "The factor is right, but the host bound the data as i1: declare and sample resource 1.": factor * decoy,
+    }
+    return Case(_over(data), {"i0": decoy, "i1": data, "cb0": constants}, factor * data, mistakes)
+
+
+def _times_i(vectors: Floats) -> Case:
+    swapped = vectors[:, [1, 0, 3, 2]]
+    mistakes = {
+        "The swizzle is right. Now negate positions x and z.": swapped,
+        "The other two lanes need the minus: _neg names positions after the swizzle.": swapped * [1, -1, 1, -1],
+    }
+    return Case({"groups": (1,)}, {"g": vectors}, swapped * [-1, 1, -1, 1], mistakes)
+
+
+def _byte_lookup(indexes: NDArray[np.uint32]) -> Case:
+    table = np.arange(256, dtype=np.uint8)[::-1] * np.uint8(37)
+    words = table.view("<u4")
+    mistakes = {
+        "That is always the word's first byte. Extract from bit 8 × (i & 3).": table[indexes & 0xFC],
+        "The position counts bits, so multiply i & 3 by 8.": words[indexes >> 2] >> (indexes & 3) & 0xFF,
+    }
+    bindings = {"i0": indexes, "cb0": np.pad(words[:, None], ((0, 0), (0, 3))), "o0": np.zeros_like(indexes)}
+    return Case(_over(indexes), bindings, table[indexes], mistakes)
+
+
+def _collatz_steps(number: int) -> int:
     steps = 0
-    while number != 1 and steps < most:
+    while number != 1:
         number, steps = 3 * number + 1 if number % 2 else number // 2, steps + 1
     return steps
 
 
-def _floats(*rows: list[float]) -> NDArray[np.float32]:
-    return np.array(rows, np.float32)
+def _giving_up(starts: NDArray[np.int32], **launch: int) -> Case:
+    steps = np.vectorize(_collatz_steps)(starts)
+    mistakes = {"Nothing stops the long ones yet. Add a second break, for when r1.x reaches l1.x.": steps}
+    return Case(_over(starts) | launch, {"i0": starts, "o0": np.zeros_like(starts)}, np.minimum(steps, 10), mistakes)
 
 
-_ROW, _GRID = {"domain": (5, 1)}, {"domain": (5, 3)}
+def _two_squares(first: list[float], second: list[float]) -> Case:
+    bindings = {"R1": _floats(first)[None], "R2": _floats(second)[None]}
+    return Case({"domain": (1, 1)}, bindings, [[first[0] ** 2 + second[0] ** 2]])
+
+
+def _sums_up_to(n: NDArray[np.int32]) -> Case:
+    return Case(_over(n), {"i0": n, "o0": np.zeros_like(n)}, n * (n + 1) // 2)
+
+
+def _without_array(kernel: Kernel) -> str:
+    if kernel.stats.scratch:
+        return "But it keeps x0 in scratch memory. Do without the array."
+    return _at_most("gprs", 4, "registers", "Do without the array x0.")(kernel)
+
+
+def _histogram(groups: int) -> Case:
+    values = np.arange(64 * groups, dtype=np.int32) ** 2 // 7 % 8
+    bindings = {"uav0": values, "uav1": np.zeros(8, np.int32)}
+    return Case({"groups": (groups,), "sanitize": True}, bindings, np.bincount(values, minlength=8))
+
+
+def _product(rows: int, inner: int, columns: int) -> Case:
+    a, b = _scrambled(rows, inner), _scrambled(inner, columns)
+    fours = {"i0": a.reshape(rows, -1, 4), "i1": b.reshape(inner, -1, 4), "cb0": _floats([inner // 4, 0, 0, 0])}
+    return Case({"domain": (columns // 4, rows)}, fours, (a @ b).reshape(rows, -1, 4))
+
+
+def _clamped(a: float, x: Floats, y: Floats) -> Case:
+    line = a * x + y
+    mistakes = {
+        "The old kernel never gives less than 0 or more than 10.": line,
+        "The lower limit is right. There is an upper one too.": np.maximum(line, 0),
+        "The upper limit is right. There is a lower one too.": np.minimum(line, 10),
+    }
+    return Case(_over(x), {"i0": x, "i1": y, "cb0": _floats([a, 0, 0, 0])}, np.clip(line, 0, 10), mistakes)
+
+
 _A, _B, _C = _floats([3, -1, 0.5, 8, 5]), _floats([2, 4, 6, -2, 7]), _floats([10, 20, 30, 40, 50])
-_Y, _X = np.mgrid[:3, :5]
-_SQUARE = np.arange(16, dtype=np.float32).reshape(4, 4)
-_VECTORS = _floats([1, 2, 3, 4], [5, -6, 7, 0.5])
-_BYTES = np.arange(256, dtype=np.uint8)[::-1] * np.uint8(37)
-_INDEXES = np.array([[0, 1, 2, 3, 77, 255]], np.uint32)
+_P, _Q, _R = _scrambled(3, 3, 6)
 _STARTS = np.array([[1, 6, 7, 16, 27]], np.int32)
-_VALUES = np.arange(128, dtype=np.int32) ** 2 // 7 % 8
-_LEFT, _RIGHT = np.arange(64, dtype=np.float32).reshape(2, 4, 8) % 7
+_BELOW_32 = np.arange(32, dtype=np.int32).reshape(4, 8)
 
 EXERCISES = {
     "first-kernel": Exercise(
-        _ROW,
-        {"i0": _A},
-        _A * _A + _A,
+        [_square_plus(_A), _square_plus(_P)],
         hint="Each work-item has its x in r0. Put x × x in r1, and then add r0 to that.",
-        mistakes={
-            "That is x², so x has still to be added.": _A * _A,
-            "That is 2x². If the mul wrote to r0, x was lost: put the square in r1.": 2 * _A * _A,
-        },
         moral="Look at the ISA: a product and a sum share one MULADD, whether you wrote mad or not.",
     ),
     "which-thread": Exercise(
-        _GRID,
-        {"cb0": _floats([5, 0, 0, 0])},
-        5 * _Y + _X,
+        [_numbering(5, 3, width=5), _numbering(3, 4, width=7)],
         hint="The number is row × width + column. The row is lane y, the column lane x, and the width cb0[0].x.",
-        mistakes={
-            "The position ends in .5, and both halves are in your sum. flr removes them.": 5 * _Y + _X + 3,
-            "Row and column have changed places: the row is lane y.": 5 * _X + _Y,
-            "The checker's domain is 5 wide, so take the width from cb0[0].x.": 4 * _Y + _X,
-        },
         moral="Unlike vObjIndex0, this number is in row order on any GPU.",
     ),
     "eight-inputs": Exercise(
-        _ROW,
-        {"i0": _A, "i1": _B, "i2": _C},
-        _A * _B + _C,
-        hint="Each input needs a sample_resource with its own number, into a register of its own.",
-        mistakes={
-            "r1 and r2 hold the position, not data. Only sample_resource reads an input.": (_A + 1) * (_X[:1] + 0.5),
-            "All three reads took input 0. The number in _resource(n) picks the input.": _A * _A + _A,
-        },
+        [_three_inputs(_A, _B, _C), _three_inputs(_P, _Q, _R)],
+        hint="Each input needs a sample_resource with its own number, at vWinCoord0.xy, into a register of its own.",
         moral="Three resources, three samples, and one coordinate for them all.",
     ),
     "samplers": Exercise(
-        {"domain": (3, 1)},
-        {"i0": _floats([2, 4, 10, 20, 7, 9]), "s0": {"filter": "linear"}},
-        _floats([3, 15, 8]),
+        [_halving(_floats([2, 4, 10, 20, 7, 9])), _halving(_scrambled(1, 16))],
         hint="Work-item 0 is at 0.5 and must sample at 1; work-item 1 is at 1.5 and must sample at 3.",
-        mistakes={"You sampled at a centre, so nothing was blended. Go to the edge between the pair.": [[2, 4, 10]]},
         demand=_at_most("fetches", 1, "fetches", "Let the filter do the averaging."),
         moral="The sampler read both texels and averaged them, for the price of one fetch.",
     ),
     "three-corners": Exercise(
-        {"domain": (4, 4)},
-        {"i0": _SQUARE, "cb0": _floats([4, 0, 0, 0])},
-        np.rot90(_SQUARE, -1),
-        hint="At ul the position is (0, 0) and v1 is (0, n). Going down adds to v1.x; going right takes from v1.y.",
-        mistakes={
-            "That is a plain copy. v1.x must follow the row, and v1.y must fall as the column rises.": _SQUARE,
-            "That is the transpose, so nearly there: v1.y must be n minus the column.": _SQUARE.T,
-            "That is a quarter turn the other way. It is v1.y that counts down from n.": np.rot90(_SQUARE),
-        },
+        [_quarter_turn(4), _quarter_turn(5)],
+        hint="At ul the position is (0, 0) and v1 is (0, n), with n from cb0[0].x. Going down adds to v1.x; going "
+        "right takes from v1.y.",
         moral="Any three corners can be replaced by a little arithmetic on the position, with no extension.",
     ),
     "host-side": Exercise(
-        _ROW,
-        {"i0": _C, "i1": _A, "cb0": _floats([0, 0, 0, 0], [0, 0, 3, 0])},
-        3 * _A,
+        [_scaling(_A, _floats([0, 0, 0, 0], [0, 0, 3, 0])), _scaling(_P, _floats([1, 2, 3, 4], [5, 6, -7, 8]))],
         hint="The host bound the data as i1, and wrote the factor as float number 6 of cb0.",
-        mistakes={
-            "The factor came out as 0. cb0[0] holds floats 0 to 3, so where is float 6?": 0,
-            "The factor is right, but the host bound the data as i1: declare and sample resource 1.": 3 * _C,
-        },
         moral="Names and byte offsets are the whole contract between the host and the kernel.",
     ),
     "swizzles": Exercise(
-        {"groups": (1,)},
-        {"g": _VECTORS},
-        _VECTORS[:, [1, 0, 3, 2]] * [-1, 1, -1, 1],
+        [_times_i(_floats([1, 2, 3, 4], [5, -6, 7, 0.5])), _times_i(_floats([-8, 9, -2, -3], [-4, -1, 6, -7]))],
         output="g",
         hint="Swap the lanes of each pair with a swizzle, and then negate the first of each pair.",
-        mistakes={
-            "The swizzle is right. Now negate positions x and z.": _VECTORS[:, [1, 0, 3, 2]],
-            "The other two lanes need the minus: _neg names positions after the swizzle.": (
-                _VECTORS[:, [1, 0, 3, 2]] * [1, -1, 1, -1]
-            ),
-        },
-        moral="Two complex products in one mov, with no multiplication.",
+        moral="One mov is enough for two complex products, with no multiplication.",
     ),
     "constant-tables": Exercise(
-        {"domain": (6, 1)},
-        {"i0": _INDEXES, "cb0": np.repeat(_BYTES.view("<u4"), 4), "o0": np.zeros((1, 6), np.uint32)},
-        _BYTES[_INDEXES],
-        hint="Byte i starts at bit 8 × (i & 3) of word i >> 2.",
-        mistakes={
-            "That is always the word's first byte. Extract from bit 8 × (i & 3).": _BYTES[_INDEXES & 0xFC],
-            "The position counts bits, so multiply i & 3 by 8.": (
-                _BYTES.view("<u4")[_INDEXES >> 2] >> (_INDEXES & 3) & 0xFF
-            ),
-        },
+        [
+            _byte_lookup(np.array([[0, 1, 2, 3, 77, 255]], np.uint32)),
+            _byte_lookup(np.arange(256, dtype=np.uint32).reshape(16, 16)),
+        ],
+        hint="Byte i starts at bit 8 × (i & 3) of word i >> 2, which is in lane x of its element.",
         moral="This table is a quarter the size of the one with a byte to each element, and needs no selects either.",
     ),
     "branches": Exercise(
-        _ROW,
-        {"i0": _STARTS, "o0": np.zeros((1, 5), np.int32)},
-        np.array([[_collatz_steps(start, 10) for start in _STARTS[0]]]),
+        [_giving_up(_STARTS), _giving_up(_BELOW_32 + 1, max_iterations=12)],
         hint="At the top of the loop, compare the count in r1.x with l1.x, and leave if it has got there.",
-        mistakes={
-            "Nothing stops the long ones yet. Add a second break, for when r1.x reaches l1.x.": [
-                [_collatz_steps(start, 1000) for start in _STARTS[0]]
-            ],
-        },
+        faults={"endless-loop": "The loop goes on past 10 steps, and the others wait. Only a break ends it sooner."},
         moral="One slow work-item can no longer keep its whole wavefront in the loop.",
     ),
     "compiler": Exercise(
-        {"domain": (1, 1)},
-        {"R1": _floats([2, 0, 0, 0])[None], "R2": _floats([7, 0, 0, 0])[None]},
-        _floats([4]) + 49,
+        [_two_squares([2, 0, 0, 0], [7, 0, 0, 0]), _two_squares([-3, 1, 4, 9], [5, 2, 6, 8])],
         hint="Keep both products, R1.x × R1.x and R2.x × R2.x.",
         demand=_at_most("alu_bundles", 2, "bundles", "Keep the products together: the warning names a bank swizzle."),
-        moral="The second product now reads its register in other cycles. The compiler does this for every bundle.",
+        moral="No two registers are now read through one port at once. The compiler sees to that in every bundle.",
     ),
     "registers": Exercise(
-        _ROW,
-        {"i0": _STARTS, "o0": np.zeros((1, 5), np.int32)},
-        _STARTS * (_STARTS + 1) // 2,
+        [_sums_up_to(_STARTS), _sums_up_to(_BELOW_32)],
         hint="The sum of 0 to n is n × (n + 1) / 2.",
-        demand=lambda kernel: (
-            "But it keeps x0 in scratch memory. Do without the array."
-            if kernel.stats.scratch
-            else _at_most("gprs", 4, "registers", "Do without the array x0.")(kernel)
-        ),
+        demand=_without_array,
         moral="On these chips, computing a value again is often cheaper than keeping it.",
     ),
     "atomics": Exercise(
-        {"groups": (2,), "sanitize": True},
-        {"uav0": _VALUES, "uav1": np.zeros(8, np.int32)},
-        np.bincount(_VALUES, minlength=8),
+        [_histogram(groups=2), _histogram(groups=3)],
         output="uav1",
         hint="Work-items that read the same old count overwrite each other. One uav_add can replace all three steps.",
         moral="No update is lost, and the sanitizer finds no race.",
     ),
     "matrix-product": Exercise(
-        {"domain": (1, 4)},
-        {"i0": _LEFT.reshape(4, 2, 4), "i1": _RIGHT.reshape(8, 1, 4), "cb0": _floats([2, 0, 0, 0])},
-        (_LEFT @ _RIGHT.reshape(8, 4))[:, :1],
-        hint="Lane x of r3 goes with the first row of B, lane y with the second, and so on. One of the four is astray.",
+        [_product(4, 4, 4), _product(3, 12, 8)],
+        hint="Lane x of r3 scales the whole of B's first row, lane y the second, and so on. One of the four is astray.",
         moral="Four rows of B, each scaled by one lane of A: sixteen products for five fetches.",
     ),
     "old-code": Exercise(
-        _ROW,
-        {"i0": _A, "i1": -_B, "cb0": _floats([2, 0, 0, 0])},
-        np.clip(2 * _A - _B, 0, 10),
-        hint="Function 1 of the old kernel does two more things after its multiply and add.",
-        mistakes={
-            "The old kernel never gives less than 0 or more than 10.": 2 * _A - _B,
-            "The lower limit is right. There is an upper one too.": np.maximum(2 * _A - _B, 0),
-            "The upper limit is right. There is a lower one too.": np.minimum(2 * _A - _B, 10),
-        },
+        [_clamped(2, _A, -_B), _clamped(-0.5, _P, _Q)],
+        hint="Function 1 of the old kernel multiplies by cb0[0].x and adds, and then does two more things.",
         moral="Your port agrees with the old kernel at both limits and between them.",
     ),
 }
