@@ -16,7 +16,6 @@ sphinx:
       - sphinx_copybutton
       - sphinx_external_toc
       - ilref.manual.site
-      - ilref.manual.workbench
     # Paths are relative to the build's copy of book/, which has a copy of conf/ beside it.
     html_theme: theme
     html_theme_path: [../conf]
@@ -28,7 +27,6 @@ sphinx:
       - [search.js, {defer: defer}]
       - [page.js, {defer: defer}]
       - [filters.js, {defer: defer}]
-      - [workbench-loader.js, {defer: defer}]
       - [workbench-page.js, {defer: defer}]
     html_copy_source: false
     html_use_index: false

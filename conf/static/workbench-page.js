@@ -1,13 +1,11 @@
 // Puts "Edit and run" on every example and fills the playground. The workbench itself loads only when it is wanted.
 (() => {
-  const fetchSources = () =>
-    new Promise((resolve, reject) => {
-      const onload = () => resolve(ilref.workbenchSources);
-      const src = `${ilref.root}_static/workbench-sources.js`;
-      document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror: reject }));
-    });
   let loading;
-  ilref.loadWorkbench = () => (loading ??= loadWorkbench(fetchSources));
+  ilref.loadWorkbench = () =>
+    (loading ??= new Promise((resolve, onerror) => {
+      const script = { src: `${ilref.root}_static/workbench-bundle.js`, onload: () => resolve(ilrefBundle), onerror };
+      document.head.append(Object.assign(document.createElement("script"), script));
+    }));
 
   function stateOf({ dataset }) {
     const { source, target, run, optimize, format } = dataset;

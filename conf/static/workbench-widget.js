@@ -1,4 +1,4 @@
-// The anywidget module of `ilref.workbench.Workbench`. Python puts workbench-loader.js in front of it.
+// The anywidget module of `ilref.workbench.Workbench`.
 const KERNEL_SILENCE_MS = 4000;
 
 function kernelChannel(model, author) {
@@ -28,7 +28,8 @@ async function render({ model, el }) {
   const author = Math.random().toString(36).slice(2);
   const ask = kernelChannel(model, author);
   const hint = setTimeout(() => (el.textContent = "Waiting for the kernel."), KERNEL_SILENCE_MS);
-  const { Workbench } = await loadWorkbench(() => ask({}));
+  if (!globalThis.ilrefBundle) await import(URL.createObjectURL(new Blob([await ask({})], { type: "text/javascript" })));
+  const { Workbench } = ilrefBundle;
   clearTimeout(hint);
   el.replaceChildren();
 

@@ -14,7 +14,7 @@ from ilref.cli import terminal
 from ilref.errors import error
 from ilref.manual.tables import table
 from ilref.sim.values import parse_value
-from ilref.workbench.results import TYPES, format_of, number_text, viewed
+from ilref.workbench.formats import TYPES, format_of, number_text, viewed
 
 Array = NDArray[Any]
 _SHOW_COMMENT = re.compile(r"^[ \t]*+;[ \t]*+show:(.*)", re.MULTILINE | re.IGNORECASE)

@@ -15,7 +15,8 @@ from pygments.util import ClassNotFound
 
 from ilref.manual.lexers import ILLexer, ISALexer
 from ilref.spec import entries, names, store
-from ilref.workbench.highlight import Piece, pieces_of
+from ilref.workbench.highlight import pieces_of
+from ilref.workbench.protocol import Piece
 
 LANGUAGE_OF_ALIAS = {alias: lexer.language for lexer in (ILLexer, ISALexer) for alias in lexer.aliases}
 
@@ -32,7 +33,8 @@ def lines_of(text: str, language: str) -> list[list[Piece]]:
                 cut.append([])
             # An operation is written in Python's syntax, and calls ISA opcodes by name.
             is_opcode = language == "python" and token in Name and part in store.records("isa")
-            cut[-1].append((part, "nf", f"isa/{part}") if is_opcode else (part, STANDARD_TYPES.get(token, ""), None))
+            style = STANDARD_TYPES.get(token, "")
+            cut[-1].append(Piece(part, "nf", f"isa/{part}") if is_opcode else Piece(part, style))
     return cut[:-1]
 
 
@@ -42,9 +44,9 @@ def _syntax_line(line: str) -> list[Piece]:
     for at, text in enumerate(re.split(r"((?<![.\w])_?[A-Za-z]\w*)", line)):
         if at == 1 or (at % 2 and text.startswith("_")):
             words = names.split_word(text, "il")
-            pieces += [(word, "na" if word.startswith("_") else "k", found) for word, found in words]
+            pieces += [Piece(word, "na" if word.startswith("_") else "k", found) for word, found in words]
         else:
-            pieces.append((text, "", None))
+            pieces.append(Piece(text, ""))
     return pieces
 
 

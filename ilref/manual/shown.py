@@ -10,7 +10,7 @@ from ilref.kernel import Kernel
 from ilref.manual.tables import Table, table
 from ilref.sim.values import parse_value
 from ilref.spec.store import Record
-from ilref.workbench.results import format_of
+from ilref.workbench.formats import format_of
 
 MOST_ROWS = 16
 LAUNCH_KEYS = ("domain", "groups", "group_size")

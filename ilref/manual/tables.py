@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ilref.workbench.results import number_text
+from ilref.workbench.formats import number_text
 
 WIDEST_ROW, WRAPPED_ROW = 8, 4
 

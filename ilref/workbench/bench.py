@@ -3,27 +3,33 @@
 import base64
 import json
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from ilref.errors import Diagnostic, Error, error
 from ilref.il.format import format_source
 from ilref.il.reader import is_tokens
 from ilref.ir.passes import PASSES
-from ilref.kernel import CompiledKernel, disassemble
+from ilref.kernel import CompiledKernel, Kernel, disassemble
 from ilref.loading import form_of, load
+from ilref.sim.grid import Grid
+from ilref.sim.launch import Result
 from ilref.spec.chips import chips
-from ilref.workbench import panels, results, vocabulary
+from ilref.workbench import panels, vocabulary
+from ilref.workbench.formats import describe, viewed
 from ilref.workbench.highlight import pieces_of
 from ilref.workbench.limits import REQUEST_BYTES, refusal
-from ilref.workbench.state import FORMATS, LEVELS, SHOWS, VIEWS, State, field, one_of, read_state
+from ilref.workbench.picture import picture
+from ilref.workbench.protocol import Field, Menus, Output, Panel, Piece, Reply
+from ilref.workbench.state import FORMATS, LEVELS, SHOWS, VIEWS, Json, State, field, one_of, read_state
 from ilref.workbench.stepping import Stepper
+from ilref.workbench.table import table
 from ilref.workbench.texts import Held
 from ilref.workbench.trial import OPTIONS, Trial
 
-Reply = dict[str, Any]
 MOST_DIAGNOSTICS = 50
 MOST_COLOURED_LINES, LONGEST_COLOURED_LINE = 8000, 1000
+_TARGETS = {name: f"{name} · {chip.board}" for name, chip in chips().items()}
+_MENUS = Menus(targets=_TARGETS, passes=PASSES, views=VIEWS, shows=SHOWS, formats=FORMATS, levels=LEVELS)
 _SAMPLE = """il_ps_2_0
 dcl_input_position_interp(linear_noperspective) vWinCoord0.xy__
 dcl_resource_id(0)_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)
@@ -47,7 +53,7 @@ class Bench:
         """Takes and gives JSON, and never raises. A request that fails as a whole gets only `diagnostics`."""
         try:
             data = _parsed(request)
-            actions = {
+            actions: dict[str, Callable[[Json], object]] = {
                 "build": self._build,
                 "step": self._step,
                 "complete": _complete,
@@ -70,7 +76,7 @@ class Bench:
             self.respond(json.dumps({"state": {"source": _SAMPLE, "view": view}}))
         figures.warm_up()
 
-    def _try(self, request: Mapping[str, Any]) -> tuple[State, Trial]:
+    def _try(self, request: Json) -> tuple[State, Trial]:
         state = read_state(field(request, "state", {}))
         inputs = state.source, state.choice, state.arguments
         if self.trial is None or inputs != self._inputs:
@@ -78,57 +84,56 @@ class Bench:
             self.trial, self._inputs = Trial(*inputs, self.held), inputs
         return state, self.trial
 
-    def _step(self, request: Mapping[str, Any]) -> Reply:
+    def _step(self, request: Json) -> Reply:
         """The Debug view alone, for a state in which nothing else has changed."""
         return {"view": "debug", "panel": self._debug(*self._try(request), is_whole=False)}
 
-    def _debug(self, state: State, trial: Trial, is_whole: bool) -> Reply:
-        if trial.grid is None:
+    def _debug(self, state: State, trial: Trial, is_whole: bool) -> Panel:
+        if trial.kernel is None or trial.grid is None:
             raise Error(*trial.diagnostics)
-        self._stepper = self._stepper or Stepper(trial)
+        self._stepper = self._stepper or Stepper(trial.kernel, trial.grid, trial.arguments)
         return self._stepper.panel(state, is_whole)
 
-    def _build(self, request: Mapping[str, Any]) -> Reply:
+    def _build(self, request: Json) -> Reply:
         state, trial = self._try(request)
         language = "isa" if form_of(state.source) == "listing" else "il"
         lines = re.split(r"\r\n?|\n", state.source)[:MOST_COLOURED_LINES]
+        inputs = {name: text for name, text in trial.fields.items() if name not in OPTIONS}
         reply: Reply = {
             "language": language,
-            "source": [pieces_of(line[:LONGEST_COLOURED_LINE], language) for line in lines],
-            "fields": [
-                [name, text, name in trial.unused] for name, text in trial.fields.items() if name not in OPTIONS
-            ],
+            "colours": [pieces_of(line[:LONGEST_COLOURED_LINE], language) for line in lines],
+            "fields": [Field(name, text, name in trial.unused) for name, text in inputs.items()],
             "optional": {name: text for name, text in trial.optional.items() if name not in trial.fields},
             "level": trial.fields.get("level", "il"),
             "sanitize": trial.fields.get("sanitize", "").lower() == "true",
-            "menus": _menus(),
+            "menus": _MENUS,
         }
         diagnostics = list(trial.diagnostics)
         if trial.kernel is not None:
-            reply |= {"target": trial.kernel.target} | self._beside(state, trial, diagnostics)
+            reply |= self._beside(trial.kernel, state, trial, diagnostics)
         if trial.result is not None and trial.grid is not None:
-            reply["results"] = results.results(trial.result, state, trial.grid)
+            reply["results"] = list(_outputs(trial.result, state, trial.grid))
         reply["diagnostics"] = [diagnostic.as_dict() for diagnostic in diagnostics[:MOST_DIAGNOSTICS]]
         named = {*_record_ids(reply), *(f"diagnostic/{diagnostic.code}" for diagnostic in diagnostics)}
-        return reply | {"help": vocabulary.help_for(sorted(named))}
+        reply["help"] = vocabulary.help_for(sorted(named))
+        return reply
 
-    def _beside(self, state: State, trial: Trial, diagnostics: list[Diagnostic]) -> Reply:
+    def _beside(self, kernel: Kernel, state: State, trial: Trial, diagnostics: list[Diagnostic]) -> Reply:
         """The chosen view. A kernel that runs may still have no ISA, as on a GCN chip."""
-        assert trial.kernel is not None
-        reply: Reply = {}
+        reply: Reply = {"target": kernel.target, "view": state.view}
         try:
             if state.view == "debug":
                 reply["panel"] = self._debug(state, trial, is_whole=True)
             else:
-                reply["panel"] = getattr(panels, state.view)(trial.kernel, state)
-            reply["cost"] = panels.cost(trial.kernel)
+                reply["panel"] = panels.OF_VIEW[state.view](kernel, state)
+            reply["cost"] = panels.cost(kernel)
         except Error as fault:
-            reply.setdefault("panel", {"message": str(fault.diagnostics[0].message)})
+            reply.setdefault("panel", {"message": fault.diagnostics[0].message})
             diagnostics += [d for d in fault.diagnostics if d.code != "no-back-end" and d not in diagnostics]
-        return reply | {"view": state.view}
+        return reply
 
 
-def _parsed(request: str) -> Mapping[str, Any]:
+def _parsed(request: str) -> Json:
     if len(request) > REQUEST_BYTES:
         raise error("too-large", f"the kernel and its inputs are longer than {REQUEST_BYTES:,} characters")
     try:
@@ -140,31 +145,36 @@ def _parsed(request: str) -> Mapping[str, Any]:
     return data
 
 
-def _menus() -> Reply:
-    targets = {name: f"{name} · {chip.board}" for name, chip in chips().items()}
-    return {"targets": targets, "passes": PASSES, "views": VIEWS, "shows": SHOWS, "formats": FORMATS, "levels": LEVELS}
+def _outputs(result: Result, state: State, grid: Grid) -> Iterator[Output]:
+    """What the kernel wrote; a buffer that it only read comes back read-only."""
+    width = grid.extent[0] * (grid.group_size or (1,))[0]
+    for name, array in result.items():
+        if array.flags.writeable and array.size:
+            values = viewed(array, state.format)
+            body = picture(values, width) if state.show == "picture" else table(values, state.format, state.page)
+            yield {**body, "name": name, "shape": describe(values)}
 
 
 def _record_ids(data: object) -> Iterator[str]:
-    """The records that the pieces anywhere in a reply name. Pieces are its only tuples of three."""
-    if isinstance(data, tuple) and len(data) == 3:
-        yield from [data[2]] if isinstance(data[2], str) else []
+    """The records that the pieces anywhere in a reply name."""
+    if isinstance(data, Piece) and data.record:
+        yield data.record
     elif isinstance(data, dict | list):
         for item in data.values() if isinstance(data, dict) else data:
             yield from _record_ids(item)
 
 
-def _complete(request: Mapping[str, Any]) -> Reply:
+def _complete(request: Json) -> Reply:
     return vocabulary.completions(field(request, "before", ""), one_of(request, "language", ("il", "isa")))
 
 
-def _lesson(request: Mapping[str, Any]) -> Reply:
+def _lesson(request: Json) -> Json:
     from ilref.workbench.lessons.figures import draw
 
     return draw(request)
 
 
-def _open(request: Mapping[str, Any]) -> Reply:
+def _open(request: Json) -> Reply:
     """A file's bytes as text to edit: IL tokens become IL, and machine code becomes a listing."""
     try:
         data = base64.b64decode(field(request, "data", ""), validate=True)

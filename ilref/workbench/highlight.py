@@ -6,9 +6,7 @@ from functools import cache, lru_cache
 
 from ilref.il.spans import spans
 from ilref.spec import names, store
-
-# The text, its class as Pygments abbreviates it, and a record's id if there is one.
-Piece = tuple[str, str, str | None]
+from ilref.workbench.protocol import Piece
 
 _STYLE_OF_SPAN = {
     **dict.fromkeys(("version", "mnemonic"), "k"),
@@ -41,10 +39,10 @@ def pieces_of(line: str, language: str) -> list[Piece]:
     """The language is `il` or `isa`. The pieces' texts add up to the line."""
     pieces: list[Piece] = []
     for text, style, found in _il(line) if language == "il" else _isa(line):
-        if pieces and not style and not pieces[-1][1]:
-            pieces[-1] = (pieces[-1][0] + text, "", None)
+        if pieces and not style and not pieces[-1].style:
+            pieces[-1] = Piece(pieces[-1].text + text, "")
         elif text:
-            pieces.append((text, style, found if found in _ids() else None))
+            pieces.append(Piece(text, style, found if found in _ids() else None))
     return pieces
 
 
@@ -52,10 +50,10 @@ def _il(line: str) -> Iterator[Piece]:
     at = 0
     for span in spans(line):
         if span.kind in _STYLE_OF_SPAN and span.start >= at:
-            yield line[at : span.start], "", None
-            yield line[span.start : span.end], _STYLE_OF_SPAN[span.kind], span.record_id
+            yield Piece(line[at : span.start], "")
+            yield Piece(line[span.start : span.end], _STYLE_OF_SPAN[span.kind], span.record_id)
             at = span.end
-    yield line[at:], "", None
+    yield Piece(line[at:], "")
 
 
 def _isa(line: str) -> Iterator[Piece]:
@@ -64,19 +62,19 @@ def _isa(line: str) -> Iterator[Piece]:
     words = [*zip(head.groups(""), ("cp", "nl", "", "k"), strict=True)]
     words += [(match[0], match.lastgroup or "") for match in _ISA_OPERAND.finditer(line, head.end())]
     for word, style in words:
-        yield from _isa_word(word, style) if word and style in ("k", "nv", "na") else [(word, style, None)]
+        yield from _isa_word(word, style) if word and style in ("k", "nv", "na") else [Piece(word, style)]
 
 
 @lru_cache(1 << 12)
 def _isa_word(word: str, style: str) -> list[Piece]:
     if len(word) > names.LONGEST_LINE:
-        return [(word, style, None)]
+        return [Piece(word, style)]
     if field := _LOWER_CASE_FIELDS.get(word.rstrip(names.DIGITS)):
-        return [(word, style, field)]
+        return [Piece(word, style, field)]
     whole, parts = names.resolve_word(word, "isa"), names.split_word(word, "isa")
     if any(found for _, found in parts[1:]):
-        return [(part, style, found or whole) for part, found in parts]
-    return [(word, style, whole)]
+        return [Piece(part, style, found or whole) for part, found in parts]
+    return [Piece(word, style, whole)]
 
 
 @cache

@@ -4,10 +4,13 @@ import argparse
 import shlex
 import sys
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ilref.errors import Error, error
 from ilref.workbench.state import SHOWS, VIEWS
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
 
 _RESERVED = ("self", "source", "target", "optimize", "skip", "view", "show")
 
@@ -17,7 +20,7 @@ class _Parser(argparse.ArgumentParser):
         raise error("bad-request", message, suggestion=" ".join(self.format_usage().split()).replace("%%%", "%%"))
 
 
-def register(shell: Any) -> None:
+def register(shell: "InteractiveShell") -> None:
     from IPython.core.magic import no_var_expand
     from IPython.display import display
 
@@ -45,7 +48,7 @@ def register(shell: Any) -> None:
     shell.register_magic_function(il, "cell")
 
 
-def read_line(line: str, variables: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+def read_line(line: str, variables: Mapping[str, object]) -> tuple[str, dict[str, Any]]:
     """The variable to set, if any, and the keyword arguments of a `Workbench`."""
     parser = _Parser(prog="%%il", add_help=False)
     parser.add_argument("words", nargs="*", metavar="NAME | name=VALUE")

@@ -4,16 +4,15 @@ import re
 from collections import Counter
 from difflib import SequenceMatcher
 from functools import lru_cache
-from typing import Any
 
 from ilref.errors import Error
 from ilref.isa.listing import listing_with_lines
 from ilref.kernel import CompiledKernel, Kernel
 from ilref.workbench.highlight import pieces_of
+from ilref.workbench.protocol import Panel, Row
 from ilref.workbench.state import State
 from ilref.workbench.trial import kernel_of
 
-Panel = dict[str, Any]
 Line = tuple[str, int]  # A line of a listing, and the line of the source that it came from.
 MOST_LINES = 4000
 _SLOT = re.compile(r"\s*(\d*)\s+([xyzwt]): (.*)")
@@ -28,7 +27,7 @@ def listing_lines(kernel: Kernel) -> list[Line]:
     return lines
 
 
-def row(text: str, origin: int, style: str = "") -> Panel:
+def row(text: str, origin: int, style: str = "") -> Row:
     return {"pieces": pieces_of(text, "isa"), "line": origin, "style": style}
 
 
@@ -44,7 +43,7 @@ def isa(kernel: Kernel, _state: State) -> Panel:
 
 def slots(kernel: Kernel, _state: State) -> Panel:
     """A row is a bundle, with a cell for each unit, or any other line of the listing as it stands."""
-    units, rows = list(kernel.stats.unit_ops), list[Panel]()
+    units, rows = list(kernel.stats.unit_ops), list[Row]()
     for text, origin in listing_lines(kernel):
         if slot := _SLOT.match(text):
             if slot[1] or "cells" not in rows[-1]:
@@ -68,7 +67,7 @@ def ir(kernel: Kernel, state: State) -> Panel:
         removed = [] if tag == "equal" else before[old:old_end]
         rows += [_ir_row(text, "removed") for text in removed]
         rows += [_ir_row(text, "" if tag == "equal" else "added") for text in after[new:new_end]]
-    return {"stages": [[name, note] for name, note, _ in stages], "stage": stages[at][0], "rows": rows}
+    return {"stages": {name: note for name, note, _ in stages}, "stage": stages[at][0], "rows": rows}
 
 
 @lru_cache(1)
@@ -76,7 +75,7 @@ def _stages(kernel: CompiledKernel) -> list[tuple[str, str, str]]:
     return kernel.stages()
 
 
-def _ir_row(text: str, style: str) -> Panel:
+def _ir_row(text: str, style: str) -> Row:
     code, _, origin = text.partition("; line ")
     return row(code.rstrip(), int(origin or 0), style)
 
@@ -87,7 +86,7 @@ def analysis(kernel: Kernel, _state: State) -> Panel:
     report = analyze(kernel.code)
     counts = (line["live_gprs"] for line in report["listing"][1:])
     lines = zip(listing_lines(kernel), counts, strict=False)
-    rows = [row(*line) | {"margin": "" if count is None else str(count)} for line, count in lines]
+    rows: list[Row] = [{**row(*line), "margin": "" if count is None else str(count)} for line, count in lines]
     note = f"{report['note']} They are for a launch of {report['work_items']:,} work-items."
     return {"figures": report["figures"], "note": note, "rows": rows}
 
@@ -98,13 +97,13 @@ def compare(kernel: Kernel, state: State) -> Panel:
         other = kernel_of(state.source, state.other)
         ours, theirs = listing_lines(kernel), listing_lines(other)
     except Error as fault:
-        refused = {"rows": [], "cost": fault.diagnostics[0].message}
-        return {"sides": [isa(kernel, state) | {"cost": cost(kernel)}, refused]}
+        refused: Panel = {"rows": [], "note": fault.diagnostics[0].message}
+        return {"sides": [{**isa(kernel, state), "note": cost(kernel)}, refused]}
     sides = [(kernel, _marked(ours, theirs)), (other, _marked(theirs, ours))]
-    return {"target": other.target, "sides": [{"cost": cost(each), "rows": rows} for each, rows in sides]}
+    return {"target": other.target, "sides": [{"note": cost(each), "rows": rows} for each, rows in sides]}
 
 
-def _marked(lines: list[Line], against: list[Line]) -> list[Panel]:
+def _marked(lines: list[Line], against: list[Line]) -> list[Row]:
     spare, rows = Counter(map(_identity, against)), []
     for line in lines:
         spare[_identity(line)] -= 1
@@ -115,6 +114,8 @@ def _marked(lines: list[Line], against: list[Line]) -> list[Panel]:
 def _identity(line: Line) -> tuple[str, int]:
     """A clause or an export takes the line of whatever starts or feeds it, so only its opcode counts."""
     text, origin = line
-    return "".join(word for word, style, _ in pieces_of(text, "isa") if style == "k"), origin if _SLOT.match(
-        text
-    ) else 0
+    opcode = "".join(piece.text for piece in pieces_of(text, "isa") if piece.style == "k")
+    return opcode, origin if _SLOT.match(text) else 0
+
+
+OF_VIEW = {"isa": isa, "slots": slots, "ir": ir, "compare": compare, "analysis": analysis}

@@ -1,11 +1,13 @@
 """Everything that a reader can change in a workbench. It arrives as JSON, perhaps from a stranger's link."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ilref.errors import error
 from ilref.sim.values import format_value
 
+Json = Mapping[str, object]
+T = TypeVar("T")
 VIEWS = {"isa": "ISA", "slots": "Slots", "ir": "Passes", "compare": "Compare", "analysis": "Analysis", "debug": "Debug"}
 SHOWS = {"table": "Table", "picture": "Picture"}
 LEVELS = {"il": "Run the IL", "isa": "Run the ISA"}
@@ -30,11 +32,11 @@ class State(NamedTuple):
     show: str
     format: str
     page: int
-    debug: Mapping[str, Any]
+    debug: Json
 
 
-def read_state(data: Mapping[str, Any]) -> State:
-    arguments = field(data, "arguments", {})
+def read_state(data: Json) -> State:
+    arguments: Json = field(data, "arguments", {})
     return State(
         source=field(data, "source", ""),
         choice=_choice(data, optimize=True),
@@ -49,21 +51,21 @@ def read_state(data: Mapping[str, Any]) -> State:
     )
 
 
-def field(data: Mapping[str, Any], name: str, default: Any) -> Any:
+def field(data: Json, name: str, default: T) -> T:
     """The value under `name`, which must be of the default's type."""
     value = default if data.get(name) is None else data[name]
-    if type(value) is not type(default):
-        raise error("bad-request", f"`{name}` must be {type(default).__name__}, not {type(value).__name__}")
-    return value
+    if isinstance(value, type(default)):
+        return value
+    raise error("bad-request", f"`{name}` must be {type(default).__name__}, not {type(value).__name__}")
 
 
-def one_of(data: Mapping[str, Any], name: str, allowed: tuple[str, ...]) -> str:
-    value: str = field(data, name, allowed[0])
+def one_of(data: Json, name: str, allowed: tuple[str, ...]) -> str:
+    value = field(data, name, allowed[0])
     if value not in allowed:
         raise error("bad-request", f"`{name}` cannot be {value[:40]!r}", suggestion=f"choose from {', '.join(allowed)}")
     return value
 
 
-def _choice(data: Mapping[str, Any], optimize: bool) -> Choice:
-    skip = tuple(map(str, field(data, "skip", [])))
+def _choice(data: Json, optimize: bool) -> Choice:
+    skip = tuple(map(str, field(data, "skip", list[object]())))
     return Choice(field(data, "target", ""), field(data, "optimize", optimize), skip)

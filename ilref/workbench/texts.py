@@ -1,26 +1,25 @@
 """Arguments that exist as Python values, as the lines of text that a workbench shows for them."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from ilref.sim.values import format_value
-from ilref.workbench.results import Array, describe
+from ilref.workbench.formats import describe
 
 # The value that stands behind each name and text. It is used for as long as the reader leaves that text alone.
-Held = dict[tuple[str, str], Any]
+Held = dict[tuple[str, str], object]
 # A larger array is only described, so it cannot be edited, or run in a built book.
 MOST_ELEMENTS = 1 << 16
 LONGEST_PLAIN = 8
 
 
-def texts_of(arguments: Mapping[str, Any]) -> tuple[dict[str, str], Held]:
+def texts_of(arguments: Mapping[str, object]) -> tuple[dict[str, str], Held]:
     texts = {name: _text(value) for name, value in arguments.items()}
     return texts, {(name, texts[name]): value for name, value in arguments.items() if not isinstance(value, str)}
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     """Text that reads back as the value, or else a description of it."""
     if isinstance(value, str):
         return value
@@ -36,7 +35,7 @@ def _text(value: Any) -> str:
         return f"<{type(value).__name__}, held in Python>"
 
 
-def _array_text(array: Array) -> str:
+def _array_text(array: np.ndarray) -> str:
     if array.dtype.kind in "iuf" and array.dtype.isnative and array.itemsize <= 8:
         if array.size > LONGEST_PLAIN and (maker := _maker(array.reshape(-1))):
             return f"{describe(array).split()[0]}:{maker}({','.join(map(str, array.shape))})"
@@ -45,7 +44,7 @@ def _array_text(array: Array) -> str:
     return f"<{describe(array)}, held in Python>"
 
 
-def _maker(flat: Array) -> str:
+def _maker(flat: np.ndarray) -> str:
     """The function of `ilref.sim.values` that makes these very bits, if there is one."""
     for name in ("zeros", "ones", "arange"):
         starts = (getattr(np, name)(size, dtype=flat.dtype) for size in (LONGEST_PLAIN, flat.size))

@@ -16,6 +16,7 @@ from ilref.workbench.defaults import default_bindings, default_launch, optional_
 from ilref.workbench.state import Choice
 from ilref.workbench.texts import Held, texts_of
 
+Arguments = dict[str, Any]  # The keywords of `Kernel.run`.
 # Half-typed loops are often endless, so the workbench gives up sooner than `Kernel.run` does.
 MAX_ITERATIONS = 1 << 14
 # These have their own controls, or none.
@@ -35,7 +36,7 @@ class Trial:
         self.result: Result | None = None
         self.diagnostics: list[Diagnostic] = []
         self.fields, self.unused = dict(texts), list[str]()
-        self.arguments: dict[str, Any] = {}
+        self.arguments: Arguments = {}
         self.optional: dict[str, str] = {}
         self.grid: Grid | None = None
         self._held = held
@@ -45,7 +46,8 @@ class Trial:
             in_comments, values = texts_of(arguments_in(source))
             self._held = values | held
             self._gather(self.kernel, in_comments | self.fields)
-            self.result = self.kernel.run(**dict[str, Any](max_iterations=MAX_ITERATIONS) | self.arguments)
+            self.arguments.setdefault("max_iterations", MAX_ITERATIONS)
+            self.result = self.kernel.run(**self.arguments)
             self.diagnostics = list(self.result.warnings)
         except Error as fault:
             # A broken hardware rule is a warning for the assembler, and then an error for the run.
@@ -77,7 +79,7 @@ class Trial:
             if name not in self.unused and name not in self.arguments:
                 self.arguments[name] = self._value_of(name, text)
 
-    def _value_of(self, name: str, text: str) -> Any:
+    def _value_of(self, name: str, text: str) -> object:
         if (name, text) in self._held:
             return self._held[name, text]
         try:

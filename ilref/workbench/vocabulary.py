@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import Any
 
 from ilref.il import grammar
 from ilref.il.mnemonics import find_form
@@ -11,17 +10,18 @@ from ilref.spec import store
 from ilref.spec.entries import KIND_TITLES, page_of, summary_of
 from ilref.spec.store import Record
 from ilref.spec.suffixes import suffixes_of
+from ilref.workbench.protocol import Help, Reply
 
 LONGEST_PREFIX = 400
 Option = dict[str, str]
 
 
-def help_for(record_ids: Iterable[str | None]) -> dict[str, dict[str, Any]]:
+def help_for(record_ids: Iterable[str]) -> dict[str, Help]:
     known = set(store.ids())
-    return {found: _help(store.record(found)) for found in record_ids if found is not None and found in known}
+    return {found: _help(store.record(found)) for found in record_ids if found in known}
 
 
-def _help(record: Record) -> dict[str, Any]:
+def _help(record: Record) -> Help:
     return {
         "name": record["name"],
         "kind": KIND_TITLES[record["kind"]],
@@ -31,7 +31,7 @@ def _help(record: Record) -> dict[str, Any]:
     }
 
 
-def completions(before: str, language: str) -> dict[str, Any]:
+def completions(before: str, language: str) -> Reply:
     """What may be typed after `before`, the start of a line, and the `word` at its end that a choice replaces."""
     word, options = "", list[Option]()
     if ";" not in before and len(before) <= LONGEST_PREFIX:

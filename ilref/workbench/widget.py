@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Collection, Mapping
-from typing import Any
 
 import anywidget
 import traitlets
 
 from ilref.errors import Diagnostic, Error, error
+from ilref.kernel import Kernel
+from ilref.sim.launch import Result
 from ilref.workbench import assets
 from ilref.workbench.bench import Bench
 from ilref.workbench.limits import refusal
+from ilref.workbench.state import Json
 from ilref.workbench.texts import texts_of
 
 _SETTINGS = ("source", "target", "optimize", "skip", "view", "show")
@@ -23,7 +25,7 @@ class Workbench(anywidget.AnyWidget):
     `diagnostics` follow at once. All of them can be observed, and all follow the reader's edits too.
     """
 
-    _esm = assets.widget_module()
+    _esm = assets.script("workbench-widget.js")
     # The state and its reply, for each view of this widget and for a built book.
     _snapshot = traitlets.Dict().tag(sync=True)
 
@@ -35,9 +37,9 @@ class Workbench(anywidget.AnyWidget):
     view = traitlets.Unicode("isa")
     show = traitlets.Unicode("table")
 
-    kernel = traitlets.Any(read_only=True)
+    kernel = traitlets.Instance(Kernel, allow_none=True, read_only=True)
     isa = traitlets.Unicode(read_only=True)
-    result = traitlets.Any(read_only=True)
+    result = traitlets.Instance(Result, allow_none=True, read_only=True)
     diagnostics = traitlets.List(traitlets.Instance(Diagnostic), read_only=True)
 
     def __init__(
@@ -48,22 +50,22 @@ class Workbench(anywidget.AnyWidget):
         skip: Collection[str] = (),
         view: str = "isa",
         show: str = "table",
-        **arguments: Any,
+        **arguments: object,
     ) -> None:
         super().__init__(source=source, target=target, optimize=optimize, skip=list(skip), view=view, show=show)
-        self._bench, self._state = Bench(), dict[str, Any]()
+        self._bench, self._state = Bench(), dict[str, object]()
         self.observe(self._on_change, [*_SETTINGS, "arguments"])
         self.on_msg(self._on_message)
         self._bind(arguments)
 
-    def bind(self, **arguments: Any) -> None:
+    def bind(self, **arguments: object) -> None:
         """Changes some of `arguments`, and runs the kernel again."""
         self._bind({**self.arguments, **arguments})
 
     def __repr__(self) -> str:
         return "\n".join([self.isa.partition("\n\n")[0], *map(str, self.diagnostics)]).strip()
 
-    def _on_change(self, change: Mapping[str, Any]) -> None:
+    def _on_change(self, change: Json) -> None:
         """A change that came from the reader has been built already."""
         if change["name"] == "arguments":
             if self.arguments is not self._bound:
@@ -71,10 +73,10 @@ class Workbench(anywidget.AnyWidget):
         elif self._settings() != _settings_in(self._state):
             self._build()
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in _SETTINGS}
 
-    def _bind(self, arguments: Mapping[str, Any]) -> None:
+    def _bind(self, arguments: Json) -> None:
         texts, self._bench.held = texts_of(arguments)
         self._bench.trial = None  # An array may have changed while its text has not.
         self._state, self._bound = self._state | {"arguments": texts}, arguments
@@ -84,13 +86,13 @@ class Workbench(anywidget.AnyWidget):
         self._state = self._state | self._settings()
         self._publish(self._bench.respond(json.dumps({"action": "build", "state": self._state})), author="")
 
-    def _on_message(self, _widget: object, message: Mapping[str, Any], _buffers: object) -> None:
+    def _on_message(self, _widget: object, message: Mapping[str, str], _buffers: object) -> None:
         """A message with no request asks for the workbench's code."""
-        reply = self._respond(message["request"]) if "request" in message else assets.sources()
+        reply = self._respond(message["request"]) if "request" in message else assets.script("workbench-bundle.js")
         self.send({"id": message["id"], "reply": reply})
-        if isinstance(reply, str) and (request := json.loads(message["request"]))["action"] == "build":
+        if "request" in message and (request := json.loads(message["request"]))["action"] == "build":
             self._state = request["state"]
-            self._bound = {name: self._value_of(name, text) for name, text in self._state["arguments"].items()}
+            self._bound = {name: self._value_of(name, text) for name, text in request["state"]["arguments"].items()}
             self._publish(reply, message["author"])
 
     def _respond(self, request: str) -> str:
@@ -99,7 +101,7 @@ class Workbench(anywidget.AnyWidget):
         except KeyboardInterrupt:  # The view asks nothing more until it has had its answer.
             return refusal(error("stopped", "the kernel was interrupted"))
 
-    def _value_of(self, name: str, text: str) -> Any:
+    def _value_of(self, name: str, text: str) -> object:
         trial = self._bench.trial
         return self._bench.held.get((name, text), trial.arguments.get(name, text) if trial else text)
 
@@ -107,7 +109,7 @@ class Workbench(anywidget.AnyWidget):
         """Observers hear only when every trait is up to date."""
         self._snapshot = {"state": self._state, "reply": reply, "author": author}
         shown = json.loads(reply)
-        trial = self._bench.trial if "source" in shown else None
+        trial = self._bench.trial if "colours" in shown else None
         kernel, result = (trial.kernel, trial.result) if trial else (None, None)
         diagnostics = [Diagnostic(**found) for found in shown["diagnostics"]]
         traits = {"arguments": self._bound, "kernel": kernel, "isa": _isa_of(kernel), "diagnostics": diagnostics}
@@ -116,12 +118,12 @@ class Workbench(anywidget.AnyWidget):
                 self.set_trait(name, value)
 
 
-def _settings_in(state: Mapping[str, Any]) -> dict[str, Any]:
+def _settings_in(state: Json) -> dict[str, object]:
     return {name: state.get(name) for name in _SETTINGS} | {"target": state.get("target") or None}
 
 
-def _isa_of(kernel: Any) -> str:
+def _isa_of(kernel: Kernel | None) -> str:
     try:
-        return str(kernel.isa) if kernel else ""
+        return kernel.isa if kernel else ""
     except Error:
         return ""

@@ -112,7 +112,7 @@ def test_reading_loads_no_editor_and_no_python(page, static):
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
     page.goto(f"{static}reference/instruction/mul.html", wait_until="networkidle")
-    assert fetched and not [name for name in fetched if "pyodide" in name or "workbench-sources" in name]
+    assert fetched and not [name for name in fetched if "pyodide" in name or "workbench-bundle" in name]
 
 
 def test_a_page_from_disk_says_why_it_cannot_run(page, site):

@@ -37,7 +37,7 @@ def test_a_build_gives_the_result_and_isa_lines_that_know_their_il_line(ask):
 
 def test_the_pieces_of_each_line_add_up_to_it(ask):
     source = SQUARE.replace("end", "  end ; née <b> 🙂")
-    assert ["".join(piece[0] for piece in line) for line in ask(state={"source": source})["source"]] == source.split(
+    assert ["".join(piece[0] for piece in line) for line in ask(state={"source": source})["colours"]] == source.split(
         "\n"
     )
 

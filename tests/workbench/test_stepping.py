@@ -5,7 +5,8 @@ ADD, STORE = 8, 11
 
 def debug(ask, source=BRANCH, arguments=None, action="build", **settings):
     state = {"source": source, "arguments": arguments or {}, "view": "debug", "debug": settings}
-    return ask(action=action, state=state)["panel"]
+    panel = ask(action=action, state=state)["panel"]
+    return panel | panel["now"] | panel.get("recording", {})
 
 
 def test_a_run_stops_at_a_breakpoint_inside_the_branch(ask):

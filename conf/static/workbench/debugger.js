@@ -10,7 +10,7 @@ export function debugView(pane, workbench) {
   const set = (changed) => workbench.change({ debug: { ...settings(), move: "", ...changed } });
   let now, recording;
   const goTo = (step) => set({ step: Math.max(0, Math.min(step, now.steps - 1)) });
-  const breakpointsKey = () => (now.inEditor ? "lines" : "isaLines");
+  const breakpointsKey = () => (recording.inEditor ? "lines" : "isaLines");
 
   function toggleBreakpoint(line) {
     const old = settings()[breakpointsKey()];
@@ -38,33 +38,33 @@ export function debugView(pane, workbench) {
   fill(pane, strip, code, body);
 
   function update(panel) {
-    now = panel;
+    now = panel.now;
     // The state follows a run to where it stopped, without asking again.
     Object.assign(settings(), { step: now.step, move: "" });
-    if (panel.counts) {
-      recording = panel;
+    if (panel.recording) {
+      recording = { ...panel.recording, wavefront: panel.note };
       fill(code, panel.rows.length > 0 && listing(panel.rows, workbench.help));
     }
     Object.assign(slider, { max: Math.max(0, now.steps - 1), value: now.step });
     place.textContent = `${Math.min(now.step + 1, now.steps)} / ${now.steps}`;
     if (!item.matches(":focus")) item.value = now.work_item;
-    showLines(now, recording.counts, settings()[breakpointsKey()], code, workbench.editor);
-    fill(body, masks(now, (item) => set({ item })), summary(now, recording), registers(now), traffic(now), lds(now));
+    showLines(now, recording, settings()[breakpointsKey()], code, workbench.editor);
+    fill(body, masks(now, recording.items, (item) => set({ item })), summary(recording), registers(now), traffic(now), lds(now));
   }
-  update.toggleBreakpoint = (line) => now.inEditor && toggleBreakpoint(line);
+  update.toggleBreakpoint = (line) => recording.inEditor && toggleBreakpoint(line);
   return update;
 }
 
 /** Marks the current step, the breakpoints and each line's count, in the editor or else in the view's own listing. */
-function showLines(now, counts, breakpoints, code, editor) {
+function showLines(now, { counts, inEditor }, breakpoints, code, editor) {
   const marks = [
     ...counts.lines.map(({ line, steps, idle }) => ({ line, style: "counted", note: `×${steps}${idle ? `, ${percent(idle)} idle` : ""}` })),
     ...breakpoints.map((line) => ({ line, style: "breakpoint" })),
     ...Array.from({ length: now.last_line - now.line + 1 }, (_, n) => ({ line: now.line + n, style: "current" })),
   ];
-  editor.mark(now.inEditor ? marks : [{ line: now.source_line, style: "current" }]);
+  editor.mark(inEditor ? marks : [{ line: now.source_line, style: "current" }]);
   editor.reveal(now.source_line);
-  if (now.inEditor) return;
+  if (inEditor) return;
   const rows = code.firstChild.children;
   code.querySelectorAll(".current, .breakpoint").forEach((row) => row.classList.remove("current", "breakpoint"));
   for (const { line, style, note } of marks) {
@@ -76,10 +76,10 @@ function showLines(now, counts, breakpoints, code, editor) {
 
 const part = (title, ...content) => el("div.part", el("h4", title), content);
 
-function masks(now, choose) {
+function masks(now, items, choose) {
   const cells = (mask) =>
     [...mask].map((bit, at) => {
-      const item = now.items[at];
+      const item = items[at];
       const style = `${bit === "1" ? "on" : ""}.${item === now.work_item ? "chosen" : ""}`;
       return el(`i.${style}`, { title: `work-item ${item}`, onclick: () => choose(item) });
     });
@@ -116,7 +116,7 @@ function lds({ lds }) {
   return part("LDS, by word", words);
 }
 
-function summary({ wavefront, inEditor }, { counts, stopped }) {
+function summary({ wavefront, inEditor, counts, stopped }) {
   const hint = `Click a ${inEditor ? "line's number" : "line above"}, or press F9, for a breakpoint.`;
   return el("small", `${wavefront}: divergence left ${percent(counts.idle)} idle. ${hint}`, stopped && el("b.advice", stopped));
 }

@@ -1,17 +1,22 @@
 // The CodeMirror editor. Python supplies its colours, completions and diagnostics.
-import * as cm from "../vendor/codemirror.js";
+import { autocompletion } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { setDiagnostics } from "@codemirror/lint";
+import { highlightSelectionMatches, searchKeymap } from "@codemirror/search";
+import { Annotation, StateEffect, StateField } from "@codemirror/state";
+import { Decoration, EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
 
-const fromOutside = cm.Annotation.define();
+const fromOutside = Annotation.define();
 
 /** A set of decorations that follows edits until `set(view, ranges)` replaces it. */
 function layer() {
-  const replace = cm.StateEffect.define();
-  const field = cm.StateField.define({
-    create: () => cm.Decoration.none,
+  const replace = StateEffect.define();
+  const field = StateField.define({
+    create: () => Decoration.none,
     update: (old, { effects, changes }) => effects.find((effect) => effect.is(replace))?.value ?? old.map(changes),
-    provide: (self) => cm.EditorView.decorations.from(self),
+    provide: (self) => EditorView.decorations.from(self),
   });
-  return { field, set: (view, ranges) => view.dispatch({ effects: replace.of(cm.Decoration.set(ranges, true)) }) };
+  return { field, set: (view, ranges) => view.dispatch({ effects: replace.of(Decoration.set(ranges, true)) }) };
 }
 
 export class Editor {
@@ -23,21 +28,21 @@ export class Editor {
   constructor(parent, root, on) {
     const lineAt = (position) => this.view.state.doc.lineAt(position).number;
     const extensions = [
-      cm.lineNumbers({ domEventHandlers: { mousedown: (_, { from }) => on.gutter(lineAt(from)) } }),
-      cm.history(),
-      cm.highlightSelectionMatches({ minSelectionLength: 2 }),
-      cm.keymap.of([...cm.defaultKeymap, ...cm.historyKeymap, ...cm.searchKeymap]),
-      cm.keymap.of([{ key: "F9", run: ({ state }) => on.gutter(lineAt(state.selection.main.head)) }]),
-      cm.autocompletion({ icons: false, override: [(context) => completions(context, on.complete)] }),
-      cm.placeholder("Type or paste IL or an ISA listing, or drop a file here."),
-      cm.EditorView.lineWrapping,
-      cm.EditorView.contentAttributes.of({ "aria-label": "Kernel source" }),
-      cm.EditorView.updateListener.of(({ docChanged, selectionSet, transactions, state }) => {
+      lineNumbers({ domEventHandlers: { mousedown: (_, { from }) => on.gutter(lineAt(from)) } }),
+      history(),
+      highlightSelectionMatches({ minSelectionLength: 2 }),
+      keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap]),
+      keymap.of([{ key: "F9", run: ({ state }) => on.gutter(lineAt(state.selection.main.head)) }]),
+      autocompletion({ icons: false, override: [(context) => completions(context, on.complete)] }),
+      placeholder("Type or paste IL or an ISA listing, or drop a file here."),
+      EditorView.lineWrapping,
+      EditorView.contentAttributes.of({ "aria-label": "Kernel source" }),
+      EditorView.updateListener.of(({ docChanged, selectionSet, transactions, state }) => {
         if (transactions.some((each) => each.annotation(fromOutside))) return;
         if (docChanged) on.edit(state.doc.toString());
         if (selectionSet) on.point(lineAt(state.selection.main.head), true);
       }),
-      cm.EditorView.domEventHandlers({
+      EditorView.domEventHandlers({
         mousemove: (event, view) => void on.point(lineAt(view.posAtCoords(event, false)), false),
         mousedown: ({ target, ctrlKey, metaKey }) => (ctrlKey || metaKey) && on.follow(target.dataset.entry),
         // The workbench opens a dropped file, which may be binary.
@@ -45,7 +50,7 @@ export class Editor {
       }),
       [this.#colours, this.#lit, this.#marks].map(({ field }) => field),
     ];
-    this.view = new cm.EditorView({ parent, root, extensions });
+    this.view = new EditorView({ parent, root, extensions });
   }
 
   get source() {
@@ -66,7 +71,7 @@ export class Editor {
         const from = at;
         at += text.length;
         const attributes = id ? { "data-entry": id } : {};
-        return style && at <= doc.length ? cm.Decoration.mark({ class: style, attributes }).range(from, at) : [];
+        return style && at <= doc.length ? Decoration.mark({ class: style, attributes }).range(from, at) : [];
       });
     });
     this.#colours.set(this.view, ranges);
@@ -80,7 +85,7 @@ export class Editor {
       const length = text.slice(start).match(column ? /^[^\s,]*/ : /^.*/)[0].length;
       return { from: from + start, to: from + start + length, severity, message: `${message}\n${suggestion}`.trim() };
     });
-    this.view.dispatch(cm.setDiagnostics(this.view.state, found));
+    this.view.dispatch(setDiagnostics(this.view.state, found));
   }
 
   light(line) {
@@ -115,7 +120,7 @@ export class Editor {
 
   #styled(marks) {
     return marks.flatMap(({ line, style, note }) => {
-      const decoration = cm.Decoration.line({ class: style, attributes: note ? { "data-note": note } : {} });
+      const decoration = Decoration.line({ class: style, attributes: note ? { "data-note": note } : {} });
       return this.#line(line) ? decoration.range(this.#line(line).from) : [];
     });
   }

@@ -25,7 +25,7 @@ function ir(pane, workbench) {
   const body = el("div");
   fill(pane, el("div.strip", "IR after", stages), body);
   return (panel) => {
-    stages.set(Object.fromEntries(panel.stages.map(([name, note]) => [name, `${name}: ${note}`])), panel.stage);
+    stages.set(Object.fromEntries(Object.entries(panel.stages).map(([name, note]) => [name, `${name}: ${note}`])), panel.stage);
     fill(body, listing(panel.rows, workbench.help));
   };
 }
@@ -37,7 +37,7 @@ function compare(pane, workbench) {
   fill(pane, el("div.strip", "Against", controls), el("div.sides", sides), note);
   return (panel) => {
     controls.set(workbench.menus, workbench.state.other, panel.target);
-    panel.sides.forEach(({ cost, rows }, at) => fill(sides[at], el("p.note", cost), listing(rows, workbench.help)));
+    panel.sides.forEach(({ note, rows }, at) => fill(sides[at], el("p.note", note), listing(rows, workbench.help)));
   };
 }
 

@@ -7,6 +7,7 @@ import { Help } from "./help.js";
 import { inputsPane } from "./inputs.js";
 import { VIEWS } from "./panels.js";
 import { resultsPane } from "./results.js";
+import { sheet } from "./styles.js";
 import { MOST_BYTES, completed, toBase64 } from "./state.js";
 
 const TYPING_PAUSE_MS = 30;
@@ -25,7 +26,7 @@ export class Workbench {
     this.options = options;
     this.host = place.appendChild(el("div.workbench", { data: { lmSuppressShortcuts: true } }));
     const root = this.host.attachShadow({ mode: "open" });
-    root.adoptedStyleSheets = [Workbench.sheet];
+    root.adoptedStyleSheets = [sheet];
     // The keys that are typed here are not the page's or the notebook's shortcuts.
     this.host.addEventListener("keydown", (event) => event.stopPropagation());
     this.frame = root.appendChild(el("div.frame"));
@@ -142,7 +143,7 @@ export class Workbench {
         // A step's reply leaves out what the one before it said, so none may be passed over.
         if (state !== this.state) this.#shownState = null;
       }
-      if (reply.panel && !reply.source) this.#showPanel(reply.view, reply.panel);
+      if (reply.panel && !reply.colours) this.#showPanel(reply.view, reply.panel);
       else this.#show(reply);
       this.#shownState = reply.panel && !reply.panel.message ? this.state : null;
     } finally {
@@ -161,10 +162,10 @@ export class Workbench {
     this.help.learn(reply.help);
     this.menus = reply.menus ?? this.menus;
     if (this.menus) this.#showControls(reply);
-    if (reply.source) {
+    if (reply.colours) {
       this.languageName = reply.language;
       this.language.textContent = reply.language.toUpperCase();
-      this.editor.colour(reply.source);
+      this.editor.colour(reply.colours);
       this.inputs.show(reply);
     }
     this.editor.underline(reply.diagnostics);

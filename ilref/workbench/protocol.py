@@ -1,0 +1,90 @@
+"""What Python tells the page, as JSON. `state.py` has what the page asks, and conf/static/workbench/ reads these."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypedDict
+
+Menus = dict[str, Mapping[str, str] | Sequence[str]]  # For each menu, its values, perhaps with their labels.
+
+
+class Piece(NamedTuple):
+    text: str
+    style: str  # A class, as Pygments abbreviates it.
+    record: str | None = None  # The id of the record that explains it.
+
+
+class Row(TypedDict, total=False):
+    """A line of a listing, or in the Slots view a `bundle` with one of its `cells` for each unit."""
+
+    pieces: list[Piece]
+    line: int  # The line of the source that it came from, or 0.
+    style: str
+    margin: str
+    bundle: str
+    cells: "list[Row | None]"
+
+
+class Output(TypedDict, total=False):
+    """An array as a page of a table, or as a picture."""
+
+    name: str
+    shape: str
+    heads: list[str]
+    rows: list[list[str]]
+    pages: int
+    changed: list[int]  # The cells to mark.
+    width: int
+    height: int
+    pixels: str  # RGBA bytes, in base64.
+    legend: str
+
+
+class Panel(TypedDict, total=False):
+    """One view. A `message` stands in place of all else."""
+
+    message: str
+    rows: list[Row]
+    note: str
+    units: list[str]  # Slots.
+    stages: dict[str, str]  # Passes: a note on each, and the `stage` that is shown.
+    stage: str
+    sides: "list[Panel]"  # Compare: each has rows and a note, and the second is for `target`.
+    target: str
+    figures: Sequence[Mapping[str, object]]  # Analysis.
+    now: Mapping[str, object]  # Debug: `Debugger.state()`, and what else changes at each step.
+    recording: Mapping[str, object]  # Debug: what does not.
+
+
+class Help(TypedDict):
+    name: str
+    kind: str
+    summary: str
+    syntax: list[str]
+    page: str
+
+
+class Field(NamedTuple):
+    name: str
+    text: str
+    is_unused: bool
+
+
+class Reply(TypedDict, total=False):
+    """A request that fails as a whole gets only `diagnostics`."""
+
+    diagnostics: list[dict[str, object]]
+    language: str
+    colours: list[list[Piece]]  # For each line of the source.
+    fields: list[Field]
+    optional: dict[str, str]  # What else may be bound, each with a value to start from.
+    level: str
+    sanitize: bool
+    menus: Menus
+    target: str
+    cost: str
+    view: str
+    panel: Panel
+    results: list[Output]
+    help: dict[str, Help]
+    word: str  # To "complete": the end of the line, which one of the `options` replaces.
+    options: list[dict[str, str]]
+    source: str  # To "open".
