@@ -12,8 +12,7 @@ from ilref.errors import Diagnostic, Error, error
 from ilref.kernel import Kernel, assemble, check, compile
 from ilref.sim.launch import Result
 from ilref.sim.values import format_value, parse_value, parse_values
-
-Example = Mapping[str, Any]
+from ilref.spec.shapes import ExampleRow
 
 
 class Outcome(NamedTuple):
@@ -24,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 def run_example(
-    example: Example, level: str = "il", engine: str | None = None, optimize: bool = True, target: str | None = None
+    example: ExampleRow, level: str = "il", engine: str | None = None, optimize: bool = True, target: str | None = None
 ) -> Outcome:
     """Raises unless the example does what it says: its results, its warnings, or the error that it `fails` with."""
     source, target = example["source"], target or example.get("target")
@@ -81,10 +80,10 @@ def _matching(name: str, result: Mapping[str, Any], expected: Any, tolerance: fl
     raise error("wrong-example", f"{name} is {format_value(actual):.600}, not {format_value(expected):.600}")
 
 
-def runnable_text(example: Example) -> str:
+def runnable_text(example: ExampleRow) -> str:
     """The source, with its launch and bindings in comments that `ilref run` reads."""
     comments = "".join(f"; run: {name}={format_value(value)}\n" for name, value in example.get("run", {}).items())
-    return comments + str(example["source"])
+    return comments + example["source"]
 
 
 def arguments_in(source: str) -> dict[str, Any]:

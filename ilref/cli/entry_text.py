@@ -15,22 +15,23 @@ from ilref.spec.entries import (
     citation,
     operation_of,
 )
-from ilref.spec.suffixes import suffixes_of
+from ilref.spec.kinds import is_opcode
+from ilref.spec.suffixes import DescribedSuffix, suffixes_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Iterator, Mapping
 
 CHIP_KEYS = ("family", "generation", "simds", "wavefront", "mhz", "gigabytes_per_second", "lds_kib", "doubles")
 
 
 def entry_data(entry: Entry) -> dict[str, object]:
-    return entry.record | {"summary": entry.summary, "url": entry.url}
+    return {**entry.record, "url": entry.url}
 
 
 def entry_lines(entry: Entry) -> Iterator[str]:
     record = entry.record
-    facts = (KIND_TITLES[entry.kind], record.get("severity"), availability(record))
+    facts = (KIND_TITLES[entry.kind], str(record.get("severity", "")), availability(record))
     status = STATUS_TITLES[record["status"]] if record.get("status", "runs") != "runs" else ""
     yield f"{paint(entry.name, 'bold')}  {paint(', '.join(filter(None, (*facts, status))), 'dim')}"
     yield from [*wrapped(entry.summary, "  "), ""]
@@ -39,13 +40,13 @@ def entry_lines(entry: Entry) -> Iterator[str]:
     yield from _section(
         "Operands", table([(o["name"], o["type"], o.get("doc", "")) for o in record.get("operands", ())])
     )
-    yield from _section("Suffixes", table([(suffix["form"], _suffix_text(suffix)) for suffix in suffixes_of(record)]))
+    yield from _section("Suffixes", table([(suffix.form, _suffix_text(suffix)) for suffix in suffixes_of(record)]))
     yield from _section("Values", table([(value["name"], value.get("doc", "")) for value in record.get("values", ())]))
     yield from _section("Pitfalls", _bullets(record.get("pitfalls", ())))
     yield from _section("Operation", _operation(entry))
     yield from _section("Encoding", table(_encodings(entry)))
     if entry.kind == "chip":
-        yield from _section("Figures", table([(key.replace("_", " "), str(record[key])) for key in CHIP_KEYS]))
+        yield from _section("Figures", table([(key.replace("_", " "), str(record.get(key))) for key in CHIP_KEYS]))
     # A diagnostic's examples are a pair: the mistake and its cure.
     for example in entry.examples[: None if entry.kind == "diagnostic" else 1]:
         yield from _section(f"Example: {example.title}".removesuffix(": "), _example(example))
@@ -63,21 +64,21 @@ def _bullets(notes: Iterable[str]) -> Iterator[str]:
     return (line for note in notes for line in wrapped(note, "  - "))
 
 
-def _suffix_text(suffix: dict[str, str]) -> str:
-    choices = [f"{choice} (default)" if choice == suffix["default"] else choice for choice in suffix["choices"]]
-    return f"{suffix['meaning']} One of: {', '.join(choices)}." if choices else suffix["meaning"]
+def _suffix_text(suffix: DescribedSuffix) -> str:
+    choices = [f"{choice} (default)" if choice == suffix.default else choice for choice in suffix.choices]
+    return f"{suffix.meaning} One of: {', '.join(choices)}." if choices else suffix.meaning
 
 
 def _operation(entry: Entry) -> Iterator[str]:
     """An ISA opcode has no table of operands, so its sources are named here."""
     lines = operation_of(entry.record).splitlines()
-    if lines and entry.kind == "isa" and (sources := entry.record.get("sources")):
+    if lines and is_opcode(entry.record) and (sources := entry.record.get("sources")):
         yield paint(f"  # Takes {', '.join(f'{name}: {kind}' for name, kind in sources.items())}", "dim")
     yield from (f"  {line}" for line in lines)
 
 
 def _encodings(entry: Entry) -> list[tuple[str, str]]:
-    if entry.kind != "isa":
+    if not is_opcode(entry.record):
         return []
     slots = entry.record.get("slots", {})
     return [
@@ -88,13 +89,18 @@ def _encodings(entry: Entry) -> list[tuple[str, str]]:
 
 def _example(example: Example) -> Iterator[str]:
     yield from listing(example.source, "  ")
-    for word, key in (("with", "run"), ("gives", "expect")):
-        for number, (name, value) in enumerate(example.record.get(key, {}).items()):
-            yield f"  {paint('' if number else word, 'dim')}{' ' * (7 if number else 7 - len(word))}{name} = {value}"
+    yield from _assignments("with", example.record.get("run", {}))
+    yield from _assignments("gives", example.record.get("expect", {}))
     if "fails" in example.record:
         yield f"  {paint('fails with', 'dim')} {example.record['fails']}"
     yield ""
     yield from prose(example.note)
+
+
+def _assignments(label: str, values: Mapping[str, object]) -> Iterator[str]:
+    for name, value in values.items():
+        yield f"  {paint(label, 'dim')}{' ' * (7 - len(label))}{name} = {value}"
+        label = ""
 
 
 def _closing_facts(entry: Entry) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Gathers a kernel's declarations, and checks that everything it uses has one."""
 
+from collections.abc import Sequence
 from math import prod
 
 from ilref.il import grammar
@@ -164,7 +165,7 @@ class _Table:
             self.report.warning(statement, "cb-past-size", message, "it reads whatever is bound there", column)
 
     def _memory(self, statement: Statement, form: Form) -> None:
-        needs = form.rules["needs"]
+        needs: Sequence[str] = form.rules["needs"]
         if "uav" in statement.suffixes:
             needs = _UAVS
         elif "arena" in statement.suffixes:

@@ -38,8 +38,10 @@ def _known_bits(form: Form) -> int:
     places = [suffix.bits for suffix in form.suffixes.values() if suffix.word == "opcode"]
     places += [(suffix.option_bit,) * 2 for suffix in form.suffixes.values() if suffix.option]
     places += [number.bits for number in form.numbers if number.bits]
-    places += [form.rules["unused_bits"]] if "unused_bits" in form.rules else []  # AMD's tools leave rubbish there.
-    places += [(16, 29)] * tokens.has_count_in_opcode(form)
+    if unused := form.rules.get("unused_bits"):  # AMD's tools leave rubbish there.
+        places.append((unused[0], unused[1]))
+    if tokens.has_count_in_opcode(form):
+        places.append((16, 29))
     for low, high in places:
         known |= (2 << high) - (1 << low)
     return known

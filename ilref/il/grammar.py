@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from ilref.il.syntax import Statement, SuffixValue
-from ilref.spec.store import Record, records
+from ilref.spec import shapes
+from ilref.spec.shapes import Instruction, InstructionRules, OperandRow, Stage, SuffixRow, from_table
+from ilref.spec.store import records
 
 LANES = "xyzw"
 BOUNDARIES = ("func", "endfunc", "endmain", "end")  # No block or macro reaches across one of these.
@@ -32,7 +34,7 @@ class Suffix:
     default: SuffixValue | None = None
     needs: str = ""  # Another suffix, without which this one means nothing.
     since: str = ""
-    stages: tuple[str, ...] = ()
+    stages: tuple[Stage, ...] = ()
     # Choices.
     values: tuple[str, ...] = ()
     synonyms: dict[str, str] = field(default_factory=dict)  # Other spellings of the values.
@@ -80,27 +82,15 @@ class Number:
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """How one instruction is written. `rules` may have these keys:
+    """How one instruction is written."""
 
-    spellings: its mnemonics, the usual one first
-    closed_by, inside: the line that ends its block; the ends of the blocks in which it may stand
-    calls: its number is the label of a function
-    declares, needs, excludes: the kind of memory that it declares; declarations that it needs one of, or cannot have
-    registers, bare_size: the registers that it can declare; the operand that a bare number stands for
-    most: a limit on the product of its numbers
-    masks: the write masks that the guide allows
-    detached, needs_suffix: its suffixes follow a space, joined by this text; it must have at least one
-    ext_sources: how many more sources `_ext` brings
-    unused_bits: bits of the opcode word that mean nothing
-    """
-
-    record: Record
+    record: Instruction
     mnemonic: str
-    dsts: tuple[Record, ...]
-    srcs: tuple[Record, ...]
+    dsts: tuple[OperandRow, ...]
+    srcs: tuple[OperandRow, ...]
     suffixes: dict[str, Suffix]
     numbers: tuple[Number, ...]
-    rules: Record
+    rules: InstructionRules
     is_declaration: bool
 
     @property
@@ -109,12 +99,12 @@ class Form:
         return any((self.dsts, self.srcs, self.suffixes, self.numbers)) or self.record["status"] != "name-only"
 
     def source_count(self, suffixes: dict[str, SuffixValue]) -> int:
-        return len(self.srcs) + (int(self.rules["ext_sources"]) if "ext" in suffixes else 0)
+        return len(self.srcs) + (self.rules["ext_sources"] if "ext" in suffixes else 0)
 
 
 @dataclass(frozen=True)
 class Register:
-    record: Record = field(repr=False)
+    record: shapes.Register = field(repr=False)
     spellings: tuple[str, ...]
     writable: bool = False
     indexes: tuple[int, int] = (0, 0)  # The fewest and most pairs of brackets.
@@ -143,23 +133,20 @@ def stem(spelling: str) -> str:
     return spelling.rstrip("#0")
 
 
-def _frozen(table: Record) -> Record:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
+def _suffix(row: SuffixRow) -> Suffix:
+    spelling = row.get("spelling", row["name"])
+    known: dict[str, object] = {"spelling": spelling}
+    if "values" not in row:
+        known["modifier"] = modifier = row.get("modifier", f"_{spelling or row['name']}")
+        if row["type"] == "choice":
+            choices = records("modifier")[modifier]["values"]
+            known["values"] = [choice["name"] for choice in choices]
+            known["synonyms"] = {word: choice["name"] for choice in choices for word in choice.get("spellings", ())}
+    return from_table(Suffix, {**known, **row})
 
 
-def _suffix(entry: Record) -> Suffix:
-    known = {"spelling": entry["name"]} | entry
-    if "values" not in known:
-        known.setdefault("modifier", f"_{known['spelling'] or known['name']}")
-    if known["type"] == "choice" and "values" not in known:
-        modifier = records("modifier")[known["modifier"]]
-        known["values"] = [value["name"] for value in modifier["values"]]
-        known["synonyms"] = {word: value["name"] for value in modifier["values"] for word in value.get("spellings", ())}
-    return Suffix(**_frozen(known))
-
-
-def _spellings(record: Record) -> list[str]:
-    return list(record.get("rules", {}).get("spellings", [record["name"]]))
+def _spellings(record: Instruction | shapes.Register) -> list[str]:
+    return record["rules"].get("spellings", [record["name"]]) if "rules" in record else [record["name"]]
 
 
 @cache
@@ -177,7 +164,7 @@ def form(name: str) -> Form:
         dsts=dsts,
         srcs=srcs,
         suffixes={suffix.name: suffix for suffix in suffixes},
-        numbers=tuple(Number(**_frozen(entry)) for entry in record.get("numbers", ())),
+        numbers=tuple(from_table(Number, entry) for entry in record.get("numbers", ())),
         rules=record.get("rules", {}),
         is_declaration=is_declaration,
     )
@@ -190,7 +177,7 @@ def form_of(statement: Statement) -> Form:
 @cache
 def register(name: str) -> Register:
     record = records("register")[name]
-    return Register(record, **_frozen({"spellings": [name]} | record.get("rules", {})))
+    return from_table(Register, {"record": record, "spellings": [name], **record.get("rules", {})})
 
 
 @cache

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ilref.errors import Diagnostic
 from ilref.spec.chips import Chip
-from ilref.spec.store import Record
+from ilref.spec.shapes import Instruction
 
 # True for a bare suffix, else its argument, or a tuple of several. Words are in lower case.
 SuffixValue = bool | int | float | str | tuple[int | float | str, ...]
@@ -36,7 +36,7 @@ class Operand:
 
 @dataclass(slots=True)
 class Statement:
-    record: Record
+    record: Instruction
     # By name, without the underscore: {"zeroop": "infinity", "sat": True, "scale": "d2", "id": 1}.
     suffixes: dict[str, SuffixValue] = field(default_factory=dict)
     dsts: tuple[Operand, ...] = ()
@@ -49,7 +49,7 @@ class Statement:
 
     @property
     def name(self) -> str:
-        return str(self.record["name"])
+        return self.record["name"]
 
 
 @dataclass(slots=True)

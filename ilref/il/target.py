@@ -1,5 +1,6 @@
 """Checks a kernel against its stage and chip, and chooses a chip where none is named."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ilref.il import grammar
@@ -7,7 +8,7 @@ from ilref.il.macros import registers_of, whole
 from ilref.il.report import Report
 from ilref.il.syntax import Statement
 from ilref.spec.chips import PREFERRED, Chip, chip, chips
-from ilref.spec.store import Record
+from ilref.spec.shapes import Record, Stage
 
 _STAGE_NAMES = {"vs": "vertex", "ps": "pixel", "gs": "geometry", "cs": "compute", "hs": "hull", "ds": "domain"}
 _STAGE_SINCE = {"cs": "r700", "hs": "evergreen", "ds": "evergreen"}
@@ -18,26 +19,38 @@ class _Feature:
     """Something that only some chips or stages have, and where the kernel first uses it."""
 
     name: str
-    record: Record
     line: int
-    column: int
+    column: int = 0
+    since: str = "r600"
+    until: str = "si"
+    needs_doubles: bool = False
+    stages: Sequence[Stage] = ()
+
+    def is_on(self, target: Chip) -> bool:
+        return target.is_within(self.since, self.until) and (target.doubles or not self.needs_doubles)
+
+
+def _feature_of(record: Record, line: int, column: int) -> _Feature:
+    since, until = record.get("since", "r600"), record.get("until", "si")
+    return _Feature(
+        f"`{record['name']}`", line, column, since, until, record.get("needs_doubles", False), record.get("stages", ())
+    )
 
 
 def check_target(statements: list[Statement], stage: str, stage_line: int, named: Chip | None, report: Report) -> Chip:
     features = _features(statements)
     if stage in _STAGE_SINCE:
-        record = {"kind": "stage", "since": _STAGE_SINCE[stage]}
-        features.append(_Feature(f"{_STAGE_NAMES[stage]} kernels", record, stage_line, 0))
-    target = named or min(map(chip, PREFERRED), key=lambda each: sum(not each.has(f.record) for f in features))
+        features.append(_Feature(f"{_STAGE_NAMES[stage]} kernels", stage_line, since=_STAGE_SINCE[stage]))
+    target = named or min(map(chip, PREFERRED), key=lambda each: sum(not feature.is_on(each) for feature in features))
     for feature in features:
-        stages = feature.record.get("stages")
+        stages = feature.stages
         if stage and stages and stage not in stages:
             *others, last = (_STAGE_NAMES[each] for each in stages)
             kinds = f"{', '.join(others)} and {last}" if others else last
             message = f"{feature.name} is for {kinds} kernels, and this is a {_STAGE_NAMES[stage]} kernel"
             hint = f"a {_STAGE_NAMES[stages[0]]} kernel starts with `il_{stages[0]}_2_0`"
             report.error_at(feature.line, feature.column, "wrong-stage", message, hint)
-        elif not target.has(feature.record):
+        elif not feature.is_on(target):
             hint = "" if named else "no chip has everything that this kernel uses"
             report.error_at(feature.line, feature.column, "wrong-chip", _why_not(feature, target), hint)
     return target
@@ -48,16 +61,16 @@ def _features(statements: list[Statement]) -> list[_Feature]:
     for statement in statements:
         name, line = statement.record["name"], statement.line
         if (name, "") not in found:
-            found[name, ""] = _Feature(f"`{name}`", statement.record, line, statement.column)
+            found[name, ""] = _feature_of(statement.record, line, statement.column)
         for key in statement.suffixes:
             if (name, key) not in found:
                 suffix = grammar.form(name).suffixes[key]
-                record = {"kind": "modifier", "since": suffix.since or "r600", "stages": suffix.stages}
-                found[name, key] = _Feature(f"`{name}` with `_{suffix.spelling}`", record, line, statement.column)
+                title, since = f"`{name}` with `_{suffix.spelling}`", suffix.since or "r600"
+                found[name, key] = _Feature(title, line, statement.column, since, stages=suffix.stages)
         for operand, column in registers_of(statement):
             if ("", operand.register) not in found:
                 record = grammar.register(operand.register).record
-                found["", operand.register] = _Feature(f"`{operand.register}`", record, line, column)
+                found["", operand.register] = _feature_of(record, line, column)
     return [*found.values(), *_second_uav(statements)]
 
 
@@ -65,14 +78,13 @@ def _second_uav(statements: list[Statement]) -> list[_Feature]:
     """R700 has only one."""
     uavs = [statement for statement in statements if grammar.form_of(statement).rules.get("declares") == "uav"]
     further = [uav for uav in uavs if not uav.faulty and whole(uav, "id") != whole(uavs[0], "id")]
-    record = {"kind": "instruction", "since": "evergreen"}
-    return [_Feature("a second UAV", record, uav.line, uav.column) for uav in further[:1]]
+    return [_Feature("a second UAV", uav.line, uav.column, since="evergreen") for uav in further[:1]]
 
 
 def _why_not(feature: _Feature, target: Chip) -> str:
-    having = [each for each in chips().values() if each.has(feature.record)]
+    having = [each for each in chips().values() if feature.is_on(each)]
     order = list(chips().values())
-    if target.has(feature.record | {"needs_doubles": False}):
+    if target.is_within(feature.since, feature.until):
         reason = f"it needs a chip with double precision ({', '.join(each.name for each in having)})"
     elif not having:
         reason = "no chip that ilref knows has it"

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from docutils import nodes
 from docutils.parsers.rst import directives
@@ -16,6 +16,7 @@ from ilref.manual.lexers import ILLexer, ISALexer
 from ilref.manual.markup import LANGUAGE_OF_ALIAS, Page
 from ilref.manual.shown import show
 from ilref.spec import names
+from ilref.spec.shapes import ExampleRow
 
 logger = logging.getLogger(__name__)
 
@@ -43,19 +44,20 @@ class EntryRole(ReferenceRole):
         return [kind(self.rawtext, self.title, ilref_entry=found)], []
 
 
-def _table(text: str) -> dict[str, Any]:
+def _table(text: str) -> dict[str, object]:
     """An option that is written as the inside of a TOML inline table."""
-    table: dict[str, Any] = tomllib.loads(f"table = {{ {' '.join(text.splitlines())} }}")["table"]
+    table: dict[str, object] = tomllib.loads(f"table = {{ {' '.join(text.splitlines())} }}")["table"]
     return table
 
 
-def _expected(text: str) -> dict[str, str]:
+def _expected(text: str) -> dict[str, object]:
     """MyST does not let an option start with a quotation mark, so `o0.xy` is written bare, as a dotted key."""
-    expected: dict[str, str] = {}
+    expected: dict[str, object] = {}
     for name, value in _table(text).items():
-        expected |= (
-            {f"{name}.{lanes}": cut for lanes, cut in value.items()} if isinstance(value, dict) else {name: value}
-        )
+        if isinstance(value, dict):
+            expected |= {f"{name}.{lanes}": cut for lanes, cut in value.items()}
+        else:
+            expected[name] = value
     return expected
 
 
@@ -65,7 +67,7 @@ class ExampleDirective(SphinxDirective):
     has_content = True
     optional_arguments = 1
     final_argument_whitespace = True
-    option_spec: ClassVar[dict[str, Callable[[str], Any]]] = {
+    option_spec: ClassVar[dict[str, Callable[[str], object]]] = {
         "run": _table,
         "expect": _expected,
         "tolerance": float,
@@ -78,8 +80,8 @@ class ExampleDirective(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         self.assert_has_content()
-        example = {key: value for key, value in self.options.items() if key != "no-optimize"}
-        example |= {"title": " ".join(self.arguments), "source": "\n".join(self.content) + "\n"}
+        example: ExampleRow = {"title": " ".join(self.arguments), "source": "\n".join(self.content) + "\n"}
+        example.update(self.options)
         try:
             shown = show(example, optimize="no-optimize" not in self.options)
         except Error as fault:

@@ -74,10 +74,10 @@ TITLES = {
 
 def group_of(record: Record) -> str:
     if record["kind"] == "instruction":
-        return str(record["family"])
+        return record["family"]
     detail = record.get("field") or record.get("severity") or record.get("class")
     key = f"{record['kind']}/{detail}"
-    return key if key in TITLES else str(record["kind"])
+    return key if key in TITLES else record["kind"]
 
 
 def title_of(group: str) -> str:

@@ -87,7 +87,7 @@ class Page:
         if record_id is None or record_id == self.subject:
             return Markup(f'<span class="{style}">{escape(content)}</span>') if style else escape(content)
         address = "" if self.root is None else f' href="{escape(self.url(record_id))}"'
-        title = f' title="{escape(entries.summary_of(store.record(record_id)))}"' if self.titles else ""
+        title = f' title="{escape(store.record(record_id)["summary"])}"' if self.titles else ""
         return Markup(f'<a class="{f"entry {style}".strip()}"{address}{title}>{escape(content)}</a>')
 
     def entry(self, record_id: str) -> Markup:

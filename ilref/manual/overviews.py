@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from typing import Literal
 
 from docutils import nodes
 from sphinx.util.docutils import SphinxDirective
@@ -85,7 +86,7 @@ def _coverage(_docname: str) -> Context:
     return {"tables": tables, "columns": ("entries", *STATUSES, "examples", *EVIDENCE)}
 
 
-def _notes(key: str) -> Callable[[str], Context]:
+def _notes(key: Literal["errata", "unsettled"]) -> Callable[[str], Context]:
     def gather(_docname: str) -> Context:
         """A note that a family shares is listed once, under all of its members."""
         notes: dict[str, list[str]] = {}

@@ -21,7 +21,7 @@ from ilref.manual.markup import named_in_prose
 from ilref.manual.overviews import OverviewDirective
 from ilref.manual.showcase import Showcase, showcase
 from ilref.spec import names, prose, search, validate
-from ilref.spec.entries import page_of, summary_of
+from ilref.spec.entries import page_of
 
 logger = logging.getLogger(__name__)
 # In these parts of the book a word in backticks is seldom IL, so only the `il` role makes a link.
@@ -60,7 +60,7 @@ class Site:
         for record in progress.counted("Writing entries", self.records, len(self.records)):
             name = page_of(record["id"])
             body, contents = entry_body(page_for(app.config, name, record["id"]), record, shown)
-            context = {"title": record["name"], "summary": summary_of(record), "record": record}
+            context = {"title": record["name"], "summary": record["summary"], "record": record}
             yield name, context | {"body": body, "toc": contents, "display_toc": True}, "page.html"
 
     def finish(self, app: Sphinx, failure: Exception | None) -> None:

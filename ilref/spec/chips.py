@@ -1,10 +1,12 @@
 """The chips that a kernel can target, and what each of them has."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 
 from ilref.errors import error
-from ilref.spec.store import Record, records
+from ilref.spec.kinds import is_opcode
+from ilref.spec.shapes import Record, from_table
+from ilref.spec.store import records
 
 # The values of a record's `since` and `until`, oldest first.
 GENERATIONS = ("r600", "rv670", "r700", "evergreen", "cayman", "si")
@@ -33,17 +35,19 @@ class Chip:
         """Whether the chip has an IL instruction, register or modifier, or an ISA opcode."""
         if record.get("needs_doubles") and not self.doubles:
             return False
-        if record["kind"] == "isa":
+        if is_opcode(record):
             # There is no GCN back end; IL for those chips runs on the operations of all the others.
             return self.family == "gcn" or self.family in record["numbers"]
-        first, last = (GENERATIONS.index(record.get(*key)) for key in (("since", "r600"), ("until", "si")))
-        return first <= GENERATIONS.index(self.generation) <= last
+        return self.is_within(record.get("since", "r600"), record.get("until", "si"))
+
+    def is_within(self, since: str, until: str = "si") -> bool:
+        return GENERATIONS.index(since) <= GENERATIONS.index(self.generation) <= GENERATIONS.index(until)
 
 
 @cache
 def chips() -> dict[str, Chip]:
     """Every chip by name, oldest first."""
-    found = [Chip(**{field.name: row[field.name] for field in fields(Chip)}) for row in records("chip").values()]
+    found = [from_table(Chip, record) for record in records("chip").values()]
     return {c.name: c for c in sorted(found, key=lambda c: (GENERATIONS.index(c.generation), c.simds * c.lanes))}
 
 

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 from ilref.errors import error
 from ilref.spec import names, store
-from ilref.spec.store import Record
+from ilref.spec.kinds import KINDS, is_opcode, is_section
 
-KIND_TITLES = {
-    "instruction": "IL instruction",
-    "register": "IL register",
-    "modifier": "IL modifier",
-    "isa": "ISA opcode",
-    "field": "ISA listing field",
-    "diagnostic": "Diagnostic",
-    "chip": "Chip",
-    "guide": "Guide",
-    "tutorial": "Tutorial",
-}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ilref.spec.shapes import Evidence, ExampleRow, Record
+
+KIND_TITLES = {name: kind.title for name, kind in KINDS.items() if kind.language}
+KIND_TITLES |= {"guide": "Guide", "tutorial": "Tutorial"}
 STATUS_TITLES = {"runs": "runs", "checks": "checked but not run", "name-only": "known by name only"}
 SLOT_TITLES = {
     "any": "any one of x, y, z, w and t",
@@ -32,7 +27,7 @@ LANGUAGE_TITLES = {"cuda": "CUDA", "opencl": "OpenCL", "hlsl": "HLSL", "glsl": "
 class Example:
     """A whole program. `record` is its table in the TOML file, with the bindings and the expected result."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: ExampleRow) -> None:
         self.record = record
         self.title: str = record.get("title", "")
         self.source: str = record["source"]
@@ -49,10 +44,10 @@ class Entry:
         self.record = record
         self.name: str = record["name"]
         self.kind: str = record["kind"]
-        self.summary = summary_of(record)
+        self.summary = record["summary"]
         self.description: str = record.get("description", "").strip()
         self.examples = [Example(example) for example in record.get("examples", ())]
-        self.url: str = record.get("url") or f"{page_of(record['id'])}.html"
+        self.url: str = record["url"] if is_section(record) else f"{page_of(record['id'])}.html"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entry) and self.url == other.url
@@ -64,12 +59,6 @@ class Entry:
         return f"<{self.kind} {self.name}: {self.summary}>"
 
 
-def summary_of(record: Record) -> str:
-    if record["kind"] == "chip" and "summary" not in record:
-        return f"The chip of the {record['board']}, with {record['simds']} SIMDs at {record['mhz']} MHz."
-    return str(record.get("summary", ""))
-
-
 def page_of(record_id: str) -> str:
     """A record's page in the manual, without `.html`. Some hosts hide files that start with an underscore."""
     kind, _, name = record_id.partition("/")
@@ -78,15 +67,19 @@ def page_of(record_id: str) -> str:
 
 
 _GENERATION_NAMES = {
-    **{"r600": "R600", "rv670": "RV670", "r700": "R700"},
-    **{"evergreen": "Evergreen", "cayman": "Cayman", "si": "Southern Islands"},
+    "r600": "R600",
+    "rv670": "RV670",
+    "r700": "R700",
+    "evergreen": "Evergreen",
+    "cayman": "Cayman",
+    "si": "Southern Islands",
 }
 
 
 def availability(record: Record) -> str:
     """Which chips have it, in a few words; nothing if all do."""
-    since, until = (_GENERATION_NAMES.get(record.get(key, "")) for key in ("since", "until"))
-    if record["kind"] == "isa":
+    since, until = (_GENERATION_NAMES.get(name) for name in (record.get("since", ""), record.get("until", "")))
+    if is_opcode(record):
         span = ", ".join(_GENERATION_NAMES[family] for family in record["numbers"])
     elif since and until:
         span = since if since == until else f"{since} to {until}"
@@ -103,7 +96,7 @@ def operation_of(record: Record) -> str:
     return parameters + record["operation"] if "operation" in record else ""
 
 
-def citation(evidence: Record) -> str:
+def citation(evidence: Evidence) -> str:
     """Where one piece of evidence comes from, as in `IL guide, page 285`."""
     page = f"page {evidence['page']}" if "page" in evidence else ""
     return ", ".join(filter(None, (evidence.get("source"), page)))

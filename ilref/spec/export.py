@@ -1,22 +1,15 @@
 """The whole spec as one JSON document, for editors and other tools."""
 
-import json
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
 
 from ilref.spec import store
+from ilref.spec.schema import schema
 
 # Goes up when a key changes its meaning or is removed.
 FORMAT_VERSION = 1
 
 
-def schema() -> dict[str, Any]:
-    found: dict[str, Any] = json.loads(Path(store.PACKAGE, "schema.json").read_text(encoding="utf-8"))
-    return found
-
-
-def export() -> dict[str, Any]:
+def export() -> dict[str, object]:
     """`records` have their shared parts folded in, and each of them follows `schema`."""
     return {
         "format": "ilref-spec",

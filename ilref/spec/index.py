@@ -11,14 +11,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import snowballstemmer
 
 from ilref.spec import names
 from ilref.spec.entries import KIND_TITLES, Entry
+from ilref.spec.kinds import KINDS, is_section
 from ilref.spec.prose import sections
-from ilref.spec.search import PIECE, identifiers, parts
+from ilref.spec.search import PIECE, Index, identifiers, parts
 from ilref.spec.store import Record
 
 # How much one mention counts, by where it stands.
@@ -31,7 +31,7 @@ DILUTION = 0.5
 ARTICLES = ("a", "an", "the")
 TYPICAL_WORDS = 80
 # A reader who does not say otherwise wants IL that runs.
-KIND_PRIOR = {"isa": 0.78, "field": 0.85, "diagnostic": 0.68, "guide": 0.78, "tutorial": 0.78, "chip": 0.8}
+KIND_PRIOR = {name: kind.prior for name, kind in KINDS.items()} | {"guide": 0.78, "tutorial": 0.78}
 STATUS_PRIOR = {"checks": 0.75, "name-only": 0.6}
 # These families repeat the ordinary operations, and a reader who wants them says so.
 FAMILY_PRIOR = {"atomic": 0.85, "double": 0.92, "int64": 0.92}
@@ -40,11 +40,7 @@ CITATION_BONUS, USE_BONUS = 0.05, 0.015
 _stem = cache(snowballstemmer.stemmer("english").stemWord)
 
 
-def build_index() -> dict[str, Any]:
-    """`documents` are rows of name, kind, summary, address, and a record id or the title of the section's page.
-
-    `forms` takes a word to its term, and `terms` takes a term or a pair of terms to `[document, weight, ...]`.
-    """
+def build_index() -> Index:
     thesaurus = tomllib.loads(Path(__file__).with_name("thesaurus.toml").read_text(encoding="utf-8"))
     stop = set(thesaurus["stop"].split())
     records = [*names.entry_records(), *sections()]
@@ -78,22 +74,22 @@ def build_index() -> dict[str, Any]:
 
 def _row(record: Record) -> list[str]:
     entry = Entry(record)
-    return [entry.name, entry.kind, entry.summary, entry.url, record.get("id") or record["page"]]
+    return [entry.name, entry.kind, entry.summary, entry.url, record["page"] if is_section(record) else record["id"]]
 
 
 def _fields(record: Record) -> Iterator[tuple[str, float]]:
     """Each piece of a record's text, with the strength of a mention there."""
-    if "id" in record:
+    if is_section(record):
+        yield record["name"], TERM
+        yield record["page"], TEXT
+    else:
         yield record["name"], NAME
         yield _untyped_name(record), NAME
         # A modifier's other names are its siblings and values, which are often everyday words.
         strength = SUMMARY if record["kind"] == "modifier" else TERM
         yield from ((name, strength) for name in names.other_names(record) if name != record.get("enum"))
         yield record.get("enum", "").removeprefix("IL_OP_").removeprefix("IL_REGTYPE_").removeprefix("IL_"), SUMMARY
-        yield Entry(record).summary, SUMMARY
-    else:
-        yield record["name"], TERM
-        yield record["page"], TEXT
+        yield record["summary"], SUMMARY
     yield from ((keyword, KEYWORD) for keyword in record.get("keywords", ()))
     yield from ((text, KEYWORD) for text in dict.fromkeys(record.get("equivalents", {}).values()))
     yield record.get("family", ""), 2 * TEXT
@@ -109,7 +105,7 @@ def _untyped_name(record: Record) -> str:
     """`xor` for `ixor`: the name without its type letter, if that is a word which the record itself uses."""
     letter, rest = record["name"][0], record["name"][1:]
     words = identifiers(" ".join([record.get("summary", ""), *record.get("keywords", ())]))
-    return str(rest) if letter in "iu" and rest in words else ""
+    return rest if letter in "iu" and rest in words else ""
 
 
 def _mentions(record: Record, forms: dict[str, str], stop: set[str]) -> dict[str, float]:
@@ -160,7 +156,7 @@ def _priors(records: list[Record]) -> list[float]:
     sources = (example["source"] for record in records for example in record.get("examples", ()))
     used = Counter(word for source in sources for word in set(re.findall(r"^ *([a-z0-9]+)", source, re.MULTILINE)))
     return [
-        KIND_PRIOR.get(record["kind"], 1.0)
+        KIND_PRIOR[record["kind"]]
         * STATUS_PRIOR.get(record.get("status", ""), 1.0)
         * FAMILY_PRIOR.get(record.get("family", ""), 1.0)
         * (1 + CITATION_BONUS * math.log1p(cited[record.get("id", "")]))
@@ -180,7 +176,7 @@ def _definitions(records: list[Record], forms: dict[str, str], stop: set[str]) -
     """The glossary's sections, by the terms of their headings, written apart or as one word."""
     found = {}
     for number, record in enumerate(records):
-        if record.get("page") == "Glossary":
+        if is_section(record) and record["page"] == "Glossary":
             words = [word for word in identifiers(record["name"]) if word not in stop]
             for spelling in (words, ["".join(words)]):
                 found[" ".join(forms.get(word, word) for word in spelling)] = number

@@ -8,21 +8,13 @@ from __future__ import annotations
 import sys
 
 from ilref.spec import store
+from ilref.spec.kinds import KINDS, has_rules, is_opcode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ilref.spec.store import Record
+    from ilref.spec.shapes import Record, SuffixRow
 
-# Where two records answer to one name, the earlier kind wins.
-LANGUAGE_OF_KIND = {
-    "instruction": "il",
-    "register": "il",
-    "modifier": "il",
-    "isa": "isa",
-    "field": "isa",
-    "diagnostic": "il",
-    "chip": "il",
-}
+LANGUAGE_OF_KIND = {name: kind.language for name, kind in KINDS.items() if kind.language}
 LONGEST_LINE = 200
 DIGITS = "0123456789"
 RESULT_SUFFIXES = ("sat", "x2", "x4", "x8", "d2", "d4", "d8", "prec")
@@ -141,20 +133,18 @@ def _build_tables() -> dict[str, dict[str, str]]:
         for record in records:
             for name in spellings(record):
                 built[LANGUAGE_OF_KIND[record["kind"]]].setdefault(name.lower(), record["id"])
-    printed = {
-        name.lower() for r in records if r["kind"] in ("isa", "field") for name in (r["name"], r.get("listing", ""))
-    }
+    listed = {record["listing"]: record["id"] for record in store.records("isa").values() if "listing" in record}
+    printed = {name.lower() for name in (*store.records("isa"), *store.records("field"), *listed)}
     built["always_il"] = {
         name: found for name, found in built["il"].items() if name in built["isa"] and name not in printed
     }
-    listed = {record["listing"]: record["id"] for record in records if "listing" in record}
     built["mixed_case"] = {name: found for name, found in listed.items() if not name.isupper()}
     source_modifiers = {word for record in store.records("modifier").values() for word in _name_words(record)}
     for record in records:
         loose = [name.strip("_#").lower() for name in (record["name"], *other_names(record))]
         if "token" in record:
             loose += [str(record["token"]), hex(record["token"])]
-        if record.get("field") == "rat" and "_" in record["mnemonic"]:
+        if is_opcode(record) and record["field"] == "rat" and "_" in record["mnemonic"]:
             loose.append(record["mnemonic"].lower())  # One word, such as `SUB`, is an LDS and a GDS operation too.
         for name in filter(None, loose):
             built["loose"].setdefault(name, record["id"])
@@ -167,11 +157,16 @@ def _build_tables() -> dict[str, dict[str, str]]:
 
 def other_names(record: Record) -> list[str]:
     """Every name of a record but its own: aliases, the enum name, and the spellings in listings."""
-    names = [*record.get("aliases", ()), *record.get("rules", {}).get("spellings", ()), *record.get("lookup", ())]
-    for key in ("enum", "listing"):
-        value = record.get(key, ())
-        names += [value] if isinstance(value, str) else value
-    return list(dict.fromkeys(name for name in names if name != record["name"]))
+    spellings = record["rules"].get("spellings", []) if has_rules(record) else []
+    listing = record.get("listing") if is_opcode(record) else None
+    names = [*record.get("aliases", ()), *spellings, *record.get("lookup", ()), record.get("enum"), listing]
+    return list(dict.fromkeys(name for name in names if name and name != record["name"]))
+
+
+def choices_of(suffix: SuffixRow, modifier: Record | None) -> list[str]:
+    """A suffix lists its own values, or has those of the modifier record that explains it."""
+    explained = modifier.get("values", []) if modifier else []
+    return suffix.get("values") or [value["name"] for value in explained]
 
 
 def _implied_names(record: Record) -> list[str]:
@@ -188,7 +183,7 @@ def _name_words(record: Record) -> list[str]:
 def _suffix_words(record: Record) -> set[str]:
     """The words of its own suffixes and of their values, which some suffixes allow to stand alone."""
     written = list(RESULT_SUFFIXES) if record.get("operands") else []
-    if record.get("field") == "cf_export" and record["name"].startswith("MEM_"):
+    if is_opcode(record) and record["field"] == "cf_export" and record["name"].startswith("MEM_"):
         operations = [
             opcode.get("mnemonic", "") for opcode in store.records("isa").values() if opcode["field"] == "rat"
         ]
@@ -197,6 +192,6 @@ def _suffix_words(record: Record) -> set[str]:
         spelling = suffix.get("spelling", suffix["name"])
         written += [spelling, suffix.get("prefix", ""), *suffix.get("aliases", ())]
         if suffix.get("bare"):
-            modifier = store.records("modifier").get(suffix.get("modifier", f"_{spelling}"), {})
-            written += suffix.get("values") or [value["name"] for value in modifier.get("values", ())]
+            modifier = store.records("modifier").get(suffix.get("modifier", f"_{spelling}"))
+            written += choices_of(suffix, modifier)
     return {word for name in written for word in name.lower().split("_") if word}

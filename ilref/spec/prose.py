@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from ilref.spec.store import Record
+from ilref.spec.shapes import Section
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries `book`, `notebooks` and `conf` inside the package; a checkout has them beside it.
@@ -26,7 +26,7 @@ def anchor(heading: str) -> str:
     return re.sub(r"[^\w\- ]", "", heading.strip().lower()).replace(" ", "-")
 
 
-def sections() -> Iterator[Record]:
+def sections() -> Iterator[Section]:
     """A record for each heading, with the text under it as its description."""
     for page, path in prose_files().items():
         title = ""

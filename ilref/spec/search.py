@@ -2,15 +2,28 @@
 
 import re
 from collections import Counter
+from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import TypedDict
 
 from ilref.spec import names, store
 from ilref.spec.entries import Entry
 from ilref.spec.prose import prose_files, sections
 
-Index = dict[str, Any]
 Scores = dict[int, int]
+
+
+class Index(TypedDict):
+    documents: list[list[str]]  # Name, kind, summary, address, and a record id or the title of the section's page.
+    forms: dict[str, str]  # A word's term.
+    terms: dict[str, list[int]]  # For a term or a pair of terms, `[document, weight, ...]`.
+    stop: list[str]
+    asking: list[str]
+    operators: dict[str, str]
+    definitions: dict[str, int]
+    names: dict[str, dict[str, str]]
+    kinds: dict[str, str]
+
 
 # The share of a term's weight, in hundredths, that each way of reading a word earns.
 EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, SHORT_TYPO = 100, 70, 45, 60, 40, 25
@@ -43,18 +56,14 @@ def near_names(text: str, limit: int = 5) -> list[str]:
     return list(dict.fromkeys([*near, *(store.record(start)["name"] for start in starts if start)]))
 
 
+@cache
 def index() -> Index:
     def build() -> Index:
         from ilref.spec.index import build_index
 
         return build_index()
 
-    if not _index:
-        _index.update(store.derived("search", build, _prose_stamp()))
-    return _index
-
-
-_index: Index = {}
+    return store.derived("search", build, _prose_stamp())
 
 
 def _prose_stamp() -> list[tuple[str, int]]:
@@ -153,7 +162,7 @@ def _best(readings: dict[str, int]) -> Scores:
 
 def _readings(word: str, is_last: bool = False) -> dict[str, int]:
     """The terms that a word may stand for. The last word of a query may be unfinished."""
-    forms: dict[str, str] = index()["forms"]
+    forms = index()["forms"]
     known = word in forms
     readings = {forms[word]: EXACT} if known else {}
     if known and not is_last:

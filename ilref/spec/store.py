@@ -12,10 +12,12 @@ import zlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any, TypeVar
+    from collections.abc import Callable, Mapping
+    from typing import Any, Literal, TypeVar, overload
 
-    Record = dict[str, Any]
+    from ilref.spec import shapes
+
+    Record = shapes.Record
     Data = TypeVar("Data")
 else:
     Record = dict
@@ -24,7 +26,7 @@ PACKAGE = os.path.dirname(os.path.abspath(__file__))
 RECORDS = os.path.join(PACKAGE, "records")
 IS_INSTALLED = os.path.isdir(os.path.join(PACKAGE, os.pardir, "_data"))
 
-_derived: dict[str, Any] = {}
+_derived: dict[str, Any] = {}  # Each name has the type that its `build` returns.
 _records: dict[str, Record] = {}
 _kinds: dict[str, dict[str, Record]] = {}
 _signature: list[int] = []
@@ -73,7 +75,8 @@ def restore(data: bytes) -> None:
     _derived.update(marshal.loads(data))
 
 
-def _cached(path: str, key: Any, build: Callable[[], Any]) -> Any:
+def _cached(path: str, key: object, build: Callable[[], Data]) -> Data:
+    data: Data
     try:
         with open(path, "rb") as file:
             stored_key, data = marshal.loads(file.read())
@@ -85,7 +88,7 @@ def _cached(path: str, key: Any, build: Callable[[], Any]) -> Any:
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(f"{path}.{os.getpid()}", "wb") as draft:
-            marshal.dump((key, data), draft)
+            marshal.dump((key, data), draft)  # type: ignore[arg-type]
         os.replace(draft.name, path)
     except OSError:
         pass  # A read-only home only costs time.
@@ -96,7 +99,7 @@ def _packed() -> dict[str, bytes]:
     def build() -> dict[str, bytes]:
         from ilref.spec.loader import read_records
 
-        return {record["id"]: marshal.dumps(record) for record in read_records(RECORDS)}
+        return {key: marshal.dumps(table) for key, table in read_records(RECORDS).items()}
 
     return derived("records", build)
 
@@ -122,7 +125,21 @@ def record(record_id: str) -> Record:
     return _records[record_id]
 
 
-def records(kind: str) -> dict[str, Record]:
+if TYPE_CHECKING:
+
+    @overload
+    def records(kind: Literal["instruction"]) -> Mapping[str, shapes.Instruction]: ...
+    @overload
+    def records(kind: Literal["register"]) -> Mapping[str, shapes.Register]: ...
+    @overload
+    def records(kind: Literal["isa"]) -> Mapping[str, shapes.Opcode]: ...
+    @overload
+    def records(kind: Literal["chip"]) -> Mapping[str, shapes.ChipRecord]: ...
+    @overload
+    def records(kind: str) -> Mapping[str, Record]: ...
+
+
+def records(kind: str) -> Mapping[str, Record]:
     """The records of one kind, by name."""
     if kind not in _kinds:
         prefix = f"{kind}/"

@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 from ilref.spec import names, store
-from ilref.spec.store import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ilref.spec.shapes import Record, SuffixRow
 
 _ARGUMENTS = {"flag": "", "choice": "(…)", "lanes": "(lanes)"}
 
 
-def suffixes_of(record: Record) -> list[Record]:
-    """Each has a `name`, a `form`, a `meaning`, its `choices` and `default`, and the id of its `entry` if any."""
-    return [_described(suffix) for suffix in record.get("suffixes", ())]
+class DescribedSuffix:
+    def __init__(self, suffix: SuffixRow) -> None:
+        spelling = suffix.get("spelling", suffix["name"])
+        argument = _ARGUMENTS.get(suffix["type"], f"({','.join('n' * suffix.get('count', 1))})")
+        self.name = suffix["name"]
+        self.form = f"_{spelling}{argument}" if spelling else argument
+        self.entry = names.resolve_word(suffix.get("modifier", f"_{spelling}"), "il")  # The id of its modifier.
+        modifier = store.record(self.entry) if self.entry else None
+        self.meaning = modifier["summary"] if modifier else ""
+        values = names.choices_of(suffix, modifier) if suffix["type"] == "choice" else []
+        self.choices = [value for value in values if value not in suffix.get("refuses", ())]
+        self.default = str(suffix.get("default", ""))
 
 
-def _described(suffix: Record) -> Record:
-    spelling = suffix.get("spelling", suffix["name"])
-    entry = names.resolve_word(suffix.get("modifier", f"_{spelling}"), "il")
-    modifier = store.record(entry) if entry else {}
-    values = suffix.get("values") or [value["name"] for value in modifier.get("values", ())]
-    allowed = [value for value in values if value not in suffix.get("refuses", ())]
-    argument = _ARGUMENTS.get(suffix["type"], f"({','.join('n' * suffix.get('count', 1))})")
-    return {
-        "name": suffix["name"],
-        "form": f"_{spelling}{argument}" if spelling else argument,
-        "entry": entry,
-        "meaning": suffix.get("doc") or modifier.get("summary", ""),
-        "choices": allowed if suffix["type"] == "choice" else [],
-        "default": str(suffix.get("default", "")),
-    }
+def suffixes_of(record: Record) -> list[DescribedSuffix]:
+    return [DescribedSuffix(suffix) for suffix in record.get("suffixes", ())]

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from ilref.errors import Error
 from ilref.spec.entries import lookup
-from ilref.spec.export import schema
+from ilref.spec.schema import schema
 from ilref.spec.store import Record
 
 FEWEST_WORDS = 15
@@ -18,7 +18,9 @@ def faults(records: Iterable[Record]) -> Iterator[str]:
     validator = Draft202012Validator(schema())
     openings: dict[tuple[str, str], str] = {}
     for record in records:
-        found = [f"{fault.json_path}: {fault.message:.200}" for fault in validator.iter_errors(record)]
+        # Where a key has a form for each kind, the kind's own form gives the better message.
+        errors = sorted(validator.iter_errors(record), key=lambda fault: fault.validator == "anyOf")
+        found = [f"{fault.json_path}: {fault.message:.200}" for fault in errors[:1]]
         for complaint in found or [*_hollow(record), *_repeated(record, openings)]:
             yield f"{record['id']}: {complaint}"
 
@@ -42,7 +44,7 @@ def _hollow(record: Record) -> Iterator[str]:
 
 def _repeated(record: Record, seen: dict[tuple[str, str], str]) -> Iterator[str]:
     """A template shows as two records of a kind that say the same thing but for their names."""
-    for key in ("summary", "description"):
-        text = " ".join(record[key].replace(f"`{record['name']}`", "").split())
+    for key, written in (("summary", record["summary"]), ("description", record["description"])):
+        text = " ".join(written.replace(f"`{record['name']}`", "").split())
         if (first := seen.setdefault((record["kind"], text), record["id"])) != record["id"]:
             yield f"its {key} is that of {first}"

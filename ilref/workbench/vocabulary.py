@@ -7,7 +7,7 @@ from functools import cache
 from ilref.il import grammar
 from ilref.il.mnemonics import find_form
 from ilref.spec import store
-from ilref.spec.entries import KIND_TITLES, page_of, summary_of
+from ilref.spec.entries import KIND_TITLES, page_of
 from ilref.spec.store import Record
 from ilref.spec.suffixes import suffixes_of
 from ilref.workbench.protocol import Help, Reply
@@ -25,7 +25,7 @@ def _help(record: Record) -> Help:
     return {
         "name": record["name"],
         "kind": KIND_TITLES[record["kind"]],
-        "summary": summary_of(record),
+        "summary": record["summary"],
         "syntax": record.get("syntax", [])[:3],
         "page": f"{page_of(record['id'])}.html",
     }
@@ -48,11 +48,11 @@ def _for_il(before: str) -> tuple[str, list[Option]]:
     suffixes = suffixes_of(known[0].record) if known else []
     if opened := re.search(r"\(\w*$", before):
         head = f"{before[: opened.start()].lower()}("
-        takers = [suffix for suffix in suffixes if head.endswith(suffix["form"].partition("(")[0] + "(")]
-        return word, [_option(choice, taker["meaning"]) for taker in takers for choice in taker["choices"]]
+        takers = [suffix for suffix in suffixes if head.endswith(suffix.form.partition("(")[0] + "(")]
+        return word, [_option(choice, taker.meaning) for taker in takers for choice in taker.choices]
     # A suffix is offered with the word so far, so that `mul_ieee` stands in one list with `mul_prev`.
     stem, underscore, _ = word.rpartition("_")
-    forms = ((re.sub(r"\(.*", "(", suffix["form"]), suffix["meaning"]) for suffix in suffixes if underscore)
+    forms = ((re.sub(r"\(.*", "(", suffix.form), suffix.meaning) for suffix in suffixes if underscore)
     endings = [_option(stem + form, meaning) for form, meaning in forms if form[0] == "_" and form not in before]
     return word, endings + (_mnemonics() if word == before else [])
 
@@ -67,13 +67,13 @@ def _for_isa(before: str) -> tuple[str, list[Option]]:
 def _mnemonics() -> list[Option]:
     found = {word: store.records("instruction")[name] for word, name in grammar.mnemonics().items()}
     found |= {record["name"]: record for record in found.values()}
-    return [_option(word, summary_of(record)) for word, record in found.items() if record["status"] != "name-only"]
+    return [_option(word, record["summary"]) for word, record in found.items() if record["status"] != "name-only"]
 
 
 @cache
 def _named(kind: str) -> list[Option]:
     usable = (record for record in store.records(kind).values() if record.get("status") != "name-only")
-    return [_option(record["name"].replace("#", "0"), summary_of(record)) for record in usable]
+    return [_option(record["name"].replace("#", "0"), record["summary"]) for record in usable]
 
 
 def _option(label: str, info: str) -> Option:

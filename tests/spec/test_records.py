@@ -27,6 +27,10 @@ def test_no_record_is_hollow_or_breaks_the_schema():
         ({"examples": []}, "no example"),
         ({"related": ["no_such_entry"]}, "does not exist"),
         ({"status": "works"}, "is not one of"),
+        ({"rules": {"mask": ["x"]}}, "'mask' was unexpected"),
+        ({"rules": {"writable": True}}, "'writable' was unexpected"),
+        ({"rules": {"most": "64"}}, "is not of type 'integer'"),
+        ({"slots": {"r600": "any"}}, "'slots' is not one of"),
         ({"summary": store.record("instruction/add")["summary"]}, "is that of instruction/add"),
     ],
 )

@@ -12,7 +12,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ilref.spec.export import export, schema
+    from ilref.spec.export import export
+    from ilref.spec.schema import schema
 
     files.write(arguments, terminal.json_text(schema() if arguments.schema else export()))
     return 0
