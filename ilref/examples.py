@@ -31,7 +31,7 @@ def run_example(
     result = None
     try:
         if example.get("language") == "isa":
-            kernel = assemble(source, target or "cypress")
+            kernel = assemble(source, target)
         elif "run" in example:
             kernel = compile(source, target, optimize)
         if kernel and "run" in example:

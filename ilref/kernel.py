@@ -176,11 +176,16 @@ def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
 
 
 @uncollected()
-def assemble(listing: str, target: str = "cypress", strict: bool = False) -> AssembledKernel:
-    """Encodes a listing exactly as written. A broken hardware rule is a warning, or with `strict` an error."""
+def assemble(
+    listing: str, target: str | None = None, strict: bool = False, dialect: str | None = None
+) -> AssembledKernel:
+    """Encodes a listing exactly as written. A broken hardware rule is a warning, or with `strict` an error.
+
+    The listing's own chip and dialect ("amd", "decaf" or "homebrew") are used unless others are given.
+    """
     from ilref.isa import assembler
 
-    return AssembledKernel(assembler.assemble(listing, chip(target), strict), listing)
+    return AssembledKernel(assembler.assemble(listing, target, strict, dialect), listing)
 
 
 def disassemble(machine_code: bytes, target: str = "cypress") -> str:

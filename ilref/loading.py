@@ -7,8 +7,9 @@ from ilref.containers.elf import is_il
 from ilref.containers.packed import Packed
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
-from ilref.isa import footer
+from ilref.isa import rules
 from ilref.isa.assembler import is_listing
+from ilref.isa.dialects import target_of
 from ilref.kernel import AssembledKernel, Kernel, assemble, compile
 
 
@@ -39,7 +40,7 @@ def programs(data: str | bytes) -> list[Packed]:
         case "il", bytes(tokens) if reader.is_tokens(tokens):
             return [Packed("", None, il_tokens=tokens)]
         case "listing", _:
-            return [Packed("", footer.target_of(_text(data)), source=_text(data))]
+            return [Packed("", target_of(_text(data)), source=_text(data))]
     return [Packed("", None, source=_text(data))]
 
 
@@ -55,13 +56,20 @@ def _names(found: Sequence[Packed]) -> str:
     return ", ".join(dict.fromkeys(program.name for program in found))
 
 
-def kernel_of(program: Packed, target: str | None = None, optimize: bool = True, skip: Collection[str] = ()) -> Kernel:
+def kernel_of(
+    program: Packed,
+    target: str | None = None,
+    optimize: bool = True,
+    skip: Collection[str] = (),
+    dialect: str | None = None,
+) -> Kernel:
     """For the program's own chip unless another is named, and with its tables bound."""
     kernel: Kernel
     if program.machine_code and not (program.is_gcn and program.il_tokens):
         kernel = AssembledKernel(program.code(target), il_tokens=program.il_tokens)
+        kernel.warnings = [*kernel.warnings, *rules.check(kernel.code)]
     elif is_listing(program.source):
-        kernel = assemble(program.source, target or program.target or "cypress")
+        kernel = assemble(program.source, target or program.target, dialect=dialect)
     else:
         kernel = compile(program.il_tokens or program.source, target, optimize, skip)
     kernel.defaults = dict(program.tables)
@@ -93,11 +101,12 @@ def load(
     optimize: bool = True,
     skip: Collection[str] = (),
     name: str | None = None,
+    dialect: str | None = None,
 ) -> Kernel:
     """A kernel from any file that ilref reads: its program `name`, or else its first, with a warning of the rest."""
     found = programs(data)
     program = named(found, name)[0]
-    kernel = kernel_of(program, target, optimize, skip)
+    kernel = kernel_of(program, target, optimize, skip, dialect)
     if name is None and (others := _names([other for other in found if other.name != program.name])):
         message = f"this is {program.name}; the file also has {others}"
         advice = "choose with --program, or in Python with `name=`"

@@ -33,6 +33,20 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-t", "--target", metavar="CHIP", help="rv670, rv770, cypress, cayman, tahiti or another chip")
 
 
+def add_dialect(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--dialect", choices=("amd", "decaf", "homebrew"), help="whose listing it is, if neither it nor its name says"
+    )
+
+
+def dialect(arguments: argparse.Namespace, name: str, data: bytes) -> str | None:
+    """What `add_dialect`'s option or the file's name says. None leaves it to the listing."""
+    from ilref.isa.dialects import dialect_of_file
+
+    chosen: str | None = arguments.dialect
+    return chosen or dialect_of_file(name, as_text(data))
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 

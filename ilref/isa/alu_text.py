@@ -1,5 +1,6 @@
 """How one ALU operation is spelt, and read back."""
 
+import math
 import re
 import struct
 from functools import cache
@@ -59,8 +60,9 @@ _RAW_FIELDS = {
 
 _DECIMAL = r"\d{1,60}(?:\.\d{1,60})?(?:e[-+]?\d{1,3})?f?"
 _OPERAND = pattern(
-    rf"(?P<neg>-)? (?P<bar>\|)? (?:\( (?P<hex>0x[0-9a-f]{{1,8}}) ,[^()\n]{{0,80}}\)|\( (?P<wrapped>-?{_DECIMAL}) \)"
-    rf"|(?P<bare>0x[0-9a-f]{{1,8}}|{_DECIMAL})|(?P<name>KC\d \[ \d{{1,3}} \]|Q[AB](?:\[\d\])?\.pop|[a-z]\w*))(?!\w)"
+    rf"(?P<neg>-)? (?P<bar>\|)? (?:\( (?P<hex>0x[0-9a-f]{{1,8}}) ,(?P<shown>[^()\n]{{0,80}})\)"
+    rf"|\( (?P<wrapped>-?{_DECIMAL}) \)|(?P<bare>0x[0-9a-f]{{1,8}}|{_DECIMAL})"
+    rf"|(?P<name>KC\d \[ \d{{1,3}} \]|Q[AB](?:\[\d\])?\.pop|[a-z]\w*))(?!\w)"
     r"(?P<early_bar>\|)?(?:\[ (?P<index>A[R0]\.[xyzw]|AL|REL) \])?(?:\.(?P<chan>[xyzw])(?!\w))?(?P<late_bar>\|)?"
 )
 _NO_DESTINATION = pattern(r"(?:_+|QAB|QA|QB)(?![\w.])(?:\.([xyzw]))?")
@@ -105,6 +107,26 @@ def alu_names(family: str) -> dict[str, Opcode]:
 def _decimal(bits: int) -> str:
     text = f"{struct.unpack('<f', struct.pack('<I', bits))[0]:.10g}"
     return f"{text}.0" if text.lstrip("-").isdigit() else text
+
+
+def _shows(text: str, bits: int) -> bool:
+    """Whether the text beside a literal's hex can be a tool's print of it. Some round to as few as 6 digits."""
+    value: float = struct.unpack("<f", struct.pack("<I", bits))[0]
+    text = text.strip().lower()
+    try:
+        shown = float(text if text.endswith("inf") else text.removesuffix("f"))
+    except ValueError:
+        return not math.isfinite(value) or not re.match(r"[-+.\d]", text)  # `1.#INF`, or a remark such as `pi`.
+    if math.isnan(value) and math.isnan(shown):
+        return True
+    is_denormal = not bits & 0x7F800000
+    prints = {float(f"{value:.{digits}g}") for digits in range(6, 18)} | {float(f"{value:f}") or value}
+    integers = (bits, bits - (bits >> 31 << 32))
+    try:
+        is_nearest = struct.unpack("<f", struct.pack("<f", shown))[0] == value
+    except OverflowError:
+        is_nearest = False
+    return is_nearest or shown in prints or (is_denormal and shown == 0) or text in map(str, integers)
 
 
 class _Speller:
@@ -192,10 +214,10 @@ class WrittenLiteral(NamedTuple):
 
 
 class AluReader:
-    def __init__(self, scanner: Scanner, family: str, community: bool) -> None:
+    def __init__(self, scanner: Scanner, family: str, homebrew: bool) -> None:
         self.scanner = scanner
         self.selectors = _selectors(family)
-        self.community = community
+        self.homebrew = homebrew
         self.literals: list[WrittenLiteral] = []
 
     def read(self, opcode: Opcode, unit: int, line: int) -> Alu:
@@ -221,10 +243,10 @@ class AluReader:
         for _ in range(opcode.source_count):
             scanner.expect(_COMMA, f"a comma, since {opcode.listing} has {opcode.source_count} source(s)")
             self._add_source(alu)
-        if self.community and len(alu.sources) == 1 and scanner.take(_COMMA):
+        if self.homebrew and len(alu.sources) == 1 and scanner.take(_COMMA):
             self._add_source(alu)  # The Wii U assembler wants two sources for NOT_INT and a few others.
         self._read_flags(alu, 2 if opcode.field == "alu_op2" else 3)
-        if self.community and opcode.field == "alu_op2":
+        if self.homebrew and opcode.field == "alu_op2":
             alu.sources += (Source(0),) * (2 - len(alu.sources))
         return alu
 
@@ -281,14 +303,14 @@ class AluReader:
             if sel == LITERAL:
                 self.literals.append(WrittenLiteral(alu, len(alu.sources), bits, chan))
         if chan is None:
-            chan = alu.chan if self.community else 0
+            chan = alu.chan if self.homebrew else 0
         alu.sources += (Source(sel, chan, negate, bool(match["bar"]), _read_index(match, alu)),)
 
     def _constant(self, match: re.Match[str]) -> tuple[int, int, bool]:
         """The selector, the bits, and whether the sign is left for the NEG field."""
         text = (match["hex"] or match["wrapped"] or match["bare"]).lower()
         negate = bool(match["neg"])
-        is_integer = not self.community and text.lstrip("-").isdigit()
+        is_integer = not self.homebrew and text.lstrip("-").isdigit()
         if is_integer and negate and match["bare"] and not match["bar"]:
             text, negate = f"-{text}", False
         try:
@@ -301,7 +323,11 @@ class AluReader:
         except (OverflowError, struct.error):
             raise self.scanner.fault("field-range", f"{text} does not fit in 32 bits", match.start()) from None
         bits = int.from_bytes(packed, "little")
-        if self.community:
+        if match["hex"] and not _shows(match["shown"], bits):
+            message = f"{match['hex']} is {_decimal(bits)}, and not {match['shown'].strip()}"
+            advice = "write only the number that you mean, in place of the brackets"
+            raise self.scanner.fault("bad-listing", message, match.start("shown"), advice)
+        if self.homebrew:
             inline = bits == 0 and not (match["bare"] or "").lower().startswith("0x")
             return ZERO if inline else LITERAL, bits, negate
         placed = text.startswith("0x") and (match["hex"] or match["chan"])

@@ -1,22 +1,24 @@
 """Reads a listing. It is encoded as written: a broken rule gives a warning, and nothing is moved or mended."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
-from ilref.isa import flow, rules
+from ilref.isa import decaf, flow, rules
 from ilref.isa.alu_text import AluReader, WrittenLiteral, alu_names
 from ilref.isa.attributes import attributes, has_clause
+from ilref.isa.dialects import DEFAULT_TARGET, dialect_of, target_of
 from ilref.isa.encode import MAX_BYTES, clause_count, encode
-from ilref.isa.footer import COMMUNITY_COMMENT, read_settings
+from ilref.isa.footer import read_settings
 from ilref.isa.forms import Fields, Spelling, instruction_names, operands
-from ilref.isa.model import LANES, MAX_INSTRUCTIONS, UNITS, Bundle, Cf, Code, FetchOp
-from ilref.isa.opcodes import FETCH_CLAUSES, FETCH_FIELDS, opcodes, require_vliw, starts_alu_clause
+from ilref.isa.model import INLINE, LANES, LITERAL, MAX_INSTRUCTIONS, PS, UNITS, Alu, Bundle, Cf, Code, FetchOp
+from ilref.isa.opcodes import EARLY_FAMILIES, FETCH_CLAUSES, FETCH_FIELDS, opcodes, require_vliw, starts_alu_clause
 from ilref.isa.scanner import NUMBER, Scanner, number, pattern, plain_lines
 from ilref.isa.usage import gprs_used, stage_of
 from ilref.isa.words import layout_of
-from ilref.spec.chips import PREFERRED, Chip, chips
+from ilref.spec.chips import PREFERRED, Chip, chip, chips
+from ilref.spec.store import records
 
 MAX_CHARACTERS = 1 << 26
 
@@ -41,16 +43,21 @@ def is_listing(text: str) -> bool:
     return not _IL_VERSION.search(text) and bool(_LOOKS_LIKE_LISTING.search(text))
 
 
-def assemble(text: str, chip: Chip, strict: bool = False) -> Code:
+def assemble(text: str, target: str | None = None, strict: bool = False, dialect: str | None = None) -> Code:
     """The program, with a warning for each rule that it breaks. `strict` makes the warnings errors."""
-    require_vliw(chip)
     if not isinstance(text, str):
         raise wrong_type("a listing", "a str", text)
     if len(text) > MAX_CHARACTERS:
         raise error("too-large", f"the listing is longer than {MAX_CHARACTERS:,} characters")
     lines = plain_lines(text)
+    is_chosen = dialect is not None
+    dialect = dialect_of(text, dialect)
+    processor = chip(target or target_of(text, dialect) or DEFAULT_TARGET)
+    require_vliw(processor)
     try:
-        code = _read_either_dialect(lines, chip)
+        code = _read(lines, processor, dialect)
+        if processor.family == "r700" and not is_chosen and dialect in (None, "decaf"):
+            _refuse_doubt(code, lines, is_printed=dialect == "decaf")
         _settle_addresses(code)
         code.warnings += rules.check(code)
     except Error as fault:
@@ -69,18 +76,47 @@ def _quote(diagnostics: list[Diagnostic], lines: list[str]) -> None:
             diagnostic.text = lines[diagnostic.line - 1]
 
 
-def _read_either_dialect(lines: list[str], chip: Chip) -> Code:
-    """The dialects differ in their literals, so without a header comment a CNT may still tell them apart."""
-    if chip.family == "r700" and any(map(COMMUNITY_COMMENT.match, lines)):
-        return _Reader(lines, chip, community=True).program()
-    code = _Reader(lines, chip, community=False).program()
-    if chip.family == "r700" and code.gprs is None and _miscounted(code):
-        try:
-            other = _Reader(lines, chip, community=True).program()
-        except Error:
-            return code
-        return code if _miscounted(other) else other
+def _read(lines: list[str], chip: Chip, dialect: str | None) -> Code:
+    warnings: list[Diagnostic] = []
+    if dialect == "decaf":
+        lines, warnings = decaf.cut_from_log(lines)
+    code = _Reader(lines, chip, dialect == "homebrew").program()
+    code.warnings += warnings
     return code
+
+
+def _refuse_doubt(code: Code, lines: list[str], is_printed: bool) -> None:
+    """Stops at a listing that has a sign of the homebrew dialect, and would compute something else in it."""
+    try:
+        homebrew = _Reader(lines, code.chip, homebrew=True).program()
+    except Error:
+        return
+    counts_as_homebrew = bool(_miscounted(code)) and not _miscounted(homebrew)
+    for (alu, position, kind, ours), (*_, theirs) in zip(_operands(code), _operands(homebrew), strict=True):
+        if ours == theirs:
+            continue
+        if counts_as_homebrew:
+            sign = "the CNT of the clauses fits only the homebrew one"
+        elif ours[0] == LITERAL and kind == "f32" and not is_printed and not alu.op.startswith(("MOV", "CND")):
+            sign = "an integer there is unlikely"
+        else:
+            continue
+        message = f"source {position} of {alu.op} means one thing in AMD's dialect and another in homebrew, and {sign}"
+        advice = 'choose with --dialect amd or --dialect homebrew (in Python, dialect="amd"), or add `; .dialect amd`'
+        raise error("listing-dialect", message, alu.line, advice)
+
+
+def _operands(code: Code) -> Iterator[tuple[Alu, int, str, tuple[int, int]]]:
+    """Each ALU source's position, type and meaning: LITERAL and the bits of a number, or else its selector and lane."""
+    for bundle in code.bundles():
+        for alu in bundle.ops:
+            kinds = [*records("isa")[alu.op].get("sources", {}).values(), "", "", ""]
+            for n, source in enumerate(alu.sources[: opcodes(code.chip.family)[alu.op].source_count]):
+                bits = bundle.literals[source.chan] if source.sel == LITERAL else INLINE.get(source.sel)
+                if bits is None:
+                    yield alu, n + 1, kinds[n], (source.sel, 0 if source.sel == PS else source.chan)
+                else:
+                    yield alu, n + 1, kinds[n], (LITERAL, bits ^ source.neg << 31)
 
 
 def _miscounted(code: Code) -> list[Cf]:
@@ -120,12 +156,13 @@ def _settle_addresses(code: Code) -> None:
 
 
 class _Reader:
-    def __init__(self, lines: list[str], chip: Chip, community: bool) -> None:
+    def __init__(self, lines: list[str], chip: Chip, homebrew: bool) -> None:
         self.code = Code(chip, [])
         self.family = chip.family
-        self.community = community
-        self.scanner = Scanner(read_settings(lines, self.code), lines)
-        self.alu_reader = AluReader(self.scanner, chip.family, community)
+        self.homebrew = homebrew
+        instructions = read_settings(lines, self.code)
+        self.scanner = Scanner(decaf.respelt(instructions) if chip.family in EARLY_FAMILIES else instructions, lines)
+        self.alu_reader = AluReader(self.scanner, chip.family, homebrew)
 
     def program(self) -> Code:
         code, scanner = self.code, self.scanner
@@ -139,6 +176,8 @@ class _Reader:
             raise error("bad-listing", "the listing has no instructions", suggestion="start with a line like `00 ALU:`")
         if not flow.ends_routine(code.cf[-1]):
             self._end_program(code.cf[-1].line)
+        if not self.homebrew:
+            decaf.complete_loops(code.cf)
         if code.interface:
             code.interface.stage = stage_of(code)
         return code
@@ -184,7 +223,7 @@ class _Reader:
                 _stale(self.code, f"this is instruction {len(program):02}, not {counter:02}", line, advice)
             program.append(Cf(spelling.op, fields, line))
         elif program and program[-1].op in FETCH_CLAUSES:
-            program[-1].fetches.append(FetchOp(spelling.op, ({"padding": 0} if self.community else {}) | fields, line))
+            program[-1].fetches.append(FetchOp(spelling.op, ({"padding": 0} if self.homebrew else {}) | fields, line))
         else:
             raise scanner.fault(
                 "bad-listing", f"{name[1]} is outside a fetch clause", name.start(), "put `TEX:` before it"
@@ -245,8 +284,8 @@ class _Reader:
     def _place_literals(self, written: list[WrittenLiteral], given: list[int]) -> tuple[int, ...]:
         """AMD's style shares a word and places it by its suffix. The Wii U's adds a word for each use."""
         words = dict(enumerate(given))
-        for literal in written if self.community else sorted(written, key=lambda literal: literal.chan is None):
-            if self.community:
+        for literal in written if self.homebrew else sorted(written, key=lambda literal: literal.chan is None):
+            if self.homebrew:
                 chan = len(words) if literal.chan is None else literal.chan
                 words[len(words)] = literal.bits
             elif literal.chan is not None and words.setdefault(literal.chan, literal.bits) == literal.bits:

@@ -11,7 +11,7 @@ from ilref.errors import Diagnostic, Error
 from ilref.ir.interface import Image, Interface
 from ilref.ir.nodes import Input
 from ilref.isa.model import GPRS, LANES, Code
-from ilref.isa.scanner import number, plain_lines, without_comment
+from ilref.isa.scanner import number, without_comment
 from ilref.isa.usage import gprs_used, indexes_gprs, stack_needed
 
 GPR_COUNT, STACK_SIZE, LDS_SIZE = "SQ_PGM_RESOURCES:NUM_GPRS", "SQ_PGM_RESOURCES:STACK_SIZE", "SQ_LDS_ALLOC:SIZE"
@@ -28,20 +28,9 @@ _STAGE = re.compile(r"\s*;(PS|VS|CS);", re.IGNORECASE | re.ASCII)
 _DIRECTIVE = re.compile(
     r"\s*;\s*\.(bindings|group|max_group|bytes|image|icb|entry|memory|flat|v0_is_position)(?:\s(.*))?$", re.I | re.A
 )
-_TARGET = re.compile(r"^[ \t]*;[ \t]*\.target[ \t]+(\w+)", re.IGNORECASE | re.MULTILINE)
-# The Wii U assembler fills the header of its container from comments such as `; $MODE = "UniformRegister"`.
-COMMUNITY_COMMENT = re.compile(r"^[ \t]*+;[ \t]*+\$[\w.\[\]]++[ \t]*+=", re.MULTILINE)
 # AMD's full dumps have these headings among their settings.
 _HEADING = re.compile(r"\s*(Input Semantic Mappings|No input mappings)\s*$", re.IGNORECASE)
 _ENTRY = re.compile(r"r(\d+)\.([xyzw]+)=(\w+)\.([xyzw]+)")
-
-
-def target_of(listing: str) -> str | None:
-    """The chip that a listing says it is for. The Wii U's GPU follows the RV770."""
-    text = "\n".join(plain_lines(listing))
-    if match := _TARGET.search(text):
-        return match[1].lower()
-    return "rv770" if COMMUNITY_COMMENT.search(text) else None
 
 
 def lds_size(code: Code) -> int:

@@ -23,6 +23,8 @@ _GPR = r"R(\d{1,3})"
 OTHER_NAMES = {
     "GET_TEXTURE_INFO": "GET_TEXTURE_RESINFO",
     "GET_SAMPLE_INFO": "GET_NUMBER_OF_SAMPLES",
+    "FETCH": "VFETCH",
+    "SEMANTIC": "VSEMANTIC",
     "VTX_FETCH": "VFETCH",
     "VTX_SEMANTIC": "VSEMANTIC",
     "ALU_EXT": "ALU_EXTENDED",
@@ -145,7 +147,7 @@ _LOOP_CONSTANT = Operand(
     "a loop constant such as i0",
     pattern(r"(?:i(\d{1,2}))?"),
     lambda fields: f"i{fields['cf_const']}",
-    lambda match: {"cf_const": int(match[1] or 0)},
+    lambda match: {"cf_const": int(match[1])} if match[1] else {},
 )
 _DESTINATION = _register("dst", "dst_sel")
 _OPERANDS: dict[str, tuple[Operand, ...]] = {

@@ -112,7 +112,7 @@ def _clause_faults(cf: Cf, family: str) -> Iterator[Fault]:
     if sum(map(bundle_size, cf.bundles)) > MAX_ALU_SLOTS:
         yield "clause-rule", f"a clause holds at most {MAX_ALU_SLOTS} slots", "split it in two"
     for fetch in cf.fetches:
-        clauses = _clauses_for(opcodes(family)[fetch.op].field, fetch.op, family)
+        clauses = _clauses_for(opcodes(family)[fetch.op].field, fetch.op)
         if not cf.op.startswith(clauses):
             yield "clause-rule", f"{fetch.op} cannot be in this kind of clause", f"give it a {clauses[0]} clause"
     for instruction in (cf, *cf.fetches):
@@ -121,12 +121,12 @@ def _clause_faults(cf: Cf, family: str) -> Iterator[Fault]:
             yield "lifetime-rule", f"{instruction.op} names a clause temporary, which only ALU clauses have", advice
 
 
-def _clauses_for(field: str, op: str, family: str) -> tuple[str, ...]:
+def _clauses_for(field: str, op: str) -> tuple[str, ...]:
     if field == "gds" or op == "TF_WRITE":
         return ("GDS",)
     if field == "tex":
         return ("TEX",)
-    return ("VTX",) if family in EARLY_FAMILIES and field == "vtx" else ("TEX", "VTX")
+    return ("TEX", "VTX")
 
 
 class _Clause:

@@ -6,7 +6,7 @@ import ilref
 from ilref.isa.alu_text import selector_names
 from ilref.isa.assembler import is_listing
 from ilref.isa.attributes import attributes
-from ilref.isa.footer import target_of
+from ilref.isa.dialects import target_of
 from ilref.isa.opcodes import CF_FIELDS, ESCAPES, FETCH_FIELDS, opcodes
 from ilref.spec.names import resolve_word
 from ilref.spec.store import records
@@ -54,7 +54,7 @@ def test_il_is_not_taken_for_a_listing():
     assert not is_listing("mov r0, r1")
 
 
-def test_the_dialects_are_told_apart_by_a_header_comment_or_a_count():
+def test_the_dialects_are_told_apart_by_a_header_comment():
     def clause(text):
         kernel = ilref.assemble(text, "rv770")
         assert not kernel.warnings
@@ -66,7 +66,6 @@ def test_the_dialects_are_told_apart_by_a_header_comment_or_a_count():
     assert clause(SCALE.format("CNT(2)")) == amd
     community = clause('; $MODE = "UniformRegister"\n' + SCALE.format(""))
     assert (community[0] >> 13 & 511, community[2] >> 23 & 3, community[4:]) == (253, 1, (0x3F800000,) * 2)
-    assert clause(SCALE.format("CNT(3)")) == community
 
 
 def test_a_wii_u_header_implies_its_chip():

@@ -121,7 +121,7 @@ def test_any_fields_of_any_opcode_survive_both_round_trips(target):
             data = program_around(op, family, rng)
             code = decode(data, chip(target))
             assert encode(code) == data
-            assert encode(assemble(listing(code), chip(target))) == data, listing(code)
+            assert encode(assemble(listing(code), target)) == data, listing(code)
             tried += 1
     assert tried > 500
 
@@ -133,7 +133,7 @@ def test_bytes_outside_the_clauses_are_carried_through_the_listing():
 
 
 def test_each_listing_line_knows_its_source_line():
-    text, lines = listing_with_lines(assemble("\n00 ALU:\n\n0 x: MOV R0.x, 1\ny: MOV R0.y, 1\n01 NOP", chip("cypress")))
+    text, lines = listing_with_lines(assemble("\n00 ALU:\n\n0 x: MOV R0.x, 1\ny: MOV R0.y, 1\n01 NOP", "cypress"))
     shown = dict(zip(lines, text.splitlines(), strict=True))
     assert [shown[n].split()[-1] for n in (2, 4, 5, 6)] == ["CNT(2)", "1", "1", "NOP"]
     assert "R0.y" in shown[5]

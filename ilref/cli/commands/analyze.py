@@ -23,6 +23,7 @@ GAP = 2
 def configure(parser: ArgumentParser) -> None:
     files.add_input(parser, "IL, a listing or machine code")
     compiling.add_compiler_options(parser)
+    files.add_dialect(parser)
     parser.add_argument("--all", action="store_true", help="show every chip that can run it, side by side")
     parser.add_argument("--live", action="store_true", help="add the listing, with the live registers at each line")
     parser.add_argument(
@@ -36,7 +37,7 @@ def run(arguments: Namespace) -> int:
 
     data = files.read(arguments.file)
     options = compiling.compiler_options(arguments)
-    kernel = ilref.load(data, **options)
+    kernel = ilref.load(data, dialect=files.dialect(arguments, arguments.file, data), **options)
     codes, refusals = _for_every_chip(kernel, data, options) if arguments.all else ([kernel.code], {})
     reports = [analyze(code, arguments.work_items or WORK_ITEMS) for code in codes]
     terminal.report(kernel.warnings, files.display_name(arguments.file))

@@ -12,17 +12,17 @@ from ilref.cli import compiling, files, forms
 def configure(parser: ArgumentParser) -> None:
     files.add_input(parser, "a listing")
     files.add_target(parser)
+    files.add_dialect(parser)
     parser.add_argument("--strict", action="store_true", help="refuse a listing that breaks a hardware rule")
     files.add_json(parser)
     files.add_output(parser, "the machine code")
 
 
 def run(arguments: Namespace) -> int:
-    from ilref.isa.footer import target_of
-
     data = files.read(arguments.file)
     listing = files.as_text(data)
     with forms.expecting(data, "listing"):
-        kernel = ilref.assemble(listing, arguments.target or target_of(listing) or "cypress", arguments.strict)
+        dialect = files.dialect(arguments, arguments.file, data)
+        kernel = ilref.assemble(listing, arguments.target, arguments.strict, dialect)
     compiling.write_kernel(arguments, kernel, is_binary=True)
     return 0

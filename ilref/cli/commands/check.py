@@ -13,6 +13,8 @@ def configure(parser: ArgumentParser) -> None:
         "names", metavar="FILE", nargs="+", help="IL, a listing or machine code; - reads standard input"
     )
     files.add_target(parser)
+    files.add_dialect(parser)
+    parser.add_argument("--program", metavar="NAME", help="check only this one of a file's programs")
     parser.add_argument("--strict", action="store_true", help="exit with 1 for a warning too")
     files.add_json(parser)
 
@@ -20,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     is_sound, listed = True, []
     for name in arguments.names:
-        diagnostics = _findings(files.read(name), arguments.target)
+        diagnostics = _findings(name, arguments)
         is_sound &= not any(found.severity == "error" or arguments.strict for found in diagnostics)
         listed += [{"file": files.display_name(name), **found.as_dict()} for found in diagnostics]
         if not arguments.json:
@@ -32,14 +34,27 @@ def run(arguments: Namespace) -> int:
     return 0 if is_sound else 1
 
 
-def _findings(data: bytes, target: str | None) -> list[Diagnostic]:
+def _findings(name: str, arguments: Namespace) -> list[Diagnostic]:
     """IL comes first, because the other forms need imports that take longer than most checks."""
-    found = ilref.check(data, target)
-    if all(each.severity != "error" for each in found):
+    data = files.read(name)
+    found = ilref.check(data, arguments.target)
+    if arguments.program is None and all(each.severity != "error" for each in found):
         return found
-    from ilref.loading import form_of, load
+    from ilref.loading import form_of, kernel_of, named, programs
 
+    if arguments.program is None and form_of(data) == "il":
+        return found
     try:
-        return found if form_of(data) == "il" else load(data, target).warnings
+        chosen = named(programs(data), arguments.program)
     except Error as failure:
         return failure.diagnostics
+    found, dialect = [], files.dialect(arguments, name, data)
+    for program in chosen:
+        try:
+            findings = kernel_of(program, arguments.target, dialect=dialect).warnings
+        except Error as failure:
+            findings = failure.diagnostics
+        for finding in findings if program.name else ():
+            finding.message = f"{program.name}: {finding.message}"
+        found += findings
+    return found
