@@ -7,13 +7,13 @@ from ilref.spec import names
 from ilref.spec.entries import (
     KIND_TITLES,
     LANGUAGE_TITLES,
-    SLOT_TITLES,
     STATUS_TITLES,
     Entry,
     Example,
     availability,
     citation,
     operation_of,
+    slots_of,
 )
 from ilref.spec.kinds import is_opcode
 from ilref.spec.suffixes import DescribedSuffix, suffixes_of
@@ -42,6 +42,7 @@ def entry_lines(entry: Entry) -> Iterator[str]:
     )
     yield from _section("Suffixes", table([(suffix.form, _suffix_text(suffix)) for suffix in suffixes_of(record)]))
     yield from _section("Values", table([(value["name"], value.get("doc", "")) for value in record.get("values", ())]))
+    yield from _section("Accuracy", prose(record.get("accuracy", "")))
     yield from _section("Pitfalls", _bullets(record.get("pitfalls", ())))
     yield from _section("Operation", _operation(entry))
     yield from _section("Encoding", table(_encodings(entry)))
@@ -78,12 +79,12 @@ def _operation(entry: Entry) -> Iterator[str]:
 
 
 def _encodings(entry: Entry) -> list[tuple[str, str]]:
-    if not is_opcode(entry.record):
+    record = entry.record
+    if not is_opcode(record):
         return []
-    slots = entry.record.get("slots", {})
     return [
-        (family, f"{number} (0x{number:02X})" + (f"; slots: {SLOT_TITLES[slots[family]]}" if family in slots else ""))
-        for family, number in entry.record["numbers"].items()
+        (family, f"{number} (0x{number:02X})" + (f"; slots: {slots_of(record, family)}" if "slots" in record else ""))
+        for family, number in record["numbers"].items()
     ]
 
 

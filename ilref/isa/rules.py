@@ -221,6 +221,9 @@ def _slot_faults(bundle: Bundle, placed: list[int], chip: Chip) -> Iterator[tupl
         elif unit in placed[:position]:
             advice = f"move {name} to a bundle of its own"
             yield alu, ("slot-rule", f"two operations need unit {UNITS[unit]}", advice)
+        elif UNITS[unit] not in (allowed := records("isa")[alu.op].get("units", UNITS)):
+            advice = f"put it in {' or '.join(allowed)}"
+            yield alu, ("slot-rule", f"{name} cannot run in unit {UNITS[unit]}", advice)
         elif alu.op in CHAINED and unit + CHAINED[alu.op][1] not in set(placed) - {T_UNIT}:
             advice = (
                 f"use {CHAINED[alu.op][0]}, or put what it builds on {CHAINED[alu.op][1]} unit(s) further towards w"

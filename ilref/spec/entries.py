@@ -8,7 +8,7 @@ from ilref.spec.kinds import KINDS, is_opcode, is_section
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ilref.spec.shapes import Evidence, ExampleRow, Record
+    from ilref.spec.shapes import Evidence, ExampleRow, Opcode, Record
 
 KIND_TITLES = {name: kind.title for name, kind in KINDS.items() if kind.language}
 KIND_TITLES |= {"guide": "Guide", "tutorial": "Tutorial"}
@@ -88,6 +88,16 @@ def availability(record: Record) -> str:
     else:
         span = f"{since} and later" if since not in (None, "R600") else ""
     return "; ".join(filter(None, (span, "chips with doubles" if record.get("needs_doubles") else "")))
+
+
+def slots_of(record: Opcode, family: str) -> str:
+    """Where in a bundle an ALU opcode may stand."""
+    units, slots = record.get("units"), record["slots"][family]
+    if not units:
+        return SLOT_TITLES[slots]
+    if slots == "pair":
+        return f"{units} together"
+    return f"{units} only" if len(units) == 1 else f"{', '.join(units[:-1])} or {units[-1]}"
 
 
 def operation_of(record: Record) -> str:

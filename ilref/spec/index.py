@@ -96,6 +96,7 @@ def _fields(record: Record) -> Iterator[tuple[str, float]]:
     description = record.get("description", "")
     yield description, TEXT / (0.4 + 0.6 * max(1, len(description.split()) / TYPICAL_WORDS))
     asides = [*record.get("pitfalls", ()), *record.get("syntax", ()), *record.get("equivalents", ())]
+    asides.append(record.get("accuracy", ""))
     asides += [operand.get("doc", "") for operand in record.get("operands", ())]
     asides += [example.get("title", "") for example in record.get("examples", ())]
     yield " ".join(asides), ASIDE

@@ -19,7 +19,7 @@ class DescribedSuffix:
         self.form = f"_{spelling}{argument}" if spelling else argument
         self.entry = names.resolve_word(suffix.get("modifier", f"_{spelling}"), "il")  # The id of its modifier.
         modifier = store.record(self.entry) if self.entry else None
-        self.meaning = modifier["summary"] if modifier else ""
+        self.meaning = suffix.get("doc") or (modifier["summary"] if modifier else "")
         values = names.choices_of(suffix, modifier) if suffix["type"] == "choice" else []
         self.choices = [value for value in values if value not in suffix.get("refuses", ())]
         self.default = str(suffix.get("default", ""))

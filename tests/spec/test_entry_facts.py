@@ -1,0 +1,101 @@
+"""Rules from AMD's manuals that the entries state, and that the checkers enforce."""
+
+import ast
+import re
+
+import pytest
+
+import ilref
+from ilref.spec import store
+from ilref.spec.entries import slots_of
+from ilref.spec.suffixes import suffixes_of
+
+# The manuals call these approximations, or leave their rounding open.
+APPROXIMATE = re.compile(r"RECIP|SQRT|EXP_IEEE|LOG_|SIN|COS|DOT|SAMPLE|INTERP_[XZ]|MULADD_64|filtered")
+# An estimate that is corrected until it is exact, or that only picks which element to copy.
+EXACT = {f"instruction/{name}" for name in ("udiv", "umod", "fetch4", "fetch4c", "fetch4po", "fetch4poc")}
+
+
+def names_in(operation):
+    return {node.id for node in ast.walk(ast.parse(operation)) if isinstance(node, ast.Name)}
+
+
+def inexact_records():
+    """The instructions and opcodes that are approximations, or whose operation reaches one."""
+    # An operation can call an opcode but not an instruction, whose name may be that of a built-in.
+    records = {record["id"]: record for record in store.records("instruction").values()} | store.records("isa")
+    bodies = {name: record.get("operation", "") for name, record in records.items()}
+    for routine in store.records("routine").values():
+        functions = (node for node in ast.parse(routine["operation"]).body if isinstance(node, ast.FunctionDef))
+        bodies |= {function.name: ast.unparse(function) for function in functions}
+    calls = {name: names_in(body) for name, body in bodies.items()}
+    inexact = set(filter(APPROXIMATE.match, bodies))
+    while more := {name for name, called in calls.items() if called & inexact} - inexact - EXACT:
+        inexact |= more
+    return {records[key]["name"]: records[key] for key in inexact & records.keys()}
+
+
+def test_every_inexact_instruction_gives_a_bound_or_says_that_no_source_does():
+    found = inexact_records()
+    assert {"rsq", "atan", "dp3", "drcp", "sample_l", "RECIP_FF", "SQRT_64"} <= found.keys()
+    answer = re.compile(r"no source gives a bound|promises?\s.*(\d|half a unit)", re.IGNORECASE | re.DOTALL)
+    assert [name for name, r in found.items() if not answer.search(" ".join(r.get("accuracy", "").split()))] == []
+
+
+def test_every_suffix_of_an_instruction_has_a_meaning():
+    assert [(n, s.form) for n, r in store.records("instruction").items() for s in suffixes_of(r) if not s.meaning] == []
+
+
+@pytest.mark.parametrize(
+    ("instruction", "suffix", "word"),
+    [("uav_raw_load", "aligned", "multiple"), ("dcl_input", "bias", "position"), ("nrm", "nrm3", "x, y and z")],
+)
+def test_a_suffix_does_not_borrow_the_meaning_of_another(instruction, suffix, word):
+    meanings = {s.name: s.meaning for s in suffixes_of(ilref.lookup(instruction).record)}
+    assert word in meanings[suffix]
+
+
+@pytest.mark.parametrize(("declaration", "load"), [("raw_srv_id(0)", "raw"), ("struct_srv_id(0) 4", "struct")])
+def test_an_srv_load_takes_no_hint(declaration, load):
+    def errors(hint):
+        source = f"il_ps_2_0\ndcl_{declaration}\nsrv_{load}_load_id(0){hint} g[0], r0.0000\nend\n"
+        return [found.code for found in ilref.check(source) if found.severity == "error"]
+
+    assert errors("") == []
+    assert errors("_aligned") == ["bad-suffix"]
+
+
+def assemble(bundle, target="cypress"):
+    return ilref.assemble(f"00 ALU:\n  0 {bundle}\n01 EXP_DONE: PIX0, R0\nEND_OF_PROGRAM\n", target, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("opcode", "shown", "allowed", "refused"),
+    [
+        (
+            "MBCNT_32LO_ACCUM_PREV_INT",
+            "x, y or z",
+            "z: MBCNT_32LO_ACCUM_PREV_INT R0.z, R1.x  w: MBCNT_32HI_INT ____, R1.y",
+            "w: MBCNT_32LO_ACCUM_PREV_INT R0.w, R1.x",
+        ),
+        ("STORE_FLAGS", "w only", "w: STORE_FLAGS R0.w, R1.x", "x: STORE_FLAGS R0.x, R1.x"),
+        ("LDS_WRITE", "x only", "x: LDS_WRITE ____, R1.x, R1.y", "y: LDS_WRITE ____, R1.x, R1.y"),
+        (
+            "INTERP_Z",
+            "zw together",
+            "z: INTERP_Z R0.z, R1.y, Param0.x VEC_210  w: INTERP_Z ____, R1.x, Param0.x VEC_210",
+            "x: INTERP_Z R0.x, R1.y, Param0.x VEC_210  y: INTERP_Z ____, R1.x, Param0.x VEC_210",
+        ),
+    ],
+)
+def test_an_opcode_keeps_to_its_units(opcode, shown, allowed, refused):
+    """Evergreen manual, pages 249, 354, 396 and 222."""
+    assert slots_of(store.record(f"isa/{opcode}"), "evergreen") == shown
+    assemble(allowed)
+    with pytest.raises(ilref.Error, match="cannot run in unit"):
+        assemble(refused)
+
+
+def test_only_chips_with_doubles_have_exception_flags():
+    with pytest.raises(ilref.Error, match="juniper has no unit"):
+        assemble("w: STORE_FLAGS R0.w, R1.x", "juniper")
