@@ -164,6 +164,10 @@ class _Speller:
         return f"{text}[AL]" if self.mode == INDEX_LOOP else f"{text}[A0.{LANES[self.mode]}]"
 
 
+def operand_text(source: Source, alu: Alu, literals: tuple[int, ...], previous: int, family: str) -> str:
+    return _Speller(alu, literals, previous, family).operand(source)
+
+
 def show_alu(alu: Alu, unit: int, literals: tuple[int, ...], previous: int, family: str) -> str:
     """`previous` is the number of the bundle before, which PV and PS carry."""
     opcode = opcodes(family)[alu.op]

@@ -1,20 +1,25 @@
 """Says what each line of a kernel or a listing does, in terms of that line's own operands."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ilref.errors import Diagnostic
+from ilref.errors import Diagnostic, Error
 from ilref.il import grammar, printer
 from ilref.il.reader import check, parse_source
 from ilref.il.script import Version
 from ilref.il.spans import record_id_of
 from ilref.il.syntax import Operand, Statement
+from ilref.isa.assembler import assemble
+from ilref.isa.formulas import formulas, number_text, substituted
+from ilref.isa.scanner import plain_lines
 from ilref.manual.markup import lines_of
 from ilref.spec import names, store
 from ilref.spec.store import Record
 
 Detail = tuple[str, str]  # A piece of the line, and what it means.
+_KINDS = {"float": "f32", "int": "i32", "uint": "u32", "double": "f64", "int64": "i64"}
+_WIDE_KINDS = ("double", "int64")
+_SCALES = {"x2": "* 2", "x4": "* 4", "x8": "* 8", "d2": "/ 2", "d4": "/ 4", "d8": "/ 8"}
 
 
 @dataclass
@@ -32,20 +37,19 @@ def explain_il(source: str | bytes, target: str | None = None) -> list[Explanati
     """A line with a mistake gets its diagnostic, and the others are still explained."""
     script, report = parse_source(source)
     explained = [Explanation(number, text.strip()) for number, text in enumerate(report.lines, 1)]
-    explainer = _ILExplainer()
+    explainer = _ILExplainer([line.item for line in script if isinstance(line.item, Statement)])
     for line, found in zip(script, explained, strict=True):
         if isinstance(line.item, Statement):
             explainer.explain(line.item, found)
         elif isinstance(line.item, Version):
             _introduce(found, store.record("instruction/il_ps"))
-    for diagnostic in check(source, target):
-        explained[min(max(diagnostic.line, 1), len(explained)) - 1].diagnostics.append(diagnostic)
-    return [found for found in explained if found.text or found.diagnostics]
+    return _with_diagnostics(explained, check(source, target))
 
 
 class _ILExplainer:
-    def __init__(self) -> None:
-        self.literals: dict[int, list[str]] = {}
+    def __init__(self, statements: list[Statement]) -> None:
+        self.literals: dict[int, tuple[int, ...]] = {}
+        self.wide = _wide_words(statements)
         self.introduced: set[str] = set()
 
     def explain(self, statement: Statement, found: Explanation) -> None:
@@ -53,32 +57,34 @@ class _ILExplainer:
         _introduce(found, record)
         if statement.name == "dcl_literal" and len(statement.numbers) == 4:
             for literal in (*statement.dsts, *statement.srcs):
-                self.literals[literal.number] = [printer.word_text(word) for word in statement.numbers]
+                self.literals[literal.number] = statement.numbers
         found.details += _suffixes(statement)
 
         pairs = [*zip(form.dsts, statement.dsts, strict=False), *zip(form.srcs, statement.srcs, strict=False)]
         operands = [(spec, operand, _operand_text(operand, spec["role"])) for spec, operand in pairs]
         written = {spec["name"]: text for spec, _, text in operands}
-        found.summary = _substituted(found.summary, written)
+        found.summary = substituted(found.summary, written)
         settings = {name: repr(statement.suffixes.get(name, s.default or False)) for name, s in form.suffixes.items()}
-        found.effect = _effect(record, settings | written) if written else ""
+        found.effect = _effect(statement, settings | written) if written else ""
         is_wide = any(dst.lanes.count("_") < 3 for dst in statement.dsts)
         for spec, operand, text in operands:
-            sentences = [_substituted(spec.get("doc", ""), written)]
+            sentences = [substituted(spec.get("doc", ""), written)]
+            kind = "" if statement.name == "mov" else spec.get("type", "")
             if not form.is_declaration:
-                sentences += _written_lanes(operand) if spec["role"] == "dst" else self._read_lanes(operand, is_wide)
+                sentences += (
+                    _written_lanes(operand) if spec["role"] == "dst" else self._read_lanes(operand, kind, is_wide)
+                )
             found.details.append((text, " ".join(filter(None, sentences))))
         for register in dict.fromkeys(operand.register for _, operand in pairs):
             if register not in self.introduced:
                 self.introduced.add(register)
                 found.details.append((register, store.records("register")[register]["summary"]))
 
-    def _read_lanes(self, operand: Operand, is_wide: bool) -> Iterator[str]:
+    def _read_lanes(self, operand: Operand, kind: str, is_wide: bool) -> Iterator[str]:
         """`is_wide` says that the instruction writes several lanes, so that repeating one is worth a remark."""
         is_uniform = len(set(operand.lanes)) == 1
         if operand.register == "l#" and operand.number in self.literals:
-            values = dict(zip("xyzw01", [*self.literals[operand.number], "0", "1.0"], strict=True))
-            yield f"Here {', '.join(values[lane] for lane in operand.lanes[: 1 if is_uniform else 4])}."
+            yield f"Here {', '.join(self._literal_values(operand, kind))}."
         elif is_uniform and is_wide:
             yield f"Lane {operand.lanes[0]} is read in every position."
         elif not is_uniform and operand.lanes != grammar.LANES:
@@ -88,6 +94,34 @@ class _ILExplainer:
                 yield store.record(entry).get("summary", "")
         if operand.negate:
             yield "Negated." if len(operand.negate) == 4 else f"Negated in {_listed(operand.negate)}."
+
+    def _literal_values(self, operand: Operand, kind: str) -> list[str]:
+        """As the type that the instruction reads, or for a move as the type that a later one does."""
+        of_lane = dict(zip("xyzw01", [*self.literals[operand.number], 0, 0x3F800000], strict=True))
+        words = [of_lane[lane] for lane in operand.lanes]
+        if kind not in _KINDS:
+            kinds = {self.wide.get(("l#", operand.number, lane), "") for lane in operand.lanes}
+            kind = max(kinds) if operand.selectors > 1 else ""
+        if kind in _WIDE_KINDS:
+            pairs = [words[:2], words[2:]] if operand.selectors > 2 else [words[:2]]
+            return [f"the {kind} {number_text(pair, _KINDS[kind])}" for pair in pairs]
+        words = words[: 1 if len(set(operand.lanes)) == 1 else 4]
+        return [number_text([word], _KINDS[kind]) if kind else printer.word_text(word) for word in words]
+
+
+def _wide_words(statements: list[Statement]) -> dict[tuple[str, int, str], str]:
+    """The lanes that are read as half of a 64-bit number, at once or after moves, with its type."""
+    wide: dict[tuple[str, int, str], str] = {}
+    for statement in reversed(statements):
+        if statement.name == "mov" and statement.dsts and statement.srcs:
+            to, source = statement.dsts[0], statement.srcs[0]
+            for written, read in zip(to.lanes, source.lanes, strict=True):
+                if kind := wide.pop((to.register, to.number, written), ""):
+                    wide[source.register, source.number, read] = kind
+        for spec, source in zip(grammar.form_of(statement).srcs, statement.srcs, strict=False):
+            if (kind := spec.get("type", "")) in _WIDE_KINDS:
+                wide |= {(source.register, source.number, lane): kind for lane in source.lanes}
+    return wide
 
 
 def _operand_text(operand: Operand, role: str) -> str:
@@ -118,55 +152,42 @@ def _listed(lanes: str) -> str:
     return " and ".join(filter(None, (", ".join(lanes[:-1]), lanes[-1])))
 
 
-def explain_listing(listing: str) -> list[Explanation]:
-    """A field's meaning is given where it first appears."""
+def explain_listing(listing: str, target: str | None = None, dialect: str | None = None) -> list[Explanation]:
+    """A field's meaning is given where it first appears. Formulas are shown only if the whole listing can be read."""
+    try:
+        code = assemble(listing, target, dialect=dialect)
+        effects, diagnostics = formulas(code), code.warnings
+    except Error as fault:
+        effects, diagnostics = {}, fault.diagnostics
     explained, introduced = [], set[str]()
-    for number, pieces in enumerate(lines_of(listing, "isa"), 1):
-        found = Explanation(number, "".join(text for text, _, _ in pieces).rstrip())
-        for at, (text, style, entry) in enumerate(pieces):
+    for number, pieces in enumerate(lines_of("\n".join(plain_lines(listing)), "isa"), 1):
+        found = Explanation(number, "".join(text for text, _, _ in pieces).rstrip(), effect=effects.get(number, ""))
+        for text, style, entry in pieces:
             if entry and style == "k" and not found.entry:
                 _introduce(found, store.record(entry))
-                rest = "".join(text for text, style, _ in pieces[at + 1 :] if style != "c1")
-                found.effect = _isa_effect(store.record(entry), rest)
             elif entry and entry not in introduced:
                 introduced.add(entry)
                 found.details.append((text, store.record(entry).get("summary", "")))
-        explained += [found] if found.text else []
-    return explained
+        explained.append(found)
+    return _with_diagnostics(explained, diagnostics)
 
 
-def _isa_effect(record: Record, rest: str) -> str:
-    """For an ALU opcode on single words, whose operands stand in the listing as the result and then each source."""
-    formal = [*record.get("results", ()), *record.get("sources", ())]
-    # A literal is printed as `(0x40000000, 2.0f).x`, of which the hex is its value.
-    actual = [
-        piece.split()[0] for piece in re.sub(r"\((0x\w+),[^)]*\)(\.\w)?", r"\1", rest).split(",") if piece.strip()
-    ]
-    is_plain = rest[:1].isspace() and "CLAMP" not in rest and len(record.get("results", ())) == 1
-    if (
-        not is_plain
-        or len(formal) != len(actual)
-        or not set(record["slots"].values()) <= {"any", "vec", "trans", "triple"}
-    ):
-        return ""
-    return _effect(record, dict(zip(formal, actual, strict=True)))
+def _with_diagnostics(explained: list[Explanation], diagnostics: list[Diagnostic]) -> list[Explanation]:
+    for diagnostic in diagnostics:
+        explained[min(max(diagnostic.line, 1), len(explained)) - 1].diagnostics.append(diagnostic)
+    return [found for found in explained if found.text or found.diagnostics]
 
 
 def _introduce(found: Explanation, record: Record) -> None:
     found.entry, found.summary = record["name"], record.get("summary", "")
 
 
-def _effect(record: Record, written: dict[str, str]) -> str:
+def _effect(statement: Statement, written: dict[str, str]) -> str:
+    record = statement.record
     operation = record.get("operation", "").strip()
-    is_simple = "=" in operation and "\n" not in operation and not record.keys() & {"parameters", "construct"}
-    return _substituted(operation, written) if is_simple else ""
-
-
-def _substituted(text: str, written: dict[str, str]) -> str:
-    """A name that is followed by lanes keeps them apart from the operand's own, as in `(r0.wzyx).x`."""
-
-    def actual(found: re.Match[str]) -> str:
-        operand = written.get(found[1], found[1])
-        return f"({operand})" if found[2] and "." in operand else operand
-
-    return re.sub(r"(?<![\w.])(\w+)(?=(\.[xyzw]+\b)?)", actual, text)
+    if " = " not in operation or "\n" in operation or record.keys() & {"parameters", "construct"}:
+        return ""
+    targets, _, value = substituted(operation, written).partition(" = ")
+    if scale := _SCALES.get(str(statement.suffixes.get("scale"))):
+        value = f"({value}) {scale}"
+    return f"{targets} = saturate({value})" if statement.suffixes.get("sat") else f"{targets} = {value}"

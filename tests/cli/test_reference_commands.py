@@ -108,12 +108,12 @@ def test_explain_speaks_of_a_lines_own_operands(ilref):
     details = dict(add["details"])
     assert "Only x and z are written" in details["r0.x_z_"]
     assert "Here 2.5." in details["l0.y"]
-    assert "Here 0, 0, 2.5, 0.5. Negated in x and y." in details["l0.wzyx_neg(xy)"]
+    assert "Here 0.0, 0.0, 2.5, 0.5. Negated in x and y." in details["l0.wzyx_neg(xy)"]
 
 
 def test_explain_reads_a_listing(ilref):
     listing = b"00 ALU: ADDR(32) CNT(1)\n  0  x: ADD R0.x, R1.y, (0x40000000, 2.0f).x\nEND_OF_PROGRAM\n"
-    assert "R0.x = R1.y + 0x40000000" in ilref("explain", "-", stdin=listing).out
+    assert "R0.x = R1.y + 2.0" in ilref("explain", "-", stdin=listing).out
 
 
 def test_a_files_text_cannot_drive_the_terminal(ilref):

@@ -11,7 +11,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import ilref
 from ilref.cli import files, terminal
 from ilref.cli.entry_text import entry_data, entry_lines
 from ilref.spec import store
@@ -24,6 +23,8 @@ if TYPE_CHECKING:
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="CODE|FILE", help="a diagnostic's code; or IL, a listing or machine code, or -")
     files.add_target(parser)
+    files.add_dialect(parser)
+    parser.add_argument("--program", metavar="NAME", help="explain only this one of a file's programs")
     files.add_json(parser)
 
 
@@ -41,17 +42,19 @@ def run(arguments: Namespace) -> int:
 
 
 def _explain_file(arguments: Namespace) -> int:
-    from ilref.loading import form_of
-    from ilref.manual.explain import explain_il, explain_listing
+    from ilref.isa.assembler import is_listing
+    from ilref.loading import named, programs, text_of
+    from ilref.manual.explain import Explanation, explain_il, explain_listing
 
     data = files.read(arguments.file)
-    form = form_of(data)
-    if form == "il":
-        explained = explain_il(data, arguments.target)
-    else:
-        explained = explain_listing(
-            files.as_text(data) if form == "listing" else ilref.load(data, arguments.target).isa
-        )
+    explained: list[Explanation] = []
+    for program in named(programs(data), arguments.program):
+        text = text_of(program, arguments.target)
+        explained += [Explanation(0, f"; {program.name}")] if program.name else []
+        if is_listing(text):
+            explained += explain_listing(text, arguments.target, files.dialect(arguments, arguments.file, data))
+        else:
+            explained += explain_il(text, arguments.target)
     if arguments.json:
         terminal.print_json(
             [vars(e) | {"diagnostics": [found.as_dict() for found in e.diagnostics]} for e in explained]
@@ -63,7 +66,7 @@ def _explain_file(arguments: Namespace) -> int:
 
 def _lines(found: Explanation) -> Iterator[str]:
     indent = " " * (10 + min(10, len(found.text) - len(found.text.lstrip())))
-    yield from terminal.listing(found.text, terminal.paint(f"{found.line:4}  ", "dim"))
+    yield from terminal.listing(found.text, terminal.paint(f"{found.line or '':4}  ", "dim"))
     if found.summary:
         yield from terminal.wrapped(found.summary, indent)
     if found.effect:
