@@ -21,7 +21,7 @@ sphinx:
     html_theme_path: [../conf]
     html_theme_options: {}
     html_static_path: [../conf/static]
-    html_css_files: [page.css, listing.css, reference.css, workbench-page.css]
+    html_css_files: [page.css, listing.css, reference.css, workbench-page.css, print.css]
     html_js_files:
       - [ranking.js, {defer: defer}]
       - [search.js, {defer: defer}]

@@ -7,11 +7,10 @@ from ilref.il import grammar
 from ilref.il.macros import registers_of, whole
 from ilref.il.report import Report
 from ilref.il.syntax import Statement
-from ilref.spec.chips import PREFERRED, Chip, chip, chips
+from ilref.spec.chips import PREFERRED, STAGE_SINCE, Chip, chip, chips
 from ilref.spec.shapes import Record, Stage
 
 _STAGE_NAMES = {"vs": "vertex", "ps": "pixel", "gs": "geometry", "cs": "compute", "hs": "hull", "ds": "domain"}
-_STAGE_SINCE = {"cs": "r700", "hs": "evergreen", "ds": "evergreen"}
 
 
 @dataclass
@@ -39,12 +38,16 @@ def _feature_of(record: Record, line: int, column: int) -> _Feature:
 
 def check_target(statements: list[Statement], stage: str, stage_line: int, named: Chip | None, report: Report) -> Chip:
     features = _features(statements)
-    if stage in _STAGE_SINCE:
-        features.append(_Feature(f"{_STAGE_NAMES[stage]} kernels", stage_line, since=_STAGE_SINCE[stage]))
+    if stage in STAGE_SINCE:
+        features.append(_Feature(f"{_STAGE_NAMES[stage]} kernels", stage_line, since=STAGE_SINCE[stage]))
     target = named or min(map(chip, PREFERRED), key=lambda each: sum(not feature.is_on(each) for feature in features))
+    misplaced: set[int] = set()  # An instruction and its register may both be, and one error says enough.
     for feature in features:
         stages = feature.stages
+        if feature.line in misplaced:
+            continue
         if stage and stages and stage not in stages:
+            misplaced.add(feature.line)
             *others, last = (_STAGE_NAMES[each] for each in stages)
             kinds = f"{', '.join(others)} and {last}" if others else last
             message = f"{feature.name} is for {kinds} kernels, and this is a {_STAGE_NAMES[stage]} kernel"

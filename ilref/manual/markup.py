@@ -14,6 +14,7 @@ from pygments.token import STANDARD_TYPES, Name
 from pygments.util import ClassNotFound
 
 from ilref.manual.lexers import ILLexer, ISALexer
+from ilref.manual.mentions import named_in_prose
 from ilref.spec import entries, names, store
 from ilref.workbench.highlight import pieces_of
 from ilref.workbench.protocol import Piece
@@ -58,20 +59,6 @@ def _lexer(language: str) -> Any:
         return get_lexer_by_name("text", stripnl=False)
 
 
-def named_in_prose(code: str) -> str | None:
-    """The record that a piece of text in backticks names, or whose instruction it is."""
-    word, _, operands = code.partition(" ")
-    if word.partition(".")[0] == "dst" or word.startswith("-") or (operands and "," not in operands):
-        return None  # In a sentence `dst` is an operand and `-O0` an option, whatever else has those names.
-    if word == "aL":
-        return "field/AL"  # IL reads it as a spelling of `a0`, but a sentence means the loop index.
-    found = names.resolve_word(word, None if word[:1].isupper() else "il")
-    if found and found.startswith("register/") and store.record(found).get("class") != "cal":
-        # `i0` in a sentence is a binding, not the graphics register `i#`.
-        return None if len(word.rstrip(names.DIGITS)) == 1 else found
-    return found
-
-
 @dataclass(frozen=True)
 class Page:
     """Writes HTML for one page. `root` leads from it to the top of the manual; with `None` there are no links."""
@@ -93,8 +80,8 @@ class Page:
     def entry(self, record_id: str) -> Markup:
         return self.link(record_id, Markup("<code>{}</code>").format(record_id.partition("/")[2]))
 
-    def code(self, text: str, record_id: str | None = None) -> Markup:
-        return self.link(record_id or named_in_prose(text), Markup("<code>{}</code>").format(text))
+    def code(self, text: str, record_id: str | None) -> Markup:
+        return self.link(record_id, Markup("<code>{}</code>").format(text))
 
     def listing(self, text: str, language: str, origins: Sequence[int] = (), marked: Container[int] = ()) -> Markup:
         """`origins` gives each line's IL line, so that they can be lit together; `marked` counts from 1."""
@@ -128,7 +115,9 @@ class Page:
 @cache
 def _markdown() -> MarkdownIt:
     def code(_renderer: object, tokens: Any, at: int, _options: object, env: dict[str, Page]) -> str:
-        return str(env["page"].code(tokens[at].content))
+        page, text = env["page"], tokens[at].content
+        before = "".join(token.content or " " for token in tokens[max(0, at - 2) : at])
+        return str(page.code(text, named_in_prose(text, before, page.subject)))
 
     def fence(_renderer: object, tokens: Any, at: int, _options: object, env: dict[str, Page]) -> str:
         language = tokens[at].info.strip() or "il"

@@ -10,7 +10,7 @@ from sphinx.util.docutils import SphinxDirective
 from ilref.manual import groups
 from ilref.manual.directives import html_node, page_for
 from ilref.spec import names, store
-from ilref.spec.chips import chips
+from ilref.spec.chips import STAGE_SINCE, chips
 from ilref.spec.store import Record
 
 Context = dict[str, object]
@@ -32,7 +32,10 @@ def _index(docname: str) -> Context:
             filters["stage"] = STAGES
         filters["evidence"] = {kind: kind.capitalize() for kind in EVIDENCE}
         filters["status"] = {status: status.capitalize() for status in STATUSES}
-    return {"listed": listed, "filters": filters, "facets": _facets}
+    running = {
+        stage: [name for name, chip in chips().items() if chip.is_within(since)] for stage, since in STAGE_SINCE.items()
+    }
+    return {"listed": listed, "filters": filters, "facets": _facets, "chips_of_stage": running}
 
 
 def _facets(record: Record) -> dict[str, str]:

@@ -12,6 +12,8 @@ from ilref.workbench.limits import REQUEST_BYTES, SECONDS, refusal
 from ilref.workbench.worker import Worker
 
 LOOPBACK = "127.0.0.1"
+NOT_FOUND = "not-found.html"
+HTML = "text/html; charset=utf-8"
 
 
 class Server(ThreadingHTTPServer):
@@ -54,12 +56,22 @@ class Handler(SimpleHTTPRequestHandler):
         if not self._is_local():
             self.send_error(HTTPStatus.FORBIDDEN, "This manual answers only to localhost")
         elif self.path == "/_static/engine.json":
-            return self._json_head(HTTPStatus.OK, json.dumps({"kind": "server"}).encode())
+            return self._head(HTTPStatus.OK, json.dumps({"kind": "server"}).encode())
         elif not self._is_inside_site():
             self.send_error(HTTPStatus.NOT_FOUND)
         else:
             return super().send_head()
         return None
+
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        page = self.server.site / NOT_FOUND
+        if code != HTTPStatus.NOT_FOUND or not page.is_file():
+            super().send_error(code, message, explain)
+            return
+        # The page is shown at any depth, and its links lead from the top.
+        body = self._head(HTTPStatus.NOT_FOUND, page.read_bytes().replace(b"<head>", b'<head><base href="/">', 1), HTML)
+        if self.command != "HEAD":
+            self.copyfile(body, self.wfile)
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "")
@@ -77,7 +89,7 @@ class Handler(SimpleHTTPRequestHandler):
         else:
             assert self.server.worker is not None
             reply = self.server.worker.respond(self.rfile.read(int(length)))
-            self.copyfile(self._json_head(HTTPStatus.OK, reply), self.wfile)
+            self.copyfile(self._head(HTTPStatus.OK, reply), self.wfile)
 
     def _is_local(self) -> bool:
         """Another site's name can be pointed at this address, and its pages can send requests here."""
@@ -92,11 +104,11 @@ class Handler(SimpleHTTPRequestHandler):
             return False
 
     def _refuse(self, status: HTTPStatus, message: str) -> None:
-        self.copyfile(self._json_head(status, refusal(error("bad-request", message)).encode()), self.wfile)
+        self.copyfile(self._head(status, refusal(error("bad-request", message)).encode()), self.wfile)
 
-    def _json_head(self, status: HTTPStatus, body: bytes) -> BinaryIO:
+    def _head(self, status: HTTPStatus, body: bytes, content_type: str = "application/json") -> BinaryIO:
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         return io.BytesIO(body)

@@ -17,8 +17,9 @@ from ilref.manual import navigation, progress
 from ilref.manual.build import is_wanted
 from ilref.manual.directives import page_for
 from ilref.manual.entry_page import entry_body
-from ilref.manual.markup import named_in_prose
+from ilref.manual.mentions import named_in_prose
 from ilref.manual.overviews import OverviewDirective
+from ilref.manual.server import NOT_FOUND
 from ilref.manual.showcase import Showcase, showcase
 from ilref.spec import names, prose, search, validate
 from ilref.spec.entries import page_of
@@ -83,7 +84,13 @@ def prepare_page(app: Sphinx, doctree: nodes.document) -> None:
     if not app.env.docname.startswith(ABOUT_ILREF):
         for literal in doctree.findall(nodes.literal):
             if isinstance(literal.parent, nodes.paragraph):
-                literal.setdefault("ilref_entry", named_in_prose(literal.astext()))
+                at = literal.parent.index(literal)
+                before = "".join(node.astext() for node in literal.parent[max(0, at - 2) : at])
+                literal.setdefault("ilref_entry", named_in_prose(literal.astext(), before))
+
+
+def not_found_page(_app: Sphinx) -> list[tuple[str, dict[str, str], str]]:
+    return [(NOT_FOUND.removesuffix(".html"), {"title": "No such page"}, NOT_FOUND)]
 
 
 def add_navigation(app: Sphinx, page: str, _template: str, context: dict[str, Any], _doctree: object) -> None:
@@ -101,6 +108,7 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("source-read", site.report_source)
     app.connect("doctree-read", prepare_page)
     app.connect("html-collect-pages", site.entry_pages)
+    app.connect("html-collect-pages", not_found_page)
     app.connect("html-page-context", add_navigation)
     app.connect("build-finished", site.finish)
     return {}

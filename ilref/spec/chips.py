@@ -8,8 +8,10 @@ from ilref.spec.kinds import is_opcode
 from ilref.spec.shapes import Record, from_table
 from ilref.spec.store import records
 
-# The values of a record's `since` and `until`, oldest first.
-GENERATIONS = ("r600", "rv670", "r700", "evergreen", "cayman", "si")
+# The values of a record's `since` and `until`, oldest first. No target is as old as the first.
+GENERATIONS = ("r520", "r600", "rv670", "r700", "evergreen", "cayman", "si")
+# The first generation that runs each kind of kernel.
+STAGE_SINCE = {"ps": "r600", "vs": "r600", "gs": "r600", "cs": "r700", "hs": "evergreen", "ds": "evergreen"}
 # The default target is the first of these that has everything that the kernel needs.
 PREFERRED = ("cypress", "rv770", "rv670", "cayman", "tahiti")
 

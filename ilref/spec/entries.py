@@ -67,6 +67,7 @@ def page_of(record_id: str) -> str:
 
 
 _GENERATION_NAMES = {
+    "r520": "R520",
     "r600": "R600",
     "rv670": "RV670",
     "r700": "R700",

@@ -66,7 +66,7 @@ def build_index() -> Index:
         "stop": sorted(stop),
         "asking": thesaurus["asking"].split(),
         "operators": thesaurus["operators"],
-        "definitions": _definitions(records, forms, stop),
+        "definitions": _definitions(records, thesaurus["glossary"], forms, stop),
         "names": names.tables(),
         "kinds": KIND_TITLES,
     }
@@ -173,13 +173,15 @@ def _weights(term: str, found: dict[int, float], priors: list[float]) -> dict[in
     return {n: math.ceil(100 * rarity * priors[n] * s / (s + HALF_WAY)) for n, s in found.items()}
 
 
-def _definitions(records: list[Record], forms: dict[str, str], stop: set[str]) -> dict[str, int]:
-    """The glossary's sections, by the terms of their headings, written apart or as one word."""
+def _definitions(
+    records: list[Record], other_terms: dict[str, list[str]], forms: dict[str, str], stop: set[str]
+) -> dict[str, int]:
+    """The glossary's sections, by the terms of their headings, written apart or as one word, and by other terms."""
     found = {}
     for number, record in enumerate(records):
         if is_section(record) and record["page"] == "Glossary":
             words = [word for word in identifiers(record["name"]) if word not in stop]
-            for spelling in (words, ["".join(words)]):
+            for spelling in (words, ["".join(words)], *map(str.split, other_terms.get(record["name"], ()))):
                 found[" ".join(forms.get(word, word) for word in spelling)] = number
     return found
 

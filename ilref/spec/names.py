@@ -40,7 +40,7 @@ def tables() -> dict[str, dict[str, str]]:
 
 def resolve(text: str) -> str | None:
     """The id of the record that a name or a pasted line is about."""
-    word = subject(text[:LONGEST_LINE])
+    word = subject(unquoted(text[:LONGEST_LINE]))
     return resolve_word(word) or resolve_word(word, "loose") or _enumerated(word)
 
 
@@ -84,6 +84,14 @@ def _enumerated(word: str) -> str | None:
         return None
     unit, name = parts[marks[-1] - 1], "_".join(parts[marks[-1] + 1 :])
     return _exact(f"{unit}_{name}", "isa") or _exact(name, "isa")
+
+
+def unquoted(text: str) -> str:
+    """The first line of IL in a line of C, as in `source += "end\\n";`. Any other text stays as it is."""
+    before, quote, after = text.partition('"')
+    if quote and ";" not in before and before.rstrip()[-1:] in "=(,<+{":
+        text = after.partition('"')[0]
+    return text.replace("\\t", " ").removeprefix("\\n").partition("\\n")[0].strip()
 
 
 def subject(text: str) -> str:

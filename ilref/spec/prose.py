@@ -12,6 +12,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries `book`, `notebooks` and `conf` inside the package; a checkout has them beside it.
 DATA = _PACKAGE / "_data" if (_PACKAGE / "_data" / "conf").is_dir() else _PACKAGE.parent
 SUMMARY_LENGTH = 160
+ROLE = r"(?<!`)\{[\w:-]+\}`([^`]+?)(?:\s*<[^`]+>)?`"  # {il}`the words shown <their target>`
 
 
 def prose_files() -> dict[str, Path]:
@@ -54,13 +55,14 @@ def _cut(text: str) -> Iterator[tuple[str, str]]:
     from markdown_it import MarkdownIt
     from mdit_py_plugins.front_matter import front_matter_plugin
 
-    tokens = MarkdownIt().enable("table").use(front_matter_plugin).parse(text)
+    tokens = MarkdownIt().enable("table").use(front_matter_plugin).parse(re.sub(ROLE, r"`\1`", text))
     heading, paragraphs = "", list[str]()
     for opener, token in pairwise(tokens):
         if token.type != "inline":
             continue
-        pieces = (" " if piece.type == "softbreak" else piece.content for piece in token.children or ())
-        plain = re.sub(r"\{[\w:-]+\}|^\([\w-]+\)=$|^:::.*", "", "".join(pieces))
+        shown = (piece for piece in token.children or () if piece.type != "html_inline")
+        pieces = (" " if piece.type == "softbreak" else piece.content for piece in shown)
+        plain = re.sub(r"^\([\w-]+\)=$|^:::.*", "", "".join(pieces))
         if opener.type == "heading_open":
             if heading:
                 yield heading, "\n\n".join(paragraphs)

@@ -80,7 +80,7 @@ def parts(identifier: str) -> list[str]:
 
 def rank(query: str) -> Scores:
     """Documents and their scores, best first, with no more than one from each page."""
-    query = query[: names.LONGEST_LINE].strip()
+    query = names.unquoted(query[: names.LONGEST_LINE])
     documents, forms = index()["documents"], index()["forms"]
     words = [word for written in re.findall(r"[A-Za-z0-9_]+", _in_words(query)) for word in _words(written)]
     content = [word for word in words if word not in index()["stop"]] or words
@@ -99,10 +99,10 @@ def rank(query: str) -> Scores:
 
     named = _named(query)
     score.update({number: NAMED for number, row in enumerate(documents) if row[4] == named})
-    # However many entries are about a term, its definition in the glossary comes no lower than second.
+    # However many entries are about a term, only one that has it as its name comes before its definition.
     defined = index()["definitions"].get(" ".join(forms.get(word, word) for word in content))
     if defined in score:
-        score[defined] = max(score[defined], 1 + sorted(score.values())[-2:][0])
+        score[defined] = 1 + max((value for value in score.values() if value < NAMED), default=0)
     pages: dict[str, int] = {}
     for number in sorted(score, key=lambda number: (-score[number], number)):
         pages.setdefault(documents[number][3].partition("#")[0], number)

@@ -6,7 +6,7 @@ A lookup cannot afford to import `typing`, so its modules name these types only 
 from collections.abc import Callable, Mapping
 from typing import Annotated, Literal, Required, TypedDict, TypeVar
 
-Generation = Literal["r600", "rv670", "r700", "evergreen", "cayman", "si"]
+Generation = Literal["r520", "r600", "rv670", "r700", "evergreen", "cayman", "si"]
 Stage = Literal["vs", "ps", "gs", "cs", "hs", "ds"]
 OpcodeField = Literal["cf", "cf_export", "cf_alu", "alu_op2", "alu_op3", "lds", "tex", "vtx", "mem", "gds", "rat"]
 OperandType = Literal["float", "int", "uint", "bits", "double", "int64", "mask"]

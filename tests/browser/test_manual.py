@@ -16,7 +16,7 @@ def test_a_name_in_an_example_shows_its_summary_and_leads_to_its_entry(page, sta
     expect(page.locator(".pane.isa .lit", has_text="MUL")).to_have_count(4)
     link.click()
     expect(page.locator("article h1")).to_have_text("mul")
-    expect(page.locator("#sidebar [aria-current]")).to_have_text("mul")
+    expect(page.locator("#siteSidebar [aria-current]")).to_have_text("mul")
     expect(page.locator(".result td")).to_contain_text(["6", "-0.5", "0", "inf", "6", "-0.5", "nan", "inf"])
 
     page.locator("#what-it-becomes").get_by_role("link", name="MUL_IEEE").first.click()
@@ -83,7 +83,7 @@ def test_the_choice_of_dark_lasts(page, static_url):
 def test_the_sidebar_opens_on_a_phone(page, static_url):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(f"{static_url}reference/instruction/mul.html")
-    expect(page.locator("#sidebar")).to_be_hidden()
+    expect(page.locator("#siteSidebar")).to_be_hidden()
     page.get_by_role("button", name="Contents").click()
-    page.locator("#sidebar").get_by_role("link", name="mad", exact=True).click()
+    page.locator("#siteSidebar").get_by_role("link", name="mad", exact=True).click()
     expect(page.locator("article h1")).to_have_text("mad")

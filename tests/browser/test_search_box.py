@@ -22,6 +22,8 @@ AWKWARD = [
     "é",
     "((",
     "a b" * 99,
+    *("wavefront", "warp", "compute unit", "swizzle", "barrier", '"', 'what does "mad" do', 'mov r0, r1 ; = "add"'),
+    *(r'"\tmul r0, r1, r2\n"', r'text += "end\n";', r'out << "\nflr r0, r1\n"', r"endloop\n\ ", '"thread number'),
 ]
 
 
@@ -56,4 +58,4 @@ def test_a_query_in_the_address_is_searched_for_and_stays_text(page, static_url)
     page.goto(f"{static_url}?q=whielloop")
     expect(page.get_by_role("option").first).to_contain_text("whileloop")
     page.goto(f"{static_url}?q=<qqqq>")
-    expect(page.locator("#results")).to_contain_text("<qqqq>")
+    expect(page.locator("#siteResults")).to_contain_text("<qqqq>")

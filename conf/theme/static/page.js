@@ -1,18 +1,21 @@
 // What every page does: the two buttons, the sidebar's place, summaries on hover, and lines lit together.
 (() => {
-  const menu = document.getElementById("menu");
-  const sidebar = document.getElementById("sidebar");
-  document.getElementById("theme").addEventListener("click", ilref.theme.toggle);
+  const menu = document.getElementById("siteMenu");
+  const sidebar = document.getElementById("siteSidebar");
+  document.getElementById("siteTheme").addEventListener("click", ilref.theme.toggle);
   const showSidebar = (isShown) => (menu.ariaExpanded = sidebar.classList.toggle("shown", isShown));
   menu.addEventListener("click", () => showSidebar());
-  sidebar.addEventListener("click", (event) => event.target.closest("a") && showSidebar(false));
+  document.addEventListener("click", ({ target }) => {
+    if (target.closest("a") || !(menu.contains(target) || sidebar.contains(target))) showSidebar(false);
+  });
+  document.querySelector(".backdrop").onclick = () => {}; // On an iPhone, a tap is a click only where one is awaited.
 
   const current = sidebar.querySelector("[aria-current]");
   if (current && current.offsetTop > sidebar.clientHeight * 0.8) {
     sidebar.scrollTop = current.offsetTop - sidebar.clientHeight / 2;
   }
 
-  const tip = Object.assign(document.createElement("div"), { id: "tip", role: "tooltip", hidden: true });
+  const tip = Object.assign(document.createElement("div"), { id: "siteTip", role: "tooltip", hidden: true });
   document.body.append(tip);
   let pointedAt, rowOfUrl;
 
@@ -20,7 +23,8 @@
     pointedAt = link;
     tip.hidden = true;
     if (!link) return;
-    const { documents, kinds } = await ilref.loadIndex();
+    const { documents, kinds } = await ilref.loadIndex().catch(() => ({}));
+    if (!documents) return;
     rowOfUrl ??= new Map(documents.map((row) => [ilref.root + row[3], row]));
     if (pointedAt !== link || !rowOfUrl.has(link.href)) return;
     const [name, kind, summary] = rowOfUrl.get(link.href);

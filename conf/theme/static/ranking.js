@@ -8,17 +8,24 @@
   const scanned = new Map(); // Each word is compared with the whole vocabulary once, not at every key.
   const mapOf = (object) => new Map(Object.entries(object));
 
-  // Call this before `rank` or `resolve`. The index is a script, so that it also loads from disk.
-  ilref.loadIndex = () =>
-    (loading ??= new Promise((onload, onerror) => {
+  // The index is a script, so that it also loads from disk.
+  async function fetchIndex() {
+    await new Promise((onload, onerror) => {
       const src = `${ilref.root}_static/search-index.js`;
       document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
-    }).then(() => {
-      const { index } = ilref;
-      [forms, terms, stop] = [mapOf(index.forms), mapOf(index.terms), new Set(index.stop)];
-      [asking, operators, definitions] = [new Set(index.asking), mapOf(index.operators), mapOf(index.definitions)];
-      names = Object.fromEntries(Object.entries(index.names).map(([table, rows]) => [table, mapOf(rows)]));
-      return index;
+    });
+    const { index } = ilref;
+    [forms, terms, stop] = [mapOf(index.forms), mapOf(index.terms), new Set(index.stop)];
+    [asking, operators, definitions] = [new Set(index.asking), mapOf(index.operators), mapOf(index.definitions)];
+    names = Object.fromEntries(Object.entries(index.names).map(([table, rows]) => [table, mapOf(rows)]));
+    return index;
+  }
+
+  // Call this before `rank` or `resolve`. After a failure, the next call tries again.
+  ilref.loadIndex = () =>
+    (loading ??= fetchIndex().catch((failure) => {
+      loading = null;
+      throw failure;
     }));
 
   const wordsOf = (text) => text.split(/\s+/).filter(Boolean);
@@ -32,6 +39,12 @@
       else return !depth;
     };
     return [...text].filter(isKept).join("");
+  }
+
+  function unquoted(text) {
+    const [, before, inside] = text.match(/^([^"]*)"([^"]*)/) ?? [];
+    const line = /^([^;]*[=(,<+{])?\s*$/.test(before ?? ";") ? inside : text;
+    return line.replaceAll("\\t", " ").replace(/^\\n/, "").split("\\n")[0].trim();
   }
 
   function subject(text) {
@@ -69,7 +82,7 @@
   }
 
   ilref.resolve = (text) => {
-    const word = subject(text.slice(0, LONGEST_LINE));
+    const word = subject(unquoted(text.slice(0, LONGEST_LINE)));
     return ilref.resolveWord(word) ?? ilref.resolveWord(word, "loose") ?? enumerated(word);
   };
 
@@ -154,7 +167,7 @@
 
   // Document numbers, best first, with no more than one from each page.
   ilref.rank = (text) => {
-    const query = text.slice(0, LONGEST_LINE).trim();
+    const query = unquoted(text.slice(0, LONGEST_LINE));
     const { documents } = ilref.index;
     const words = (inWords(query).match(/\w+/g) ?? []).flatMap(wholeOrParts);
     const content = words.some((word) => !stop.has(word)) ? words.filter((word) => !stop.has(word)) : words;
@@ -175,10 +188,7 @@
     const named = namedBy(query);
     const score = documents.map((row, number) => (row[4] === named ? NAMED : total[number] * (1 + matched[number])));
     const defined = definitions.get(content.map((word) => forms.get(word) ?? word).join(" "));
-    if (score[defined]) {
-      const [best, second] = [...score].sort((a, b) => b - a);
-      score[defined] = Math.max(score[defined], 1 + (second || best));
-    }
+    if (score[defined]) score[defined] = 1 + Math.max(0, ...score.filter((value) => value < NAMED));
 
     const pages = new Map();
     const found = [...score.keys()].filter((number) => score[number]);

@@ -1,17 +1,18 @@
 // The search box: results while typing, picked with the arrow keys, and the query kept in the address.
 (() => {
-  const MOST_RESULTS = 20;
-  const form = document.getElementById("search");
+  const [MOST_RESULTS, MOST_GUESSES] = [20, 5];
+  const NO_INDEX = "The search index did not load. Check your connection, and press Enter to try again.";
+  const form = document.getElementById("siteSearch");
   const input = form.querySelector("input");
-  const results = document.getElementById("results");
+  const results = document.getElementById("siteResults");
   let picked = 0;
 
   const element = (tag, className, textContent) => Object.assign(document.createElement(tag), { className, textContent });
   const options = () => [...results.querySelectorAll("a")];
 
-  function option([name, kind, summary, url, origin], at) {
+  function linkTo([name, kind, summary, url, origin]) {
     const isEntry = kind !== "guide" && kind !== "tutorial";
-    const link = Object.assign(element("a", "", ""), { id: `result-${at}`, href: ilref.root + url, role: "option", tabIndex: -1 });
+    const link = Object.assign(element("a", "", ""), { href: ilref.root + url });
     link.append(
       element(isEntry ? "code" : "span", "name", name),
       element("span", `kind ${kind}`, isEntry || !origin ? ilref.index.kinds[kind] : origin),
@@ -20,12 +21,23 @@
     return link;
   }
 
+  /** Fills a list with links for what `query()` gives once the index has come, or else says why there are none. */
+  async function list(place, query, most) {
+    const index = await ilref.loadIndex().catch(() => null);
+    const links = index ? ilref.rank(query()).slice(0, most).map((number) => linkTo(index.documents[number])) : [];
+    const excuse = index ? `Nothing matches “${query()}”. Try other words.` : NO_INDEX;
+    place.replaceChildren(...(links.length ? links : [element("p", "", excuse)]));
+    return links;
+  }
+
   function pick(at) {
     const links = options();
-    picked = (at + links.length) % links.length;
+    picked = links.length && (at + links.length) % links.length;
     links.forEach((link, number) => (link.ariaSelected = number === picked));
     input.setAttribute("aria-activedescendant", links[picked]?.id ?? "");
-    links[picked]?.scrollIntoView({ block: "nearest" });
+    // Only the list moves. `scrollIntoView` would move the page too.
+    const { offsetTop: top = 0, offsetHeight: height = 0 } = links[picked] ?? {};
+    results.scrollTop = picked && Math.min(top, Math.max(results.scrollTop, top + height - results.clientHeight));
   }
 
   function setOpen(isOpen) {
@@ -34,10 +46,8 @@
   }
 
   async function update() {
-    const { documents } = await ilref.loadIndex();
-    const rows = ilref.rank(input.value).slice(0, MOST_RESULTS).map((number) => documents[number]);
-    results.replaceChildren(...rows.map(option));
-    if (!rows.length) results.append(element("p", "", `Nothing matches “${input.value}”. Try other words.`));
+    const links = await list(results, () => input.value, MOST_RESULTS);
+    links.forEach((link, at) => Object.assign(link, { id: `siteResult${at}`, role: "option", tabIndex: -1 }));
     setOpen(input.value.trim() !== "" && document.activeElement === input);
     pick(0);
   }
@@ -63,7 +73,7 @@
   });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    await ilref.loadIndex();
+    if (!options().length) await update();
     options()[picked]?.click();
   });
   document.addEventListener("keydown", (event) => {
@@ -71,7 +81,7 @@
     const isTyping = target.isContentEditable || target.matches("input, textarea, select");
     if (event.key === "/" && !isTyping && !event.ctrlKey && !event.metaKey) {
       event.preventDefault();
-      input.focus();
+      input.focus({ preventScroll: true });
       input.select();
     }
   });
@@ -80,9 +90,17 @@
     const address = new URL(location);
     if (value) address.searchParams.set(key, value);
     else address.searchParams.delete(key);
-    history.replaceState(null, "", address);
+    history.replaceState(history.state, "", address);
   };
 
   input.value ||= new URLSearchParams(location.search).get("q") ?? "";
-  if (input.value) input.focus();
+  if (input.value) input.focus({ preventScroll: true });
+
+  const guesses = document.querySelector("article .results");
+  if (guesses) list(guesses, lastPartOfAddress, MOST_GUESSES);
+
+  function lastPartOfAddress() {
+    const part = location.pathname.replace(/(\/index)?\.\w+$|\/$/, "").split("/").at(-1);
+    return part.replace(/(%\w\w|-)+/g, " ");
+  }
 })();

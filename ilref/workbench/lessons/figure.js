@@ -1,6 +1,7 @@
 // The anywidget module of `widgets.Figure`. Python draws everything; this only turns gestures into settings.
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const SLOW_MS = 400;
+const REACH_PIXELS = 26; // A fingertip covers more than a handle does.
 
 function make(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -78,8 +79,19 @@ function render({ model, el }) {
     change({ [name]: snapped });
   }
 
+  function handleNear({ clientX, clientY }) {
+    const distanceTo = (handle) => {
+      const { e: x, f: y } = handle.getScreenCTM();
+      return Math.hypot(x - clientX, y - clientY);
+    };
+    const near = [...drawing.querySelectorAll("[data-handle]")].filter((handle) => distanceTo(handle) <= REACH_PIXELS);
+    return near.sort((a, b) => distanceTo(a) - distanceTo(b))[0];
+  }
+
+  // Browsers ignore `touch-action` inside a drawing, and would take the drag for a scroll.
+  drawing.addEventListener("touchstart", (event) => dragged && event.preventDefault(), { passive: false });
   drawing.onpointerdown = (event) => {
-    const handle = event.target.closest("[data-handle]");
+    const handle = handleNear(event);
     if (!handle) return;
     event.preventDefault();
     handle.focus({ preventScroll: true });
