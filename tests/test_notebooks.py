@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import nbformat
 import numpy as np
@@ -27,6 +28,8 @@ benches = {name: value for name, value in list(globals().items()) if isinstance(
 codes = {name: sorted({found.code for found in bench.diagnostics}) for name, bench in benches.items()}
 print(json.dumps({name: found for name, found in codes.items() if found}))
 """
+# The code of the tutorials as 0.1.0 released them. Users hold copies.
+RELEASED = json.loads(Path(__file__).with_name("tutorials-0.1.0.json").read_text(encoding="utf-8"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -54,12 +57,73 @@ def execute():
         yield run
 
 
-@each_notebook
-def test_a_tutorial_runs_with_only_the_faults_that_it_teaches(path, execute):
-    *cells, report = execute(*code_of(path), REPORT)
+def complaints(cells):
     outputs = [output for cell in cells for output in cell]
-    assert not [output for output in outputs if output.output_type == "error" or output.get("name") == "stderr"]
-    assert json.loads(report[0].text) == FAULTS.get(path.name[:2], {})
+    return [output for output in outputs if output.output_type == "error" or output.get("name") == "stderr"]
+
+
+@each_notebook
+def test_a_tutorial_and_a_copy_from_0_1_0_run_with_only_the_faults_that_they_teach(path, execute):
+    for code in {tuple(code_of(path)), tuple(RELEASED.get(path.stem, code_of(path)))}:
+        *cells, report = execute(*code, REPORT)
+        assert not complaints(cells)
+        assert json.loads(report[0].text) == FAULTS.get(path.name[:2], {})
+
+
+def follow(execute, number, name, *steps, rest=True):
+    """Runs a tutorial, with what the reader does just after the cell of the kernel `name`."""
+    code = code_of(next(path for path in NOTEBOOKS if path.name.startswith(number)))
+    at = 1 + next(at for at, cell in enumerate(code) if cell.startswith(f"%%il {name} "))
+    assert not complaints(execute(*code[:at], *steps[:1], *code[at:] * rest, *steps[1:]))
+
+
+def test_the_barrier_of_tutorial_12_ends_the_warning_and_leaves_the_next_section_true(execute):
+    edit = 'racy.source = racy.source.replace("whileloop", "whileloop\\n    fence_threads_lds")'
+    claims = 'assert "data-race" in verdict("endloop") and "No warnings" in verdict("whileloop")'
+    follow(execute, "12", "racy", edit, "assert not racy.diagnostics", claims)
+
+
+def test_the_bank_swizzle_of_tutorial_10_mends_the_listing(execute):
+    edit = 'clash.source = clash.source.replace("R2.x", "R2.x VEC_120")'
+    follow(execute, "10", "clash", edit, 'assert clash.result["o0"].flatten().tolist() == [2, 7, 0, 0]')
+
+
+@pytest.mark.parametrize(
+    ("number", "name", "step", "claim"),
+    [
+        ("01", "square", 'it.source = it.source.replace("mul", "add")', '"ADD" in it.isa and o0() == [2, 4, 6, 8]'),
+        (
+            "01",
+            "answer",
+            'it.source = it.source.replace("mul o0,", "mul r1, r0, r0\\nadd o0, r1, r0;")',
+            '"MULADD" in it.isa',
+        ),
+        ("02", "who", "", '"R0.x" in it.isa and "vWinCoord" not in it.isa'),
+        ("03", "eight", "", 'all(f"R0.xy00, t{n}," in it.isa for n in range(8))'),
+        (
+            "04",
+            "shifted",
+            'it.bind(s0={"wrap": "clamp_to_edge"})',
+            'o0()[:5] == [10] * 5 and it.isa.count("SAMPLE") == 1',
+        ),
+        ("04", "shifted", 'it.source = it.source.replace(",unnorm", ""); it.bind(s0={})', "o0()[5:] == [40] * 7"),
+        ("05", "through", "", '"ALU" not in it.isa'),
+        ("07", "modified", "", 'it.kernel.stats.alu_ops == 3 and "CLAMP" in it.isa and "-|" in it.isa'),
+        (
+            "09",
+            "split",
+            "",
+            'all(word in "".join(it.kernel.debug(**given()).lines) for word in ("PUSH", "POP", "JUMP"))',
+        ),
+        ("14", "shader", "", "it.kernel.stats.alu_bundles == 1"),
+    ],
+)
+def test_what_the_prose_tells_the_reader_to_do_or_look_for(execute, number, name, step, claim):
+    helpers = f"""it = {name}
+from ilref.sim.values import parse_value
+o0 = lambda: it.result["o0"][0, :, 0].tolist()
+given = lambda: {{key: parse_value(text) for key, text in it.arguments.items()}}"""
+    follow(execute, number, name, helpers, step, f"assert {claim}", rest=False)
 
 
 @each_notebook
