@@ -123,5 +123,5 @@ def lookup(name: str) -> Entry:
     from ilref.spec.search import near_names
 
     near = near_names(text)
-    suggestion = f"did you mean {', '.join(f'`{name}`' for name in near)}?" if near else ""
+    suggestion = f"did you mean {', '.join(f'`{name}`' for name in near)}?" if near else "try `ilref search`"
     raise error("unknown-entry", f"there is no entry for {text[:80]!r}", suggestion=suggestion)

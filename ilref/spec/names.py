@@ -32,26 +32,45 @@ def tables() -> dict[str, dict[str, str]]:
     """Lower-case spelling to record id, for `il`, `isa` and `loose` (token numbers, `cb` for `cb#`).
 
     `always_il` has the IL names that the ISA uses only as aliases, such as `abs`, which capitals do not divert.
-    `mixed_case` has listing names, such as `RCP_sat`, that only their exact spelling tells from IL.
-    `suffixes` gives the words that may follow each record's name.
+    `mixed_case` has listing names, such as `RCP_sat` and `t#`, that only their exact spelling tells from others.
+    `suffixes` gives the words that may follow each record's name, and `highest` the last number of an IL register.
     """
     return store.derived("names", _build_tables)
 
 
 def resolve(text: str) -> str | None:
     """The id of the record that a name or a pasted line is about."""
-    word = subject(unquoted(text[:LONGEST_LINE]))
-    return resolve_word(word) or resolve_word(word, "loose") or _enumerated(word)
+    line = unquoted(text[:LONGEST_LINE])
+    word = subject(line)
+    in_listing = resolve_word(word, "isa") if word.isupper() and _is_listing(line) else None
+    return in_listing or resolve_word(word) or resolve_word(word, "loose") or _enumerated(word)
+
+
+def _is_listing(line: str) -> bool:
+    """Whether a line has a listing's number or slot before its mnemonic, or a field such as `ADDR(9)` after it."""
+    first, *rest = _without_brackets(line.partition(";")[0]).split()
+    return _is_label(first) or any(tables()["isa"].get(word.lower(), "").startswith("field/") for word in rest)
+
+
+def _is_label(word: str) -> bool:
+    return not word.strip(DIGITS) or word in SLOT_LABELS
 
 
 def resolve_word(word: str, language: str | None = None) -> str | None:
     """The id for one word of a program. With no language given, capitals mean ISA if there is a choice."""
+    if ":" in word and language != "il" and (whole := _exact(word, "isa")):
+        return whole
     name = _name_in(word)
     if language:
         return _match(name, language)
-    prefers_isa = name.isupper() and name.lower() not in tables()["always_il"]
+    stem = name.rstrip(DIGITS)
+    if spelt := _exact_case(name):
+        return spelt
+    highest = tables()["highest"].get(stem.lower())
+    is_past_il = highest is not None and int(name[len(stem) :][:20] or 0) > int(highest)
+    prefers_isa = is_past_il or (name.isupper() and name.lower() not in tables()["always_il"])
     first, second = ("isa", "il") if prefers_isa else ("il", "isa")
-    return tables()["mixed_case"].get(name) or _match(name, first) or _match(name, second)
+    return _match(name, first) or _match(name, second)
 
 
 def split_word(word: str, language: str) -> list[tuple[str, str | None]]:
@@ -76,6 +95,11 @@ def _exact(name: str, table: str) -> str | None:
     return names.get(name.lower()) or (names.get(f"{stem.lower()}#") if stem != name else None)
 
 
+def _exact_case(name: str) -> str | None:
+    names, stem = tables()["mixed_case"], name.rstrip(DIGITS)
+    return names.get(name) or (names.get(f"{stem}#") if stem != name else None)
+
+
 def _enumerated(word: str) -> str | None:
     """The opcode behind a driver's or emulator's constant, such as `SQ_CF_INST_NOP` or `ALU_OP3_MULADD`."""
     parts = word.split("_")
@@ -98,7 +122,7 @@ def subject(text: str) -> str:
     """The word that matters: the only one, or the mnemonic of something that looks like a line of code."""
     line = text.partition(";")[0].strip().rstrip(".?")
     words = _without_brackets(line).split()
-    while len(words) > 1 and (not words[0].strip(DIGITS) or words[0] in SLOT_LABELS):
+    while len(words) > 1 and _is_label(words[0]):
         del words[0]
     is_code = any(mark in line for mark in ",[(_:.") or line.endswith(tuple(DIGITS))
     return words[0] if len(words) == 1 or (words and is_code) else ""
@@ -146,7 +170,10 @@ def _build_tables() -> dict[str, dict[str, str]]:
     built["always_il"] = {
         name: found for name, found in built["il"].items() if name in built["isa"] and name not in printed
     }
+    listed |= {name: record["id"] for record in store.records("field").values() for name in record.get("lookup", ())}
     built["mixed_case"] = {name: found for name, found in listed.items() if not name.isupper()}
+    limits = {name: record.get("rules", {}).get("highest") for name, record in store.records("register").items()}
+    built["highest"] = {name.rstrip("#").lower(): str(highest) for name, highest in limits.items() if highest}
     source_modifiers = {word for record in store.records("modifier").values() for word in _name_words(record)}
     for record in records:
         loose = [name.strip("_#").lower() for name in (record["name"], *other_names(record))]

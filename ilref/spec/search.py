@@ -9,6 +9,7 @@ from typing import TypedDict
 from ilref.spec import names, store
 from ilref.spec.entries import Entry
 from ilref.spec.prose import prose_files, sections
+from ilref.spec.shapes import Record
 
 Scores = dict[int, int]
 
@@ -47,13 +48,33 @@ def _entry(name: str, kind: str, summary: str, url: str, origin: str) -> Entry:
 
 
 def near_names(text: str, limit: int = 5) -> list[str]:
-    """The names of the entries that a failed lookup most likely meant."""
-    rows = ((index()["documents"][number], score) for number, score in rank(text).items())
-    entries = [(row[0], score) for row, score in rows if row[1] in names.LANGUAGE_OF_KIND][:limit]
-    near = [name for name, score in entries if 2 * score >= entries[0][1]]
+    """The entries that a failed lookup may have meant: those that answer to its words, or are spelt much like it."""
+    text = text[: names.LONGEST_LINE]
+    rows = [index()["documents"][number] for number in list(rank(text))[:20]]
+    likely = [store.record(row[4]) for row in rows if row[1] in names.LANGUAGE_OF_KIND]
+    near = [record["name"] for record in likely if _answers_to(record, text)]
+    word = names.subject(text).lower()
+    spellings = names.tables()["isa"] | names.tables()["il"]
+    slips = [found for name, found in spellings.items() if len(word) > 2 and _within(word, name, 1 + (len(word) > 6))]
     # The slip may be in a suffix.
-    starts = (names.split_word(word, "il")[0][1] for word in identifiers(text[: names.LONGEST_LINE])[:1] if "_" in word)
-    return list(dict.fromkeys([*near, *(store.record(start)["name"] for start in starts if start)]))
+    if "_" in word and (start := names.split_word(word, "il")[0][1]):
+        slips.append(start)
+    order = {record["id"]: place for place, record in enumerate(likely)}
+    slips.sort(key=lambda found: order.get(found, len(order)))
+    return list(dict.fromkeys([*near[: limit - 1], *(store.record(found)["name"] for found in slips)]))[:limit]
+
+
+def _answers_to(record: Record, text: str) -> bool:
+    """Whether one of its names, keywords or equivalents has every word of the text."""
+
+    def terms(label: str) -> set[str]:
+        words = (part for identifier in identifiers(label) for part in parts(identifier))
+        return {index()["forms"].get(word, word) for word in words if word not in index()["stop"]}
+
+    labels = [record["name"], *names.other_names(record), *record.get("keywords", ())]
+    labels += record.get("equivalents", {}).values()
+    wanted = terms(text)
+    return bool(wanted) and any(wanted <= terms(label) for label in labels)
 
 
 @cache

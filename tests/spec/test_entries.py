@@ -4,6 +4,7 @@ import sys
 import pytest
 
 import ilref
+from ilref.isa.forms import OTHER_NAMES
 from ilref.spec import names
 from ilref.spec.entries import page_of
 
@@ -53,6 +54,21 @@ from ilref.spec.entries import page_of
         ("GET_SAMPLE_INFO", "isa/GET_NUMBER_OF_SAMPLES"),
         ("SQ_CF_INST_NOP", "isa/CF_NOP"),
         ("ALU_OP3_MULADD", "isa/MULADD"),
+        ("aL", "field/AL"),
+        ("a0.x", "register/a0"),
+        ("BREAK", "instruction/break"),
+        ("BREAK ADDR(9)", "isa/LOOP_BREAK"),
+        ("07 RET", "isa/RETURN"),
+        ("LOOP i0 FAIL_JUMP_ADDR(5)", "isa/LOOP_START"),
+        ("DST R0, R1, R2", "instruction/dst"),
+        ("b3", "register/b#"),
+        ("b129", "field/FC#"),
+        ("t0", "field/RESOURCE_ID"),
+        ("s1", "field/RESOURCE_ID"),
+        ("T0.x", "field/T#"),
+        ("ALU:Fetch", "field/ALU:Fetch"),
+        ("ALU:", "isa/ALU"),
+        ("FETCH", "isa/VFETCH"),
         ("goto", "diagnostic/goto"),
         ("Cypress", "chip/cypress"),
     ],
@@ -66,6 +82,18 @@ def test_every_entry_is_found_by_its_name_and_enum_name():
         assert names.resolve_word(record["name"], names.LANGUAGE_OF_KIND[record["kind"]]) == record["id"]
         if "enum" in record:
             assert ilref.lookup(record["enum"]).record["enum"] == record["enum"]
+
+
+def test_every_spelling_that_the_assembler_takes_is_found():
+    for spelling, name in OTHER_NAMES.items():
+        assert ilref.lookup(f"03 {spelling}").name == name
+
+
+@pytest.mark.parametrize("text", ["hello world", "xyzzy", "printf", "banana"])
+def test_a_miss_offers_nothing_unrelated(text):
+    with pytest.raises(ilref.Error) as miss:
+        ilref.lookup(text)
+    assert "did you mean" not in str(miss.value)
 
 
 def test_no_two_entries_share_a_page_even_where_case_is_ignored():

@@ -4,6 +4,7 @@
   const [NAMED, LONGEST_LINE] = [1e12, 200];
   const PIECE = /[123][Dd](?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+/g;
   const [OPERAND, SENTENCE] = [/ (?:[rRoT][0-9]+[.xyzw_]*|____)/g, /^[A-Za-z']+ +[A-Za-z_]+ /];
+  const LABEL = /^(\d+|[xyzwt]:)$/;
   let loading, forms, terms, names, stop, asking, operators, definitions;
   const scanned = new Map(); // Each word is compared with the whole vocabulary once, not at every key.
   const mapOf = (object) => new Map(Object.entries(object));
@@ -29,6 +30,7 @@
     }));
 
   const wordsOf = (text) => text.split(/\s+/).filter(Boolean);
+  const isUpper = (word) => word === word.toUpperCase() && word !== word.toLowerCase();
   const pairs = (words) => words.slice(1).map((word, at) => `${words[at]} ${word}`);
 
   function withoutBrackets(text) {
@@ -50,7 +52,7 @@
   function subject(text) {
     const line = text.split(";")[0].trim().replace(/[.?]+$/, "");
     const words = wordsOf(withoutBrackets(line));
-    while (words.length > 1 && /^(\d+|[xyzwt]:)$/.test(words[0])) words.shift();
+    while (words.length > 1 && LABEL.test(words[0])) words.shift();
     return words.length === 1 || (words.length && /[,[(_:.]|\d$/.test(line)) ? words[0] : "";
   }
 
@@ -66,11 +68,15 @@
   }
 
   ilref.resolveWord = (word, language) => {
+    if (word.includes(":") && language !== "il" && exact(word, "isa")) return exact(word, "isa");
     const name = withoutBrackets(word).replace(/^[-|]+/, "").split(/[.:*/,|]/)[0];
     if (language) return match(name, language);
-    const prefersIsa = name === name.toUpperCase() && name !== name.toLowerCase() && !names.always_il.has(name.toLowerCase());
+    const spelt = names.mixed_case.get(name) ?? names.mixed_case.get(name.replace(/\d+$/, "#"));
+    const stem = name.replace(/\d+$/, "");
+    const isPastIl = Number(name.slice(stem.length)) > Number(names.highest.get(stem.toLowerCase()));
+    const prefersIsa = isPastIl || (isUpper(name) && !names.always_il.has(name.toLowerCase()));
     const [first, second] = prefersIsa ? ["isa", "il"] : ["il", "isa"];
-    return names.mixed_case.get(name) ?? match(name, first) ?? match(name, second);
+    return spelt ?? match(name, first) ?? match(name, second);
   };
 
   function enumerated(word) {
@@ -81,9 +87,16 @@
     return exact(`${parts[mark - 1]}_${name}`, "isa") ?? exact(name, "isa");
   }
 
+  function isListing(line) {
+    const [first, ...rest] = wordsOf(withoutBrackets(line.split(";")[0]));
+    return LABEL.test(first) || rest.some((word) => names.isa.get(word.toLowerCase())?.startsWith("field/"));
+  }
+
   ilref.resolve = (text) => {
-    const word = subject(unquoted(text.slice(0, LONGEST_LINE)));
-    return ilref.resolveWord(word) ?? ilref.resolveWord(word, "loose") ?? enumerated(word);
+    const line = unquoted(text.slice(0, LONGEST_LINE));
+    const word = subject(line);
+    const inListing = isUpper(word) && isListing(line) ? ilref.resolveWord(word, "isa") : undefined;
+    return inListing ?? ilref.resolveWord(word) ?? ilref.resolveWord(word, "loose") ?? enumerated(word);
   };
 
   function within(a, b, edits) {
