@@ -55,7 +55,10 @@ class _Nester:
 
     def add(self, statement: Statement) -> None:
         form, name = form_of(statement), statement.record["name"]
-        if self.end:
+        if self.end and name == "end":
+            message = f"the program has already ended, on line {self.end.line}"
+            self.report.warning(statement, "repeated-end", message, "remove one `end`")
+        elif self.end:
             self._stray(statement, f"nothing may follow the `end` on line {self.end.line}")
         elif form.is_declaration or name in ("nop", "comment", "prefix"):
             pass

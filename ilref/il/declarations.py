@@ -28,7 +28,6 @@ _SAMPLES = {
     "cb#": "dcl_cb cb{}[size]",
     "icb": "dcl_cb icb[1], x, y, z, w",
     "l#": "dcl_literal l{}, x, y, z, w",
-    "o#": "dcl_output_generic o{}",
     "p": "dcl_persistent p[size]",
     "sr#": "dcl_shared_temp sr4",
     "v#": "dcl_input_generic_interp(linear) v{}",
@@ -144,7 +143,9 @@ class _Table:
         if index and index.base and not register.indexes[0]:
             return  # Which input or output it is will only be known at run time.
         if key not in self.positions:
-            if self.unreadable.isdisjoint(register.declared_by):
+            if key[0] == "o#" and self.unreadable.isdisjoint(register.declared_by):
+                self._declare_output(statement, Operand(*key, column=column), position)
+            elif self.unreadable.isdisjoint(register.declared_by):
                 name = register_text(Operand(operand.register, operand.number if key[0] in _COUNTED else key[1]))
                 self._undeclared(statement, key, f"`{name}`", register.declared_by[0], column)
             return
@@ -163,6 +164,14 @@ class _Table:
         elif key[0] == "cb#" and index and not index.base and index.offset >= _size(declaration):
             message = f"`{register_text(operand)}` is past the {_size(declaration)} elements of line {declaration.line}"
             self.report.warning(statement, "cb-past-size", message, "it reads whatever is bound there", column)
+
+    def _declare_output(self, use: Statement, output: Operand, position: int) -> None:
+        """Real programs leave the declaration out."""
+        name = register_text(output)
+        hint = f"add `dcl_output_generic {name}`"
+        self.report.warning(use, "undeclared-output", f"`{name}` has no `dcl_output`", hint, output.column)
+        record = grammar.form("dcl_output").record
+        self.declare(Statement(record, {"usage": "generic"}, (output,), line=use.line, column=use.column), position)
 
     def _memory(self, statement: Statement, form: Form) -> None:
         needs: Sequence[str] = form.rules["needs"]

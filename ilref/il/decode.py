@@ -15,7 +15,7 @@ def decode(data: bytes) -> tuple[Script, list[tuple[int, str]]]:
     """The script, and for each line with control bits that mean nothing known, its number and a message."""
     decoder = _Decoder(data)
     decoder.stream()
-    return decoder.script, decoder.doubts
+    return decoder.script, decoder.unknown_bits
 
 
 @cache
@@ -53,7 +53,7 @@ class _Decoder:
         self.has_odd_bytes = bool(data[len(self.words) * 4 :].strip(b"\0"))
         self.at = 0
         self.script: Script = []
-        self.doubts: list[tuple[int, str]] = []
+        self.unknown_bits: list[tuple[int, str]] = []
 
     def stream(self) -> None:
         definition, comment = (grammar.form(name).record["token"] for name in ("mdef", "comment"))
@@ -145,7 +145,7 @@ class _Decoder:
                 words[name] = self._next()
         if unknown:
             message = f"the bits 0x{unknown:08X} of this opcode word have no known meaning, and are ignored"
-            self.doubts.append((len(self.script) + 1, message))
+            self.unknown_bits.append((len(self.script) + 1, message))
         self._suffixes(statement, form, words)
         dsts, srcs = len(form.dsts), form.source_count(statement.suffixes)
         if form.mnemonic == "mcall":

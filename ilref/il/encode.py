@@ -26,7 +26,10 @@ def encode(script: Script, report: Report) -> bytes:
             report.error(item, "no-token", f"no source gives the token of `{item.name}`, so it exists only as text")
         elif isinstance(item, Statement):
             padded = replace(item, srcs=tuple(_padded(each, inputs) for each in item.srcs))
-            (ending if item.name == "end" else words).extend(_packet(padded, form_of(item)))
+            if item.name == "end":
+                ending = _packet(padded, form_of(item))
+            else:
+                words += _packet(padded, form_of(item))
         if isinstance(item, Version | Statement):
             is_open = isinstance(item, Version) or item.name != "mend"
         if line.comment is not None:

@@ -35,6 +35,7 @@ class Suffix:
     needs: str = ""  # Another suffix, without which this one means nothing.
     since: str = ""
     stages: tuple[Stage, ...] = ()
+    idle_in: tuple[Stage, ...] = ()
     # Choices.
     values: tuple[str, ...] = ()
     synonyms: dict[str, str] = field(default_factory=dict)  # Other spellings of the values.

@@ -59,9 +59,9 @@ def parse_source(source: str | bytes) -> tuple[Script, Report]:
             raise error("empty-source", f"{source[-80:]!r} is the name of a file, not a program", suggestion=hint)
         report = Report(lexer.split_lines(source))
     elif is_tokens(source):
-        script, doubts = decode(bytes(source))
+        script, unknown_bits = decode(bytes(source))
         report = Report(script_lines(script))
-        for line, message in doubts:
+        for line, message in unknown_bits:
             report.warning_at(line, 0, "unknown-bits", message)
     else:
         report = Report(lexer.split_lines(bytes(source).decode("utf-8", errors="replace")))
@@ -89,6 +89,7 @@ def checked(source: str | bytes, target: str | None) -> Module:
     program, definitions, stage, stage_line = outline(script, report)
     statements = macros.expand(program, definitions, report)
     declared = declarations.gather(statements, report)
+    rules.drop_idle_suffixes(statements, stage, report)
     if stage == "ps":
         rules.check_pixel_numbers(declared, report)
     target_chip = check_target(statements, stage, stage_line, named, report)
@@ -102,13 +103,14 @@ def checked(source: str | bytes, target: str | None) -> Module:
 def _stage(script: Script, program: list[Statement], report: Report) -> tuple[str, int]:
     """The stage that the version line names, or nothing, and that line's number."""
     stage, stage_line = "", 0
-    first = program[0].line if program else len(script) + 1
-    for number, line in enumerate(script, 1):
-        if isinstance(line.item, Version | Client) and (stage_line or number > first):
-            report.error_at(number, 0, "misplaced", "a kernel has one version line, before its first statement")
+    has_started = False
+    for line in script:
+        has_started |= bool(program) and line.item is program[0]
+        if isinstance(line.item, Version | Client) and (stage_line or has_started):
+            report.error_at(line.number, 0, "misplaced", "a kernel has one version line, before its first statement")
         if isinstance(line.item, Version) and not stage_line:
-            stage, stage_line = line.item.stage, number
+            stage, stage_line = line.item.stage, line.number
     if not stage_line:
         message = "the version line (`il_ps_2_0` or `il_cs_2_0`) is missing"
-        report.error_at(first if program else 1, 0, "missing-version", message, _VERSION_HINT)
+        report.error_at(program[0].line if program else 1, 0, "missing-version", message, _VERSION_HINT)
     return stage, stage_line

@@ -52,6 +52,16 @@ def check_pixel_numbers(declarations: list[Statement], report: Report) -> None:
                 report.error(statement, "bad-value", message, "write further results to `g`", operand.column)
 
 
+def drop_idle_suffixes(statements: list[Statement], stage: str, report: Report) -> None:
+    """Real pixel kernels have barriers, though they have no groups. The suffix is taken off, so no code is made."""
+    for statement in statements:
+        suffixes = form_of(statement).suffixes
+        if idle := [name for name in statement.suffixes if stage in suffixes[name].idle_in]:
+            message = f"only a compute kernel has groups, so `_{idle[0]}` does nothing here"
+            report.warning(statement, "no-group", message, "AMD's guide forbids it; remove it")
+            statement.suffixes = {name: value for name, value in statement.suffixes.items() if name not in idle}
+
+
 def check_lds_owners(statements: list[Statement], report: Report) -> None:
     """R700 takes no notice of a store's index, so anything but the work-item's number, or a copy, misleads."""
     copies = defaultdict(list)

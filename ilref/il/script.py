@@ -23,10 +23,14 @@ class Client:
     name: str
 
 
+Item = Statement | Version | Client
+
+
 @dataclass(slots=True, frozen=True)
 class Line:
-    item: Statement | Version | Client | None = None
+    item: Item | None = None
     comment: str | None = None  # Without its `;`.
+    number: int = 0  # Its line in the text, which statements that were run together share.
 
 
 Script = list[Line]

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ilref.il import lexer, limits
 from ilref.il.grammar import CLIENTS, STAGES, Form, Number
+from ilref.il.joined import Splitter
 from ilref.il.mnemonics import find_form, parse_suffixes, unknown_mnemonic
 from ilref.il.operands import parse_operand
 from ilref.il.report import Fault, Report, counted, quoted
-from ilref.il.script import Client, Line, Script, Version
+from ilref.il.script import Client, Item, Line, Script, Version
 from ilref.il.syntax import Operand, Statement, SuffixValue
 
 VERSION = re.compile(rf"il_({'|'.join(STAGES)})(?:_([0-9]{{1,2}})(?:_([0-9]{{1,2}}))?)?(_mp)?(_rt)?")
@@ -16,6 +18,7 @@ VERSION = re.compile(rf"il_({'|'.join(STAGES)})(?:_([0-9]{{1,2}})(?:_([0-9]{{1,2
 _HEAD = re.compile(r"\s*+(mcall\s*+\([^()]*+\)|(?:\([^()]*+\)|[^\s\[=]|\s++(?=_))++|\S++)", re.I)
 _MACRO_ARGUMENTS = re.compile(r"\s*+,?\s*+\(([^()]*+)\)\s*+,?\s*+\((.*)\)\s*", re.S)
 _PUNCTUATION = re.compile(r"[^\s,\[\]{}=]+")
+_JOINED_HINT = "give each its own line; in a C string, a `\\n` may be missing"
 
 _Piece = tuple[str, int]
 _Head = tuple[Form | None, dict[str, SuffixValue], list[Fault]]
@@ -33,12 +36,13 @@ def split_head(code: str) -> tuple[str, int, int]:
 
 
 def parse(report: Report) -> Script:
-    """The script of `report.lines`, with one entry for each. Lines with mistakes are reported, and kept if possible."""
+    """The script of `report.lines`. Lines with mistakes are reported, and kept if possible."""
     parser, comments = _Parser(report), lexer.Comments()
-    script = [
-        Line(parser.item(code, number), comment)
-        for number, (code, comment) in enumerate(comments.split(report.lines), 1)
-    ]
+    script = []
+    for number, (code, comment) in enumerate(comments.split(report.lines), 1):
+        *others, last = parser.items(code, number)
+        script += [Line(item, None, number) for item in others]
+        script.append(Line(last, comment, number))
     if comments.opened:
         report.error_at(comments.opened, 0, "unclosed-block", "this comment has no `*/`")
     return script
@@ -48,21 +52,41 @@ class _Parser:
     def __init__(self, report: Report) -> None:
         self.report = report
         self.heads: dict[str, _Head] = {}
+        self.splitter = Splitter(self._is_statement)
+        self.faults: list[tuple[Fault, int]] = []  # Of the text that was read last, each with its column.
 
-    def item(self, code: str, line: int) -> Statement | Version | Client | None:
+    def items(self, code: str, line: int) -> list[Item | None]:
         if len(code) > limits.LINE_LENGTH:
             self.report.error_at(line, 1, "too-large", f"this line has more than {limits.LINE_LENGTH:,} characters")
-            return None
+            return [None]
+        item, faults = self._item(code, line), self.faults
+        match self.splitter.splits(code) if faults else []:
+            case [cuts]:
+                message = f"this line holds {len(cuts) - 1} statements"
+                self.report.warning_at(line, cuts[1] + 1, "joined-lines", message, _JOINED_HINT)
+                return [self._item(code[start:end].rjust(end), line) for start, end in pairwise(cuts)]
+            case [cuts, others]:
+                message = "this line holds several statements, and can be divided in more than one way"
+                self.report.error_at(line, min(set(cuts) ^ set(others)) + 1, "joined-lines", message, _JOINED_HINT)
+                return [None]
+        for fault, column in faults:
+            self.report.error_at(line, column + fault.offset, fault.code, fault.message, fault.suggestion)
+        return [item]
+
+    def _is_statement(self, code: str) -> bool:
+        return self._item(code, 0) is not None and not self.faults
+
+    def _item(self, code: str, line: int) -> Item | None:
+        self.faults = []
         head, start, end = split_head(code)
         if not head:
             return None
         if head.startswith("il_") or head in CLIENTS:
-            return self._header(code.strip().lower(), line, start + 1)
+            return self._header(code.strip().lower(), start + 1)
         if head not in self.heads:
             self.heads[head] = _read_head(head)
         form, suffixes, faults = self.heads[head]
-        for fault in faults:
-            self._tell(fault, line, start + 1)
+        self.faults += [(fault, start + 1) for fault in faults]
         if form is None:
             return None
         statement = Statement(form.record, dict(suffixes), line=line, column=start + 1, faulty=bool(faults))
@@ -72,13 +96,13 @@ class _Parser:
             self._arguments(statement, form, code[end:], end + 1)
         return statement
 
-    def _header(self, text: str, line: int, column: int) -> Version | Client:
+    def _header(self, text: str, column: int) -> Version | Client:
         if text in CLIENTS:
             return Client(text)
         if found := VERSION.fullmatch(text):
             return Version(found[1], int(found[2] or 2), int(found[3] or 0), bool(found[4]), bool(found[5]))
         hint = "write `il_ps_2_0` for a pixel kernel or `il_cs_2_0` for a compute kernel, on a line of its own"
-        self.report.error_at(line, column, "missing-version", f"{quoted(text)} is not a version line", hint)
+        self.faults.append((Fault("missing-version", f"{quoted(text)} is not a version line", hint), column))
         return Version("")
 
     def _arguments(self, statement: Statement, form: Form, text: str, column: int) -> None:
@@ -144,10 +168,7 @@ class _Parser:
 
     def _spoil(self, statement: Statement, fault: Fault, column: int) -> None:
         statement.faulty = True
-        self._tell(fault, statement.line, column)
-
-    def _tell(self, fault: Fault, line: int, column: int) -> None:
-        self.report.error_at(line, column + fault.offset, fault.code, fault.message, fault.suggestion)
+        self.faults.append((fault, column))
 
 
 def _read_head(head: str) -> _Head:

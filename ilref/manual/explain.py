@@ -36,7 +36,7 @@ class Explanation:
 def explain_il(source: str | bytes, target: str | None = None) -> list[Explanation]:
     """A line with a mistake gets its diagnostic, and the others are still explained."""
     script, report = parse_source(source)
-    explained = [Explanation(number, text.strip()) for number, text in enumerate(report.lines, 1)]
+    explained = [Explanation(line.number, report.lines[line.number - 1].strip()) for line in script]
     explainer = _ILExplainer([line.item for line in script if isinstance(line.item, Statement)])
     for line, found in zip(script, explained, strict=True):
         if isinstance(line.item, Statement):
@@ -173,8 +173,9 @@ def explain_listing(listing: str, target: str | None = None, dialect: str | None
 
 
 def _with_diagnostics(explained: list[Explanation], diagnostics: list[Diagnostic]) -> list[Explanation]:
+    on_line = {found.line: found for found in reversed(explained)}
     for diagnostic in diagnostics:
-        explained[min(max(diagnostic.line, 1), len(explained)) - 1].diagnostics.append(diagnostic)
+        on_line.get(diagnostic.line, explained[-1 if diagnostic.line else 0]).diagnostics.append(diagnostic)
     return [found for found in explained if found.text or found.diagnostics]
 
 

@@ -42,6 +42,7 @@ class SuffixRow(TypedDict, total=False):
     needs: Annotated[str, "Another suffix that must be there too."]
     since: Annotated[Generation, "The first generation that has it."]
     stages: Annotated[list[Stage], "The stages that have it."]
+    idle_in: Annotated[list[Stage], "Other stages in which it is accepted with a warning, and does nothing."]
     values: Annotated[list[str], "Its choices, in token order, if its modifier record does not list them."]
     refuses: Annotated[list[str], "Choices that this instruction does not take."]
     numbered: Annotated[bool, "Its value is the position of the choice."]
