@@ -1,8 +1,7 @@
 title: ilref
 only_build_toc_files: true
 execute:
-  execute_notebooks: force
-  timeout: 300
+  execute_notebooks: "off"  # ilref/manual/notebooks.py runs them.
 parse:
   # No maths, which would load MathJax from another host.
   myst_enable_extensions: [colon_fence, deflist]
@@ -38,5 +37,4 @@ sphinx:
     nb_ipywidgets_js:
       workbench-widgets.js: {defer: defer}
     nb_merge_streams: true
-    nb_execution_show_tb: true
     suppress_warnings: [myst.domains, etoc.glob]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ilref.errors import Diagnostic, Error, error
 from ilref.kernel import Kernel, assemble, check, compile
@@ -19,7 +20,7 @@ class Outcome(NamedTuple):
     kernel: Kernel | None  # None if the example does not run.
     result: Result | None
     diagnostics: list[Diagnostic]
-    observed: dict[str, Any]  # What the run gave for each key of `expect`, in the expected type and shape.
+    observed: dict[str, np.ndarray]  # What the run gave for each key of `expect`, in the expected type and shape.
 
 
 def run_example(
@@ -54,18 +55,28 @@ def run_example(
     return Outcome(kernel, result, found, observed)
 
 
-def picked(result: Mapping[str, Any], name: str, dtype: Any) -> Any:
-    """A result such as `g` or `o0.xy`, with its bits taken as `dtype`, in flat order."""
+def picked(result: Mapping[str, np.ndarray], name: str, dtype: DTypeLike | None = None) -> np.ndarray:
+    """A result such as `g` or `o0.xy`, with its bits taken as `dtype` if one is given."""
     buffer, _, lanes = name.partition(".")
-    if buffer not in result:
-        raise error("wrong-example", f"the run has no result called {buffer}")
-    array = np.ascontiguousarray(result[buffer]).reshape(-1)
-    if lanes:
-        array = array.view(np.uint32).reshape(-1, 4).take(["xyzw".index(lane) for lane in lanes], axis=1).reshape(-1)
-    return array.view(dtype)
+    if buffer not in result or lanes.strip("xyzw"):
+        raise error("bad-binding", f"there is no result {name!r}", suggestion=f"the results are {', '.join(result)}")
+    array = np.ascontiguousarray(result[buffer])
+    size = array.nbytes
+    try:
+        if lanes:
+            words = array if array.itemsize == 4 else array.view(np.uint32)
+            elements = words if words.shape[-1] == 4 else words.reshape(-1, 4)
+            array = elements.take(["xyzw".index(lane) for lane in lanes], axis=-1)
+        if dtype is None:
+            return array
+        rows_divide = array.shape[-1] * array.itemsize % np.dtype(dtype).itemsize == 0
+        return (array if rows_divide else array.reshape(-1)).view(dtype)
+    except ValueError:
+        parts = "lanes" if dtype is None else np.dtype(dtype).name
+        raise error("bad-binding", f"{name} does not divide into {parts}: it has {size} bytes") from None
 
 
-def _matching(name: str, result: Mapping[str, Any], expected: Any, tolerance: float) -> Any:
+def _matching(name: str, result: Mapping[str, np.ndarray], expected: np.ndarray, tolerance: float) -> np.ndarray:
     actual = picked(result, name, expected.dtype)
     if actual.size == expected.size:
         actual = actual.reshape(expected.shape)
@@ -86,7 +97,7 @@ def runnable_text(example: ExampleRow) -> str:
     return comments + example["source"]
 
 
-def arguments_in(source: str) -> dict[str, Any]:
+def arguments_in(source: str) -> dict[str, object]:
     lines = re.findall(r"^\ufeff?[ \t]*;[ \t]*run:(.*)", "\n".join(source.splitlines()), re.MULTILINE | re.IGNORECASE)
     parts = [re.split(r"(?:^|\s)(\w+)=", line)[1:] for line in lines]
     return {name: parse_value(text) for part in parts for name, text in zip(part[::2], part[1::2], strict=True)}

@@ -5,23 +5,21 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from tokenize import TokenError
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ilref.cli import terminal
 from ilref.errors import error
-from ilref.manual.tables import table
+from ilref.examples import picked
 from ilref.sim.values import parse_value
 from ilref.workbench.formats import TYPES, format_of, number_text, viewed
+from ilref.workbench.table import excerpt
 
-Array = NDArray[Any]
 _SHOW_COMMENT = re.compile(r"^[ \t]*+;[ \t]*+show:(.*)", re.MULTILINE | re.IGNORECASE)
 MOST_ROWS = 64
 
 
-def read(word: str) -> Any:
+def read(word: str) -> object:
     if not (word.lower().endswith(".npy") or (os.path.isfile(word) and "." in word)):
         return parse_value(word)
     try:
@@ -31,7 +29,7 @@ def read(word: str) -> Any:
         raise error("bad-binding", f"{word} is not a .npy file of numbers: {fault}") from None
 
 
-def save(path: str, array: Array) -> None:
+def save(path: str, array: np.ndarray) -> None:
     with open(path, "wb") as file:
         np.save(file, array)
 
@@ -55,29 +53,14 @@ def views_of(words: Iterable[str], view: str | None) -> dict[str, str | None]:
     return views
 
 
-def chosen(result: Mapping[str, Array], name: str, view: str | None) -> Array:
+def chosen(result: Mapping[str, np.ndarray], name: str, view: str | None) -> np.ndarray:
     """A result such as `g` or `o0.xy`, with its bits read as `view` says."""
-    buffer, _, lanes = name.partition(".")
-    if buffer not in result or lanes.strip("xyzw"):
-        raise error("bad-binding", f"there is no result {name!r}", suggestion=f"the results are {', '.join(result)}")
-    array = np.ascontiguousarray(result[buffer])
-    try:
-        if lanes:
-            array = array.view(array.dtype if array.itemsize == 4 else np.uint32)
-            rows = array if array.shape[-1] == 4 else array.reshape(-1, 4)
-            array = rows.take(["xyzw".index(lane) for lane in lanes], axis=-1)
-        if view and array.shape[-1] * array.itemsize % np.dtype(TYPES[view]).itemsize:
-            array = array.reshape(-1)
-        return array.view(TYPES[view]) if view else array
-    except ValueError:
-        raise error(
-            "bad-binding", f"{name} does not divide into {view or 'lanes'}: it has {array.nbytes} bytes"
-        ) from None
+    return picked(result, name, TYPES[view] if view else None)
 
 
-def lines(name: str, array: Array, view: str | None, is_whole: bool) -> Iterator[str]:
+def lines(name: str, array: np.ndarray, view: str | None, is_whole: bool) -> Iterator[str]:
     array = array if view else viewed(array, "auto")
-    shown = table(name, array, array.size if is_whole else MOST_ROWS, is_hex=view == "hex")
+    shown = excerpt(name, array, array.size if is_whole else MOST_ROWS, is_hex=view == "hex")
     yield f"{terminal.paint(name, 'bold')}  {terminal.paint(shown.shape, 'dim')}"
     label_width = max((len(label) for label, _ in shown.rows), default=0)
     cell_width = max((len(cell) for _, cells in shown.rows for cell in cells), default=0)
@@ -86,11 +69,11 @@ def lines(name: str, array: Array, view: str | None, is_whole: bool) -> Iterator
         yield index + "".join(cell.rjust(cell_width + 2) for cell in cells) if cells else "  … --all prints the rest"
 
 
-def data(array: Array, view: str | None) -> Any:
+def data(array: np.ndarray, view: str | None) -> list[object]:
     """Nested lists. JSON has no hex, NaN or infinity, so those are strings."""
     if array.ndim > 1:
         return [data(row, view) for row in array]
     if view != "hex" and array.dtype.kind != "f":
-        return array.tolist()
+        return list(array.tolist())
     texts = [number_text(value, view == "hex") for value in array]
     return [text if view == "hex" or not math.isfinite(float(text)) else float(text) for text in texts]

@@ -1,12 +1,9 @@
 """Builds the manual with Jupyter Book, from a checkout or from an installed wheel."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from fnmatch import fnmatchcase
-from functools import partial
 from pathlib import Path
 
 import ilref
@@ -26,8 +23,7 @@ def build(folder: Path, only: Sequence[str] = (), keep_going: bool = False, with
     with tempfile.TemporaryDirectory(prefix="ilref-") as name:
         work = Path(name)
         _stage(work, only)
-        with _kernels_on_socket_files(work):
-            is_sound = _run_jupyter_book(work, only)
+        is_sound = _run_jupyter_book(work, only)
         if is_sound or keep_going:
             if with_pyodide:
                 add_pyodide(work / "html")
@@ -62,22 +58,6 @@ def _stage(work: Path, only: Sequence[str]) -> None:
     for page, path in prose_files().items():
         if page != "index" and not is_wanted(page, only):
             (work / "src" / f"{page}{path.suffix}").unlink()
-
-
-def _kernels_on_socket_files(work: Path) -> AbstractContextManager[object]:
-    """Keeps the notebooks' kernels off TCP, where the system allows it. MyST-NB has no setting for their manager."""
-    from unittest.mock import patch
-
-    import zmq
-    from jupyter_cache.executors.utils import single_nb_execution  # type: ignore[import-untyped]
-    from myst_nb.core.execute import direct  # type: ignore[import-untyped]
-    from traitlets.config import Config
-
-    stem = str(work / "kernel")
-    if not zmq.has("ipc") or len(os.fsencode(f"{stem}-99")) > zmq.IPC_PATH_MAX_LEN:
-        return nullcontext()
-    config = Config({"KernelManager": {"transport": "ipc", "ip": stem}})
-    return patch.object(direct, "single_nb_execution", partial(single_nb_execution, config=config))
 
 
 def _run_jupyter_book(work: Path, only: Sequence[str]) -> bool:

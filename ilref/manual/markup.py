@@ -4,11 +4,12 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import jinja2
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markupsafe import Markup, escape
+from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import STANDARD_TYPES, Name
 from pygments.util import ClassNotFound
@@ -52,7 +53,7 @@ def _syntax_line(line: str) -> list[Piece]:
 
 
 @cache
-def _lexer(language: str) -> Any:
+def _lexer(language: str) -> Lexer:
     try:
         return get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
@@ -114,12 +115,12 @@ class Page:
 
 @cache
 def _markdown() -> MarkdownIt:
-    def code(_renderer: object, tokens: Any, at: int, _options: object, env: dict[str, Page]) -> str:
+    def code(_renderer: object, tokens: Sequence[Token], at: int, _options: object, env: dict[str, Page]) -> str:
         page, text = env["page"], tokens[at].content
         before = "".join(token.content or " " for token in tokens[max(0, at - 2) : at])
         return str(page.code(text, named_in_prose(text, before, page.subject)))
 
-    def fence(_renderer: object, tokens: Any, at: int, _options: object, env: dict[str, Page]) -> str:
+    def fence(_renderer: object, tokens: Sequence[Token], at: int, _options: object, env: dict[str, Page]) -> str:
         language = tokens[at].info.strip() or "il"
         return str(env["page"].listing(tokens[at].content, LANGUAGE_OF_ALIAS.get(language, language)))
 

@@ -2,10 +2,11 @@
 
 import io
 import json
+import socket
 from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from ilref.errors import error
 from ilref.workbench.limits import REQUEST_BYTES, SECONDS, refusal
@@ -49,7 +50,7 @@ class Handler(SimpleHTTPRequestHandler):
     timeout = 30
     disable_nagle_algorithm = True
 
-    def __init__(self, request: Any, client_address: Any, server: Server) -> None:
+    def __init__(self, request: socket.socket, client_address: tuple[str, int], server: Server) -> None:
         super().__init__(request, client_address, server, directory=str(server.site))
 
     def send_head(self) -> BinaryIO | None:

@@ -7,10 +7,10 @@ from ilref.errors import Diagnostic
 from ilref.examples import run_example
 from ilref.isa.listing import listing_with_lines
 from ilref.kernel import Kernel
-from ilref.manual.tables import Table, table
 from ilref.sim.values import parse_value
-from ilref.spec.store import Record
+from ilref.spec.shapes import Argument, ExampleRow
 from ilref.workbench.formats import format_of
+from ilref.workbench.table import Excerpt, excerpt
 
 MOST_ROWS = 16
 LAUNCH_KEYS = ("domain", "groups", "group_size")
@@ -32,11 +32,11 @@ class Shown:
     target: str = ""
     optimize: bool = True
     format: str = "auto"  # How a workbench should read the results.
-    run: Record = field(default_factory=dict)
+    run: dict[str, Argument] = field(default_factory=dict)
     compiled: Listing | None = None
     diagnostics: list[Diagnostic] = field(default_factory=list)
-    inputs: list[Table] = field(default_factory=list)
-    results: list[Table] = field(default_factory=list)
+    inputs: list[Excerpt] = field(default_factory=list)
+    results: list[Excerpt] = field(default_factory=list)
 
     @property
     def source_origins(self) -> list[int]:
@@ -44,15 +44,23 @@ class Shown:
 
     @property
     def launch(self) -> str:
-        sizes = {key.replace("_", " "): self.run[key] for key in LAUNCH_KEYS if key in self.run}
+        sizes = {key.replace("_", " "): size for key in LAUNCH_KEYS if isinstance(size := self.run.get(key), list)}
         return ", ".join(f"{key} {' × '.join(map(str, size))}" for key, size in sizes.items())
 
 
-def show(example: Record, optimize: bool = True) -> Shown:
+def show(example: ExampleRow, optimize: bool = True) -> Shown:
     """Raises an `Error` if the example does not do what it says."""
     outcome = run_example(example, optimize=optimize)
-    kept = {key: example[key] for key in ("source", "title", "note", "language", "target", "run") if key in example}
-    shown = Shown(**kept, optimize=optimize, diagnostics=list(outcome.diagnostics))
+    shown = Shown(
+        example["source"],
+        title=example.get("title", ""),
+        note=example.get("note", ""),
+        language=example.get("language", "il"),
+        target=example.get("target", ""),
+        optimize=optimize,
+        run=example.get("run", {}),
+        diagnostics=list(outcome.diagnostics),
+    )
     if outcome.kernel is not None:
         shown.target = outcome.kernel.target
         if shown.language == "il" and outcome.kernel.chip.family != "gcn" and "fails" not in example:
@@ -61,7 +69,7 @@ def show(example: Record, optimize: bool = True) -> Shown:
         (shown.format,) = formats
     shown.inputs = [_input(name, value) for name, value in shown.run.items() if name not in LAUNCH_KEYS]
     shown.results = [
-        table(name, array, MOST_ROWS, like=example["expect"][name]) for name, array in outcome.observed.items()
+        excerpt(name, array, MOST_ROWS, like=example["expect"][name]) for name, array in outcome.observed.items()
     ]
     return shown
 
@@ -75,9 +83,9 @@ def listing_of(kernel: Kernel) -> Listing:
     return Listing("\n".join(lines[1:]), origins[1 : len(lines)], cost)
 
 
-def _input(name: str, value: object) -> Table:
+def _input(name: str, value: object) -> Excerpt:
     if isinstance(value, dict):
-        return Table(name, "", [(key, [str(setting)]) for key, setting in value.items()])
+        return Excerpt(name, "", [(key, [str(setting)]) for key, setting in value.items()])
     if isinstance(value, str) and hasattr(array := parse_value(value), "dtype") and "(" not in value:
-        return table(name, array, MOST_ROWS, like=value)
-    return Table(name, "", [("", [value if isinstance(value, str) else json.dumps(value)])])
+        return excerpt(name, array, MOST_ROWS, like=value)
+    return Excerpt(name, "", [("", [value if isinstance(value, str) else json.dumps(value)])])

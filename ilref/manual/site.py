@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
@@ -13,14 +12,16 @@ from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
 from sphinx.util.typing import ExtensionMetadata
 
-from ilref.manual import navigation, progress
+from ilref.manual import navigation
 from ilref.manual.build import is_wanted
 from ilref.manual.directives import page_for
 from ilref.manual.entry_page import entry_body
 from ilref.manual.mentions import named_in_prose
+from ilref.manual.notebooks import run_notebook
 from ilref.manual.overviews import OverviewDirective
 from ilref.manual.server import NOT_FOUND
 from ilref.manual.showcase import Showcase, showcase
+from ilref.progress import Progress, counted
 from ilref.spec import names, prose, search, validate
 from ilref.spec.entries import page_of
 
@@ -38,6 +39,7 @@ class Site:
         if only:
             app.config.suppress_warnings += ["myst.xref_missing", "ref"]
         self.records = [record for record in names.entry_records() if is_wanted(page_of(record["id"]), only)]
+        self.record_of_page = {page_of(record["id"]): record for record in self.records}
         # The examples run in other processes while this one reads the prose and executes the notebooks.
         self.pool = ProcessPoolExecutor()
         self.showcases = self.pool.map(showcase, [record["id"] for record in self.records], chunksize=8)
@@ -46,23 +48,29 @@ class Site:
 
     def list_sources(self, _app: Sphinx, _env: BuildEnvironment, docnames: list[str]) -> None:
         self.docnames = docnames
+        self.reading = Progress("Reading pages and running notebooks", is_logged=True)
 
     def report_source(self, _app: Sphinx, docname: str, _source: list[str]) -> None:
         if docname in self.docnames:
-            progress.report("Reading pages and running notebooks", self.docnames.index(docname) + 1, len(self.docnames))
+            self.reading.report(self.docnames.index(docname) / len(self.docnames))
 
-    def entry_pages(self, app: Sphinx) -> Iterator[tuple[str, dict[str, Any], str]]:
+    def entry_pages(self, app: Sphinx) -> Iterator[tuple[str, dict[str, object], str]]:
+        self.reading.clear()
         shown: dict[str, Showcase] = {}
-        running = progress.counted("Running the entries' examples", self.showcases, len(self.records))
+        running = counted("Running the entries' examples", self.showcases, len(self.records))
         for record, found in zip(self.records, running, strict=True):
             shown[record["id"]] = found
             for fault in found.faults:
                 logger.warning("an example of %s is wrong: %s", record["id"], fault)
-        for record in progress.counted("Writing entries", self.records, len(self.records)):
+        for record in counted("Writing entries", self.records, len(self.records)):
             name = page_of(record["id"])
             body, contents = entry_body(page_for(app.config, name, record["id"]), record, shown)
-            context = {"title": record["name"], "summary": record["summary"], "record": record}
+            context = {"title": record["name"], "summary": record["summary"]}
             yield name, context | {"body": body, "toc": contents, "display_toc": True}, "page.html"
+
+    def add_navigation(self, app: Sphinx, page: str, _template: str, context: dict[str, object], _tree: object) -> None:
+        context["sidebar"] = navigation.sidebar(app.env, page, self.record_of_page.get(page))
+        context["before"], context["after"] = navigation.neighbours(app.env, page)
 
     def finish(self, app: Sphinx, failure: Exception | None) -> None:
         self.pool.shutdown(cancel_futures=True)
@@ -93,11 +101,6 @@ def not_found_page(_app: Sphinx) -> list[tuple[str, dict[str, str], str]]:
     return [(NOT_FOUND.removesuffix(".html"), {"title": "No such page"}, NOT_FOUND)]
 
 
-def add_navigation(app: Sphinx, page: str, _template: str, context: dict[str, Any], _doctree: object) -> None:
-    context["sidebar"] = navigation.sidebar(app.env, page, context.get("record"))
-    context["before"], context["after"] = navigation.neighbours(app.env, page)
-
-
 def setup(app: Sphinx) -> ExtensionMetadata:
     site = Site()
     app.setup_extension("ilref.manual")
@@ -106,9 +109,10 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("builder-inited", site.start)
     app.connect("env-before-read-docs", site.list_sources)
     app.connect("source-read", site.report_source)
+    app.connect("source-read", run_notebook)
     app.connect("doctree-read", prepare_page)
     app.connect("html-collect-pages", site.entry_pages)
     app.connect("html-collect-pages", not_found_page)
-    app.connect("html-page-context", add_navigation)
+    app.connect("html-page-context", site.add_navigation)
     app.connect("build-finished", site.finish)
     return {}

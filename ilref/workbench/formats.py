@@ -2,7 +2,11 @@
 
 import numpy as np
 
-TYPES = {"float": np.float32, "int": np.int32, "uint": np.uint32, "hex": np.uint32, "double": np.float64}
+from ilref.sim import values
+
+# Each way to show a result, with the name of its type in a binding.
+_TYPE_NAMES = {"float": "f32", "int": "i32", "uint": "u32", "hex": "hex", "double": "f64"}
+TYPES = {format: values.TYPES[name] for format, name in _TYPE_NAMES.items()}
 
 
 def number_text(value: np.generic, is_hex: bool = False) -> str:
@@ -17,11 +21,15 @@ def format_of(expected: str) -> str:
     kind = expected.partition(":")[0]
     if kind in ("hex", "raw", "i64", "u64") or "0x" in expected:
         return "hex"
-    return {"f32": "float", "f64": "double", "i32": "int", "u32": "uint"}.get(kind, "auto")
+    return next((format for format, name in _TYPE_NAMES.items() if name == kind), "auto")
+
+
+def type_name(array: np.ndarray) -> str:
+    return f"{array.dtype.kind}{8 * array.itemsize}"
 
 
 def describe(array: np.ndarray) -> str:
-    return f"{array.dtype.kind}{8 * array.itemsize} {'×'.join(map(str, array.shape))}"
+    return f"{type_name(array)} {'×'.join(map(str, array.shape))}"
 
 
 def viewed(array: np.ndarray, format: str) -> np.ndarray:

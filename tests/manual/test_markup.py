@@ -9,7 +9,7 @@ from pygments.token import Keyword
 from ilref.manual.lexers import ILLexer, ISALexer
 from ilref.manual.markup import Page, lines_of
 from ilref.manual.showcase import lines_naming, showcase
-from ilref.manual.tables import table
+from ilref.workbench.table import excerpt
 
 PAGE = Page("../")
 SCRIPT = "<script>alert(1)</script>"
@@ -107,9 +107,9 @@ def test_every_word_of_a_compiled_listing_has_an_entry(name):
 
 def test_a_result_is_shown_in_the_style_of_its_expectation():
     words = np.array([0x3F000000, 0xFFFFFFFF, 255], np.uint32)
-    assert table("g", words, 9, like="raw:[1.0, 1, 0x1]").rows == [("", ["0.5", "-1", "0x000000FF"])]
+    assert excerpt("g", words, 9, like="raw:[1.0, 1, 0x1]").rows == [("", ["0.5", "-1", "0x000000FF"])]
 
 
 def test_a_long_table_is_cut():
-    rows = table("g", np.arange(40, dtype=np.float32), 2).rows
+    rows = excerpt("g", np.arange(40, dtype=np.float32), 2).rows
     assert rows == [("0", ["0", "1", "2", "3"]), ("4", ["4", "5", "6", "7"]), ("…", [])]

@@ -1,0 +1,50 @@
+"""Shows how far a long job has got, on a terminal or in a notebook. A short one shows nothing."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from time import monotonic
+from typing import TypeVar
+
+Item = TypeVar("Item")
+_QUIET_SECONDS, _REDRAW_SECONDS, _LOG_SECONDS = 2.0, 0.25, 15.0
+
+
+class Progress:
+    """One line that is drawn over and over. Where that cannot be done, a job that `is_logged` adds lines."""
+
+    def __init__(self, title: str = "running", is_logged: bool = False) -> None:
+        self._title, self._is_logged = title, is_logged
+        self._start = monotonic()
+        self._due = self._start + _QUIET_SECONDS
+        self._drawn = ""
+
+    def report(self, fraction: float) -> None:
+        if (now := monotonic()) <= self._due:
+            return
+        line = f"{self._title}: {fraction:4.0%} after {now - self._start:.0f} s"
+        if sys.stderr.isatty() or "ipykernel" in sys.modules:
+            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+            self._due, self._drawn = now + _REDRAW_SECONDS, line
+        else:
+            if self._is_logged:
+                print(line, file=sys.stderr, flush=True)
+            self._due = now + _LOG_SECONDS
+
+    def clear(self) -> None:
+        if self._drawn:
+            print(f"\r{' ' * len(self._drawn)}\r", end="", file=sys.stderr, flush=True)
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+
+def counted(title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+    with Progress(title, is_logged=True) as progress:
+        for done, item in enumerate(items):
+            progress.report(done / total)
+            yield item
