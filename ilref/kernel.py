@@ -14,12 +14,14 @@ from ilref.ir.lower import lower
 from ilref.ir.nodes import Program
 from ilref.ir.passes import PASSES, optimise
 from ilref.ir.printing import changes, program_text
+from ilref.ir.symbols import Symbol, declaration, declared_symbols
 from ilref.sim.runnable import Runnable, quoted, quoting
-from ilref.spec.chips import chip
 
 if TYPE_CHECKING:
+    from ilref.containers.gx2.header import Header
     from ilref.il.syntax import Module
     from ilref.isa.model import Code
+    from ilref.isa.walk import Clause
     from ilref.vliw.backend import Compiled
     from ilref.vliw.stats import Stats
 
@@ -28,6 +30,8 @@ class Kernel(Runnable):
     """A compiled or assembled program. Make one with `compile`, `assemble` or `load`."""
 
     code: Code
+    header: Header | None = None  # A Wii U shader's, if its source or its container gave one.
+    symbols: list[Symbol]
 
     @property
     def target(self) -> str:
@@ -51,6 +55,12 @@ class Kernel(Runnable):
 
         return stats(self.code)
 
+    def walk(self) -> list[Clause]:
+        """The machine code as plain data: clauses, their bundles and fetches, and resolved operands."""
+        from ilref.isa.walk import walk
+
+        return walk(self.code, self.symbols)
+
     @cached_property
     @uncollected()
     def lifted(self) -> Program:
@@ -72,6 +82,7 @@ class CompiledKernel(Kernel):
     def __init__(self, module: Module, passes: Collection[str]) -> None:
         super().__init__(module.chip, module.lines)
         self.module, self.passes = module, passes
+        self.symbols = declared_symbols(module.lines)
         with quoting(module.lines):
             self._marked = lower(module)
 
@@ -101,7 +112,9 @@ class CompiledKernel(Kernel):
             message = f"{self.target} is a GCN chip, and ilref has no GCN back end"
             raise error("no-back-end", message, suggestion='the kernel can still be checked, and run with level="il"')
         with quoting(self.source_lines):
-            return compile_program(self.ir, self.chip, bool(self.passes))
+            compiled = compile_program(self.ir, self.chip, bool(self.passes))
+        compiled.code.symbols, compiled.code.heading = self.symbols, [declaration(each) for each in self.symbols]
+        return compiled
 
     @property
     def code(self) -> Code:  # type: ignore[override]
@@ -130,9 +143,15 @@ class CompiledKernel(Kernel):
 class AssembledKernel(Kernel):
     """Both levels run the machine code. Any `il_tokens` only describe its OpenCL arguments."""
 
-    def __init__(self, code: Code, listing: str = "", il_tokens: bytes = b"") -> None:
+    def __init__(self, code: Code, listing: str = "", il_tokens: bytes = b"", header: Header | None = None) -> None:
+        from ilref.containers.gx2.describe import describe
+        from ilref.isa.scanner import plain_lines
+
         super().__init__(code.chip, listing.splitlines())
-        self.code, self.warnings = code, code.warnings
+        self.header = describe(code, plain_lines(listing), header)
+        self.code, self.symbols, self.warnings = code, code.symbols, quoted(code.warnings, self.source_lines)
+        if self.header and (initial := self.header.initial_constants()):
+            self.defaults["cb0"] = initial
         self._il_tokens = il_tokens
 
     @cached_property
@@ -183,12 +202,15 @@ def assemble(
 
     The listing's own chip and dialect ("amd", "decaf" or "homebrew") are used unless others are given.
     """
-    from ilref.isa import assembler
+    from ilref.isa import assembler, rules
 
-    return AssembledKernel(assembler.assemble(listing, target, strict, dialect), listing)
+    kernel = AssembledKernel(assembler.assemble(listing, target, strict, dialect), listing)
+    rules.enforce(kernel.warnings if strict else [])
+    return kernel
 
 
-def disassemble(machine_code: bytes, target: str = "cypress") -> str:
-    from ilref.isa.decode import decode
+def disassemble(machine_code: bytes, target: str | None = None) -> str:
+    """The listing of bare machine code, which is taken to be for Cypress unless a target is named."""
+    from ilref.containers.packed import Packed
 
-    return AssembledKernel(decode(machine_code, chip(target))).isa
+    return AssembledKernel(Packed("", target, machine_code).code()).isa

@@ -1,26 +1,36 @@
 """Opens any file: `programs` finds what it holds, and `kernel_of` and `text_of` turn one of those into something."""
 
+import re
 from collections.abc import Collection, Sequence
 
-from ilref.containers import is_container, open_binary
+from ilref.containers import foreign, listings, mesa
 from ilref.containers.elf import is_il
 from ilref.containers.packed import Packed
+from ilref.containers.unpack import has_programs_in_arrays, is_container, open_binary, programs_in_arrays
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
 from ilref.isa import rules
 from ilref.isa.assembler import is_listing
-from ilref.isa.dialects import target_of
 from ilref.kernel import AssembledKernel, Kernel, assemble, compile
+
+_IL_VERSION = re.compile(r"(?:^|\r)[ \t\ufeff]*+il_[a-z]s(?![a-z])", re.IGNORECASE | re.MULTILINE)
 
 
 def form_of(data: str | bytes) -> str:
-    """What `load` takes the data for: "il" (text or tokens), "listing", "container" or "binary"."""
+    """What `load` takes the data for: "il" (text or tokens), "listing", "container", "binary" or "foreign"."""
     if not isinstance(data, str):
         if is_container(data):
             return "container"
+        if foreign.foreign_file(data):
+            return "foreign"
         if reader.is_tokens(data):
             return "il" if is_il(data) else "binary"
-    return "listing" if is_listing(_text(data)) else "il"
+    text = _text(data)
+    if _IL_VERSION.search(text):
+        return "il"
+    if mesa.is_dump(text) or has_programs_in_arrays(text):
+        return "container"
+    return "foreign" if foreign.foreign_text(text) else "listing" if is_listing(text) else "il"
 
 
 def _text(data: str | bytes) -> str:
@@ -33,14 +43,18 @@ def programs(data: str | bytes) -> list[Packed]:
         raise wrong_type("what is loaded", "text or bytes", data)
     data = data if isinstance(data, str) else bytes(data)
     match form_of(data), data:
-        case "container", bytes(packed):
+        case "container", bytes(packed) if is_container(packed):
             return open_binary(packed)
+        case "container", _:
+            return list(mesa.programs(_text(data))) or programs_in_arrays(_text(data))
+        case "foreign", _ if refusal := foreign.refusal(data):
+            raise refusal
         case "binary", bytes(code):
             return [Packed("", None, code)]
         case "il", bytes(tokens) if reader.is_tokens(tokens):
             return [Packed("", None, il_tokens=tokens)]
         case "listing", _:
-            return [Packed("", target_of(_text(data)), source=_text(data))]
+            return listings.programs(_text(data))
     return [Packed("", None, source=_text(data))]
 
 
@@ -66,29 +80,28 @@ def kernel_of(
     """For the program's own chip unless another is named, and with its tables bound."""
     kernel: Kernel
     if program.machine_code and not (program.is_gcn and program.il_tokens):
-        kernel = AssembledKernel(program.code(target), il_tokens=program.il_tokens)
+        kernel = AssembledKernel(program.code(target), il_tokens=program.il_tokens, header=program.header)
         kernel.warnings = [*kernel.warnings, *rules.check(kernel.code)]
     elif is_listing(program.source):
         kernel = assemble(program.source, target or program.target, dialect=dialect)
     else:
         kernel = compile(program.il_tokens or program.source, target, optimize, skip)
-    kernel.defaults = dict(program.tables)
+    kernel.defaults |= dict(program.tables)
     return kernel
 
 
 def text_of(program: Packed, target: str | None = None, il: bool = False) -> str:
     """What a person reads or edits: the source or a listing, or with `il` the IL that lies beside machine code."""
     from ilref.il.format import format_source
-    from ilref.isa.listing import listing
 
     if program.il_tokens and (il or not program.machine_code):
         return format_source(program.il_tokens)
     if il and (program.machine_code or is_listing(program.source)):
         raise error("bad-container", f"{program.name or 'this program'} holds no IL")
     if program.source:
-        return program.source
+        return program.source.lstrip("\n") if program.name else program.source
     try:
-        return listing(program.code(target))
+        return AssembledKernel(program.code(target), header=program.header).isa
     except Error as failure:
         if program.il_tokens:
             failure.diagnostics[0].suggestion = "the file also holds its IL, which `ilref disasm --il` prints"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ilref.cli import files, terminal
@@ -38,13 +39,7 @@ def kernel_data(kernel: Kernel) -> dict[str, object]:
     }
 
 
-def write_kernel(arguments: Namespace, kernel: Kernel, is_binary: bool) -> None:
-    """Writes machine code, a listing, or with `--json` both of them and their figures."""
-    if arguments.json:
-        files.write(arguments, terminal.json_text(kernel_data(kernel)))
-        return
-    terminal.report(kernel.warnings, files.display_name(arguments.file))
-    if is_binary:
-        files.write(arguments, kernel.binary)
-    else:
-        files.write_listing(arguments, kernel.isa)
+def write_json(arguments: Namespace, kernels: Sequence[Kernel]) -> None:
+    """The listing, the machine code and their figures; for several programs, a list of those."""
+    rows = [kernel_data(kernel) for kernel in kernels]
+    files.write(arguments, terminal.json_text(rows if len(rows) > 1 else rows[0]))

@@ -18,6 +18,14 @@ def add_input(parser: argparse.ArgumentParser, holds: str) -> None:
     parser.add_argument("file", metavar="FILE", help=f"{holds}; - reads standard input")
 
 
+def add_inputs(parser: argparse.ArgumentParser, holds: str) -> None:
+    parser.add_argument("files", metavar="FILE", nargs="+", help=f"{holds}; - reads standard input")
+
+
+def add_program(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--program", metavar="NAME", help="take only this one of a file's programs")
+
+
 def add_output(parser: argparse.ArgumentParser, holds: str) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", default=STANDARD, help=f"write {holds} to this file")
     add_force(parser)
@@ -30,7 +38,9 @@ def add_force(parser: argparse.ArgumentParser) -> None:
 
 
 def add_target(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-t", "--target", metavar="CHIP", help="rv670, rv770, cypress, cayman, tahiti or another chip")
+    parser.add_argument(
+        "-t", "--target", metavar="CHIP", help="rv670, rv770, latte, cypress, cayman, tahiti or another"
+    )
 
 
 def add_dialect(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +92,8 @@ def refuse_overwrite(name: str, inputs: Iterable[str], force: bool) -> None:
 
 def write(arguments: argparse.Namespace, data: str | bytes) -> None:
     """Sends a command's product where `add_output`'s options say."""
-    refuse_overwrite(arguments.output, [arguments.file] if "file" in arguments else [], arguments.force)
+    inputs = arguments.files if "files" in arguments else [arguments.file] if "file" in arguments else []
+    refuse_overwrite(arguments.output, inputs, arguments.force)
     if isinstance(data, str):
         data = (data.rstrip("\n") + "\n").encode()
     elif arguments.output == STANDARD and sys.stdout.isatty():

@@ -8,7 +8,10 @@ from ilref.errors import Error, error
 _FORMS = {
     "il": ("IL", "`ilref compile` turns it into a listing, or with --binary into machine code"),
     "listing": ("an ISA listing", "`ilref asm` turns it into machine code, and `ilref run` runs it"),
-    "container": ("a .gsh or ELF file", "`ilref disasm` prints its listing, or with --il its IL"),
+    "container": (
+        "a .gsh or ELF file, or a dump of machine code",
+        "`ilref disasm` prints its listing, or with --il its IL",
+    ),
 }
 
 
@@ -28,8 +31,12 @@ def expecting(data: bytes, *forms: str) -> Iterator[None]:
     try:
         yield
     except Error:
+        from ilref.loading import programs
+
         form = _evident_form(data)
         if form is None or form in forms:
             raise
+        if form == "foreign":
+            programs(data)  # Raises the error that names the format.
         title, advice = _FORMS[form]
         raise error("wrong-input", f"this command does not take {title}", suggestion=advice) from None

@@ -1,4 +1,4 @@
-"""Finds the programs in an ELF file: a CAL image, or an OpenCL binary with one for each kernel."""
+"""Finds the programs in an ELF file: a CAL image, an OpenCL binary with one for each kernel, or an object of LLVM's."""
 
 import re
 import struct
@@ -20,8 +20,13 @@ _MAX_ENTRIES = 64
 # The nearest chip that ilref has to each machine number. Only 9 and the GCN numbers have been seen in real files.
 _CAL_MACHINES = dict(enumerate(("r600", "rv630", "rv630", "rv670", "rv770", "rv770", "rv710", "rv730", "cypress"), 1))
 _FIRST_GCN_MACHINE = 25
+_AMDGPU = (224).to_bytes(2, "little")  # The machine of LLVM's objects, whose flags give the chip.
+_LLVM_CHIPS = {1: "r600", 2: "rv630", 3: "rv630", 4: "rv670", 5: "rv710", 6: "rv730", 7: "rv770", 8: "cedar"}
+_LLVM_CHIPS |= {9: "cypress", 10: "juniper", 11: "redwood", 12: "redwood", 13: "barts", 14: "cedar", 15: "cayman"}
+_LLVM_CHIPS |= {16: "redwood"}
 _DEVICE = re.compile(rb"device:(\w+)")  # In the metadata of an OpenCL binary.
 _KERNEL_SYMBOL = re.compile(r"__OpenCL_(\w+)_kernel")
+_ANY_SYMBOL = re.compile(r"(.+)")
 _TABLE_SYMBOL = re.compile(r"__OpenCL_(\d+)_global")  # The contents of a constant buffer, by its number.
 
 
@@ -32,6 +37,8 @@ class _Elf(NamedTuple):
     dictionary: tuple[int, int] | None
     kernels: dict[str, tuple[int, int]]
     tables: dict[str, tuple[int, int]]
+    functions: dict[str, tuple[int, int]]
+    flags: int
 
 
 def _read_elf(data: bytes, base: int) -> _Elf:
@@ -46,10 +53,12 @@ def _read_elf(data: bytes, base: int) -> _Elf:
         sections = list(elf.iter_sections())
         kernels: dict[str, tuple[int, int]] = {}
         tables: dict[str, tuple[int, int]] = {}
+        functions: dict[str, tuple[int, int]] = {}
         for table in [section for section in sections if isinstance(section, SymbolTableSection)][:1]:
             for symbol in map(table.get_symbol, range(min(table.num_symbols(), MAX_PARTS))):
-                for pattern, found in (_KERNEL_SYMBOL, kernels), (_TABLE_SYMBOL, tables):
-                    if match := pattern.fullmatch(symbol.name):
+                is_function = symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"]
+                for pattern, found in (_KERNEL_SYMBOL, kernels), (_TABLE_SYMBOL, tables), (_ANY_SYMBOL, functions):
+                    if (match := pattern.fullmatch(symbol.name)) and (is_function or found is not functions):
                         start = sections[symbol["st_shndx"]]["sh_offset"] + symbol["st_value"]
                         found[match[1]] = (start, symbol["st_size"])
         lists = [
@@ -60,12 +69,15 @@ def _read_elf(data: bytes, base: int) -> _Elf:
         texts = [(section["sh_offset"], section["sh_size"]) for section in sections if section.name == ".text"]
     except Exception as fault:  # On a damaged file, pyelftools raises much besides its own errors.
         raise damaged(base, f"the ELF file is damaged or cut short ({str(fault)[:80]})") from None
-    return _Elf(texts, next(iter(lists), None), kernels, tables)
+    return _Elf(texts, next(iter(lists), None), kernels, tables, functions, elf["e_flags"])
 
 
 def programs(data: bytes) -> Iterator[Packed]:
     """An OpenCL binary holds a CAL image for each kernel."""
     elf = _read_elf(data, 0)
+    if data[18:20] == _AMDGPU:
+        yield from _llvm_programs(data, elf)
+        return
     device = match[1].decode().lower() if (match := _DEVICE.search(data)) else ""
     yield from _cal_programs(data, elf, "kernel", 0, device)
     if sum(size for _, size in (*elf.kernels.values(), *elf.tables.values())) > len(data):
@@ -76,6 +88,13 @@ def programs(data: bytes) -> Iterator[Packed]:
         if image.startswith(MAGIC):
             found = _cal_programs(image, _read_elf(image, offset), name, offset, device)
             yield from (program._replace(tables=tables) for program in found)
+
+
+def _llvm_programs(data: bytes, elf: _Elf) -> Iterator[Packed]:
+    if sum(size for _, size in elf.functions.values()) > len(data):
+        raise damaged(0, "the functions are larger than the file")
+    for name, span in elf.functions.items():
+        yield Packed(name, _LLVM_CHIPS.get(elf.flags & 0xFF, "tahiti"), part(data, *span, f"function {name}"))
 
 
 def _cal_programs(data: bytes, elf: _Elf, name: str, base: int, device: str) -> Iterator[Packed]:

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from ilref.containers.gx2.header import Header
 from ilref.errors import Error, error
 from ilref.isa.decode import decode
+from ilref.isa.fitting import decode_unnamed
 from ilref.isa.model import Code
 from ilref.isa.opcodes import gcn_error
 from ilref.spec.chips import chip
@@ -19,6 +21,7 @@ class Packed(NamedTuple):
     stage: str | None = None
     tables: tuple[tuple[str, bytes], ...] = ()  # Constant buffers that come with the program, by name.
     source: str = ""  # IL text or a listing.
+    header: Header | None = None  # A Wii U shader's.
 
     @property
     def is_gcn(self) -> bool:
@@ -26,9 +29,10 @@ class Packed(NamedTuple):
 
     def code(self, target: str | None = None) -> Code:
         """The decoded machine code, for the file's own chip unless another is named."""
-        if self.is_gcn:
+        if self.is_gcn and self.name:
             raise gcn_error(f"{self.name} was compiled to GCN code")
-        code = decode(self.machine_code, chip(target or self.target or "cypress"))
+        named = target or self.target
+        code = decode(self.machine_code, chip(named)) if named else decode_unnamed(self.machine_code)
         code.stage = self.stage
         return code
 

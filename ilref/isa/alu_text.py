@@ -288,7 +288,7 @@ class AluReader:
         if name not in self.selectors:
             advice = "operands look like R1.x, T0.y, KC0[2].z, PV.w, PS or 0.5"
             if name in _selectors("r700"):
-                advice = "only R600 and R700 have a constant file; for a Wii U shader the target is rv770"
+                advice = "only R600 and R700 have a constant file; for a Wii U shader the target is latte"
             raise self.scanner.fault(
                 "bad-listing", f"this chip has no operand {match['name'][:40]}", match.start(), advice
             )

@@ -6,7 +6,7 @@ from ilref.errors import error
 from ilref.isa.scanner import plain_lines, without_comment
 
 DIALECTS = ("amd", "decaf", "homebrew")
-DEFAULT_TARGET, WII_U_TARGET = "cypress", "rv770"
+DEFAULT_TARGET, WII_U_TARGET = "cypress", "latte"
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 # The homebrew assembler fills the header of its container from comments such as `; $MODE = "UniformRegister"`.

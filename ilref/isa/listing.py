@@ -8,12 +8,14 @@ from ilref.isa.encode import placed_fields
 from ilref.isa.flow import LOOP_STARTS
 from ilref.isa.footer import footer
 from ilref.isa.forms import Fields, operands, spellings
-from ilref.isa.model import LITERAL, Bundle, Code
+from ilref.isa.model import LITERAL, Alu, Bundle, Cf, Code, FetchOp
 from ilref.isa.opcodes import opcodes, require_vliw, units
 from ilref.isa.usage import stage_of
+from ilref.isa.walk import name_notes
 from ilref.isa.words import layout_of
 
 DATA_ROW = 32  # Bytes on a DATA line.
+NOTE_COLUMN = 56
 MAX_INDENT = 12  # Loops nested deeper than this are not set in further.
 
 
@@ -24,7 +26,8 @@ def listing(code: Code) -> str:
 def listing_with_lines(code: Code) -> tuple[str, list[int]]:
     """The listing, and for each of its lines the `line` of the instruction there, or 0."""
     require_vliw(code.chip)
-    rows = [(f";{stage_of(code).upper()}; -------- Disassembly --------------------", 0), *_instructions(code)]
+    rows = [(f";{stage_of(code).upper()}; -------- Disassembly --------------------", 0)]
+    rows += [*((comment, 0) for comment in code.heading), *_instructions(code)]
     for offset, data in code.data.items():
         starts = range(0, len(data), DATA_ROW)
         rows += [(f"DATA({offset + at:#x}, {data[at : at + DATA_ROW].hex(' ', -4)})", 0) for at in starts]
@@ -35,28 +38,35 @@ def listing_with_lines(code: Code) -> tuple[str, list[int]]:
 def _instructions(code: Code) -> Iterator[tuple[str, int]]:
     family = code.chip.family
     depth = count = 0
+    notes = name_notes(code, code.symbols) if code.symbols else {}
+
+    def row(text: str, instruction: Cf | Alu | FetchOp | None) -> tuple[str, int]:
+        if instruction is None:
+            return text, 0
+        return f"{text:{NOTE_COLUMN}}  ; {note}" if (note := notes.get(instruction)) else text, instruction.line
+
     for n, (cf, fields) in enumerate(zip(code.cf, placed_fields(code), strict=True)):
         depth -= cf.op == "LOOP_END"
         indent = "    " * min(depth, MAX_INDENT)
-        yield f"{indent}{n:02} {_spell(cf.op, fields, family)}", cf.line
+        yield row(f"{indent}{n:02} {_spell(cf.op, fields, family)}", cf)
         for bundle in cf.bundles:
-            for k, (text, line) in enumerate(_bundle(bundle, max(0, count - 1), family)):
-                yield f"{indent}{'' if k else count:>7}  {text}", line
+            for k, (text, alu) in enumerate(_bundle(bundle, max(0, count - 1), family)):
+                yield row(f"{indent}{'' if k else count:>7}  {text}", alu)
             count += 1
         for fetch in cf.fetches:
-            yield f"{indent}{count:>7}  {_spell(fetch.op, fetch.fields, family)}", fetch.line
+            yield row(f"{indent}{count:>7}  {_spell(fetch.op, fetch.fields, family)}", fetch)
             count += 1
         if cf["end_of_program"] or cf.op == "END":
             yield "END_OF_PROGRAM", 0
         depth += cf.op in LOOP_STARTS
 
 
-def _bundle(bundle: Bundle, previous: int, family: str) -> Iterator[tuple[str, int]]:
+def _bundle(bundle: Bundle, previous: int, family: str) -> Iterator[tuple[str, Alu | None]]:
     for alu, unit in zip(bundle.ops, units(bundle, family), strict=True):
-        yield show_alu(alu, unit, bundle.literals, previous, family), alu.line
+        yield show_alu(alu, unit, bundle.literals, previous, family), alu
     read = {source.chan for alu in bundle.ops for source in alu.sources if source.sel == LITERAL}
     if any(bits and chan not in read for chan, bits in enumerate(bundle.literals)):
-        yield f"LITERALS({', '.join(f'0x{bits:08X}' for bits in bundle.literals)})", 0
+        yield f"LITERALS({', '.join(f'0x{bits:08X}' for bits in bundle.literals)})", None
 
 
 def _spell(op: str, given: Fields, family: str) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ilref.errors import Diagnostic
 from ilref.ir.interface import Interface
 from ilref.ir.nodes import Input
+from ilref.ir.symbols import Symbol
 from ilref.spec.chips import Chip
 
 # Values of `Source.sel`. 0 to 127 are GPRs, of which the last four are T3 to T0.
@@ -134,6 +135,8 @@ class Code:
     data: dict[int, bytes] = field(default_factory=dict)  # Bytes that belong to no instruction, by offset.
     stage: str | None = None  # What a listing or container says, when there is no interface.
     warnings: list[Diagnostic] = field(default_factory=list)
+    symbols: list[Symbol] = field(default_factory=list)
+    heading: list[str] = field(default_factory=list)  # The comments that state the symbols, or a whole Wii U header.
 
     def bundles(self) -> Iterator[Bundle]:
         return (bundle for cf in self.cf for bundle in cf.bundles)

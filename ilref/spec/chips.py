@@ -54,7 +54,9 @@ def chips() -> dict[str, Chip]:
 
 
 def chip(name: str) -> Chip:
-    found = chips().get(str(name).lower())
+    spelt = str(name).lower()
+    aliased = (key for key, record in records("chip").items() if spelt in record.get("aliases", ()))
+    found = chips().get(spelt) or chips().get(next(aliased, ""))
     if found is None:
         raise error("unknown-target", f"there is no target {name!r}", suggestion=f"choose from {', '.join(chips())}")
     return found

@@ -137,7 +137,7 @@ def test_another_file_is_overwritten_only_by_force(ilref):
 def test_disasm_lists_each_shader_of_a_gsh_file(ilref):
     Path("two.gsh").write_bytes(GSH)
     programs = ilref("disasm", "two.gsh", "--json").json
-    assert [(program["target"], program["text"][:4]) for program in programs] == [("rv770", ";VS;"), ("rv770", ";PS;")]
+    assert [(program["target"], program["text"][:4]) for program in programs] == [("latte", ";VS;"), ("latte", ";PS;")]
     assert ilref("disasm", "two.gsh", "--program", programs[1]["name"]).out.count("END_OF_PROGRAM") == 1
     assert "holds no IL" in ilref("disasm", "two.gsh", "--il").err
 
@@ -181,7 +181,7 @@ def test_check_takes_a_listing(ilref):
 
 def test_asm_knows_a_wii_u_shader(ilref):
     shader = b'; $MODE = "UniformRegister"\n00 EXP_DONE: PIX0, R0\nEND_OF_PROGRAM'
-    assert ilref("asm", "-", "--json", stdin=shader).json["target"] == "rv770"
+    assert ilref("asm", "-", "--json", stdin=shader).json["target"] == "latte"
 
 
 def test_run_launches_an_opencl_kernel_by_its_arguments(ilref):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.containers import open_binary
+from ilref.containers.unpack import open_binary
 from ilref.containers.packed import Packed
 from ilref.il.format import to_tokens
 from ilref.isa.listing import listing
@@ -55,13 +55,13 @@ def opencl(image, device):
     )
 
 
-GSH = gsh((3, bytes(40)), (5, machine_code("rv770")), (2, bytes(12)), (7, machine_code("rv770")), (1, b""))
+GSH = gsh((5, machine_code("rv770")), (2, bytes(12)), (7, machine_code("rv770")), (1, b""))
 OPENCL = opencl(cal_image((10, TOKENS), (11, machine_code("juniper"))), b"juniper")
 
 
 def test_a_gsh_file_gives_each_shader_with_its_stage():
     vertex, pixel = open_binary(GSH)
-    assert (vertex.name, pixel.name, pixel.target) == ("vertex0", "pixel0", "rv770")
+    assert (vertex.name, pixel.name, pixel.target) == ("vertex0", "pixel0", "latte")
     assert pixel.machine_code == machine_code("rv770")
     assert listing(vertex.code()).startswith(";VS;")
 

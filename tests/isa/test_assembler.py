@@ -69,7 +69,7 @@ def test_the_dialects_are_told_apart_by_a_header_comment():
 
 
 def test_a_wii_u_header_implies_its_chip():
-    assert target_of('\ufeff; $MODE = "UniformRegister"\r\n00 CALL_FS') == "rv770"
+    assert target_of('\ufeff; $MODE = "UniformRegister"\r\n00 CALL_FS') == "latte"
     assert target_of(SHADER) is None
 
 

@@ -23,6 +23,7 @@ GAP = 2
 def configure(parser: ArgumentParser) -> None:
     files.add_input(parser, "IL, a listing or machine code")
     compiling.add_compiler_options(parser)
+    files.add_program(parser)
     files.add_dialect(parser)
     parser.add_argument("--all", action="store_true", help="show every chip that can run it, side by side")
     parser.add_argument("--live", action="store_true", help="add the listing, with the live registers at each line")
@@ -37,6 +38,7 @@ def run(arguments: Namespace) -> int:
 
     data = files.read(arguments.file)
     options = compiling.compiler_options(arguments)
+    options["name"] = arguments.program
     kernel = ilref.load(data, dialect=files.dialect(arguments, arguments.file, data), **options)
     codes, refusals = _for_every_chip(kernel, data, options) if arguments.all else ([kernel.code], {})
     reports = [analyze(code, arguments.work_items or WORK_ITEMS) for code in codes]
@@ -60,7 +62,7 @@ def _for_every_chip(kernel: ilref.Kernel, data: bytes, options: dict[str, Any]) 
     codes, refusals = [], {}
     for name in (chip.name for chip in chips().values() if chip.family != "gcn"):
         try:
-            codes.append(ilref.load(data, name, options["optimize"], options["skip"]).code)
+            codes.append(ilref.load(data, **options | {"target": name}).code)
         except ilref.Error as fault:
             refusals[name] = fault.diagnostics[0].message
     return codes or [kernel.code], refusals

@@ -1,35 +1,71 @@
-"""Compile IL to an ISA listing or to machine code.
+"""Compile IL to an ISA listing, to machine code, or to a Wii U .gsh file.
 
 ilref compile kernel.il --target rv770
 ilref compile kernel.il --skip muladd --passes
+ilref compile vertex.il pixel.il -o pair.gsh
 """
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 import ilref
-from ilref.cli import compiling, files, forms, terminal
+from ilref.cli import compiling, files, forms, products, terminal
+
+if TYPE_CHECKING:
+    from ilref.kernel import CompiledKernel
 
 
 def configure(parser: ArgumentParser) -> None:
-    files.add_input(parser, "IL text or tokens")
+    files.add_inputs(parser, "IL text or tokens")
+    files.add_program(parser)
     compiling.add_compiler_options(parser)
     product = parser.add_mutually_exclusive_group()
     product.add_argument("--binary", action="store_true", help="write machine code, not a listing")
     product.add_argument("--ir", action="store_true", help="write the IR that the back end is given")
     product.add_argument("--passes", action="store_true", help="write the IR after each pass, with what changed")
+    products.add_options(parser)
     files.add_json(parser)
     files.add_output(parser, "the result")
 
 
 def run(arguments: Namespace) -> int:
-    data = files.read(arguments.file)
+    shows_ir, form = arguments.ir or arguments.passes, products.form(arguments)
+    if shows_ir and form:
+        arguments.parser.error("--ir and --passes write the text of one kernel")
+    kernels = []
+    for name in arguments.files:
+        arguments.file = name  # What an error is reported against.
+        kernel = _compiled(files.read(arguments.file), arguments)
+        if not shows_ir:
+            kernel.binary  # noqa: B018  A fault must be raised while its file is the current one.
+        if shows_ir or not arguments.json:
+            terminal.report(kernel.warnings, files.display_name(arguments.file))
+        kernels.append(kernel)
+    if shows_ir:
+        _write_stages(kernels[0].stages(), arguments)
+    elif arguments.json:
+        compiling.write_json(arguments, kernels)
+    elif form or arguments.binary:
+        products.write(arguments, [("", kernel) for kernel in kernels], strict=True)
+    else:
+        files.write_listing(arguments, kernels[0].isa)
+    return 0
+
+
+def _compiled(data: bytes, arguments: Namespace) -> CompiledKernel:
+    options = compiling.compiler_options(arguments) | {"target": products.default_target(arguments)}
+    source: str | bytes = data
+    if arguments.program:
+        from ilref.loading import named, programs, text_of
+
+        source = text_of(named(programs(data), arguments.program)[0], il=True)
     with forms.expecting(data, "il"):
-        kernel = ilref.compile(data, **compiling.compiler_options(arguments))
-    if not (arguments.ir or arguments.passes):
-        compiling.write_kernel(arguments, kernel, arguments.binary)
-        return 0
-    terminal.report(kernel.warnings, files.display_name(arguments.file))
-    stages = kernel.stages()
+        return ilref.compile(source, **options)
+
+
+def _write_stages(stages: list[tuple[str, str, str]], arguments: Namespace) -> None:
     if arguments.json:
         rows = [dict(zip(("pass", "note", "ir"), stage, strict=True)) for stage in stages]
         files.write(arguments, terminal.json_text(rows if arguments.passes else rows[-1]))
@@ -42,4 +78,3 @@ def run(arguments: Namespace) -> int:
             for (name, note, text), before in zip(stages, earlier, strict=False)
         )
         files.write(arguments, "\n\n".join(blocks))
-    return 0

@@ -1,0 +1,97 @@
+"""Works a whole header out from the code, for a shader that has none."""
+
+from ilref.containers.gx2.defaults import complete, default_header
+from ilref.containers.gx2.header import CONSTANT_FILE, NO_BLOCK, Header
+from ilref.containers.gx2.schema import MODES, SAMPLER_TYPES, VARIABLE_TYPES
+from ilref.containers.gx2.usage import Usage
+from ilref.errors import error
+from ilref.ir.symbols import Symbol
+from ilref.isa.model import Code
+
+MOST_INPUTS = 32
+_LONGEST_LOOP = 0x01000FFF  # 4,095 trips, counting from 0 in steps of 1.
+_DEFAULT_0001 = 1
+
+
+def derived_header(stage: str, code: Code) -> Header:
+    """Whatever has no name in `code.symbols` is called what a run binds it as."""
+    header, usage = default_header(stage, code), Usage(code)
+    inputs = _vertex(header, usage) if stage == "vs" else _pixel(header, usage)
+    header.set(header.resources, "NUM_GPRS", max(code.gprs or 0, usage.gprs, inputs))
+    header.set(header.resources, "STACK_SIZE", max(code.stack_size or 0, usage.stack, usage.calls_fetch_shader))
+    _uniforms(header, usage)
+    for resource in sorted(usage.fetches("i"), key=lambda name: int(name[1:])):
+        symbol = _symbol(code, Symbol(resource, "sampler", "sampler2D", resource))
+        header.add_row("SAMPLER_VARS", symbol.name, TYPE=SAMPLER_TYPES.index(symbol.type), LOCATION=int(resource[1:]))
+    for constant in usage.loop_constants:
+        header.add_row("LOOP_VARS", "", OFFSET=constant, VALUE=_LONGEST_LOOP)
+    complete(header)
+    return header
+
+
+def _symbol(code: Code, unnamed: Symbol) -> Symbol:
+    return next((s for s in code.symbols if (s.kind, s.binding) == (unnamed.kind, unnamed.binding)), unnamed)
+
+
+def _last_input(usage: Usage) -> int:
+    named = [int(s.binding[1:]) for s in usage.code.symbols if s.kind == "attribute" and s.binding.startswith("R")]
+    return max([gpr for gpr in (*usage.inputs, *named) if gpr < MOST_INPUTS], default=-1)
+
+
+def _vertex(header: Header, usage: Usage) -> int:
+    last = _last_input(usage) if usage.calls_fetch_shader else 0
+    for gpr in range(1, last + 1):
+        symbol = _symbol(usage.code, Symbol(f"R{gpr}", "attribute", "vec4", f"R{gpr}"))
+        header.add_row("ATTRIB_VARS", symbol.name, TYPE=VARIABLE_TYPES.index(symbol.type), LOCATION=gpr - 1)
+    parameters = usage.exported("param")
+    if (count := max(parameters, default=0) + 1) > MOST_INPUTS:
+        raise error("bad-header", f"the shader exports PARAM{count - 1}, and the last is PARAM{MOST_INPUTS - 1}")
+    header.set("SPI_VS_OUT_CONFIG", "VS_EXPORT_COUNT", count - 1)
+    header.set("NUM_SPI_VS_OUT_ID", "", -(-count // 4))
+    for n in parameters:
+        header.set("SPI_VS_OUT_ID", f"SEMANTIC_{n % 4}", n, n // 4)
+    if "pos1" in usage.exports and usage.exports["pos1"].lanes[0] != "_":
+        header.set("PA_CL_VS_OUT_CNTL", "USE_VTX_POINT_SIZE", 1)
+    return last + 1
+
+
+def _pixel(header: Header, usage: Usage) -> int:
+    count = _last_input(usage) + 1
+    header.set("NUM_SPI_PS_INPUT_CNTL", "", count)
+    for gpr in range(count):
+        header.set("SPI_PS_INPUT_CNTL", "SEMANTIC", gpr if gpr in usage.inputs else 0xFF, gpr)
+        header.set("SPI_PS_INPUT_CNTL", "DEFAULT_VAL", _DEFAULT_0001, gpr)
+    colours, has_depth = [n for n in usage.exported("o") if n < 8], "depth" in usage.exports
+    header.words["CB_SHADER_MASK"] = [sum(0b1111 << 4 * n for n in colours)]
+    header.words["CB_SHADER_CONTROL"] = [sum(1 << n for n in colours)]
+    header.set("SQ_PGM_EXPORTS_PS", "EXPORT_MODE", len(colours) << 1 | has_depth)
+    header.set("DB_SHADER_CONTROL", "Z_EXPORT_ENABLE", has_depth)
+    header.set("DB_SHADER_CONTROL", "KILL_ENABLE", usage.kills)
+    return count
+
+
+def _uniforms(header: Header, usage: Usage) -> None:
+    uniforms = [symbol for symbol in usage.code.symbols if symbol.kind == "uniform"]
+    if usage.block_rows and usage.file_rows:
+        message = "the shader reads both the constant file and uniform blocks, and the GPU gives it only one of them"
+        raise error("bad-header", message)
+    if usage.block_rows:
+        header.set("MODE", "", MODES.index("UniformBlock"))
+    for index, (buffer, rows) in enumerate(usage.block_rows.items()):
+        members = [symbol for symbol in uniforms if symbol.binding == buffer]
+        rows = max([rows, *(symbol.offset // 4 + symbol.rows for symbol in members)])
+        header.add_row("UNIFORM_BLOCKS", buffer, OFFSET=int(buffer[2:]), SIZE=16 * rows)
+        _add_uniforms(header, members, index)
+    if not usage.block_rows:
+        members = [symbol for symbol in uniforms if symbol.binding == CONSTANT_FILE]
+        named = {symbol.offset // 4 + row for symbol in members for row in range(symbol.rows)}
+        rest = [Symbol(f"C{row}", "uniform", "vec4", CONSTANT_FILE, 4 * row) for row in usage.file_rows]
+        _add_uniforms(header, members + [symbol for symbol in rest if symbol.offset // 4 not in named], NO_BLOCK)
+
+
+def _add_uniforms(header: Header, symbols: list[Symbol], block: int) -> None:
+    for symbol in symbols:
+        glsl_type = VARIABLE_TYPES.index(symbol.type)
+        header.add_row(
+            "UNIFORM_VARS", symbol.name, TYPE=glsl_type, COUNT=symbol.elements, OFFSET=symbol.offset, BLOCK=block
+        )
