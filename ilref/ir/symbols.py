@@ -61,8 +61,8 @@ def constant_name(symbols: Sequence[Symbol], buffer: str, row: int, lane: int) -
             own_row, own_lane = divmod(4 * row + lane - symbol.offset, 4)
             if 0 <= own_row < symbol.rows and own_lane < symbol.shape.lanes:
                 element, column = divmod(own_row, symbol.shape.columns)
-                parts = (f"[{element}]", symbol.elements), (f"[{column}]", symbol.shape.columns)
-                parts += ((f".{'xyzw'[own_lane]}", symbol.shape.lanes),)
+                parts = [(f"[{element}]", symbol.elements), (f"[{column}]", symbol.shape.columns)]
+                parts.append((f".{'xyzw'[own_lane]}", symbol.shape.lanes))
                 return symbol.name + "".join(text for text, count in parts if count > 1)
     block = name_of(symbols, buffer)
     return block and f"{block}[{row}].{'xyzw'[lane]}"

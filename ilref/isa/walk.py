@@ -123,7 +123,9 @@ def export_name(kind: int, base: int) -> str:
 
 def name_notes(code: Code, symbols: Sequence[Symbol]) -> dict[Cf | Alu | FetchOp, str]:
     """For each instruction that reads something with a name, those names."""
-    walked = (each for clause in walk(code, symbols) for each in (clause, *clause.instructions))
+    walked: list[Clause | Instruction] = []
+    for clause in walk(code, symbols):
+        walked += [clause, *clause.instructions]
     notes = {}
     for instruction, each in zip(code.instructions(), walked, strict=True):
         names = [source.name for source in each.sources if source.kind != "special"]

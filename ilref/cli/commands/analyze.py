@@ -62,7 +62,7 @@ def _for_every_chip(kernel: ilref.Kernel, data: bytes, options: dict[str, Any]) 
     codes, refusals = [], {}
     for name in (chip.name for chip in chips().values() if chip.family != "gcn"):
         try:
-            codes.append(ilref.load(data, **options | {"target": name}).code)
+            codes.append(ilref.load(data, name, options["optimize"], options["skip"], options["name"]).code)
         except ilref.Error as fault:
             refusals[name] = fault.diagnostics[0].message
     return codes or [kernel.code], refusals

@@ -55,7 +55,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _compiled(data: bytes, arguments: Namespace) -> CompiledKernel:
-    options = compiling.compiler_options(arguments) | {"target": products.default_target(arguments)}
+    options = compiling.compiler_options(arguments)
+    options["target"] = products.default_target(arguments)
     source: str | bytes = data
     if arguments.program:
         from ilref.loading import named, programs, text_of
