@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.containers.unpack import open_binary
 from ilref.containers.packed import Packed
+from ilref.containers.unpack import open_binary
 from ilref.il.format import to_tokens
 from ilref.isa.listing import listing
 

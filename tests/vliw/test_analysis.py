@@ -179,7 +179,7 @@ def test_il_a_listing_and_machine_code_give_the_same_counts(command):
 
 def test_all_chips_leaves_out_those_that_cannot_run_it(command):
     found = json.loads(command(DOUBLES, "--all", "--json")[1].out)
-    assert [report["target"] for report in found["reports"]] == ["rv670", "rv770", "cypress", "cayman"]
+    assert [report["target"] for report in found["reports"]] == ["rv670", "latte", "rv770", "cypress", "cayman"]
     assert "juniper" in found["left_out"]
 
 
