@@ -43,8 +43,8 @@ def _hollow(record: Record) -> Iterator[str]:
 
 
 def _repeated(record: Record, seen: dict[tuple[str, str], str]) -> Iterator[str]:
-    """A template shows as two records of a kind that say the same thing but for their names."""
-    for key, written in (("summary", record["summary"]), ("description", record["description"])):
-        text = " ".join(written.replace(f"`{record['name']}`", "").split())
-        if (first := seen.setdefault((record["kind"], text), record["id"])) != record["id"]:
+    """A copy or a template shows as two records of a kind that share a token, or a text but for their names."""
+    for key in ("summary", "description", "token", "enum"):
+        text = " ".join(str(record.get(key, "")).replace(f"`{record['name']}`", "").split())
+        if text and (first := seen.setdefault((record["kind"], text), record["id"])) != record["id"]:
             yield f"its {key} is that of {first}"

@@ -8,10 +8,6 @@ from ilref.examples import run_example
 from ilref.spec import store, validate
 
 RECORDS = [store.record(key) for key in store.ids()]
-# A shared example belongs to several records, and needs running only once.
-EXAMPLES = {
-    repr(example): (f"{r['id']}#{k}", example) for r in RECORDS for k, example in enumerate(r.get("examples", ()))
-}
 FAMILIES = ("rv670", "rv770", "cypress", "cayman")
 
 
@@ -27,6 +23,7 @@ def test_no_record_is_hollow_or_breaks_the_schema():
         ({"examples": []}, "no example"),
         ({"related": ["no_such_entry"]}, "does not exist"),
         ({"status": "works"}, "is not one of"),
+        ({"token": store.record("instruction/add")["token"]}, "its token is that of instruction/add"),
         ({"rules": {"mask": ["x"]}}, "'mask' was unexpected"),
         ({"rules": {"writable": True}}, "'writable' was unexpected"),
         ({"rules": {"most": "64"}}, "is not of type 'integer'"),
@@ -80,7 +77,16 @@ def ways_to_run(example):
             yield {"engine": "numpy", "target": target, "level": "isa", "optimize": False}
 
 
-@pytest.mark.parametrize("example", [pytest.param(example, id=name) for name, example in EXAMPLES.values()])
+def examples():
+    """A shared example runs once, under the names of all its records, so that `-k` finds it by any of them."""
+    found = {}
+    for record in RECORDS:
+        for number, example in enumerate(record.get("examples", ())):
+            found.setdefault(repr(example), (example, []))[1].append(f"{record['id']}:{number}")
+    return [pytest.param(example, id=",".join(names)) for example, names in found.values()]
+
+
+@pytest.mark.parametrize("example", examples())
 def test_example_on_every_engine_level_and_family(example):
     for way in ways_to_run(example):
         try:
