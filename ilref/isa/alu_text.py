@@ -17,6 +17,7 @@ from ilref.isa.model import (
     KCACHE,
     LANES,
     LITERAL,
+    PARAMETERS,
     PS,
     PV,
     T_UNIT,
@@ -32,7 +33,6 @@ from ilref.isa.scanner import NUMBER, Scanner, number, pattern
 OMODS = ("", "*2", "*4", "/2")
 # What Cayman does with the work-items that fail a test. It is stored where OMOD would be.
 MASK_OPERATIONS = ("DEACTIVATE", "BREAK", "CONTINUE", "KILL")
-PARAMETERS = 448
 _INLINE_NAMES = {248: "0.0f", 249: "1.0f", 250: "1", 251: "-1", 252: "0.5"}
 _INLINE_OF_BITS = {INLINE[sel]: sel for sel in _INLINE_NAMES}
 _SPECIAL_NAMES = {

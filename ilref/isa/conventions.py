@@ -32,6 +32,7 @@ from ilref.spec.store import records
 
 CONSTANT_BUFFERS = 128
 ATOMIC_RETURN = 165
+RATS = 12
 # OpenCL kernels keep all global memory in UAV 11, and AMD's compiler reads it through several buffer numbers.
 _BUFFERS = (
     {f"i{n}": n for n in range(CONSTANT_BUFFERS)}

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import NamedTuple
 
 from ilref.errors import Diagnostic, Error, error
 from ilref.isa.model import Cf, Code
 from ilref.isa.opcodes import EARLY_FAMILIES
 from ilref.isa.words import SLOT
+from ilref.spec.chips import Chip
 
 LOOP_STARTS = frozenset({"LOOP_START", "LOOP_START_DX10", "LOOP_START_NO_AL"})
 BRANCHES = LOOP_STARTS | {"LOOP_END", "LOOP_BREAK", "LOOP_CONTINUE", "JUMP", "ELSE", "POP_JUMP", "CALL"}
@@ -66,9 +68,24 @@ def jump_outside(n: int, cf: Cf) -> Error:
     return error("bad-jump", f"{place(n, cf)} goes to ADDR({cf['addr']}), which is outside the program", cf.line)
 
 
+def entry_size(chip: Chip) -> int:
+    """The elements of the stack that a loop takes. A push takes one."""
+    return 8 if chip.wavefront <= 32 and chip.family != "cayman" else 4
+
+
+class Depth(NamedTuple):
+    """What is on the stack as an instruction begins. In a subroutine, what its caller left there is not counted."""
+
+    elements: int = 0
+    pushes: int = 0
+    loops: int = 0
+    is_called: bool = False
+
+
 @dataclass
 class Flow:
     stack_size: int = 0
+    depths: dict[int, Depth] = field(default_factory=dict)  # For each instruction that can be reached.
     routines: dict[int, range] = field(default_factory=dict)  # By first instruction; 0 is the main program.
     findings: list[Diagnostic] = field(default_factory=list)  # Branches that can be encoded, but go to the wrong place.
 
@@ -110,15 +127,18 @@ class _Routine:
         self.in_flight: dict[int, int] = {}  # The depth that each jump expects where it lands.
         self.landing: dict[int, list[int]] = {}
         self.overdue: list[int] = []  # Jumps whose work-items may be active again.
-        family = code.chip.family
-        self.entry_size = 8 if code.chip.wavefront <= 32 and family != "cayman" else 4
-        self.push_reserve = 2 if family in EARLY_FAMILIES else 1
+        self.entry_size = entry_size(code.chip)
+        self.push_reserve = 2 if code.chip.family in EARLY_FAMILIES else 1
 
     def follow(self) -> int:
         """Returns the most stack elements in use."""
         span = self.flow.routines[self.callers[-1]] = routine(self.code, self.callers[-1])
         for n in span:
-            cf = self.code.cf[n]
+            cf, top = self.code.cf[n], self.frames[-1]
+            loops = len(self.frames) - 1 - top.pushes
+            self.flow.depths[n] = Depth(top.elements, top.pushes, loops, len(self.callers) > 1)
+            if cf.op == "CALL_FS":
+                self._reach(1)
             for jump in self.landing.pop(n, ()):
                 if self.in_flight.pop(jump, len(self.frames)) != len(self.frames):
                     self._misplaced(jump, "where the stack is not as deep as its POP_CNT leaves it")
@@ -141,7 +161,8 @@ class _Routine:
             if len(self.frames) > MAX_FRAMES:
                 raise error("too-large", f"{place(n, cf)} nests more than {MAX_FRAMES} pushes and loops", cf.line)
             is_loop = step == "loop"
-            elements = top.elements + (self.entry_size if is_loop else 1)
+            is_whole = is_loop or cf.op == "PUSH_WQM" or (cf["whole_quad_mode"] and not cf.bundles)
+            elements = top.elements + (self.entry_size if is_whole else 1)
             self.frames.append(_Frame(n, is_loop, elements, top.pushes + (not is_loop), loop))
             self._reach(0)
         elif step in ("pop", "else"):

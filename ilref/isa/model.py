@@ -20,6 +20,7 @@ LDS_DIRECT = (223, 224)
 TIME_HI, TIME_LO = 227, 228
 ZERO, LITERAL, PV, PS = 248, 253, 254, 255
 CONSTANT_FILE = 256  # R600 and R700 only.
+PARAMETERS = 448  # From Evergreen on.
 # The bits that a selector stands for.
 INLINE = {
     244: 0,

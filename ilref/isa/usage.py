@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ilref.isa.conventions import DISCARD_T
 from ilref.isa.flow import trace
-from ilref.isa.model import FIRST_TEMPORARY, GPRS, INDEX_SHARED, SEL_MASK, Alu, Code, Fielded
+from ilref.isa.model import FIRST_TEMPORARY, GPRS, INDEX_SHARED, SEL_0, SEL_MASK, Alu, Code, Fielded
 from ilref.isa.opcodes import opcodes
 from ilref.isa.words import layout_of
 
@@ -51,6 +51,39 @@ def registers_named(instruction: Fielded, family: str) -> Iterator[int]:
         yield instruction["src_gpr"] + (burst if layout.name == "share_write" else 0)
     if "dst_gpr" in layout.widths and set(instruction.swizzle("dst_sel")) != {SEL_MASK}:
         yield instruction["dst_gpr"] + burst
+
+
+def lanes_read(instruction: Fielded, family: str) -> set[tuple[int, int]]:
+    """The (GPR, lane) pairs that a fetch, export or memory write reads, leaving any loop index aside."""
+    layout = layout_of(instruction.op, family)
+    if "rw_gpr" in layout.widths:
+        masked = [lane for lane in range(4) if instruction["comp_mask"] >> lane & 1]
+        lanes = instruction.swizzle("sel") if layout.name == "export" else masked
+        gprs = range(instruction["rw_gpr"], instruction["rw_gpr"] + instruction["burst_count"] + 1)
+        is_indexed = layout.name != "export" and instruction["type"] & 1
+        index = {(instruction["index_gpr"], 0)} if is_indexed else set()
+        return {(gpr, lane) for gpr in gprs for lane in lanes if lane < SEL_0} | index
+    if "src_gpr" not in layout.widths or (layout.name == "memory_read" and not instruction["indexed"]):
+        return set()
+    selectors = (instruction[name] for name in layout.widths if name.startswith("src_sel"))
+    return {(instruction["src_gpr"], lane) for lane in selectors if lane < SEL_0}
+
+
+def lanes_written(fetch: Fielded, family: str) -> set[tuple[int, int]]:
+    widths = layout_of(fetch.op, family).widths
+    if "dst_gpr" not in widths or fetch.op.startswith("SET_") or fetch.op == "VSEMANTIC":
+        return set()
+    if "write_mask" in widths:
+        lanes = [lane for lane in range(4) if fetch["write_mask"] >> lane & 1]
+    else:
+        lanes = [lane for lane, selector in enumerate(fetch.swizzle("dst_sel")) if selector != SEL_MASK]
+    return {(fetch["dst_gpr"] + step, lane) for step in range(fetch["burst_count"] + 1) for lane in lanes}
+
+
+def known_stage(code: Code) -> str | None:
+    """As `stage_of`, but None where having no exports is the only sign of a compute kernel."""
+    stage = stage_of(code)
+    return None if stage == "cs" and not (code.interface or code.stage) else stage
 
 
 def stage_of(code: Code) -> str:

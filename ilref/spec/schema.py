@@ -1,7 +1,7 @@
 """The JSON Schema of a record, made from the classes in `shapes.py`."""
 
 from types import UnionType
-from typing import Annotated, Literal, Required, Union, get_args, get_origin, is_typeddict
+from typing import Annotated, Literal, NotRequired, Required, Union, get_args, get_origin, is_typeddict
 
 from ilref.spec import shapes
 from ilref.spec.kinds import KINDS
@@ -48,7 +48,7 @@ def _properties(shape: object) -> dict[str, Schema]:
 
 def _of_type(annotation: object) -> Schema:
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Required, Annotated):
+    if origin in (Required, NotRequired, Annotated):
         found = _of_type(arguments[0])
         for note in arguments[1:]:
             found |= {"description": note} if isinstance(note, str) else note

@@ -4,7 +4,7 @@ A lookup cannot afford to import `typing`, so its modules name these types only 
 """
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Literal, Required, TypedDict, TypeVar
+from typing import Annotated, Literal, NotRequired, Required, TypedDict, TypeVar
 
 Generation = Literal["r520", "r600", "rv670", "r700", "evergreen", "cayman", "si"]
 Stage = Literal["vs", "ps", "gs", "cs", "hs", "ds"]
@@ -205,6 +205,12 @@ class ChipRecord(Record):
     gprs: Annotated[int, "Registers in the pool of one lane."]
     lds_kib: Annotated[int, "LDS of one SIMD."]
     doubles: Annotated[bool, "It has double precision."]
+    errata: NotRequired[
+        Annotated[
+            list[Literal["stack_boundary", "nested_push", "relative_write"]],
+            "Faults of the silicon, which the compiler avoids and `chip-erratum` describes.",
+        ]
+    ]
 
 
 class Section(Record):

@@ -138,7 +138,7 @@ def test_lds_pairs_and_signed_bytes():
         3 x: LDS_BYTE_READ_RET QA, 1
         4 x: LDS_CMP_XCHG_RET QA, 8, 5, 6  z: MOV R2.z, QA.pop
         5 w: MOV R2.w, QA.pop
-        MEM_RAT_STORE_RAW: RAT(0)[R0], R2"""
+        MEM_RAT_CACHELESS_STORE_RAW: RAT(0)[R0], R2"""
     result = ilref.assemble(text, strict=True).run(groups=(1,), group_size=(1,), uav0=np.zeros(4, np.int32))
     assert result["uav0"].tolist() == [5, 0x80FF, -128, 5]
 

@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 import re
 
 import pytest
@@ -107,3 +108,77 @@ def test_the_stack_for_two_loops_and_two_pushes(target, size):
         POP POP_CNT(1)  ENDLOOP PASS_JUMP_ADDR(2)
         POP POP_CNT(1)"""
     assert stack_needed(ilref.assemble(text, target, strict=True).code) == size
+
+
+DOT = "x: DOT4 ____, 0, 0{}  y: DOT4 R0.y, 0, 0  z: DOT4 ____, 0, 0  w: DOT4 ____, 0, 0"
+INTERP = "ALU: 0 x: INTERP_XY R1.x, R0.y, Param0.x {0} y: INTERP_XY R1.y, R0.x, Param0.x {0} "
+INTERP += "z: INTERP_XY {1}, R0.y, Param0.x {0} w: INTERP_XY ____, R0.x, Param0.x {0}"
+INDEXED = "ALU: USES_WATERFALL 0 x: MOVA_INT ____, 1  1 "
+ATOMIC = "MEM_RAT_ADD_RTN{}: RAT(0)[R1], R2 {} TEX: 0 VFETCH R3.x___, R2.y, fc165"
+IN_LOOPS = "LOOP_DX10 FAIL_JUMP_ADDR(6) LOOP_DX10 FAIL_JUMP_ADDR(5) ALU_PUSH_BEFORE: 0 x: NOP POP POP_CNT(1) "
+IN_LOOPS += "ENDLOOP PASS_JUMP_ADDR(2) ENDLOOP PASS_JUMP_ADDR(1) NOP"
+# A chip, a listing with a gap, what breaks a rule there and what mends it, the rule, and whether it is still run.
+RULES = [
+    ("cypress", "ALU: 0 x: MOVA_INT ____, 0 {} y: MOVA_INT ____, 1", "", "1", "slot-rule", False),
+    ("cypress", "ALU: 0 x: SET_CF_IDX0 {} y: SET_CF_IDX1", "", "1", "slot-rule", False),
+    ("cypress", "ALU: 0 x: MUL_PREV R0.x, 0.5  z: {} R0.z, 0.5, 0.5", "ADD", "MUL", "slot-rule", False),
+    ("cypress", "ALU: 0 x: MBCNT_32LO_ACCUM_PREV_INT R0.x, -1  y: {} ____, -1", "MOV", "MBCNT_32HI_INT", "slot-rule", False),
+    ("cypress", "ALU: 0 x: LDS_READ_RET QA, 0  1 x: NOP  {} R0.y, QA.pop", "t: RCP_e", "y: MOV", "slot-rule", False),
+    ("cypress", "ALU: 0 x: {} R0.x, Param0.x", "MOV", "INTERP_LOAD_P0", "slot-rule", False),
+    ("cypress", INTERP.format("VEC_210", "{}"), "R1.z", "____", "slot-rule", False),
+    ("cypress", INTERP.format("{0}", "____"), "VEC_120", "VEC_210", "gpr-port", False),
+    ("rv770", INDEXED + "x: MOV R0.x, C0[A0.x].x  y: MOV R0.y, C0[A0.{}].y", "y", "x", "slot-rule", False),
+    ("cypress", "ALU: 0 x: {} ____, 0, 0 UPDATE_PRED", "SETE", "PREDE", "modifier-rule", False),
+    ("cypress", "ALU: 0 " + DOT, " CLAMP", "", "modifier-rule", False),
+    ("cypress", "ALU: 0 x: {} R0.x, R0.x, -R0.y", "ADD_INT", "ADD", "modifier-rule", False),
+    ("cypress", "ALU: 0 x: {}*2 R0.x, R0.x, R0.y", "SETE_DX10", "SETE", "modifier-rule", False),
+    ("cypress", "ALU: 0 x: ADD_PREV R0.x, 0.5  z: MUL{} R0.z, 0.5, 0.5", "*2", "", "modifier-rule", False),
+    ("cypress", "ALU: 0 x: {} ____, 0  1 x: MOV R0.x, PV.x", "MOVA_INT", "MOV", "lifetime-rule", False),
+    ("cypress", "ALU: 0 x: {}  1 x: MOV R0.x, PV.x", "NOP", "MOV ____, 0", "lifetime-rule", False),
+    ("cypress", "ALU: 0 x: MOVA_INT {}, 0", "R0.x", "____", "lifetime-rule", False),
+    ("rv770", INDEXED + "x: MOV {}[A0.x].x, 0", "T0", "R0", "lifetime-rule", False),
+    ("rv770", INDEXED + "x: MOV R1[A0.x].x, 0 {} 3 x: MOV R0.x, R1.x", "", "2 x: NOP", "lifetime-rule", False),
+    ("rv770", INDEXED + "x: MOV R1.x, 0 {} 3 x: MOV R0.x, R1[A0.x].x", "", "2 x: NOP", "lifetime-rule", False),
+    ("cypress", "ALU: 0 x: LDS_READ2_RET QAB, 0, 4  1 x: MOV ____, {}  y: MOV ____, QB.pop", "QA", "QA.pop", "lifetime-rule", True),
+    ("rv770", "ALU: 0 x: MOV R1.x, 0  EXP_DONE: PIX0, R1.{} NO_BARRIER", "x001", "y001", "lifetime-rule", True),
+    ("rv770", "TEX: 0 LD R1, R0, t0, s0  ALU: {} 1 x: MOV R0.x, R1.y", "NO_BARRIER", "", "lifetime-rule", True),
+    ("cypress", "TEX: 0 LD R1.xy__, R0, t0, s0  1 LD R2, R1.{}, t0, s0", "y000", "z000", "clause-rule", False),
+    ("cypress", "TEX: ADDR({}) 0 LD R1, R0, t0, s0", "17", "18", "clause-rule", False),
+    ("cypress", "TEX: 0 SET_TEXTURE_OFFSETS ____, R0, t0, s0 {} 1 GATHER4_O R1, R0, t0, s0", "TEX:", "", "clause-rule", False),
+    ("cypress", "ALU: 0 x: KILLGT ____, 0, 0 {} 1 x: NOP", "", "ALU:", "clause-rule", True),
+    ("rv670", "ALU: {} 0 x: MOVA_INT ____, 0", "", "USES_WATERFALL", "clause-rule", True),
+    ("cypress", "ALU_EXTENDED {} NOP", "", "ALU: 0 x: NOP", "clause-rule", False),
+    ("rv630", INDEXED + "x: MOV R1[A0.x].x, 0 {} 3 y: MOV R0.y, 0", "", "2 x: NOP", "chip-erratum", False),
+    ("redwood", "PUSH PUSH PUSH {} 0 x: NOP POP POP_CNT(4)", "ALU_PUSH_BEFORE:", "PUSH ALU:", "chip-erratum", False),
+    ("cayman", IN_LOOPS.replace("ALU_PUSH_BEFORE: 0 x: NOP", "{}"), "ALU_PUSH_BEFORE: 0 x: NOP", "PUSH", "chip-erratum", True),
+    ("cypress", "EXP_DONE: PIX7, R0 {}", "BRSTCNT(1)", "", "export-rule", False),
+    ("cypress", "EXP_DONE: POS0, R0  {}: PARAM0, R0", "EXP", "EXP_DONE", "export-rule", True),
+    ("cypress", "{}: PIX0, R0  EXP_DONE: PIX1, R0", "EXP_DONE", "EXP", "export-rule", True),
+    ("cypress", ";{};\nEXP_DONE: PIX0, R0", "CS", "PS", "stage-rule", False),
+    ("cypress", "CALL_FS  EXP_DONE: {}, R0", "PIX0", "POS0", "stage-rule", False),
+    ("cypress", "KILL  EXP_DONE: {}, R0", "POS0", "PIX0", "stage-rule", False),
+    ("cypress", "CALL {} ADDR(1) END_OF_PROGRAM RETURN", "POP_CNT(1)", "", "bad-jump", False),
+    ("cypress", "CALL ADDR(1) END_OF_PROGRAM {}", "NOP", "RETURN", "bad-jump", False),
+    ("cypress", "EXP_DONE: PIX0, R0 {}", "RETURN", "", "bad-jump", False),
+    ("cypress", "MEM_RAT{}_STORE_RAW: RAT(0)[R1].xy__, R0", "", "_CACHELESS", "memory-rule", False),
+    ("cypress", "MEM_RAT{}_ADD: RAT(0)[R1], R0", "_CACHELESS", "", "memory-rule", False),
+    ("cypress", "MEM_RAT: RAT(0)[R1], R0 RAT_INST({})", "33", "7", "memory-rule", False),
+    ("cypress", "MEM_EXPORT_COMBINED: DWORD_PTR[0], R0 {}", "BRSTCNT(1)", "", "memory-rule", False),
+    ("cypress", ATOMIC.format("_ACK", "MARK {}"), "", "WAIT_ACK", "memory-rule", False),
+    ("cypress", ATOMIC.format("{}", "MARK WAIT_ACK"), "", "_ACK", "memory-rule", False),
+    ("cypress", "MEM_SCRATCH_WRITE: VEC_PTR[0], R0 {}", "", "ELEM_SIZE(3)", "memory-rule", True),
+    ("cypress", "MEM_GLOBAL_WRITE: DWORD_PTR[0], R0 TEX: 0 RD_SCATTER R1, DWORD_PTR[0] {}", "", "UNCACHED", "memory-rule", True),
+    ("rv770", "VTX: 0 RD_SCATTER R1, DWORD_PTR[0] {}", "", "MEGA_FETCH", "memory-rule", True),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("target", "text", "broken", "mended", "rule", "runs"), RULES)
+def test_each_rule_and_its_cure(target, text, broken, mended, rule, runs):
+    assert ilref.assemble(text.format(mended), target, dialect="amd").warnings == []
+    kernel = ilref.assemble(text.format(broken), target, dialect="amd")
+    assert {warning.code for warning in kernel.warnings} == {rule}
+    if runs:
+        assert kernel.lifted.body is not None
+    else:
+        with pytest.raises(ilref.Error, match=rule):
+            kernel.run(domain=(1, 1))
