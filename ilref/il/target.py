@@ -8,9 +8,8 @@ from ilref.il.macros import registers_of, whole
 from ilref.il.report import Report
 from ilref.il.syntax import Statement
 from ilref.spec.chips import PREFERRED, STAGE_SINCE, Chip, chip, chips
+from ilref.spec.entries import STAGE_NAMES
 from ilref.spec.shapes import Record, Stage
-
-_STAGE_NAMES = {"vs": "vertex", "ps": "pixel", "gs": "geometry", "cs": "compute", "hs": "hull", "ds": "domain"}
 
 
 @dataclass
@@ -39,7 +38,7 @@ def _feature_of(record: Record, line: int, column: int) -> _Feature:
 def check_target(statements: list[Statement], stage: str, stage_line: int, named: Chip | None, report: Report) -> Chip:
     features = _features(statements)
     if stage in STAGE_SINCE:
-        features.append(_Feature(f"{_STAGE_NAMES[stage]} kernels", stage_line, since=STAGE_SINCE[stage]))
+        features.append(_Feature(f"{STAGE_NAMES[stage]} kernels", stage_line, since=STAGE_SINCE[stage]))
     target = named or min(map(chip, PREFERRED), key=lambda each: sum(not feature.is_on(each) for feature in features))
     misplaced: set[int] = set()  # An instruction and its register may both be, and one error says enough.
     for feature in features:
@@ -48,10 +47,10 @@ def check_target(statements: list[Statement], stage: str, stage_line: int, named
             continue
         if stage and stages and stage not in stages:
             misplaced.add(feature.line)
-            *others, last = (_STAGE_NAMES[each] for each in stages)
+            *others, last = (STAGE_NAMES[each] for each in stages)
             kinds = f"{', '.join(others)} and {last}" if others else last
-            message = f"{feature.name} is for {kinds} kernels, and this is a {_STAGE_NAMES[stage]} kernel"
-            hint = f"a {_STAGE_NAMES[stages[0]]} kernel starts with `il_{stages[0]}_2_0`"
+            message = f"{feature.name} is for {kinds} kernels, and this is a {STAGE_NAMES[stage]} kernel"
+            hint = f"a {STAGE_NAMES[stages[0]]} kernel starts with `il_{stages[0]}_2_0`"
             report.error_at(feature.line, feature.column, "wrong-stage", message, hint)
         elif not feature.is_on(target):
             hint = "" if named else "no chip has everything that this kernel uses"

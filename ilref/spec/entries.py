@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 KIND_TITLES = {name: kind.title for name, kind in KINDS.items() if kind.language}
 KIND_TITLES |= {"guide": "Guide", "tutorial": "Tutorial"}
 STATUS_TITLES = {"runs": "runs", "checks": "checked but not run", "name-only": "known by name only"}
+STAGE_NAMES = {"vs": "vertex", "ps": "pixel", "gs": "geometry", "cs": "compute", "hs": "hull", "ds": "domain"}
 SLOT_TITLES = {
     "any": "any one of x, y, z, w and t",
     "vec": "any one of x, y, z and w",
@@ -78,7 +79,7 @@ _GENERATION_NAMES = {
 
 
 def availability(record: Record) -> str:
-    """Which chips have it, in a few words; nothing if all do."""
+    """Which chips and stages have it, in a few words; nothing if all do."""
     since, until = (_GENERATION_NAMES.get(name) for name in (record.get("since", ""), record.get("until", "")))
     if is_opcode(record):
         span = ", ".join(_GENERATION_NAMES[family] for family in record["numbers"])
@@ -88,7 +89,9 @@ def availability(record: Record) -> str:
         span = f"up to {until}"
     else:
         span = f"{since} and later" if since not in (None, "R600") else ""
-    return "; ".join(filter(None, (span, "chips with doubles" if record.get("needs_doubles") else "")))
+    doubles = "chips with doubles" if record.get("needs_doubles") else ""
+    stages = "/".join(STAGE_NAMES[stage] for stage in record.get("stages", ()))
+    return "; ".join(filter(None, (span, doubles, stages and f"{stages} kernels only")))
 
 
 def slots_of(record: Opcode, family: str) -> str:

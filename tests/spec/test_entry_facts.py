@@ -7,7 +7,7 @@ import pytest
 
 import ilref
 from ilref.spec import store
-from ilref.spec.entries import slots_of
+from ilref.spec.entries import availability, slots_of
 from ilref.spec.suffixes import suffixes_of
 
 # The manuals call these approximations, or leave their rounding open.
@@ -99,3 +99,8 @@ def test_an_opcode_keeps_to_its_units(opcode, shown, allowed, refused):
 def test_only_chips_with_doubles_have_exception_flags():
     with pytest.raises(ilref.Error, match="juniper has no unit"):
         assemble("w: STORE_FLAGS R0.w, R1.x", "juniper")
+
+
+def test_a_lookup_names_the_stages_that_have_an_instruction():
+    assert availability(store.record("instruction/dsx")) == "pixel kernels only"  # IL guide, page 263.
+    assert availability(store.record("instruction/add")) == ""
