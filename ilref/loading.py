@@ -12,6 +12,7 @@ from ilref.il import reader
 from ilref.isa import rules
 from ilref.isa.assembler import is_listing
 from ilref.kernel import AssembledKernel, Kernel, assemble, compile
+from ilref.text import decoded
 
 _IL_VERSION = re.compile(r"(?:^|\r)[ \t\ufeff]*+il_[a-z]s(?![a-z])", re.IGNORECASE | re.MULTILINE)
 
@@ -25,16 +26,12 @@ def form_of(data: str | bytes) -> str:
             return "foreign"
         if reader.is_tokens(data):
             return "il" if is_il(data) else "binary"
-    text = _text(data)
+    text = decoded(data)
     if _IL_VERSION.search(text):
         return "il"
     if mesa.is_dump(text) or has_programs_in_arrays(text):
         return "container"
     return "foreign" if foreign.foreign_text(text) else "listing" if is_listing(text) else "il"
-
-
-def _text(data: str | bytes) -> str:
-    return data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
 
 
 def programs(data: str | bytes) -> list[Packed]:
@@ -46,7 +43,7 @@ def programs(data: str | bytes) -> list[Packed]:
         case "container", bytes(packed) if is_container(packed):
             return open_binary(packed)
         case "container", _:
-            return list(mesa.programs(_text(data))) or programs_in_arrays(_text(data))
+            return list(mesa.programs(decoded(data))) or programs_in_arrays(decoded(data))
         case "foreign", _ if refusal := foreign.refusal(data):
             raise refusal
         case "binary", bytes(code):
@@ -54,8 +51,8 @@ def programs(data: str | bytes) -> list[Packed]:
         case "il", bytes(tokens) if reader.is_tokens(tokens):
             return [Packed("", None, il_tokens=tokens)]
         case "listing", _:
-            return listings.programs(_text(data))
-    return [Packed("", None, source=_text(data))]
+            return listings.programs(decoded(data))
+    return [Packed("", None, source=decoded(data))]
 
 
 def named(found: Sequence[Packed], name: str | None) -> list[Packed]:

@@ -17,6 +17,10 @@ def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     if argv is None:
         gc.freeze()  # Spares the collector, now and at exit, a walk through everything that start-up made.
+    sys.stderr = sys.stderr or io.StringIO()  # Python has None for a stream that is closed.
+    if not sys.stdout:
+        print("ilref: standard output is closed", file=sys.stderr)
+        return 1
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
@@ -30,9 +34,8 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
     except OSError as failure:
-        print(
-            ": ".join(map(str, filter(None, ("ilref", failure.filename, failure.strerror or failure)))), file=sys.stderr
-        )
+        place = f"{failure.filename}: " if failure.filename else ""
+        print(f"ilref: {place}{failure.strerror or failure}", file=sys.stderr)
     except KeyboardInterrupt:
         return INTERRUPTED
     except MemoryError:

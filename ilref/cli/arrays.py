@@ -3,12 +3,16 @@
 import math
 import os
 import re
+import sys
+from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from tokenize import TokenError
+from types import SimpleNamespace
 
 import numpy as np
 
-from ilref.cli import terminal
+from ilref.cli import files, terminal
 from ilref.errors import error
 from ilref.examples import picked
 from ilref.sim.values import parse_value
@@ -29,9 +33,30 @@ def read(word: str) -> object:
         raise error("bad-binding", f"{word} is not a .npy file of numbers: {fault}") from None
 
 
-def save(path: str, array: np.ndarray) -> None:
-    with open(path, "wb") as file:
-        np.save(file, array)
+def check_saves(arguments: Namespace) -> None:
+    """Refuses a `--save` that would lose a result or a file."""
+    paths = [path for _, path in arguments.save]
+    if files.STANDARD in paths and (arguments.show or arguments.json or sys.stdout.isatty()):
+        arguments.parser.error("`--save NAME=-` writes binary: send it to a pipe, with no --show or --json")
+    inputs = [arguments.file, *(value for _, value in arguments.bindings if os.path.isfile(value))]
+    places = set()
+    for path in paths:
+        place = path if path == files.STANDARD else os.path.realpath(path)
+        if place.casefold() in places:  # Some disks ignore case.
+            raise error("would-overwrite", f"two results would be saved to {path}", suggestion="give each its own file")
+        places.add(place.casefold())
+        files.refuse_overwrite(path, inputs, arguments.force)
+        os.stat(os.path.dirname(path) or os.curdir)  # A missing folder is better found before a long run.
+
+
+def save(arrays: Mapping[str, np.ndarray]) -> None:
+    """Writes each array to its path. No file is replaced until all have been written."""
+    with ExitStack() as drafts:
+        for path, array in arrays.items():
+            file = drafts.enter_context(files.opened(path))
+            # Given a real file, NumPy cannot write to a pipe, and does not say why a write failed.
+            np.save(SimpleNamespace(write=file.write), array)
+            file.flush()
 
 
 def show_comment(expect: Mapping[str, str]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict
 
 from ilref.cli import files, terminal
 
@@ -22,7 +22,13 @@ def add_compiler_options(parser: ArgumentParser) -> None:
     )
 
 
-def compiler_options(arguments: Namespace) -> dict[str, Any]:
+class CompilerOptions(TypedDict):
+    target: str | None
+    optimize: bool
+    skip: list[str]
+
+
+def compiler_options(arguments: Namespace) -> CompilerOptions:
     skip = [name for names in arguments.skip for name in names.split(",")]
     return {"target": arguments.target, "optimize": bool(arguments.optimize), "skip": skip}
 

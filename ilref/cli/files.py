@@ -5,10 +5,13 @@ import io
 import os
 import sys
 from collections.abc import Iterable
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
+from typing import BinaryIO
 
 from ilref.cli import terminal
 from ilref.errors import error
+from ilref.saving import replacing
+from ilref.text import decoded, encoded
 
 STANDARD = "-"
 MOST_BYTES = 64 * 2**20
@@ -67,6 +70,8 @@ def display_name(name: str) -> str:
 
 def read(name: str) -> bytes:
     if name == STANDARD:
+        if sys.stdin is None:
+            raise error("empty-source", "standard input is closed")
         data = sys.stdin.buffer.read(MOST_BYTES + 1)
     else:
         with open(name, "rb") as file:
@@ -77,7 +82,7 @@ def read(name: str) -> bytes:
 
 
 def as_text(data: bytes) -> str:
-    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
+    return io.StringIO(decoded(data), newline=None).read()
 
 
 def refuse_overwrite(name: str, inputs: Iterable[str], force: bool) -> None:
@@ -95,13 +100,16 @@ def write(arguments: argparse.Namespace, data: str | bytes) -> None:
     inputs = arguments.files if "files" in arguments else [arguments.file] if "file" in arguments else []
     refuse_overwrite(arguments.output, inputs, arguments.force)
     if isinstance(data, str):
-        data = (data.rstrip("\n") + "\n").encode()
+        data = encoded(data.rstrip("\n") + "\n")
     elif arguments.output == STANDARD and sys.stdout.isatty():
         arguments.parser.error("the output is binary: name a file with -o, or send it to a pipe")
-    if arguments.output == STANDARD:
-        sys.stdout.buffer.write(data)
-    else:
-        Path(arguments.output).write_bytes(data)
+    with opened(arguments.output) as file:
+        file.write(data)
+
+
+def opened(name: str) -> AbstractContextManager[BinaryIO]:
+    """Standard output, or a file that is changed only if all of the writing succeeds."""
+    return nullcontext(sys.stdout.buffer) if name == STANDARD else replacing(name)
 
 
 def write_listing(arguments: argparse.Namespace, text: str) -> None:

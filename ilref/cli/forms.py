@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ilref.errors import Error, error
+from ilref.text import decoded, is_text
 
 _FORMS = {
     "il": ("IL", "`ilref compile` turns it into a listing, or with --binary into machine code"),
@@ -17,11 +18,10 @@ _FORMS = {
 
 def _evident_form(data: bytes) -> str | None:
     """As `form_of`, which must choose, but `None` for what has no mark of its own: it may only be damaged."""
-    from ilref.il.reader import is_tokens
     from ilref.loading import form_of
 
     form = form_of(data)
-    is_guess = form == "binary" or (form == "il" and not is_tokens(data) and b"il_" not in data.lower())
+    is_guess = form == "binary" or (form == "il" and is_text(data) and "il_" not in decoded(data).lower())
     return None if is_guess else form
 
 

@@ -3,6 +3,7 @@
 import re
 
 from ilref.errors import Error, error
+from ilref.text import decoded
 
 _UNPACK = "unpack it, and open the shader that is inside"
 _COMPILE = "ilref starts from AMD IL, OpenCL C, or the machine code that a compiler made of this"
@@ -57,7 +58,7 @@ _SEARCHED = 1 << 18  # Characters.
 def refusal(data: str | bytes) -> Error | None:
     if isinstance(data, str):
         return foreign_text(data)
-    return foreign_file(data) or foreign_text(data[:_SEARCHED].decode("utf-8-sig", "replace"))
+    return foreign_file(data) or foreign_text(decoded(data[:_SEARCHED]))
 
 
 def foreign_file(data: bytes) -> Error | None:

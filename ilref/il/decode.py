@@ -1,5 +1,6 @@
 """Reads a token stream into a script."""
 
+import re
 import struct
 from functools import cache
 
@@ -9,11 +10,14 @@ from ilref.il.grammar import CLIENTS, LANES, SCALES, STAGES, Form, Suffix
 from ilref.il.script import Client, Line, Script, Version
 from ilref.il.syntax import Index, Operand, Statement, SuffixValue
 from ilref.spec.store import records
+from ilref.text import decoded
+
+_CONTROL = re.compile(r"[\0-\x08\n-\x1f\x7f-\x9f]")
 
 
-def decode(data: bytes) -> tuple[Script, list[tuple[int, str]]]:
+def decode(data: bytes, keep_bytes: bool = False) -> tuple[Script, list[tuple[int, str]]]:
     """The script, and for each line with control bits that mean nothing known, its number and a message."""
-    decoder = _Decoder(data)
+    decoder = _Decoder(data, keep_bytes)
     decoder.stream()
     return decoder.script, decoder.unknown_bits
 
@@ -48,7 +52,8 @@ def _known_bits(form: Form) -> int:
 
 
 class _Decoder:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, keep_bytes: bool) -> None:
+        self.keep_bytes = keep_bytes
         self.words: tuple[int, ...] = struct.unpack_from(f"<{len(data) // 4}I", data)
         self.has_odd_bytes = bool(data[len(self.words) * 4 :].strip(b"\0"))
         self.at = 0
@@ -95,7 +100,7 @@ class _Decoder:
         client, version = self._next(), self._next()
         stage = _field(version, 16, 8)
         if client > 0xFF or stage >= len(STAGES) or version >> 26 or not version:
-            raise self._bad("this is not an IL token stream", "if it is IL text, save it as ASCII or UTF-8")
+            raise self._bad("this is not an IL token stream", "if it is IL text, take the zero bytes out of it")
         if 0 < client < len(CLIENTS):
             self.script.append(Line(Client(CLIENTS[client])))
         flags = (bool(version & flag) for flag in (tokens.MULTIPASS, tokens.REALTIME))
@@ -128,8 +133,8 @@ class _Decoder:
 
     def _comment(self) -> str:
         words = self._take(self._next())
-        text = struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode("utf-8", errors="replace")
-        return "".join(c if c.isprintable() or c == "\t" else " " for c in text).rstrip()
+        text = struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0]
+        return _CONTROL.sub(" ", decoded(text, self.keep_bytes)).rstrip()
 
     def _statement(self, opcode: int, form: Form) -> Statement:
         statement = Statement(form.record)

@@ -9,6 +9,7 @@ from ilref.il.lexer import WORD
 from ilref.il.report import Report
 from ilref.il.script import Client, Script, Version, statements_of
 from ilref.il.syntax import Index, Operand, Statement, SuffixValue
+from ilref.text import encoded
 
 
 def encode(script: Script, report: Report) -> bytes:
@@ -68,7 +69,7 @@ def _version(version: Version) -> int:
 
 
 def _comment(text: str) -> list[int]:
-    data = text.rstrip().encode("utf-8", errors="replace")
+    data = encoded(text.rstrip().replace("\0", " "))  # A zero would end it.
     count = len(data) // 4 + 1
     return [grammar.form("comment").record["token"], count, *struct.unpack(f"<{count}I", data.ljust(4 * count, b"\0"))]
 

@@ -12,6 +12,7 @@ from ilref.il.script import Client, Script, Version, statements_of
 from ilref.il.syntax import Module, Statement
 from ilref.il.target import check_target
 from ilref.spec.chips import chip
+from ilref.text import decoded, is_text
 
 _FILE_NAME = r"[^\n;,]{1,300}\.(il|iltok|isa|bin|elf|gsh|vsh|psh|txt)"
 _VERSION_HINT = "start with `il_ps_2_0` for a pixel kernel or `il_cs_2_0` for a compute kernel"
@@ -26,7 +27,7 @@ class Outline(NamedTuple):
 
 def is_tokens(data: str | bytes) -> bool:
     """Whether `data` is a token stream rather than text. Every stream has a zero byte in its first two words."""
-    return not isinstance(data, str) and b"\0" in bytes(data[:8])
+    return not is_text(data)
 
 
 def read(source: str | bytes, target: str | None = None) -> Module:
@@ -47,7 +48,7 @@ def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
         return failure.diagnostics
 
 
-def parse_source(source: str | bytes) -> tuple[Script, Report]:
+def parse_source(source: str | bytes, keep_bytes: bool = False) -> tuple[Script, Report]:
     """The lines of either form. Tokens are printed and read back, so that a finding can show its line."""
     if not isinstance(source, str | bytes | bytearray | memoryview):
         raise wrong_type("the source", "IL text or tokens", source)
@@ -59,12 +60,12 @@ def parse_source(source: str | bytes) -> tuple[Script, Report]:
             raise error("empty-source", f"{source[-80:]!r} is the name of a file, not a program", suggestion=hint)
         report = Report(lexer.split_lines(source))
     elif is_tokens(source):
-        script, unknown_bits = decode(bytes(source))
+        script, unknown_bits = decode(bytes(source), keep_bytes)
         report = Report(script_lines(script))
         for line, message in unknown_bits:
             report.warning_at(line, 0, "unknown-bits", message)
     else:
-        report = Report(lexer.split_lines(bytes(source).decode("utf-8", errors="replace")))
+        report = Report(lexer.split_lines(decoded(source, keep_bytes)))
     script = text.parse(report)
     if not any(line.item for line in script):
         report.raise_errors()

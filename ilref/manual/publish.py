@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-import shutil
 from pathlib import Path
 
 from ilref.errors import error
+from ilref.saving import replacing
 
 MANIFEST = ".ilref-files.json"
 
@@ -18,8 +18,10 @@ def publish(site: Path, folder: Path) -> None:
             (folder / name).unlink()
     for name in new:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(site / name, folder / name)
-    (folder / MANIFEST).write_text(json.dumps(new, indent=0), encoding="utf-8")
+        with replacing(folder / name) as file:
+            file.write((site / name).read_bytes())
+    with replacing(folder / MANIFEST) as file:
+        file.write(json.dumps(new, indent=0).encode())
 
 
 def refuse_clashes(folder: Path, new: dict[str, str]) -> dict[str, str]:

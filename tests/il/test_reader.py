@@ -159,8 +159,7 @@ def test_read_raises_every_error_and_no_warning():
 
 def test_text_is_not_taken_for_tokens():
     assert not is_tokens(CANONICAL.encode())
-    (found,) = check(CANONICAL.encode("utf-16"))
-    assert "UTF-8" in found.suggestion
+    assert check(CANONICAL.encode("utf-16")) == check(CANONICAL)
 
 
 def test_a_file_name_in_place_of_its_text_is_told_apart():

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import ilref
 from ilref.cli import compiling, files, terminal
@@ -38,9 +38,8 @@ def run(arguments: Namespace) -> int:
 
     data = files.read(arguments.file)
     options = compiling.compiler_options(arguments)
-    options["name"] = arguments.program
-    kernel = ilref.load(data, dialect=files.dialect(arguments, arguments.file, data), **options)
-    codes, refusals = _for_every_chip(kernel, data, options) if arguments.all else ([kernel.code], {})
+    kernel = ilref.load(data, name=arguments.program, dialect=files.dialect(arguments, arguments.file, data), **options)
+    codes, refusals = _for_every_chip(kernel, data, arguments) if arguments.all else ([kernel.code], {})
     reports = [analyze(code, arguments.work_items or WORK_ITEMS) for code in codes]
     terminal.report(kernel.warnings, files.display_name(arguments.file))
     if arguments.json:
@@ -50,7 +49,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _for_every_chip(kernel: ilref.Kernel, data: bytes, options: dict[str, Any]) -> tuple[list[Code], dict[str, str]]:
+def _for_every_chip(kernel: ilref.Kernel, data: bytes, arguments: Namespace) -> tuple[list[Code], dict[str, str]]:
     """IL is compiled for each chip. Machine code stays as it is, so only the chips of its family can run it."""
     from dataclasses import replace
 
@@ -59,10 +58,11 @@ def _for_every_chip(kernel: ilref.Kernel, data: bytes, options: dict[str, Any]) 
 
     if not isinstance(kernel, CompiledKernel):
         return [replace(kernel.code, chip=chip) for chip in chips().values() if chip.family == kernel.chip.family], {}
+    options = compiling.compiler_options(arguments)
     codes, refusals = [], {}
     for name in (chip.name for chip in chips().values() if chip.family != "gcn"):
         try:
-            codes.append(ilref.load(data, name, options["optimize"], options["skip"], options["name"]).code)
+            codes.append(ilref.load(data, name, options["optimize"], options["skip"], arguments.program).code)
         except ilref.Error as fault:
             refusals[name] = fault.diagnostics[0].message
     return codes or [kernel.code], refusals

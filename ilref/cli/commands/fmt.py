@@ -17,13 +17,14 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from ilref.il.format import format_source, to_tokens
+    from ilref.text import encoded
 
     data = files.read(arguments.file)
     with forms.expecting(data, "il"):
-        formatted = to_tokens(data) if arguments.tokens else format_source(data).encode()
+        formatted = to_tokens(data) if arguments.tokens else format_source(data, keep_bytes=True)
     if not arguments.check:
-        files.write(arguments, formatted if arguments.tokens else formatted.decode())
-    elif formatted != data:
+        files.write(arguments, formatted)
+    elif data != (formatted if isinstance(formatted, bytes) else encoded(formatted)):
         print(f"{files.display_name(arguments.file)} is not in canonical form", file=sys.stderr)
         return 1
     return 0

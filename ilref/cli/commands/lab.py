@@ -3,10 +3,12 @@
 A notebook that is already in the folder is never replaced. Delete it to get a fresh copy.
 """
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ilref.errors import error
+from ilref.saving import replacing
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,9 +45,8 @@ def run(arguments: Namespace) -> int:
 
 def _copy(tutorial: Path, copy: Path) -> None:
     fresh = tutorial.read_bytes()
-    try:
-        with copy.open("xb") as file:
+    if not os.path.lexists(copy):
+        with replacing(copy) as file:
             file.write(fresh)
-    except FileExistsError:
-        if not copy.is_file() or copy.read_bytes() != fresh:
-            print(f"Kept your {copy.name}")
+    elif not copy.is_file() or copy.read_bytes() != fresh:
+        print(f"Kept your {copy.name}")

@@ -11,7 +11,6 @@ Arguments may also stand in the kernel, in comments such as `; run: domain=4,1`.
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING, Any
 
@@ -77,13 +76,10 @@ def run(arguments: Namespace) -> int:
     given |= {name: getattr(arguments, name) for name in OPTIONS if getattr(arguments, name)}
     if arguments.trace or arguments.work_item is not None:
         return _trace(kernel, given, arguments)
-    inputs = [arguments.file, *(value for _, value in arguments.bindings if os.path.isfile(value))]
-    for _, path in arguments.save:
-        files.refuse_overwrite(path, inputs, arguments.force)
-
+    arrays.check_saves(arguments)
     result = kernel.run(**given)
-    for path, array in [(path, arrays.chosen(result, name, arguments.view)) for name, path in arguments.save]:
-        arrays.save(path, array)
+    arrays.check_saves(arguments)  # A file may have appeared during the run.
+    arrays.save({path: arrays.chosen(result, name, arguments.view) for name, path in arguments.save})
     # A buffer that the kernel only read comes back read-only, and is no news.
     usual = arrays.shown_in(text) or [name for name in result if result[name].flags.writeable]
     views = arrays.views_of(arguments.show or ([] if arguments.save else usual), arguments.view)
@@ -102,7 +98,8 @@ def run(arguments: Namespace) -> int:
 def _trace(kernel: Kernel, given: dict[str, Any], arguments: Namespace) -> int:
     if clashes := [name for name in ("save", "show", "json", "sanitize") if getattr(arguments, name)]:
         raise error("bad-launch", f"a trace runs only one wavefront, so it cannot go with --{clashes[0]}")
-    given |= {name: x for name in ("work_item", "max_steps") if (x := getattr(arguments, name)) is not None}
+    options = {"work_item": arguments.work_item, "max_steps": arguments.max_steps}
+    given |= {name: value for name, value in options.items() if value is not None}
     debugger = kernel.debug(**given)
     debugger.view = arguments.view or "auto"
     terminal.report(debugger.warnings, files.display_name(arguments.file))
