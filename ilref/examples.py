@@ -37,7 +37,9 @@ def run_example(
             kernel = compile(source, target, optimize)
         if kernel and "run" in example:
             result = kernel.run(**{"level": level, "engine": engine} | parse_values(example["run"]))
-        found = result.warnings if result is not None else kernel.warnings if kernel else check(source, target)
+            found = result.warnings
+        else:
+            found = kernel.warnings if kernel else check(source, target)
     except Error as fault:
         found = fault.diagnostics
     errors = [diagnostic for diagnostic in found if diagnostic.severity == "error"]
@@ -81,7 +83,7 @@ def _matching(name: str, result: Mapping[str, np.ndarray], expected: np.ndarray,
     if actual.size == expected.size:
         actual = actual.reshape(expected.shape)
         bits = f"u{expected.itemsize}"
-        same = (actual.view(bits) == expected.view(bits)) | ((actual != actual) & (expected != expected))
+        same = (actual.view(bits) == expected.view(bits)) | (np.isnan(actual) & np.isnan(expected))
         if tolerance:
             with np.errstate(all="ignore"):
                 wide = expected.astype(np.float64)
@@ -99,5 +101,8 @@ def runnable_text(example: ExampleRow) -> str:
 
 def arguments_in(source: str) -> dict[str, object]:
     lines = re.findall(r"^\ufeff?[ \t]*;[ \t]*run:(.*)", "\n".join(source.splitlines()), re.MULTILINE | re.IGNORECASE)
-    parts = [re.split(r"(?:^|\s)(\w+)=", line)[1:] for line in lines]
-    return {name: parse_value(text) for part in parts for name, text in zip(part[::2], part[1::2], strict=True)}
+    arguments: dict[str, object] = {}
+    for line in lines:
+        _, *parts = re.split(r"(?:^|\s)(\w+)=", line)  # Names and values by turns.
+        arguments |= {name: parse_value(text) for name, text in zip(parts[::2], parts[1::2], strict=True)}
+    return arguments

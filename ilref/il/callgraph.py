@@ -26,8 +26,9 @@ class Body:
 
 def check_calls(bodies: dict[int, Body], noun: str, report: Report) -> None:
     """Raises the report's findings unless `bodies[MAIN]` can be written out in full. Every callee has a body."""
+    callees = {label: {call.callee for call in body.calls} for label, body in bodies.items()}
     try:
-        order = list(TopologicalSorter({k: {c.callee for c in b.calls} for k, b in bodies.items()}).static_order())
+        order = list(TopologicalSorter(callees).static_order())
     except CycleError as found:
         cycle = found.args[1][::-1]
         call = next(call for call in bodies[cycle[-2]].calls if call.callee == cycle[-1])

@@ -1,6 +1,5 @@
 """Gathers a kernel's declarations, and checks that everything it uses has one."""
 
-from collections.abc import Sequence
 from math import prod
 
 from ilref.il import grammar
@@ -13,27 +12,7 @@ from ilref.il.syntax import Operand, Statement
 # A register and its number, a kind of declaration and its id, or a setting and 0.
 _Key = tuple[str, int]
 
-_COUNTED = ("sr#",)  # Declared once, by a count in place of the number.
-_SETTINGS = ("dcl_num_thread_per_group", "dcl_max_thread_per_group", "dcl_total_num_thread_group")
-_UAVS = ("dcl_raw_uav", "dcl_struct_uav", "dcl_uav", "dcl_typed_uav", "dcl_typeless_uav")
 _NOUNS = {"resource": "resource", "uav": "UAV", "lds": "LDS", "gds": "GDS"}
-_SAMPLES = {
-    "dcl_resource": "dcl_resource_id({})_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)",
-    "dcl_uav": "dcl_uav_id({})_type(buffer)_fmtx(uint)",
-    "dcl_struct_uav": "dcl_struct_uav_id({}) 16",
-    "dcl_struct_srv": "dcl_struct_srv_id({}) 16",
-    "dcl_lds": "dcl_lds_id({}) 1024",
-    "dcl_gds": "dcl_gds_id({}) 1024",
-    "dcl_lds_size_per_thread": "dcl_lds_size_per_thread 4",
-    "cb#": "dcl_cb cb{}[size]",
-    "icb": "dcl_cb icb[1], x, y, z, w",
-    "l#": "dcl_literal l{}, x, y, z, w",
-    "p": "dcl_persistent p[size]",
-    "sr#": "dcl_shared_temp sr4",
-    "v#": "dcl_input_generic_interp(linear) v{}",
-    "vWinCoord": "dcl_input_position_interp(linear_noperspective) vWinCoord0.xy__",
-    "x#": "dcl_indexed_temp_array x{}[size]",
-}
 
 
 def gather(statements: list[Statement], report: Report) -> list[Statement]:
@@ -49,7 +28,7 @@ def gather(statements: list[Statement], report: Report) -> list[Statement]:
             has_started = True
             stays_quiet |= statement.name == "func"  # AMD's OpenCL compiler declares inside the kernel's function.
             table.check_uses(statement, form, position)
-        elif has_started and not stays_quiet and statement.name != "dcl_literal":
+        elif has_started and not stays_quiet and form.declares != "literal":
             stays_quiet = True
             hint = "it holds for the whole kernel; move declarations to the top"
             report.warning(statement, "late-declaration", "this declaration comes after an instruction", hint)
@@ -60,15 +39,14 @@ def gather(statements: list[Statement], report: Report) -> list[Statement]:
 
 
 def _key(operand: Operand) -> _Key:
-    if operand.register in _COUNTED:
+    if grammar.register(operand.register).counted:
         return operand.register, 0
     # `v[vertex][n]` is input n of one vertex.
     return operand.register, operand.indexes[1].offset if len(operand.indexes) == 2 else operand.number
 
 
 def _size(declaration: Statement) -> int:
-    operand = declaration.srcs[0]
-    return operand.indexes[0].offset if operand.indexes else operand.number
+    return declaration.srcs[0].declared_size
 
 
 class _Table:
@@ -89,13 +67,13 @@ class _Table:
         key = _key(operands[0]) if operands else (name, whole(statement, "id"))
         if not operands or name in grammar.register(operands[0].register).declared_by or "registers" in form.rules:
             self.positions.setdefault(key, position)
-        if not (form.rules.keys() & {"registers", "declares", "most"} or name in _SETTINGS):
+        if form.rules.get("repeatable") or not (form.declares or "registers" in form.rules):
             self.others.append(statement)
             return
         first = self.declared.setdefault(key, statement)
         if first == statement or first.faulty or statement.faulty:
             return
-        if name == first.name == "dcl_cb" and key[0] == "cb#":
+        if key[0] == "cb#" and form.declares == "constants":
             # AMD's OpenCL compiler declares a buffer again in each function that uses it.
             self.declared[key] = max(first, statement, key=_size)
         else:
@@ -135,7 +113,7 @@ class _Table:
 
     def _of_space(self, space: str) -> list[Statement]:
         sound = (statement for statement in self.declared.values() if not statement.faulty)
-        return [statement for statement in sound if form_of(statement).rules.get("declares") == space]
+        return [statement for statement in sound if form_of(statement).declares == space]
 
     def _register(self, statement: Statement, operand: Operand, column: int, position: int) -> None:
         key, register = _key(operand), grammar.register(operand.register)
@@ -146,8 +124,10 @@ class _Table:
             if key[0] == "o#" and self.unreadable.isdisjoint(register.declared_by):
                 self._declare_output(statement, Operand(*key, column=column), position)
             elif self.unreadable.isdisjoint(register.declared_by):
-                name = register_text(Operand(operand.register, operand.number if key[0] in _COUNTED else key[1]))
-                self._undeclared(statement, key, f"`{name}`", register.declared_by[0], column)
+                name = register_text(Operand(operand.register, operand.number if register.counted else key[1]))
+                self._undeclared(
+                    statement, key, f"`{name}` has no `{register.declared_by[0]}`", register.sample, column
+                )
             return
         declaration = self.declared.get(key)
         if declaration is None or declaration.faulty or not declaration.srcs:
@@ -156,7 +136,7 @@ class _Table:
             if position < self.positions[key]:
                 message = f"this literal is used before its declaration on line {declaration.line}"
                 self.report.warning(statement, "late-declaration", message, "AMD's compiler needs it first", column)
-        elif key[0] in _COUNTED and operand.number >= _size(declaration):
+        elif register.counted and operand.number >= _size(declaration):
             message = f"`{register_text(operand)}` is not declared: line {declaration.line} gives a count, not a number"
             self.report.error(
                 statement, "undeclared", message, f"write `dcl_shared_temp sr{operand.number + 1}`", column
@@ -174,28 +154,28 @@ class _Table:
         self.declare(Statement(record, {"usage": "generic"}, (output,), line=use.line, column=use.column), position)
 
     def _memory(self, statement: Statement, form: Form) -> None:
-        needs: Sequence[str] = form.rules["needs"]
-        if "uav" in statement.suffixes:
-            needs = _UAVS
-        elif "arena" in statement.suffixes:
-            needs = ("dcl_arena_uav",)
+        needs = [grammar.form(name) for name in form.rules["needs"]]
+        if statement.suffixes.keys() & {"uav", "arena"}:
+            is_arena = "uav" not in statement.suffixes
+            needs = [each for each in grammar.declarations_of("uav") if (each.rules["layout"] == "arena") == is_arena]
         number = whole(statement, "id") + whole(statement, "resource")
+        is_declared = any(
+            (each.mnemonic, number) in self.declared or each.mnemonic in self.unreadable for each in needs
+        )
         # With `_ext` the number is only a base, to which a register is added.
-        if "ext" in statement.suffixes or any(
-            (name, number) in self.declared or name in self.unreadable for name in needs
-        ):
+        if is_declared or "ext" in statement.suffixes:
             return
-        space = grammar.form(needs[0]).rules.get("declares")
-        what = f"{_NOUNS[space]} {number}" if space else "LDS"
-        for name in (*_UAVS, "dcl_arena_uav", "dcl_resource", "dcl_raw_srv", "dcl_struct_srv"):
-            if (other := self.declared.get((name, number))) and form_of(other).rules["declares"] == space:
-                message = f"`{form.mnemonic}` needs `{needs[0]}`, but line {other.line} declares {what} with `{name}`"
-                self.report.error(statement, "wrong-memory", message)
+        usual, space = needs[0], needs[0].declares
+        what = f"{_NOUNS[space]} {number}" if space in _NOUNS else "LDS"
+        for rival in grammar.declarations_of(space) if space in ("uav", "resource") else ():
+            if other := self.declared.get((rival.mnemonic, number)):
+                message = f"`{form.mnemonic}` needs `{usual.mnemonic}`, but line {other.line} declares {what}"
+                self.report.error(statement, "wrong-memory", f"{message} with `{other.name}`")
                 return
-        self._undeclared(statement, (needs[0], number), what, needs[0], 0)
+        sample = usual.rules.get("sample", f"{usual.mnemonic}_id({{}})")
+        self._undeclared(statement, (usual.mnemonic, number), f"{what} has no `{usual.mnemonic}`", sample)
 
-    def _undeclared(self, statement: Statement, key: _Key, what: str, declaration: str, column: int) -> None:
+    def _undeclared(self, statement: Statement, key: _Key, message: str, sample: str, column: int = 0) -> None:
         if key not in self.missed:
             self.missed.add(key)
-            sample = _SAMPLES.get(key[0], f"{declaration}_id({{}})").format(key[1])
-            self.report.error(statement, "undeclared", f"{what} has no `{declaration}`", f"add `{sample}`", column)
+            self.report.error(statement, "undeclared", message, f"add `{sample.format(key[1])}`", column)

@@ -38,9 +38,10 @@ def _signed(value: int, width: int) -> int:
 @cache
 def _known_bits(form: Form) -> int:
     """The bits of the opcode word that are accounted for."""
-    known = tokens.CODE | sum(1 << tokens.ANNOUNCED[word] for word in tokens.words_of(form) & tokens.ANNOUNCED.keys())
-    places = [suffix.bits for suffix in form.suffixes.values() if suffix.word == "opcode"]
-    places += [(suffix.option_bit,) * 2 for suffix in form.suffixes.values() if suffix.option]
+    known = tokens.CODE
+    places = [(bit, bit) for word, bit in tokens.ANNOUNCED.items() if word in tokens.words_of(form)]
+    places += [suffix.bits for suffix in form.suffixes.values() if suffix.word == "opcode"]
+    places += [(suffix.option_bit, suffix.option_bit) for suffix in form.suffixes.values() if suffix.option]
     places += [number.bits for number in form.numbers if number.bits]
     if unused := form.rules.get("unused_bits"):  # AMD's tools leave rubbish there.
         places.append((unused[0], unused[1]))
@@ -116,7 +117,8 @@ class _Decoder:
     def _packet(self) -> str:
         if len(self.script) >= limits.LINES:
             raise error("too-large", f"the stream has more than {limits.LINES:,} statements")
-        (opcode, form), precise = self._opcode(), ""
+        opcode, form = self._opcode()
+        precise = ""
         if form.mnemonic == "prefix":
             precise = "".join(lane for k, lane in enumerate(LANES) if _field(opcode, tokens.CONTROL_SHIFT + k, 1))
             opcode, form = self._opcode()
@@ -143,10 +145,12 @@ class _Decoder:
             statement.numbers = values + (0,) * (-len(values) % 4)
             statement.srcs = (Operand("icb", indexes=(Index(len(statement.numbers) // 4),)),)
             return statement
-        words, own, unknown = {"opcode": opcode}, tokens.words_of(form), opcode & ~_known_bits(form)
+        words = {"opcode": opcode}
+        own, unknown = tokens.words_of(form), opcode & ~_known_bits(form)
         for name, bit in tokens.ANNOUNCED.items():
             # The top two bits announce a word on any instruction that has no other use for them.
-            if opcode >> bit & 1 and (name in own or (bit >= 30 and unknown >> bit & 1)):
+            is_spare = bit >= 30 and _field(unknown, bit, 1)
+            if _field(opcode, bit, 1) and (name in own or is_spare):
                 words[name] = self._next()
         if unknown:
             message = f"the bits 0x{unknown:08X} of this opcode word have no known meaning, and are ignored"

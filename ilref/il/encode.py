@@ -46,9 +46,8 @@ def _declared_lanes(script: Script) -> dict[tuple[str, int], set[str]]:
     lanes: dict[tuple[str, int], set[str]] = {}
     for statement in statements_of(script):
         if statement.name == "dcl_input":
-            lanes.setdefault((statement.dsts[0].register, statement.dsts[0].number), set()).update(
-                statement.dsts[0].lanes
-            )
+            (declared,) = statement.dsts
+            lanes.setdefault((declared.register, declared.number), set()).update(declared.lanes)
     return lanes
 
 
@@ -57,10 +56,8 @@ def _padded(operand: Operand, inputs: dict[tuple[str, int], set[str]]) -> Operan
     declared = inputs.get((operand.register, operand.number))
     if declared is None or operand.selectors not in (2, 3):
         return operand
-    kept = (k < operand.selectors or lane in declared for k, lane in enumerate(LANES))
-    return replace(
-        operand, lanes="".join(each if keep else "0" for each, keep in zip(operand.lanes, kept, strict=True))
-    )
+    padding = [operand.lanes[k] if LANES[k] in declared else "0" for k in range(operand.selectors, 4)]
+    return replace(operand, lanes=operand.lanes[: operand.selectors] + "".join(padding))
 
 
 def _version(version: Version) -> int:
@@ -80,7 +77,9 @@ def _packet(statement: Statement, form: Form) -> list[int]:
         return []
     if form.mnemonic == "dcl_cb" and statement.srcs[0].register == "icb":
         return [code | tokens.IMMEDIATE_BUFFER, len(statement.numbers), *statement.numbers]
-    words = {"opcode": code} | ({"type": 0} if "resourcetype" in form.suffixes and "ext" in values else {})
+    words = {"opcode": code}
+    if "resourcetype" in form.suffixes and "ext" in values:
+        words["type"] = 0
     for name, suffix in form.suffixes.items():
         # A default that has bits of its own is written out, unless they would need a word that is optional.
         value = values.get(name, None if suffix.word in tokens.ANNOUNCED else suffix.default)
@@ -110,7 +109,8 @@ def _suffix_bits(suffix: Suffix, value: SuffixValue) -> int:
     if suffix.type == "flag":
         return suffix.code << low
     if suffix.type == "choice":
-        return suffix.choices.index(parts[0]) << low | (len(parts) > 1) << suffix.option_bit
+        option = 1 << suffix.option_bit if len(parts) > 1 else 0
+        return suffix.choices.index(parts[0]) << low | option
     fields = (int(float(part) * (1 << suffix.fraction)) % (1 << suffix.width) for part in parts)
     return sum(each << (low + k * suffix.width) for k, each in enumerate(fields))
 
@@ -136,7 +136,8 @@ def _mask(operand: Operand, suffixes: dict[str, SuffixValue]) -> int | None:
         return None
     word = sum(tokens.WRITES.index("w" if each in LANES else each) << 2 * k for k, each in enumerate(operand.lanes))
     scale = SCALES.index(str(suffixes["scale"])) + 1 if "scale" in suffixes else 0
-    return word | tokens.SATURATE * ("sat" in suffixes) | scale << tokens.SCALE_SHIFT
+    saturate = tokens.SATURATE if "sat" in suffixes else 0
+    return word | saturate | scale << tokens.SCALE_SHIFT
 
 
 def _selection(operand: Operand) -> int | None:
@@ -144,7 +145,8 @@ def _selection(operand: Operand) -> int | None:
         return None
     word = sum(tokens.SOURCE_BITS[name][1] for name in operand.modifiers)
     for k, (lane, selector) in enumerate(zip(LANES, operand.lanes, strict=True)):
-        word |= (tokens.SELECTORS.index(selector) | tokens.NEGATE * (lane in operand.negate)) << 4 * k
+        negate = tokens.NEGATE if lane in operand.negate else 0
+        word |= (tokens.SELECTORS.index(selector) | negate) << (4 * k)
     return word
 
 
@@ -168,7 +170,9 @@ def _operand(operand: Operand, modifier: int | None) -> list[int]:
 
 def _dimension(index: Index) -> tuple[int, int, list[int]]:
     """With two indexes, a constant one goes where the register's number would."""
-    return (index.offset, 0, []) if not index.base and index.offset <= 0xFFFF else (0, *_index(index))
+    if not index.base and index.offset <= 0xFFFF:
+        return index.offset, 0, []
+    return 0, *_index(index)
 
 
 def _index(index: Index) -> tuple[int, list[int]]:

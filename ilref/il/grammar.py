@@ -95,6 +95,10 @@ class Form:
     is_declaration: bool
 
     @property
+    def declares(self) -> str:
+        return self.rules.get("declares", "")
+
+    @property
     def is_readable(self) -> bool:
         """Whether there is so much as a guess at its operands."""
         return any((self.dsts, self.srcs, self.suffixes, self.numbers)) or self.record["status"] != "name-only"
@@ -110,6 +114,8 @@ class Register:
     writable: bool = False
     indexes: tuple[int, int] = (0, 0)  # The fewest and most pairs of brackets.
     declared_by: tuple[str, ...] = ()
+    sample: str = ""
+    counted: bool = False
     highest: int = 2**32 - 1  # Of its number.
     highest_in_pixel: int = 2**32 - 1
     most: int = 0  # Elements that a declaration may ask for.
@@ -173,6 +179,13 @@ def form(name: str) -> Form:
 
 def form_of(statement: Statement) -> Form:
     return form(statement.record["name"])
+
+
+@cache
+def declarations_of(space: str) -> tuple[Form, ...]:
+    """The ways to declare one kind of memory."""
+    rules = {name: record.get("rules", {}) for name, record in records("instruction").items()}
+    return tuple(form(name) for name in rules if rules[name].get("declares") == space)
 
 
 @cache

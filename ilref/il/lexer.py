@@ -40,11 +40,14 @@ class Comments:
 
     def _split_block(self, line: str, number: int) -> tuple[str, str | None]:
         comments = []
-        reopening, start, self.opened = "/*" if self.opened else "", self.opened or number, 0
+        reopening = "/*" if self.opened else ""
+        start = self.opened or number
+        self.opened = 0
 
         def blank(found: re.Match[str]) -> str:
-            comments.append(found[2] if found[1] is None else found[1])
-            if found[1] is None and not found[3]:
+            line_comment, block_comment, closer = found.groups()
+            comments.append(block_comment if line_comment is None else line_comment)
+            if line_comment is None and not closer:
                 self.opened = number if found.start() else start
             return " " * len(found[0])
 

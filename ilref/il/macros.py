@@ -104,7 +104,8 @@ class _Expansion:
         self.statements: list[Statement] = []
         everything = [*program, *(statement for macro in macros.values() for statement in macro.body)]
         taken = {operand.number for statement in everything for operand, _ in registers_of(statement)}
-        self.fresh = (number for number in count(max(taken, default=0) % 2**31 + 1) if number not in taken)
+        first = max(taken, default=0) % 2**31 + 1  # Wraps round, so that the numbers stay within a word.
+        self.fresh = (number for number in count(first) if number not in taken)
 
     def add(self, statement: Statement) -> None:
         if statement.record["name"] != "mcall" or statement.faulty:

@@ -187,9 +187,8 @@ def _value(suffix: Suffix, argument: str | None) -> SuffixValue:
 def _choice(suffix: Suffix, word: str) -> SuffixValue:
     name, number = suffix.synonyms.get(word, word), lexer.real(word)
     # A narrow field in the tokens holds only the first values of a list.
-    allowed = [
-        each for each in suffix.values[: 1 << suffix.width if suffix.width else None] if each not in suffix.refuses
-    ]
+    held = suffix.values[: 1 << suffix.width] if suffix.width else suffix.values
+    allowed = [each for each in held if each not in suffix.refuses]
     for each, choice in zip(suffix.values, suffix.choices, strict=True):
         if each in allowed and (each == name or choice == number):
             return choice

@@ -23,9 +23,13 @@ def script_lines(script: Script) -> list[str]:
         item, indent = line.item, depth
         if isinstance(item, Statement):
             code = statement_text(item, is_pixel)
-            depth = 0 if item.name in BOUNDARIES else max(0, depth - (item.name in _CLOSERS))
-            indent = depth - (item.name in _DIVIDERS)
-            depth += "closed_by" in form_of(item).rules or item.name == "mdef"
+            if item.name in BOUNDARIES:
+                depth = 0
+            elif item.name in _CLOSERS:
+                depth = max(0, depth - 1)
+            indent = depth - 1 if item.name in _DIVIDERS else depth
+            if "closed_by" in form_of(item).rules or item.name == "mdef":
+                depth += 1
         else:
             code = _header_text(item) if item else ""
         if line.comment is not None:

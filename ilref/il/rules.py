@@ -151,6 +151,7 @@ def _declaration(statement: Statement, form: Form, report: Report) -> None:
     for operand in (statement.dsts or statement.srcs)[:1]:
         register = grammar.register(operand.register)
         size = operand.indexes[0].offset if operand.indexes else 0
+        words = 4 * size if operand.register == "icb" else 0
         if not _can_declare(form, operand.register):
             right = f"use `{register.declared_by[0]}`" if register.declared_by else ""
             message = f"`{form.mnemonic}` cannot declare `{register_text(operand)}`"
@@ -161,14 +162,14 @@ def _declaration(statement: Statement, form: Form, report: Report) -> None:
         elif register.most and size > register.most:
             message = f"`{operand.register}` holds at most {register.most:,} elements"
             report.error(statement, "bad-value", message, column=operand.column)
-        elif form.mnemonic == "dcl_cb" and len(statement.numbers) != (words := 4 * size * (operand.register == "icb")):
+        elif form.declares == "constants" and len(statement.numbers) != words:
             message = f"this buffer takes {counted(words, 'value')}, not {len(statement.numbers)}"
             report.error(statement, "operand-count", message, "only `icb` lists values, four for each element")
 
 
 def _can_declare(form: Form, register: str) -> bool:
-    if form.mnemonic == "dcl_input":
-        return register.startswith("v") or grammar.register(register).spellings[-1].startswith("v")
-    if form.mnemonic == "dcl_output":
-        return register.startswith("o") and register != "out#"
+    if prefix := form.rules.get("register_prefix"):
+        return register not in _SPECIAL and any(
+            name.startswith(prefix) for name in grammar.register(register).spellings
+        )
     return register in form.rules.get("registers", (register,))

@@ -33,6 +33,11 @@ class Operand:
     modifiers: tuple[str, ...] = ()
     column: int = field(default=0, compare=False)
 
+    @property
+    def declared_size(self) -> int:
+        """In a declaration, the 4 of `cb0[4]` and of `sr4`."""
+        return self.indexes[0].offset if self.indexes else self.number
+
 
 @dataclass(slots=True)
 class Statement:

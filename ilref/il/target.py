@@ -78,7 +78,7 @@ def _features(statements: list[Statement]) -> list[_Feature]:
 
 def _second_uav(statements: list[Statement]) -> list[_Feature]:
     """R700 has only one."""
-    uavs = [statement for statement in statements if grammar.form_of(statement).rules.get("declares") == "uav"]
+    uavs = [statement for statement in statements if grammar.form_of(statement).declares == "uav"]
     further = [uav for uav in uavs if not uav.faulty and whole(uav, "id") != whole(uavs[0], "id")]
     return [_Feature("a second UAV", uav.line, uav.column, since="evergreen") for uav in further[:1]]
 

@@ -9,7 +9,7 @@ import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import snowballstemmer
@@ -44,9 +44,9 @@ def build_index() -> Index:
     thesaurus = tomllib.loads(Path(__file__).with_name("thesaurus.toml").read_text(encoding="utf-8"))
     stop = set(thesaurus["stop"].split())
     records = [*names.entry_records(), *sections()]
-    forms = {
-        word + ending: _stem(first) for first, *others in thesaurus["same"] for word in others for ending in ("", "s")
-    }
+    forms: dict[str, str] = {}
+    for first, *others in thesaurus["same"]:
+        forms |= {word + ending: _stem(first) for word in others for ending in ("", "s")}
     mentions: dict[str, dict[int, float]] = defaultdict(dict)
     for number, record in enumerate(records):
         for term, strength in _mentions(record, forms, stop).items():
@@ -62,7 +62,7 @@ def build_index() -> Index:
     return {
         "documents": [_row(record) for record in records],
         "forms": dict(sorted(forms.items())),
-        "terms": {term: [n for pair in found.items() for n in pair] for term, found in weights.items()},
+        "terms": {term: list(chain.from_iterable(found.items())) for term, found in weights.items()},
         "stop": sorted(stop),
         "asking": thesaurus["asking"].split(),
         "operators": thesaurus["operators"],
@@ -170,7 +170,10 @@ def _weights(term: str, found: dict[int, float], priors: list[float]) -> dict[in
     # A passing mention does less than a prominent one to make a term common.
     spread = sum(min(1.0, strength) for strength in found.values())
     rarity = math.log(1 + len(priors) / (spread + 4)) * (PHRASE_SHARE if " " in term else 1)
-    return {n: math.ceil(100 * rarity * priors[n] * s / (s + HALF_WAY)) for n, s in found.items()}
+    return {
+        number: math.ceil(100 * rarity * priors[number] * strength / (strength + HALF_WAY))
+        for number, strength in found.items()
+    }
 
 
 def _definitions(

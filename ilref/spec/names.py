@@ -80,12 +80,14 @@ def split_word(word: str, language: str) -> list[tuple[str, str | None]]:
     start = 0 if parts[0] else 1
     while start < len(parts):
         # In a listing, the only suffix with a record of its own is the operation of a RAT instruction.
-        lead, family = ("_", "RAT" if language == "isa" else "") if start else ("", "")
-        runs = (lead + "_".join(parts[start:end]) for end in range(len(parts), start, -1))
-        named = ((run, _exact(family + run, language)) for run in runs)
-        run, found = next((pair for pair in named if pair[1]), (lead + parts[start], None))
+        lead = "_" if start else ""
+        family = "RAT" if start and language == "isa" else ""
+        for end in range(len(parts), start, -1):  # The longest run of parts that has a record, or else one part.
+            run = lead + "_".join(parts[start:end])
+            if found := _exact(family + run, language):
+                break
         pieces.append((run, found))
-        start += run.count("_") + (not start)
+        start = end
     return pieces
 
 
