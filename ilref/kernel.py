@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, TypeVar
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
-from ilref.ir.collector import uncollected
-from ilref.ir.doubts import doubts, without_markers
-from ilref.ir.lower import lower
+from ilref.il.lower import lower
+from ilref.il.lower.warnings import warnings_of, without_markers
+from ilref.ir.expand.whole import to_machine
+from ilref.ir.interpreter_limits import uncollected
 from ilref.ir.nodes import Program
 from ilref.ir.passes import PASSES, optimise
-from ilref.ir.printing import changes, program_text
 from ilref.ir.symbols import Symbol, declaration, declared_symbols
-from ilref.sim.runnable import Runnable, quoted, quoting
+from ilref.ir.text import changes, program_text
+from ilref.sim.runnable import Runnable, quoted, working_on
 
 if TYPE_CHECKING:
     from ilref.containers.gx2.header import Header
@@ -24,6 +26,26 @@ if TYPE_CHECKING:
     from ilref.isa.walk import Clause
     from ilref.vliw.backend import Compiled
     from ilref.vliw.stats import Stats
+
+_K = TypeVar("_K", bound="Kernel")
+_T = TypeVar("_T")
+
+
+@contextmanager
+def _compiling(lines: Sequence[str] = ()) -> Iterator[None]:
+    with uncollected, working_on(lines):
+        yield
+
+
+def _stage(make: Callable[[_K], _T]) -> cached_property[_T]:
+    """A result of the pipeline, made when it is first needed."""
+
+    @wraps(make)
+    def made(kernel: _K) -> _T:
+        with _compiling(kernel.source_lines):
+            return make(kernel)
+
+    return cached_property(made)
 
 
 class Kernel(Runnable):
@@ -61,8 +83,7 @@ class Kernel(Runnable):
 
         return walk(self.code, self.symbols)
 
-    @cached_property
-    @uncollected()
+    @_stage
     def lifted(self) -> Program:
         """What the machine code does, recovered from its bytes."""
         from ilref.isa.lift import lift_binary
@@ -83,36 +104,37 @@ class CompiledKernel(Kernel):
         super().__init__(module.chip, module.lines)
         self.module, self.passes = module, passes
         self.symbols = declared_symbols(module.lines)
-        with quoting(module.lines):
-            self._marked = lower(module)
+        with _compiling(module.lines):
+            self._marked_whole = lower(module)
+            self._marked = to_machine(self._marked_whole, self.chip)
 
-    @cached_property
-    @uncollected()
-    def warnings(self) -> list[Diagnostic]:  # type: ignore[override]
-        found = self.module.warnings + quoted(doubts(self._marked), self.source_lines)
+    @_stage
+    def warnings(self) -> list[Diagnostic]:
+        found = self.module.warnings + quoted(warnings_of(self._marked), self.source_lines)
         return sorted(found, key=lambda warning: warning.line)
 
-    @cached_property
-    @uncollected()
-    def lowered(self) -> Program:
-        """Each instruction as it was written."""
-        return without_markers(self._marked, self.chip)
+    @_stage
+    def whole(self) -> Program:
+        """Each instruction as it was written, with `switch` and early returns."""
+        return without_markers(self._marked_whole)
 
-    @cached_property
-    @uncollected()
-    def ir(self) -> Program:  # type: ignore[override]
+    @_stage
+    def lowered(self) -> Program:
+        """The same in machine operations."""
+        return without_markers(self._marked)
+
+    @_stage
+    def ir(self) -> Program:
         return optimise(self.lowered, self.chip, self.passes)
 
-    @cached_property
-    @uncollected()
+    @_stage
     def compiled(self) -> Compiled:
         from ilref.vliw.backend import compile_program
 
         if self.chip.family == "gcn":
             message = f"{self.target} is a GCN chip, and ilref has no GCN back end"
             raise error("no-back-end", message, suggestion='the kernel can still be checked, and run with level="il"')
-        with quoting(self.source_lines):
-            compiled = compile_program(self.ir, self.chip, bool(self.passes))
+        compiled = compile_program(self.ir, self.chip, bool(self.passes))
         compiled.code.symbols, compiled.code.heading = self.symbols, [declaration(each) for each in self.symbols]
         return compiled
 
@@ -127,9 +149,10 @@ class CompiledKernel(Kernel):
         if level == "isa":
             return super()._program(level, purpose)
         if purpose == "debug":
-            return without_markers(lower(self.module, stepped=True), self.chip)
+            return without_markers(to_machine(lower(self.module, stepped=True), self.chip))
         return self.lowered if purpose == "sanitize" else self.ir
 
+    @_compiling()
     def stages(self) -> list[tuple[str, str, str]]:
         """The name, a note and the IR's text: as lowered, and then with each pass added to those before it."""
         rows, before = [("lower", "each instruction as it was written", program_text(self.lowered))], self.lowered
@@ -163,7 +186,7 @@ class AssembledKernel(Kernel):
         return self.lifted
 
 
-@uncollected()
+@_compiling()
 def compile(
     source: str | bytes, target: str | None = None, optimize: bool = True, skip: Collection[str] = ()
 ) -> CompiledKernel:
@@ -178,7 +201,7 @@ def compile(
     return CompiledKernel(reader.read(source, target), [name for name in PASSES if optimize and name not in skip])
 
 
-@uncollected()
+@_compiling()
 def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
     """Every error and warning in IL text or tokens."""
     try:
@@ -194,7 +217,7 @@ def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
         return module.warnings + [found for found in fault.diagnostics if found.code != "not-supported"]
 
 
-@uncollected()
+@_compiling()
 def assemble(
     listing: str, target: str | None = None, strict: bool = False, dialect: str | None = None
 ) -> AssembledKernel:

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from ilref.ir.primitives import PRIMITIVES
+from ilref.ir.ops import PRIMITIVES
 
 Array = Any  # An array, or a NumPy scalar where all work-items agree.
 u32, i32, u64, f32, f64 = np.uint32, np.int32, np.uint64, np.float32, np.float64
-DTYPES: dict[str, Any] = {"u32": u32, "i32": i32, "f32": f32, "f64": f64, "bool": np.bool_}
+DTYPES: dict[str, type[np.generic]] = {"u32": u32, "i32": i32, "f32": f32, "f64": f64, "bool": np.bool_}
 _FLT_MIN = 2.0**-126
 _MAGNITUDE, _SIGN = u32(0x7FFFFFFF), u32(0x80000000)
 _ONE = np.array(1, u32)
@@ -28,9 +28,10 @@ def constant(bits: int, kind: str) -> Array:
     return (u64(bits) if kind == "f64" else u32(bits)).view(DTYPES[kind])
 
 
-def _least(x: Array) -> Any:
+def _least(x: Array) -> float:
     """As `x.min()`, NaN included, for a quarter of the cost of the call."""
-    return x.item(x.argmin())
+    least: float = x.item(x.argmin())
+    return least
 
 
 def _has_tiny(x: Array) -> bool:
@@ -115,7 +116,7 @@ def _double_fma(a: Array, b: Array, c: Array) -> Array:
     return result[()]
 
 
-def _to_integer(kind: Any) -> Callable[[Array], Array]:
+def _to_integer(kind: type[np.int32 | np.uint32]) -> Callable[[Array], Array]:
     low, high = float(np.iinfo(kind).min), float(np.iinfo(kind).max)
 
     def convert(x: Array) -> Array:
@@ -186,7 +187,7 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
 @lru_cache(maxsize=1 << 16)
 def evaluate(name: str, args: tuple[int, ...]) -> int:
     """One primitive on constants, as bits."""
-    kinds, result_kind = PRIMITIVES[name]
+    kinds, result_kind = PRIMITIVES[name].arg_types, PRIMITIVES[name].result_type
     with np.errstate(all="ignore"):
         values = [constant(bits, kind) for bits, kind in zip(args, kinds, strict=True)]
         result = FUNCTIONS[name](*(flush(v) if kind == "f32" else v for v, kind in zip(values, kinds, strict=True)))

@@ -1,7 +1,8 @@
 """Finds the primitive-tier values that cannot hold a denormal float, so that an engine need not flush them."""
 
-from ilref.ir.nodes import Operand, Program, Variable
-from ilref.ir.primitives import PRIMITIVES
+from ilref.ir import ops
+from ilref.ir.attributes import Variable
+from ilref.ir.nodes import Operand, Program
 
 # These pass on bits from the arguments in the slice.
 _PASSING = {"select": slice(1, 3), "fneg": slice(1), "fabs": slice(1), "shuffle": slice(1)}
@@ -12,12 +13,12 @@ def flushed_values(program: Program) -> set[Operand]:
     doubtful: list[Operand | Variable] = []
     flushed: set[Operand] = set()
     for node in program.instructions():
-        if node.op == "set":
-            reaches.setdefault(node.args[0], []).append(node.attrs)
-        elif node.op == "get" or node.op in _PASSING:
-            for source in (node.attrs,) if node.op == "get" else node.args[_PASSING[node.op]]:
+        if node.op is ops.SET:
+            reaches.setdefault(node.args[0], []).append(node.variable)
+        elif node.op is ops.GET or node.op.name in _PASSING:
+            for source in (node.variable,) if node.op is ops.GET else node.args[_PASSING[node.op.name]]:
                 reaches.setdefault(source, []).append(node.results[0])
-        elif node.op not in PRIMITIVES or PRIMITIVES[node.op].result != "f32":
+        elif node.op.result_type != "f32":
             doubtful += node.results
         flushed.update(node.results)
     doubtful += [bits for bits in reaches if isinstance(bits, int) and 0 < bits & 0x7FFFFFFF < 0x800000]

@@ -1,11 +1,8 @@
 """What a host must know to launch a program, and that its instructions do not say."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
-
-# IL has constant buffers 0 to 14, which leaves this one for what a driver tells the kernel.
-LAUNCH_CONSTANTS = "cb15"
-GROUP_SIZE_ROW, GROUP_COUNT_ROW, DOMAIN_ROW = range(3)
 
 
 class Image(NamedTuple):
@@ -33,8 +30,16 @@ class Interface:
     flat: set[str] = field(default_factory=set)  # The inputs that have their upper left corner's value everywhere.
 
 
-def scope(memory: str) -> str:
-    """Who shares one copy of a memory: an "item", a "group" or the whole "launch"."""
-    if memory == "scratch" or memory.startswith("x"):
-        return "item"
-    return "group" if memory == "lds" else "launch"
+class GroupShape(NamedTuple):
+    group_dimensions: int  # 1 or 3.
+    grid_dimensions: int
+    size: tuple[int, int, int]
+
+
+class Specialisation(NamedTuple):
+    """All that the primitive tier takes from a launch. A group's size is here, but no other causes a recompilation."""
+
+    groups: GroupShape | None = None  # None for a domain of pixels.
+    images: tuple[tuple[str, Hashable], ...] = ()  # Images and samplers, by name.
+    components: tuple[tuple[str, int], ...] = ()  # Words for each work-item in outputs and preloaded registers.
+    planes: tuple[str, ...] = ()  # The inputs that have corners.

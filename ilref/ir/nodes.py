@@ -1,16 +1,20 @@
-"""The shape of a program. `book/internals/ir.md` gives the rules and lists the operations."""
+"""The shape of a program. `book/internals/ir.md` gives the rules, and `verify` holds a program to them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ilref.errors import error
+from ilref.ir import ops
+from ilref.ir.attributes import NO_MODIFIERS, Access, Attributes, Callee, Fetch, Form, Input, Modifiers, Variable
 from ilref.ir.interface import Interface
+from ilref.ir.memory import Kind
 
 # With every call written out. The longest real program known has about a hundredth of this.
 MOST_NODES = 3_000_000
+_A = TypeVar("_A", bound=Attributes)
 
 
 class Value:
@@ -21,106 +25,104 @@ class Value:
 
 # A plain int is a constant: its bits, never negative.
 Operand = Value | int
-
-
-class Variable(NamedTuple):
-    """A 32-bit cell of each work-item, such as `r3.x`. Only variables carry data out of a block."""
-
-    name: str
-
-
-class Modifiers(NamedTuple):
-    """What an ALU operation does for free. In order: absolute value, negation, the operation, scale, clamp."""
-
-    negate: int = 0  # Bit k stands for argument k.
-    absolute: int = 0
-    scale: float = 1.0  # 1, 2, 4 or 0.5.
-    clamp: bool = False
-
-
-class Access(NamedTuple):
-    """Component k of an access is at byte `index * stride + offset + k * size`, rounded down to `size`.
-
-    The sum does not wrap, so a huge index is out of range. A load has a result, and a store an argument, for each
-    of `components`.
-    """
-
-    memory: str
-    stride: int
-    offset: int = 0
-    components: tuple[int, ...] = (0,)
-    size: int = 4  # 1, 2 or 4 bytes; a small load is zero-extended.
-    # For `atomic`, one of ATOMIC_UPDATES. On R700's LDS, a load may be a "transpose" and a store "absolute".
-    update: str = ""
-
-
-ATOMIC_UPDATES = (
-    *("add", "sub", "rsub", "min", "max", "umin", "umax", "and", "or", "xor"),
-    *("xchg", "cmpxchg", "inc", "dec", "mskor"),
-)
-
-
-class Fetch(NamedTuple):
-    """The fixed fields of a texture operation."""
-
-    image: str  # "i0", or "uav1" for a typed UAV.
-    sampler: int = 0
-    normalized: tuple[bool, ...] = (False,) * 4  # For each coordinate.
-    offset: tuple[int, ...] = (0, 0, 0)  # In half texels.
-    mode: int = 0  # INST_MOD: the channel of a gather, or 1 for fine gradients.
-
-
-class Input(NamedTuple):
-    """A lane of something that is in a register when the work-item starts."""
-
-    name: str  # "position", "local_id", "group_id", "timer", "v3", or "R3" in a listing.
-    lane: int
+Operands = tuple[Operand, ...]
 
 
 @dataclass(slots=True, eq=False)
 class Instruction:
-    op: str
-    args: tuple[Operand, ...] = ()
+    op: ops.Operation
+    args: Operands = ()
     results: tuple[Value, ...] = ()
-    attrs: Any = None  # Hashable; its class depends on `op`.
+    attrs: Attributes | None = None
     line: int = 0
+
+    def having(self, kind: type[_A]) -> _A:
+        """`attrs`, for a caller that knows the operation. The properties below are its most common uses."""
+        assert isinstance(self.attrs, kind)
+        return self.attrs
+
+    @property
+    def variable(self) -> Variable:
+        assert isinstance(self.attrs, Variable)
+        return self.attrs
+
+    @property
+    def access(self) -> Access:
+        assert isinstance(self.attrs, Access)
+        return self.attrs
+
+    @property
+    def modifiers(self) -> Modifiers:
+        return self.attrs if isinstance(self.attrs, Modifiers) else NO_MODIFIERS
+
+    @property
+    def callee(self) -> int:
+        return self.having(Callee).function
 
 
 @dataclass(slots=True, eq=False)
 class If:
     condition: Operand  # Taken when any bit is set.
-    then: list[Node]
+    then: list[Node] = field(default_factory=list)
     otherwise: list[Node] = field(default_factory=list)
     line: int = 0
+
+    @property
+    def args(self) -> Operands:
+        return (self.condition,)
+
+    def blocks(self) -> list[list[Node]]:
+        return [self.then, self.otherwise]
+
+    def with_blocks(self, blocks: Sequence[list[Node]], args: Operands = ()) -> If:
+        return If(args[0] if args else self.condition, blocks[0], blocks[1], self.line)
 
 
 @dataclass(slots=True, eq=False)
 class Loop:
     """Repeats until each work-item has met a `break`."""
 
+    body: list[Node] = field(default_factory=list)
+    line: int = 0
+
+    @property
+    def args(self) -> Operands:
+        return ()
+
+    def blocks(self) -> list[list[Node]]:
+        return [self.body]
+
+    def with_blocks(self, blocks: Sequence[list[Node]], args: Operands = ()) -> Loop:
+        return Loop(blocks[0], self.line)
+
+
+class Case(NamedTuple):
+    value: int | None  # None is the default.
     body: list[Node]
     line: int = 0
 
 
-Node = Instruction | If | Loop
+@dataclass(slots=True, eq=False)
+class Switch:
+    """Runs from the case that matches on through the later ones, until a `leave` names its label. Whole tier only.
 
-# Operations that stay, and stay in order, even when nothing uses a result.
-EFFECTS = frozenset(
-    {
-        "set",
-        "break",
-        "continue",
-        "call",
-        "store",
-        "atomic",
-        "barrier",
-        "fence",
-        "discard",
-        "export",
-        "mark",
-        "RAT_STORE_TYPED",
-    }
-)
+    The body of a function that returns early is one with no selector and only a default.
+    """
+
+    label: Variable
+    args: Operands  # The selector.
+    cases: list[Case]
+    line: int = 0
+
+    def blocks(self) -> list[list[Node]]:
+        return [case.body for case in self.cases]
+
+    def with_blocks(self, blocks: Sequence[list[Node]], args: Operands = ()) -> Switch:
+        cases = [case._replace(body=body) for case, body in zip(self.cases, blocks, strict=True)]
+        return Switch(self.label, args or self.args, cases, self.line)
+
+
+Node = Instruction | If | Loop | Switch
 
 
 @dataclass(slots=True)
@@ -132,8 +134,11 @@ class Program:
     def blocks(self) -> list[list[Node]]:
         return [self.body, *self.functions.values()]
 
+    def nodes(self) -> Iterator[Node]:
+        return walk([node for block in self.blocks() for node in block])
+
     def instructions(self) -> Iterator[Instruction]:
-        return (node for block in self.blocks() for node in walk(block) if isinstance(node, Instruction))
+        return (node for node in self.nodes() if isinstance(node, Instruction))
 
     def with_blocks(self, blocks: list[list[Node]]) -> Program:
         """The same program with new `blocks()`. Nodes are never changed in place, so programs may share them."""
@@ -146,10 +151,36 @@ def walk(block: list[Node]) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        if isinstance(node, If):
-            pending += node.otherwise[::-1] + node.then[::-1]
-        elif isinstance(node, Loop):
-            pending += node.body[::-1]
+        if not isinstance(node, Instruction):
+            for inner in reversed(node.blocks()):
+                pending += inner[::-1]
+
+
+def instructions(block: list[Node], *wanted: ops.Operation) -> Iterator[Instruction]:
+    """Those of the wanted operations, or all, however deeply nested."""
+    return (node for node in walk(block) if isinstance(node, Instruction) and (not wanted or node.op in wanted))
+
+
+def rebuilt(block: list[Node], each: Callable[[Instruction], Sequence[Node]]) -> list[Node]:
+    """The same branches and loops, with each instruction replaced."""
+    out: list[Node] = []
+    for node in block:
+        if isinstance(node, Instruction):
+            out += each(node)
+        else:
+            out.append(node.with_blocks([rebuilt(inner, each) for inner in node.blocks()]))
+    return out
+
+
+def last_uses(block: list[Node]) -> dict[Operand, int]:
+    """For each value, the position of the last node of the block that makes it or, somewhere inside, uses it."""
+    found: dict[Operand, int] = {}
+    for position, node in enumerate(block):
+        if isinstance(node, Instruction):
+            found.update(dict.fromkeys(node.args + node.results, position))
+        else:
+            found.update((arg, position) for inner in walk([node]) for arg in inner.args)
+    return found
 
 
 def require_room(nodes: int, line: int) -> None:
@@ -159,15 +190,18 @@ def require_room(nodes: int, line: int) -> None:
 
 def is_pure(node: Instruction) -> bool:
     """Whether the results depend on the arguments alone, wherever the instruction stands."""
-    if node.op == "load":
-        return bool(node.attrs.memory.startswith(("cb", "i", "v", "R")))  # Constants and inputs never change.
-    if isinstance(node.attrs, Fetch):
-        return not node.attrs.image.startswith("uav")
-    return node.op not in EFFECTS and node.op != "get" and not (node.op == "input" and node.attrs.name == "timer")
+    if node.op.effect is not ops.Effect.READS:
+        return not node.op.has_effect
+    attrs = node.attrs
+    if isinstance(attrs, Access):
+        return attrs.memory.is_read_only
+    if isinstance(attrs, Fetch):
+        return attrs.image is None or attrs.image.is_read_only
+    return isinstance(attrs, Input) and attrs.name != "timer"
 
 
 def is_cheap(node: Instruction) -> bool:
-    """Whether an instruction may run for work-items that did not ask for it: pure, and with no fetch."""
-    if node.op == "load":
-        return isinstance(node.args[0], int) and bool(node.attrs.memory.startswith("cb"))
-    return not isinstance(node.attrs, Fetch) and is_pure(node)
+    """Whether an instruction may run for work-items that did not ask for it: pure, short, and with no fetch."""
+    if node.op is ops.LOAD:
+        return isinstance(node.args[0], int) and node.access.memory.kind is Kind.CONSTANTS
+    return not isinstance(node.attrs, Fetch | Form) and is_pure(node)

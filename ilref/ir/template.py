@@ -4,65 +4,69 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Generic, TypeVar
 
-from ilref.ir.nodes import EFFECTS, Instruction, Operand, Value
+from ilref.ir import ops
+from ilref.ir.attributes import Attributes, Form
+from ilref.ir.builder import Builder
+from ilref.ir.nodes import Instruction, Operand, Operands, Value, instructions
 
-
-class Emit(Protocol):
-    def __call__(
-        self, op: str, args: tuple[Operand, ...] = (), attrs: Any = None, results: int = 1, /
-    ) -> tuple[Operand, ...]: ...
+Key = TypeVar("Key", bound=Hashable)
+Emit = Callable[[ops.Operation, Operands, Attributes | None], Operands]
 
 
 def trimmed(node: Instruction, used: Container[Operand]) -> Instruction | None:
     """What must stay of an instruction, given the values that are used."""
-    if node.op in EFFECTS:
+    if node.op.has_effect:
         return node
     wanted = [k for k, result in enumerate(node.results) if result in used]
-    if node.op == "load" and 0 < len(wanted) < len(node.results):
-        access = node.attrs._replace(components=tuple(node.attrs.components[k] for k in wanted))
+    if not 0 < len(wanted) < len(node.results):
+        return node if wanted else None
+    if node.op is ops.LOAD:
+        access = node.access._replace(components=tuple(node.access.components[k] for k in wanted))
         return replace(node, results=tuple(node.results[k] for k in wanted), attrs=access)
-    return node if wanted else None
+    if isinstance(node.attrs, Form):
+        read = {position for k in wanted for position in node.attrs.reads[k]}
+        return replace(node, args=tuple(arg if k in read else 0 for k, arg in enumerate(node.args)))
+    return node
 
 
 @dataclass(slots=True)
-class Template:
-    parameters: list[tuple[Value, Any]]  # Only those that are used, each with its key.
+class Template(Generic[Key]):
+    parameters: list[tuple[Value, Key]]  # Only those that are used, each with its key.
     steps: list[Instruction]
-    results: tuple[Operand, ...]
+    results: Operands
 
-    def apply(self, emit: Emit, supply: Callable[[Any], Operand]) -> list[Operand]:
+    def apply(self, emit: Emit, supply: Callable[[Key], Operand]) -> list[Operand]:
         actual: dict[Operand, Operand] = {value: supply(key) for value, key in self.parameters}
         for step in self.steps:
-            made = emit(step.op, tuple([actual.get(arg, arg) for arg in step.args]), step.attrs, len(step.results))
+            made = emit(step.op, tuple([actual.get(arg, arg) for arg in step.args]), step.attrs)
             actual.update(zip(step.results, made, strict=True))
         return [actual.get(result, result) for result in self.results]
 
 
-class Recorder:
+class Recorder(Builder, Generic[Key]):
     """Collects a template. Repeated and unused work is left out."""
 
     def __init__(self) -> None:
-        self.keys: dict[Value, Hashable] = {}
-        self._steps: list[Instruction] = []
-        self._done: dict[Hashable, tuple[Value, ...]] = {}
+        super().__init__()
+        self.keys: dict[Value, Key] = {}
+        self._done: dict[Hashable, Operands] = {}
 
-    def parameter(self, key: Hashable) -> Value:
+    def parameter(self, key: Key) -> Value:
         value = Value()
         self.keys[value] = key
         return value
 
-    def emit(self, op: str, args: tuple[Operand, ...] = (), attrs: Any = None, results: int = 1) -> tuple[Operand, ...]:
-        key = op, args, attrs
-        if op in EFFECTS or op == "load" or key not in self._done:
-            self._done[key] = tuple(Value() for _ in range(results))
-            self._steps.append(Instruction(op, args, self._done[key], attrs))
+    def add(self, node: Instruction) -> Operands:
+        key = node.op, node.args, node.attrs
+        if node.op.has_effect or node.op is ops.LOAD or key not in self._done:
+            self._done[key] = super().add(node)
         return self._done[key]
 
-    def finish(self, results: Sequence[Operand]) -> Template:
+    def finish(self, results: Sequence[Operand]) -> Template[Key]:
         used, steps = set(results), []
-        for step in reversed(self._steps):
+        for step in reversed(list(instructions(self.out))):
             if kept := trimmed(step, used):
                 used.update(kept.args)
                 steps.append(kept)

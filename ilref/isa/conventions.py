@@ -27,7 +27,9 @@ Addresses are those below; a word is 4 bytes and a row 16.
 from functools import cache
 from typing import NamedTuple
 
-from ilref.ir.nodes import Input
+from ilref.ir.attributes import Input
+from ilref.ir.memory import IMMEDIATE, Kind, Memory
+from ilref.ir.ops import word_types
 from ilref.spec.store import records
 
 CONSTANT_BUFFERS = 128
@@ -35,13 +37,14 @@ ATOMIC_RETURN = 165
 RATS = 12
 # OpenCL kernels keep all global memory in UAV 11, and AMD's compiler reads it through several buffer numbers.
 _BUFFERS = (
-    {f"i{n}": n for n in range(CONSTANT_BUFFERS)}
-    | {f"cb{n}": CONSTANT_BUFFERS + n for n in range(16)}
-    | {f"uav{n}": 154 + n for n in range(11)}
-    | {"uav11": 173, "icb": 176}
-    | {f"uav{n}": 165 + n for n in range(12, 16)}
+    {Memory(Kind.RESOURCE, n): n for n in range(CONSTANT_BUFFERS)}
+    | {Memory(Kind.CONSTANTS, n): CONSTANT_BUFFERS + n for n in range(16)}
+    | {Memory(Kind.UAV, n): 154 + n for n in range(11)}
+    | {Memory(Kind.UAV, 11): 173, IMMEDIATE: 176}
+    | {Memory(Kind.UAV, n): 165 + n for n in range(12, 16)}
 )
-_MEMORIES = {number: name for name, number in _BUFFERS.items()} | dict.fromkeys((*range(144, 154), 174, 175), "uav11")
+_MEMORIES = {number: memory for memory, number in _BUFFERS.items()}
+_MEMORIES |= dict.fromkeys((*range(144, 154), 174, 175), Memory(Kind.UAV, 11))
 ATOMIC_RETURNS = range(ATOMIC_RETURN, 173)
 
 # An opcode with three sources must write. These unallocated GPRs take what nobody wants, from x-w and from t.
@@ -58,18 +61,18 @@ SHARE_UPDATES = _COMMON_UPDATES | {"cmpxchg": "CMP_XCHG", "inc": "INC", "dec": "
 RAT_UPDATES = _COMMON_UPDATES | {"cmpxchg": "CMPXCHG_INT", "inc": "INC_UINT", "dec": "DEC_UINT"}
 
 
-def buffer_id(memory: str) -> int:
+def buffer_id(memory: Memory) -> int:
     """The buffer or resource number through which fetches read iN, cbN, icb or uav0 to uav15."""
     return _BUFFERS[memory]
 
 
-def buffer_memory(number: int) -> str | None:
+def buffer_memory(number: int) -> Memory | None:
     return _MEMORIES.get(number)
 
 
-def buffer_stride(memory: str) -> int:
+def buffer_stride(memory: Memory) -> int:
     """Bytes for each index of a VFETCH."""
-    return 16 if memory.startswith("cb") or memory == "icb" else 4
+    return 16 if memory.kind in (Kind.CONSTANTS, Kind.IMMEDIATE) else 4
 
 
 def comparand_lane(family: str) -> int:
@@ -90,12 +93,6 @@ class Part(NamedTuple):
 
     sources: tuple[int, ...]
     result: int | None
-
-
-def words_in(kind: str) -> int:
-    """How many 32-bit words a type of the operation language fills."""
-    scalar, _, count = kind.partition("x")
-    return int(count or 1) * (2 if scalar == "f64" else 1)
 
 
 @cache
@@ -121,7 +118,7 @@ def _word_indices(operands: dict[str, str]) -> list[tuple[int, ...]]:
     found: list[tuple[int, ...]] = []
     for kind in operands.values():
         start = sum(map(len, found))
-        found.append(tuple(range(start, start + words_in(kind))))
+        found.append(tuple(range(start, start + len(word_types(kind)))))
     return found
 
 

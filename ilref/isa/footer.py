@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ilref.errors import Diagnostic, Error
+from ilref.ir.attributes import Input
 from ilref.ir.interface import Image, Interface
-from ilref.ir.nodes import Input
+from ilref.ir.memory import Kind, Memory, memory_named
 from ilref.isa.model import GPRS, LANES, Code
 from ilref.isa.scanner import number, without_comment
 from ilref.isa.usage import gprs_used, indexes_gprs, stack_needed
@@ -107,10 +108,11 @@ def _bounded(text: str, least: int, most: int) -> int:
     return value
 
 
-def _own_memory(name: str) -> str:
-    if not re.fullmatch(r"g|p|(?:uav|i|cb|counter)\d+", name):
+def _own_memory(name: str) -> Memory:
+    memory = memory_named(name)
+    if memory.kind not in (Kind.GLOBAL, Kind.PERSISTENT, Kind.UAV, Kind.RESOURCE, Kind.CONSTANTS, Kind.COUNTER):
         raise ValueError(name)
-    return name
+    return memory
 
 
 def _read_setting(name: str, value: str, code: Code) -> None:
@@ -147,7 +149,8 @@ def _read_directive(name: str, words: list[str], code: Code, interface: Interfac
     elif name == "v0_is_position":
         interface.v0_is_position = True
     elif name == "memory":
-        code.memories |= {hardware: _own_memory(own) for hardware, own in (word.split("=") for word in words)}
+        pairs = (word.split("=") for word in words)
+        code.memories |= {memory_named(hardware): _own_memory(own) for hardware, own in pairs}
     else:
         code.entry = {} if code.entry is None else code.entry
         code.entry.update(pair for word in words for pair in _read_entry(word))

@@ -4,8 +4,9 @@ import re
 import struct
 from collections.abc import Iterator
 
+from ilref.ir.ops import word_types
 from ilref.isa.alu_text import OMODS, operand_text
-from ilref.isa.conventions import spread, words_in
+from ilref.isa.conventions import spread
 from ilref.isa.model import INLINE, LANES, LITERAL, T_UNIT, Alu, Bundle, Code, Source
 from ilref.isa.opcodes import CHAINED, operations
 from ilref.spec.store import records
@@ -88,14 +89,14 @@ class _Formula:
                 kept = ["predicate"] * self.first.update_pred + ["active"] * self.first.update_exec_mask
                 yield name, " and ".join(kept) or "_"
             elif name != "kill":
-                yield name, _joined([results.get(word, "_") for word in range(start, start + words_in(kind))])
-                start += words_in(kind)
+                yield name, _joined([results.get(word, "_") for word in range(start, start + len(word_types(kind)))])
+                start += len(word_types(kind))
 
     def _sources(self, arguments: dict[int, tuple[Alu, Source]]) -> Iterator[tuple[str, str]]:
         start = 0
         for name, kind in self.record.get("sources", {}).items():
-            words = [arguments[word] for word in range(start, start + words_in(kind)) if word in arguments]
-            start += words_in(kind)
+            words = [arguments[word] for word in range(start, start + len(word_types(kind))) if word in arguments]
+            start += len(word_types(kind))
             constants = [bits for _, source in words if (bits := self._constant(source)) is not None]
             if kind == "f64" and len(constants) == 2:
                 yield name, number_text(constants, kind)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ilref.errors import Diagnostic
+from ilref.ir.attributes import Input
 from ilref.ir.interface import Interface
-from ilref.ir.nodes import Input
+from ilref.ir.memory import Memory
 from ilref.ir.symbols import Symbol
 from ilref.spec.chips import Chip
 
@@ -132,7 +133,7 @@ class Code:
     # What the launch puts in each (GPR, lane). None means `conventions.entry_registers`.
     entry: dict[tuple[int, int], Input] | None = None
     # The program's own name for a memory that the hardware knows by another: {"g": "uav0"} on R700.
-    memories: dict[str, str] = field(default_factory=dict)
+    memories: dict[Memory, Memory] = field(default_factory=dict)
     data: dict[int, bytes] = field(default_factory=dict)  # Bytes that belong to no instruction, by offset.
     stage: str | None = None  # What a listing or container says, when there is no interface.
     warnings: list[Diagnostic] = field(default_factory=list)

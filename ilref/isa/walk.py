@@ -242,7 +242,7 @@ class _Walker:
             self._written(walked.destination, (lane for lane, got in zip(LANES, lanes, strict=True) if got != "_"))
         number = fields.get("resource_id", fields.get("buffer_id"))
         if number is not None and not fetch.op.startswith(("SET_", "GET_GRADIENTS")):
-            walked.resource = buffer_memory(number)
+            walked.resource = memory.name if (memory := buffer_memory(number)) else None
             walked.sampler = f"s{fields['sampler_id']}" if "sampler_id" in fields else None
             walked.name = name_of(self.symbols, walked.resource or "")
         return walked

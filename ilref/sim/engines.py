@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from importlib import import_module
 from importlib.util import find_spec
 from time import monotonic
-from typing import Any
+
+import numpy as np
 
 from ilref.errors import error
 from ilref.ir.nodes import Program, walk
-from ilref.sim import arrays
-from ilref.sim.job import Job, Stray
+from ilref.sim.arrays import ArrayEngine
+from ilref.sim.job import Engine, Job, Stray
 
-NAMES = ("numpy", "native")
 # Rough costs in seconds. Being wrong by a factor of two loses little, as it only matters where the engines tie.
 _NUMPY_PER_ITEM, _COMPILE_PER_OPERATION, _COMPILE_AT_LEAST = 0.7e-9, 0.3e-3, 0.1
 _LARGEST_SNAPSHOT = 1 << 24
@@ -29,11 +29,20 @@ def has_native() -> bool:
     return find_spec("llvmlite") is not None
 
 
-def native_module(part: str = "") -> Any:
+def require_native() -> None:
     if not has_native():
         hint = 'install it with `pip install llvmlite`, or use engine="numpy"'
         raise error("no-native-engine", "the native engine needs llvmlite, which is missing", suggestion=hint)
-    return import_module(f"ilref.sim.native.{part}".rstrip("."))
+
+
+def _native(program: Program) -> Engine:
+    require_native()
+    from ilref.sim.native import NativeEngine
+
+    return NativeEngine(program)
+
+
+ENGINES: dict[str, Callable[[Program], Engine]] = {"numpy": ArrayEngine, "native": _native}
 
 
 class Engines:
@@ -43,9 +52,9 @@ class Engines:
         self._operations = len(nodes)
         # What NumPy may still spend, over all launches, before compiling would have been cheaper.
         self._allowance = _COMPILE_AT_LEAST + _COMPILE_PER_OPERATION * self._operations
-        self._made: dict[str, Any] = {}
+        self._made: dict[str, Engine] = {}
 
-    def run(self, job: Job, name: str | None, written: list[Any]) -> tuple[str, list[Stray]]:
+    def run(self, job: Job, name: str | None, written: list[np.ndarray]) -> tuple[str, list[Stray]]:
         if name is None and has_native() and "native" not in self._made:
             expected = job.rows * job.columns * self._operations * _NUMPY_PER_ITEM
             if expected < self._allowance and sum(array.nbytes for array in written) <= _LARGEST_SNAPSHOT:
@@ -56,7 +65,7 @@ class Engines:
         name = name or ("native" if has_native() else "numpy")
         return name, self._engine(name).run(job)
 
-    def _try_numpy(self, job: Job, written: list[Any]) -> list[Stray]:
+    def _try_numpy(self, job: Job, written: list[np.ndarray]) -> list[Stray]:
         """Only running tells how long a loop is, so this gives up, and undoes its writes, when its time is spent."""
         start, snapshot = monotonic(), [array.copy() for array in written]
 
@@ -67,12 +76,11 @@ class Engines:
                 raise _TooSlow
 
         try:
-            strays: list[Stray] = self._engine("numpy").run(replace(job, progress=watch))
-            return strays
+            return self._engine("numpy").run(replace(job, progress=watch))
         finally:
             self._allowance -= monotonic() - start
 
-    def _engine(self, name: str) -> Any:
+    def _engine(self, name: str) -> Engine:
         if name not in self._made:
-            self._made[name] = (arrays if name == "numpy" else native_module()).Engine(self.program)
+            self._made[name] = ENGINES[name](self.program)
         return self._made[name]

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ilref.errors import error
 from ilref.ir.interface import Interface
+from ilref.sim.limits import LARGEST_GROUP, MOST_PIXELS, MOST_WORK_ITEMS
 
-MOST_PIXELS = 16384 * 16384
-MOST_WORK_ITEMS = 1 << 31
-LARGEST_GROUP = 1024
 Size = tuple[int, int, int]
 
 
@@ -39,9 +38,14 @@ class Grid(NamedTuple):
         return f"work-item ({x}, {y})"
 
 
-def size_of(name: str, value: Any, most: int) -> Size:
+def items_of(value: object) -> list[Any]:
+    """The items of a sequence, or else the one value."""
+    return list(value) if isinstance(value, Iterable) and hasattr(value, "__len__") else [value]
+
+
+def size_of(name: str, value: object, most: int) -> Size:
     try:
-        numbers = [operator.index(n) for n in (value if hasattr(value, "__len__") else [value])]
+        numbers = [operator.index(n) for n in items_of(value)]
     except TypeError:
         numbers = []
     if not 0 < len(numbers) <= most or min(numbers) < 1:
@@ -50,7 +54,7 @@ def size_of(name: str, value: Any, most: int) -> Size:
     return x, y, z
 
 
-def make_grid(interface: Interface, domain: Any, groups: Any, group_size: Any) -> Grid:
+def make_grid(interface: Interface, domain: object, groups: object, group_size: object) -> Grid:
     if interface.stage != "cs":
         if groups is not None or group_size is not None:
             raise error("bad-launch", "a pixel kernel has no groups; it needs domain=(width, height)")
@@ -68,7 +72,7 @@ def make_grid(interface: Interface, domain: Any, groups: Any, group_size: Any) -
     return grid
 
 
-def _group_size(interface: Interface, given: Any) -> Size:
+def _group_size(interface: Interface, given: object) -> Size:
     size = interface.group_size if given is None else size_of("group_size", given, 3)
     if size is None:
         raise error("bad-launch", "the kernel has no `dcl_num_thread_per_group`, so the launch needs group_size=")

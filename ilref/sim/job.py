@@ -1,13 +1,14 @@
-"""What a launch hands to an engine, and what it gets back."""
+"""What an engine is: what a launch hands to it, and what it gets back."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
-from numpy.typing import NDArray
+import numpy as np
 
+from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction
 
 
@@ -15,8 +16,8 @@ from ilref.ir.nodes import Instruction
 class Job:
     rows: int
     columns: int
-    buffers: dict[str, NDArray[Any]]  # Each memory of the whole launch, C-contiguous.
-    sizes: dict[str, int]  # The bytes in one copy of each memory of a group or work-item.
+    buffers: dict[Memory, np.ndarray]  # Each memory of the whole launch, C-contiguous.
+    sizes: dict[Memory, int]  # The bytes in one copy of each memory of a group or work-item.
     max_iterations: int
     grouped: bool  # A row is a group, and cannot be split.
     serial: bool  # Rows must run one after another.
@@ -31,6 +32,13 @@ class Stray(NamedTuple):
     row: int
     column: int
     at: int  # Its index.
+
+
+class Engine(Protocol):
+    """Made from a primitive-tier program, and kept from one launch to the next."""
+
+    def run(self, job: Job) -> list[Stray]:
+        """Changes the job's buffers in place. May raise `Stopped`."""
 
 
 class Stopped(Exception):

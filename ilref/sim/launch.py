@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ilref.errors import Diagnostic, Error, error
-from ilref.ir.collector import uncollected
+from ilref.ir import ops
+from ilref.ir.expand.primitives import Expanded, to_primitives
+from ilref.ir.interface import Specialisation
+from ilref.ir.memory import SHARED_REGISTERS, Memory
 from ilref.ir.nodes import Program
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
-from ilref.sim.bindings import Array, Bindings, Needs
-from ilref.sim.engines import NAMES, Engines
-from ilref.sim.expand import Expanded, Facts, expand
+from ilref.sim.bindings import Array, Bindings, SeenImages
+from ilref.sim.engines import ENGINES, Engines
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.job import Job, Stopped, Stray
+from ilref.sim.limits import MAX_ITERATIONS
 from ilref.sim.progress import Progress
-from ilref.sim.runnable import MAX_ITERATIONS
+from ilref.sim.requirements import Requirements
 from ilref.spec.chips import Chip
 
 
@@ -41,9 +44,9 @@ class Result(Mapping[str, Array]):
 
 
 class Options(NamedTuple):
-    domain: Any = None
-    groups: Any = None
-    group_size: Any = None
+    domain: object = None
+    groups: object = None
+    group_size: object = None
     in_place: bool = False
     max_iterations: int = MAX_ITERATIONS
     threads: int | None = None
@@ -52,18 +55,19 @@ class Options(NamedTuple):
 class Launch:
     """One run, checked and laid out. Whatever runs `job` hands its strays to `result`, or its stop to `failure`."""
 
-    def __init__(self, launcher: Launcher, bindings: Mapping[str, Any], options: Options) -> None:
-        needs, self.progress = launcher.needs, Progress()
-        self.grid = make_grid(needs.interface, *options[:3])
-        self.bound = Bindings(needs, self.grid, bindings, options.in_place)
-        self.engines, self.quads = launcher.prepared(self.bound.facts)
+    def __init__(self, launcher: Launcher, bindings: Mapping[str, object], options: Options) -> None:
+        requirements, self.progress = launcher.requirements, Progress()
+        self.grid = make_grid(requirements.interface, *options[:3])
+        self.bound = Bindings(requirements, self.grid, bindings, options.in_place, launcher.seen_images)
+        self.specialisation = self.bound.specialisation()
+        self.engines, self.quads = launcher.prepared(self.specialisation)
         self.job = Job(
             *self.grid.layout(self.quads),
             self.bound.buffers,
             self.bound.sizes,
             count_of("max_iterations", options.max_iterations),
             grouped=self.grid.group_size is not None,
-            serial="sr" in needs.memories,
+            serial=SHARED_REGISTERS in requirements.memories,
             threads=None if options.threads is None else count_of("threads", options.threads),
             progress=self.progress.report,
         )
@@ -82,29 +86,28 @@ class Launch:
 class Launcher:
     """Keeps a program's expansions and engines from one run to the next."""
 
-    @uncollected()
     def __init__(self, program: Program, chip: Chip) -> None:
         self.program, self.chip = remove_dead(inline(program)), chip
-        self.needs = Needs(self.program)
-        self._prepared: dict[Facts, tuple[Engines, bool]] = {}
+        self.requirements = Requirements(self.program)
+        self.seen_images: SeenImages = {}
+        self._prepared: dict[Specialisation, tuple[Engines, bool]] = {}
 
-    @uncollected()
-    def expanded(self, facts: Facts) -> Expanded:
-        return expand(self.program, self.chip, facts)
+    def expanded(self, bound: Specialisation) -> Expanded:
+        return to_primitives(self.program, self.chip, bound)
 
-    def prepared(self, facts: Facts) -> tuple[Engines, bool]:
-        if facts not in self._prepared:
-            program, quads = self.expanded(facts)
-            self._prepared[facts] = Engines(program), quads
-        return self._prepared[facts]
+    def prepared(self, bound: Specialisation) -> tuple[Engines, bool]:
+        if bound not in self._prepared:
+            program, quads = self.expanded(bound)
+            self._prepared[bound] = Engines(program), quads
+        return self._prepared[bound]
 
-    def run(self, bindings: Mapping[str, Any], options: Options, engine: str | None) -> Result:
-        if engine is not None and str(engine) not in NAMES:
+    def run(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Result:
+        if engine is not None and str(engine) not in ENGINES:
             raise error("bad-launch", f'engine must be "numpy", "native" or None, not {engine!r}')
         launch = Launch(self, bindings, options)
         # In place, an output may be an input too.
-        changed = self.needs.changed | (self.needs.exports & bindings.keys() if options.in_place else set())
-        written = [launch.job.buffers[name] for name in changed]
+        outputs = {output for output in self.requirements.exports if options.in_place and output.name in bindings}
+        written = [launch.job.buffers[memory] for memory in self.requirements.changed | outputs]
         try:
             with launch.progress:
                 return launch.result(*launch.engines.run(launch.job, engine, written))
@@ -112,7 +115,7 @@ class Launcher:
             raise launch.failure(stop) from None
 
 
-def count_of(name: str, value: Any) -> int:
+def count_of(name: str, value: object) -> int:
     if not isinstance(value, Integral) or int(value) < 1:
         raise error("bad-launch", f"{name} must be a whole number above 0, not {value!r}")
     return min(int(value), 0x7FFFFFFE)
@@ -120,11 +123,11 @@ def count_of(name: str, value: Any) -> int:
 
 def _warnings(strays: list[Stray], job: Job, grid: Grid, quads: bool) -> list[Diagnostic]:
     """One for each line and memory, naming the first work-item that strayed."""
-    found: dict[tuple[int, str, str], Diagnostic] = {}
+    found: dict[tuple[int, Memory, str], Diagnostic] = {}
     for node, row, column, at in sorted(strays, key=lambda stray: (stray.node.line, *stray[1:])):
-        memory, stride, offset, components, size, _ = node.attrs
+        memory, stride, offset, components, size, _ = node.access
         length = job.sizes[memory] if memory in job.sizes else job.buffers[memory].nbytes
-        verb, outcome = ("reads", "it gets 0") if node.op == "load" else ("writes", "the write is dropped")
+        verb, outcome = ("reads", "it gets 0") if node.op is ops.LOAD else ("writes", "the write is dropped")
         byte = at * stride + offset + components[-1] * size
         place = f"outside {memory}" if at == 0xFFFFFFFF else f"byte {byte:,} of {memory}, which has {length:,} bytes"
         message = f"{grid.describe(row, column, quads)} {verb} {place}; {outcome}"

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
+from ilref.ir.interpreter_limits import deep_recursion
 from ilref.ir.nodes import Program
+from ilref.sim.limits import MAX_ITERATIONS
 from ilref.spec.chips import Chip
 
 if TYPE_CHECKING:
@@ -19,13 +20,10 @@ if TYPE_CHECKING:
     from ilref.sim.launch import Launcher, Options, Result
     from ilref.sim.opencl import OpenclCall, Signature
 
-MAX_ITERATIONS = 1 << 18
-# Walking a program takes up to four frames for each block, and a level of IL can become three blocks.
-_PYTHON_FRAMES = 5000
 _ONLY_FOR_RUN = ("engine", "threads", "in_place", "sanitize")
 
 
-def quoted(diagnostics: list[Diagnostic], lines: list[str]) -> list[Diagnostic]:
+def quoted(diagnostics: list[Diagnostic], lines: Sequence[str]) -> list[Diagnostic]:
     for diagnostic in diagnostics:
         if not diagnostic.text and 0 < diagnostic.line <= len(lines):
             diagnostic.text = lines[diagnostic.line - 1]
@@ -33,10 +31,11 @@ def quoted(diagnostics: list[Diagnostic], lines: list[str]) -> list[Diagnostic]:
 
 
 @contextmanager
-def quoting(lines: list[str]) -> Iterator[None]:
-    """Adds to an `Error` the text of its line, and makes one of running out of memory."""
+def working_on(lines: Sequence[str]) -> Iterator[None]:
+    """Makes room to recurse, adds to an `Error` the text of its line, and makes one of running out of memory."""
     try:
-        yield
+        with deep_recursion:
+            yield
     except MemoryError as fault:
         raise error("too-large", "there is not enough memory for this kernel or launch", 0, str(fault)) from None
     except Error as fault:
@@ -44,10 +43,24 @@ def quoting(lines: list[str]) -> Iterator[None]:
         raise
 
 
-def _joined(bindings: dict[str, Any], arguments: Mapping[str, Any] | None) -> dict[str, Any]:
+def _joined(bindings: dict[str, object], arguments: Mapping[str, object] | None) -> dict[str, object]:
     if not isinstance(arguments, Mapping | None):
         raise wrong_type("arguments", "a dict of values by name", arguments)
     return bindings | {str(name): value for name, value in (arguments or {}).items()}
+
+
+def _launcher_class(purpose: str) -> type[Launcher]:
+    if purpose == "debug":
+        from ilref.sim.debug.recording import SteppedLauncher
+
+        return SteppedLauncher
+    if purpose == "sanitize":
+        from ilref.sim.debug.sanitizer import SanitizingLauncher
+
+        return SanitizingLauncher
+    from ilref.sim.launch import Launcher
+
+    return Launcher
 
 
 class Runnable(ABC):
@@ -56,11 +69,10 @@ class Runnable(ABC):
 
     def __init__(self, chip: Chip, source_lines: list[str]) -> None:
         self.chip, self.source_lines = chip, source_lines
-        self.defaults: dict[str, Any] = {}  # Bindings that came with the program, for a launch that gives none.
+        self.defaults: dict[str, object] = {}  # Bindings that came with the program, for a launch that gives none.
         self._launchers: dict[tuple[str, str], Launcher] = {}
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """Generated code cannot be pickled, so a copy makes its own."""
         return {**vars(self), "_launchers": {}}
 
@@ -77,32 +89,27 @@ class Runnable(ABC):
         if str(level) not in ("il", "isa"):
             raise error("bad-launch", f'level must be "il" or "isa", not {level!r}')
         if (level, purpose) not in self._launchers:
-            if purpose == "debug":
-                from ilref.sim.debug.recording import SteppedLauncher as Kind
-            elif purpose == "sanitize":
-                from ilref.sim.debug.sanitizer import SanitizingLauncher as Kind  # type: ignore[assignment]
-            else:
-                from ilref.sim.launch import Launcher as Kind  # type: ignore[assignment]
-            self._launchers[level, purpose] = Kind(self._program(level, purpose), self.chip)
+            with working_on(self.source_lines):
+                self._launchers[level, purpose] = _launcher_class(purpose)(self._program(level, purpose), self.chip)
         return self._launchers[level, purpose]
 
     def run(
         self,
         /,
-        domain: Any = None,
+        domain: object = None,
         *,
-        groups: Any = None,
-        group_size: Any = None,
+        groups: object = None,
+        group_size: object = None,
         level: str = "il",
         engine: str | None = None,
         in_place: bool = False,
         max_iterations: int = MAX_ITERATIONS,
         threads: int | None = None,
         sanitize: bool = False,
-        global_size: Any = None,
-        local_size: Any = None,
-        arguments: Mapping[str, Any] | None = None,
-        **bindings: Any,
+        global_size: object = None,
+        local_size: object = None,
+        arguments: Mapping[str, object] | None = None,
+        **bindings: object,
     ) -> Result:
         """Runs every work-item, and returns the outputs and buffers by name.
 
@@ -111,7 +118,7 @@ class Runnable(ABC):
         """
         from ilref.sim.launch import Options, Result
 
-        with quoting(self.source_lines):
+        with working_on(self.source_lines):
             launcher = self.launcher(level, "sanitize" if sanitize else "run")
             options = Options(domain, groups, group_size, in_place, max_iterations, threads)
             given = _joined(bindings, arguments)
@@ -125,19 +132,19 @@ class Runnable(ABC):
     def debug(
         self,
         /,
-        domain: Any = None,
+        domain: object = None,
         *,
-        groups: Any = None,
-        group_size: Any = None,
+        groups: object = None,
+        group_size: object = None,
         level: str = "il",
         wavefront: int | None = None,
-        work_item: Any = None,
+        work_item: object = None,
         max_steps: int = 50_000,
         max_iterations: int = MAX_ITERATIONS,
-        global_size: Any = None,
-        local_size: Any = None,
-        arguments: Mapping[str, Any] | None = None,
-        **bindings: Any,
+        global_size: object = None,
+        local_size: object = None,
+        arguments: Mapping[str, object] | None = None,
+        **bindings: object,
     ) -> Debugger:
         """Records one wavefront, the first unless one is named, and gives a debugger at its first step.
 
@@ -147,7 +154,7 @@ class Runnable(ABC):
         from ilref.sim.debug.places import listing_spans
         from ilref.sim.launch import Options
 
-        with quoting(self.source_lines):
+        with working_on(self.source_lines):
             launcher = self.launcher(level, "debug")
             options = Options(domain, groups, group_size, max_iterations=max_iterations)
             given = _joined({name: x for name, x in bindings.items() if name not in _ONLY_FOR_RUN}, arguments)
@@ -159,10 +166,10 @@ class Runnable(ABC):
         return debugger
 
     def _as_launched(
-        self, launcher: Launcher, bindings: dict[str, Any], options: Options, opencl_sizes: tuple[Any, Any]
-    ) -> tuple[dict[str, Any], Options, OpenclCall | None]:
+        self, launcher: Launcher, bindings: dict[str, object], options: Options, opencl_sizes: tuple[object, object]
+    ) -> tuple[dict[str, object], Options, OpenclCall | None]:
         """Adds the defaults, and turns a call in OpenCL's terms into bindings and options."""
-        names = launcher.needs.names
+        names = launcher.requirements.names
         bindings = {name: value for name, value in self.defaults.items() if name in names} | bindings
         if all(size is None for size in opencl_sizes):
             return bindings, options, None

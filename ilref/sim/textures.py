@@ -5,15 +5,15 @@ time, so a kernel compiled for one size serves every other.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ilref.errors import Error, error
 from ilref.ir.interface import Image
+from ilref.ir.memory import Kind, Memory, memory_named
 
-Array = NDArray[Any]
 Size = tuple[int, int, int]
 
 CUBE_FACES = 6
@@ -56,8 +56,8 @@ COMPARISONS = ("never", "less", "equal", "less_equal", "greater", "not_equal", "
 class Texture(NamedTuple):
     """What an operation knows as `texture`."""
 
-    memory: str
-    shape: str  # The memory that holds width, height, depth or layers, level count, and each level's first element.
+    memory: Memory
+    shape: Memory  # The memory that holds width, height, depth or layers, level count, and each level's first element.
     type: str
     axes: int  # The coordinates that are scaled, wrapped and filtered.
     layered: bool  # Whether z picks a layer or a cube's face.
@@ -69,7 +69,7 @@ class Texture(NamedTuple):
 
 class BoundImage(NamedTuple):
     facts: Texture
-    data: Array
+    data: np.ndarray
     shape: NDArray[np.uint32]
 
 
@@ -98,8 +98,8 @@ def bind_image(name: str, declared: Image, value: object) -> BoundImage:
 
     axes, array_axes = LAYOUTS[kind]
     facts = Texture(
-        memory=name,
-        shape=f"{name}.shape",
+        memory=memory_named(name),
+        shape=memory_named(f"{name}.shape"),
         type=kind,
         axes=axes,
         layered=len(array_axes) > axes,
@@ -131,9 +131,9 @@ def bind_sampler(name: str, value: object = None) -> Sampler:
     )
 
 
-def _bind_bytes(name: str, stride: int, array: Array) -> BoundImage:
+def _bind_bytes(name: str, stride: int, array: np.ndarray) -> BoundImage:
     """A raw or structured buffer is an image only so that `bufinfo` can ask for its length."""
-    facts = Texture(name, f"{name}.shape", "buffer", 1, False, 1, 4, "uint", False)
+    facts = Texture(memory_named(name), memory_named(f"{name}.shape"), "buffer", 1, False, 1, 4, "uint", False)
     return BoundImage(facts, array, np.array([min(array.nbytes // stride, 2**32 - 1), 1, 1, 1, 0], np.uint32))
 
 
@@ -141,7 +141,7 @@ def _bad(name: str, complaint: str, suggestion: str = "") -> Error:
     return error("bad-binding", f"{name} {complaint}", suggestion=suggestion)
 
 
-def _settings(name: str, value: Mapping[Any, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+def _settings(name: str, value: Mapping[str, object], keys: tuple[str, ...]) -> dict[str, object]:
     for key in value:
         if key not in keys:
             raise _bad(name, f"has no setting {key!r}", f"choose from {', '.join(keys)}")
@@ -161,14 +161,14 @@ def _wraps(name: str, value: object) -> tuple[str, ...]:
     return tuple(_choice(name, "wrap mode", mode, WRAPS) for mode in (modes + modes[-1:] * 2)[:3])
 
 
-def _border(name: str, value: Any) -> tuple[float, ...]:
+def _border(name: str, value: object) -> tuple[float, ...]:
     try:
         return tuple(map(float, np.broadcast_to(np.asarray(value, np.float64), 4)))
     except (TypeError, ValueError, OverflowError):
         raise _bad(name, "needs one number or four as its border") from None
 
 
-def _levels(name: str, given: dict[str, Any]) -> list[Array]:
+def _levels(name: str, given: dict[str, object]) -> list[np.ndarray]:
     if ("data" in given) == ("levels" in given):
         raise _bad(name, "needs either `data`, an array, or `levels`, a list of arrays")
     levels = given["levels"] if "levels" in given else [given["data"]]
@@ -184,7 +184,7 @@ def _levels(name: str, given: dict[str, Any]) -> list[Array]:
     return [np.ascontiguousarray(level, level.dtype.newbyteorder("=")) for level in levels]
 
 
-def _type(name: str, declared: Image, wanted: object, array: Array) -> str:
+def _type(name: str, declared: Image, wanted: object, array: np.ndarray) -> str:
     if declared.type and declared.type not in LAYOUTS:
         raise _bad(name, f"is declared with the type {declared.type}, which ilref does not run")
     if wanted is None:
@@ -192,7 +192,7 @@ def _type(name: str, declared: Image, wanted: object, array: Array) -> str:
     return _choice(name, "type", wanted, (declared.type,) if declared.type else tuple(LAYOUTS))
 
 
-def _format(name: str, declared: Image, wanted: object, array: Array) -> str:
+def _format(name: str, declared: Image, wanted: object, array: np.ndarray) -> str:
     choices = FORMATS[array.dtype.name]
     if wanted is not None:
         return _choice(f"{name}, an array of {array.dtype},", "format", wanted, choices)
@@ -200,7 +200,7 @@ def _format(name: str, declared: Image, wanted: object, array: Array) -> str:
     return declared.format if declared.format in NORMALISED and declared.format in choices else choices[0]
 
 
-def _measure(name: str, kind: str, array: Array) -> tuple[Size, int]:
+def _measure(name: str, kind: str, array: np.ndarray) -> tuple[Size, int]:
     """The width, height and depth of one level, and the components of an element."""
     names = LAYOUTS[kind][1]
     shape = array.shape
@@ -233,10 +233,10 @@ def _has_faces(kind: str, extents: tuple[int, ...]) -> bool:
 
 
 def _check_levels(
-    name: str, kind: str, levels: list[Array], sizes: tuple[Size, ...], components: tuple[int, ...]
+    name: str, kind: str, levels: list[np.ndarray], sizes: tuple[Size, ...], components: tuple[int, ...]
 ) -> None:
     axes = LAYOUTS[kind][0]
-    most = 1 if kind == "buffer" or name.startswith("uav") else max(sizes[0][:axes]).bit_length()
+    most = 1 if kind == "buffer" or memory_named(name).kind is Kind.UAV else max(sizes[0][:axes]).bit_length()
     if len(levels) > most:
         raise _bad(name, f"has {len(levels)} levels, but can have at most {most}")
     for number, (level, size) in enumerate(zip(levels, sizes, strict=True)):

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from math import gcd
 
+from ilref.ir.attributes import NO_MODIFIERS
 from ilref.vliw.builder import Builder
-from ilref.vliw.machine import NO_MODIFIERS, Constant, Operand, Reg
+from ilref.vliw.machine import Constant, Operand, Reg
 
 LARGEST = 0xFFFFFFFF
 # Past the end of every memory, in any unit, with room above for an offset.

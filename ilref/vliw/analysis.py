@@ -3,6 +3,7 @@
 from typing import NamedTuple, TypedDict
 
 from ilref.errors import error
+from ilref.ir.memory import Kind
 from ilref.isa.conventions import ATOMIC_RETURNS, buffer_memory
 from ilref.isa.listing import listing_with_lines
 from ilref.isa.model import SEL_0, SEL_MASK, Code, Fielded
@@ -113,7 +114,8 @@ def memory_bytes(code: Code) -> int:
             lanes += read * (fetch["burst_count"] + 1)
         elif table[fetch.op].field in ("tex", "vtx") and not fetch.op.startswith(("GET_", "SET_", "KEEP_")):
             resource = fetch["buffer_id"] or fetch["resource_id"]
-            if resource in ATOMIC_RETURNS or not (buffer_memory(resource) or "").startswith(("cb", "icb")):
+            memory = None if resource in ATOMIC_RETURNS else buffer_memory(resource)
+            if not (memory and memory.kind in (Kind.CONSTANTS, Kind.IMMEDIATE)):
                 widest[resource] = max(read, widest.get(resource, 0))
     lanes += sum(_lanes_moved(code, cf) for cf in code.cf if table[cf.op].field == "cf_export")
     return WORD * (lanes + sum(widest.values()))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
+from ilref.ir.dataflow import solve
 from ilref.isa import flow
 from ilref.isa.conventions import comparand_lane
 from ilref.isa.model import FIRST_TEMPORARY, INDEX_SHARED, SEL_0, SEL_1, Bundle, Cf, Code, Fielded
@@ -33,10 +34,8 @@ class _Step:
     cf: int
     effects: list[Effect] = field(default_factory=list)
     successors: list["_Step"] = field(default_factory=list)
-    live: int = 0  # Before it.
-
-    def after(self) -> int:
-        return _union(step.live for step in self.successors)
+    live_in: int = 0
+    live_out: int = 0
 
 
 @dataclass
@@ -66,9 +65,9 @@ def live_by_line(code: Code, gprs: int) -> list[int]:
     for start in reversed(callees_first):
         _solve(paths[start], wanted[start])
         for step in paths[start][:-1]:
-            found.setdefault(step.cf, [step.live])
+            found.setdefault(step.cf, [step.live_in])
             if step.cf in calls[start]:
-                wanted[calls[start][step.cf]] |= step.after()
+                wanted[calls[start][step.cf]] |= step.live_out
             elif step.effects:
                 found[step.cf][1:] = _backwards(step)
     return [lanes for n, cf in enumerate(code.cf) for lanes in _for_each_line(cf, found.get(n, [0]))]
@@ -82,25 +81,14 @@ def _for_each_line(cf: Cf, live: list[int]) -> Iterator[int]:
 
 
 def _backwards(step: _Step) -> list[int]:
-    live = [step.after()]
+    live = [step.live_out]
     for effect in reversed(step.effects):
         live.append(effect.before(live[-1]))
     return live[::-1]
 
 
 def _solve(steps: list[_Step], at_end: int) -> int:
-    """Sets `live` on each step, and returns that of the first."""
-    for step in steps:
-        step.live = 0
-    steps[-1].live = at_end
-    changed = True
-    while changed:
-        changed = False
-        for step in reversed(steps[:-1]):
-            live = _backwards(step)[0]
-            changed |= live != step.live
-            step.live = live
-    return steps[0].live
+    return solve(steps, lambda position, _: _backwards(steps[position])[0], 0, at_end)
 
 
 def _paths(code: Code, span: range, effects: "_Effects") -> list[_Step]:

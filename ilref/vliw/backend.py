@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from ilref.errors import error
-from ilref.ir.nodes import Instruction, Program, walk
+from ilref.ir import ops
+from ilref.ir.memory import memory_named
+from ilref.ir.nodes import Program, instructions
 from ilref.ir.passes.inline import inline
 from ilref.isa.flow import MAX_CALL_DEPTH
 from ilref.isa.model import Code
@@ -53,8 +55,7 @@ def _call_depth(program: Program) -> int:
     @cache
     def depth(label: int | None) -> int:
         body = program.body if label is None else program.functions[label]
-        calls = (node for node in walk(body) if isinstance(node, Instruction) and node.op == "call")
-        return max((1 + depth(call.attrs) for call in calls), default=0)
+        return max((1 + depth(call.callee) for call in instructions(body, ops.CALL)), default=0)
 
     return depth(None) if program.functions else 0
 
@@ -75,7 +76,7 @@ def _attempt(program: Program, chip: Chip, optimize: bool, most_live: int) -> Co
     schedules = {block: schedule(block, chip, most_live) for block in blocks}
     if not allocate(schedules, keep_dead=not optimize):
         return None
-    sizes = {name: size for name, size in program.interface.sizes.items() if name not in memories.arrays}
+    sizes = {name: size for name, size in program.interface.sizes.items() if memory_named(name) not in memories.arrays}
     if memories.scratch_rows:
         sizes["scratch"] = ROW * memories.scratch_rows
     cf, interface = control_flow(functions, schedules, chip), replace(program.interface, sizes=sizes)

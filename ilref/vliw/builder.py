@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ilref.errors import Error, error
-from ilref.ir.nodes import Modifiers
+from ilref.ir.attributes import NO_MODIFIERS, Modifiers
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
 from ilref.vliw.constants import demand_of
-from ilref.vliw.machine import NO_MODIFIERS, Block, Compute, Constant, Op, Operand, Reg, Role, move
+from ilref.vliw.machine import Block, Compute, Constant, Op, Operand, Reg, Role, move
 from ilref.vliw.ports import T_CONSTANTS
 from ilref.vliw.shapes import shape_of
 

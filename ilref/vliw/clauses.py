@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
+from ilref.ir.attributes import NO_MODIFIERS
 from ilref.isa import model
 from ilref.isa.conventions import DISCARD_T, DISCARD_VECTOR
 from ilref.isa.model import Alu, Bundle, Cf, FetchOp, Source, swizzle_fields
@@ -11,7 +12,7 @@ from ilref.spec.store import records
 from ilref.vliw.bundle import Draft
 from ilref.vliw.constants import INLINE_SELECTORS, LINE_ROWS, Line, windows
 from ilref.vliw.graph import Task
-from ilref.vliw.machine import NO_MODIFIERS, Compute, Constant, Operand, Reg, Role, Transfer, Vector, registers
+from ilref.vliw.machine import Compute, Constant, Operand, Reg, Role, Transfer, Vector, registers
 from ilref.vliw.memory import ACKNOWLEDGED
 from ilref.vliw.schedule import Clause
 from ilref.vliw.vectors import SELECTED_CONSTANTS

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ilref.ir.nodes import Instruction, Modifiers, Operand, Value
-from ilref.vliw.machine import NO_MODIFIERS
+from ilref.ir.attributes import NO_MODIFIERS, Modifiers
+from ilref.ir.comparisons import OPPOSITES
+from ilref.ir.nodes import Instruction, Operand, Value
 
 # Each comparison, as the end of the names of the PRED_SET and KILL opcodes that make the same one.
 RELATIONS = {
@@ -13,9 +14,6 @@ RELATIONS = {
     for relation in ("E", "NE", "GT", "GE")
     for written, kind in (("", ""), ("_DX10", ""), ("_INT", "_INT"), ("_UINT", "_UINT"))
 }
-# A float's "greater" has no opposite, because neither order holds for NaN.
-OPPOSITES = {"E": "NE", "NE": "E", "E_INT": "NE_INT", "NE_INT": "E_INT"}
-SWAPPED_OPPOSITES = {"GT_INT": "GE_INT", "GE_INT": "GT_INT", "GT_UINT": "GE_UINT", "GE_UINT": "GT_UINT"}
 
 
 class Test(NamedTuple):
@@ -25,11 +23,10 @@ class Test(NamedTuple):
     absorbed: tuple[Instruction, ...] = ()  # The comparisons that it stands in for.
 
     def opposite(self) -> Test | None:
-        if self.relation in OPPOSITES:
-            return self._replace(relation=OPPOSITES[self.relation])
-        if self.relation in SWAPPED_OPPOSITES and self.modifiers == NO_MODIFIERS:
-            return self._replace(relation=SWAPPED_OPPOSITES[self.relation], args=self.args[::-1])
-        return None
+        opposite = OPPOSITES.get(self.relation)
+        if opposite is None or (opposite.swapped and self.modifiers != NO_MODIFIERS):
+            return None
+        return self._replace(relation=opposite.relation, args=self.args[::-1] if opposite.swapped else self.args)
 
 
 def test_for(condition: Operand, definitions: dict[Value, Instruction]) -> Test:
@@ -45,10 +42,7 @@ def _look_through(outer: Test, definitions: dict[Value, Instruction]) -> Test | 
         return None
     tested = outer.args[outer.args[0] == 0]
     source = definitions.get(tested) if isinstance(tested, Value) else None
-    if source is None or source.op not in RELATIONS:
+    if source is None or source.op.name not in RELATIONS or source.modifiers.on_result:
         return None
-    modifiers = source.attrs or NO_MODIFIERS
-    if modifiers.clamp or modifiers.scale != 1:
-        return None
-    inner = Test(RELATIONS[source.op], source.args, modifiers, (*outer.absorbed, source))
+    inner = Test(RELATIONS[source.op.name], source.args, source.modifiers, (*outer.absorbed, source))
     return inner if outer.relation == "NE_INT" else inner.opposite()

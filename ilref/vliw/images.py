@@ -1,17 +1,16 @@
 """Selects texture operations and exports."""
 
-import re
-
+from ilref.ir.attributes import Fetch
 from ilref.ir.interface import Interface
-from ilref.ir.nodes import Fetch
+from ilref.ir.memory import Kind, Memory
 from ilref.isa.model import LANES, SEL_MASK, swizzle_fields
 from ilref.vliw.builder import Builder
 from ilref.vliw.machine import FETCHED, Operand, Reg, Step, Transfer, Vector
 from ilref.vliw.memory import Memories
 
 # Each kind of output: its export type, and the `array_base` of number 0.
-EXPORTS = {"o": (0, 0), "pos": (1, 60), "param": (2, 0)}
-PIXEL_OUTPUTS, DEPTH = 8, 61
+EXPORTS = {Kind.OUTPUT: (0, 0), Kind.DEPTH: (0, 61), Kind.POSITION: (1, 60), Kind.PARAMETER: (2, 0)}
+PIXEL_OUTPUTS = 8
 OFFSET_BITS = 0x1F
 # The instructions that pass on the vectors after the coordinates, by how many there are.
 SETTERS = ((), ("SET_TEXTURE_OFFSETS",), ("SET_GRADIENTS_H", "SET_GRADIENTS_V"))
@@ -20,7 +19,7 @@ SETTERS = ((), ("SET_TEXTURE_OFFSETS",), ("SET_GRADIENTS_H", "SET_GRADIENTS_V"))
 def texture(
     out: Builder, name: str, fetch: Fetch, args: list[Operand], results: list[Reg | None], memories: Memories
 ) -> None:
-    if name == "RAT_STORE_TYPED":
+    if name == "RAT_STORE_TYPED" and fetch.image:
         memories.rat(name, fetch.image, args[:4], args[4:])
         return
     fields = {"resource_id": memories.buffer(fetch.image) if fetch.image else 0, "sampler_id": fetch.sampler}
@@ -37,15 +36,15 @@ def texture(
     out.append(Transfer(args, results, out.line, memory, False, tuple(steps), inputs, FETCHED._replace(step=last)))
 
 
-def export(out: Builder, name: str, values: list[Operand]) -> None:
-    numbered = re.fullmatch(r"(o|pos|param)(\d+)", name)
-    kind, base = EXPORTS[numbered[1]] if numbered else (0, DEPTH)
-    step = Step("EXPORT", {"type": kind, "array_base": base + (int(numbered[2]) if numbered else 0)})
+def export(out: Builder, output: Memory, values: list[Operand]) -> None:
+    kind, base = EXPORTS[output.kind]
+    step = Step("EXPORT", {"type": kind, "array_base": base + output.number})
     out.append(Transfer(values, [], out.line, "export", True, (step,), (Vector("rw_gpr", "sel"),)))
 
 
 def dummy_export(out: Builder, interface: Interface) -> None:
     """The hardware waits for a pixel export, so a kernel without one sends zeros where nothing is listening."""
-    unused = (name for number in range(PIXEL_OUTPUTS) if (name := f"o{number}") not in interface.names)
+    outputs = (Memory(Kind.OUTPUT, number) for number in range(PIXEL_OUTPUTS))
+    unused = (output for output in outputs if output.name not in interface.names)
     out.line = 0
-    export(out, next(unused, "depth"), [0, 0, 0, 0])
+    export(out, next(unused, Memory(Kind.DEPTH)), [0, 0, 0, 0])

@@ -3,6 +3,7 @@
 Writes reach only the work-items that are active, so a diverging wavefront needs no more than this.
 """
 
+from ilref.ir.dataflow import solve
 from ilref.vliw.machine import Block, Function, Reg
 
 Effect = tuple[set[Reg], set[Reg]]  # What is read before it is written, and what is surely written.
@@ -42,20 +43,13 @@ def _solve(
     function: Function, at_exit: set[Reg], effects: dict[Block, Effect], calls: dict[Function, Effect]
 ) -> set[Reg]:
     """Returns what is live at the function's entry."""
-    blocks = function.blocks
-    for block in blocks:
-        block.live_in = set()
-    has_loops = any(block.depth for block in blocks)
-    changed = True
-    while changed:
-        changed = False
-        for block in reversed(blocks):
-            live = set().union(*(after.live_in for after in block.successors)) if block.successors else at_exit
-            if block.callee:
-                reads, writes = calls[block.callee]
-                live = live - writes | reads
-            reads, writes = effects[block]
-            before = len(block.live_in)
-            block.live_out, block.live_in = live, live - writes | reads
-            changed |= has_loops and len(block.live_in) != before
-    return blocks[0].live_in
+
+    def before(position: int, live: set[Reg]) -> set[Reg]:
+        block = function.blocks[position]
+        if block.callee:
+            reads, writes = calls[block.callee]
+            block.live_out = live = live - writes | reads
+        reads, writes = effects[block]
+        return live - writes | reads
+
+    return solve(function.blocks, before, set(), at_exit)

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
-from ilref.ir.nodes import Modifiers
+from ilref.ir.attributes import NO_MODIFIERS, Modifiers
 from ilref.isa.model import Source
 
 CHANNELS = (0, 1, 2, 3)
-NO_MODIFIERS = Modifiers()
 # The `memory` of an operation that no memory access may pass.
 ALL_MEMORY = "*"
 

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 
 from ilref.errors import error
 from ilref.ir import nodes as ir
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Fetch
+from ilref.ir.memory import GLOBAL, PERSISTENT, SHARED_REGISTERS, Kind, Memory, memory_named
 from ilref.isa import conventions
 from ilref.isa.model import Source
 from ilref.spec.store import records
@@ -31,25 +34,28 @@ class Memories:
     def __init__(self, out: Builder, program: ir.Program) -> None:
         self.out, self.sizes = out, program.interface.sizes
         self.has_rats = out.chip.family in ("evergreen", "cayman")
-        self.read: set[str] = set()
-        self.written: set[str] = set()
+        self.read: set[Memory] = set()
+        self.written: set[Memory] = set()
         indexed = set()
         for node in program.instructions():
-            if isinstance(node.attrs, ir.Access):
-                if node.op != "store":
-                    self.read.add(node.attrs.memory)
-                if node.op != "load":
-                    self.written.add(node.attrs.memory)
+            if isinstance(node.attrs, Access):
+                if node.op is not ops.STORE:
+                    self.read.add(node.access.memory)
+                if node.op is not ops.LOAD:
+                    self.written.add(node.access.memory)
                 if not isinstance(node.args[0], int):
-                    indexed.add(node.attrs.memory)
-            elif isinstance(node.attrs, ir.Fetch):
+                    indexed.add(node.access.memory)
+            elif isinstance(node.attrs, Fetch) and node.attrs.image:
                 (self.read if node.results else self.written).add(node.attrs.image)
         self.used = self.read | self.written
-        self.arrays = {name for name in self.sizes if name.startswith("x")}
+        self.arrays = {memory for memory in map(memory_named, self.sizes) if memory.scope == "item"}
         self.plain_arrays = self.arrays - indexed
-        self.aliases: dict[str, str] = {}  # As `Code.memories`.
+        self.aliases: dict[Memory, Memory] = {}  # As `Code.memories`.
         self.scratch_rows = 0
-        self.bases = {name: self.reserve(-(-self.sizes[name] // ROW)) for name in sorted(self.arrays & indexed)}
+        self.bases = {array: self.reserve(self._rows(array)) for array in sorted(self.arrays & indexed, key=str)}
+
+    def _rows(self, array: Memory) -> int:
+        return -(-self.sizes[array.name] // ROW)
 
     def reserve(self, rows: int) -> int:
         """Sets aside rows of scratch memory, and returns the first."""
@@ -59,24 +65,24 @@ class Memories:
             raise error("out-of-scratch", message, self.out.line)
         return self.scratch_rows - rows
 
-    def ordered(self, memory: str) -> str:
+    def ordered(self, memory: Memory | None) -> str:
         """The `memory` of an operation that reads it: one that is never written can be read at any time."""
-        return memory if memory in self.written else ""
+        return str(memory) if memory in self.written else ""
 
-    def buffer(self, memory: str) -> int:
+    def buffer(self, memory: Memory) -> int:
         """The number by which a fetch names a resource."""
         try:
             return conventions.buffer_id(memory)
         except KeyError:
             raise self.out.unsupported(f"{memory}: it numbers inputs to 127 and UAVs to 15") from None
 
-    def load(self, access: ir.Access, args: list[Operand], results: list[Reg | None]) -> list[Operand]:
+    def load(self, access: Access, args: list[Operand], results: list[Reg | None]) -> list[Operand]:
         memory, index = access.memory, args[0]
-        if memory.startswith("cb") and isinstance(index, int):
+        if memory.kind is Kind.CONSTANTS and isinstance(index, int):
             words = [(index * access.stride + access.offset) // 4 + component for component in access.components]
             if max(words, default=0) < 4 * CACHED_ROWS:
-                return [Constant(int(memory[2:]), *divmod(word, 4)) for word in words]
-        if memory == "sr":
+                return [Constant(memory.number, *divmod(word, 4)) for word in words]
+        if memory == SHARED_REGISTERS:
             return [self._load_shared(access.offset // ROW, chan) for chan in access.components]
         if shares.is_share(memory):
             shares.load(self.out, access, args, results)
@@ -91,9 +97,9 @@ class Memories:
                 self._vertex_fetch(access, index, lanes)
         return list(results)
 
-    def store(self, access: ir.Access, args: list[Operand]) -> None:
+    def store(self, access: Access, args: list[Operand]) -> None:
         memory, index, values = access.memory, args[0], args[1 : 1 + len(access.components)]
-        if memory == "sr":
+        if memory == SHARED_REGISTERS:
             for chan, value in zip(access.components, values, strict=True):
                 register = access.offset // ROW
                 self.out.append(
@@ -111,7 +117,7 @@ class Memories:
             name = "RAT_STORE_DWORD" if self.out.chip.family == "cayman" else "RAT_STORE_RAW"
             self.rat(name, memory, [place], by_lane(access.components, values))
 
-    def atomic(self, access: ir.Access, args: list[Operand], result: Reg | None) -> None:
+    def atomic(self, access: Access, args: list[Operand], result: Reg | None) -> None:
         if shares.is_share(access.memory):
             shares.atomic(self.out, access, args, result)
             return
@@ -125,19 +131,19 @@ class Memories:
         self.rat(name, access.memory, [place], data, result)
 
     def rat(
-        self, name: str, memory: str, place: list[Operand], data: Sequence[Operand], result: Reg | None = None
+        self, name: str, memory: Memory, place: list[Operand], data: Sequence[Operand], result: Reg | None = None
     ) -> None:
         """A write or an update through a random access target, and the fetch of the old word if that is wanted."""
         number = records("isa")[name]["numbers"].get(self.out.chip.family)
         if number is None:
             raise self.out.unsupported(f"{name} on {memory}")
         waited_for = result is not None or memory in self.read
-        fields = {"rat_id": int(self._hardware_name(memory)[3:]), "rat_inst": number, "comp_mask": lane_mask(data)}
+        fields = {"rat_id": self._on_hardware(memory).number, "rat_inst": number, "comp_mask": lane_mask(data)}
         fields |= {"type": INDEXED | ACKNOWLEDGED, "mark": 1} if waited_for else {"type": INDEXED}
         is_raw = name in ("RAT_STORE_RAW", "RAT_STORE_DWORD")
         steps = [Step("MEM_RAT_CACHELESS" if is_raw else "MEM_RAT", fields)]
         inputs = Vector("index_gpr", size=len(place)), Vector("rw_gpr")
-        op = Transfer([*place, *data], [], self.out.line, memory, True, inputs=inputs)
+        op = Transfer([*place, *data], [], self.out.line, memory.name, True, inputs=inputs)
         if result:
             steps.append(Step("VFETCH", _fetch_fields(conventions.ATOMIC_RETURN, 0, 4)))
             op.inputs += (FETCH_INDEX._replace(step=1),)
@@ -151,32 +157,32 @@ class Memories:
         fields = {"array_base": slot // 4}
         return self._burst("MEM_SCRATCH", fields, f"spill {slot}", None, lanes, writes, True)
 
-    def _hardware_name(self, memory: str) -> str:
+    def _on_hardware(self, memory: Memory) -> Memory:
         """Before Evergreen a UAV is the global buffer; from then on, persistent memory is a spare UAV."""
-        if memory.startswith("uav") and not self.has_rats:
-            if "g" in self.used or self.aliases.setdefault("g", memory) != memory:
+        if memory.kind is Kind.UAV and not self.has_rats:
+            if GLOBAL in self.used or self.aliases.setdefault(GLOBAL, memory) != memory:
                 raise self.out.unsupported(f"{memory} beside another UAV or g: it has one such memory")
-            return "g"
-        if memory == "p" and self.has_rats:
-            spare = next((name for n in range(RATS) if (name := f"uav{n}") not in self.used), None)
+            return GLOBAL
+        if memory == PERSISTENT and self.has_rats:
+            spare = next((uav for n in range(RATS) if (uav := Memory(Kind.UAV, n)) not in self.used), None)
             if spare is None:
                 raise self.out.unsupported(f"p beside {RATS} UAVs")
             self.aliases[spare] = memory
             return spare
-        if memory.startswith("uav"):
+        if memory.kind is Kind.UAV:
             self.buffer(memory)  # Refuses a number that is too high.
         return memory
 
-    def _export_opcode(self, memory: str) -> str | None:
+    def _export_opcode(self, memory: Memory) -> str | None:
         if memory in self.arrays:
             return "MEM_SCRATCH"
-        return {"g": "MEM_EXPORT", "p": "MEM_REDUCTION"}.get(self._hardware_name(memory))
+        return {GLOBAL: "MEM_EXPORT", PERSISTENT: "MEM_REDUCTION"}.get(self._on_hardware(memory))
 
-    def _exported(self, opcode: str, access: ir.Access, index: Operand, lanes: Sequence[Operand], writes: bool) -> None:
+    def _exported(self, opcode: str, access: Access, index: Operand, lanes: Sequence[Operand], writes: bool) -> None:
         """An access to a memory that is written as an export is."""
         memory = access.memory
         if opcode == "MEM_SCRATCH":
-            rows = -(-self.sizes[memory] // ROW)
+            rows = self._rows(memory)
             place, base = split_address(self.out, index, access.stride, access.offset, ROW, rows)
             fields = {"array_base": self.bases[memory] + base, "array_size": min(rows - base, ARRAY_SIZES) - 1}
         else:
@@ -224,26 +230,26 @@ class Memories:
         self.out.append(Compute([Source(register, chan, rel=True)], [result], self.out.line, f"sr{register}.{chan}"))
         return result
 
-    def _vertex_fetch(self, access: ir.Access, index: Operand, lanes: list[Reg | None]) -> None:
-        name = self._hardware_name(access.memory)
-        unit = conventions.buffer_stride(name)
+    def _vertex_fetch(self, access: Access, index: Operand, lanes: list[Reg | None]) -> None:
+        buffer = self._on_hardware(access.memory)
+        unit = conventions.buffer_stride(buffer)
         place, base = split_address(self.out, index, access.stride, access.offset, unit, FETCH_OFFSETS // unit)
-        fields = _fetch_fields(self.buffer(name), base * unit, 4 * (max(access.components) + 1))
+        fields = _fetch_fields(self.buffer(buffer), base * unit, 4 * (max(access.components) + 1))
         memory, steps = self.ordered(access.memory), (Step("VFETCH", fields),)
         self.out.append(Transfer([place], lanes, self.out.line, memory, False, steps, (FETCH_INDEX,), FETCHED))
 
-    def _shift(self, access: ir.Access, index: Operand) -> Operand:
+    def _shift(self, access: Access, index: Operand) -> Operand:
         """How many bits into its word a byte or a short lies."""
         place = address(self.out, index, access.stride, access.offset, 1)
         if isinstance(place, int):
             return 8 * (place & 4 - access.size)
         return self.out.derive("LSHL_INT", self.out.derive("AND_INT", place, 4 - access.size), 3)
 
-    def _load_small(self, access: ir.Access, index: Operand, result: Reg | None) -> None:
+    def _load_small(self, access: Access, index: Operand, result: Reg | None) -> None:
         word = self.load(access._replace(size=4), [index], [Reg()])[0]
         self.out.compute("BFE_UINT", [word, self._shift(access, index), 8 * access.size], [result or Reg()])
 
-    def _store_small(self, access: ir.Access, index: Operand, value: Operand) -> None:
+    def _store_small(self, access: Access, index: Operand, value: Operand) -> None:
         out = self.out
         if out.chip.family == "cayman":
             place = address(out, index, access.stride, access.offset, access.size)
@@ -255,7 +261,7 @@ class Memories:
             self.atomic(access._replace(update="mskor"), [index, out.derive("LSHL_INT", ones, shift), bits], None)
 
 
-def _component(access: ir.Access, component: int) -> ir.Access:
+def _component(access: Access, component: int) -> Access:
     return access._replace(offset=access.offset + component * access.size, components=(0,))
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
 
 from ilref.ir import nodes as ir
+from ilref.ir import ops
+from ilref.ir.attributes import NO_MODIFIERS, Fetch, Input, Variable
+from ilref.ir.memory import Memory
 from ilref.isa import conventions
 from ilref.isa.model import TIME_HI, TIME_LO, Source
 from ilref.spec.chips import Chip
-from ilref.spec.store import records
 from ilref.vliw import images
 from ilref.vliw.builder import Builder
 from ilref.vliw.conditions import Test, test_for
@@ -18,7 +19,6 @@ from ilref.vliw.constants import INLINE_SELECTORS
 from ilref.vliw.idioms import shorter_form
 from ilref.vliw.machine import (
     ALL_MEMORY,
-    NO_MODIFIERS,
     Block,
     Compute,
     Exit,
@@ -42,7 +42,7 @@ NEGATED_INLINE = {bits | SIGN for bits in INLINE_SELECTORS if bits in (0, 0x3F00
 @dataclass
 class Selection:
     functions: list[Function]  # The main program, then each function before those that it calls.
-    entry: dict[tuple[int, int], ir.Input]
+    entry: dict[tuple[int, int], Input]
     memories: Memories
 
 
@@ -61,9 +61,9 @@ class _Selector:
         self.program, self.chip = program, chip
         self.out = Builder(chip, optimize)
         self.memories = Memories(self.out, program)
-        self.uses = _count_uses(program)
+        self.uses = Counter(arg for node in program.nodes() for arg in node.args)
         self.values: dict[ir.Value, Operand] = {}
-        self.variables: dict[ir.Variable, Reg] = {}
+        self.variables: dict[Variable, Reg] = {}
         self.entry = conventions.entry_registers(program.interface.stage)
         self.preloaded: dict[str, Group] = {}
         self.functions: dict[int, Function] = {}
@@ -73,7 +73,7 @@ class _Selector:
         self.loops: list[_OpenLoop] = []
         self.nesting = 0
         # Of the block being selected.
-        self.held: dict[ir.Variable, Operand] = {}
+        self.held: dict[Variable, Operand] = {}
         self.computed: dict[ir.Value, ir.Instruction] = {}
 
     def run(self) -> Selection:
@@ -114,7 +114,7 @@ class _Selector:
                 self._instruction(node)
             elif isinstance(node, ir.If):
                 self._branch(node)
-            else:
+            elif isinstance(node, ir.Loop):
                 self._loop(node)
 
     def _nested(self, block: Block, nodes: list[ir.Node], line: int) -> None:
@@ -134,8 +134,8 @@ class _Selector:
         self.loops.pop()
         self._start(loop.after)
 
-    def _jump_target(self, op: str) -> Block:
-        return self.loops[-1].after if op == "break" else self.loops[-1].top
+    def _jump_target(self, op: ops.Operation) -> Block:
+        return self.loops[-1].after if op is ops.BREAK else self.loops[-1].top
 
     def _branch(self, node: ir.If) -> None:
         then, otherwise = node.then, node.otherwise
@@ -144,10 +144,12 @@ class _Selector:
         if opposite and otherwise and not then:
             then, otherwise, test, opposite = otherwise, then, opposite, test
         after = Block()
-        jump = then[0].op if len(then) == 1 and isinstance(then[0], ir.Instruction) and not otherwise else ""
-        if opposite and jump in ("break", "continue") and self.chip.family != "cayman":
+        jump = then[0].op if len(then) == 1 and isinstance(then[0], ir.Instruction) and not otherwise else None
+        if opposite and jump and jump in ops.JUMPS and self.chip.family != "cayman":
             self._test("PRED_SET", opposite, Role.PREDICATE)
-            self._leave(Exit.BREAK_UNLESS if jump == "break" else Exit.CONTINUE_UNLESS, self._jump_target(jump), after)
+            self._leave(
+                Exit.BREAK_UNLESS if jump is ops.BREAK else Exit.CONTINUE_UNLESS, self._jump_target(jump), after
+            )
         else:
             first, second = Block(), Block() if otherwise else after
             self._test("PRED_SET", test, Role.PREDICATE)
@@ -169,33 +171,33 @@ class _Selector:
 
     def _instruction(self, node: ir.Instruction) -> None:
         op, args = node.op, self._operands(node.args)
-        if op == "get":
-            self.values[node.results[0]] = self._get(node.attrs)
-        elif op == "set":
-            self._set(node.attrs, args[0], node.args[0] in self.computed)
-        elif op in ("load", "store", "atomic"):
+        if op is ops.GET:
+            self.values[node.results[0]] = self._get(node.variable)
+        elif op is ops.SET:
+            self._set(node.variable, args[0], node.args[0] in self.computed)
+        elif op in ops.ACCESSES:
             self._access(node, args)
-        elif op == "input":
-            self.values[node.results[0]] = self._input(node.attrs)
-        elif op in ("break", "continue"):
-            self._leave(Exit.BREAK if op == "break" else Exit.CONTINUE, self._jump_target(op))
+        elif op is ops.INPUT:
+            self.values[node.results[0]] = self._input(node.having(Input))
+        elif op in ops.JUMPS:
+            self._leave(Exit.BREAK if op is ops.BREAK else Exit.CONTINUE, self._jump_target(op))
             self._start(Block())
-        elif op == "call":
+        elif op is ops.CALL:
             after = Block()
-            self.out.block.callee = self.functions.setdefault(node.attrs, Function())
+            self.out.block.callee = self.functions.setdefault(node.callee, Function())
             self._leave(Exit.CALL, after)
             self._start(after)
-        elif op in ("barrier", "fence"):
+        elif op in (ops.BARRIER, ops.FENCE):
             self._synchronise(op)
-        elif op == "discard":
+        elif op is ops.DISCARD:
             kill = self._test("KILL", test_for(node.args[0], self.computed), Role.KILL)
             kill.memory, kill.writes = ALL_MEMORY, True
-        elif op == "export":
+        elif op is ops.EXPORT:
             self.exported = True
-            images.export(self.out, node.attrs, args)
-        elif isinstance(node.attrs, ir.Fetch):
+            images.export(self.out, node.having(Memory), args)
+        elif isinstance(node.attrs, Fetch):
             results = self._wanted(node)
-            images.texture(self.out, op, node.attrs, args, results, self.memories)
+            images.texture(self.out, op.name, node.attrs, args, results, self.memories)
             self._define(node, list(results))
         else:
             self._arithmetic(node, args)
@@ -211,30 +213,30 @@ class _Selector:
                 if self.uses[value] == 1:
                     self.out.used_once.add(operand)
 
-    def _get(self, variable: ir.Variable) -> Operand:
+    def _get(self, variable: Variable) -> Operand:
         if variable not in self.held:
             value = self.held[variable] = Reg()
             self.out.append(move(value, self._home(variable), self.out.line, Role.COPY))
         return self.held[variable]
 
-    def _set(self, variable: ir.Variable, value: Operand, is_result: bool) -> None:
+    def _set(self, variable: Variable, value: Operand, is_result: bool) -> None:
         if not (self.out.optimize or is_result):
             value = self.out.copy(value)  # The program asked for a move, so it gets one.
         self.held[variable] = value
         self.out.append(move(self._home(variable), value, self.out.line, Role.COPY))
 
-    def _home(self, variable: ir.Variable) -> Reg:
+    def _home(self, variable: Variable) -> Reg:
         if variable not in self.variables:
             self.variables[variable] = Reg(variable=True)
         return self.variables[variable]
 
     def _access(self, node: ir.Instruction, args: list[Operand]) -> None:
-        access: ir.Access = node.attrs
+        access = node.access
         if access.memory in self.memories.plain_arrays:
             self._plain_array(node, args)
-        elif node.op == "store":
+        elif node.op is ops.STORE:
             self.memories.store(access, args)
-        elif node.op == "atomic":
+        elif node.op is ops.ATOMIC:
             results = self._wanted(node)
             self.memories.atomic(access, args, results[0] if results else None)
             self._define(node, list(results))
@@ -243,18 +245,18 @@ class _Selector:
 
     def _plain_array(self, node: ir.Instruction, args: list[Operand]) -> None:
         """An array that is only ever indexed by constants is so many variables."""
-        access: ir.Access = node.attrs
+        access = node.access
         assert isinstance(args[0], int)
         for place, component in enumerate(access.components):
             byte = args[0] * access.stride + access.offset + 4 * component
-            variable = ir.Variable(f"{access.memory}[{byte}]")
-            inside = byte < self.program.interface.sizes[access.memory]
-            if node.op == "load":
+            variable = Variable(f"{access.memory}[{byte}]")
+            inside = byte < self.program.interface.sizes[access.memory.name]
+            if node.op is ops.LOAD:
                 self.values[node.results[place]] = self._get(variable) if inside else 0
             elif inside:
                 self._set(variable, args[1 + place], node.args[1 + place] in self.computed)
 
-    def _input(self, wanted: ir.Input) -> Operand:
+    def _input(self, wanted: Input) -> Operand:
         if wanted.name == "timer" and self.chip.family in ("evergreen", "cayman"):
             return self.out.copy(Source((TIME_LO, TIME_HI)[wanted.lane])) if wanted.lane < 2 else 0
         if wanted.name not in self.preloaded:
@@ -275,47 +277,33 @@ class _Selector:
             self.out.ceilings[reg] = interface.max_group_size - 1
         return reg
 
-    def _synchronise(self, op: str) -> None:
-        if op == "barrier" and self.out.has("GROUP_BARRIER"):
+    def _synchronise(self, op: ops.Operation) -> None:
+        if op is ops.BARRIER and self.out.has("GROUP_BARRIER"):
             self.out.append(Compute([], [], self.out.line, ALL_MEMORY, True, "GROUP_BARRIER", role=Role.BARRIER))
         else:
-            steps = (Step("CF_NOP", {}),) if op == "barrier" else ()
+            steps = (Step("CF_NOP", {}),) if op is ops.BARRIER else ()
             self.out.append(Transfer([], [], self.out.line, ALL_MEMORY, True, steps))
 
     def _arithmetic(self, node: ir.Instruction, args: list[Operand]) -> None:
-        if not self.out.has(node.op):
-            raise self.out.unsupported(node.op)
-        modifiers: ir.Modifiers = node.attrs or NO_MODIFIERS
-        for place in _float_arguments(node.op):
-            bits = args[place]
-            if isinstance(bits, int) and bits in NEGATED_INLINE and not modifiers.absolute >> place & 1:
+        name, modifiers = node.op.name, node.modifiers
+        if not self.out.has(name):
+            raise self.out.unsupported(name)
+        for place, (bits, kind) in enumerate(zip(args, node.op.arg_types, strict=True)):
+            if (
+                kind == "f32"
+                and isinstance(bits, int)
+                and bits in NEGATED_INLINE
+                and not modifiers.absolute >> place & 1
+            ):
                 args[place] = bits ^ SIGN
                 modifiers = modifiers._replace(negate=modifiers.negate ^ 1 << place)
-        made = {part.result for part in opcode_shape(node.op, self.chip.family).parts}
+        made = {part.result for part in opcode_shape(name, self.chip.family).parts}
         results = [Reg() if place in made else None for place in range(len(node.results))]
-        role = Role.COMPARE if node.op.startswith("PRED_SET") else Role.PLAIN
-        name, args = (modifiers == NO_MODIFIERS and shorter_form(self.out, node.op, args)) or (node.op, args)
+        role = Role.COMPARE if name.startswith("PRED_SET") else Role.PLAIN
+        name, args = (modifiers == NO_MODIFIERS and shorter_form(self.out, name, args)) or (name, args)
         self.out.compute(name, args, results, modifiers, role)
         # The estimates of a double in the t unit have no low word.
         self._define(node, [reg or 0 for reg in results])
-
-
-@cache
-def _float_arguments(op: str) -> tuple[int, ...]:
-    kinds = records("isa")[op].get("sources", {}).values()
-    words = [kind for kind in kinds for _ in range(conventions.words_in(kind))]
-    return tuple(place for place, kind in enumerate(words) if kind.startswith("f32"))
-
-
-def _count_uses(program: ir.Program) -> Counter[ir.Operand]:
-    used: list[ir.Operand] = []
-    for block in program.blocks():
-        for node in ir.walk(block):
-            if isinstance(node, ir.Instruction):
-                used += node.args
-            elif isinstance(node, ir.If):
-                used.append(node.condition)
-    return Counter(used)
 
 
 def _callers_first(main: Function) -> list[Function]:

@@ -1,6 +1,7 @@
 """Selects accesses to the data shares: the LDS in both its forms, the GDS, and the append counters that live there."""
 
-from ilref.ir.nodes import Access
+from ilref.ir.attributes import Access
+from ilref.ir.memory import GDS, LDS, Kind, Memory
 from ilref.isa.conventions import SHARE_UPDATES
 from ilref.isa.model import QUEUE_A_POP, QUEUE_B_POP, Source
 from ilref.spec.store import records
@@ -29,8 +30,8 @@ OWNER_OFFSETS = 1 << 6
 PAIRING_REACH = 24
 
 
-def is_share(memory: str) -> bool:
-    return memory in ("lds", "gds") or memory.startswith("counter")
+def is_share(memory: Memory) -> bool:
+    return memory.kind in (Kind.LDS, Kind.GDS, Kind.COUNTER)
 
 
 def load(out: Builder, access: Access, args: list[Operand], results: list[Reg | None]) -> None:
@@ -39,7 +40,7 @@ def load(out: Builder, access: Access, args: list[Operand], results: list[Reg | 
         return
     base = _base(out, access, args[0])
     wanted = [(component, result) for component, result in zip(access.components, results, strict=True) if result]
-    together = 2 if access.memory == "lds" and access.size == 4 else 1
+    together = 2 if access.memory == LDS and access.size == 4 else 1
     for start in range(0, len(wanted), together):
         batch = wanted[start : start + together]
         places = [plus(out, base, component * access.size) for component, _ in batch]
@@ -69,7 +70,7 @@ def store(out: Builder, access: Access, args: list[Operand]) -> None:
         return
     base = _base(out, access, args[0])
     items = sorted(zip(access.components, args[1:], strict=True), key=lambda item: item[0])
-    together = 2 if access.memory == "lds" and access.size == 4 else 1
+    together = 2 if access.memory == LDS and access.size == 4 else 1
     for start in range(0, len(items), together):
         components, values = zip(*items[start : start + together], strict=True)
         operands = [plus(out, base, components[0] * access.size), *values]
@@ -91,24 +92,24 @@ def _base(out: Builder, access: Access, index: Operand) -> Operand:
 
 
 def _operate(
-    out: Builder, memory: str, name: str, operands: list[Operand], results: list[Reg], writes: bool, offset: int = 0
+    out: Builder, memory: Memory, name: str, operands: list[Operand], results: list[Reg], writes: bool, offset: int = 0
 ) -> None:
-    name = f"LDS_{name}" if memory == "lds" else f"GDS_{name}"
+    name = f"LDS_{name}" if memory == LDS else f"GDS_{name}"
     if not out.has(name):
         raise out.unsupported(name)
-    if memory == "lds":
+    if memory == LDS:
         op = out.compute(name, operands, [], role=Role.LDS_READ if results else Role.LDS)
-        op.memory, op.writes, op.lds_offset = memory, writes, offset
+        op.memory, op.writes, op.lds_offset = memory.name, writes, offset
         if results:
             queues: list[Operand] = [Source(queue) for queue in (QUEUE_A_POP, QUEUE_B_POP)[: len(results)]]
             out.append(Compute(queues, list(results), out.line, role=Role.POP))
         return
-    fields = {} if memory == "gds" else {"alloc_consume": 1, "uav_id": int(memory.removeprefix("counter"))}
+    fields = {} if memory == GDS else {"alloc_consume": 1, "uav_id": memory.number}
     if fields.get("uav_id", 0) >= COUNTERS:
         raise out.unsupported(f"{memory}: it numbers append buffers to {COUNTERS - 1}")
     sources, lanes = [*operands, 0, 0][:3], by_lane(range(len(results)), results)
     inputs = (Vector("src_gpr", "src_sel", 3),)
-    out.append(Transfer(sources, lanes, out.line, memory, writes, (Step(name, fields),), inputs, FETCHED))
+    out.append(Transfer(sources, lanes, out.line, memory.name, writes, (Step(name, fields),), inputs, FETCHED))
 
 
 def _read_owner(out: Builder, access: Access, args: list[Operand], results: list[Reg | None]) -> None:

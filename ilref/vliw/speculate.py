@@ -14,7 +14,7 @@ USABLE = 0.8
 
 
 def speculate(blocks: list[Block], chip: Chip) -> None:
-    """Needs liveness, and leaves it stale."""
+    """Requirements liveness, and leaves it stale."""
     entries = Counter(blocks[:1])
     for block in blocks:
         if entries[block]:

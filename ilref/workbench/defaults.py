@@ -2,10 +2,13 @@
 
 import math
 
+from ilref.ir import ops
+from ilref.ir.attributes import Access
 from ilref.ir.interface import Image
-from ilref.ir.nodes import Access, Instruction, Program
-from ilref.sim.bindings import Needs
+from ilref.ir.memory import Kind, Memory, memory_named
+from ilref.ir.nodes import Instruction, Program
 from ilref.sim.grid import Grid
+from ilref.sim.requirements import Requirements
 from ilref.sim.textures import CUBE_FACES, LAYOUTS
 
 DOMAIN = "4,2"
@@ -14,8 +17,8 @@ CORNERS = "(0,0,0,1),(0,1,0,1),(1,1,0,1)"
 _TYPE_OF_FORMAT = {"sint": "i32", "uint": "u32"}
 
 
-def default_launch(needs: Needs) -> dict[str, str]:
-    interface = needs.interface
+def default_launch(requirements: Requirements) -> dict[str, str]:
+    interface = requirements.interface
     if interface.stage != "cs":
         return {"domain": DOMAIN}
     if interface.group_size:
@@ -23,24 +26,27 @@ def default_launch(needs: Needs) -> dict[str, str]:
     return {"groups": "1", "group_size": str(min(GROUP_SIZE, interface.max_group_size or GROUP_SIZE))}
 
 
-def optional_bindings(needs: Needs) -> dict[str, str]:
+def optional_bindings(requirements: Requirements) -> dict[str, str]:
     """What a reader may bind but need not, each with a value to start from."""
-    unneeded = sorted(name for name in needs.inputs if name not in needs.required)
+    unneeded = sorted(x.name for x in requirements.inputs if x.name not in requirements.required)
     return {name: CORNERS if name[0] == "v" else "f32:[0,0,0,0]" for name in unneeded}
 
 
-def default_bindings(program: Program, needs: Needs, grid: Grid) -> dict[str, str]:
+def default_bindings(program: Program, requirements: Requirements, grid: Grid) -> dict[str, str]:
     """Inputs count up, constants are 1 and what is only written is 0. Each has an element for every work-item."""
     width, height, _ = (a * b for a, b in zip(grid.extent, grid.group_size or (1, 1, 1), strict=True))
     defaults = {}
-    for name in sorted(needs.required):
-        if name[0] == "v":
+    for name in sorted(requirements.required):
+        memory = memory_named(name)
+        if memory.kind is Kind.INTERPOLANT:
             defaults[name] = CORNERS
-        elif name in needs.images or name in needs.interface.images:
-            defaults[name] = _image(needs.interface.images.get(name, Image("")), width, height, name in needs.written)
+        elif memory in requirements.images or name in requirements.interface.images:
+            defaults[name] = _image(
+                requirements.interface.images.get(name, Image("")), width, height, memory in requirements.written
+            )
         else:
-            defaults[name] = _buffer(name, program, grid.work_items)
-    return defaults | dict.fromkeys(sorted(needs.samplers), '{"filter":"nearest"}')
+            defaults[name] = _buffer(memory, program, grid.work_items)
+    return defaults | dict.fromkeys(sorted(requirements.samplers), '{"filter":"nearest"}')
 
 
 def _image(image: Image, width: int, height: int, is_written: bool) -> str:
@@ -50,20 +56,20 @@ def _image(image: Image, width: int, height: int, is_written: bool) -> str:
     return f"{_TYPE_OF_FORMAT.get(image.format, 'f32')}:{'zeros' if is_written else 'arange'}({shape},4)"
 
 
-def _buffer(name: str, program: Program, work_items: int) -> str:
+def _buffer(memory: Memory, program: Program, work_items: int) -> str:
     nodes = list(program.instructions())
-    accesses = [node for node in nodes if isinstance(node.attrs, Access) and node.attrs.memory == name]
-    loaded = {result for node in accesses if node.op == "load" for result in node.results}
+    accesses = [node for node in nodes if isinstance(node.attrs, Access) and node.access.memory == memory]
+    loaded = {result for node in accesses if node.op is ops.LOAD for result in node.results}
     # The type is a guess, from the operations that take what is read or make what is written.
-    stored = {arg for node in accesses if node.op != "load" for arg in node.args[1:]}
+    stored = {arg for node in accesses if node.op is not ops.LOAD for arg in node.args[1:]}
     users = [node.op for node in nodes if loaded.intersection(node.args) or stored.intersection(node.results)]
-    users = [op for op in users if op.isupper() and op != "MOV"]
-    integers = sum("INT" in op for op in users if (loaded or not op.endswith("TO_FLT")))
-    kind = "i32" if 2 * integers > len(users) or any(node.op == "atomic" for node in accesses) else "f32"
+    users = [op for op in users if op.is_alu and op.name != "MOV"]
+    integers = sum("INT" in op.name for op in users if (loaded or not op.name.endswith("TO_FLT")))
+    kind = "i32" if 2 * integers > len(users) or any(node.op is ops.ATOMIC for node in accesses) else "f32"
     fixed = max(_fixed_offset(node) for node in accesses) // 16 + 1
-    if name.startswith("cb"):
+    if memory.kind is Kind.CONSTANTS:
         return f"{kind}:ones({fixed},4)"
-    stride = max(16, *(node.attrs.stride for node in accesses))
+    stride = max(16, *(node.access.stride for node in accesses))
     rows = max(fixed, math.ceil(work_items * stride / 16))
     return f"{kind}:{'arange' if loaded else 'zeros'}({rows},4)"
 
@@ -71,4 +77,4 @@ def _buffer(name: str, program: Program, work_items: int) -> str:
 def _fixed_offset(node: Instruction) -> int:
     """The byte that an access reaches if its index is a constant, or else with an index of 0."""
     index = node.args[0] if isinstance(node.args[0], int) else 0
-    return int(index * node.attrs.stride + node.attrs.offset)
+    return int(index * node.access.stride + node.access.offset)

@@ -63,15 +63,21 @@ class Trial:
             self._parse()
             self.grid = make_grid(Interface("cs", group_size=(1, 1, 1)), None, self.arguments["global_size"], None)
             return
-        needs = kernel.launcher("il").needs
-        launch = default_launch(needs)
-        taken = {*launch, *needs.names, *OPTIONS, "max_iterations", *(["group_size"] if "groups" in launch else [])}
+        requirements = kernel.launcher("il").requirements
+        launch = default_launch(requirements)
+        taken = {
+            *launch,
+            *requirements.names,
+            *OPTIONS,
+            "max_iterations",
+            *(["group_size"] if "groups" in launch else []),
+        }
         self.unused = [name for name in given if name not in taken]
         self.fields = launch | given
         self._parse()
-        self.grid = make_grid(needs.interface, *map(self.arguments.get, ("domain", "groups", "group_size")))
-        self.fields = launch | default_bindings(kernel.ir, needs, self.grid) | given
-        self.optional = optional_bindings(needs) | {"max_iterations": str(MAX_ITERATIONS)}
+        self.grid = make_grid(requirements.interface, *map(self.arguments.get, ("domain", "groups", "group_size")))
+        self.fields = launch | default_bindings(kernel.ir, requirements, self.grid) | given
+        self.optional = optional_bindings(requirements) | {"max_iterations": str(MAX_ITERATIONS)}
         self._parse()
 
     def _parse(self) -> None:

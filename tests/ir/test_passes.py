@@ -25,7 +25,7 @@ SHOWCASES = {
 def census(kernel):
     nodes = list(walk(kernel.ir.body))
     looped = [inner for node in nodes if isinstance(node, Loop) for inner in walk(node.body)]
-    names = [node.op if isinstance(node, Instruction) else "if" * isinstance(node, If) for node in nodes]
+    names = [node.op.name if isinstance(node, Instruction) else "if" * isinstance(node, If) for node in nodes]
     return names + [f"{node.op} in a loop" for node in looped if isinstance(node, Instruction)]
 
 

@@ -39,7 +39,7 @@ def survives(text, target):
     try:
         launcher = kernel.launcher("isa")
         grid = {"groups": (1,), "group_size": (2,)} if launcher.program.interface.stage == "cs" else {"domain": (2, 1)}
-        bindings = {name: np.ones((2, 2, 4), np.float32) for name in launcher.needs.required}
+        bindings = {name: np.ones((2, 2, 4), np.float32) for name in launcher.requirements.required}
         kernel.run(**grid, **bindings, engine="numpy", max_iterations=20)
     except ilref.Error:
         return "assembled"

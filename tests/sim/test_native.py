@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 
 import ilref
+from ilref.ir import ops
+from ilref.ir.attributes import Access
 from ilref.ir.interface import Interface
-from ilref.ir.nodes import Access, Instruction, Program, Value
-from ilref.ir.primitives import PRIMITIVES
-from ilref.sim import arrays, engines, native
+from ilref.ir.memory import GLOBAL, PERSISTENT
+from ilref.ir.nodes import Instruction, Program, Value
+from ilref.ir.ops import PRIMITIVES
+from ilref.sim import engines, native
 from ilref.sim.job import Job
 from ilref.sim.native import host
 from ilref.sim.native.function import Function, Variant
@@ -38,13 +41,13 @@ def primitives_program(names):
     body = []
 
     def emit(op, *args, attrs=None, results=1):
-        body.append(Instruction(op, args, tuple(Value() for _ in range(results)), attrs))
+        body.append(Instruction(ops.operation(op), args, tuple(Value() for _ in range(results)), attrs))
         return body[-1].results[0] if results else None
 
     column = emit("column")
-    words = [emit("load", column, attrs=Access("in", 24, 4 * k)) for k in range(6)]
+    words = [emit("load", column, attrs=Access(GLOBAL, 24, 4 * k)) for k in range(6)]
     for number, name in enumerate(names):
-        kinds, result_kind = PRIMITIVES[name]
+        kinds, result_kind = PRIMITIVES[name].args, PRIMITIVES[name].result_type
         makers = {"f64": lambda k: emit("pack", words[k + 3], words[k]), "bool": lambda k: emit("ult", words[k], 33)}
         result = emit(name, *(makers.get(kind, words.__getitem__)(k) for k, kind in enumerate(kinds)))
         if result_kind == "f64":
@@ -52,22 +55,22 @@ def primitives_program(names):
             stored = emit("low", result), emit("high", result)
         else:
             stored = emit("select", result, 1, 0) if result_kind == "bool" else result, 0
-        emit("store", column, *stored, attrs=Access("out", 8 * len(names), 8 * number, (0, 1)), results=0)
+        emit("store", column, *stored, attrs=Access(PERSISTENT, 8 * len(names), 8 * number, (0, 1)), results=0)
     return Program(Interface("ps"), body)
 
 
 @pytest.mark.parametrize("doubles", [False, True])
 def test_every_primitive_gives_the_same_bits(each_cpu, doubles):
-    names = [name for name, (args, result) in PRIMITIVES.items() if doubles or "f64" not in (*args, result)]
+    names = [name for name, op in PRIMITIVES.items() if doubles or "f64" not in op.args + op.results]
     rng = np.random.default_rng(2)
     edges = np.uint32(EDGES + [word | 0x80000000 for word in EDGES])
     data = np.concatenate([rng.choice(edges, (20000, 6)), rng.integers(0, 2**32, (5000, 6), np.uint32)])
     results = []
-    for engine in (arrays, native):
+    for engine in engines.ENGINES.values():
         results.append(np.zeros((len(data), len(names), 2), np.uint32))
-        job = Job(1, len(data), {"in": data, "out": results[-1]}, {}, 1, False, False, None, lambda _: None)
-        assert engine.Engine(primitives_program(names)).run(job) == []
-    floats = [PRIMITIVES[name].result == "f32" for name in names]
+        job = Job(1, len(data), {GLOBAL: data, PERSISTENT: results[-1]}, {}, 1, False, False, None, lambda _: None)
+        assert engine(primitives_program(names)).run(job) == []
+    floats = [PRIMITIVES[name].result_type == "f32" for name in names]
     compare = [same_bits if is_float else np.array_equal for is_float in floats]
     assert [name for k, name in enumerate(names) if not compare[k](results[0][:, k], results[1][:, k])] == []
 

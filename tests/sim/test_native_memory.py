@@ -5,9 +5,12 @@ import random
 import numpy as np
 import pytest
 
+from ilref.ir import ops
+from ilref.ir.attributes import Access
 from ilref.ir.interface import Interface
-from ilref.ir.nodes import Access, If, Instruction, Program, Value
-from ilref.sim import arrays, native
+from ilref.ir.memory import GLOBAL, Kind, Memory
+from ilref.ir.nodes import If, Instruction, Program, Value
+from ilref.sim.engines import ENGINES
 from ilref.sim.job import Job
 from tests.sim.test_native import PROGRAMS
 
@@ -22,10 +25,10 @@ DISTINCT = {
     "swapped": lambda emit, column: emit("xor", column, 5),
     "short rows": lambda emit, column: emit("add", emit("mul", emit("udiv", column, 8), 11), emit("urem", column, 8)),
     "wrongly guessed": lambda emit, column: emit("select", emit("eq", column, 70), 400, column),
-    "loaded": lambda emit, column: emit("load", column, attrs=Access("order", 4)),
+    "loaded": lambda emit, column: emit("load", column, attrs=Access(GLOBAL, 4)),
 }
 SHARED = {
-    "one for all": lambda emit, column: emit("load", 0, attrs=Access("order", 4)),
+    "one for all": lambda emit, column: emit("load", 0, attrs=Access(GLOBAL, 4)),
     "one for eight": lambda emit, column: emit("lshr", column, 3),
     "wrapping": lambda emit, column: emit("and", column, 31),
 }
@@ -35,16 +38,18 @@ SHAPES += [(12, 0, (0, 1, 2), 4), (1, 0, (0,), 1), (3, 1, (0,), 1), (4, 0, (0, 1
 
 def copying_program(rng):
     """Copies between pairs of memories, each with a shape and two indexes of its own, some under a mask."""
-    blocks, buffers = [[]], {"order": np.uint32(rng.sample(range(220), 220))}
+    blocks, buffers = [[]], {GLOBAL: np.uint32(rng.sample(range(220), 220))}
 
     def emit(op, *args, attrs=None, results=1):
-        blocks[-1].append(Instruction(op, args, tuple(Value() for _ in range(results)), attrs))
+        blocks[-1].append(Instruction(ops.operation(op), args, tuple(Value() for _ in range(results)), attrs))
         return blocks[-1][-1].results[0] if results == 1 else None
 
     column = emit("column")
     for number in range(rng.choice([1, 1, 4])):
         stride, offset, components, size = rng.choice(SHAPES)
-        source, destination = (Access(f"{name}{number}", stride, offset, components, size) for name in ("in", "out"))
+        source, destination = (
+            Access(Memory(Kind.UAV, 2 * number + k), stride, offset, components, size) for k in (0, 1)
+        )
         for access in (source, destination):
             length = rng.choice([0, 5, 100, 201, 1500, 1500]) * stride + rng.randrange(4)
             buffers[access.memory] = np.frombuffer(rng.randbytes(length), np.uint8)
@@ -68,8 +73,8 @@ def copying_program(rng):
 def test_copies_and_their_strays_agree(seed):
     program, buffers = copying_program(random.Random(seed))
     outcomes = []
-    for engine in (arrays, native):
+    for engine in ENGINES.values():
         copies = {name: array.copy() for name, array in buffers.items()}
-        strays = engine.Engine(program).run(Job(1, 200, copies, {}, 1, False, False, None, lambda _: None))
+        strays = engine(program).run(Job(1, 200, copies, {}, 1, False, False, None, lambda _: None))
         outcomes.append((sorted((s.node.attrs, *s[1:]) for s in strays), {k: a.tolist() for k, a in copies.items()}))
     assert outcomes[0] == outcomes[1]

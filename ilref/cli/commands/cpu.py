@@ -10,9 +10,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ilref.sim.engines import native_module
+    from ilref.sim.engines import require_native
 
-    host = native_module("host")
+    require_native()
+    from ilref.sim.native import host
+
     cpu = host.chosen_cpu()
     found = {"cpu": cpu.name, "triple": cpu.triple, "vectors": cpu.vectors, "threads": host.cores()}
     if arguments.json:

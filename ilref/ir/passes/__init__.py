@@ -1,8 +1,10 @@
 """The optimiser. No pass changes the bits of a result."""
 
 from collections.abc import Collection
+from functools import partial
 
 from ilref.ir.nodes import Program
+from ilref.ir.ops import Tier
 from ilref.ir.passes.branches import convert_branches
 from ilref.ir.passes.constants import fold_constants
 from ilref.ir.passes.copies import propagate_copies
@@ -12,7 +14,8 @@ from ilref.ir.passes.inline import inline
 from ilref.ir.passes.modifiers import fold_modifiers
 from ilref.ir.passes.muladd import form_muladd
 from ilref.ir.passes.repeats import reuse_repeats
-from ilref.ir.rewrite import Rewriter
+from ilref.ir.rewrite import Rewriter, Rule
+from ilref.ir.verify import verified
 from ilref.spec.chips import Chip
 
 PASSES = {
@@ -26,27 +29,23 @@ PASSES = {
     "modifiers": "Fold negation, absolute value, scale and clamp into operations",
     "muladd": "Join a product and a sum into one MULADD",
 }
-_RULES = {
-    "copies": propagate_copies,
-    "constants": fold_constants,
-    "modifiers": fold_modifiers,
-    "muladd": form_muladd,
-    "repeats": reuse_repeats,
-}
 
 
-def optimise(program: Program, chip: Chip, enabled: Collection[str] = PASSES) -> Program:
-    def rewritten(program: Program, *later: str) -> Program:
-        rules = [rule for name, rule in _RULES.items() if name in enabled and name not in later]
-        program = Rewriter(program, chip, rules, "constants" in enabled).run() if rules else program
-        return remove_dead(program) if "dead" in enabled else program
-
-    if "inline" in enabled:
-        program = inline(program)
-    # Joining operations waits until dead uses of their results are gone.
-    program = rewritten(program, "modifiers", "muladd")
-    if "branches" in enabled:
-        program = convert_branches(program)
-    if "hoist" in enabled:
-        program = hoist_invariants(program)
-    return rewritten(program)
+def optimise(program: Program, chip: Chip, enabled: Collection[str] = PASSES, tier: Tier = Tier.MACHINE) -> Program:
+    rules: dict[str, Rule] = {
+        "copies": propagate_copies,
+        "constants": partial(fold_constants, chip),
+        "modifiers": fold_modifiers,
+        "muladd": form_muladd,
+        "repeats": reuse_repeats,
+    }
+    whole_program = {"inline": inline, "dead": remove_dead, "branches": convert_branches, "hoist": hoist_invariants}
+    # The rules of one step share a walk. Joining operations waits until dead uses of their results are gone.
+    for step in ("inline", "copies constants repeats", "dead", "branches", "hoist", " ".join(rules), "dead"):
+        if names := [name for name in step.split() if name in enabled]:
+            if step in whole_program:
+                program = whole_program[step](program)
+            else:
+                program = Rewriter(program, [rules[name] for name in names], "constants" in names).run()
+            verified(program, tier, ", ".join(names))
+    return program

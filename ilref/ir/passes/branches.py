@@ -1,6 +1,9 @@
 """Turns a short `if` into selects: both arms run, and no clause or mask stack entry is needed."""
 
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value, Variable, is_cheap
+from ilref.ir import ops
+from ilref.ir.attributes import Variable
+from ilref.ir.builder import Builder
+from ilref.ir.nodes import If, Instruction, Node, Operand, Program, is_cheap
 
 # A branch costs a clause switch or two, which is worth about this many ALU operations.
 MOST_OPERATIONS = 16
@@ -13,43 +16,35 @@ def convert_branches(program: Program) -> Program:
 def _converted(block: list[Node]) -> list[Node]:
     out: list[Node] = []
     for node in block:
-        if isinstance(node, If):
-            branch = If(node.condition, _converted(node.then), _converted(node.otherwise), node.line)
-            out += _as_selects(branch) or [branch]
-        else:
-            out.append(Loop(_converted(node.body), node.line) if isinstance(node, Loop) else node)
+        if not isinstance(node, Instruction):
+            node = node.with_blocks([_converted(inner) for inner in node.blocks()])
+        out += (isinstance(node, If) and _as_selects(node)) or [node]
     return out
 
 
 def _as_selects(branch: If) -> list[Node] | None:
-    out: list[Node] = []
+    into, cost = Builder(), 0
     assigned: list[dict[Variable, Operand]] = []
-    cost = 0
     for arm in (branch.otherwise, branch.then):
         values: dict[Variable, Operand] = {}
         for node in arm:
             if not isinstance(node, Instruction):
                 return None
-            if node.op == "set":
-                values[node.attrs] = node.args[0]
-            elif node.op == "get":
-                current = values.get(node.attrs)
-                out.append(node if current is None else Instruction("MOV", (current,), node.results, None, node.line))
-            elif is_cheap(node):
-                out.append(node)
-                cost += node.op.isupper()
+            if node.op is ops.SET:
+                values[node.variable] = node.args[0]
+            elif node.op is ops.GET and node.attrs in values:
+                into.add(Instruction(ops.operation("MOV"), (values[node.variable],), node.results, None, node.line))
+            elif node.op is ops.GET or is_cheap(node):
+                into.add(node)
+                cost += node.op.is_alu
             else:
                 return None
         assigned.append(values)
     cells = list(assigned[0] | assigned[1])
     if cost + len(cells) > MOST_OPERATIONS:
         return None
+    into.line = branch.line
     for cell in cells:
-        before, chosen = Value(), Value()
-        choices = (arm_values.get(cell, before) for arm_values in assigned)
-        out += [
-            Instruction("get", (), (before,), cell, branch.line),
-            Instruction("CNDE_INT", (branch.condition, *choices), (chosen,), None, branch.line),
-            Instruction("set", (chosen,), (), cell, branch.line),
-        ]
-    return out
+        before = into.get(cell)
+        into.assign(cell, into.compute("CNDE_INT", branch.condition, *(arm.get(cell, before) for arm in assigned)))
+    return into.out

@@ -1,22 +1,23 @@
 """Reads a variable's value from where it was computed, which makes most moves dead."""
 
-from ilref.ir.nodes import Instruction
-from ilref.ir.rewrite import Results, Rewriter
+from ilref.ir import ops
+from ilref.ir.nodes import Instruction, Operands
+from ilref.ir.rewrite import Rewriter
 
 
-def propagate_copies(into: Rewriter, node: Instruction) -> Results | None:
-    if node.op == "get":
-        if (value := into.known.get(node.attrs)) is not None:
-            return (value,)
+def propagate_copies(into: Rewriter, node: Instruction) -> Operands | None:
+    if node.op is ops.GET:
+        if known := into.known.get(node.attrs):
+            return known
         if into.assigned is not None and node.attrs not in into.assigned:
             return (0,)
-        into.learn(node.attrs, node.results[0])
-    elif node.op == "set":
-        if into.known.get(node.attrs) == node.args[0]:
+        into.learn(node.attrs, node.results)
+    elif node.op is ops.SET:
+        if into.known.get(node.attrs) == node.args:
             return ()
-        into.learn(node.attrs, node.args[0])
+        into.learn(node.attrs, node.args)
         if into.assigned is not None:
-            into.assigned.add(node.attrs)
-    elif node.op == "MOV" and node.attrs is None:
+            into.assigned.add(node.variable)
+    elif node.attrs is None and node.op.name == "MOV":
         return node.args
     return None

@@ -2,7 +2,8 @@
 
 from functools import cache
 
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value, require_room, walk
+from ilref.ir import ops
+from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, require_room, walk
 
 
 def check_size(program: Program) -> None:
@@ -12,7 +13,7 @@ def check_size(program: Program) -> None:
     def size(label: int | None) -> int:
         total = 0
         for node in walk(program.body if label is None else program.functions[label]):
-            total += 1 + (size(node.attrs) if isinstance(node, Instruction) and node.op == "call" else 0)
+            total += 1 + (size(node.callee) if isinstance(node, Instruction) and node.op is ops.CALL else 0)
             require_room(total, node.line)
         return total
 
@@ -28,19 +29,17 @@ def inline(program: Program) -> Program:
     def copy(block: list[Node], out: list[Node], renamed: dict[Operand, Operand] | None) -> list[Node]:
         """The first use of a function keeps its instructions; later ones rename their values."""
         for node in block:
-            if isinstance(node, If):
-                condition = renamed.get(node.condition, node.condition) if renamed else node.condition
-                out.append(If(condition, copy(node.then, [], renamed), copy(node.otherwise, [], renamed), node.line))
-            elif isinstance(node, Loop):
-                out.append(Loop(copy(node.body, [], renamed), node.line))
-            elif node.op == "call":
-                again = node.attrs in seen
-                seen.add(node.attrs)
-                copy(program.functions[node.attrs], out, {} if again else None)
+            args = tuple([renamed.get(arg, arg) for arg in node.args]) if renamed else node.args
+            if not isinstance(node, Instruction):
+                out.append(node.with_blocks([copy(inner, [], renamed) for inner in node.blocks()], args))
+            elif node.op is ops.CALL:
+                again = node.callee in seen
+                seen.add(node.callee)
+                copy(program.functions[node.callee], out, {} if again else None)
             elif renamed is None:
                 out.append(node)
             else:
-                args, results = tuple([renamed.get(a, a) for a in node.args]), tuple([Value() for _ in node.results])
+                results = tuple([Value() for _ in node.results])
                 renamed.update(zip(node.results, results, strict=True))
                 out.append(Instruction(node.op, args, results, node.attrs, node.line))
         return out

@@ -1,38 +1,46 @@
 """Folds negation, absolute value, scale and clamp into the operations beside them, where they are free."""
 
-from ilref.ir.machine import float_arguments
-from ilref.ir.nodes import Instruction, Modifiers
-from ilref.ir.passes.constants import is_alu
-from ilref.ir.rewrite import Results, Rewriter
+from ilref.ir.nodes import Instruction, Operands
+from ilref.ir.ops import Operation
+from ilref.ir.rewrite import Rewriter
 from ilref.spec.store import records
 
-_NONE = Modifiers()
 
-
-def _has_three_sources(op: str) -> bool:
+def _has_three_sources(op: Operation) -> bool:
     """These encodings have no room for an absolute value or a scale."""
-    return bool(records("isa")[op]["field"] == "alu_op3")
+    return bool(records("isa")[op.name]["field"] == "alu_op3")
 
 
-def fold_modifiers(into: Rewriter, node: Instruction) -> Results | None:
-    if not is_alu(node):
+def fold_modifiers(into: Rewriter, node: Instruction) -> Operands | None:
+    if not node.op.is_alu:
         return None
-    own = node.attrs or _NONE
+    return _into_user(into, node) or (_into_producer(into, node) if node.op.name == "MOV" else None)
+
+
+def _into_user(into: Rewriter, node: Instruction) -> Operands | None:
     for k, arg in enumerate(node.args):
         move = into.definitions.get(arg)
-        if not (move and move.op == "MOV" and move.attrs and move.attrs[2:] == _NONE[2:]):
+        if not (move and move.attrs and move.op.name == "MOV") or move.modifiers.on_result:
             continue
-        if float_arguments(node.op) >> k & 1 and not (move.attrs.absolute and _has_three_sources(node.op)):
-            if not own.absolute >> k & 1:
-                own = own._replace(negate=own.negate ^ move.attrs.negate << k)
-            own = own._replace(absolute=own.absolute | move.attrs.absolute << k)
-            args = (*node.args[:k], move.args[0], *node.args[k + 1 :])
-            return into.add(Instruction(node.op, args, node.results, None if own == _NONE else own, node.line))
-    if node.op == "MOV" and own[:2] == _NONE[:2] and own != _NONE:
-        producer = into.sole_use_of(node.args[0])
-        if producer and is_alu(producer) and list(records("isa")[producer.op]["results"].values()) == ["f32"]:
-            inner = producer.attrs or _NONE
-            if own.scale == 1 or (inner[2:] == _NONE[2:] and not _has_three_sources(producer.op)):
-                merged = inner._replace(scale=inner.scale * own.scale, clamp=inner.clamp or own.clamp)
-                return into.add(Instruction(producer.op, producer.args, node.results, merged, producer.line))
+        own, moved, bit = node.modifiers, move.modifiers, 1 << k
+        if not node.op.signed_arguments & bit or (moved.absolute and _has_three_sources(node.op)):
+            continue
+        if moved.negate and not own.absolute & bit:
+            own = own._replace(negate=own.negate ^ bit)
+        if moved.absolute:
+            own = own._replace(absolute=own.absolute | bit)
+        args = (*node.args[:k], move.args[0], *node.args[k + 1 :])
+        return into.add(Instruction(node.op, args, node.results, own.if_any(), node.line))
     return None
+
+
+def _into_producer(into: Rewriter, move: Instruction) -> Operands | None:
+    own = move.modifiers
+    producer = into.sole_use_of(move.args[0]) if own.on_result and not own.on_arguments else None
+    if not producer or not producer.op.is_alu or producer.op.results != ("f32",):
+        return None
+    inner = producer.modifiers
+    if own.scale != 1 and (inner.on_result or _has_three_sources(producer.op)):
+        return None
+    merged = inner._replace(scale=inner.scale * own.scale, clamp=inner.clamp or own.clamp)
+    return into.add(Instruction(producer.op, producer.args, move.results, merged, producer.line))

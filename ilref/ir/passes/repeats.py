@@ -1,14 +1,14 @@
 """Reuses the result of an earlier instruction that computed the same thing."""
 
-from ilref.ir.nodes import Instruction, is_pure
-from ilref.ir.rewrite import Results, Rewriter
+from ilref.ir.nodes import Instruction, Operands, is_pure
+from ilref.ir.rewrite import Rewriter
 
 
-def reuse_repeats(into: Rewriter, node: Instruction) -> Results | None:
+def reuse_repeats(into: Rewriter, node: Instruction) -> Operands | None:
     if not is_pure(node):
         return None
     key = node.op, node.args, node.attrs
-    earlier: Results | None = into.known.get(key)
+    earlier = into.known.get(key)
     if earlier is None:
         into.learn(key, node.results)
     return earlier

@@ -2,15 +2,19 @@
 
 from dataclasses import replace
 
+from ilref.ir import ops
+from ilref.ir.attributes import Input
 from ilref.ir.interface import Interface
-from ilref.ir.nodes import Input, Node, Program
+from ilref.ir.nodes import Node, Program
+from ilref.ir.ops import Tier
 from ilref.ir.passes.inline import check_size
+from ilref.ir.verify import verified
 from ilref.isa import flow, rules
 from ilref.isa.conventions import entry_registers
 from ilref.isa.decode import decode
 from ilref.isa.encode import encode
-from ilref.isa.lift.builder import REGISTERS, Builder
 from ilref.isa.lift.control import Control
+from ilref.isa.lift.registers import REGISTERS, Registers
 from ilref.isa.lift.transfer import exported
 from ilref.isa.model import FIRST_TEMPORARY, Code
 from ilref.isa.usage import gprs_used, stage_of
@@ -29,21 +33,21 @@ def lift_binary(code: Code, stepped: bool = False) -> Program:
 
 
 def _lift(code: Code, stepped: bool) -> Program:
-    builder = Builder(code, stepped)
+    builder = Registers(code, stepped)
     control = Control(builder)
     routines = flow.trace(code).routines
     functions = {start: control.routine(span) for start, span in routines.items() if start}
     body = control.routine(routines[0])
-    for name in sorted(builder.exports):
-        builder.emit("export", [builder.get(variable) for variable in exported(name)], name)
+    for output in sorted(builder.exports, key=str):
+        builder.emit(ops.EXPORT, [builder.get(variable) for variable in exported(output)], output)
     program = Program(code.interface or _inferred_interface(code), _entry(builder) + body, functions)
     check_size(program)
-    return program
+    return verified(program, Tier.MACHINE, "lifting")
 
 
-def _entry(builder: Builder) -> list[Node]:
+def _entry(builder: Registers) -> list[Node]:
     """Fills the registers that may be read before they are written."""
-    code, prologue = builder.code, Builder(builder.code, builder.stepped)
+    code, prologue = builder.code, Registers(builder.code, builder.stepped)
     entry = code.entry
     if entry is None and code.interface:
         entry = entry_registers(code.interface.stage)
@@ -51,9 +55,9 @@ def _entry(builder: Builder) -> list[Node]:
         for lane, variable in enumerate(lanes):
             source = Input(f"R{gpr}", lane) if entry is None else entry.get((gpr, lane))
             if source and variable in builder.fetched:
-                prologue.set(variable, *prologue.emit("input", (), source, 1))
+                prologue.assign(variable, prologue.compute("input", attrs=source))
     prologue.save()
-    return prologue.block
+    return prologue.out
 
 
 def _inferred_interface(code: Code) -> Interface:

@@ -4,9 +4,13 @@ from collections import deque
 from collections.abc import Sequence
 from functools import cache, partial
 
-from ilref.ir.nodes import Access, Input, Modifiers, Operand
-from ilref.isa.conventions import spread, words_in
-from ilref.isa.lift.builder import LOOP_INDEX, TRUE, Builder
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Input, Mark, Modifiers
+from ilref.ir.memory import LDS, SHARED_REGISTERS, Kind, Memory
+from ilref.ir.nodes import Operand
+from ilref.ir.ops import word_types
+from ilref.isa.conventions import spread
+from ilref.isa.lift.registers import LOOP_INDEX, TRUE, Registers
 from ilref.isa.lift.share import share_operation
 from ilref.isa.model import (
     CONSTANT_FILE,
@@ -41,11 +45,11 @@ _FORWARDED = ("PV.x", "PV.y", "PV.z", "PV.w", "PS.x")
 @cache
 def _result_names(op: str) -> tuple[str, ...]:
     """For each word that an opcode gives, the name of the result that it is part of."""
-    return tuple(name for name, kind in records("isa")[op]["results"].items() for _ in range(words_in(kind)))
+    return tuple(name for name, kind in records("isa")[op]["results"].items() for _ in word_types(kind))
 
 
 class AluClause:
-    def __init__(self, builder: Builder, n: int) -> None:
+    def __init__(self, builder: Registers, n: int) -> None:
         self.builder = builder
         self.n = n
         self.family = builder.family
@@ -60,7 +64,7 @@ class AluClause:
         self._literals: tuple[int, ...] = ()
         for k, bundle in enumerate(builder.code.cf[n].bundles):
             builder.line = bundle.ops[0].line
-            builder.mark("step", (n, k))
+            builder.mark(Mark("step", place=(n, k)))
             self._bundle(bundle)
 
     def _bundle(self, bundle: Bundle) -> None:
@@ -85,7 +89,7 @@ class AluClause:
                 self._write(alu, value, condition)
             if condition is not None:
                 produced[unit] = builder.select(condition, value, self._previous.get(unit, 0))
-            builder.mark("write", _FORWARDED[unit], produced[unit])
+            builder.mark(Mark("write", _FORWARDED[unit]), produced[unit])
         if self._pops:
             for queue in filter(None, self._queues):
                 queue.popleft()
@@ -102,7 +106,7 @@ class AluClause:
         if opcodes(self.family)[alu.op].field == "lds":
             self._share(alu)
         elif alu.op == "GROUP_BARRIER":
-            self.builder.emit("barrier")
+            self.builder.emit(ops.BARRIER)
         elif alu.op.startswith("MOVA"):
             self._load_address(alu, unit)
         elif "operation" not in records("isa")[alu.op]:
@@ -127,9 +131,9 @@ class AluClause:
         if first.op == "FLT_TO_INT" and self.family == "evergreen" and unit != T_UNIT:
             args = [builder.compute("RNDNE", *args)]  # Only the t unit truncates.
         names = _result_names(first.op)
-        results = builder.emit(first.op, args, modifiers, len(names))
+        results = builder.emit(ops.operation(first.op), args, modifiers)
         if "kill" in names:
-            builder.emit("discard", (self._where_run(first, results[0], 0),))
+            builder.emit(ops.DISCARD, (self._where_run(first, results[0], 0),))
         elif "predicate" in names:
             outcome = self._where_run(first, results[names.index("predicate")], self.predicate)
             if any(alu.update_pred for alu in slots.values()):
@@ -142,7 +146,7 @@ class AluClause:
         self.builder.line = alu.line
         sources = alu.sources[: opcodes(self.family)[alu.op].source_count]
         args = [*(self._read(alu, source) for source in sources), above]
-        return self.builder.emit(CHAINED[alu.op][0], args, _modifiers(sources, alu.omod, alu.clamp), 1)[0]
+        return self.builder.compute(CHAINED[alu.op][0], *args, attrs=_modifiers(sources, alu.omod, alu.clamp))
 
     def _where_run(self, alu: Alu, value: Operand, otherwise: Operand) -> Operand:
         condition = self._condition(alu)
@@ -150,7 +154,7 @@ class AluClause:
 
     def _share(self, alu: Alu) -> None:
         args = [self._read(alu, source) for source in alu.sources[: opcodes(self.family)[alu.op].source_count]]
-        action = partial(share_operation, self.builder, alu.op, "lds", args, alu.lds_offset)
+        action = partial(share_operation, self.builder, alu.op, LDS, args, alu.lds_offset)
         condition = self._condition(alu)
         for queue, word in enumerate(action() if condition is None else self.builder.only_if(condition, action)):
             self._queues[queue].append(word)
@@ -161,7 +165,7 @@ class AluClause:
             raise builder.unsupported("MOVA_INT into a control-flow index register")
         value = self._read(alu, source)
         if modifiers := _modifiers([source]):
-            (value,) = builder.emit("MOV", (value,), modifiers, 1)
+            value = builder.compute("MOV", value, attrs=modifiers)
         if not alu.op.endswith("_INT"):
             value = builder.compute("ADD", value, _HALF) if alu.op == "MOVA" else value
             value = builder.compute("FLT_TO_INT", builder.compute("FLOOR", value))
@@ -178,7 +182,7 @@ class AluClause:
         if condition is not None:
             value = builder.select(condition, value, self._read(alu, Source(alu.gpr, alu.chan, rel=alu.rel)))
         if alu.rel and alu.index_mode == INDEX_SHARED:
-            builder.emit("store", (0, value), _shared_register(alu.gpr, alu.chan))
+            builder.emit(ops.STORE, (0, value), _shared_register(alu.gpr, alu.chan))
         else:
             builder.write(alu.gpr, alu.chan, value, self._index(alu) if alu.rel else None)
 
@@ -198,7 +202,7 @@ class AluClause:
             self._pops |= sel in (QUEUE_A_POP, QUEUE_B_POP)
             return self._queues[sel in (QUEUE_B, QUEUE_B_POP)][0]
         if sel in (TIME_LO, TIME_HI):
-            return builder.emit("input", (), Input("timer", int(sel == TIME_HI)), 1)[0]
+            return builder.compute("input", attrs=Input("timer", int(sel == TIME_HI)))
         return builder.get(LOOP_INDEX) if sel == _LOOP_INDEX_SELECTOR else self._constant(alu, source)
 
     def _constant(self, alu: Alu, source: Source) -> Operand:
@@ -216,15 +220,15 @@ class AluClause:
             bank, row = 0, source.sel - CONSTANT_FILE
         else:
             raise builder.unsupported(f"an operation that reads source selector {source.sel}")
-        access = Access(builder.memory(f"cb{bank}"), 16, 0, (source.chan,))
-        return builder.load(row if index is None else builder.add(index, row), access)[0]
+        access = Access(builder.memory(Memory(Kind.CONSTANTS, bank)), 16, 0, (source.chan,))
+        return builder.load(row if index is None else builder.plus(index, row), access)[0]
 
 
 def _modifiers(sources: Sequence[Source], omod: int = 0, clamp: bool = False) -> Modifiers | None:
     negate = sum(source.neg << k for k, source in enumerate(sources))
     absolute = sum(source.abs << k for k, source in enumerate(sources))
-    return Modifiers(negate, absolute, OMOD_SCALES[omod], clamp) if negate or absolute or omod or clamp else None
+    return Modifiers(negate, absolute, OMOD_SCALES[omod], clamp).if_any()
 
 
 def _shared_register(number: int, chan: int) -> Access:
-    return Access("sr", 16, 16 * number, (chan,))
+    return Access(SHARED_REGISTERS, 16, 16 * number, (chan,))

@@ -3,18 +3,20 @@
 from dataclasses import dataclass, field
 
 from ilref.errors import error
-from ilref.ir.nodes import Access, If, Loop, Node, Operand, Variable
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Callee, Mark, Variable
+from ilref.ir.memory import Kind, Memory
+from ilref.ir.nodes import If, Node, Operand
 from ilref.isa import flow
 from ilref.isa.lift.alu import AluClause
-from ilref.isa.lift.builder import LOOP_INDEX, TRUE, Builder
 from ilref.isa.lift.fetch import Fetches
+from ilref.isa.lift.registers import LOOP_INDEX, TRUE, Registers
 from ilref.isa.lift.transfer import transfer
 from ilref.isa.model import Cf
 from ilref.isa.opcodes import EARLY_FAMILIES, FETCH_CLAUSES, opcodes
 from ilref.isa.usage import stage_of
 
 MAX_DEPTH = 256
-LOOP_CONSTANTS = "loop"  # A binding with a row for each of i0, i1, ...: the count, the first aL, and its step.
 # Attributes are in their registers from the start, and the rest matter only to the timing.
 _IDLE = frozenset({"CALL_FS", "CF_NOP", "ALU_EXTENDED", "SET_PRIORITY", "LDS_DEALLOC"})
 _MASK_EXITS = {1: "break", 2: "continue"}
@@ -33,7 +35,7 @@ class _Frame:
 
 
 class Control:
-    def __init__(self, builder: Builder) -> None:
+    def __init__(self, builder: Registers) -> None:
         self.builder = builder
         self.fetches = Fetches(builder)
         self.frames: list[_Frame] = []
@@ -59,17 +61,17 @@ class Control:
         # An instruction that only wakes work-items is shown with the mask that it leaves.
         wakes = next(flow.steps(cf), "") in ("pop", "else", "endloop")
         if not wakes:
-            builder.mark("step", (n,))
+            builder.mark(Mark("step", place=(n,)))
         for step in flow.steps(cf):
             builder.line = cf.line
             if step == "run":
                 staying = self._run(n, cf)
             elif step == "push":
-                builder.mark("push", ("push", (n,)))
-                self.frames.append(_Frame(builder.block))
+                builder.mark(Mark("push", "push", (n,)))
+                self.frames.append(_Frame(builder.out))
             elif step in ("pop", "endloop"):
                 self._pop()
-                builder.mark("pop")
+                builder.mark(Mark("pop"))
             elif step == "else":
                 self._swap(n)
             elif step == "loop":
@@ -77,23 +79,23 @@ class Control:
             elif step in ("break", "continue"):
                 self._leave(step, staying)
             elif step == "call":
-                builder.go_to(builder.block)
-                builder.mark("push", ("call", (n,)))
-                builder.emit("call", (), cf["addr"])
-                builder.mark("pop")
+                builder.go_to(builder.out)
+                builder.mark(Mark("push", "call", (n,)))
+                builder.emit(ops.CALL, (), Callee(cf["addr"]))
+                builder.mark(Mark("pop"))
         if wakes:
-            builder.mark("step", (n,))
+            builder.mark(Mark("step", place=(n,)))
 
     def _run(self, n: int, cf: Cf) -> Operand | None:
         """Does the instruction's own work. For ALU_BREAK and ALU_CONTINUE it returns who stays."""
         builder = self.builder
         kind = opcodes(builder.family)[cf.op].field
         if cf.op == "CF_NOP" and self.nop_is_barrier and not cf["end_of_program"]:
-            builder.emit("barrier")
+            builder.emit(ops.BARRIER)
         elif cf.op in FETCH_CLAUSES:
             for k, fetch in enumerate(cf.fetches):
                 builder.line = fetch.line
-                builder.mark("step", (n, k))
+                builder.mark(Mark("step", place=(n, k)))
                 self.fetches.lift(fetch)
         elif kind == "cf_export":
             transfer(builder, cf)
@@ -104,9 +106,9 @@ class Control:
             if clause.staying is not None:
                 self._update_mask(clause.staying, clause.mask_operation)
         elif cf.op == "WAIT_ACK":
-            builder.emit("fence")
+            builder.emit(ops.FENCE)
         elif cf.op == "KILL":
-            builder.emit("discard", (TRUE,))
+            builder.emit(ops.DISCARD, (TRUE,))
         elif cf.op not in _IDLE:
             raise builder.unsupported(cf.op)
         return None
@@ -114,7 +116,7 @@ class Control:
     def _update_mask(self, staying: Operand, operation: int) -> None:
         builder = self.builder
         if operation == _MASK_KILL:
-            builder.emit("discard", (builder.compute("SETE_INT", staying, 0),))
+            builder.emit(ops.DISCARD, (builder.compute("SETE_INT", staying, 0),))
         if operation in _MASK_EXITS:
             if not any(frame.is_loop for frame in self.frames):
                 raise error(
@@ -135,9 +137,8 @@ class Control:
     def _open_test(self, condition: Operand) -> None:
         builder = self.builder
         self._deepen()
-        test = If(condition, [], [], builder.line)
-        builder.block.append(test)
-        builder.block = test.then
+        test = builder.branch(condition)
+        builder.out = test.then
         self.frames[-1].tests.append(test)
 
     def _swap(self, n: int) -> None:
@@ -148,10 +149,10 @@ class Control:
             return
         # The active work-items are not one arm of one test, so they leave a mark and the others carry on.
         active = Variable(f"active{n}")
-        builder.set(active, TRUE)
+        builder.assign(active, TRUE)
         builder.go_to(frame.outside)
         idle = builder.compute("SETE_INT", builder.get(active), 0)
-        builder.set(active, 0)
+        builder.assign(active, 0)
         self.depth -= len(frame.tests)
         frame.tests, frame.swapped = [], False
         self._open_test(idle)
@@ -159,41 +160,39 @@ class Control:
     def _pop(self) -> None:
         builder, frame = self.builder, self.frames.pop()
         self.depth -= len(frame.tests) + frame.is_loop
-        if builder.block is not frame.outside:
+        if builder.out is not frame.outside:
             builder.go_to(frame.outside)
         if frame.outer_loop_index is not None:
-            builder.set(LOOP_INDEX, frame.outer_loop_index)
+            builder.assign(LOOP_INDEX, frame.outer_loop_index)
 
     def _open_loop(self, n: int, cf: Cf) -> None:
         builder = self.builder
-        frame = _Frame(builder.block, is_loop=True)
+        frame = _Frame(builder.out, is_loop=True)
         left, upcoming = Variable(f"trips{n}"), Variable(f"aL{n}")
         counted = cf.op != "LOOP_START_DX10"
         if counted:
-            count, first, stride = builder.load(cf["cf_const"], Access(LOOP_CONSTANTS, 16, 0, (0, 1, 2)))
-            builder.set(left, count)
+            count, first, stride = builder.load(cf["cf_const"], Access(Memory(Kind.LOOP_CONSTANTS), 16, 0, (0, 1, 2)))
+            builder.assign(left, count)
             if cf.op == "LOOP_START":
-                builder.set(upcoming, first)
+                builder.assign(upcoming, first)
                 frame.outer_loop_index = builder.get(LOOP_INDEX)
         self._deepen()
-        builder.mark("push", ("loop", (n,)))
-        loop = Loop([], cf.line)
-        builder.block.append(loop)
-        builder.go_to(loop.body)
-        builder.mark("repeat", (cf["addr"] - 1,))
+        builder.mark(Mark("push", "loop", (n,)))
+        builder.go_to(builder.loop().body)
+        builder.mark(Mark("repeat", place=(cf["addr"] - 1,)))
         self.frames.append(frame)
         if counted:
             self._leave("break", builder.get(left))
-            builder.set(left, builder.add(builder.get(left), TRUE))
+            builder.assign(left, builder.plus(builder.get(left), TRUE))
             if cf.op == "LOOP_START":
-                builder.set(LOOP_INDEX, builder.get(upcoming))
-                builder.set(upcoming, builder.compute("ADD_INT", builder.get(upcoming), stride))
+                builder.assign(LOOP_INDEX, builder.get(upcoming))
+                builder.assign(upcoming, builder.compute("ADD_INT", builder.get(upcoming), stride))
 
     def _leave(self, how: str, staying: Operand | None) -> None:
         """A break or continue, for every active work-item or for those that are not `staying`."""
         builder = self.builder
         builder.save()
         if staying is None:
-            builder.emit(how)
+            builder.emit(ops.operation(how))
         else:
-            builder.only_if(builder.compute("SETE_INT", staying, 0), lambda: builder.emit(how))
+            builder.only_if(builder.compute("SETE_INT", staying, 0), lambda: builder.emit(ops.operation(how)))

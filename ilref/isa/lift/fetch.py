@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from ilref.ir.interface import GROUP_SIZE_ROW, LAUNCH_CONSTANTS
-from ilref.ir.nodes import Access, Fetch, Input, Operand, Variable
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Fetch, Input, Variable
+from ilref.ir.memory import GDS, GROUP_SIZE_ROW, LAUNCH_CONSTANTS, LDS, Kind, Memory
+from ilref.ir.nodes import Operand
+from ilref.ir.ops import word_types
 from ilref.isa.attributes import DATA_FORMATS
-from ilref.isa.conventions import ATOMIC_RETURNS, buffer_memory, buffer_stride, words_in
-from ilref.isa.lift.builder import FLOAT_ONE, TRUE, Builder
+from ilref.isa.conventions import ATOMIC_RETURNS, buffer_memory, buffer_stride
+from ilref.isa.lift.registers import FLOAT_ONE, TRUE, Registers
 from ilref.isa.lift.share import share_operation
 from ilref.isa.lift.transfer import RETURNED, Place, memory_place
 from ilref.isa.model import LANES, SEL_0, SEL_1, FetchOp
@@ -18,11 +21,12 @@ _SET_STATE = {"SET_GRADIENTS_H": "horizontal", "SET_GRADIENTS_V": "vertical", "S
 _INDEX_MODES = ("resource_index_mode", "sampler_index_mode", "buffer_index_mode", "uav_index_mode")
 _NORM, _INT = 0, 1
 _FFT_PERMUTE = 1
+_IMAGES = (Kind.RESOURCE, Kind.UAV)
 _EIGHTH = 0x3E000000
 
 
 class Fetches:
-    def __init__(self, builder: Builder) -> None:
+    def __init__(self, builder: Registers) -> None:
         self.builder = builder
         # An LDS read does not say how the LDS is divided; the writes do.
         writes = [fetch for fetch in builder.code.fetches() if fetch.op == "LOCAL_DS_WRITE"]
@@ -65,21 +69,21 @@ class Fetches:
         args = self._sources(fetch, 4)
         if fetch.op in _SET_STATE:
             for lane, value in zip(LANES, args, strict=True):
-                builder.set(Variable(f"{_SET_STATE[fetch.op]}.{lane}"), value)
+                builder.assign(Variable(f"{_SET_STATE[fetch.op]}.{lane}"), value)
             return
         if "operation" not in record:
             raise builder.unsupported(fetch.op)
         for name, kind in list(record["sources"].items())[1:]:
-            args += [builder.get(Variable(f"{name}.{lane}")) for lane in LANES[: words_in(kind)]]
+            args += [builder.get(Variable(f"{name}.{lane}")) for lane in LANES[: len(word_types(kind))]]
         fixed = Fetch(
-            "" if fetch.op.startswith("GET_GRADIENTS") else self._memory_of(fetch["resource_id"], ("i", "uav")),
+            None if fetch.op.startswith("GET_GRADIENTS") else self._memory_of(fetch["resource_id"], _IMAGES),
             fetch["sampler_id"],
             tuple(map(bool, fetch.swizzle("coord_type"))),
             tuple((fetch[f"offset_{lane}"] ^ 16) - 16 for lane in "xyz"),
             fetch["inst_mod"],
         )
         op = self._biased(fetch, args)
-        self._deliver(fetch, dict(enumerate(builder.emit(op, args, fixed, 4))))
+        self._deliver(fetch, dict(enumerate(builder.emit(ops.operation(op), args, fixed))))
 
     def _biased(self, fetch: FetchOp, args: list[Operand]) -> str:
         """Moves LOD_BIAS into the w coordinate, and gives the opcode that reads it there."""
@@ -92,11 +96,11 @@ class Fetches:
         args[3] = builder.compute("MULADD", eighths, _EIGHTH, 0 if fetch.op == "SAMPLE" else args[3])
         return "SAMPLE_LB" if fetch.op == "SAMPLE" else fetch.op
 
-    def _memory_of(self, number: int, kinds: tuple[str, ...] = ("",)) -> str:
-        name = buffer_memory(number)
-        if name is None or not name.startswith(kinds) or (name == "icb" and "" not in kinds):
+    def _memory_of(self, number: int, kinds: Sequence[Kind] = tuple(Kind)) -> Memory:
+        memory = buffer_memory(number)
+        if memory is None or memory.kind not in kinds:
             raise self.builder.unsupported(f"a fetch from resource {number}, which stands for no binding")
-        return self.builder.memory(name)
+        return self.builder.memory(memory)
 
     def _buffer(self, fetch: FetchOp) -> None:
         builder = self.builder
@@ -142,7 +146,7 @@ class Fetches:
         return value
 
     def _global_share(self, fetch: FetchOp) -> None:
-        memory = self.builder.memory(f"counter{fetch['uav_id']}" if fetch["alloc_consume"] else "gds")
+        memory = self.builder.memory(Memory(Kind.COUNTER, fetch["uav_id"]) if fetch["alloc_consume"] else GDS)
         self._deliver(fetch, dict(enumerate(share_operation(self.builder, fetch.op, memory, self._sources(fetch, 3)))))
 
     def _own_number(self) -> Operand:
@@ -150,7 +154,7 @@ class Fetches:
         builder, interface = self.builder, self.builder.code.interface
         size = interface and interface.group_size
         width, height = size[:2] if size else builder.load(GROUP_SIZE_ROW, Access(LAUNCH_CONSTANTS, 16, 0, (0, 1)))
-        x, y, z = (builder.emit("input", (), Input("local_id", lane), 1)[0] for lane in range(3))
+        x, y, z = (builder.compute("input", attrs=Input("local_id", lane)) for lane in range(3))
         row = builder.compute("ADD_INT", builder.compute("MULLO_INT", z, height), y)
         return builder.compute("ADD_INT", builder.compute("MULLO_INT", row, width), x)
 
@@ -161,8 +165,8 @@ class Fetches:
         written = {lane: selector for lane, selector in enumerate(fetch.swizzle("src_sel")) if selector <= SEL_1}
         for step in range(fetch["burst_count"] + 1) if written else ():
             values = [builder.selected(fetch["src_gpr"] + step, sel, fetch["src_rel"]) for sel in written.values()]
-            access = Access("lds", 4 * fetch["dst_stride"], 4 * fetch["dst_index"] + 16 * step, tuple(written))
-            builder.emit("store", (owner, *values), access)
+            access = Access(LDS, 4 * fetch["dst_stride"], 4 * fetch["dst_index"] + 16 * step, tuple(written))
+            builder.emit(ops.STORE, (owner, *values), access)
 
     def _share_read(self, fetch: FetchOp) -> None:
         builder = self.builder
@@ -174,6 +178,6 @@ class Fetches:
         index = builder.relative_index(fetch["dst_rel"])
         for step in range(fetch["burst_count"] + 1) if lanes else ():
             update = "transpose" if fetch["mux_cntl"] else ""
-            access = Access("lds", self.owner_stride, 4 * fetch["rd_offset"] + 16 * step, lanes, update=update)
+            access = Access(LDS, self.owner_stride, 4 * fetch["rd_offset"] + 16 * step, lanes, update=update)
             for lane, value in zip(lanes, builder.load(owner, access, *more), strict=True):
                 builder.write(fetch["dst_gpr"] + step, lane, value, index)

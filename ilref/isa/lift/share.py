@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
-from ilref.ir.nodes import Access, Operand
+from ilref.ir import ops
+from ilref.ir.attributes import Access
+from ilref.ir.memory import LDS, Memory
+from ilref.ir.nodes import Operand
 from ilref.isa.conventions import SHARE_UPDATES
-from ilref.isa.lift.builder import Builder
+from ilref.isa.lift.registers import Registers
 
 _UPDATES = {name: update for update, name in SHARE_UPDATES.items()} | {"CMP_STORE": "cmpxchg"}
 _SIZES = {"BYTE": 1, "UBYTE": 1, "SHORT": 2, "USHORT": 2}
@@ -12,14 +15,16 @@ _SIZES = {"BYTE": 1, "UBYTE": 1, "SHORT": 2, "USHORT": 2}
 _TWICE = {"WRITE_REL": 4, "WRITE2": 256, "XCHG_REL": 4, "XCHG2": 256, "READ_REL": 4}
 
 
-def share_operation(builder: Builder, op: str, memory: str, args: Sequence[Operand], offset: int = 0) -> list[Operand]:
+def share_operation(
+    builder: Registers, op: str, memory: Memory, args: Sequence[Operand], offset: int = 0
+) -> list[Operand]:
     """Takes a byte address and the operands, and gives the words returned."""
     name = op.split("_", 1)[1].removesuffix("_RET")
     address, a, b = (*args, 0, 0)[:3]
     word = Access(memory, 1)
     accesses: list[tuple[str, Access, Operand, Operand, Operand]]
     if name in _TWICE:
-        if memory != "lds":
+        if memory != LDS:
             raise builder.unsupported(op)  # A GDS instruction has no offset for its second address.
         single = name.removesuffix("_REL").removesuffix("2")
         accesses = [(single, word, address, a, 0), (single, word._replace(offset=offset * _TWICE[name]), address, b, 0)]
@@ -35,12 +40,14 @@ def share_operation(builder: Builder, op: str, memory: str, args: Sequence[Opera
     return returned if op.endswith("_RET") else []
 
 
-def _access(builder: Builder, name: str, access: Access, address: Operand, a: Operand, b: Operand) -> Sequence[Operand]:
+def _access(
+    builder: Registers, name: str, access: Access, address: Operand, a: Operand, b: Operand
+) -> Sequence[Operand]:
     if name in _UPDATES:
-        return builder.emit("atomic", (address, a, b), access._replace(update=_UPDATES[name]), 1)
+        return builder.emit(ops.ATOMIC, (address, a, b), access._replace(update=_UPDATES[name]))
     width, _, action = name.rpartition("_")
     access = access._replace(size=_SIZES.get(width, 4))
     if action == "WRITE":
-        return builder.emit("store", (address, a), access)
+        return builder.emit(ops.STORE, (address, a), access)
     (value,) = builder.load(address, access)
     return [builder.compute("BFE_INT", value, 0, 8 * access.size) if width in ("BYTE", "SHORT") else value]

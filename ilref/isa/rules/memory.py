@@ -82,8 +82,8 @@ class MemoryRules:
             yield Fault("memory-rule", f"there are {SAMPLERS} samplers", f"use s0 to s{SAMPLERS - 1}")
         if fetch.op == "VFETCH" and number in ATOMIC_RETURNS and self.family not in EARLY_FAMILIES:
             yield from self._return_faults()
-        name = buffer_memory(number) or ""
-        image = self.code.interface and self.code.interface.images.get(self.code.memories.get(name, name))
+        memory, interface = buffer_memory(number), self.code.interface
+        image = memory and interface and interface.images.get(self.code.memories.get(memory, memory).name)
         if not image or not image.type or "GRADIENTS" in fetch.op or fetch.op.startswith("SET_"):
             return
         if is_texture and image.type == "buffer":

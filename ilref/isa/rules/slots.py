@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import cache
 
+from ilref.ir.ops import word_types
 from ilref.isa import ports
-from ilref.isa.conventions import spread, words_in
+from ilref.isa.conventions import spread
 from ilref.isa.model import LANES, PARAMETERS, T_UNIT, UNITS, Alu, Bundle
 from ilref.isa.opcodes import CHAINED, EARLY_FAMILIES, literal_slots, opcodes, operations
 from ilref.isa.rules.fault import Fault
@@ -136,7 +137,7 @@ def _types(op: str, part: int, family: str) -> tuple[tuple[int, ...], bool, bool
     results = dict(record.get("results", {}))
     gives_predicate = results.pop("predicate", None) is not None
     read, given = (
-        [kind for kind in operands.values() for _ in range(words_in(kind))]
+        [kind for kind in operands.values() for _ in range(len(word_types(kind)))]
         for operands in (record.get("sources", {}), results)
     )
     integers = tuple(position for position, word in enumerate(slot.sources) if read[word][0] != "f")

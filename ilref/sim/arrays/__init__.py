@@ -1,4 +1,4 @@
-"""The NumPy engine: a piece of the launch at a time, all its work-items as arrays under an execution mask.
+"""The NumPy engine: a batch of the launch at a time, all its work-items as arrays under an execution mask.
 
 A value has the shape (rows, columns), with 1 or nothing for an axis along which it is the same.
 """
@@ -12,28 +12,29 @@ from functools import cached_property
 import numpy as np
 
 from ilref.ir.nodes import Program
-from ilref.sim.arrays.piece import Piece
+from ilref.sim.arrays.batch import Batch
 from ilref.sim.arrays.skeleton import skeleton
 from ilref.sim.arrays.steps import Steps
 from ilref.sim.job import Job, Stray
 
 _WORK_ITEMS = 1 << 14  # Enough to hide the cost of a call, and few enough to stay in the cache.
-_BYTES = 1 << 27  # For the registers and the private and group memory of one piece.
+_BYTES = 1 << 27  # For the registers and the private and group memory of one batch.
 _SUSPICIOUS_TRIPS = 1 << 12
 
 
-class Engine:
+class ArrayEngine:
     def __init__(self, program: Program) -> None:
         self._program = program
         with np.errstate(all="ignore"):
             self._steps = Steps(program)
 
-    def run_piece(self, piece: Piece) -> None:
+    def run_batch(self, batch: Batch) -> None:
         with np.errstate(all="ignore"):
-            self._steps.run(piece)
+            self._steps.run(batch)
 
-    def run(self, job: Job, make_piece: Callable[[Job, range, range, dict[int, Stray]], Piece] = Piece) -> list[Stray]:
-        each = 4 * self._steps.cells + sum(size // (job.columns if n == "lds" else 1) for n, size in job.sizes.items())
+    def run(self, job: Job, make_batch: Callable[[Job, range, range, dict[int, Stray]], Batch] = Batch) -> list[Stray]:
+        shares = (size // job.columns if memory.scope == "group" else size for memory, size in job.sizes.items())
+        each = 4 * self._steps.cells + sum(shares)
         items = max(64, min(_WORK_ITEMS, _BYTES // (each + 1)))
         columns = job.columns if job.grouped else min(job.columns, items & ~3)
         rows = 1 if job.serial else max(1, items // columns)
@@ -43,21 +44,21 @@ class Engine:
         def while_looping(fraction: float) -> None:
             nonlocal looked_ahead
             job.progress(fraction)
-            if piece.trips >= _SUSPICIOUS_TRIPS and not looked_ahead:
+            if batch.trips >= _SUSPICIOUS_TRIPS and not looked_ahead:
                 looked_ahead = True
                 if self._skeleton:
-                    self._skeleton.run(Piece(job, *spans, {}))
+                    self._skeleton.run(Batch(job, *spans, {}))
 
         watched = replace(job, progress=while_looping)
         try:
             for row in range(0, job.rows, rows):
                 for column in range(0, job.columns, columns):
                     spans = range(row, min(row + rows, job.rows)), range(column, min(column + columns, job.columns))
-                    piece = make_piece(watched, *spans, strays)
-                    self.run_piece(piece)
+                    batch = make_batch(watched, *spans, strays)
+                    self.run_batch(batch)
                     job.progress((row + len(spans[0]) * spans[1].stop / job.columns) / job.rows)
         finally:
-            watched.progress = job.progress  # Or a cycle through the last piece would keep the buffers alive.
+            watched.progress = job.progress  # Or a cycle through the last batch would keep the buffers alive.
         return list(strays.values())
 
     @cached_property

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
 
 from numpy import count_nonzero  # On a short array it is four times as fast as `any`.
 
+from ilref.ir import ops
+from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.evaluate import DTYPES, FUNCTIONS, Array, constant, flush, select, u32
 from ilref.ir.flushed import flushed_values
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Variable, walk
-from ilref.ir.primitives import PRIMITIVES
-from ilref.sim.arrays.piece import ALL, NONE, Piece
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, last_uses
+from ilref.sim.arrays.batch import ALL, NONE, Batch
 
-Cells = list[Any]  # Cell 0 is the piece.
+Cells = list[Array]  # Cell 0 is the batch.
 Step = Callable[[Cells], None]
 Flow = Callable[[Cells, Array], Array]  # From the mask before to the mask after.
 _WATCH_EVERY = 1024
@@ -49,7 +49,9 @@ def _assign(variable: int, value: int) -> Step:
 
 def _access(node: Instruction, args: list[int], results: list[int]) -> Step:
     def step(cells: Cells) -> None:
-        for cell, value in zip(results, getattr(cells[0], node.op)(node, *[cells[k] for k in args]) or (), strict=True):
+        for cell, value in zip(
+            results, getattr(cells[0], node.op.name)(node, *[cells[k] for k in args]) or (), strict=True
+        ):
             cells[cell] = value
 
     return step
@@ -59,11 +61,11 @@ def _write(node: Instruction, args: list[int], results: list[int]) -> Step:
     access = _access(node, args, results)
 
     def step(cells: Cells) -> None:
-        piece, index = cells[0], cells[args[0]]
-        before = None if piece.unwritten_since is None else piece.peek(node, index)
+        batch, index = cells[0], cells[args[0]]
+        before = None if batch.unwritten_since is None else batch.peek(node, index)
         access(cells)
-        if before is not None and (before != piece.peek(node, index)).any():
-            piece.unwritten_since = None
+        if before is not None and (before != batch.peek(node, index)).any():
+            batch.unwritten_since = None
 
     return step
 
@@ -105,25 +107,25 @@ def _branch(condition: int, then: Flow, otherwise: Flow) -> Flow:
 def _loop(body: Flow, line: int, variables: list[int]) -> Flow:
     def watched(cells: Cells, mask: Array) -> Array:
         """An iteration that changes nothing, as in a wait for a lock, will be followed by more of the same."""
-        piece, before = cells[0], [mask, *(cells[k] for k in variables)]
-        piece.unwritten_since = body
-        after = [active := _union(body(cells, mask), piece.continued), *(cells[k] for k in variables)]
-        if piece.unwritten_since is body and all((old == new).all() for old, new in zip(before, after, strict=True)):
-            piece.skip_iterations(active)
-        piece.unwritten_since = None
+        batch, before = cells[0], [mask, *(cells[k] for k in variables)]
+        batch.unwritten_since = body
+        after = [active := _union(body(cells, mask), batch.continued), *(cells[k] for k in variables)]
+        if batch.unwritten_since is body and all((old == new).all() for old, new in zip(before, after, strict=True)):
+            batch.skip_iterations(active)
+        batch.unwritten_since = None
         return active
 
     def run(cells: Cells, mask: Array) -> Array:
-        piece, active, turn = cells[0], mask, 0
-        outer = piece.continued
-        piece.loops.append((line, piece.trips))
+        batch, active, turn = cells[0], mask, 0
+        outer = batch.continued
+        batch.loops.append((line, batch.trips))
         while active is not NONE:
-            piece.count_iteration(active)
-            piece.continued = NONE
+            batch.count_iteration(active)
+            batch.continued = NONE
             turn += 1
-            active = _union(body(cells, active), piece.continued) if turn % _WATCH_EVERY else watched(cells, active)
-        piece.continued = outer
-        piece.loops.pop()
+            active = _union(body(cells, active), batch.continued) if turn % _WATCH_EVERY else watched(cells, active)
+        batch.continued = outer
+        batch.loops.pop()
         return mask
 
     return run
@@ -137,7 +139,7 @@ def _continue(cells: Cells, mask: Array) -> Array:
 class Steps:
     def __init__(self, program: Program) -> None:
         self._initial: Cells = [None]
-        self._fixed: dict[Any, int] = {}  # The cells of constants and variables.
+        self._fixed: dict[Hashable, int] = {}  # The cells of constants and variables.
         self._held: dict[Operand, dict[str, int]] = {}  # For each value, its cell as each type; the first is its own.
         self._free: list[int] = []
         self._flushed = flushed_values(program)
@@ -146,10 +148,10 @@ class Steps:
         self._variables += [cell for key, cell in self._fixed.items() if isinstance(key, Variable)]
         self.cells = len(self._initial) - len(self._fixed) + len(self._variables)
 
-    def run(self, piece: Piece) -> None:
-        self._body([piece, *self._initial[1:]], ALL)
+    def run(self, batch: Batch) -> None:
+        self._body([batch, *self._initial[1:]], ALL)
 
-    def _fixed_cell(self, key: Any, value: Array) -> int:
+    def _fixed_cell(self, key: Hashable, value: Array) -> int:
         if key not in self._fixed:
             self._fixed[key] = len(self._initial)
             self._initial.append(value)
@@ -163,12 +165,7 @@ class Steps:
 
     def _block(self, block: list[Node]) -> Flow:
         # A cell is used again as soon as its value is dead, which keeps few arrays alive and the cache warm.
-        last_use: dict[Operand, int] = {}
-        for position, node in enumerate(block):
-            for inner in walk([node]):
-                if not isinstance(inner, Loop):
-                    used = (inner.condition,) if isinstance(inner, If) else (*inner.args, *inner.results)
-                    last_use.update(dict.fromkeys(used, position))
+        last_use = last_uses(block)
         dying: dict[int, list[Operand]] = {}
         for made in (result for node in block if isinstance(node, Instruction) for result in node.results):
             dying.setdefault(last_use[made], []).append(made)
@@ -203,23 +200,24 @@ class Steps:
             return _branch(condition, self._block(node.then), self._block(node.otherwise))
         if isinstance(node, Loop):
             return _loop(self._block(node.body), node.line, self._variables)
+        assert isinstance(node, Instruction)
         op, attrs = node.op, node.attrs
-        if op in ("break", "continue"):
-            return _continue if op == "continue" else lambda cells, mask: NONE
-        kinds, result_kind = PRIMITIVES.get(op, (("u32",) * len(node.args), "u32"))
+        if op in ops.JUMPS:
+            return _continue if op is ops.CONTINUE else lambda cells, mask: NONE
+        kinds = op.args or ("u32",) * len(node.args)
         args = [self._argument(arg, kind, steps, borrowed) for arg, kind in zip(node.args, kinds, strict=True)]
         results = [self._new_cell() for _ in node.results]
-        self._held.update((value, {result_kind: cell}) for value, cell in zip(node.results, results, strict=True))
-        if op in PRIMITIVES:
-            steps.append(_call(FUNCTIONS[op], results[0], *args))
-        elif op == "get":
+        self._held.update((value, {op.result_type: cell}) for value, cell in zip(node.results, results, strict=True))
+        if op.is_arithmetic:
+            steps.append(_call(FUNCTIONS[op.name], results[0], *args))
+        elif op is ops.GET:
             steps.append(_copy(results[0], self._fixed_cell(attrs, u32(0))))
-        elif op == "set":
+        elif op is ops.SET:
             steps.append(_assign(self._fixed_cell(attrs, u32(0)), args[0]))
-        elif op in ("row", "column"):
-            steps.append(_call(lambda piece: getattr(piece, op), results[0], 0))
-        elif op == "shuffle":
-            steps.append(_call(lambda piece, x: piece.shuffle(x, attrs), results[0], 0, args[0]))
+        elif op in (ops.ROW, ops.COLUMN):
+            steps.append(_call(lambda batch: getattr(batch, op.name), results[0], 0))
+        elif isinstance(attrs, Neighbour):
+            steps.append(_call(lambda batch, x: batch.shuffle(x, attrs.flip), results[0], 0, args[0]))
         else:
-            steps.append((_write if op in ("store", "atomic") else _access)(node, args, results))
+            steps.append((_write if op in ops.WRITES else _access)(node, args, results))
         return None

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ilref.errors import error
-from ilref.sim.arrays import Engine
+from ilref.ir import ops
+from ilref.ir.memory import LDS, SHARED_REGISTERS
+from ilref.sim.arrays import ArrayEngine
 from ilref.sim.debug import showing
-from ilref.sim.debug.recording import Full, Recording, Step
+from ilref.sim.debug.recording import Full, LaneHistory, Recording, Step
 from ilref.sim.debug.showing import State
 from ilref.sim.debug.wavefronts import Wavefronts, whole_number
 from ilref.sim.job import Stopped, Stray
@@ -30,11 +32,11 @@ class Debugger:
     def __init__(
         self,
         launcher: Launcher,
-        bindings: Mapping[str, Any],
+        bindings: Mapping[str, object],
         options: Options,
         text: Text,
-        wavefront: Any,
-        work_item: Any,
+        wavefront: object,
+        work_item: object,
         max_steps: int,
     ) -> None:
         self.lines, self._spans = text
@@ -46,15 +48,17 @@ class Debugger:
         if wavefront is None:
             wavefront = self._wavefronts.holding(self._wavefronts.number(0 if work_item is None else work_item))
         self.wavefront = whole_number("wavefront", wavefront, self.wavefronts)
-        shares = any(node.op == "barrier" for node in launcher.program.instructions())
-        layout = self._wavefronts.layout(self.wavefront, shares or bool({"lds", "sr"} & launcher.needs.memories.keys()))
+        shares = any(node.op is ops.BARRIER for node in launcher.program.instructions())
+        layout = self._wavefronts.layout(
+            self.wavefront, shares or bool({LDS, SHARED_REGISTERS} & launcher.requirements.memories.keys())
+        )
         self._places, self.work_items = layout.places, list(layout.places)
-        self.work_item: Any = self.work_items[0 if work_item is None else self._position_of(work_item)]
+        self.work_item: object = self.work_items[0 if work_item is None else self._position_of(work_item)]
 
         strays: dict[int, Stray] = {}
         self._recording = Recording(launch.job, layout, strays, count_of("max_steps", max_steps))
         self._record(max_steps)
-        self._steps = self._recording.steps or [Step(0, None, np.ones(len(self.work_items), bool), ())]
+        self._steps = self._recording.steps or [Step(0, (), np.ones(len(self.work_items), bool), ())]
         self.steps = len(self._steps)
         self.warnings = launch.result("numpy", list(strays.values())).warnings
         self._registers = showing.by_register(self._recording.registers)
@@ -62,7 +66,7 @@ class Debugger:
 
     def _record(self, max_steps: int) -> None:
         try:
-            Engine(self._launch.engines.program).run_piece(self._recording)
+            ArrayEngine(self._launch.engines.program).run_batch(self._recording)
         except Full as full:
             self.stopped = f"the trace ends early: {str(full) or f'it has passed max_steps={max_steps:,}'}"
         except Stopped as stop:
@@ -93,21 +97,21 @@ class Debugger:
     def _span(self, line: int, place: Hashable) -> range:
         return self._spans.get(place, range(line, line + 1))
 
-    def _position_of(self, work_item: Any) -> int:
+    def _position_of(self, work_item: object) -> int:
         number = self._wavefronts.number(work_item)
         if number not in self._places:
             message = f"work-item {work_item} is not in wavefront {self.wavefront}, which is the one traced"
             raise error("bad-launch", message, suggestion=f"trace its own with debug(..., work_item={work_item})")
         return self.work_items.index(number)
 
-    def state(self, work_item: Any = None, view: str | None = None) -> State:
+    def state(self, work_item: object = None, view: str | None = None) -> State:
         """The step, the masks, and one work-item's registers and accesses, as plain data."""
         position = self._position_of(self.work_item if work_item is None else work_item)
         state = self._state(self.position, position, view or self.view, self._registers)
         lds = self._recording.lds
         return state | {"lds": lds and showing.lds(lds, self.position)}
 
-    def _state(self, at: int, position: int, view: str, registers: Mapping[str, Any]) -> State:
+    def _state(self, at: int, position: int, view: str, registers: Mapping[str, list[LaneHistory | None]]) -> State:
         step, launch, number = self._steps[at], self._launch, self.work_items[position]
         span = self._span(step.line, step.place)
         shown = (showing.register(name, lanes, at, position, view) for name, lanes in registers.items())
@@ -132,18 +136,18 @@ class Debugger:
         }
 
     def _memory(self, step: Step, position: int, view: str) -> State:
-        images, buffers = dict(self._launch.bound.facts.images), self._launch.job.buffers
+        images, buffers = dict(self._launch.specialisation.images), self._launch.job.buffers
         accesses, texels = [], []
         for touch in step.touches:
             if touch.mask[position]:
-                access, image = showing.access(touch, position, view), images.get(touch.access.memory)
-                if not (touch.op == "load" and isinstance(image, Texture) and image.type != "buffer"):
+                access, image = showing.access(touch, position, view), images.get(touch.access.memory.name)
+                if not (touch.op is ops.LOAD and isinstance(image, Texture) and image.type != "buffer"):
                     accesses.append(access)
                 elif (texel := showing.texel(access, image, buffers[image.shape].tolist())) and texel not in texels:
                     texels.append(texel)
         return {"accesses": accesses, "texels": texels}
 
-    def values(self, lane: str, view: str | None = None) -> list[Any]:
+    def values(self, lane: str, view: str | None = None) -> list[float | str | None]:
         """One lane of a register, such as "r0.x", for each of `work_items`; None where it is unwritten."""
         if lane not in self._recording.registers:
             hint = f"name a register and a lane, as in {next(iter(self._recording.registers), 'r0.x')}"

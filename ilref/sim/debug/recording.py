@@ -5,18 +5,20 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from ilref.ir import ops
+from ilref.ir.attributes import LANES, Access, Mark
 from ilref.ir.evaluate import Array, u32
-from ilref.ir.interface import LAUNCH_CONSTANTS, scope
-from ilref.ir.language import LANES
-from ilref.ir.nodes import Access, Instruction, Program
+from ilref.ir.expand.primitives import Expanded, to_primitives
+from ilref.ir.interface import Specialisation
+from ilref.ir.memory import ENTRY_REGISTERS, EXPORTS, LAUNCH_CONSTANTS, LDS, SHAPES, Memory
+from ilref.ir.nodes import Instruction, Program, rebuilt
 from ilref.ir.passes.inline import inline
-from ilref.sim.arrays.piece import Piece
+from ilref.sim.arrays.batch import Batch
 from ilref.sim.debug.wavefronts import Wavefront
-from ilref.sim.expand import Expanded, Facts, expand, rebuilt
 from ilref.sim.job import Job, Stray
 from ilref.sim.launch import Launcher
 from ilref.spec.chips import Chip
@@ -24,6 +26,7 @@ from ilref.spec.chips import Chip
 MOST_BYTES = 1 << 28
 _ARRAY_BYTES = 400  # What one value of a wavefront costs to keep.
 _PAGE_BYTES = 1024  # Versions of LDS share the pages that they have in common.
+Version = TypeVar("Version")
 
 
 class Full(Exception):
@@ -38,7 +41,7 @@ class StackEntry(NamedTuple):
 
 
 class Touch(NamedTuple):
-    op: str
+    op: ops.Operation
     access: Access
     mask: Array
     at: Array  # The index.
@@ -54,16 +57,16 @@ class Step:
     touches: list[Touch] = field(default_factory=list)
 
 
-class History:
+class History(Generic[Version]):
     """The versions of one thing, by the step that made each."""
 
-    def __init__(self, first: Any) -> None:
+    def __init__(self, first: Version) -> None:
         self.steps, self._versions = [-2], [first]
 
-    def after(self, step: int) -> Any:
+    def after(self, step: int) -> Version:
         return self._versions[bisect_right(self.steps, step) - 1]
 
-    def note(self, step: int, version: Any) -> None:
+    def note(self, step: int, version: Version) -> None:
         if self.steps[-1] == step:
             self._versions[-1] = version
         else:
@@ -71,12 +74,17 @@ class History:
             self._versions.append(version)
 
 
+LaneHistory = History[tuple[Array, Array]]  # The bits in a register's lane, and who has written them.
+
+
 class SteppedLauncher(Launcher):
     def __init__(self, program: Program, chip: Chip) -> None:
         super().__init__(_with_depths(inline(program)), chip)
 
-    def expanded(self, facts: Facts) -> Expanded:
-        return expand(self.program, self.chip, facts, reuse=False)  # A repeated fetch must show its texels again.
+    def expanded(self, bound: Specialisation) -> Expanded:
+        return to_primitives(
+            self.program, self.chip, bound, reuse=False
+        )  # A repeated fetch must show its texels again.
 
 
 def _with_depths(program: Program) -> Program:
@@ -85,16 +93,16 @@ def _with_depths(program: Program) -> Program:
 
     def stamped(node: Instruction) -> list[Instruction]:
         nonlocal depth
-        if node.op != "mark":
+        if node.op is not ops.MARK:
             return [node]
-        before, kind = depth, node.attrs.kind
-        depth += (kind == "push") - (kind == "pop")
-        return [] if kind == "pop" else [replace(node, attrs=(*node.attrs, before))]
+        mark = node.having(Mark)._replace(depth=depth)
+        depth += (mark.kind == "push") - (mark.kind == "pop")
+        return [] if mark.kind == "pop" else [replace(node, attrs=mark)]
 
     return Program(program.interface, rebuilt(program.body, stamped))
 
 
-class Recording(Piece):
+class Recording(Batch):
     """Its arrays have an element for each work-item of the wavefront, or are scalars where all agree."""
 
     def __init__(self, job: Job, wavefront: Wavefront, strays: dict[int, Stray], max_steps: int) -> None:
@@ -109,8 +117,8 @@ class Recording(Piece):
         self._entering = False
         self._steps_left, self._bytes = max_steps, 0
         self.steps: list[Step] = []
-        self.registers: dict[str, History] = {}  # Of (bits, who has written them), for each lane of each register.
-        self.lds = History(self._lds_pages()) if "lds" in job.sizes else None
+        self.registers: dict[str, LaneHistory] = {}
+        self.lds = History(self._lds_pages()) if LDS in job.sizes else None
 
     def _own(self, value: Array) -> Array:
         return value.take(self._picks[value.shape]) if value.ndim else value
@@ -123,14 +131,13 @@ class Recording(Piece):
         return self._active
 
     def mark(self, node: Instruction, *values: Array) -> None:
-        kind, detail, depth = node.attrs
+        kind, name, place, depth = node.having(Mark)
         active = self._own_mask()
         if kind == "write":
             if active is not None:
-                self._write(detail, self._own(values[0]), active)
+                self._write(name, self._own(values[0]), active)
             return
         if kind == "push":
-            name, place = detail
             self._stack = (*self._stack[:depth], StackEntry(name, node.line, place, active))
         elif kind == "step" or not self._entering:
             if not self._steps_left or self._bytes > MOST_BYTES:
@@ -138,7 +145,7 @@ class Recording(Piece):
             self._steps_left -= 1
             self._bytes += _ARRAY_BYTES
             if active is not None:
-                self.steps.append(Step(node.line, detail, active, self._stack[:depth]))
+                self.steps.append(Step(node.line, place, active, self._stack[:depth]))
         self._entering = kind == "push"
 
     def _write(self, name: str, value: Array, active: Array) -> None:
@@ -165,14 +172,14 @@ class Recording(Piece):
         return old
 
     def _touched(self, node: Instruction, index: Array, values: list[Array]) -> None:
-        memory, active = node.attrs.memory, self._own_mask()
-        if self.lds and memory == "lds" and node.op != "load":
+        memory, active = node.access.memory, self._own_mask()
+        if self.lds and memory == LDS and node.op is not ops.LOAD:
             self._note_lds(self.lds)
         if active is not None and self.steps and not _is_plumbing(memory):
-            touch = Touch(node.op, node.attrs, active, self._own(index), [self._own(value) for value in values])
+            touch = Touch(node.op, node.access, active, self._own(index), [self._own(value) for value in values])
             self.steps[-1].touches.append(touch)
             self._bytes += _ARRAY_BYTES * (1 + len(values))
-            if node.op == "store" and scope(memory) == "item":
+            if node.op is ops.STORE and memory.scope == "item":
                 self._write_array(touch)
 
     def _write_array(self, touch: Touch) -> None:
@@ -184,16 +191,16 @@ class Recording(Piece):
                 self._write(f"{memory}[{row}].{LANES[lane]}", value, touch.mask & (rows == row))
 
     def _lds_pages(self) -> list[bytes]:
-        whole = self.view("lds", 1)[0].tobytes()
+        whole = self.view(LDS, 1)[0].tobytes()
         return [whole[start : start + _PAGE_BYTES] for start in range(0, len(whole), _PAGE_BYTES)]
 
-    def _note_lds(self, history: History) -> None:
+    def _note_lds(self, history: History[list[bytes]]) -> None:
         step = len(self.steps) - 1
         pairs = list(zip(history.after(step), self._lds_pages(), strict=True))
         history.note(step, [old if old == new else new for old, new in pairs])
         self._bytes += sum(8 if old == new else _PAGE_BYTES for old, new in pairs)
 
 
-def _is_plumbing(memory: str) -> bool:
+def _is_plumbing(memory: Memory) -> bool:
     """Whether the kernel sees this memory as registers, or does not see it at all."""
-    return memory == LAUNCH_CONSTANTS or memory.endswith(".shape") or memory.startswith(("v", "R", "o", "pos", "depth"))
+    return memory == LAUNCH_CONSTANTS or memory.kind in SHAPES | ENTRY_REGISTERS | EXPORTS

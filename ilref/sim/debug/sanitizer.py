@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ilref.errors import Diagnostic, error
+from ilref.ir.attributes import Access, Check, Shadow
 from ilref.ir.evaluate import Array, u32
-from ilref.ir.interface import scope
-from ilref.ir.nodes import Access, Instruction, Program
-from ilref.sim.arrays import Engine
-from ilref.sim.arrays.piece import Piece
+from ilref.ir.expand.primitives import Expanded, tidied, to_primitives
+from ilref.ir.interface import Specialisation
+from ilref.ir.memory import LDS, SHARED_REGISTERS, Memory
+from ilref.ir.nodes import Instruction, Program
+from ilref.sim.arrays import ArrayEngine
+from ilref.sim.arrays.batch import Batch
 from ilref.sim.debug.races import Race, Races, Touches
 from ilref.sim.debug.shadows import UNREAD, Origins, Shadowing, with_unwritten_registers
-from ilref.sim.expand import Expanded, Facts, expand, tidied
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.launch import Launch, Launcher, Options, Result
 from ilref.spec.chips import Chip
@@ -28,21 +30,21 @@ _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 class SanitizingLauncher(Launcher):
     def __init__(self, program: Program, chip: Chip) -> None:
         super().__init__(program, chip)
-        self._origins: dict[Facts, Origins] = {}
+        self._origins: dict[Specialisation, Origins] = {}
 
-    def expanded(self, facts: Facts) -> Expanded:
-        program, quads = expand(with_unwritten_registers(self.program, facts), self.chip, facts)
-        shadowed = Shadowing(program, self.needs.sizes)
-        self._origins[facts] = shadowed.origins
-        return Expanded(tidied(shadowed.program, self.chip), quads)
+    def expanded(self, bound: Specialisation) -> Expanded:
+        program, quads = to_primitives(with_unwritten_registers(self.program, bound), self.chip, bound)
+        shadowed = Shadowing(program, self.requirements.sizes)
+        self._origins[bound] = shadowed.origins
+        return Expanded(tidied(shadowed.program), quads)
 
-    def run(self, bindings: Mapping[str, Any], options: Options, engine: str | None) -> Result:
+    def run(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Result:
         """Only the NumPy engine has the checks, so `engine` has no say."""
         launch = Launch(self, bindings, options)
-        findings = _Findings(launch, self._origins[launch.bound.facts], self.needs.written)
+        findings = _Findings(launch, self._origins[launch.specialisation], self.requirements.written)
         try:
             with launch.progress:
-                strays = Engine(launch.engines.program).run(launch.job, partial(_CheckedPiece, findings))
+                strays = ArrayEngine(launch.engines.program).run(launch.job, partial(_CheckedBatch, findings))
         except Stopped as stop:
             fault = launch.failure(stop)
             fault.diagnostics += findings.warnings.values()
@@ -53,18 +55,18 @@ class SanitizingLauncher(Launcher):
 
 
 class _Findings:
-    """What outlasts a piece: the warnings, and who has touched the memories of the whole launch."""
+    """What outlasts a batch: the warnings, and who has touched the memories of the whole launch."""
 
-    def __init__(self, launch: Launch, origins: Origins, written: set[str]) -> None:
+    def __init__(self, launch: Launch, origins: Origins, written: set[Memory]) -> None:
         self.launch, self.origins, job = launch, origins, launch.job
         self.warnings: dict[Hashable, Diagnostic] = {}
-        self.grains: dict[str, int] = {}  # The bytes in a cell: the smallest access that the memory gets.
+        self.grains: dict[Memory, int] = {}  # The bytes in a cell: the smallest access that the memory gets.
         for node in launch.engines.program.instructions():
             if isinstance(access := node.attrs, Access):
                 self.grains[access.memory] = min(access.size, self.grains.get(access.memory, 4))
-        self.races: dict[str, Races] = {}
+        self.races: dict[Memory, Races] = {}
         # Wavefronts are meant to take turns at `sr`, in no fixed order.
-        for memory in sorted(written & self.grains.keys() - job.sizes.keys() - {"sr"}):
+        for memory in sorted(written & self.grains.keys() - job.sizes.keys() - {SHARED_REGISTERS}):
             size, most = job.buffers[memory].nbytes, MOST_CELLS * self.grains[memory]
             if size > most:
                 message = f"{memory} has {size:,} bytes, and the sanitizer follows writes to at most {most:,}"
@@ -91,31 +93,31 @@ class _Findings:
         )
 
     def race(self, node: Instruction, item: int, byte: int, other: Race) -> None:
-        memory, job = node.attrs.memory, self.launch.job
+        memory, job = node.access.memory, self.launch.job
         if not job.grouped or item // job.columns != other.item // job.columns:
             hint = f"nothing orders {'groups' if job.grouped else 'pixels'}: give each its own place, or use an atomic"
-        elif (node.op, node.line) == (other.op, other.line):
+        elif (node.op.name, node.line) == (other.op, other.line):
             hint = "let only one work-item write there, or use an atomic"
         else:
             hint = "put a barrier, such as `fence_threads_lds_memory`, between the two"
-        what = "to which" if other.op == node.op else "which"
-        deed = "writes a different value" if other.op == node.op else _VERBS[other.op]
+        what = "to which" if other.op == node.op.name else "which"
+        deed = "writes a different value" if other.op == node.op.name else _VERBS[other.op]
         message = (
-            f"{self.name(item)} {_VERBS[node.op]} byte {byte:,} of {memory}, "
+            f"{self.name(item)} {_VERBS[node.op.name]} byte {byte:,} of {memory}, "
             f"{what} {self.name(other.item)} {deed} on line {other.line}, in no fixed order"
         )
-        self.warn("data-race", node.line, (memory, frozenset({(node.op, node.line), other[1:3]})), message, hint)
+        self.warn("data-race", node.line, (memory, frozenset({(node.op.name, node.line), other[1:3]})), message, hint)
 
 
 class _Reach(NamedTuple):
     """An element for each component that an active work-item touches in range."""
 
-    slots: Array  # Component after component, the work-item's place in the piece.
+    slots: Array  # Component after component, the work-item's place in the batch.
     places: Array  # In units of the access's size, counting every group's or work-item's copy.
     bytes: Array  # In the work-item's own copy.
 
 
-class _CheckedPiece(Piece):
+class _CheckedBatch(Batch):
     def __init__(self, findings: _Findings, job: Job, rows: range, columns: range, strays: dict[int, Stray]) -> None:
         super().__init__(job, rows, columns, strays)
         self._findings, self._races = findings, dict(findings.races)
@@ -123,17 +125,17 @@ class _CheckedPiece(Piece):
         self._epochs = np.zeros(len(rows), np.int32)
         # A cell holds the complement of its shadow, so that fresh memory counts as unwritten.
         self._shadows = {name: np.zeros(len(self.view(name, findings.grains[name])[0]), u32) for name in self._kept()}
-        if "lds" in self._shadows:
-            self._races["lds"] = findings.new_races(len(self._shadows["lds"]))
+        if LDS in self._shadows:
+            self._races[LDS] = findings.new_races(len(self._shadows[LDS]))
 
-    def _kept(self) -> list[str]:
-        return [name for name in self._findings.grains if scope(name) != "launch"]
+    def _kept(self) -> list[Memory]:
+        return [name for name in self._findings.grains if name.scope != "launch"]
 
     def _joined(self, *values: Array) -> Array:
         return np.concatenate([self.flat(value) for value in values])
 
-    def _reach(self, node: Instruction, index: Array) -> _Reach:
-        memory, stride, offset, components, size, _ = node.attrs
+    def _reach(self, access: Access, index: Array) -> _Reach:
+        memory, stride, offset, components, size, _ = access
         _, length, starts = self.view(memory, size)
         first = (index.astype(np.int64) * stride + offset) // size
         own = self._joined(*(first + k for k in components))
@@ -146,26 +148,23 @@ class _CheckedPiece(Piece):
         count = access.size // self._findings.grains[access.memory]
         return reach.places[:, None] * count + np.arange(count)
 
-    def mark(self, node: Instruction, *args: Array) -> list[Array]:
-        kind, detail = node.attrs
-        if kind == "check":
-            self._check(args[0], detail, node.line)
-            return []
-        access_node, first_origin = detail if kind == "recall" else (detail, 0)
-        access, reach = access_node.attrs, self._reach(access_node, args[0])
-        kept, cells = self._shadows[access.memory], self._cells(access, reach)
-        if kind == "remember":
-            kept[cells] = ~self._joined(*args[1:])[reach.slots, None]
-            return []
-        found = ~kept[cells].min(axis=1)
+    def remember(self, node: Instruction, index: Array, *shadows: Array) -> None:
+        access = node.having(Shadow).access
+        reach = self._reach(access, index)
+        self._shadows[access.memory][self._cells(access, reach)] = ~self._joined(*shadows)[reach.slots, None]
+
+    def recall(self, node: Instruction, index: Array) -> list[Array]:
+        access, first_origin = node.having(Shadow)
+        reach = self._reach(access, index)
+        found = ~self._shadows[access.memory][self._cells(access, reach)].min(axis=1)
         shadows = np.zeros((len(access.components), *self.shape), u32)
         shadows.reshape(-1)[reach.slots] = np.where(found == UNREAD, first_origin + reach.bytes, found)
         return list(shadows) if found.any() else [u32(0)] * len(shadows)
 
-    def _check(self, shadow: Array, use: str, line: int) -> None:
+    def check(self, node: Instruction, shadow: Array) -> None:
         if shadow.any() and (shadows := self.flat(shadow * self.mask)).any():
             first = np.flatnonzero(shadows)[0]
-            self._findings.unwritten(int(shadows[first]), self._items[first], use, line)
+            self._findings.unwritten(int(shadows[first]), self._items[first], node.having(Check).use, node.line)
 
     def barrier(self, node: Instruction) -> None:
         self._epochs += np.broadcast_to(self.mask, self.shape).any(axis=1)
@@ -189,40 +188,40 @@ class _CheckedPiece(Piece):
         super().store(node, index, *values)
         if watched:
             reach, words = watched
-            units = self.view(node.attrs.memory, node.attrs.size)[0]
+            units = self.view(node.access.memory, node.access.size)[0]
             # Of the work-items that write one place at once, those that did not get their way have lost a race.
             for loser in np.flatnonzero(units[reach.places] != words)[:1]:
                 place = reach.places[loser]
                 winner = np.flatnonzero((reach.places == place) & (words == units[place]))[0]
                 items = self._items[reach.slots[[loser, winner]] % len(self._items)]
-                self._findings.race(node, items[0], reach.bytes[loser], Race(0, node.op, node.line, items[1]))
+                self._findings.race(node, items[0], reach.bytes[loser], Race(0, node.op.name, node.line, items[1]))
         return []
 
     def _watch(self, node: Instruction, index: Array, *values: Array) -> tuple[_Reach, Array] | None:
         """Checks an access before it happens. For a memory that can have races, gives its reach and what it writes."""
-        access = node.attrs
+        access = node.access
         self._check_alignment(node, index)
         if (races := self._races.get(access.memory)) is None:
             return None
-        reach, units = self._reach(node, index), self.view(access.memory, access.size)[0]
+        reach, units = self._reach(access, index), self.view(access.memory, access.size)[0]
         words = self._joined(*values)[reach.slots].astype(units.dtype) if values else units[reach.places]
         cells = self._cells(access, reach)
         element = np.arange(len(cells)).repeat(cells.shape[1])
         slots = reach.slots[element] % len(self._items)
         touches = Touches(cells.reshape(-1), self._items[slots], self._epochs[slots // self.shape[1]])
-        for race in races.against_earlier(node.op, touches, (words != units[reach.places])[element]):
+        for race in races.against_earlier(node.op.name, touches, (words != units[reach.places])[element]):
             self._findings.race(node, touches.items[race.which], reach.bytes[element[race.which]], race)
-        races.note(node.op, node.line, touches)
+        races.note(node.op.name, node.line, touches)
         return reach, words
 
     def _check_alignment(self, node: Instruction, index: Array) -> None:
-        memory, stride, offset, _, size, _ = node.attrs
+        memory, stride, offset, _, size, _ = node.access
         if stride % size or offset % size:
             addresses = self.flat(index.astype(np.int64) * stride + offset)
             for slot in np.flatnonzero(self.flat(self.mask) & (addresses % size != 0))[:1]:
                 byte = int(addresses[slot])
                 message = (
-                    f"{self._findings.name(self._items[slot])} {_VERBS[node.op]} byte {byte:,} of {memory}, "
+                    f"{self._findings.name(self._items[slot])} {_VERBS[node.op.name]} byte {byte:,} of {memory}, "
                     f"which is not a multiple of {size}; byte {byte - byte % size:,} is used"
                 )
                 self._findings.warn("misaligned", node.line, (memory, node.line), message)

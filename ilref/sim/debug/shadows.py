@@ -9,18 +9,18 @@ import re
 from bisect import bisect_right
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ilref.ir import ops
+from ilref.ir.attributes import Check, Input, Shadow, Variable
 from ilref.ir.bits import ALL_ONES
-from ilref.ir.interface import scope
+from ilref.ir.builder import Builder
+from ilref.ir.interface import Specialisation
 from ilref.ir.liveness import live_at_entry
-from ilref.ir.marks import Mark
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value, Variable
-from ilref.sim.expand import Facts, rebuilt
+from ilref.ir.memory import Kind, Memory, kind_of
+from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, instructions, rebuilt
 
 UNREAD = ALL_ONES  # The shadow of something unwritten, until a read gives it an origin.
-# An argument that is sound and has this value decides the result alone.
-_DECIDING = {"and": 0, "mul": 0, "or": ALL_ONES, "both": 0, "either": 1}
 
 
 class Origin(NamedTuple):
@@ -44,27 +44,27 @@ class Origins:
         return self._origins[k], shadow - self._starts[k]
 
 
-def with_unwritten_registers(program: Program, facts: Facts) -> Program:
+def with_unwritten_registers(program: Program, bound: Specialisation) -> Program:
     """Makes them opaque in the machine tier, where the expansion would otherwise fold them to 0."""
-    filled = {"R0", *(["R1"] if facts.grid else []), *dict(facts.components)}
-    inputs = (node for node in program.instructions() if node.op == "input")
-    unfilled = {node.results[0] for node in inputs if node.attrs.name[0] == "R" and node.attrs.name not in filled}
-    body = rebuilt(program.body, lambda node: [] if node.op == "set" and node.args[0] in unfilled else [node])
+    filled = {"R0", *(["R1"] if bound.groups else []), *dict(bound.components)}
+    inputs = {node.results[0]: node.having(Input).name for node in instructions(program.body, ops.INPUT)}
+    unfilled = {value for value, name in inputs.items() if kind_of(name) is Kind.PRELOADED and name not in filled}
+    body = rebuilt(program.body, lambda node: [] if node.op is ops.SET and node.args[0] in unfilled else [node])
     doubtful = {x for x in live_at_entry(Program(program.interface, body)) if re.match(r"[rR]\d+\.", x.name)}
 
     def watched(node: Instruction) -> list[Node]:
-        if node.op != "get" or node.attrs not in doubtful:
+        if node.op is not ops.GET or node.attrs not in doubtful:
             return [node]
-        raw, origin = Value(), Origin(node.attrs.name, node.line)
-        return [replace(node, results=(raw,)), Instruction("reading", (raw,), node.results, origin, node.line)]
+        raw = Value()
+        return [replace(node, results=(raw,)), Instruction(ops.READING, (raw,), node.results, node.attrs, node.line)]
 
-    start: list[Node] = [Instruction("unwritten", (), (nothing := Value(),))]
-    start += [Instruction("set", (nothing,), (), variable) for variable in sorted(doubtful)]
+    start: list[Node] = [Instruction(ops.UNWRITTEN, (), (nothing := Value(),))]
+    start += [Instruction(ops.SET, (nothing,), (), variable) for variable in sorted(doubtful)]
     return Program(program.interface, start + rebuilt(body, watched))
 
 
 def _is_local(node: Instruction) -> bool:
-    return node.op in ("load", "store", "atomic") and scope(node.attrs.memory) != "launch"
+    return node.op in ops.ACCESSES and node.access.memory.scope != "launch"
 
 
 def _doubtful(program: Program) -> set[Hashable]:
@@ -72,11 +72,11 @@ def _doubtful(program: Program) -> set[Hashable]:
     reaches: dict[Hashable, list[Hashable]] = {}
     pending: list[Hashable] = []
     for node in program.instructions():
-        if node.op == "unwritten" or _is_local(node):
+        if node.op is ops.UNWRITTEN or _is_local(node):
             pending += node.results
-        elif node.op not in ("load", "atomic"):
-            for source in (node.attrs,) if node.op == "get" else node.args:
-                reaches.setdefault(source, []).extend((node.attrs,) if node.op == "set" else node.results)
+        elif node.op not in (ops.LOAD, ops.ATOMIC):
+            for source in (node.variable,) if node.op is ops.GET else node.args:
+                reaches.setdefault(source, []).extend((node.variable,) if node.op is ops.SET else node.results)
     found = set()
     while pending:
         found.add(each := pending.pop())
@@ -84,92 +84,87 @@ def _doubtful(program: Program) -> set[Hashable]:
     return found
 
 
-class Shadowing:
-    """Adds the shadows to a primitive-tier program, with the marks that keep them in memory and check them."""
+class Shadowing(Builder):
+    """Adds the shadows to a primitive-tier program, with the operations that keep them in memory and check them."""
 
-    def __init__(self, program: Program, sizes: dict[str, int]) -> None:
+    def __init__(self, program: Program, sizes: dict[Memory, int]) -> None:
+        super().__init__()
         self.origins = Origins()
         self._sizes, self._doubtful = sizes, _doubtful(program)
         self._shadows: dict[Operand, Operand] = {}
-        self._out: list[Node] = []
-        self._line = 0
         self.program = Program(program.interface, self._block(program.body))
-
-    def _emit(self, op: str, *args: Operand, attrs: Any = None, results: int = 1) -> tuple[Value, ...]:
-        values = tuple(Value() for _ in range(results))
-        self._out.append(Instruction(op, args, values, attrs, self._line))
-        return values
-
-    def _compute(self, op: str, *args: Operand) -> Value:
-        return self._emit(op, *args)[0]
 
     def _of(self, *values: Operand) -> Operand:
         shadow: Operand = 0
         for other in filter(None, map(self._shadows.get, values)):
-            shadow = self._compute("umax", shadow, other) if shadow else other
+            shadow = self.compute("umax", shadow, other) if shadow else other
         return shadow
 
     def _check(self, use: str, *values: Operand) -> None:
         for shadow in filter(None, map(self._of, values)):
-            self._emit("mark", shadow, attrs=Mark("check", use), results=0)
+            self.emit(ops.CHECK, (shadow,), Check(use))
 
     def _block(self, block: list[Node]) -> list[Node]:
-        outer, self._out = self._out, []
-        for node in block:
-            self._line = node.line
-            if isinstance(node, If):
-                self._check("the branch", node.condition)
-                self._out.append(If(node.condition, self._block(node.then), self._block(node.otherwise), node.line))
-            elif isinstance(node, Loop):
-                self._out.append(Loop(self._block(node.body), node.line))
-            elif node.op in ("load", "store", "atomic"):
-                self._access(node)
-            else:
-                plain = node.op in ("unwritten", "reading")
-                self._out.append(replace(node, op="or", args=(*node.args, 0, 0)[:2], attrs=None) if plain else node)
-                if node.op == "set" and node.attrs in self._doubtful:
-                    self._emit("set", self._of(*node.args), attrs=Variable(f"{node.attrs.name}?"), results=0)
-                elif node.results and node.results[0] in self._doubtful:
-                    self._shadows[node.results[0]] = self._shadow(node)
-        inner, self._out = self._out, outer
-        return inner
+        with self.inside(shadowed := list[Node]()):
+            for node in block:
+                self.line = node.line
+                if not isinstance(node, Instruction):
+                    self._check("the branch", *node.args)
+                    shadowed.append(node.with_blocks([self._block(inner) for inner in node.blocks()]))
+                elif node.op in ops.ACCESSES:
+                    self._access(node)
+                else:
+                    self._instruction(node)
+        return shadowed
+
+    def _instruction(self, node: Instruction) -> None:
+        if node.op in (ops.UNWRITTEN, ops.READING):
+            self.add(replace(node, op=ops.operation("or"), args=(*node.args, 0, 0)[:2], attrs=None))
+        else:
+            self.add(node)
+        if node.op is ops.SET and node.attrs in self._doubtful:
+            self.assign(Variable(f"{node.variable.name}?"), self._of(*node.args))
+        elif node.results and node.results[0] in self._doubtful:
+            self._shadows[node.results[0]] = self._shadow(node)
 
     def _shadow(self, node: Instruction) -> Operand:
-        op, args = node.op, node.args
-        if op == "unwritten":
+        op, args, absorbing = node.op.name, node.args, node.op.absorbing
+        if node.op is ops.UNWRITTEN:
             return UNREAD
-        if op == "get":
-            return self._emit("get", attrs=Variable(f"{node.attrs.name}?"))[0]
-        if op == "reading":
-            shadow = self._of(*args)
-            return self._compute("select", self._compute("eq", shadow, UNREAD), self.origins.add(node.attrs), shadow)
-        if op == "shuffle":
-            return self._emit(op, self._of(*args), attrs=node.attrs)[0]
+        if node.op is ops.GET:
+            return self.get(Variable(f"{node.variable.name}?"))
+        if node.op is ops.READING:
+            shadow, origin = self._of(*args), self.origins.add(Origin(node.variable.name, node.line))
+            return self.compute("select", self.compute("eq", shadow, UNREAD), origin, shadow)
+        if node.op is ops.SHUFFLE:
+            return self.compute(op, self._of(*args), attrs=node.attrs)
         if op in ("select", "dselect"):
-            chosen = self._compute("select", args[0], self._of(args[1]), self._of(args[2]))
-            return self._compute("umax", self._of(args[0]), chosen) if self._of(args[0]) else chosen
+            chosen = self.compute("select", args[0], self._of(args[1]), self._of(args[2]))
+            return self.compute("umax", self._of(args[0]), chosen) if self._of(args[0]) else chosen
         if op in ("xor", "sub") and args[0] is args[1]:
             return 0  # A common way to clear a register.
         shadow = self._of(*args)
-        for arg in args if op in _DECIDING else ():
-            if op in ("both", "either"):
-                decides = arg if _DECIDING[op] else self._compute("not", arg)
+        if absorbing is None:
+            return shadow
+        for arg in args:  # One that is sound and absorbs the other decides the result alone.
+            if node.op.result_type == "bool":
+                decides = arg if absorbing else self.compute("not", arg)
             else:
-                decides = self._compute("eq", arg, _DECIDING[op])
-            sound = self._compute("eq", self._of(arg), 0)
-            shadow = self._compute("select", self._compute("both", decides, sound), 0, shadow)
+                decides = self.compute("eq", arg, absorbing)
+            sound = self.compute("eq", self._of(arg), 0)
+            shadow = self.compute("select", self.compute("both", decides, sound), 0, shadow)
         return shadow
 
     def _access(self, node: Instruction) -> None:
-        (index, *data), memory = node.args, node.attrs.memory
+        (index, *data), memory = node.args, node.access.memory
         self._check(f"the address in {memory}", index)
-        if node.op == "atomic" or not _is_local(node):
+        if node.op is ops.ATOMIC or not _is_local(node):
             self._check(f"the value written to {memory}", *data)
         if _is_local(node) and node.results:
-            first = self.origins.add(Origin(memory, node.line), self._sizes[memory] + 4)
-            shadows = self._emit("mark", index, attrs=Mark("recall", (node, first)), results=len(node.results))
+            first = self.origins.add(Origin(memory.name, node.line), self._sizes[memory] + 4)
+            shadows = self.emit(ops.RECALL, (index,), Shadow(node.access, first))
             self._shadows.update(zip(node.results, shadows, strict=True))
-        if _is_local(node) and (node.op == "store" or node.attrs.update == "xchg"):
-            kept = map(self._of, data[: len(node.attrs.components)])
-            self._emit("mark", index, *kept, attrs=Mark("remember", node), results=0)
-        self._out.append(node)
+        if _is_local(node) and (node.op is ops.STORE or node.access.update == "xchg"):
+            kept = map(self._of, data[: len(node.access.components)])
+            self.emit(ops.REMEMBER, (index, *kept), Shadow(node.access))
+        self.add(node)

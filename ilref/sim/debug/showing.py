@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ilref.errors import error
+from ilref.ir.attributes import LANES
 from ilref.ir.evaluate import Array
-from ilref.ir.language import LANES
-from ilref.sim.debug.recording import History, Touch
+from ilref.sim.debug.recording import History, LaneHistory, Touch
 from ilref.sim.textures import Texture
 
 State = dict[str, Any]
@@ -22,7 +22,7 @@ _LDS_WORDS_SHOWN = 8
 _DEFAULT_NAN = 0xFFC00000
 
 
-def number(bits: int, view: str) -> Any:
+def number(bits: int, view: str) -> object:
     if view not in VIEWS:
         raise error("bad-launch", f"view must be one of {', '.join(VIEWS)}, not {view!r:.60}")
     if view == "auto":
@@ -36,21 +36,21 @@ def mask_text(mask: Array) -> str:
     return (mask.view(np.uint8) + ord("0")).tobytes().decode()  # type: ignore[no-any-return]
 
 
-def by_register(lanes: dict[str, History]) -> dict[str, list[History | None]]:
+def by_register(lanes: dict[str, LaneHistory]) -> dict[str, list[LaneHistory | None]]:
     """Gathers `r10.x` and its like into registers, in the order of their numbers."""
     names = {name.partition(".")[0] for name in lanes}
     ordered = sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(10), name))
     return {name: [lanes.get(f"{name}.{lane}") for lane in LANES] for name in ordered}
 
 
-def bits_after(history: History | None, step: int, position: int) -> int | None:
+def bits_after(history: LaneHistory | None, step: int, position: int) -> int | None:
     if history is None:
         return None
     bits, written = history.after(step)
     return int(bits[position]) if written[position] else None
 
 
-def register(name: str, lanes: list[History | None], step: int, position: int, view: str) -> State | None:
+def register(name: str, lanes: list[LaneHistory | None], step: int, position: int, view: str) -> State | None:
     now = [bits_after(lane, step, position) for lane in lanes]
     if now == [None] * 4:
         return None
@@ -66,8 +66,8 @@ def access(touch: Touch, position: int, view: str) -> State:
     memory, stride, offset, components, size, _ = touch.access
     index, *bits = (int(value[position] if value.ndim else value) for value in (touch.at, *touch.values))
     return {
-        "memory": memory,
-        "verb": _VERBS[touch.op],
+        "memory": memory.name,
+        "verb": _VERBS[touch.op.name],
         "byte": ((index * stride + offset) // size + components[0]) * size,
         "bits": bits,
         "text": [str(number(word, view if size == 4 or view == "hex" else "uint")) for word in bits],
@@ -82,11 +82,13 @@ def texel(read: State, texture: Texture, shape: list[int]) -> State | None:
     rest, x = divmod(element - starts[level], width)
     z, y = divmod(rest, height)
     return (
-        {"image": texture.memory, "x": x, "y": y, "z": z, "level": level, "text": read["text"]} if z < depth else None
+        {"image": texture.memory.name, "x": x, "y": y, "z": z, "level": level, "text": read["text"]}
+        if z < depth
+        else None
     )
 
 
-def lds(history: History, step: int) -> State:
+def lds(history: History[list[bytes]], step: int) -> State:
     now, before = (np.frombuffer(b"".join(history.after(n)), np.uint32) for n in (step, step - 1))
     return {"bits": now.tolist(), "changed": np.flatnonzero(now != before).tolist()}
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-from concurrent.futures import wait
-from typing import Any
+from concurrent.futures import Future, wait
 
+from ilref.ir import ops
 from ilref.ir.nodes import Loop, Program, walk
 from ilref.sim.job import Job, Stray
 from ilref.sim.native.function import Function, Variant, cooperates
-from ilref.sim.native.host import chosen_cpu, compiled, cores
+from ilref.sim.native.host import Compiled, chosen_cpu, compiled, cores
 from ilref.sim.native.layout import Layout, Shared
 from ilref.sim.native.threads import pool
 from ilref.sim.native.workers import Plan, Worker, outcome
@@ -19,19 +19,19 @@ _WORTH_A_THREAD, _LONGEST_CALL = 1 << 22, 1 << 31
 _LARGEST_BATCH = 1 << 26
 
 
-class Engine:
+class NativeEngine:
     def __init__(self, program: Program) -> None:
         self.program, self._cooperates = program, cooperates(program)
         nodes = list(walk(program.body))
         self._operations, self._loops = len(nodes), any(isinstance(node, Loop) for node in nodes)
-        self._shuffles = any(node.op == "shuffle" for node in program.instructions())
+        self._shuffles = any(node.op is ops.SHUFFLE for node in program.instructions())
         self._reach = Layout(program).reach
-        self._variants: dict[Variant, tuple[Function, Any]] = {}
+        self._variants: dict[Variant, tuple[Function, Compiled]] = {}
 
     def run(self, job: Job) -> list[Stray]:
         items = job.rows * job.columns
         packed = job.columns < 32 and items > 4096 and not self._cooperates and not (self._shuffles and job.columns % 4)
-        short = any(job.buffers[name].nbytes < end for name, end in self._reach.items())
+        short = any(job.buffers[memory].nbytes < end for memory, end in self._reach.items())
         variant = Variant(chosen_cpu(), packed, job.columns * (job.grouped or self._cooperates), short)
         if variant not in self._variants:
             function = Function(self.program, variant)
@@ -60,7 +60,7 @@ class Engine:
         return outcome(plan, workers)
 
     @staticmethod
-    def _supervise(running: list[Any], shared: Any, job: Job) -> None:
+    def _supervise(running: list[Future[None]], shared: ctypes.Array[ctypes.c_int64], job: Job) -> None:
         """Python sees Ctrl-C only between calls, so this thread waits while the others work."""
         try:
             while wait(running, timeout=0.1).not_done:

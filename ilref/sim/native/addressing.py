@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ilref.ir.interface import scope
-from ilref.ir.nodes import Access
-from ilref.sim.native.writer import LANES, V, Writer, i32, i64
+from ilref.ir.attributes import Access
+from ilref.sim.native.writer import VECTOR_WIDTH, V, Writer, i32, i64
 
 _PAGE = 4096
 
@@ -26,12 +25,12 @@ class Target(NamedTuple):
     @property
     def private(self) -> bool:
         """Then word k of all sixteen work-items is kept together, so that a common index is one plain vector."""
-        return scope(self.access.memory) == "item"
+        return self.access.memory.scope == "item"
 
     def of_vector(self, number: V) -> Target:
         """The copy of a private memory that belongs to one of the thread's vectors."""
         out = self.out
-        return self._replace(base=out.offset(self.base, out.op("mul", out.op("mul", self.size, LANES), number)))
+        return self._replace(base=out.offset(self.base, out.op("mul", out.op("mul", self.size, VECTOR_WIDTH), number)))
 
     def limit(self, component: int) -> V:
         """The first index at which a component is outside the memory."""
@@ -48,10 +47,10 @@ class Target(NamedTuple):
         if stride % size or offset % size:
             byte = out.op("and", byte, -size)
         if self.private:
-            byte = out.op("or", out.op("mul", out.op("and", byte, -4), LANES), out.op("and", byte, 3))
+            byte = out.op("or", out.op("mul", out.op("and", byte, -4), VECTOR_WIDTH), out.op("and", byte, 3))
         return out.offset(self.base, byte)
 
     def prefetch_after(self, address: V, length: int) -> None:
         """The CPU's own prefetcher stops at the end of each page. A prefetch cannot fault."""
-        for line in range(_PAGE, _PAGE + length, 64) if scope(self.access.memory) == "launch" else ():
+        for line in range(_PAGE, _PAGE + length, 64) if self.access.memory.scope == "launch" else ():
             self.out.call("prefetch.p0", None, self.out.offset(address, line), i32(0), i32(3), i32(1))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ilref.ir.bits import ALL_ONES, SIGN, double_bits
-from ilref.ir.primitives import PRIMITIVES
 from ilref.sim.native.writer import SCALARS, V, Writer
 
 _BINARY = {
@@ -74,7 +73,7 @@ def _unflushed(out: Writer, name: str, args: list[V]) -> V:
             return out.cast("bitcast", out.op("or", high, out.cast("zext", a, "i64")), "double")
         case "low" | "high":
             return out.cast("trunc", out.op("lshr", out.cast("bitcast", a, "i64"), 32 * (name == "high")), "i32")
-    (source,), result = PRIMITIVES[name]
+    source, _, result = name.partition("_to_")
     if result in ("i32", "u32"):
         return _saturated(out, a, result == "i32")
     return out.cast(_CASTS[source], a, SCALARS[result])

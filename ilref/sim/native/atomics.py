@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ilref.ir.interface import scope
 from ilref.sim.native.addressing import Target
 from ilref.sim.native.writer import Slot, V, Writer
 
@@ -10,7 +9,7 @@ from ilref.sim.native.writer import Slot, V, Writer
 def update(target: Target, place: Slot, a: V, b: V, contended: V, found: Slot) -> None:
     """Locked instructions are used only if other threads share the memory."""
     out, kind, done = target.out, target.access.update, target.out.fresh()
-    if scope(target.access.memory) == "launch":
+    if target.access.memory.scope == "launch":
         with out.only_if(out.op("icmp ne", contended, 0)):
             out.set(found, _locked(out, kind, place.pointer, a, b))
             out.jump(done)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ilref.ir.interface import scope
+from ilref.ir import ops
+from ilref.ir.attributes import Variable
 from ilref.ir.liveness import NONE, Cells, Liveness
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Variable
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program
 
 
 class Divergence:
@@ -39,19 +40,19 @@ class Divergence:
                 if partial or node in self.divergent:
                     self.partial.add(node)
                 self._block(node.body, wanted | parked, node, False, node in self.partial)
-            elif node.op in ("break", "continue"):
+            elif isinstance(node, Instruction) and node.op in ops.JUMPS:
                 if split and loop:
                     self.divergent.add(loop)
-                    self._continuing |= {loop} if node.op == "continue" else set()
-            else:
+                    self._continuing |= {loop} if node.op is ops.CONTINUE else set()
+            elif isinstance(node, Instruction):
                 self._instruction(node, wanted)
 
     def _instruction(self, node: Instruction, wanted: Cells) -> None:
-        sources = (node.attrs,) if node.op == "get" else node.args
-        targets = (node.attrs,) if node.op == "set" else node.results
-        if node.op == "set" and node.attrs in wanted:
+        sources = (node.variable,) if node.op is ops.GET else node.args
+        targets = (node.variable,) if node.op is ops.SET else node.results
+        if node.op is ops.SET and node.attrs in wanted:
             self.masked.add(node)
-        private = node.op == "load" and scope(node.attrs.memory) == "item"
-        own = node.op in ("column", "atomic") or (node.op == "row" and self._rows_vary) or node in self.masked
+        private = node.op is ops.LOAD and node.access.memory.scope == "item"
+        own = node.op in (ops.COLUMN, ops.ATOMIC) or (node.op is ops.ROW and self._rows_vary) or node in self.masked
         if own or private or node in self.steps or not self.varying.isdisjoint(sources):
             self.varying.update(targets)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ilref.ir.collector import uncollected
-from ilref.ir.interface import scope
-from ilref.ir.nodes import Access, Instruction, Loop, Program, walk
-from ilref.ir.primitives import PRIMITIVES
+from ilref.ir import ops
+from ilref.ir.attributes import Access
+from ilref.ir.memory import LDS, SHARED_REGISTERS, Scope
+from ilref.ir.nodes import Instruction, Loop, Program, walk
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.group import Group, meets
 from ilref.sim.native.host import Cpu
@@ -16,7 +16,7 @@ from ilref.sim.native.layout import Layout, Shared
 from ilref.sim.native.memory import Memories, table_slot
 from ilref.sim.native.ramps import Ramps, row_length
 from ilref.sim.native.wavefront import Parts, Place, Wavefront
-from ilref.sim.native.writer import LANE_NUMBERS, LANES, V, Writer, i32, i64
+from ilref.sim.native.writer import LANE_NUMBERS, VECTOR_WIDTH, V, Writer, i32, i64
 
 _ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8040  # In x86's MXCSR; the latter for operands and results.
 _HARDWARE_WIDTH = 64
@@ -33,7 +33,7 @@ class Variant(NamedTuple):
 def cooperates(program: Program) -> bool:
     """Whether a group must stay on one thread, with its wavefronts as wide as the hardware's."""
     return any(
-        node.op == "barrier" or (isinstance(node.attrs, Access) and node.attrs.memory in ("lds", "sr"))
+        node.op is ops.BARRIER or (isinstance(node.attrs, Access) and node.access.memory in (LDS, SHARED_REGISTERS))
         for node in program.instructions()
     )
 
@@ -41,23 +41,25 @@ def cooperates(program: Program) -> bool:
 def _parts(analysis: Divergence, variant: Variant) -> int:
     """More vectors at a time hide the latency of a loop's chain of results, until they no longer fit in registers."""
     program = analysis.program
-    filled = 1 << ((variant.group - 1) // LANES).bit_length() if variant.group and not variant.packed else 8
+    filled = 1 << ((variant.group - 1) // VECTOR_WIDTH).bit_length() if variant.group and not variant.packed else 8
     repeated = (node for node in program.instructions() if not analysis.varying.isdisjoint(node.args))
-    size = sum(1 if node.op in PRIMITIVES else 8 * isinstance(node.attrs, Access) for node in repeated)
+    size = sum(1 if node.op.is_arithmetic else 8 * isinstance(node.attrs, Access) for node in repeated)
     if cooperates(program):
-        return min(_HARDWARE_WIDTH // LANES, filled) if size < _TOO_LONG_TO_REPEAT else 1
-    if (row := row_length(program)) and row % LANES == 0:
-        filled = min(filled, (row & -row) // LANES)  # Within one row, y is uniform.
+        return min(_HARDWARE_WIDTH // VECTOR_WIDTH, filled) if size < _TOO_LONG_TO_REPEAT else 1
+    if (row := row_length(program)) and row % VECTOR_WIDTH == 0:
+        filled = min(filled, (row & -row) // VECTOR_WIDTH)  # Within one row, y is uniform.
     bodies = [list(walk(node.body)) for node in walk(program.body) if isinstance(node, Loop)]
     innermost = [
         [n for n in body if isinstance(n, Instruction)] for body in bodies if not any(isinstance(n, Loop) for n in body)
     ]
     if not innermost:
-        held = sum(len(n.results) for n in program.instructions() if n.op == "load" and n.args[0] in analysis.varying)
+        held = sum(len(n.results) for n in program.instructions() if n.op is ops.LOAD and n.args[0] in analysis.varying)
         return min(4 if size < 100 and held <= 2 else 2 if size < 300 and held <= 4 else 1, filled)
-    carried = max(len({n.attrs for n in body if n.op == "set"} & analysis.varying) for body in innermost)
+    carried = max(len({n.variable for n in body if n.op is ops.SET} & analysis.varying) for body in innermost)
     # Eight masks would not fit in the mask registers.
-    most = min(variant.cpu.register_lanes // LANES // (carried + 2), 1600 // (size + 1), 4 if analysis.partial else 8)
+    most = min(
+        variant.cpu.register_lanes // VECTOR_WIDTH // (carried + 2), 1600 // (size + 1), 4 if analysis.partial else 8
+    )
     return 1 << max(min(most, filled), 1).bit_length() - 1
 
 
@@ -75,11 +77,10 @@ def _in_float_mode(work: Writer, cpu: Cpu, flushes: bool) -> Writer:
 
 
 class Function:
-    @uncollected()
     def __init__(self, program: Program, variant: Variant) -> None:
         analysis = Divergence(program, variant.packed)
         self.parts = _parts(analysis, variant)
-        self.width = self.parts * LANES
+        self.width = self.parts * VECTOR_WIDTH
         if not variant.packed:
             ramps = Ramps(analysis.program, self.width, analysis.varying)
             analysis = Divergence(ramps.run(), False, ramps.steps)
@@ -87,7 +88,7 @@ class Function:
         self.layout, self.cooperates = Layout(self.program), cooperates(self.program)
         self.frame_bytes = 0
         # The CPU's flush-to-zero mode is free, but it would flush doubles too.
-        doubles = any("f64" in PRIMITIVES[n.op].args for n in self.program.instructions() if n.op in PRIMITIVES)
+        doubles = any("f64" in node.op.arg_types for node in self.program.instructions())
         flushes = variant.cpu.is_x86 and not doubles
         self.wave = Wavefront(
             Memories(self.out, self.layout, variant.cpu),
@@ -139,7 +140,7 @@ class Function:
     def _numbered(self, first: V) -> Parts:
         out = self.out
         lanes = out.op("add", LANE_NUMBERS, out.cast("trunc", first, "i32"))
-        return [out.op("add", lanes, part * LANES) for part in range(self.parts)]
+        return [out.op("add", lanes, part * VECTOR_WIDTH) for part in range(self.parts)]
 
     def _enter(self, row: V, number: V, held_as: V) -> Parts:
         out, columns = self.out, self.shared[Shared.COLUMNS]
@@ -160,12 +161,12 @@ class Function:
         self.wave.place = Place(row, combine("sub", items, combine("mul", row, columns)), [], first, i64(0))
         return combine("icmp ult", row, rows)
 
-    def _clear(self, shared_by: str, copies: V) -> None:
+    def _clear(self, shared_by: Scope, copies: V) -> None:
         memories = self.wave.memories
-        for name in self.layout.memories:
-            if scope(name) == shared_by:
-                size = self.out.op("mul", memories.bytes[name], copies)
-                self.out.call("memset.p0.i64", None, memories.base[name], V("i8", "0"), size, V("i1", "false"))
+        for memory in self.layout.memories:
+            if memory.scope == shared_by:
+                size = self.out.op("mul", memories.bytes[memory], copies)
+                self.out.call("memset.p0.i64", None, memories.base[memory], V("i8", "0"), size, V("i1", "false"))
 
     def _alone(self, launched: Parts) -> None:
         """A wavefront that waits for no other."""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ilref.sim.native.addressing import Target
-from ilref.sim.native.writer import LANES, WORDS, Slot, V, i32, i64
+from ilref.sim.native.writer import VECTOR_WIDTH, WORDS, Slot, V, i32, i64
 
-_WINDOW = 4 * LANES  # Words.
+_WINDOW = 4 * VECTOR_WIDTH  # Words.
 
 
 def within_reach(target: Target) -> Target:
@@ -24,7 +24,9 @@ def load(target: Target, indexes: list[V], masks: list[V], near: bool) -> list[V
         _from_windows(target, numbers, masks, slots, done)
     for slot, number, mask in zip(slots, numbers, masks, strict=True):
         addresses = out.value(number, f"getelementptr i32, {target.base}, {number}", "ptr")
-        out.set(slot, out.call(f"masked.gather.{WORDS.suffix}.v{LANES}p0", WORDS, addresses, i32(1), mask, WORDS))
+        out.set(
+            slot, out.call(f"masked.gather.{WORDS.suffix}.v{VECTOR_WIDTH}p0", WORDS, addresses, i32(1), mask, WORDS)
+        )
     out.fall_into(done)
     words = [out.get(slot) for slot in slots]
     if size == 4:
@@ -44,7 +46,7 @@ def _from_windows(target: Target, numbers: list[V], masks: list[V], slots: list[
         for slot, start, pick in zip(slots, starts, picks, strict=True):
             first = out.offset(target.base, out.op("mul", out.cast("zext", start, "i64"), 4))
             target.prefetch_after(first, 4 * _WINDOW)
-            a, b, c, d = (out.get(Slot(out.offset(first, 4 * k), WORDS)) for k in range(0, _WINDOW, LANES))
+            a, b, c, d = (out.get(Slot(out.offset(first, 4 * k), WORDS)) for k in range(0, _WINDOW, VECTOR_WIDTH))
             low, high = (out.call("x86.avx512.vpermi2var.d.512", WORDS, x, pick, y) for x, y in ((a, b), (c, d)))
             out.set(slot, out.select(out.op("icmp ult", pick, _WINDOW // 2), low, high))
         out.jump(done)

@@ -10,11 +10,14 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from itertools import groupby
 
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
+from ilref.ir import ops
+from ilref.ir.attributes import Variable
+from ilref.ir.memory import LDS, SHARED_REGISTERS
+from ilref.ir.nodes import If, Instruction, Loop, Node, walk
 from ilref.sim.native.layout import Own
 from ilref.sim.native.memory import table_slot
 from ilref.sim.native.wavefront import MASK, Exits, Parts, Wavefront, escapes
-from ilref.sim.native.writer import LANES, Slot, V, i32, i64
+from ilref.sim.native.writer import VECTOR_WIDTH, Slot, V, i32, i64
 
 _ACTIVE, _LAUNCHED = "active", "launched"
 
@@ -25,14 +28,11 @@ def meets(node: Node, in_step: bool) -> bool:
     `in_step` is for wavefronts narrower than the hardware's, which must take each write to shared memory together.
     """
     return any(
-        inner.op == "barrier" or (in_step and inner.op in ("store", "atomic") and inner.attrs.memory in ("lds", "sr"))
+        inner.op is ops.BARRIER
+        or (in_step and inner.op in ops.WRITES and inner.access.memory in (LDS, SHARED_REGISTERS))
         for inner in walk([node])
         if isinstance(inner, Instruction)
     )
-
-
-def _operands(node: Node) -> tuple[Operand, ...]:
-    return node.args if isinstance(node, Instruction) else (node.condition,) if isinstance(node, If) else ()
 
 
 class Group:
@@ -43,7 +43,7 @@ class Group:
         self._places: dict[Hashable, list[tuple[int, V]]] = {}
         self._number: V
         self._loop: Loop | None = None
-        self._last_user = {arg: node for node in walk(wavefront.analysis.program.body) for arg in _operands(node)}
+        self._last_user = {arg: node for node in walk(wavefront.analysis.program.body) for arg in node.args}
         with self.out.at_entry():
             self._frames = self.out.get(table_slot(self.out, "own", Own.FRAMES, "ptr"))
 
@@ -81,7 +81,7 @@ class Group:
 
     @staticmethod
     def _bytes(shape: V) -> int:
-        return 8 if shape.element == "i1" or not shape.lanes else LANES * (8 if shape.element == "double" else 4)
+        return 8 if shape.element == "i1" or not shape.lanes else VECTOR_WIDTH * (8 if shape.element == "double" else 4)
 
     def _save(self, key: Hashable, values: Parts) -> None:
         self.out.set_each(self._slots(key, values), values)
@@ -99,7 +99,7 @@ class Group:
                     self._if(node)
                 elif isinstance(node, Loop):
                     self._repeat(node)
-                elif node.op == "barrier":
+                elif isinstance(node, Instruction) and node.op is ops.BARRIER:
                     if not everyone:
                         self._barrier(node)
                 else:
@@ -112,11 +112,13 @@ class Group:
         cells: dict[Hashable, list[Slot]] = {
             node.attrs: wave.variables[node.attrs] for node in instructions if isinstance(node.attrs, Variable)
         }
-        changed = {node.attrs: cells[node.attrs] for node in instructions if node.op == "set"}
+        changed: dict[Hashable, list[Slot]] = {
+            node.attrs: cells[node.attrs] for node in instructions if node.op is ops.SET
+        }
         if any(isinstance(node, Loop) for node in nodes):
             cells["iterations"] = changed["iterations"] = wave.iterations.slots()
         with self.out.only_if(self.out.any(*(active := launched if everyone else self._saved(_ACTIVE)))):
-            for value in dict.fromkeys(arg for node in nodes for arg in _operands(node)):
+            for value in dict.fromkeys(arg for node in nodes for arg in node.args):
                 if value not in made and not wave.is_invariant(value):
                     wave.values[value] = self._saved(value)
             for cell, slots in cells.items():
@@ -129,9 +131,7 @@ class Group:
                     if self._last_user.get(result, node) not in inside and not wave.is_invariant(result):
                         self._save(result, wave.values[result])
             self.out.fall_into(wave.when_idle)
-            for cell, slots in (
-                changed | ({_ACTIVE: wave.mask} if escapes(block, "break", "continue") else {})
-            ).items():
+            for cell, slots in (changed | ({_ACTIVE: wave.mask} if escapes(block, *ops.JUMPS) else {})).items():
                 self._save(cell, wave.get(slots))
 
     def _anyone(self, masks: Callable[[], Parts]) -> V:

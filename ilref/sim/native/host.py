@@ -5,8 +5,9 @@ from __future__ import annotations
 import ctypes
 import os
 import threading
+from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
@@ -67,7 +68,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _prepared(text: str, target: Cpu) -> tuple[Any, Any]:
+def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     # A higher `opt` takes longer and gives code that is no faster.
@@ -91,11 +92,14 @@ def assembly(text: str, target: Cpu) -> str:
         return str(machine.emit_assembly(module))
 
 
-def compiled(text: str, target: Cpu) -> Any:
-    """The function `run(shared, own)`. ctypes releases the GIL around it."""
+class Compiled(NamedTuple):
+    run: Callable[[ctypes.Array[ctypes.c_int64], int], None]  # Takes the two tables. ctypes releases the GIL around it.
+    owner: llvm.ExecutionEngine  # Holds the machine code.
+
+
+def compiled(text: str, target: Cpu) -> Compiled:
     with _compiling:
         owner = llvm.create_mcjit_compiler(*_prepared(text, target))
         owner.finalize_object()
-        function: Any = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(owner.get_function_address("run"))
-    function.owner = owner  # Holds the machine code.
-    return function
+        prototype = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+        return Compiled(prototype(owner.get_function_address("run")), owner)

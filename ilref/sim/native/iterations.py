@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ilref.sim.native.layout import STOP_CODES, Own, Shared
 from ilref.sim.native.memory import table_slot
-from ilref.sim.native.writer import LANES, Slot, V, Writer, i64
+from ilref.sim.native.writer import VECTOR_WIDTH, Slot, V, Writer, i64
 
 _CHECK_EVERY = 1024
 LEAVE = "leave"  # The label of the function's end.
@@ -30,7 +30,7 @@ class Iterations:
     def __init__(self, out: Writer, idle_parts: int) -> None:
         self.out = out
         self.trips, self.next_check = out.slot(i64(0)), out.slot(i64(0))
-        self.idle = [out.slot(V("i32", "", LANES)) for _ in range(idle_parts)]
+        self.idle = [out.slot(V("i32", "", VECTOR_WIDTH)) for _ in range(idle_parts)]
         self.open_loops: list[tuple[int, Callable[[], V]]] = []  # Each one's line, and `trips` when it began.
         with out.at_entry():
             self.most = out.get(table_slot(out, "shared", Shared.MAX_ITERATIONS))
@@ -55,7 +55,7 @@ class Iterations:
                 own = out.op("sub", own, out.get(self.idle[part])) if self.idle else own
                 over = out.op("and", mask, out.op("icmp ugt", own, out.cast("trunc", self.most, "i32")))
                 with out.only_if(out.any(over), rare=True):
-                    item = out.op("add", out.op("add", first_item, part * LANES), out.first(out.bits(over)))
+                    item = out.op("add", out.op("add", first_item, part * VECTOR_WIDTH), out.first(out.bits(over)))
                     stop(out, "endless-loop", self._culprit(trips), item)
             # Past the limit as a wavefront, any work-item may be next, so look every time.
             out.set(self.next_check, out.math("umin", out.op("add", trips, _CHECK_EVERY), self.most))

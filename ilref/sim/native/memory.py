@@ -9,16 +9,20 @@ from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple
 
-from ilref.ir.nodes import Access, Instruction
-from ilref.sim.native import gathers, in_turn, runs
+from ilref.ir import ops
+from ilref.ir.attributes import Access
+from ilref.ir.memory import GLOBAL, LDS, SCRATCH
+from ilref.ir.nodes import Instruction
+from ilref.sim.native import gathers, lane_by_lane, runs
 from ilref.sim.native.addressing import Target
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import Layout
 from ilref.sim.native.runs import Index, Runs
-from ilref.sim.native.writer import LANES, WORDS, Slot, V, Writer, i32, i64
+from ilref.sim.native.writer import VECTOR_WIDTH, WORDS, Slot, V, Writer, i32, i64
 
 Rows = list[list[V]]  # For each vector, a value for each component.
 Quick = tuple[V, Callable[[], Rows]]  # Whether a quick way cannot be taken, and what writes it.
+_ONE_OF_EACH_SCOPE = {memory.scope: memory for memory in (SCRATCH, LDS, GLOBAL)}
 
 
 class Lanes(NamedTuple):
@@ -34,16 +38,16 @@ def table_slot(out: Writer, table: str, position: int, element: str = "i64") -> 
 class Memories:
     def __init__(self, out: Writer, layout: Layout, cpu: Cpu) -> None:
         self.out, self.layout, self.cpu = out, layout, cpu
-        units = max((2 * runs.span_of(node.attrs) for node in layout.accesses), default=0)
+        units = max((2 * runs.span_of(node.access) for node in layout.accesses), default=0)
         with out.at_entry():
             self.base, self.bytes, self.contended = (
-                {name: out.get(table_slot(out, "own", at + k, element)) for name, at in layout.memories.items()}
+                {memory: out.get(table_slot(out, "own", at + k, element)) for memory, at in layout.memories.items()}
                 for k, element in enumerate(("ptr", "i64", "i64"))
             )
-            self._staging = out.value(V("ptr", ""), f"alloca i8, i32 {(4 + units) * in_turn.ROW}, align 64")
-            self._staged = out.offset(self._staging, in_turn.ROW)
+            self._staging = out.value(V("ptr", ""), f"alloca i8, i32 {(4 + units) * lane_by_lane.ROW}, align 64")
+            self._staged = out.offset(self._staging, lane_by_lane.ROW)
         self._limits: dict[tuple[Access, int], V] = {}
-        self._functions: dict[tuple[str, Access, int, int], str] = {}
+        self._functions: dict[tuple[ops.Operation, Access, int, int], str] = {}
 
     def target(self, access: Access, vector: V | None = None) -> Target:
         target = Target(self.out, access, self.base[access.memory], self.bytes[access.memory])
@@ -61,25 +65,25 @@ class Memories:
 
     def read(self, target: Target, index: V) -> list[V]:
         """For one index that is known to be in range."""
-        shape = V(target.element, "", LANES * target.private)
+        shape = V(target.element, "", VECTOR_WIDTH * target.private)
         words = (self.out.get(Slot(target.address(index, k), shape)) for k in target.access.components)
         return [self.out.cast("zext", word, "i32") for word in words]
 
     def load_uniform(self, node: Instruction, index: V, lanes: Lanes) -> list[V]:
-        out, target = self.out, self.target(node.attrs)
+        out, target = self.out, self.target(node.access)
         address = out.slot_holding(target.address(index))
-        with out.only_if(self._outside(node.attrs, index), rare=True):
+        with out.only_if(self._outside(node.access, index), rare=True):
             first = out.op("add", lanes.first_item, out.first(out.bits(out.joined(lanes.masks))))
             out.set(Slot(self._staging, index), index)
-            self._call(node, runs.span_of(node.attrs), lanes._replace(first_item=first), i64(1))
+            self._call(node, runs.span_of(node.access), lanes._replace(first_item=first), i64(1))
             out.set(address, self._staged)
-        alone = node.attrs._replace(stride=node.attrs.size, offset=0)
+        alone = node.access._replace(stride=node.access.size, offset=0)
         return self.read(target._replace(access=alone, base=out.get(address)), i32(0))
 
     def access(self, node: Instruction, index: Index, data: Rows, lanes: Lanes) -> Rows:
-        access, private = node.attrs, self.target(node.attrs).private
-        plan = runs.runs_for(access, index.pattern, storing=node.op == "store")
-        if node.op == "atomic":
+        access, private = node.access, self.target(node.access).private
+        plan = runs.runs_for(access, index.pattern, storing=node.op is ops.STORE)
+        if node.op is ops.ATOMIC:
             return self._atomic(node, index, data, lanes)
         if private and not index.exact and not index.parts[0].lanes and access.size == 4:
             quick = self._private(access, index.parts[0], data, lanes)
@@ -87,7 +91,7 @@ class Memories:
             if plan.step:
                 return self._consecutive(node, plan, index, data, lanes)
             quick = self._shared(access, plan, index, lanes)
-        elif node.op == "load" and len(access.components) == 1 and not private and self.cpu.gathers:
+        elif node.op is ops.LOAD and len(access.components) == 1 and not private and self.cpu.gathers:
             quick = self._gathered(access, index, lanes)
         else:
             return self._scattered(node, index, data, lanes, usual=True)
@@ -102,19 +106,19 @@ class Memories:
 
     def _consecutive(self, node: Instruction, plan: Runs, index: Index, data: Rows, lanes: Lanes) -> Rows:
         """The staging area is laid out like the runs, so the same vector code serves if the index is not so."""
-        out, target, parts = self.out, self.target(node.attrs), len(lanes.masks)
-        addresses, wrong = runs.starts(target, plan, index, lanes.masks, self._limit(node.attrs, plan.span - 1))
+        out, target, parts = self.out, self.target(node.access), len(lanes.masks)
+        addresses, wrong = runs.starts(target, plan, index, lanes.masks, self._limit(node.access, plan.span - 1))
         staged = runs.in_order(target, plan, self._staged, parts)
         addresses = [out.select(wrong, *pair) for pair in zip(staged, addresses, strict=False)]
         addresses = runs.in_order(target, plan, addresses[0], parts) if index.exact else addresses
-        for address in addresses if plan.lanes == LANES else ():
-            target.prefetch_after(address, plan.length * node.attrs.size)
+        for address in addresses if plan.lanes == VECTOR_WIDTH else ():
+            target.prefetch_after(address, plan.length * node.access.size)
         for part, values, mask in zip(runs.by_part(addresses, plan), data, lanes.masks, strict=True):
             if values:
                 with out.only_if(out.any(mask)):
                     runs.store(target, plan, part, values, mask)
         with out.only_if(wrong, rare=True):
-            self._in_turn(node, plan.span, index, lanes)
+            self._lane_by_lane(node, plan.span, index, lanes)
         return [runs.load(target, plan, part) if node.results else [] for part in runs.by_part(addresses, plan)]
 
     def _shared(self, access: Access, plan: Runs, index: Index, lanes: Lanes) -> Quick:
@@ -129,7 +133,7 @@ class Memories:
             end = gathers.within_reach(target).limit(access.components[0])
         indexes = [index.vector(out, part) for part in range(len(masks))]
         outside = (out.op("and", mask, out.op("icmp uge", x, end)) for mask, x in zip(masks, indexes, strict=True))
-        far = index.exact and index.pattern and index.pattern.step * access.stride > LANES
+        far = index.exact and index.pattern and index.pattern.step * access.stride > VECTOR_WIDTH
         near = self.cpu.vectors == "avx512" and index.from_ids and not far
         return out.any(*outside), lambda: [[words] for words in gathers.load(target, indexes, masks, near)]
 
@@ -147,12 +151,12 @@ class Memories:
         return self._outside(access, index), lambda: [one_vector(part) for part in range(len(data))]
 
     def _scattered(self, node: Instruction, index: Index, data: Rows, lanes: Lanes, usual: bool = False) -> Rows:
-        target, plan = self.target(node.attrs), Runs(LANES, 1, runs.span_of(node.attrs))
+        target, plan = self.target(node.access), Runs(VECTOR_WIDTH, 1, runs.span_of(node.access))
         addresses = runs.in_order(target, plan, self._staged, len(lanes.masks))
         for address, values in zip(addresses, data, strict=True):
             if values:
                 runs.store(target, plan, [address], values, None)
-        self._in_turn(node, plan.span, index, lanes, usual)
+        self._lane_by_lane(node, plan.span, index, lanes, usual)
         return [runs.load(target, plan, [address]) if node.results else [] for address in addresses]
 
     def _atomic(self, node: Instruction, index: Index, data: Rows, lanes: Lanes) -> Rows:
@@ -160,25 +164,25 @@ class Memories:
         for part, values in enumerate(data):
             for row, value in enumerate(values, 1):
                 out.set(self._staged_words(row, part), value)
-        self._in_turn(node, 1, index, lanes)
+        self._lane_by_lane(node, 1, index, lanes)
         return [[out.get(self._staged_words(1, part))] for part in range(len(data))]
 
     def _staged_words(self, row: int, part: int) -> Slot:
-        return Slot(self.out.offset(self._staging, row * in_turn.ROW + 4 * LANES * part), WORDS)
+        return Slot(self.out.offset(self._staging, row * lane_by_lane.ROW + 4 * VECTOR_WIDTH * part), WORDS)
 
-    def _in_turn(self, node: Instruction, span: int, index: Index, lanes: Lanes, usual: bool = False) -> None:
+    def _lane_by_lane(self, node: Instruction, span: int, index: Index, lanes: Lanes, usual: bool = False) -> None:
         out = self.out
         for part in range(len(lanes.masks)):
             out.set(self._staged_words(0, part), index.vector(out, part))
         self._call(node, span, lanes, out.cast("zext", out.bits(out.joined(lanes.masks)), "i64"), usual)
 
     def _call(self, node: Instruction, span: int, lanes: Lanes, bits: V, usual: bool = False) -> None:
-        out, target = self.out, self.target(node.attrs, lanes.first_vector)
-        kind = "x" if target.private else "lds" if node.attrs.memory == "lds" else "g"  # Only the scope matters.
-        key = node.op, node.attrs._replace(memory=kind), span, len(lanes.masks) * usual
+        out, target = self.out, self.target(node.access, lanes.first_vector)
+        like = _ONE_OF_EACH_SCOPE[node.access.memory.scope]  # Only the scope matters.
+        key = node.op, node.access._replace(memory=like), span, len(lanes.masks) * usual
         if key not in self._functions:
-            self._functions[key] = f"@in_turn{len(self._functions)}"
-            out.functions.append(in_turn.function(self._functions[key], *key, out.declarations))
-        record, contended = table_slot(out, "own", self.layout.strays[node]).pointer, self.contended[node.attrs.memory]
+            self._functions[key] = f"@lane_by_lane{len(self._functions)}"
+            out.functions.append(lane_by_lane.function(self._functions[key], *key, out.declarations))
+        record, contended = table_slot(out, "own", self.layout.strays[node]).pointer, self.contended[node.access.memory]
         args = target.base, target.size, contended, record, lanes.first_item, bits, self._staging
         out.lines.append(f"call fastcc void {self._functions[key]}({', '.join(map(str, args))})")

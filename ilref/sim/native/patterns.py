@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilref.ir.nodes import Access, Instruction, Operand, Program, Variable
-from ilref.sim.native.writer import LANES
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Variable
+from ilref.ir.nodes import Instruction, Operand, Program
+from ilref.sim.native.writer import VECTOR_WIDTH
 
 _KEEPING = {"i32_to_f32", "u32_to_f32", "f32_to_i32", "f32_to_u32", "ffloor", "ftrunc", "get", "set", "urem"}
 _CHOOSING = {"umin", "umax", "smin", "smax", "select"}
@@ -18,7 +20,7 @@ class Pattern(NamedTuple):
     """Within each `run` of lanes, the value goes up by `step` from one lane to the next."""
 
     step: float
-    run: int = LANES
+    run: int = VECTOR_WIDTH
 
 
 def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[Operand | Variable, Pattern | None]:
@@ -26,15 +28,20 @@ def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[O
     found: dict[Operand | Variable, Pattern | None] = {}
     for _ in range(2):  # The second time round, a loop sees what its body does to its variables.
         for node in program.instructions():
-            sources = (node.attrs,) if node.op == "get" else node.args
+            sources = (node.variable,) if node.op is ops.GET else node.args
             given = [found.get(source) if source in varying else Pattern(0) for source in sources]
             pattern = _pattern(node, given)
             if isinstance(node.attrs, Access) and node.args[0] not in varying:
                 pattern = None  # It varies although its index does not, so that is the base of a ramp.
-            if node.op != "set":
+            if node.op is not ops.SET:
                 found.update(dict.fromkeys(node.results, pattern))
-            elif pattern is None or (found.setdefault(node.attrs, pattern) or pattern).step == 0:
-                found[node.attrs] = pattern if found.get(node.attrs) else None
+            elif pattern is None:
+                found[node.variable] = None
+            else:
+                # A variable has no pattern if any write has none; else that of its first write that is not uniform.
+                earlier = found.setdefault(node.variable, pattern)
+                if earlier is not None and earlier.step == 0:
+                    found[node.variable] = pattern
     return found
 
 
@@ -44,13 +51,14 @@ def from_data(program: Program, varying: Container[Operand | Variable]) -> set[O
     for _ in range(2):
         for node in program.instructions():
             loaded = isinstance(node.attrs, Access) and any(result in varying for result in node.results)
-            if loaded or not found.isdisjoint((node.attrs,) if node.op == "get" else node.args):
-                found.update((node.attrs,) if node.op == "set" else node.results)
+            if loaded or not found.isdisjoint((node.variable,) if node.op is ops.GET else node.args):
+                found.update((node.variable,) if node.op is ops.SET else node.results)
     return found
 
 
 def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:
-    op, known = node.op, [pattern for pattern in given[node.op == "select" :] if pattern]
+    op = node.op.name
+    known = [pattern for pattern in given[op == "select" :] if pattern]
     if op == "column":
         return Pattern(1)
     if op == "atomic" or not known or len(known) < len(given) - (op == "select"):
@@ -67,11 +75,11 @@ def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:
         divisor = {"umulh": 2**32 / constant, "lshr": 2 ** (constant & 31)}.get(op, constant)
         # A quotient is constant, and a remainder consecutive, until the next multiple of the divisor.
         period = int(divisor / abs(steps[0]))
-        run = min(run, period & -period) if period < 4 * LANES else run
+        run = min(run, period & -period) if period < 4 * VECTOR_WIDTH else run
         return Pattern(steps[0], run) if op == "urem" else Pattern(0, run) if run > 2 else Pattern(steps[0] / divisor)
     if op in ("udiv", "umulh") and not all(steps):
         return Pattern(0, run)
-    if op in _KEEPING or (op == "and" and constant and constant >= LANES - 1):
+    if op in _KEEPING or (op == "and" and constant and constant >= VECTOR_WIDTH - 1):
         return Pattern(steps[0], run)
     if constant is not None and op in ("mul", "shl", "fmul"):
         factor = {"shl": 1 << (constant & 31), "fmul": float(np.uint32(constant).view(np.float32))}.get(op, constant)

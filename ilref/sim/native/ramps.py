@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Variable
 from ilref.ir.bits import ALL_ONES
-from ilref.ir.nodes import Access, Instruction, Operand, Program, Variable
-from ilref.ir.primitives import PRIMITIVES
-from ilref.ir.rewrite import Results, Rewriter
-from ilref.spec.chips import PREFERRED, chip
+from ilref.ir.nodes import Instruction, Operand, Operands, Program
+from ilref.ir.rewrite import Rewriter
 
 
 class Ramp(NamedTuple):
@@ -21,44 +21,44 @@ class Ramp(NamedTuple):
 
 def row_length(program: Program) -> int:
     """The work-items in one row of a group, if the kernel asks which row it is in; else 0."""
-    columns = {node.results[0] for node in program.instructions() if node.op == "column"}
-    divisors = [node.args[1] for node in program.instructions() if node.op == "udiv" and node.args[0] in columns]
+    columns = {node.results[0] for node in program.instructions() if node.op is ops.COLUMN}
+    divisors = [node.args[1] for node in program.instructions() if node.op.name == "udiv" and node.args[0] in columns]
     return next((divisor for divisor in divisors if isinstance(divisor, int)), 0)
 
 
 class Ramps(Rewriter):
-    """Adds the operation `first_column`. An access in `steps` has its ramp's base in place of its index."""
+    """An access in `steps` has its ramp's base in place of its index."""
 
     def __init__(self, program: Program, width: int, varying: set[Operand | Variable]) -> None:
-        super().__init__(program, chip(PREFERRED[0]), [])  # With no rules, any chip will do.
+        super().__init__(program, [])
         self.width, self.varying = width, set(varying)
         self.steps: dict[Instruction, int] = {}
         self._ramps: dict[Operand, Ramp] = {}
         self._aligned: set[Operand] = set()  # Multiples of the wavefront's width.
 
-    def translate(self, node: Instruction) -> Results:
+    def translate(self, node: Instruction) -> Operands:
         if isinstance(node.attrs, Access) and (ramp := self._ramps.get(node.args[0])):
-            node = Instruction(node.op, (ramp.base, *node.args[1:]), node.results, node.attrs, node.line)
+            node = Instruction(node.op, (ramp.base, *node.args[1:]), node.results, node.access, node.line)
             self.steps[node] = ramp.step
         elif ramp := self._as_ramp(node):
             if not ramp.step:
                 return (ramp.base,)
             self._ramps[node.results[0]] = ramp
-        elif node.op in PRIMITIVES and self.varying.isdisjoint(node.args):
+        elif node.op.is_arithmetic and self.varying.isdisjoint(node.args):
             self.varying.discard(node.results[0])
         return self.add(node)
 
     def _uniform(self, op: str, *args: Operand) -> Operand:
-        (result,) = self.emit(op, args)
+        result = self.compute(op, *args)
         aligned = [arg % self.width == 0 if isinstance(arg, int) else arg in self._aligned for arg in args]
         if {"add": all, "sub": all, "mul": any}.get(op, lambda _: False)(aligned):
             self._aligned.add(result)
         return result
 
     def _as_ramp(self, node: Instruction) -> Ramp | None:
-        op, args = node.op, node.args
+        op, args = node.op.name, node.args
         if op == "column":
-            self._aligned.add(first := self.emit("first_column")[0])
+            self._aligned.add(first := self.compute("first_column"))
             return Ramp(first, 1)
         if len(args) != 2 or not node.results or any(arg in self.varying and arg not in self._ramps for arg in args):
             return None

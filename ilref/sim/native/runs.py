@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ilref.ir.attributes import Access
 from ilref.ir.bits import ALL_ONES
-from ilref.ir.nodes import Access
 from ilref.sim.native.addressing import Target
 from ilref.sim.native.patterns import Pattern
-from ilref.sim.native.writer import LANE_NUMBERS, LANES, Slot, V, Writer, i32
+from ilref.sim.native.writer import LANE_NUMBERS, VECTOR_WIDTH, Slot, V, Writer, i32
 
 
 class Index(NamedTuple):
@@ -21,7 +21,7 @@ class Index(NamedTuple):
         if not (self.exact and self.pattern):
             return out.splat(self.parts[part])
         step = int(self.pattern.step)
-        first = out.op("add", self.parts[0], part * LANES * step & ALL_ONES)
+        first = out.op("add", self.parts[0], part * VECTOR_WIDTH * step & ALL_ONES)
         return out.op("add", out.op("mul", LANE_NUMBERS, step), first)
 
 
@@ -54,35 +54,37 @@ def runs_for(access: Access, pattern: Pattern | None, storing: bool) -> Runs:
 def starts(target: Target, runs: Runs, index: Index, masks: list[V], end: V) -> tuple[list[V], V]:
     """The address of each run, or of all as one; and whether the index is not as expected, or reaches `end`."""
     out = target.out
-    room = out.math("usub.sat", end, i32(((len(masks) * LANES if index.exact else runs.lanes) - 1) * runs.step))
+    room = out.math("usub.sat", end, i32(((len(masks) * VECTOR_WIDTH if index.exact else runs.lanes) - 1) * runs.step))
     if index.exact:
         return [target.address(index.parts[0])], out.op("icmp uge", index.parts[0], room)
-    steps = V("i32", f"<{', '.join(f'i32 {lane % runs.lanes * runs.step}' for lane in range(LANES))}>", LANES)
+    steps = V(
+        "i32", f"<{', '.join(f'i32 {lane % runs.lanes * runs.step}' for lane in range(VECTOR_WIDTH))}>", VECTOR_WIDTH
+    )
     addresses, wrong = [], []
     for part, mask in enumerate(masks):
         lanes = index.vector(out, part)
-        first = out.shuffle(lanes, None, [lane - lane % runs.lanes for lane in range(LANES)])
+        first = out.shuffle(lanes, None, [lane - lane % runs.lanes for lane in range(VECTOR_WIDTH)])
         astray = out.op("and", mask, out.op("icmp ne", lanes, out.op("add", first, steps)))
         wrong.append(out.op("or", astray, out.op("icmp uge", first, room)))
-        addresses += [target.address(out.lane(lanes, i32(lane))) for lane in range(0, LANES, runs.lanes)]
+        addresses += [target.address(out.lane(lanes, i32(lane))) for lane in range(0, VECTOR_WIDTH, runs.lanes)]
     return addresses, out.any(*wrong)
 
 
 def in_order(target: Target, runs: Runs, first: V, parts: int) -> list[V]:
     """The address of each run, where one follows another."""
     step = runs.length * target.access.size
-    return [target.out.offset(first, k * step) for k in range(parts * LANES // runs.lanes)]
+    return [target.out.offset(first, k * step) for k in range(parts * VECTOR_WIDTH // runs.lanes)]
 
 
 def by_part(addresses: list[V], runs: Runs) -> list[list[V]]:
-    count = LANES // runs.lanes
+    count = VECTOR_WIDTH // runs.lanes
     return [addresses[k : k + count] for k in range(0, len(addresses), count)]
 
 
 def load(target: Target, runs: Runs, addresses: list[V]) -> list[V]:
     out = target.out
     whole = out.joined([out.get(Slot(address, V(target.element, "", runs.length))) for address in addresses])
-    places = [lane * runs.span if runs.step else lane // runs.lanes * runs.span for lane in range(LANES)]
+    places = [lane * runs.span if runs.step else lane // runs.lanes * runs.span for lane in range(VECTOR_WIDTH)]
     return [
         out.cast("zext", out.shuffle(whole, None, [at + k for at in places]), "i32") for k in target.access.components
     ]
@@ -93,12 +95,14 @@ def store(target: Target, runs: Runs, addresses: list[V], values: list[V], mask:
     out, components = target.out, target.access.components
     rows = [out.cast("trunc", out.splat(value), target.element) for value in values]
     whole = out.joined([rows[components.index(k)] if k in components else rows[0] for k in range(runs.span)])
-    units = [(lane, k) for lane in range(LANES) for k in range(runs.span)]
+    units = [(lane, k) for lane in range(VECTOR_WIDTH) for k in range(runs.span)]
     for number, address in enumerate(addresses):
         part = units[number * runs.length : (number + 1) * runs.length]
-        piece = out.shuffle(whole, None, [k * LANES + lane for lane, k in part])
+        piece = out.shuffle(whole, None, [k * VECTOR_WIDTH + lane for lane, k in part])
         if mask is None:
             out.set(Slot(address, piece), piece)
         else:
-            wanted = out.shuffle(mask, mask.like("false"), [lane if k in components else LANES for lane, k in part])
+            wanted = out.shuffle(
+                mask, mask.like("false"), [lane if k in components else VECTOR_WIDTH for lane, k in part]
+            )
             out.call(f"masked.store.{piece.suffix}.p0", None, piece, address, i32(1), wanted)

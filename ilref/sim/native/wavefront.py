@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Container
 from typing import NamedTuple
 
+from ilref.ir import ops
+from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.flushed import flushed_values
-from ilref.ir.interface import scope
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Variable, walk
-from ilref.ir.primitives import PRIMITIVES
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
 from ilref.sim.native.arithmetic import SCALING, compute, flushed
 from ilref.sim.native.divergence import Divergence
-from ilref.sim.native.in_turn import MOST_LANES
 from ilref.sim.native.iterations import Iterations, stop
+from ilref.sim.native.lane_by_lane import MOST_LANES
 from ilref.sim.native.memory import Lanes, Memories
 from ilref.sim.native.patterns import Pattern, from_data, patterns
 from ilref.sim.native.runs import Index
-from ilref.sim.native.writer import LANES, SCALARS, Slot, V, Writer, i64
+from ilref.sim.native.writer import SCALARS, VECTOR_WIDTH, Slot, V, Writer, i64
 
-MASK = V("i1", "zeroinitializer", LANES)
+MASK = V("i1", "zeroinitializer", VECTOR_WIDTH)
 Parts = list[V]  # One scalar if the value is uniform, else a vector for each part of the wavefront.
 
 
@@ -34,16 +34,16 @@ class Place(NamedTuple):
 class Exits(NamedTuple):
     """Where `break` and `continue` go, if all active work-items take them together; else where the latter wait."""
 
-    labels: dict[str, str]
+    labels: dict[ops.Operation, str]
     continued: list[Slot]
 
 
-def escapes(block: list[Node], *ops: str) -> bool:
+def escapes(block: list[Node], *jumps: ops.Operation) -> bool:
     """Whether the block has one of these jumps for the loop around it."""
     return any(
-        escapes(node.then + node.otherwise, *ops)
+        escapes(node.then + node.otherwise, *jumps)
         if isinstance(node, If)
-        else isinstance(node, Instruction) and node.op in ops
+        else isinstance(node, Instruction) and node.op in jumps
         for node in block
     )
 
@@ -63,7 +63,7 @@ class Wavefront:
         self._unknowable = {
             result
             for node in analysis.program.instructions()
-            if node.op in SCALING or (node.op == "load" and scope(node.attrs.memory) != "item")
+            if node.op.name in SCALING or (node.op is ops.LOAD and node.access.memory.scope != "item")
             for result in node.results
         }
         self.values: dict[Operand, Parts] = {}
@@ -78,7 +78,7 @@ class Wavefront:
         self.when_idle = ""  # Where to go when no work-item is left active.
 
     def shapes(self, value: Operand | Variable, element: str) -> Parts:
-        return [V(element, "", LANES)] * self.parts if value in self.analysis.varying else [V(element, "")]
+        return [V(element, "", VECTOR_WIDTH)] * self.parts if value in self.analysis.varying else [V(element, "")]
 
     def is_invariant(self, value: Operand) -> bool:
         return isinstance(value, int) or value in self.invariant
@@ -107,31 +107,33 @@ class Wavefront:
                 (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
             elif isinstance(node, Loop):
                 self._loop(node)
-            elif node.op in PRIMITIVES and all(map(self.is_invariant, node.args)):
+            elif not isinstance(node, Instruction):
+                raise TypeError("the primitive tier has no switch")
+            elif node.op.is_arithmetic and all(map(self.is_invariant, node.args)):
                 with self.out.at_entry():
                     self._primitive(node)
                 self.invariant.update(node.results)
-            elif node.op in PRIMITIVES:
+            elif node.op.is_arithmetic:
                 self._primitive(node)
-            elif node.op in ("break", "continue"):
+            elif node.op in ops.JUMPS:
                 self._jump(node.op)
-            elif node.op in ("load", "store", "atomic"):
+            elif node.op in ops.ACCESSES:
                 self._access(node)
-            elif node.op == "barrier":
+            elif node.op is ops.BARRIER:
                 self._barrier(node)
             else:
                 self._move(node)
 
     def _primitive(self, node: Instruction) -> None:
-        out, kinds = self.out, PRIMITIVES[node.op].args
-        if self.cpu_flushes and node.op in SCALING:
+        out, kinds = self.out, node.op.arg_types
+        if self.cpu_flushes and node.op.name in SCALING:
             args = self._for_the_cpu_to_flush(node)
         else:
             args = [self.operand(arg, kind) for arg, kind in zip(node.args, kinds, strict=True)]
         if node.results[0] in self.analysis.varying:
             args = [arg if arg[0].lanes else [out.splat(arg[0])] * self.parts for arg in args]
         self.values[node.results[0]] = [
-            compute(out, node.op, list(part), self.cpu_flushes) for part in zip(*args, strict=True)
+            compute(out, node.op.name, list(part), self.cpu_flushes) for part in zip(*args, strict=True)
         ]
 
     def _for_the_cpu_to_flush(self, node: Instruction) -> list[Parts]:
@@ -158,21 +160,21 @@ class Wavefront:
 
     def _move(self, node: Instruction) -> None:
         out = self.out
-        if node.op == "set":
-            slots, new = self.variables[node.attrs], self.operand(node.args[0])
+        if node.op is ops.SET:
+            slots, new = self.variables[node.variable], self.operand(node.args[0])
             if node in self.analysis.masked:
                 triples = zip(self.get(self.mask), new * self.parts, self.get(slots), strict=False)
                 new = [out.select(mask, out.splat(value), old) for mask, value, old in triples]
             self.out.set_each(slots, new)
-        elif node.op == "get":
-            self.values[node.results[0]] = self.get(self.variables[node.attrs])
-        elif node.op == "shuffle":
-            picks = [lane ^ node.attrs for lane in range(LANES)]
+        elif node.op is ops.GET:
+            self.values[node.results[0]] = self.get(self.variables[node.variable])
+        elif node.op is ops.SHUFFLE:
+            picks = [lane ^ node.having(Neighbour).flip for lane in range(VECTOR_WIDTH)]
             self.values[node.results[0]] = [
                 out.shuffle(x, None, picks) if x.lanes else x for x in self.operand(node.args[0])
             ]
         else:
-            self.values[node.results[0]] = getattr(self.place, node.op)
+            self.values[node.results[0]] = getattr(self.place, node.op.name)
 
     def _access(self, node: Instruction) -> None:
         out, memories, (*_, item, vector) = self.out, self.memories, self.place
@@ -180,20 +182,24 @@ class Wavefront:
         masks, step = self.get(self.mask), self.analysis.steps.get(node)
         if node in self.certain:
             with out.at_entry():
-                results = [memories.read(memories.target(node.attrs), index[0])]
+                results = [memories.read(memories.target(node.access), index[0])]
             self.invariant.update(node.results)
-        elif node.op == "load" and node.results[0] not in self.analysis.varying:
+        elif node.op is ops.LOAD and node.results[0] not in self.analysis.varying:
             results = [memories.load_uniform(node, index[0], Lanes(masks, item, vector))]
         else:
             results = []
-            for k in range(0, self.parts, MOST_LANES // LANES):
-                some = range(self.parts)[k : k + MOST_LANES // LANES]
+            for k in range(0, self.parts, MOST_LANES // VECTOR_WIDTH):
+                some = range(self.parts)[k : k + MOST_LANES // VECTOR_WIDTH]
                 if step is None:
                     pattern, from_ids = self.patterns.get(node.args[0]), node.args[0] not in self.from_data
                     given = Index([index[part] for part in some], pattern, from_ids=from_ids)
                 else:
-                    given = Index([out.op("add", index[0], k * LANES * step & ALL_ONES)], Pattern(step), exact=True)
-                lanes = Lanes([masks[part] for part in some], out.op("add", item, k * LANES), out.op("add", vector, k))
+                    given = Index(
+                        [out.op("add", index[0], k * VECTOR_WIDTH * step & ALL_ONES)], Pattern(step), exact=True
+                    )
+                lanes = Lanes(
+                    [masks[part] for part in some], out.op("add", item, k * VECTOR_WIDTH), out.op("add", vector, k)
+                )
                 results += memories.access(node, given, [[arg[part] for arg in data] for part in some], lanes)
         self.values.update(zip(node.results, map(list, zip(*results, strict=True)), strict=True))
 
@@ -208,9 +214,9 @@ class Wavefront:
             lane = out.first(out.bits(out.joined(missing)))
             stop(out, "missed-barrier", i64(barrier.line), out.op("add", self.place.first_item, lane))
 
-    def _jump(self, op: str) -> None:
+    def _jump(self, op: ops.Operation) -> None:
         if not self.exits.labels:
-            if op == "continue":
+            if op is ops.CONTINUE:
                 self.out.set_each(
                     self.exits.continued, self.combine("or", self.get(self.exits.continued), self.get(self.mask))
                 )
@@ -229,7 +235,7 @@ class Wavefront:
         """Runs a block for these work-items, if there are any, and gives those that reach its end."""
         if not block:
             return masks
-        if len(block) == 1 and isinstance(block[0], Instruction) and block[0].op == "break":
+        if len(block) == 1 and isinstance(block[0], Instruction) and block[0].op is ops.BREAK:
             return [MASK] * self.parts
         outer, self.when_idle = self.when_idle, self.out.fresh()
         self.out.set_each(self.mask, masks)
@@ -243,7 +249,7 @@ class Wavefront:
         before, test = self.get(self.mask), self.operand(node.condition, "bool")
         taken, rest = (self.combine("and", before, x) for x in (test, self.combine("xor", test, [V("i1", "true")])))
         after_then, after_otherwise = self.under(taken, node.then), self.under(rest, node.otherwise)
-        if escapes([node], "break", "continue"):
+        if escapes([node], *ops.JUMPS):
             self.out.set_each(self.mask, after := self.combine("or", after_then, after_otherwise))
             self.out.jump_if(self.out.any(*after), self.when_idle, when=False)
         else:
@@ -253,8 +259,8 @@ class Wavefront:
         out, outer, before = self.out, (self.exits, self.when_idle), self.get(self.mask)
         head, latch, done = out.fresh(), out.fresh(), out.fresh()
         divergent, start = node in self.analysis.divergent, out.get(self.iterations.trips)
-        continued = [out.slot(MASK) for _ in self.mask] if divergent and escapes(node.body, "continue") else []
-        self.exits = Exits({} if divergent else {"break": done, "continue": head}, continued)
+        continued = [out.slot(MASK) for _ in self.mask] if divergent and escapes(node.body, ops.CONTINUE) else []
+        self.exits = Exits({} if divergent else {ops.BREAK: done, ops.CONTINUE: head}, continued)
         self.when_idle = latch if continued else done
         self.iterations.open_loops.append((node.line, lambda: start))
         out.fall_into(head)

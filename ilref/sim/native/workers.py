@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import array
 import ctypes
-from typing import Any
 
 import numpy as np
 
-from ilref.ir.interface import scope
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.native.function import Function
+from ilref.sim.native.host import Compiled
 from ilref.sim.native.layout import NOBODY, STOP_CODES, Own
 
 _LARGEST_TALLY = 1 << 20  # Bytes; a larger memory is updated in place, with locked instructions.
-_MERGES: dict[str, tuple[Any, Any, int]] = {
+_MERGES: dict[str, tuple[np.ufunc, type[np.integer], int]] = {
     **{"add": (np.add, np.uint32, 0), "or": (np.bitwise_or, np.uint32, 0), "xor": (np.bitwise_xor, np.uint32, 0)},
     **{"and": (np.bitwise_and, np.int32, -1), "umax": (np.maximum, np.uint32, 0)},
     **{"umin": (np.minimum, np.uint32, 2**32 - 1), "min": (np.minimum, np.int32, 2**31 - 1)},
@@ -22,10 +21,10 @@ _MERGES: dict[str, tuple[Any, Any, int]] = {
 }
 
 
-def _address(data: Any) -> int:
+def _address(data: np.ndarray) -> int:
     """Through ctypes is three times as quick, but only for a buffer that can be written."""
     writable = data.flags.writeable and data.size
-    return ctypes.addressof(ctypes.c_char.from_buffer(data)) if writable else int(data.ctypes.data)
+    return ctypes.addressof(ctypes.c_char.from_buffer(data.data)) if writable else int(data.ctypes.data)
 
 
 def _aligned(size: int) -> int:
@@ -42,16 +41,16 @@ class Plan:
         self.own = {int(Own.FRAMES): 0}  # For each word that points into a thread's own memory, the offset there.
         self.own_bytes = _aligned(function.frame_bytes)
         self.tallied = []
-        for name, at in layout.memories.items():
-            if name in job.sizes:
-                size = self.words[at + 1] = -(-job.sizes[name] // 4) * 4
+        for memory, at in layout.memories.items():
+            if memory in job.sizes:
+                size = self.words[at + 1] = -(-job.sizes[memory] // 4) * 4
                 copies = _aligned(job.columns) if function.frame_bytes else function.width
                 self.own[at] = self.own_bytes
-                self.own_bytes += _aligned(size * (copies if scope(name) == "item" else 1))
+                self.own_bytes += _aligned(size * (copies if memory.scope == "item" else 1))
             else:
-                data = job.buffers[name]
-                tallied = threads > 1 and name in layout.tallies and data.nbytes <= _LARGEST_TALLY
-                self.tallied += [name] * tallied
+                data = job.buffers[memory]
+                tallied = threads > 1 and memory in layout.tallies and data.nbytes <= _LARGEST_TALLY
+                self.tallied += [memory] * tallied
                 self.words[at : at + 3] = _address(data), data.nbytes, threads > 1 and not tallied
 
 
@@ -66,14 +65,14 @@ class Worker:
             start = _aligned(_address(self.held))
             for at, offset in plan.own.items():
                 self.table[at] = start + offset
-        for name in plan.tallied:
-            at, (_, dtype, neutral) = plan.layout.memories[name], _MERGES[plan.layout.tallies[name]]
-            self.tallies[name] = np.full(self.table[at + 1] // 4 + 32, neutral, dtype)[16:-16]
-            self.table[at] = _address(self.tallies[name])
+        for memory in plan.tallied:
+            at, (_, dtype, neutral) = plan.layout.memories[memory], _MERGES[plan.layout.tallies[memory]]
+            self.tallies[memory] = np.full(self.table[at + 1] // 4 + 32, neutral, dtype)[16:-16]
+            self.table[at] = _address(self.tallies[memory])
 
-    def run(self, call: Any, shared: Any) -> None:
+    def run(self, call: Compiled, shared: ctypes.Array[ctypes.c_int64]) -> None:
         """A method, so that the thread keeps every memory alive even if its launch is interrupted."""
-        call(shared, self.table.buffer_info()[0])
+        call.run(shared, self.table.buffer_info()[0])
 
 
 def outcome(plan: Plan, workers: list[Worker]) -> list[Stray]:
@@ -82,9 +81,9 @@ def outcome(plan: Plan, workers: list[Worker]) -> list[Stray]:
         table = worker.table
         if table[Own.STOP_CODE]:
             stops.append((table[Own.STOP_ITEM], STOP_CODES[table[Own.STOP_CODE]], table[Own.STOP_LINE]))
-        for name, tally in worker.tallies.items():
-            total = job.buffers[name].reshape(-1).view(np.uint8)[: tally.nbytes].view(tally.dtype)
-            _MERGES[layout.tallies[name]][0](total, tally, out=total)
+        for memory, tally in worker.tallies.items():
+            total = job.buffers[memory].reshape(-1).view(np.uint8)[: tally.nbytes].view(tally.dtype)
+            _MERGES[layout.tallies[memory]][0](total, tally, out=total)
         for node, at in layout.strays.items():
             if table[at] != NOBODY:
                 strays.append(Stray(node, *divmod(table[at], job.columns), table[at + 1]))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 # A wavefront is several vectors of this many lanes. LLVM would split a wider one itself, but not its mask.
-LANES = 16
+VECTOR_WIDTH = 16
 SCALARS = {"u32": "i32", "i32": "i32", "f32": "float", "f64": "double", "bool": "i1"}
 _SUFFIXES = {"float": "f32", "double": "f64", "ptr": "p0"}
 # Without "stackrealign", a spilled vector straddles two cache lines.
@@ -39,8 +39,8 @@ class V(NamedTuple):
         return V(element, f"splat ({element} {constant})" if self.lanes else str(constant), self.lanes)
 
 
-WORDS = V("i32", "zeroinitializer", LANES)
-LANE_NUMBERS = V("i32", f"<{', '.join(f'i32 {k}' for k in range(LANES))}>", LANES)
+WORDS = V("i32", "zeroinitializer", VECTOR_WIDTH)
+LANE_NUMBERS = V("i32", f"<{', '.join(f'i32 {k}' for k in range(VECTOR_WIDTH))}>", VECTOR_WIDTH)
 
 
 class Slot(NamedTuple):
@@ -119,7 +119,7 @@ class Writer:
             ]
         return vectors[0]
 
-    def splat(self, a: V, lanes: int = LANES) -> V:
+    def splat(self, a: V, lanes: int = VECTOR_WIDTH) -> V:
         if a.lanes:
             return a
         shape = a._replace(lanes=lanes)

@@ -38,7 +38,7 @@ def judge(exercise: Exercise, source: str) -> Verdict:
 
 
 def _failure(exercise: Exercise, case: Case, kernel: Kernel) -> Verdict | None:
-    names = kernel.launcher("il").needs.names
+    names = kernel.launcher("il").requirements.names
     bindings = {name: value for name, value in case.bindings.items() if name in names}
     arguments: dict[str, Any] = {"engine": "numpy", "max_iterations": MAX_ITERATIONS, **case.launch, **bindings}
     result = kernel.run(**arguments)

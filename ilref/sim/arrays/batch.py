@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from ilref.ir.evaluate import Array, u32
-from ilref.ir.interface import scope
+from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction, is_pure
 from ilref.sim.arrays.atomics import update_in_order
 from ilref.sim.job import Job, Stopped, Stray
-from ilref.sim.runnable import MAX_ITERATIONS
+from ilref.sim.limits import MAX_ITERATIONS
 
 # A mask is one of these very objects, or an array in which some work-items are active.
 ALL, NONE = np.True_, np.False_
 _UNITS = {1: np.uint8, 2: np.uint16, 4: np.uint32}
 
 
-class Piece:
+class Batch:
     def __init__(self, job: Job, rows: range, columns: range, strays: dict[int, Stray]) -> None:
         self.job, self.strays = job, strays
         self.shape = len(rows), len(columns)
@@ -27,8 +25,8 @@ class Piece:
         self.column = np.arange(columns.start, columns.stop, dtype=u32)[None]
         self.mask: Array = ALL
         self.continued: Array = NONE
-        self._local: dict[str, Any] = {}
-        self._views: dict[tuple[str, int], tuple[Array, int, Array]] = {}
+        self._local: dict[Memory, np.ndarray] = {}
+        self._views: dict[tuple[Memory, int], tuple[Array, int, Array]] = {}
         self._constants: dict[Instruction, list[Array]] = {}  # Loads that a loop would repeat to no purpose.
         # Each work-item's iterations, brought up to date only when the mask changes.
         self._iterations: Array = np.int64(0)
@@ -84,11 +82,11 @@ class Piece:
             return value
         return value.take(np.arange(self.shape[1]) ^ flip, axis=1, mode="clip")
 
-    def view(self, memory: str, size: int) -> tuple[Array, int, Array]:
+    def view(self, memory: Memory, size: int) -> tuple[Array, int, Array]:
         """The memory in units of `size` bytes, the units in one copy of it, and where each work-item's copy starts."""
         if (memory, size) not in self._views:
             if memory in self.job.sizes:
-                copies = (self.shape[0], self.shape[1] if scope(memory) == "item" else 1)
+                copies = (self.shape[0], self.shape[1] if memory.scope == "item" else 1)
                 padded = -(-self.job.sizes[memory] // 4) * 4
                 if memory not in self._local:
                     self._local[memory] = np.zeros(copies[0] * copies[1] * padded, np.uint8)
@@ -101,7 +99,7 @@ class Piece:
 
     def _locate(self, node: Instruction, index: Array) -> tuple[Array, Array, list[Array] | None]:
         """The memory, the place of component 0, and unless all are in range, who may touch each component."""
-        _, stride, offset, components, size, _ = access = node.attrs
+        _, stride, offset, components, size, _ = access = node.access
         units, length, starts = self.view(access.memory, size)
         top = index.item(index.argmax()) if index.ndim else int(index)
         safe = (top * stride + offset) // size + components[-1] < length
@@ -127,14 +125,14 @@ class Piece:
         if node in self._constants:
             return self._constants[node]
         units, place, allowed = self._locate(node, index)
-        components = node.attrs.components
+        components = node.access.components
         if allowed is None:
             words = [units[k:].take(place, mode="wrap") if place.ndim else units[place + k] for k in components]
         elif len(units):
             words = [units.take(place + k, mode="clip") * ok for k, ok in zip(components, allowed, strict=True)]
         else:
             return [u32(0)] * len(components)
-        words = words if node.attrs.size == 4 else [word.astype(u32) for word in words]
+        words = words if node.access.size == 4 else [word.astype(u32) for word in words]
         if allowed is None and isinstance(node.args[0], int) and is_pure(node):
             self._constants[node] = words
         return words
@@ -142,7 +140,7 @@ class Piece:
     def peek(self, node: Instruction, index: Array) -> Array:
         """Everything that a write could change."""
         units, place, _ = self._locate(node, index)
-        return units.take(np.add.outer(place, node.attrs.components), mode="clip") if len(units) else units
+        return units.take(np.add.outer(place, node.access.components), mode="clip") if len(units) else units
 
     def flat(self, value: Array) -> Array:
         """An element for each work-item, in launch order."""
@@ -157,7 +155,7 @@ class Piece:
 
     def store(self, node: Instruction, index: Array, *values: Array) -> list[Array]:
         units, place, allowed = self._locate(node, index)
-        components = node.attrs.components
+        components = node.access.components
         if allowed is None:
             places, *data = self._picked(self.mask, place, *values)
             step = int(places[1] - places[0]) if len(places) > 256 else 0
@@ -176,6 +174,6 @@ class Piece:
         acting = allowed[0] if allowed else self.mask
         old = np.zeros(self.shape, u32)
         old[np.broadcast_to(acting, self.shape)] = update_in_order(
-            units, node.attrs.update, *self._picked(acting, place, a, b)
+            units, node.access.update, *self._picked(acting, place, a, b)
         )
         return [old]

@@ -1,11 +1,13 @@
 """Collects IR, and keeps registers as plain values for as long as control flow allows."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from ilref.errors import Error, error
-from ilref.ir.marks import Mark
-from ilref.ir.nodes import Access, If, Instruction, Node, Operand, Value, Variable
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Mark, Variable
+from ilref.ir.builder import Builder
+from ilref.ir.memory import Memory
+from ilref.ir.nodes import Instruction, Node, Operand, Operands
 from ilref.isa.conventions import DISCARD_T
 from ilref.isa.model import FIRST_TEMPORARY, GPRS, LANES, SEL_0, SEL_1, Code
 from ilref.spec.store import records
@@ -17,82 +19,70 @@ _TEMPORARIES = frozenset(variable for lanes in REGISTERS[FIRST_TEMPORARY:] for v
 _SHOWN_AS = {x: f"T{n}{x.name[-2:]}" for n, lanes in enumerate(REGISTERS[FIRST_TEMPORARY:][::-1]) for x in lanes}
 
 
-class Builder:
+class Registers(Builder):
     def __init__(self, code: Code, stepped: bool = False) -> None:
+        super().__init__()
         self.code = code
         self.stepped = stepped  # Whether to leave marks for the debugger.
         self.family = code.chip.family
-        self.block: list[Node] = []
-        self.line = 0
         self.fetched: set[Variable] = set()  # Those read with `get`, which may be before any write.
-        self.exports: set[str] = set()
+        self.exports: set[Memory] = set()
         self._known: dict[Variable, Operand] = {}
         self._unsaved: dict[Variable, int] = {}  # With the line that wrote each.
 
-    def emit(self, op: str, args: Sequence[Operand] = (), attrs: Any = None, results: int = 0) -> tuple[Value, ...]:
-        values = tuple(Value() for _ in range(results))
-        self.block.append(Instruction(op, tuple(args), values, attrs, self.line))
-        return values
-
-    def mark(self, kind: str, detail: Any = None, *args: Operand) -> None:
+    def mark(self, mark: Mark, *args: Operand) -> None:
         if self.stepped:
-            self.emit("mark", args, Mark(kind, detail))
-
-    def compute(self, op: str, *args: Operand) -> Value:
-        return self.emit(op, args, None, 1)[0]
+            self.emit(ops.MARK, args, mark)
 
     def select(self, condition: Operand, chosen: Operand, otherwise: Operand) -> Operand:
         return self.compute("CNDE_INT", condition, otherwise, chosen)
 
-    def add(self, value: Operand, constant: int) -> Operand:
+    def plus(self, value: Operand, constant: int) -> Operand:
         return self.compute("ADD_INT", value, constant) if constant else value
 
-    def load(self, index: Operand, access: Access, *more: Operand) -> tuple[Value, ...]:
-        return self.emit("load", (index, *more), access, len(access.components))
+    def load(self, index: Operand, access: Access, *more: Operand) -> Operands:
+        return self.emit(ops.LOAD, (index, *more), access)
 
-    def memory(self, hardware_name: str) -> str:
-        return self.code.memories.get(hardware_name, hardware_name)
+    def memory(self, hardware: Memory) -> Memory:
+        return self.code.memories.get(hardware, hardware)
 
     def get(self, variable: Variable) -> Operand:
         if variable not in self._known:
             self.fetched.add(variable)
-            self._known[variable] = self.emit("get", (), variable, 1)[0]
+            self._known[variable] = super().get(variable)
         return self._known[variable]
 
-    def set(self, variable: Variable, value: Operand) -> None:
+    def assign(self, variable: Variable, value: Operand) -> None:
         self._known[variable] = value
         if self.stepped and "." in variable.name:
-            self.mark("write", _SHOWN_AS.get(variable, variable.name), value)
+            self.mark(Mark("write", _SHOWN_AS.get(variable, variable.name)), value)
         if variable not in _TEMPORARIES:
             self._unsaved[variable] = self.line
 
     def save(self) -> None:
         """Brings the variables up to date, as they must be before any branch."""
         for variable, line in self._unsaved.items():
-            self.block.append(Instruction("set", (self._known[variable],), (), variable, line))
+            self.add(Instruction(ops.SET, (self._known[variable],), (), variable, line))
         self._unsaved = {}
 
     def go_to(self, block: list[Node]) -> None:
         """Goes on in another block, or in this one after something that may have changed any variable."""
         self.save()
-        self.block, self._known = block, {}
+        self.out, self._known = block, {}
 
     def only_if(self, condition: Operand, action: Callable[[], Sequence[Operand]]) -> list[Operand]:
         """Does something that touches no register for some work-items only, and hands back its results."""
-        outer, node = self.block, If(condition, [], [], self.line)
-        self.block = node.then
-        carriers = [(Variable(f"guarded{n}"), value) for n, value in enumerate(action())]
-        for variable, value in carriers:
-            self.emit("set", (value,), variable)
-        self.block = outer
-        outer.append(node)
-        return [self.emit("get", (), variable, 1)[0] for variable, _ in carriers]
+        with self.inside(self.branch(condition).then):
+            carriers = [(Variable(f"guarded{n}"), value) for n, value in enumerate(action())]
+            for variable, value in carriers:
+                self.emit(ops.SET, (value,), variable)
+        return [self.emit(ops.GET, (), variable)[0] for variable, _ in carriers]
 
     def read(self, gpr: int, chan: int, index: Operand | None = None) -> Operand:
         """A register, perhaps `index` further on. Past the last one, the hardware reads R0."""
         if index is None:
             return self.get(REGISTERS[gpr][chan])
-        address = self.add(index, gpr)
+        address = self.plus(index, gpr)
         choices = [self.get(lanes[chan]) for lanes in self._reachable()]
         address, bit = self.select(self.compute("SETGT_UINT", len(choices), address), address, 0), 1
         while len(choices) > 1:
@@ -104,11 +94,13 @@ class Builder:
 
     def write(self, gpr: int, chan: int, value: Operand, index: Operand | None = None) -> None:
         if index is None:
-            self.set(REGISTERS[gpr][chan], value)
+            self.assign(REGISTERS[gpr][chan], value)
             return
-        address = self.add(index, gpr)
+        address = self.plus(index, gpr)
         for number, lanes in enumerate(self._reachable()):
-            self.set(lanes[chan], self.select(self.compute("SETE_INT", address, number), value, self.get(lanes[chan])))
+            self.assign(
+                lanes[chan], self.select(self.compute("SETE_INT", address, number), value, self.get(lanes[chan]))
+            )
 
     def _reachable(self) -> list[list[Variable]]:
         return REGISTERS[: min(self.code.gprs or DISCARD_T, FIRST_TEMPORARY)]
@@ -127,5 +119,5 @@ class Builder:
 
     def unsupported(self, what: str) -> Error:
         """`what` may be the name of an opcode, whose record may then say why."""
-        why = records("isa").get(what, {}).get("why_not_run", "")
+        why = records("isa")[what].get("why_not_run", "") if what in records("isa") else ""
         return error("not-supported", f"ilref does not run {what}", self.line, why)

@@ -1,16 +1,18 @@
-"""The lower tier of the operation language: machine operations written in typed primitives."""
+"""The lower dialect of the operation language: machine operations written in typed primitives."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache, lru_cache, partial
-from typing import Any
+from functools import lru_cache, partial
 
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Modifiers, Neighbour
 from ilref.ir.bits import ALL_ONES, double_bits, float_bits, word_bits
-from ilref.ir.language import Tracer, Word, flattened, lanewise
-from ilref.ir.nodes import Access, Modifiers, Operand
-from ilref.ir.primitives import PRIMITIVES
-from ilref.ir.template import Emit, Recorder, Template
+from ilref.ir.builder import Builder
+from ilref.ir.language.tracer import Traced, Tracer, Word, flattened, lanewise
+from ilref.ir.memory import Memory
+from ilref.ir.nodes import Operand
+from ilref.ir.template import Recorder, Template
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
 
@@ -26,42 +28,29 @@ _PRIMITIVE_FOR: dict[str, dict[str, str]] = {
     "f64": {k: "d" + v for k, v in _FLOAT.items()},
     "bool": {"and_": "both", "or_": "either", "xor": "differ", "ne": "differ", "invert": "not"},
 }
+_BITS_OF: dict[str, Callable[[float], int]] = {"f32": float_bits, "f64": double_bits, "bool": int}
 _FUNCTIONS = ("sqrt", "floor", "ceil", "trunc", "round_even", "fma", "mul_high", "count_ones", "leading_zeros")
 
 
-def width(kind: str) -> int:
-    """The words in a source or result of this type."""
-    return 2 if kind == "f64" else int(kind.partition("x")[2] or 1)
-
-
-@cache
-def float_arguments(name: str) -> int:
-    """A bit for each argument of an ALU operation that can take negation and absolute value."""
-    signs: list[bool] = []
-    for kind in records("isa")[name]["sources"].values():
-        signs += [False, True] if kind == "f64" else [kind.startswith("f32") or name == "MOV"] * width(kind)
-    return sum(sign << k for k, sign in enumerate(signs))
-
-
-def _typed(value: Any, kind: str) -> Word:
+def _typed(value: Traced, kind: str) -> Word:
     """A word's bits as another type, or a static number as a constant of that type."""
     if isinstance(value, Word):
         if value.type != kind and {value.type, kind} & {"f64", "bool"}:
             raise TypeError(f"the bits of {value.type} are not those of {kind}")
         return Word(value.operand, kind)
-    return Word({"f32": float_bits, "f64": double_bits, "bool": int}.get(kind, word_bits)(value), kind)  # type: ignore[operator]
+    return Word(_BITS_OF.get(kind, word_bits)(value), kind)
 
 
 class PrimitiveTracer(Tracer):
-    def __init__(self, emit: Emit, **names: Any) -> None:
-        self.emit = emit
-        scalar: dict[str, Callable[..., Any]] = {
+    def __init__(self, into: Builder, **names: object) -> None:
+        self.into = into
+        scalar: dict[str, Callable[..., Traced]] = {
             **{name: partial(self.operate, name) for name in _FUNCTIONS},
             **{kind: partial(_typed, kind=kind) for kind in ("f32", "i32", "u32")},
             **{f"to_{kind}": partial(self._converted, kind) for kind in ("f32", "f64", "i32", "u32")},
             "f64": self._double,
             "select": self._select,
-            "shuffle": lambda x, k: Word(emit("shuffle", (x.operand,), k)[0], x.type) if isinstance(x, Word) else x,
+            "shuffle": self._shuffle,
         }
         super().__init__(
             {
@@ -69,15 +58,20 @@ class PrimitiveTracer(Tracer):
                 "words": self._words,
                 "load": self._load,
                 "store": self._store,
-                "column": Word(emit("column")[0], "u32"),
+                "column": Word(into.emit(ops.COLUMN)[0], "u32"),
                 **names,
             }
         )
 
     def primitive(self, name: str, *args: Word) -> Word:
-        return Word(self.emit(name, tuple(arg.operand for arg in args))[0], PRIMITIVES[name].result)
+        return Word(self.into.compute(name, *(arg.operand for arg in args)), ops.PRIMITIVES[name].result_type)
 
-    def operate(self, name: str, *args: Any) -> Word:
+    def _shuffle(self, x: Word | float, flip: int) -> Word | float:
+        return (
+            Word(self.into.compute("shuffle", x.operand, attrs=Neighbour(flip)), x.type) if isinstance(x, Word) else x
+        )
+
+    def operate(self, name: str, *args: Traced) -> Word:
         kinds = [arg.type for arg in args if isinstance(arg, Word)] or ["f32" if isinstance(args[0], float) else "u32"]
         kind = kinds[0]
         if len(set(kinds)) > 1 and not set(kinds) <= {"i32", "u32"}:
@@ -98,10 +92,10 @@ class PrimitiveTracer(Tracer):
         result = self.primitive(_PRIMITIVE_FOR[kind][name], *(_typed(arg, kind) for arg in args))
         return result if result.type == "bool" else Word(result.operand, kind)
 
-    def machine_operation(self, name: str) -> Callable[..., Any]:
+    def machine_operation(self, name: str) -> Callable[..., Traced]:
         record = records("isa")[name]
 
-        def call(*args: Any) -> Any:
+        def call(*args: Traced) -> Traced:
             sources = zip(record["sources"].items(), args, strict=True)
             typed = {key: lanewise(_typed, arg, kind.partition("x")[0]) for (key, kind), arg in sources}
             found = self.run(record["operation"], **typed)
@@ -110,7 +104,7 @@ class PrimitiveTracer(Tracer):
 
         return partial(lanewise, call) if all("x" not in kind for kind in record["sources"].values()) else call
 
-    def _select(self, condition: Any, a: Any, b: Any) -> Any:
+    def _select(self, condition: Traced, a: Traced, b: Traced) -> Traced:
         if not isinstance(condition, Word):
             return a if condition else b
         condition = _typed(condition, "bool")
@@ -122,30 +116,32 @@ class PrimitiveTracer(Tracer):
         chosen = self.primitive("dselect" if kind == "f64" else "select", condition, _typed(a, kind), _typed(b, kind))
         return Word(chosen.operand, kind)
 
-    def _converted(self, kind: str, x: Any) -> Word:
+    def _converted(self, kind: str, x: Traced) -> Word:
         if not isinstance(x, Word):
             return _typed(x if kind[0] == "f" else int(x), kind)
         if x.type == "bool":
             return _typed(self._select(x, _typed(1, kind), 0), kind)
         name = f"{x.type}_to_{kind}"
-        return self.primitive(name, x) if name in PRIMITIVES else _typed(x, kind)
+        return self.primitive(name, x) if name in ops.PRIMITIVES else _typed(x, kind)
 
-    def _double(self, low: Any, high: Any = None) -> Word:
+    def _double(self, low: Traced, high: Traced = None) -> Word:
         return _typed(low, "f64") if high is None else self.primitive("pack", _typed(low, "u32"), _typed(high, "u32"))
 
-    def _words(self, x: Any) -> tuple[Word, Word]:
+    def _words(self, x: Traced) -> tuple[Word, Word]:
         return self.primitive("low", _typed(x, "f64")), self.primitive("high", _typed(x, "f64"))
 
-    def _load(self, memory: str, index: Any, offset: int = 0, count: int = 1, size: int = 4, stride: int = 0) -> Any:
+    def _load(
+        self, memory: Memory, index: Traced, offset: int = 0, count: int = 1, size: int = 4, stride: int = 0
+    ) -> Traced:
         access = Access(memory, stride or size, offset, tuple(range(count)), size)
-        words = tuple(Word(x, "u32") for x in self.emit("load", (_typed(index, "u32").operand,), access, count))
+        words = tuple(Word(x, "u32") for x in self.into.emit(ops.LOAD, (_typed(index, "u32").operand,), access))
         return words if count > 1 else words[0]
 
     def _store(
         self,
-        memory: str,
-        index: Any,
-        value: Any,
+        memory: Memory,
+        index: Traced,
+        value: Traced,
         offset: int = 0,
         lanes: tuple[int, ...] = (0,),
         size: int = 4,
@@ -153,14 +149,14 @@ class PrimitiveTracer(Tracer):
     ) -> None:
         data = (value[lane] if isinstance(value, tuple) else value for lane in lanes)
         args = tuple(_typed(x, "u32").operand for x in (index, *data))
-        self.emit("store", args, Access(memory, stride or size, offset, lanes, size), 0)
+        self.into.emit(ops.STORE, args, Access(memory, stride or size, offset, lanes, size))
 
-    def from_words(self, words: Sequence[Word], kind: str) -> Any:
+    def from_words(self, words: Sequence[Word], kind: str) -> Traced:
         if kind == "f64":
             return self._double(*words)
         return lanewise(_typed, tuple(words) if "x" in kind else words[0], kind[:3])
 
-    def to_words(self, value: Any) -> list[Operand]:
+    def to_words(self, value: Traced) -> list[Operand]:
         parts = (self._words(x) if x.type == "f64" else x for x in flattened(value))
         return [word.operand for word in flattened(tuple(parts))]
 
@@ -174,20 +170,19 @@ class PrimitiveTracer(Tracer):
 
 
 @lru_cache(maxsize=4096)
-def expansion(name: str, modifiers: Modifiers | None, chip: Chip, *facts: tuple[str, Hashable]) -> Template:
+def expansion(op: ops.Operation, modifiers: Modifiers, chip: Chip, *facts: tuple[str, Hashable]) -> Template[int]:
     """A machine operation in primitives. The key of each parameter is the argument's position."""
-    record, recorder = records("isa")[name], Recorder()
-    tracer = PrimitiveTracer(recorder.emit, chip=chip, **dict(facts))
-    modifiers = modifiers or Modifiers()
+    record, recorder = records("isa")[op.name], Recorder[int]()
+    tracer = PrimitiveTracer(recorder, chip=chip, **dict(facts))
     sources = []
     for kind in record["sources"].values():
         words = []
-        for position in range(len(recorder.keys), len(recorder.keys) + width(kind)):
+        for position in range(len(recorder.keys), len(recorder.keys) + len(ops.word_types(kind))):
             word = Word(recorder.parameter(position), "u32")
             word = tracer.primitive("fabs", word) if modifiers.absolute >> position & 1 else word
             words.append(tracer.primitive("fneg", word) if modifiers.negate >> position & 1 else word)
         sources.append(tracer.from_words(words, kind))
-    results = list(flattened(tracer.machine_operation(name)(*sources)))
-    if modifiers.scale != 1 or modifiers.clamp:
+    results = list(flattened(tracer.machine_operation(op.name)(*sources)))
+    if modifiers.on_result:
         results[0] = tracer.scaled_and_clamped(results[0], modifiers)
     return recorder.finish(tracer.to_words(tuple(results)))

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from ilref.ir.nodes import Access
+from ilref.ir import ops
+from ilref.ir.attributes import Access
 from ilref.sim.native.addressing import Target
 from ilref.sim.native.atomics import update
-from ilref.sim.native.writer import LANES, Slot, V, Writer, i64
+from ilref.sim.native.writer import VECTOR_WIDTH, Slot, V, Writer, i64
 
 MOST_LANES = 64
 # The staging area has each lane's index, and then each lane's data. An atomic has two rows, and returns in the first.
@@ -18,7 +19,9 @@ ROW = 4 * MOST_LANES
 _PARAMETERS = [V(kind, f"%a{k}") for k, kind in enumerate(("ptr", "i64", "i64", "ptr", "i64", "i64", "ptr"))]
 
 
-def function(name: str, op: str, access: Access, span: int, vectors: int, declarations: dict[str, str]) -> str:
+def function(
+    name: str, op: ops.Operation, access: Access, span: int, vectors: int, declarations: dict[str, str]
+) -> str:
     """`span` is the number of units that a lane has in the staging area.
 
     A function that is much used is told its `vectors`, and then has unrolled code for when all their lanes are active.
@@ -39,14 +42,14 @@ def function(name: str, op: str, access: Access, span: int, vectors: int, declar
     def move(lane: V, index: V, component: int, count: int = 1) -> None:
         target, near = whole, staged(lane, component, count)
         if whole.private:
-            target = whole.of_vector(out.op("udiv", lane, LANES))
-            target = target._replace(base=out.offset(target.base, out.op("mul", out.op("urem", lane, LANES), 4)))
+            target = whole.of_vector(out.op("udiv", lane, VECTOR_WIDTH))
+            target = target._replace(base=out.offset(target.base, out.op("mul", out.op("urem", lane, VECTOR_WIDTH), 4)))
         far = near._replace(pointer=target.address(index, component))
-        if op == "atomic":
+        if op is ops.ATOMIC:
             second = out.get(near._replace(pointer=out.offset(near.pointer, ROW)))
             update(target, far, out.get(near), second, contended, found=near)
         else:
-            source, destination = (far, near) if op == "load" else (near, far)
+            source, destination = (far, near) if op is ops.LOAD else (near, far)
             out.set(destination, out.get(source))
 
     def move_all(lane: V, index: V) -> None:
@@ -58,7 +61,7 @@ def function(name: str, op: str, access: Access, span: int, vectors: int, declar
             move_all(lane, index)
             out.jump(done := out.fresh())
         _note_stray(out, record, out.op("add", first_item, lane), index)
-        for component in components if op != "store" else ():
+        for component in components if op is not ops.STORE else ():
             out.set(staged(lane, component), 0)
         for component in components[:-1]:
             with out.only_if(out.op("icmp ult", index, whole.limit(component))):
@@ -67,13 +70,13 @@ def function(name: str, op: str, access: Access, span: int, vectors: int, declar
 
     def few_columns(number: V) -> None:
         """Lanes sixteen apart are often neighbours in a tile, and so share a cache line."""
-        first = out.op("mul", number, LANES // vectors)
-        for lane in (out.op("add", first, k // vectors + k % vectors * LANES) for k in range(LANES)):
+        first = out.op("mul", number, VECTOR_WIDTH // vectors)
+        for lane in (out.op("add", first, k // vectors + k % vectors * VECTOR_WIDTH) for k in range(VECTOR_WIDTH)):
             move_all(lane, index_of(lane))
 
     finished = out.fresh()
     if vectors and together:
-        inside = out.bits(out.op("icmp ult", index_of(i64(0), vectors * LANES), end))
+        inside = out.bits(out.op("icmp ult", index_of(i64(0), vectors * VECTOR_WIDTH), end))
         usable = out.op("and", inside, out.cast("trunc", bits, inside.element))
         with out.only_if(out.op("icmp eq", usable, -1)):
             out.repeat(i64(0), i64(vectors), few_columns)

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 from ilref.errors import error
 from ilref.il import syntax
+from ilref.il.lower.declarations import Declarations
+from ilref.il.lower.tracer import KernelTracer
+from ilref.ir import ops
+from ilref.ir.attributes import LANES, NO_MODIFIERS, Access, Input, Modifiers, Padding, SourceLane, Variable
 from ilref.ir.bits import ALL_ONES, ONE
-from ilref.ir.declarations import Declarations
-from ilref.ir.instructions import InstructionTracer, operand_of
-from ilref.ir.language import LANES, flattened
-from ilref.ir.nodes import Access, Input, Modifiers, Operand, Variable
-from ilref.ir.template import Emit, Template
+from ilref.ir.builder import Builder
+from ilref.ir.language.in_machine import operand_of
+from ilref.ir.language.tracer import Traced, flattened
+from ilref.ir.memory import GLOBAL, SHARED_REGISTERS, Kind, Memory
+from ilref.ir.nodes import Operand
+from ilref.ir.template import Template
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
 
 _FORCED = {"0": 0, "1": ONE}
-_MEMORIES = {"cb#": "cb{}", "x#": "x{}", "g": "g", "icb": "icb", "p": "p", "sr#": "sr"}
+_MEMORIES = {"cb#": Kind.CONSTANTS, "x#": Kind.ARRAY, "g": Kind.GLOBAL, "icb": Kind.IMMEDIATE}
+_MEMORIES |= {"p": Kind.PERSISTENT, "sr#": Kind.SHARED_REGISTERS}
 _SCALES = {"x2": (2.0,), "x4": (4.0,), "x8": (4.0, 2.0), "d2": (0.5,), "d4": (0.5, 0.5), "d8": (0.5, 0.5, 0.5)}
 # The source modifiers that take real instructions, in the order that they apply.
 _ARITHMETIC_MODIFIERS = {
@@ -41,11 +46,11 @@ def variable(prefix: str, number: int, lane: int) -> Variable:
 
 
 class Operands:
-    def __init__(self, emit: Emit, chip: Chip, declared: Declarations) -> None:
-        self.emit, self.chip, self.declared = emit, chip, declared
-        self.written_outputs: set[Variable] = set()
-        self._templates: dict[Any, Template] = {}
-        self._read: dict[Any, Operand] = {}
+    def __init__(self, into: Builder, chip: Chip, declared: Declarations) -> None:
+        self.into, self.chip, self.declared = into, chip, declared
+        self.written_outputs: dict[Variable, int] = {}  # With the last line that writes each.
+        self._templates: dict[Hashable, Template[SourceLane]] = {}
+        self._read: dict[Hashable, Operand] = {}
 
     def begin_statement(self) -> None:
         self._read.clear()
@@ -64,22 +69,23 @@ class Operands:
         if kind in ("int", "uint", "bits", "int64"):
             value = self._swizzled(operand, lane)
             if "abs" in modifiers:
-                value = self.emit("AND_INT", (value, ALL_ONES >> 1))[0]
+                value = self.into.compute("AND_INT", value, ALL_ONES >> 1)
             return self._negated_integer(operand, kind, lane, value) if negated else value
         if kind == "double" and lane % 2 == 0:
             return self._swizzled(operand, lane)
         if text := "\n".join(text for name, text in _ARITHMETIC_MODIFIERS.items() if name in modifiers):
             template = self._template((text, lane), lambda tracer: tracer.run(text, v=tracer.vector())["v"][lane])
-            value = template.apply(self.emit, lambda key: self._swizzled(operand, key[0]))[0]
+            value = template.apply(self.into.emit, lambda key: self._swizzled(operand, key[2]))[0]
         else:
             value = self._swizzled(operand, lane)
         free = Modifiers(int(negated), int("abs" in modifiers), clamp="clamp" in modifiers and kind != "double")
-        return value if free == Modifiers() else self.emit("MOV", (value,), free)[0]
+        return value if free == NO_MODIFIERS else self.into.compute("MOV", value, attrs=free)
 
     def _negated_integer(self, operand: syntax.Operand, kind: str, lane: int, value: Operand) -> Operand:
         if kind == "int64" and lane % 2:
-            value = self.emit("SUB_INT", (value, self.emit("SETNE_INT", (self._swizzled(operand, lane - 1), 0))[0]))[0]
-        return -value & ALL_ONES if isinstance(value, int) else self.emit("SUB_INT", (0, value))[0]
+            borrow = self.into.compute("SETNE_INT", self._swizzled(operand, lane - 1), 0)
+            value = self.into.compute("SUB_INT", value, borrow)
+        return -value & ALL_ONES if isinstance(value, int) else self.into.compute("SUB_INT", 0, value)
 
     def constant(self, operand: syntax.Operand, lane: int) -> int | None:
         selector = operand.lanes[lane]
@@ -96,7 +102,7 @@ class Operands:
         if declared and lane not in declared.lanes:
             selector = "0"
         value = _FORCED[selector] if selector in _FORCED else self.stored(operand, LANES.index(selector))
-        return self.emit("padding", (value,), (operand.column, lane, selector))[0] if padded else value
+        return self.into.compute("padding", value, attrs=Padding(operand.column, lane, selector)) if padded else value
 
     def stored(self, operand: syntax.Operand, lane: int) -> Operand:
         """One lane of a register itself."""
@@ -114,39 +120,39 @@ class Operands:
         if operand.indexes:
             value: Operand = 0
             for chosen, direct in self._candidates(operand):
-                value = self.emit("CNDE_INT", (chosen, value, self.stored(direct, lane)))[0]
+                value = self.into.compute("CNDE_INT", chosen, value, self.stored(direct, lane))
             return value
         if operand.register in ("r#", "o#"):
-            return self.emit("get", (), variable(operand.register[0], operand.number, lane))[0]
+            return self.into.get(variable(operand.register[0], operand.number, lane))
         name, declared = operand.register, self.declared.inputs.get((operand.register, operand.number))
         suffixes = declared.suffixes if declared else {}
         if name in ("v#", "vWinCoord") and declared and lane not in declared.lanes:
             return 0
         if name == "v#" and suffixes.get("usage") != "position":
-            return self.emit("input", (), Input(f"v{operand.number}", lane))[0]
+            return self.into.compute("input", attrs=Input(f"v{operand.number}", lane))
         record = records("register")["vWinCoord" if name == "v#" else name]
         if "operation" not in record:
             raise error("not-supported", f"ilref does not run `{name}`. {record.get('why_not_run', '')}".strip())
 
-        def trace(tracer: InstructionTracer) -> Any:
+        def trace(tracer: KernelTracer) -> Traced:
             return (flattened(tracer.run(record["operation"], **suffixes)["dst"]) * 4)[lane]
 
-        return self._template((name, operand.number, lane), trace).apply(self.emit, int)[0]
+        return self._template((name, operand.number, lane), trace).apply(self.into.emit, lambda _: 0)[0]
 
     def _candidates(self, operand: syntax.Operand) -> list[tuple[Operand, syntax.Operand]]:
         """Inputs and outputs are not in memory, so an index is compared with the number of each."""
         index, inputs = self._index(operand), [number for name, number in self.declared.inputs if name == "v#"]
         return [
             (
-                self.emit("SETE_INT", (index, number - operand.number & ALL_ONES))[0],
+                self.into.compute("SETE_INT", index, number - operand.number & ALL_ONES),
                 replace(operand, number=number, indexes=()),
             )
             for number in sorted(self.declared.outputs if operand.register == "o#" else inputs)
         ]
 
-    def _template(self, key: Any, trace: Callable[[InstructionTracer], Any]) -> Template:
+    def _template(self, key: Hashable, trace: Callable[[KernelTracer], Traced]) -> Template[SourceLane]:
         if key not in self._templates:
-            tracer = InstructionTracer(self.chip, self.declared, {})
+            tracer = KernelTracer(self.chip, self.declared)
             self._templates[key] = tracer.recorder.finish([operand_of(trace(tracer))])
         return self._templates[key]
 
@@ -155,50 +161,53 @@ class Operands:
         base = self.source(index.base, "int", 0) if index.base else 0
         if isinstance(base, int):
             return base + index.offset & ALL_ONES
-        return self.emit("ADD_INT", (base, index.offset & ALL_ONES))[0] if index.offset else base
+        return self.into.compute("ADD_INT", base, index.offset & ALL_ONES) if index.offset else base
 
     def _access(self, operand: syntax.Operand, components: tuple[int, ...]) -> Access:
-        memory = _MEMORIES[operand.register].format(operand.number)
-        if memory == "g":
-            self.declared.interface.names.add("g")
-        return Access(memory, 16, 16 * operand.number if memory == "sr" else 0, components)
+        kind = _MEMORIES[operand.register]
+        memory = Memory(kind, operand.number if kind in (Kind.CONSTANTS, Kind.ARRAY) else 0)
+        if memory == GLOBAL:
+            self.declared.interface.names.add(memory.name)
+        return Access(memory, 16, 16 * operand.number if memory == SHARED_REGISTERS else 0, components)
 
     def _load(self, operand: syntax.Operand, lanes: tuple[int, ...]) -> None:
         if lanes:
-            loaded = self.emit("load", (self._index(operand),), self._access(operand, lanes), len(lanes))
+            loaded = self.into.emit(ops.LOAD, (self._index(operand),), self._access(operand, lanes))
             for lane, value in zip(lanes, loaded, strict=True):
                 self._read[operand.register, operand.number, operand.indexes, lane] = value
 
-    def finished(self, values: dict[int, Operand], kind: str, suffixes: dict[str, Any]) -> dict[int, Operand]:
+    def finished(self, values: dict[int, Operand], kind: str, suffixes: Mapping[str, object]) -> dict[int, Operand]:
         """Applies the destination's scale and `_sat`."""
+        scales = _SCALES.get(str(suffixes.get("scale")), ())
         if kind == "double":
-            for scale in _SCALES.get(suffixes.get("scale", ""), ()):
+            for scale in scales:
                 factor = 0, {2.0: 0x40000000, 4.0: 0x40100000, 0.5: 0x3FE00000}[scale]
                 for low in (k for k in (0, 2) if k in values and k + 1 in values):
-                    values[low], values[low + 1] = self.emit("MUL_64", (values[low], values[low + 1], *factor), None, 2)
+                    args = values[low], values[low + 1], *factor
+                    values[low], values[low + 1] = self.into.emit(ops.operation("MUL_64"), args)
             return values
-        steps = [Modifiers(scale=scale) for scale in _SCALES.get(suffixes.get("scale", ""), ())]
+        steps = [Modifiers(scale=scale) for scale in scales]
         for step in steps + [Modifiers(clamp=True)] * bool(suffixes.get("sat")):
-            done = {value: self.emit("MOV", (value,), step)[0] for value in dict.fromkeys(values.values())}
+            done = {value: self.into.compute("MOV", value, attrs=step) for value in dict.fromkeys(values.values())}
             values = {lane: done[value] for lane, value in values.items()}
         return values
 
     def write(self, operand: syntax.Operand, values: dict[int, Operand]) -> None:
         if operand.register in _MEMORIES:
             lanes = tuple(sorted(values))
-            self.emit("store", (self._index(operand), *(values[k] for k in lanes)), self._access(operand, lanes), 0)
+            self.into.emit(ops.STORE, (self._index(operand), *(values[k] for k in lanes)), self._access(operand, lanes))
         elif operand.register not in ("r#", "o#"):
             raise error("not-supported", f"ilref does not run kernels that write `{operand.register}`")
         elif operand.indexes:
             for chosen, direct in self._candidates(operand):
-                mixed = {k: self.emit("CNDE_INT", (chosen, self.stored(direct, k), v))[0] for k, v in values.items()}
+                mixed = {k: self.into.compute("CNDE_INT", chosen, self.stored(direct, k), v) for k, v in values.items()}
                 self.write(direct, mixed)
         else:
             for lane, value in values.items():
                 cell = variable(operand.register[0], operand.number, lane)
-                self.emit("set", (value,), cell, 0)
+                self.into.assign(cell, value)
                 if operand.register == "o#":
-                    self.written_outputs.add(cell)
+                    self.written_outputs[cell] = max(self.into.line, self.written_outputs.get(cell, 0))
 
 
 def forced_lanes(operand: syntax.Operand) -> dict[int, Operand]:

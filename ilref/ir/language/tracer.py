@@ -12,11 +12,13 @@ from functools import cache, partial
 from typing import Any, NoReturn
 
 from ilref.errors import error
+from ilref.ir.attributes import LANES
 from ilref.ir.nodes import Operand
 from ilref.spec.store import records
 
-LANES = "xyzw"
-Scope = ChainMap[str, Any]
+# The language is dynamically typed: a name may hold a word, a number, a tuple, a table or a function.
+Traced = Any
+Scope = ChainMap[str, Traced]
 
 
 @dataclass(slots=True, frozen=True)
@@ -34,11 +36,11 @@ def _refuse(code: str, message: str) -> NoReturn:
     raise error(code, message)
 
 
-def _tuples(function: Callable[..., Any]) -> Callable[..., tuple[Any, ...]]:
+def _tuples(function: Callable[..., Traced]) -> Callable[..., tuple[Traced, ...]]:
     return lambda *args: tuple(function(*args))
 
 
-_BUILTINS: dict[str, Any] = {
+_BUILTINS: dict[str, Traced] = {
     "inf": math.inf,
     "nan": math.nan,
     "pi": math.pi,
@@ -57,7 +59,7 @@ _OPERATORS: dict[type[ast.AST], str] = {
 }
 
 
-def lanewise(function: Callable[..., Any], *args: Any) -> Any:
+def lanewise(function: Callable[..., Traced], *args: Traced) -> Traced:
     """Applies a scalar function across vectors; a scalar argument serves every lane."""
     widths = [len(arg) for arg in args if isinstance(arg, tuple)]
     if not widths:
@@ -66,7 +68,7 @@ def lanewise(function: Callable[..., Any], *args: Any) -> Any:
     return tuple(lanewise(function, *lane) for lane in zip(*columns, strict=True))
 
 
-def flattened(value: Any) -> tuple[Any, ...]:
+def flattened(value: Traced) -> tuple[Traced, ...]:
     return tuple(leaf for item in value for leaf in flattened(item)) if isinstance(value, tuple) else (value,)
 
 
@@ -91,34 +93,34 @@ def _routines() -> dict[str, ast.stmt]:
 class Tracer:
     """A dialect supplies `operate`, `machine_operation` and its own functions among the `names`."""
 
-    def __init__(self, names: Mapping[str, Any]) -> None:
-        self.names: dict[str, Any] = {
+    def __init__(self, names: Mapping[str, Traced]) -> None:
+        self.names: dict[str, Traced] = {
             **_BUILTINS,
             **{name: self._operator(name) for name in ("abs", "min", "max")},
             **names,
         }
 
-    def operate(self, name: str, *args: Any) -> Any:
+    def operate(self, name: str, *args: Traced) -> Traced:
         """An operator, by its name in Python's `operator`, on scalars of which at least one is a `Word`."""
         raise NotImplementedError
 
-    def machine_operation(self, name: str) -> Callable[..., Any]:
+    def machine_operation(self, name: str) -> Callable[..., Traced]:
         raise NotImplementedError
 
-    def run(self, text: str, **variables: Any) -> dict[str, Any]:
+    def run(self, text: str, **variables: Traced) -> dict[str, Traced]:
         """Traces an operation and returns its variables."""
         self._block(parsed(text), ChainMap(variables, self.names))
         return variables
 
-    def _operator(self, name: str) -> Callable[..., Any]:
-        static: Callable[..., Any] = {"min": min, "max": max}.get(name) or getattr(operator, name)
+    def _operator(self, name: str) -> Callable[..., Traced]:
+        static: Callable[..., Traced] = {"min": min, "max": max}.get(name) or getattr(operator, name)
 
-        def scalar(*args: Any) -> Any:
+        def scalar(*args: Traced) -> Traced:
             return self.operate(name, *args) if any(isinstance(arg, Word) for arg in args) else static(*args)
 
         return lambda *args: lanewise(scalar, *args)
 
-    def _block(self, body: list[ast.stmt], scope: Scope) -> tuple[Any] | None:
+    def _block(self, body: list[ast.stmt], scope: Scope) -> tuple[Traced] | None:
         """Gives the value, in a tuple, if the block returned."""
         for node in body:
             returned = None
@@ -150,7 +152,7 @@ class Tracer:
                 return returned
         return None
 
-    def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
+    def _assign(self, target: ast.expr, value: Traced, scope: Scope) -> None:
         match target:
             case ast.Name(name):
                 scope[name] = value
@@ -167,17 +169,17 @@ class Tracer:
             case _:
                 raise SyntaxError(f"cannot assign to {ast.unparse(target)}")
 
-    def _function(self, arguments: ast.arguments, body: list[ast.stmt], scope: Scope) -> Callable[..., Any]:
+    def _function(self, arguments: ast.arguments, body: list[ast.stmt], scope: Scope) -> Callable[..., Traced]:
         names = [argument.arg for argument in arguments.args]
         defaults = dict(zip(names[::-1], (self._value(node, scope) for node in arguments.defaults[::-1]), strict=False))
 
-        def call(*args: Any, **keywords: Any) -> Any:
+        def call(*args: Traced, **keywords: Traced) -> Traced:
             given = defaults | dict(zip(names[: len(args)], args, strict=True)) | keywords
             return (self._block(body, scope.new_child(given)) or (None,))[0]
 
         return call
 
-    def _name(self, name: str, scope: Scope) -> Any:
+    def _name(self, name: str, scope: Scope) -> Traced:
         for level in scope.maps:
             if name in level:
                 return level[name]
@@ -188,14 +190,14 @@ class Tracer:
             return self.machine_operation(name)
         raise NameError(f"the operation language has no {name!r}")
 
-    def _items(self, nodes: list[ast.expr], scope: Scope) -> Iterator[Any]:
+    def _items(self, nodes: list[ast.expr], scope: Scope) -> Iterator[Traced]:
         for node in nodes:
             if isinstance(node, ast.Starred):
                 yield from self._value(node.value, scope)
             else:
                 yield self._value(node, scope)
 
-    def _comprehension(self, element: ast.expr, loops: list[ast.comprehension], scope: Scope) -> Iterator[Any]:
+    def _comprehension(self, element: ast.expr, loops: list[ast.comprehension], scope: Scope) -> Iterator[Traced]:
         if not loops:
             yield self._value(element, scope)
             return
@@ -205,7 +207,7 @@ class Tracer:
             if all(self._value(test, inner) for test in loops[0].ifs):
                 yield from self._comprehension(element, loops[1:], inner)
 
-    def _compare(self, op: ast.cmpop, left: Any, right: Any) -> Any:
+    def _compare(self, op: ast.cmpop, left: Traced, right: Traced) -> Traced:
         if isinstance(op, ast.In | ast.NotIn):
             return (left in right) == isinstance(op, ast.In)
         if isinstance(op, ast.Is | ast.IsNot):
@@ -215,7 +217,7 @@ class Tracer:
             return self._operator(name)(left, right)
         return getattr(operator, name)(left, right)
 
-    def _value(self, node: ast.expr, scope: Scope) -> Any:
+    def _value(self, node: ast.expr, scope: Scope) -> Traced:
         match node:
             case ast.Name(name):
                 return self._name(name, scope)
@@ -264,7 +266,7 @@ class Tracer:
         raise SyntaxError(f"not in the operation language: {ast.unparse(node)}")
 
 
-def _attribute(owner: Any, name: str) -> Any:
+def _attribute(owner: Traced, name: str) -> Traced:
     if type(owner) is tuple and not name.strip(LANES):
         lanes = tuple(owner[LANES.index(letter)] for letter in name)
         return lanes if len(lanes) > 1 else lanes[0]

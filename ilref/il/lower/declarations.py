@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ilref.errors import error
 from ilref.il.syntax import Module, Operand, Statement
 from ilref.ir.interface import Image, Interface
+from ilref.ir.language.in_machine import suffix_values
+from ilref.ir.language.tracer import Traced
+from ilref.ir.memory import GDS, LDS, Kind, Memory, memory_named
 
 _MOST_PRIVATE_BYTES = 1 << 18
 
 
-class Memory(NamedTuple):
-    name: str
+class DeclaredMemory(NamedTuple):
+    memory: Memory
     kind: str = "raw"
     stride: int = 1
     base: int = 0  # Where this declaration starts, since all LDS is one memory, and so is all GDS.
     relative: bool = True
     element: int = 0  # The `_stride` of a typeless UAV, which may be used raw or structured.
 
-    def structured(self) -> Memory:
+    def structured(self) -> DeclaredMemory:
         return self._replace(kind="struct", stride=self.element) if self.element else self
 
 
 class NamedImage(NamedTuple):
-    name: str
+    memory: Memory
     type: str
     unnorm: bool
     format: str
@@ -34,12 +37,7 @@ class NamedImage(NamedTuple):
 
 class InputDeclaration(NamedTuple):
     lanes: frozenset[int]
-    suffixes: dict[str, Any]
-
-
-def suffix_values(statement: Statement) -> dict[str, Any]:
-    defaults = {suffix["name"]: suffix.get("default", False) for suffix in statement.record.get("suffixes", ())}
-    return {name: tuple(x) if isinstance(x, list) else x for name, x in defaults.items()} | statement.suffixes
+    suffixes: dict[str, Traced]
 
 
 def _count(operand: Operand) -> int:
@@ -52,12 +50,12 @@ class Declarations:
         self.literals: dict[int, tuple[int, ...]] = {}
         self.inputs: dict[tuple[str, int], InputDeclaration] = {}
         self.outputs: set[int] = set()
-        self._memories: dict[tuple[str, int | None], Memory] = {}
+        self._memories: dict[tuple[str, int | None], DeclaredMemory] = {}
         self._owner_dwords, self._relative = 0, True
         for statement in module.declarations:
-            self._declare(statement, suffix_values(statement))
+            self._declare(statement, suffix_values(statement.name, statement.suffixes))
         if self._owner_dwords:
-            self._memories["lds", None] = Memory("lds", "struct", 4 * self._owner_dwords, relative=self._relative)
+            self._memories["lds", None] = DeclaredMemory(LDS, "struct", 4 * self._owner_dwords, relative=self._relative)
             self.interface.sizes["lds"] = 4 * self._owner_dwords * self.largest_group
         if ("vWinCoord", 0) in self.inputs and self.interface.v0_is_position:
             self.interface.v0_is_position = False
@@ -74,10 +72,10 @@ class Declarations:
             return (register, number) in self.inputs
         return number in {"l#": self.literals, "o#": self.outputs}.get(register, (number,))
 
-    def memory(self, space: str, number: int | None = None) -> Memory:
+    def memory(self, space: str, number: int | None = None) -> DeclaredMemory:
         if space == "counter":
             self.interface.names.add(f"counter{number}")
-            return Memory(f"counter{number}", stride=4)
+            return DeclaredMemory(Memory(Kind.COUNTER, number or 0), stride=4)
         if (space, number) not in self._memories:
             raise error("not-supported", f"{space} {'' if number is None else number} is not declared")
         return self._memories[space, number]
@@ -89,12 +87,12 @@ class Declarations:
         name, images = f"{prefix}{number}", self.interface.images
         if name not in images:
             images[name] = Image("buffer", stride=self.memory("srv" if prefix == "i" else prefix, number).stride)
-        return NamedImage(name, *images[name])
+        return NamedImage(memory_named(name), *images[name])
 
     def images(self, prefix: str) -> tuple[int, ...]:
-        return tuple(int(name[len(prefix) :]) for name in self.interface.images if name.startswith(prefix))
+        return tuple(x.number for x in map(memory_named, self.interface.images) if x.name == f"{prefix}{x.number}")
 
-    def _declare(self, statement: Statement, suffixes: dict[str, Any]) -> None:
+    def _declare(self, statement: Statement, suffixes: dict[str, Traced]) -> None:
         interface, numbers, number = self.interface, statement.numbers, suffixes.get("id", 0)
         operand = next(iter(statement.dsts + statement.srcs), Operand("icb"))
         match statement.name.split("_")[1:]:
@@ -129,33 +127,36 @@ class Declarations:
                 self._relative = "wavefrontabs" not in str(statement.suffixes).lower()
             case [*kind, "lds" | "gds" as space]:
                 base = interface.sizes.get(space, 0)
-                self._memories[space, number] = Memory(space, *(("struct", numbers[0]) if kind else ("raw", 1)), base)
+                layout, stride = ("struct", numbers[0]) if kind else ("raw", 1)
+                self._memories[space, number] = DeclaredMemory(LDS if space == "lds" else GDS, layout, stride, base)
                 interface.sizes[space] = base + (math.prod(numbers) + 3) // 4 * 4
                 interface.names |= {"gds"} & {space}
             case ["resource"]:
                 self._declare_image(f"i{number}", suffixes)
             case ["uav"] | ["typed", "uav"]:
                 self._declare_image(f"uav{number}", suffixes)
-                self._memories["uav", number] = Memory(f"uav{number}", "typed", 4)
+                self._memories["uav", number] = DeclaredMemory(Memory(Kind.UAV, number), "typed", 4)
             case ["typeless", "uav"] if suffixes["access"] == "private":
                 # Each work-item has its own, as with `x#`.
-                self._memories["uav", number] = Memory(f"x_uav{number}", element=suffixes["stride"])
+                self._memories["uav", number] = DeclaredMemory(
+                    Memory(Kind.PRIVATE_UAV, number), element=suffixes["stride"]
+                )
                 interface.sizes[f"x_uav{number}"] = min(suffixes["length"], _MOST_PRIVATE_BYTES)
             case ["typeless", "uav"]:
-                self._memories["uav", number] = Memory(f"uav{number}", element=suffixes["stride"])
+                self._memories["uav", number] = DeclaredMemory(Memory(Kind.UAV, number), element=suffixes["stride"])
                 interface.names.add(f"uav{number}")
             case [layout, "uav" | "srv" as space]:
-                name = f"{'i' if space == 'srv' else space}{number}"
-                self._memories[space, number] = Memory(name, layout, numbers[0] if layout == "struct" else 1)
-                interface.names.add(name)
+                memory = Memory(Kind.RESOURCE if space == "srv" else Kind.UAV, number)
+                self._memories[space, number] = DeclaredMemory(memory, layout, numbers[0] if layout == "struct" else 1)
+                interface.names.add(memory.name)
 
-    def _declare_image(self, name: str, suffixes: dict[str, Any]) -> None:
+    def _declare_image(self, name: str, suffixes: dict[str, Traced]) -> None:
         shape = suffixes["type"] if isinstance(suffixes["type"], tuple) else (suffixes["type"],)
         unnorm = "unnorm" in shape or bool(suffixes.get("unnorm"))
         self.interface.images[name] = Image(shape[0], unnorm, suffixes.get("fmtx") or "float")
         self.interface.names.add(name)
 
-    def _declare_input(self, operand: Operand, suffixes: dict[str, Any]) -> None:
+    def _declare_input(self, operand: Operand, suffixes: dict[str, Traced]) -> None:
         key = operand.register, operand.number
         lanes = frozenset(k for k, lane in enumerate(operand.lanes) if lane != "_")
         self.inputs[key] = InputDeclaration(lanes | self.inputs[key].lanes if key in self.inputs else lanes, suffixes)

@@ -1,0 +1,17 @@
+"""From a checked kernel to the whole tier of the IR."""
+
+from ilref.errors import error
+from ilref.il.lower.flow import Lowering, SteppedLowering
+from ilref.il.syntax import Module
+from ilref.ir.nodes import Program
+from ilref.ir.ops import Tier
+from ilref.ir.verify import verified
+
+
+def lower(module: Module, stepped: bool = False) -> Program:
+    """The program still holds the markers that `warnings` reads and removes. `stepped` adds the debugger's marks."""
+    if module.stage not in ("ps", "cs"):
+        raise error("not-supported", f"ilref checks `il_{module.stage}` kernels, but runs only pixel and compute ones")
+    lowering = (SteppedLowering if stepped else Lowering)(module)
+    with lowering.placing_errors():
+        return verified(lowering.program(), Tier.WHOLE, "lowering")

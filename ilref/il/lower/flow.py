@@ -1,0 +1,194 @@
+"""Lowers a kernel's functions and control flow, and hands each other instruction to `Statements`."""
+
+from __future__ import annotations
+
+from ilref.errors import error
+from ilref.il import syntax
+from ilref.il.lower.declarations import Declarations
+from ilref.il.lower.operands import variable
+from ilref.il.lower.statements import Statements
+from ilref.il.syntax import Block, Module, Statement
+from ilref.ir import ops
+from ilref.ir.attributes import Callee, Mark, Variable
+from ilref.ir.builder import Builder
+from ilref.ir.memory import Kind, Memory
+from ilref.ir.nodes import Case, Instruction, Node, Operand, Operands, Program, Switch, require_room
+
+
+def _head(node: syntax.Node) -> Statement:
+    return node.head if isinstance(node, Block) else node
+
+
+def _construct(node: syntax.Node) -> str:
+    return _head(node).record.get("construct", "")
+
+
+def _always(node: syntax.Node, *constructs: str) -> bool:
+    return isinstance(node, Statement) and not node.srcs and _construct(node) in constructs
+
+
+class Lowering(Builder):
+    def __init__(self, module: Module) -> None:
+        super().__init__()
+        self.module, self.declared = module, Declarations(module)
+        self.statements = Statements(self, module.chip, self.declared)
+        self.labels = self.emitted = 0
+        self.function_label: Variable
+        self.returns_early = False
+        self.breakable: list[Variable | None] = []  # The label of each open switch, and None for each loop.
+        self.called: list[int] = []
+
+    def add(self, node: Instruction) -> Operands:
+        self.out.append(node)
+        self.emitted += 1
+        return node.results
+
+    def program(self) -> Program:
+        program = Program(self.declared.interface, self._function(self.module.main))
+        for label in self.called:  # Grows as it goes; a function that nothing calls is left out.
+            program.functions[label] = self._function(self.module.functions[label])
+        written, self.out = self.statements.operands.written_outputs, program.body
+        for number in sorted(self.declared.outputs):
+            cells = [variable("o", number, lane) for lane in range(4)]
+            if written.keys() & cells:
+                self.line = max(written.get(cell, 0) for cell in cells)
+                lanes = [self.get(cell) if cell in written else 0 for cell in cells]
+                self.emit(ops.EXPORT, lanes, Memory(Kind.OUTPUT, number))
+        return program
+
+    def _label(self, name: str) -> Variable:
+        self.labels += 1
+        return Variable(f"{name}{self.labels}")
+
+    def _function(self, nodes: list[syntax.Node]) -> list[Node]:
+        self.function_label, self.returns_early, line = self._label("returned"), False, self.line
+        end = next((k for k, node in enumerate(nodes) if _always(node, "return")), len(nodes))
+        with self.inside(body := list[Node]()):
+            self._block(nodes[:end])
+            for last in nodes[end : end + 1]:
+                self._passing(_head(last).line)
+        return [Switch(self.function_label, (), [Case(None, body)], line)] if self.returns_early else body
+
+    def _passing(self, line: int) -> None:
+        """Is told of a statement that needs no code: a `case`, or the `ret` that ends a function."""
+
+    def _entering(self, block: Block) -> None:
+        """Is told when the body of a loop, or the `else` of a conditional, begins."""
+
+    def _block(self, nodes: list[syntax.Node]) -> None:
+        for node in nodes:
+            self.line = _head(node).line
+            self._node(node)
+            if _always(node, "break", "continue", "return"):
+                break
+
+    def _node(self, node: syntax.Node) -> None:
+        construct = _construct(node)
+        require_room(self.emitted, self.line)
+        if isinstance(node, Block):
+            {"if": self._if, "loop": self._loop, "switch": self._switch}.get(construct, self._refuse)(node)
+        elif construct in ("break", "continue", "return", "call"):
+            with self.inside(self.branch(self.statements.lower(node)[0]).then if node.srcs else self.out):
+                self._jump(construct, node)
+        elif any(dst.register == "sr#" for dst in node.dsts):
+            self._one_wavefront_at_a_time(node)
+        elif construct not in ("nothing", "declaration"):
+            self.statements.lower(node)
+
+    def _refuse(self, block: Block) -> None:
+        raise error("not-supported", f"ilref does not run `{block.head.name}`")
+
+    def _jump(self, construct: str, statement: Statement) -> None:
+        if construct == "call":
+            if (label := statement.numbers[-1]) not in self.called:
+                self.called.append(label)
+            self.emit(ops.CALL, (), Callee(label))
+        elif construct == "return":
+            self.returns_early = True
+            self.emit(ops.LEAVE, (), self.function_label)
+        elif construct == "break" and self.breakable[-1]:
+            self.emit(ops.LEAVE, (), self.breakable[-1])
+        else:
+            self.emit(ops.operation(construct))
+
+    def _if(self, block: Block) -> None:
+        branch = self.branch(self.statements.lower(block.head)[0])
+        with self.inside(branch.then):
+            self._block(block.body)
+        with self.inside(branch.otherwise):
+            self._entering(block)
+            self._block(block.otherwise)
+
+    def _loop(self, block: Block) -> None:
+        if block.head.srcs:
+            self._refuse(block)
+        self.breakable.append(None)
+        with self.inside(self.loop().body):
+            self._entering(block)
+            self._block(block.body)
+        self.breakable.pop()
+
+    def _switch(self, block: Block) -> None:
+        self.statements.operands.begin_statement()
+        selector = self.statements.operands.source(block.head.srcs[0], "int", 0)
+        self.out.append(switch := Switch(self._label("left_switch"), (selector,), [], self.line))
+        arms: list[tuple[Statement, list[syntax.Node]]] = []
+        for node in block.body:
+            if isinstance(node, Statement) and _construct(node) in ("case", "default"):
+                arms.append((node, []))
+            elif arms:
+                arms[-1][1].append(node)
+        self.breakable.append(switch.label)
+        for label, body in arms:
+            switch.cases.append(case := Case(label.numbers[0] if _construct(label) == "case" else None, [], label.line))
+            with self.inside(case.body):
+                self._passing(label.line)
+                self._block(body)
+        self.breakable.pop()
+
+    def _one_wavefront_at_a_time(self, statement: Statement) -> None:
+        """Wavefronts share `sr#`, and each finishes an instruction on it before the next one starts."""
+        wavefront, operands = self.module.chip.wavefront, self.statements.operands
+        if self.declared.largest_group <= wavefront:
+            self.statements.lower(statement)
+            return
+        operands.begin_statement()
+        number = self.compute(
+            "LSHR_INT", operands.stored(syntax.Operand("vTidInGrpFlat"), 0), wavefront.bit_length() - 1
+        )
+        for turn in range(-(-self.declared.largest_group // wavefront)):
+            with self.inside(self.branch(self.compute("SETE_INT", number, turn)).then):
+                self.statements.lower(statement)
+
+
+class SteppedLowering(Lowering):
+    def add(self, node: Instruction) -> Operands:
+        if node.op is ops.CALL:
+            self._mark(Mark("push", "call"), self.line)
+        super().add(node)
+        if node.op is ops.CALL:
+            self._mark(Mark("pop"), self.line)
+        elif node.op is ops.SET:
+            self._mark(Mark("write", node.variable.name), self.line, *node.args)
+        return node.results
+
+    def _mark(self, mark: Mark, line: int, *args: Operand) -> None:
+        self.out.append(Instruction(ops.MARK, args, (), mark, line))
+
+    def _node(self, node: syntax.Node) -> None:
+        self._passing(self.line)
+        if isinstance(node, Block):
+            self._mark(Mark("push", _construct(node)), self.line)
+        super()._node(node)
+        if isinstance(node, Block):
+            self._mark(Mark("pop"), node.end_line)
+            self._passing(node.end_line)
+
+    def _passing(self, line: int) -> None:
+        self._mark(Mark("step"), line)
+
+    def _entering(self, block: Block) -> None:
+        if _construct(block) == "loop":
+            self._mark(Mark("repeat"), block.end_line)
+        elif block.else_line:
+            self._passing(block.else_line)

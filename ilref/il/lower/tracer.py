@@ -1,0 +1,109 @@
+"""Gives the operation language what depends on the kernel: its memories, its images and its launch."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ilref.il.lower.declarations import Declarations, DeclaredMemory
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Fetch, Input
+from ilref.ir.language.in_machine import MachineTracer, operand_of
+from ilref.ir.language.tracer import Scope, Traced, Word
+from ilref.ir.memory import DOMAIN_ROW, GROUP_COUNT_ROW, GROUP_SIZE_ROW, LAUNCH_CONSTANTS, LDS
+from ilref.ir.nodes import Operand, Operands
+from ilref.spec.chips import Chip
+
+_LAUNCH_ROWS = {"group_size": GROUP_SIZE_ROW, "group_count": GROUP_COUNT_ROW, "domain": DOMAIN_ROW}
+_INPUT_LANES = {"position": 2, "local_id": 3, "group_id": 3, "timer": 2}
+Number = Word | int
+
+
+class KernelTracer(MachineTracer):
+    def __init__(self, chip: Chip, declared: Declarations) -> None:
+        self.declared = declared
+        names = {
+            "stage": declared.interface.stage,
+            **{space: partial(declared.memory, space) for space in ("uav", "srv", "lds", "gds", "counter")},
+            **{"image": declared.image, "images": declared.images, "declared": declared.numbers},
+            **{"load": self._load, "store": self._store, "atomic": self._atomic},
+            "barrier": lambda: self.recorder.emit(ops.BARRIER),
+            "fence": lambda: self.recorder.emit(ops.FENCE),
+            "discard": lambda condition: self.recorder.emit(ops.DISCARD, (operand_of(condition),)),
+        }
+        super().__init__(chip, names)
+
+    def _name(self, name: str, scope: Scope) -> Traced:
+        if name not in scope and (name in _INPUT_LANES or name in _LAUNCH_ROWS):
+            self.names[name] = (*self._launch_value(name), 0, 0)[:4]
+        return super()._name(name, scope)
+
+    def _launch_value(self, name: str) -> tuple[Number, ...]:
+        size = self.declared.interface.group_size
+        if name in _INPUT_LANES:
+            return tuple(
+                0 if name == "local_id" and size and size[lane] == 1 else self._input(name, lane)
+                for lane in range(_INPUT_LANES[name])
+            )
+        if name == "group_size" and size:
+            return size
+        return tuple(self._load(DeclaredMemory(LAUNCH_CONSTANTS, stride=16), _LAUNCH_ROWS[name], count=3))
+
+    def _input(self, name: str, lane: int) -> Word:
+        return Word(self.recorder.emit(ops.INPUT, (), Input(name, lane))[0])
+
+    def fetch(self, fields: dict[str, Traced]) -> Fetch:
+        if "sampler" in fields:
+            self.declared.interface.names.add(f"s{fields['sampler']}")
+        image = fields.pop("image", None)
+        return Fetch(image and image.memory, **fields)
+
+    def _address(self, declared: DeclaredMemory, index: Number, offset: Number) -> tuple[Operand, Access, Operands]:
+        """The index, the access, and the extra argument that R700's LDS takes."""
+        access = Access(declared.memory, declared.stride, declared.base)
+        if not isinstance(offset, Word):
+            return operand_of(index), access._replace(offset=declared.base + offset), ()
+        if self.chip.family == "r700" and declared.memory == LDS:
+            return operand_of(index), access, (offset.operand,)
+        # The clamp keeps a wild index from wrapping back into range.
+        byte = self.run(
+            "byte = ADD_INT(MULLO_UINT(MIN_UINT(index, 0x7FFFFFFF // stride), stride), offset)",
+            **{"index": index, "stride": max(declared.stride, 1), "offset": offset},
+        )["byte"]
+        return operand_of(byte), access._replace(stride=1), ()
+
+    def _load(
+        self,
+        memory: DeclaredMemory,
+        index: Number,
+        offset: Number = 0,
+        count: int = 1,
+        size: int = 4,
+        transpose: bool = False,
+    ) -> Traced:
+        at, access, extra = self._address(memory, index, offset)
+        access = access._replace(components=tuple(range(count)), size=size, update="transpose" if transpose else "")
+        words = tuple(map(Word, self.recorder.emit(ops.LOAD, (at, *extra), access)))
+        return words if count > 1 else words[0]
+
+    def _store(
+        self,
+        memory: DeclaredMemory,
+        index: Number,
+        value: Number | tuple[Number, ...],
+        offset: Number = 0,
+        lanes: tuple[int, ...] = (0,),
+        size: int = 4,
+        absolute: bool = False,
+    ) -> None:
+        at, access, extra = self._address(memory, index, offset)
+        data = (operand_of(value[lane] if isinstance(value, tuple) else value) for lane in lanes)
+        access = access._replace(components=lanes, size=size, update="absolute" if absolute else "")
+        if lanes:
+            self.recorder.emit(ops.STORE, (at, *data, *extra), access)
+
+    def _atomic(
+        self, update: str, memory: DeclaredMemory, index: Number, a: Number, b: Number = 0, offset: Number = 0
+    ) -> Word:
+        at, access, _ = self._address(memory, index, offset)
+        args = at, operand_of(a), operand_of(b)
+        return Word(self.recorder.emit(ops.ATOMIC, args, access._replace(update=update))[0])

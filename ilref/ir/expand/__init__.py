@@ -1,0 +1,1 @@
+"""From each tier to the next: `whole` gives machine operations, and `primitives` what an engine runs."""

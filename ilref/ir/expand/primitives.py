@@ -1,0 +1,150 @@
+"""Rewrites a machine-tier program, which has no calls left, in primitives, for what is bound to it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ilref.errors import error
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Attributes, Fetch, Input, Variable
+from ilref.ir.expand.simplify import simplify
+from ilref.ir.expand.work_items import WorkItem
+from ilref.ir.interface import Specialisation
+from ilref.ir.language.in_primitives import expansion
+from ilref.ir.language.tracer import Word
+from ilref.ir.memory import SHARED_REGISTERS, Memory
+from ilref.ir.nodes import Instruction, Operand, Operands, Program, require_room
+from ilref.ir.passes.copies import propagate_copies
+from ilref.ir.passes.dead import remove_dead
+from ilref.ir.passes.repeats import reuse_repeats
+from ilref.ir.rewrite import Rewriter, Rule
+from ilref.ir.template import Template
+from ilref.ir.verify import verified
+from ilref.spec.chips import Chip
+from ilref.spec.store import records
+
+_DISCARDED, _OLD = Variable("discarded"), Variable("old")
+_RULES = (propagate_copies, simplify, reuse_repeats)
+# Lane j of work-item k in each four is word k of what work-item j loaded.
+_TRANSPOSED = """
+def pick(four, k):
+    return select(k == 0, four[0], select(k == 1, four[1], select(k == 2, four[2], four[3])))
+me = column & 3
+received = [shuffle(pick(loaded, me ^ apart), apart) for apart in range(4)]
+lanes = [pick(received, me ^ j) for j in range(4)]
+"""
+
+
+class Expanded(NamedTuple):
+    program: Program
+    quads: bool  # Rows hold 2 x 2 quads of pixels, four columns each, because the kernel takes derivatives.
+
+
+def to_primitives(program: Program, chip: Chip, bound: Specialisation, reuse: bool = True) -> Expanded:
+    """Without `reuse`, an instruction that repeats an earlier one is run again."""
+    rules = _RULES if reuse else _RULES[:-1]
+    plain = _Expansion(program, chip, bound, rules).expanded(quads=False)
+    if bound.groups is None and any(node.op is ops.SHUFFLE for node in plain.instructions()):
+        return Expanded(_Expansion(program, chip, bound, rules).expanded(quads=True), True)
+    return Expanded(plain, False)
+
+
+def tidied(program: Program) -> Program:
+    return verified(remove_dead(Rewriter(program, _RULES).run()), ops.Tier.PRIMITIVE, "tidying")
+
+
+class _Expansion(Rewriter):
+    def __init__(self, program: Program, chip: Chip, bound: Specialisation, rules: Sequence[Rule]) -> None:
+        super().__init__(program, rules, fold_branches=True)
+        self.chip, self.bound, self.images = chip, bound, dict(bound.images)
+        self.item: WorkItem
+
+    def expanded(self, quads: bool) -> Program:
+        with self.placing_errors():
+            self.item, size = WorkItem(self, self.program.interface, self.bound, quads), 0
+            for node in self.program.instructions():
+                self.line = node.line
+                size += len(self._template(node).steps) if node.op.attrs is Fetch or node.op.is_alu else 1
+                require_room(size, node.line)
+            program = self.run()
+        return verified(remove_dead(program.with_blocks([self.out + program.body])), ops.Tier.PRIMITIVE, "expanding")
+
+    def condition(self, operand: Operand) -> Operand:
+        return self.compute("ne", operand, 0)
+
+    def translate(self, node: Instruction) -> Operands:
+        match node.op:
+            case ops.INPUT:
+                return (self.item.input(node.having(Input)),)
+            case ops.LOAD if node.access.update:
+                return self._transposed(self._addressed(node))
+            case ops.LOAD:
+                return self.add(self._addressed(node))
+            case ops.STORE | ops.ATOMIC:
+                return self._write(self._addressed(node))
+            case ops.DISCARD:
+                self.assign(_DISCARDED, self.compute("or", self.get(_DISCARDED), node.args[0]))
+            case ops.EXPORT:
+                self._export(node)
+            case ops.FENCE:
+                pass  # Every engine keeps each work-item's accesses in order.
+            case op if ops.Tier.PRIMITIVE in op.tiers:
+                return self.add(node)
+            case _:
+                emit = self.emit if node.results else self._emit_guarded
+                return tuple(self._template(node).apply(emit, node.args.__getitem__))
+        return ()
+
+    def _template(self, node: Instruction) -> Template[int]:
+        record = records("isa")[node.op.name]
+        if "operation" not in record:
+            raise error("not-supported", f"ilref does not run {node.op}. {record.get('why_not_run', '')}".strip())
+        if isinstance(fetch := node.attrs, Fetch):
+            texture, sampler = self.images.get(str(fetch.image)), self.images[f"s{fetch.sampler}"]
+            bound = {"fetch": fetch, "texture": texture, "sampler": sampler, "stage": self.program.interface.stage}
+            return expansion(node.op, node.modifiers, self.chip, *bound.items())
+        return expansion(node.op, node.modifiers, self.chip)
+
+    def _emit_guarded(self, op: ops.Operation, args: Operands, attrs: Attributes | None) -> Operands:
+        return (
+            self._write(Instruction(op, args, (), attrs, self.line)) if op is ops.STORE else self.emit(op, args, attrs)
+        )
+
+    def _addressed(self, node: Instruction) -> Instruction:
+        """Leaves the access with one index, as the engines want it."""
+        access, (index, *data) = node.access, node.args
+        if node.op is not ops.ATOMIC and len(data) > (len(access.components) if node.op is ops.STORE else 0):
+            bounded = self.compute("umin", index, 0x7FFFFFFF // access.stride)
+            index = self.compute("add", self.compute("mul", bounded, access.stride), data.pop())
+            access = access._replace(stride=1)
+        if access.memory == SHARED_REGISTERS:
+            index = self.compute("and", self.compute("column"), self.program.interface.wavefront - 1)
+            access = access._replace(stride=self.program.interface.sizes.get("sr", 16 * 128))
+        return Instruction(node.op, (index, *data), node.results, access, node.line)
+
+    def _transposed(self, node: Instruction) -> Operands:
+        loaded = self.emit(ops.LOAD, node.args, node.access._replace(components=(0, 1, 2, 3), update=""))
+        lanes = self.item.tracer.run(_TRANSPOSED, loaded=tuple(Word(word, "u32") for word in loaded))["lanes"]
+        return tuple(lanes[k].operand for k in node.access.components)
+
+    def _write(self, node: Instruction) -> Operands:
+        if self.item.may_write is None:
+            return self.add(node)
+        with self.inside(self.branch(self.item.may_write).then):
+            for old in self.add(node):
+                self.assign(_OLD, old)
+        self.learn(_OLD, None)
+        return (self.get(_OLD),) if node.results else ()
+
+    def _export(self, node: Instruction) -> None:
+        output = node.having(Memory)
+        words = self.item.components[output.name]
+        access = Access(output, 4 * words, 0, tuple(range(words)))
+        store = Instruction(ops.STORE, (self.item.number, *node.args[:words]), (), access, node.line)
+        discarded = self.condition(self.get(_DISCARDED))
+        if discarded == 0:
+            self._write(store)
+        else:
+            with self.inside(self.branch(discarded).otherwise):
+                self._write(store)

@@ -1,0 +1,75 @@
+"""What a work-item finds in its registers at the start, in primitives: its place in the launch, and its inputs."""
+
+from __future__ import annotations
+
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Input, Variable
+from ilref.ir.builder import Builder
+from ilref.ir.interface import Interface, Specialisation
+from ilref.ir.language.in_primitives import PrimitiveTracer
+from ilref.ir.language.tracer import Word
+from ilref.ir.memory import DOMAIN_ROW, GROUP_COUNT_ROW, LAUNCH_CONSTANTS, memory_named
+from ilref.ir.nodes import Operand
+
+_TICKS = Variable("ticks")
+# Where a work-item is, from its row and column. `item` numbers them as outputs and preloaded registers are stored.
+_PIXELS = f"""
+width, height = load(launch, {DOMAIN_ROW}, stride=16, count=2)
+x, y = ((column >> 2) * 2 + (column & 1), row * 2 + (column >> 1 & 1)) if quads else (column, row)
+inside = (x < width) & (y < height)
+item = min(y, height - 1) * width + min(x, width - 1) if quads else y * width + x
+position = (to_f32(i32(x)) + 0.5, to_f32(i32(y)) + 0.5, f32(0), f32(0))
+local_id = group_id = u32((0, 0, 0, 0))
+"""
+_GROUPS = f"""
+size = u32(groups.size)
+count = load(launch, {GROUP_COUNT_ROW}, stride=16, count=3)
+def spread(n, extent, dimensions):
+    if dimensions == 1:
+        return (n, u32(0), u32(0), u32(0))
+    rest = n // extent.x
+    return (n - rest * extent.x, rest % extent.y, rest // extent.y, u32(0))
+local_id, group_id = spread(column, size, groups.group_dimensions), spread(row, count, groups.grid_dimensions)
+item = row * (size.x * size.y * size.z) + column
+position = f32((0, 0, 0, 0))
+"""
+_INTERPOLATED = """
+origin, across, down = (f32(load(plane, k, stride=16, offset=4 * lane)) for k in range(3))
+value = origin + position.x * across + position.y * down
+"""
+
+
+class WorkItem:
+    """Making one writes the start of the program. With `quads`, a row holds 2 x 2 quads, four columns each."""
+
+    def __init__(self, into: Builder, interface: Interface, bound: Specialisation, quads: bool) -> None:
+        self.into, self.interface, self.bound = into, interface, bound
+        self.components = dict(bound.components)
+        self.tracer = PrimitiveTracer(into, row=Word(into.emit(ops.ROW)[0], "u32"), launch=LAUNCH_CONSTANTS)
+        self._place = self.tracer.run(_GROUPS if bound.groups else _PIXELS, quads=quads, groups=bound.groups)
+        self.number: Operand = self._place["item"].operand
+        # A quad's pixels beyond the edge of the domain run, but must not write.
+        self.may_write: Operand | None = self._place["inside"].operand if quads else None
+
+    def input(self, wanted: Input) -> Operand:
+        name, lane = wanted
+        if name == "timer":
+            return 0 if lane else self._tick()
+        if name == "position" and self.interface.v0_is_position:
+            name = "v0"
+        if name == "position" and "R0" in self.components:
+            name = "R0"
+        if name in self.bound.planes:
+            value: Word = self.tracer.run(_INTERPOLATED, plane=memory_named(name), lane=lane, **self._place)["value"]
+            return value.operand
+        if name in self.components:
+            access = Access(memory_named(name), 4 * self.components[name], 0, (lane,))
+            return self.into.emit(ops.LOAD, (self.number,), access)[0] if lane < self.components[name] else 0
+        first, second = ("local_id", "group_id") if self.bound.groups else ("position", "local_id")
+        name = {"v0": first, "R0": first, "R1": second}.get(name, name)
+        return self._place[name][lane].operand if name in self._place else 0
+
+    def _tick(self) -> Operand:
+        """There is no clock to model; each reading is one tick after the last."""
+        self.into.assign(_TICKS, self.into.compute("add", self.into.get(_TICKS), 1))
+        return self.into.get(_TICKS)

@@ -1,0 +1,4 @@
+import os
+
+# Every stage then checks the IR that it makes, in this process and in the commands that tests start.
+os.environ.setdefault("ILREF_VERIFY", "1")
