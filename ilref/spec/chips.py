@@ -32,7 +32,7 @@ class Chip:
     gprs: int
     lds_kib: int
     doubles: bool
-    errata: tuple[str, ...] = ()
+    quirks: tuple[str, ...] = ()
 
     def has(self, record: Record) -> bool:
         """Whether the chip has an IL instruction, register or modifier, or an ISA opcode."""

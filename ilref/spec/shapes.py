@@ -215,7 +215,7 @@ class ChipRecord(Record):
     gprs: Annotated[int, "Registers in the pool of one lane."]
     lds_kib: Annotated[int, "LDS of one SIMD."]
     doubles: Annotated[bool, "It has double precision."]
-    errata: NotRequired[
+    quirks: NotRequired[
         Annotated[
             list[Literal["stack_boundary", "nested_push", "relative_write"]],
             "Faults of the silicon, which the compiler avoids and `chip-erratum` describes.",

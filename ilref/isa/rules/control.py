@@ -61,10 +61,10 @@ class ControlRules:
         size = flow.entry_size(chip)
         near_edge = depth.elements % size >= size - 2
         at_edge = depth.elements > 0 and depth.elements % size == 0
-        if "stack_boundary" in chip.errata and (near_edge or at_edge or depth.is_called):
+        if "stack_boundary" in chip.quirks and (near_edge or at_edge or depth.is_called):
             message = f"on {chip.name}, {cf.op} can lose the mask at this depth of the stack"
             yield Fault("chip-erratum", message, advice, runs=pushes and not (near_edge and depth.pushes >= size - 1))
-        if "nested_push" in chip.errata and pushes and depth.loops > 1:
+        if "nested_push" in chip.quirks and pushes and depth.loops > 1:
             message = f"on {chip.name}, {cf.op} can go wrong inside nested loops"
             yield Fault("chip-erratum", message, advice, runs=True)
 

@@ -99,7 +99,7 @@ class ClauseRules:
         if any(alu.op.startswith("KILL") for alu in earlier) and not bundle.ops[0].op.startswith("KILL"):
             message = "the clause goes on after a kill, and does not see it"  # EG 84
             yield Fault("clause-rule", message, "start a new ALU clause here", runs=True)
-        needs_pause = "relative_write" in self.code.chip.errata and any(alu.rel and alu.write for alu in earlier)
+        needs_pause = "relative_write" in self.code.chip.quirks and any(alu.rel and alu.write for alu in earlier)
         if needs_pause and any(alu.op != "NOP" for alu in bundle.ops):
             message = f"{self.code.chip.name} needs an idle bundle after a write to a relative register"  # Mesa
             yield Fault("chip-erratum", message, "put a bundle of NOPs before this one")
