@@ -25,7 +25,7 @@ class Progress:
             return
         line = f"{self._title}: {fraction:4.0%} after {now - self._start:.0f} s"
         if sys.stderr.isatty() or "ipykernel" in sys.modules:
-            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+            self._draw(line)
             self._due, self._drawn = now + _REDRAW_SECONDS, line
         else:
             if self._is_logged:
@@ -34,7 +34,17 @@ class Progress:
 
     def clear(self) -> None:
         if self._drawn:
-            print(f"\r{' ' * len(self._drawn)}\r", end="", file=sys.stderr, flush=True)
+            self._draw("")
+
+    def _draw(self, line: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{' ' * len(self._drawn)}\r{line}", end="", file=sys.stderr, flush=True)
+            return
+        # A notebook would keep whatever was printed, as a red block. A display can be emptied again.
+        from IPython.display import display
+
+        bundle, name = {"text/plain": line}, f"progress-{self._start}"
+        display(bundle, raw=True, display_id=name, update=bool(self._drawn))  # type: ignore[no-untyped-call]
 
     def __enter__(self) -> Progress:
         return self

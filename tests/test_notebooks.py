@@ -160,6 +160,16 @@ def test_a_mistake_in_a_cell_shows_no_traceback(execute):
         assert "Traceback" not in shown
 
 
+def test_a_long_run_leaves_no_progress_lines_behind(execute):
+    slow = """from ilref import progress
+from unittest.mock import patch
+with patch.object(progress, "_QUIET_SECONDS", -1), progress.Progress() as shown:
+    shown.report(0.5)"""
+    (outputs,) = execute(slow)
+    assert outputs, "it was shown"
+    assert not [output for output in outputs if output.get("text") or any(output.get("data", {}).values())]
+
+
 def test_a_reader_s_text_stays_text():
     verdict = tools.check(Workbench("il_ps_2_0\n<img src=x>\nend"), "first-kernel")
     assert "&lt;img src=x&gt;" in verdict.reply["html"]

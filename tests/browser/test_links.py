@@ -1,12 +1,14 @@
 import html
 import os
 import re
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from ilref.spec import names
 from ilref.spec.entries import Entry
+from ilref.spec.prose import anchor
 
 
 @cache
@@ -39,3 +41,14 @@ def test_no_link_is_broken_and_nothing_is_loaded_from_another_host(site):
 
 def test_every_search_result_has_a_target(site, site_index):
     assert not [row[3] for row in site_index["documents"] if is_broken(str(site), row[3])]
+
+
+def test_no_page_has_an_id_twice_or_one_that_the_frame_could_clash_with(site):
+    for page in site.rglob("*.html"):
+        ids = Counter(re.findall(r'<[a-z][^<>]* id="([^"]+)"', page.read_text()))
+        assert [name for name, count in ids.items() if count > 1] == [], page
+    assert [name for name in ids_in(site / "not-found.html") if name == anchor(name)] == []
+
+
+def test_no_two_search_results_share_an_address(site_index):
+    assert [url for url, count in Counter(row[3] for row in site_index["documents"]).items() if count > 1] == []

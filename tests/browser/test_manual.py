@@ -87,3 +87,42 @@ def test_the_sidebar_opens_on_a_phone(page, static_url):
     page.get_by_role("button", name="Contents").click()
     page.locator("#siteSidebar").get_by_role("link", name="mad", exact=True).click()
     expect(page.locator("article h1")).to_have_text("mad")
+
+
+def test_a_tap_outside_the_sidebar_closes_it_and_does_nothing_else(page, static_url):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{static_url}reference/instructions.html")
+    page.get_by_role("button", name="Contents").click()
+    page.mouse.click(360, 700)
+    expect(page.locator("#siteSidebar")).to_be_hidden()
+    expect(page.locator(".index-row[open]")).to_have_count(0)
+
+
+def test_a_heading_named_like_a_part_of_the_frame_is_linked_to(page, static_url):
+    page.goto(f"{static_url}tools/commands.html#search")
+    expect(page.locator(":target > :is(h2, h3)")).to_contain_text("search")
+    assert page.locator(":target").bounding_box()["y"] >= page.locator(".bar").bounding_box()["height"]
+
+
+CUT_OR_CONTROL = """[...document.querySelectorAll("body *")].filter((node) => {
+  if (!node.checkVisibility() || node.closest(".workbench, svg")) return false;
+  const isCut = node.scrollWidth > node.clientWidth + 1 || node.scrollHeight > node.clientHeight + 1;
+  return node.matches("button, input, [role=slider]") || (isCut && getComputedStyle(node).overflow !== "visible");
+}).map((node) => node.outerHTML.slice(0, 80))"""
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("reference/instruction/ddiv", "reference/instruction/sample_g", "reference/isa/MULADD", "reference/chips"),
+        *("reference/registers", "guide/reading-a-listing", "tools/commands", "notebooks/13-tuning-a-matrix-product"),
+    ],
+)
+def test_paper_has_whole_listings_and_no_controls(page, static_url, name):
+    page.set_viewport_size({"width": 718, "height": 1000})  # A4, within the margins.
+    page.goto(f"{static_url}{name}.html")
+    if name.startswith("notebooks/"):
+        expect(page.get_by_role("slider")).to_be_visible()
+    page.emulate_media(media="print")
+    assert page.evaluate(CUT_OR_CONTROL) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= 718

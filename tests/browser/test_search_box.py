@@ -59,3 +59,38 @@ def test_a_query_in_the_address_is_searched_for_and_stays_text(page, static_url)
     expect(page.get_by_role("option").first).to_contain_text("whileloop")
     page.goto(f"{static_url}?q=<qqqq>")
     expect(page.locator("#siteResults")).to_contain_text("<qqqq>")
+
+
+def test_searching_leaves_the_reader_s_place_alone(page, static_url):
+    page.goto(f"{static_url}guide/glossary.html")
+    page.evaluate("scrollTo(0, 2000)")
+    page.keyboard.press("/")
+    page.keyboard.type("sample")
+    expect(page.get_by_role("option").first).to_contain_text("sample_resource")
+    page.keyboard.press("ArrowUp")
+    expect(page.get_by_role("option").last).to_be_in_viewport(ratio=0.9)
+    assert page.evaluate("scrollY") == 2000
+
+
+def test_a_failed_load_of_the_index_is_told_and_tried_again(page, static_url):
+    page.route("**/search-index.js", lambda route: route.abort())
+    page.goto(static_url)
+    page.locator(".il-example a.entry").first.hover()
+    page.get_by_role("combobox", name="Search").fill("endloop")
+    expect(page.locator("#siteResults")).to_contain_text("did not load")
+    page.unroute("**/search-index.js")
+    page.keyboard.press("Enter")
+    expect(page.locator("article h1")).to_have_text("endloop")
+
+
+def test_a_wrong_address_gets_the_manual_s_own_page(browser, served):
+    with browser.new_context() as context:  # The `page` fixture takes a 404 for a fault.
+        page = context.new_page()
+        assert page.goto(f"{served}reference/instruction/whielloop.html").status == 404
+        expect(page.locator("article h1")).to_have_text("There is no such page")
+        expect(page.locator("article .results a").first).to_have_attribute(
+            "href", served + ilref.lookup("whileloop").url
+        )
+        page.get_by_role("combobox", name="Search").fill("mad")
+        page.keyboard.press("Enter")
+        expect(page.locator("article h1")).to_have_text("mad")

@@ -92,6 +92,29 @@ def test_the_three_corners_can_be_dragged(page, served):
     expect(figure.locator("output")).to_have_text(["(2.375, 0.25)", "(7.625, 3.75)"])
 
 
+@pytest.mark.parametrize(
+    ("name", "handle", "right", "down", "reading"),
+    [(SAMPLERS, "point", 1.125, 0.875, "(3, 2)"), (CORNERS, "ul", 1, 3, "ul = (3, 4)")],
+)
+def test_a_finger_drags_a_handle_that_it_only_comes_near(page, served, name, handle, right, down, reading):
+    page.set_viewport_size({"width": 390, "height": 800})
+    screen = page.context.new_cdp_session(page)
+    screen.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    visit(page, served, name)
+    node = page.locator(f"[data-handle={handle}]")
+    node.evaluate("node => node.scrollIntoView({block: 'center'})")
+    x, y, pixels, place = node.evaluate(
+        "node => (({a, e, f}) => [e, f, a * node.ownerSVGElement.dataset.scale, scrollY])(node.getScreenCTM())"
+    )
+    screen.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [{"x": x - 20, "y": y}]})
+    for share in (0.2, 0.4, 0.6, 0.8, 1):
+        point = {"x": x + share * right * pixels, "y": y + share * down * pixels}
+        screen.send("Input.dispatchTouchEvent", {"type": "touchMove", "touchPoints": [point]})
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    expect(page.locator(".reading")).to_contain_text(reading)
+    assert page.evaluate("scrollY") == place
+
+
 def test_from_disk_the_controls_work_and_a_figure_says_why_it_cannot(page, site):
     visit(page, f"{site.as_uri()}/", SAMPLERS)
     choose_wrap(page)

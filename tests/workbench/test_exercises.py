@@ -94,6 +94,7 @@ WRONG = {
     ],
     "branches": [
         ({BREAK: ""}, "Nothing stops"),
+        ({"mov r1.x, l0.z": ""}, "not safely"),
         ({BREAK: "", "mov o0, r1.x": "imin o0, r1.x, l1.x"}, "Only a break"),
         ({BREAK: "", "endloop": "imin r1.x, r1.x, l1.x\nendloop"}, "Only a break"),
         ({"ige r2.x, r1.x, l1.x": "ilt r2.x, l1.x, r1.x"}, "is 11 and should be 10"),

@@ -238,7 +238,7 @@ EXERCISES = {
         moral="This table is a quarter the size of the one with a byte to each element, and needs no selects either.",
     ),
     "branches": Exercise(
-        [_giving_up(_STARTS), _giving_up(_BELOW_32 + 1, max_iterations=12)],
+        [_giving_up(_STARTS, sanitize=True), _giving_up(_BELOW_32 + 1, max_iterations=12)],
         hint="At the top of the loop, compare the count in r1.x with l1.x, and leave if it has got there.",
         faults={"endless-loop": "The loop goes on past 10 steps, and the others wait. Only a break ends it sooner."},
         moral="One slow work-item can no longer keep its whole wavefront in the loop.",

@@ -65,6 +65,6 @@ class Plane(NamedTuple):
         rulers = [self.label("text.soft", str(x), x, edge) for x in self._range(self.width, 1)]
         rulers += [self.label("text.soft", str(y), edge, y) for y in self._range(self.height, 1)]
         start = -self.margin * self.scale - RULER
-        width, height = ((size + 2 * self.margin) * self.scale + RULER + 14 for size in (self.width, self.height))
+        width, height = ((size + 2 * self.margin) * self.scale + RULER + 20 for size in (self.width, self.height))
         view = f"{start} {start} {width} {height}"
         return tag("svg", rulers, parts, viewBox=view, width=width, data_scale=self.scale, data_step=step)
