@@ -12,6 +12,7 @@ from sphinx.util import logging
 from sphinx.util.docutils import ReferenceRole, SphinxDirective
 
 from ilref.errors import Error
+from ilref.loading import form_of
 from ilref.manual.lexers import ILLexer, ISALexer
 from ilref.manual.markup import LANGUAGE_OF_ALIAS, Page
 from ilref.manual.shown import show
@@ -99,7 +100,9 @@ def link_names(app: Sphinx, doctree: nodes.document, docname: str) -> None:
     page = page_for(app.config, docname)
     for block in list(doctree.findall(nodes.literal_block)):
         text = block.astext()
-        language = "il" if text.startswith("%%il") else LANGUAGE_OF_ALIAS.get(block.get("language"))
+        language = LANGUAGE_OF_ALIAS.get(block.get("language"))
+        if text.startswith("%%il"):
+            language = "isa" if form_of(text.partition("\n")[2]) == "listing" else "il"
         if language:
             marked = block.get("highlight_args", {}).get("hl_lines", ())
             block.replace_self(html_node(page.listing(text, language, marked=marked)))

@@ -11,7 +11,7 @@ from ilref.spec.shapes import Record
 from ilref.spec.suffixes import suffixes_of
 
 # The end of a sentence that is about to quote another language, as in "OpenCL's" or "a C".
-_FOREIGN = re.compile(r"\b(C|CUDA|OpenCL|[GH]LSL|PTX|NumPy|Python|Brook\+|LLVM|Mesa)(['’]s| says| has| calls it)?\s$")
+_FOREIGN = re.compile(r"\b(C|CUDA|OpenCL|[GH]LSL|PTX|NumPy|Python|Brook\+)(['’]s| says| has| calls it)?\s$")
 
 
 def named_in_prose(code: str, before: str = "", subject: str = "") -> str | None:

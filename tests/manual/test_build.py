@@ -58,3 +58,9 @@ def test_a_wrong_example_in_a_record_fails_the_build(tmp_path):
     assert run.returncode == 1
     assert re.findall(r"an example of (\S+) is wrong", run.stderr) == ["instruction/mul"]
     assert not (tmp_path / "site").exists()
+
+
+def test_a_cell_that_holds_a_listing_links_to_the_isa(tmp_path):
+    cell = "%%il clash domain=1,1\n00 ALU:\n  0  x: MOV R0.x, R1.x\n01 EXP_DONE: PIX0, R0\nEND_OF_PROGRAM"
+    page, _ = build_elsewhere(tmp_path, f".. code-block:: text\n\n{textwrap.indent(cell, '   ')}\n")
+    assert set(re.findall(r'href="\.\./manual/reference/(\w+)/', page)) == {"isa", "field"}

@@ -117,7 +117,7 @@ def _scaling(data: Floats, constants: Floats) -> Case:
 
 def _times_i(vectors: Floats) -> Case:
     swapped = vectors[:, [1, 0, 3, 2]]
-    mistakes = {
+    mistakes: dict[str, ArrayLike] = {
         "The swizzle is right. Now negate positions x and z.": swapped,
         "The other two lanes need the minus: _neg names positions after the swizzle.": swapped * [1, -1, 1, -1],
     }
