@@ -15,8 +15,10 @@ from ilref.ir.expand.whole import to_machine
 from ilref.ir.interpreter_limits import uncollected
 from ilref.ir.nodes import Program
 from ilref.ir.passes import PASSES, optimise
+from ilref.ir.passes.dead import remove_dead
 from ilref.ir.symbols import Symbol, declaration, declared_symbols
 from ilref.ir.text import changes, program_text
+from ilref.ir.uses import Uses
 from ilref.sim.runnable import Runnable, quoted, working_on
 
 if TYPE_CHECKING:
@@ -90,6 +92,14 @@ class Kernel(Runnable):
 
         return lift_binary(self.code)
 
+    @_stage
+    def uses(self) -> Uses:
+        """How the kernel uses each word. It is the same at both levels, and whatever the passes."""
+        return Uses(remove_dead(self._as_written()))
+
+    def _as_written(self) -> Program:
+        return self.lifted
+
     def _stepped_lines(self, level: str) -> tuple[list[str], Code | None]:
         return self.isa.splitlines(), self.code
 
@@ -141,6 +151,9 @@ class CompiledKernel(Kernel):
     @property
     def code(self) -> Code:  # type: ignore[override]
         return self.compiled.code
+
+    def _as_written(self) -> Program:
+        return self.whole
 
     def _stepped_lines(self, level: str) -> tuple[list[str], Code | None]:
         return (self.source_lines, None) if level == "il" else super()._stepped_lines(level)

@@ -183,6 +183,27 @@ def last_uses(block: list[Node]) -> dict[Operand, int]:
     return found
 
 
+class Assignments:
+    """Finds the variables that blocks may set, calls included, and remembers them for each block."""
+
+    def __init__(self, program: Program) -> None:
+        self._functions = program.functions
+        self._found: dict[int, set[Variable]] = {}
+
+    def within(self, blocks: list[list[Node]]) -> set[Variable]:
+        for block in blocks:
+            if id(block) not in self._found:
+                cells = self._found[id(block)] = set()
+                for node in block:
+                    if not isinstance(node, Instruction):
+                        cells |= self.within(node.blocks())
+                    elif node.op is ops.SET:
+                        cells.add(node.variable)
+                    elif node.op is ops.CALL:
+                        cells |= self.within([self._functions[node.callee]])
+        return {cell for block in blocks for cell in self._found[id(block)]}
+
+
 def require_room(nodes: int, line: int) -> None:
     if nodes > MOST_NODES:
         raise error("too-large", f"written out in full, the kernel has more than {MOST_NODES:,} operations", line)

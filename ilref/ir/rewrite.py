@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.builder import Builder
-from ilref.ir.nodes import If, Instruction, Node, Operand, Operands, Program
+from ilref.ir.nodes import Assignments, If, Instruction, Node, Operand, Operands, Program
 
 # A rule gives what stands for the instruction's results, or None to leave it to the next rule.
 Rule = Callable[["Rewriter", Instruction], Operands | None]
@@ -28,7 +28,7 @@ class Rewriter(Builder):
         self.assigned: set[Variable] | None = set()  # Variables that may no longer be 0; None in a function.
         self._learnt: list[tuple[Hashable, Operands | None]] = []
         self._renamed: dict[Operand, Operand] = {}
-        self._assigns: dict[int, set[Variable]] = {}
+        self._assigned_in = Assignments(program).within
         self._homes: dict[Operand, list[Node]] = {}
         self._uses: Counter[Operand] | None = None
 
@@ -116,16 +116,3 @@ class Rewriter(Builder):
         for cell in cells:
             if self.known.get(cell) is not None:
                 self.learn(cell, None)
-
-    def _assigned_in(self, blocks: list[list[Node]]) -> set[Variable]:
-        for block in blocks:
-            if id(block) not in self._assigns:
-                cells = self._assigns[id(block)] = set()
-                for node in block:
-                    if not isinstance(node, Instruction):
-                        cells |= self._assigned_in(node.blocks())
-                    elif node.op is ops.SET:
-                        cells.add(node.variable)
-                    elif node.op is ops.CALL:
-                        cells |= self._assigned_in([self.program.functions[node.callee]])
-        return {cell for block in blocks for cell in self._assigns[id(block)]}
