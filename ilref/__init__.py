@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ilref.kernel import Kernel, assemble, check, compile, disassemble
     from ilref.loading import load
+    from ilref.opencl.compiler import from_opencl
     from ilref.shaders import to_gsh
     from ilref.spec.entries import Entry, lookup
     from ilref.spec.search import search
@@ -19,13 +20,14 @@ __all__ = [
     "check",
     "compile",
     "disassemble",
+    "from_opencl",
     "load",
     "lookup",
     "search",
     "to_gsh",
 ]
 _HOMES = {"Entry": "spec.entries", "load": "loading", "lookup": "spec.entries", "search": "spec.search"}
-_HOMES |= {"to_gsh": "shaders"}
+_HOMES |= {"from_opencl": "opencl.compiler", "to_gsh": "shaders"}
 
 
 def __getattr__(name: str) -> object:

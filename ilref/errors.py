@@ -4,9 +4,12 @@ from __future__ import annotations
 
 
 class Diagnostic:
-    """One finding. `code` names its record; `line` and `column` count from 1, and 0 means none."""
+    """One finding. `code` names its record; `line` and `column` count from 1, and 0 means none.
 
-    __slots__ = ("code", "column", "line", "message", "severity", "suggestion", "text")
+    `file` is None unless the line is one of C. Then it names an included file, or is empty for the compiled one.
+    """
+
+    __slots__ = ("code", "column", "file", "line", "message", "severity", "suggestion", "text")
 
     def __init__(
         self,
@@ -17,6 +20,7 @@ class Diagnostic:
         column: int = 0,
         text: str = "",
         suggestion: str = "",
+        file: str | None = None,
     ) -> None:
         self.severity = severity
         self.code = code
@@ -25,10 +29,11 @@ class Diagnostic:
         self.column = column
         self.text = text
         self.suggestion = suggestion
+        self.file = file
 
     def render(self, filename: str = "") -> str:
         """The place and message, then the source line with a caret, then the suggestion."""
-        if filename:
+        if filename := self.file or filename:
             place = ":".join(str(part) for part in (filename, self.line, self.column) if part) + ": "
         else:
             place = f"line {self.line}: " if self.line else ""
@@ -44,7 +49,7 @@ class Diagnostic:
         return "\n".join(rows)
 
     def as_dict(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in self.__slots__}
+        return {name: getattr(self, name) for name in self.__slots__ if name != "file" or self.file}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Diagnostic) and self.as_dict() == other.as_dict()

@@ -11,14 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilref.errors import Error, error
-from ilref.ir.interface import Interface
+from ilref.ir.interface import Image, Interface
 from ilref.sim.bindings import Array, LdsBytes, as_array, require_apart
 from ilref.sim.grid import Size, size_of
 from ilref.sim.textures import bind_image
 
 _BYTES = {"float": 4, "double": 8, **{f"{sign}{bits}": bits // 8 for sign in "iu" for bits in (8, 16, 32, 64)}}
 _WRAPS = {0: "clamp_to_edge", 2: "repeat", 4: "clamp_to_edge", 6: "clamp_to_border", 8: "mirrored_repeat"}
-_LINEAR = 0x20
+_NORMALISED, _LINEAR = 0x1, 0x20
+_NULL = 0xFFFFFFFF
+# The host's CL_ constants, for an image's number of channels, and for their format and size.
+_ORDERS = {1: 0x10B0, 2: 0x10B2, 3: 0x10B4, 4: 0x10B5}
+_CHANNEL_TYPES = {("snorm", 1): 0x10D0, ("snorm", 2): 0x10D1, ("unorm", 1): 0x10D2, ("unorm", 2): 0x10D3}
+_CHANNEL_TYPES |= {("sint", 1 << k): 0x10D7 + k for k in range(3)} | {("uint", 1 << k): 0x10DA + k for k in range(3)}
+_CHANNEL_TYPES |= {("float", 2): 0x10DD, ("float", 4): 0x10DE}
 _ROW_KINDS = ("memory", "value", "pointer", "image", "sampler")
 _BUFFER_ALIGNMENT, _CONSTANT_BYTES = 256, 1 << 16
 
@@ -62,6 +68,13 @@ def _bad(name: str, complaint: str) -> Error:
     return error("bad-binding", f"the argument {name} {complaint}")
 
 
+def _whole_elements(array: Array) -> Array:
+    """A constant buffer is read 16 bytes at a time."""
+    if array.nbytes % 16 == 0:
+        return array
+    return np.pad(array.astype(array.dtype.newbyteorder("=")).ravel().view(np.uint8), (0, -array.nbytes % 16))
+
+
 def _identity(array: Array) -> tuple[object, ...]:
     return array.ctypes.data, array.shape, array.strides, array.dtype
 
@@ -74,6 +87,7 @@ class OpenclCall:
         self._interface, self._given, self._in_place = interface, given, in_place
         self._table = np.zeros(_CONSTANT_BYTES, np.uint8)
         self._pointers: list[tuple[str, str, int, bool]] = []  # Name, UAV, place in cb1, and whether it is written.
+        self._null_uavs: set[str] = set()
         self._lds_used = 0
         self._used: set[str] = set()
         self._packed: list[tuple[Array, Array]] = []
@@ -118,17 +132,28 @@ class OpenclCall:
             case ["pointer", name, _, _, _, offset, "hl", *_]:
                 self._put(offset, self._local(name).to_bytes(4, "little"))
             case ["pointer", name, _, _, _, _, "hc", number, *_]:
-                return {f"cb{number}": self._array(name, written=False)}
+                return {f"cb{number}": _whole_elements(self._array(name, written=False))}
+            case ["pointer", name, _, _, _, offset, *_] if self._argument(name) is None:
+                self._put(offset, _NULL.to_bytes(4, "little"))
+                self._null_uavs.add(f"uav{row[7]}")
             case ["pointer", name, _, _, _, offset, _, number, _, *access]:
                 self._pointers.append((name, f"uav{number}", int(offset), access[:1] != ["RO"]))
-            case ["image", name, _, access, number, _, offset]:
-                return self._image(name, f"{'i' if access == 'RO' else 'uav'}{number}", int(offset))
-            case ["sampler", name, number, in_kernel, bits]:
-                if in_kernel == "0":
-                    return {f"s{number}": self._argument(name)}
+            case ["image", name, shape, access, number, _, offset]:
+                return self._image(name, f"{'i' if access == 'RO' else 'uav'}{number}", shape.lower(), int(offset))
+            case ["sampler", name, number, "0", _, *offset]:
+                return {f"s{number}": self._sampler(name, offset)}
+            case ["sampler", _, number, _, bits]:
                 mode = "linear" if int(bits) & _LINEAR else "nearest"
                 return {f"s{number}": {"filter": mode, "wrap": _WRAPS[int(bits) & 0xE]}}
         return {}
+
+    def _sampler(self, name: str, offsets: list[str]) -> object:
+        """ilref's own compiler gives a place in `cb1`, where the kernel reads whether coordinates are normalised."""
+        given = self._argument(name)
+        if not offsets or not isinstance(given, Mapping):
+            return given
+        self._put(offsets[0], bytes([_NORMALISED * bool(given.get("normalized"))]))
+        return {key: value for key, value in given.items() if key != "normalized"}
 
     def _value(self, name: str, kind: str, count: int) -> bytes:
         value = self._argument(name)
@@ -166,21 +191,27 @@ class OpenclCall:
             array.flags.writeable = False
         return array
 
-    def _image(self, name: str, binding: str, offset: int) -> dict[str, Any]:
+    def _image(self, name: str, binding: str, shape: str, offset: int) -> dict[str, Any]:
         given = self._argument(name)
         settings = dict(given) if isinstance(given, Mapping) else {"data": given}
         settings["data"] = self._array(name, binding.startswith("uav"), settings.get("data", ()))
-        if binding in self._interface.images:
-            extent = bind_image(name, self._interface.images[binding], settings).shape[:3]
-            self._put(offset, extent.tobytes())
-            self._put(offset + 16, (1 / extent).astype(np.float32).tobytes())
+        declared = self._interface.images.get(binding, Image(shape))
+        if declared.format == "unorm" and settings["data"].dtype in (np.int8, np.int16):
+            settings.setdefault("format", "snorm")
+        facts, _, sizes = bind_image(name, declared, settings)
+        self._put(
+            offset, np.array([*sizes[:3], _CHANNEL_TYPES.get((facts.format, facts.size), 0)], np.uint32).tobytes()
+        )
+        self._put(
+            offset + 16, (1 / sizes[:3]).astype(np.float32).tobytes() + _ORDERS[facts.components].to_bytes(4, "little")
+        )
         return {binding: settings}
 
     def _buffers(self, arenas: frozenset[str]) -> dict[str, Array]:
         arrays = [self._array(name, written) for name, _, _, written in self._pointers]
         uavs = [uav for _, uav, _, _ in self._pointers]
-        if len(set(uavs)) == len(uavs) and arenas <= set(uavs):
-            return dict(zip(uavs, arrays, strict=True))
+        if len(set(uavs)) == len(uavs) and arenas <= {*uavs, *self._null_uavs}:
+            return {uav: np.zeros(1, np.uint32) for uav in self._null_uavs} | dict(zip(uavs, arrays, strict=True))
         # Before Tahiti, buffers are pieces of one heap that every UAV sees.
         # An array that is passed twice is there once.
         pieces = {_identity(array): array for array in arrays}

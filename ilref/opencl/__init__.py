@@ -1,0 +1,1 @@
+"""OpenCL C to IL text. `compiler.py` has the stages in order."""

@@ -1,0 +1,75 @@
+// The operators that no single instruction does. The compiler calls these itself.
+
+#pragma gentype float
+// `div` multiplies by a reciprocal, which for a huge divisor is a denormal and so becomes zero.
+static gentype __quotient(gentype a, gentype b) {
+    if (EXACT_DIVISION)
+        return (gentype)((doublen)a / (doublen)b);
+    if (RELAXED)
+        return __il("div_zeroop(infinity)", a, b);
+    if (__is_constant(b) && all((as_uintn(b) & 0x7fffffff) < 0x7e800000))
+        return __il("div_zeroop(infinity)", a, b);
+    gentype scale = fabs(b) > 0x1p126f ? (gentype)0.25f : (gentype)1.0f;
+    return __il("div_zeroop(infinity)", a * scale, b * scale);
+}
+
+#pragma gentype signed
+static gentype __quotient(gentype a, gentype b) {
+    gentype sign = (a ^ b) >> (BITS(sgentype) - 1);
+    return ((gentype)(abs(a) / abs(b)) ^ sign) - sign;
+}
+static gentype __remainder(gentype a, gentype b) {
+    gentype sign = a >> (BITS(sgentype) - 1);
+    return ((gentype)(abs(a) % abs(b)) ^ sign) - sign;
+}
+
+#pragma lanewise ulong
+static gentype __quotient(gentype a, gentype b) {
+    if (__has("u64div"))
+        return __il("u64div", a, b);
+    if ((a | b) >> 32 == 0)
+        return (uint)a / (uint)b;
+    ulong quotient = 0, left = a;
+    for (int shift = (int)clz(b) - (int)clz(a); shift >= 0; shift--) {
+        ulong step = b << shift;
+        quotient = quotient << 1 | (left >= step);
+        left = left >= step ? left - step : left;
+    }
+    return quotient;
+}
+static gentype __remainder(gentype a, gentype b) { return a - a / b * b; }
+
+// Between floats and integers, where either has 64 bits.
+
+#pragma scalar
+// With 2^52 added, a double's low word counts in ones.
+static double from_word(uint x) { return as_double((uint2)(x, 0x43300000)) - 0x1p52; }
+static uint to_word(double whole) { return as_uint2(whole + 0x1p52).x; }
+
+#pragma lanewise integers
+static resulttype __converted(gentype x) {
+    if (sizeof(gentype) < 8 && IS_SIGNED(gentype))
+        return from_word((uint)x ^ 0x80000000) - 0x1p31;
+    if (sizeof(gentype) < 8)
+        return from_word(x);
+    if (sizeof(resulttype) == 8 && IS_SIGNED(gentype))
+        return (double)(int)(x >> 32) * 0x1p32 + from_word(x);
+    if (sizeof(resulttype) == 8)
+        return from_word(x >> 32) * 0x1p32 + from_word(x);
+    // The top 32 bits, with a last bit that says whether any below them is set, round as all 64 would.
+    ulong size = abs(x);
+    int dropped = 32 - clz((uint)(size >> 32));
+    uint top = (uint)(size >> dropped) | (size >> dropped << dropped != size);
+    float result = top * as_float((127 + dropped) << 23);
+    return x < 0 ? -result : result;
+}
+
+#pragma lanewise floats
+static resulttype __converted(gentype x) {
+    gentype size = trunc(fabs(x));
+    if (sizeof(resulttype) < 8)
+        return x < 0 ? -to_word(size) : to_word(size);
+    gentype high = trunc(size * 0x1p-32f), low = size - high * 0x1p32f;
+    ulong whole = upsample((uint)high, (uint)low);
+    return x < 0 ? -whole : whole;
+}

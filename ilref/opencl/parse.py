@@ -1,0 +1,261 @@
+"""Teaches pycparser OpenCL C: its qualifiers, vector literals and attributes, and to go on after an error.
+
+A node's `coord` is the token that it starts at.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from functools import lru_cache
+from typing import NamedTuple, NoReturn
+
+from pycparser import c_ast, c_lexer, c_parser
+
+from ilref.opencl.tokens import Fault, Report, Token
+
+_QUALIFIERS = ("global", "local", "constant", "private", "read_only", "write_only", "read_write")
+# Each extra word, as a token of pycparser's that may stand in the same places, and its one spelling.
+_WORDS = {
+    **{prefix + word: ("VOLATILE", f"__{word}") for word in _QUALIFIERS for prefix in ("", "__")},
+    **dict.fromkeys(("kernel", "__kernel"), ("INLINE", "__kernel")),
+    **dict.fromkeys(("__inline", "__inline__"), ("INLINE", "inline")),
+    **dict.fromkeys(("__restrict", "__restrict__"), ("RESTRICT", "restrict")),
+    **dict.fromkeys(("__const", "__const__"), ("CONST", "const")),
+    **dict.fromkeys(("__typeof", "__typeof__"), ("TYPEOF", "typeof")),
+    **dict.fromkeys(("__alignof", "__alignof__"), ("_ALIGNOF", "_Alignof")),
+    "__volatile__": ("VOLATILE", "volatile"),
+    "vec_step": ("SIZEOF", "vec_step"),
+    "offsetof": ("ID", "offsetof"),
+}
+_LITERALS = {"number": "CHAR_CONST", "character": "CHAR_CONST", "string": "STRING_LITERAL"}
+_SPELLINGS = {"SEMI": "`;`", "COLON": "`:`", "EQUALS": "`=`", "WHILE": "`while`", "ID": "a name", "COMMA": "`,`"}
+_SPELLINGS |= {"LPAREN": "`(`", "RPAREN": "`)`", "RBRACKET": "`]`", "LBRACE": "`{`", "RBRACE": "`}`"}
+_ANNOTATIONS = ("__attribute__", "__attribute", "_Pragma")
+_EVALUATED = ("aligned", "reqd_work_group_size", "ext_vector_type", "unroll", "opencl_unroll_hint")
+
+
+class Attribute(NamedTuple):
+    name: str
+    arguments: list[c_ast.Node]
+
+
+class Parsed(NamedTuple):
+    declarations: list[c_ast.Node]
+    attributes: dict[Token, list[Attribute]]  # By the place of the declarator, structure or loop that has them.
+    doubtful: set[str]  # Names in what could not be parsed, which may have been declared there.
+
+
+@lru_cache(maxsize=4096)
+def _terminal(text: str) -> tuple[str, str]:
+    if text in _WORDS or not text.isascii() or "#" in text:
+        return _WORDS.get(text, ("STRAY" if "#" in text else "ID", text))
+    lexer = c_lexer.CLexer(error_func=lambda *_: None)
+    lexer.input(text)
+    return lexer.token().type, text
+
+
+class Parser(c_parser.CParser):  # type: ignore[misc]
+    """`vectors` names the types that have literals, and `types` all that the language defines."""
+
+    def __init__(self, tokens: list[Token], types: Collection[str], vectors: Collection[str], report: Report) -> None:
+        super().__init__()
+        self._report, self._vectors = report, set(vectors)
+        self._scope_stack = [dict.fromkeys(types, True), {}]
+        self._places: list[Token] = []
+        self._found: dict[int, list[Attribute]] = {}  # By the position of the token that follows.
+        self._leading: list[Attribute] = []
+        self._parsed = Parsed([], {}, set())
+        self._last = tokens[-1:]
+        self._load(tokens)
+
+    def file(self) -> Parsed:
+        while self._peek() is not None:
+            self._parsed.declarations.extend(self._recovering(self._parse_external_declaration))
+        return self._parsed
+
+    def expression(self) -> c_ast.Node:
+        node = self._parse_expression()
+        if self._peek() is not None:
+            self._parse_error("before")
+        return node
+
+    def _load(self, tokens: list[Token]) -> None:
+        terminals, k = [], 0
+        while k < len(tokens):
+            token, k = tokens[k], k + 1
+            if token.text in _ANNOTATIONS:
+                end = _closing(tokens, k)
+                self._annotate(token, tokens[k + 1 : end])
+                k = end + 1
+                continue
+            if token.kind in ("name", "mark"):
+                kind, text = _terminal(token.text)
+            else:
+                kind, text = _LITERALS.get(token.kind, "STRAY"), token.text
+            terminals.append(c_lexer.Token(kind, text, len(self._places), 0, ""))
+            self._places.append(token)
+        stream = iter(terminals)
+        self._tokens = c_parser._TokenStream(lambda: next(stream, None))
+
+    def _annotate(self, word: Token, inside: list[Token]) -> None:
+        found = self._found.setdefault(len(self._places), [])
+        if word.text == "_Pragma" and inside and inside[0].text.startswith('"unroll'):
+            found.append(self._attribute("unroll", inside[1:]))
+        k = 1
+        while word.text != "_Pragma" and k < len(inside):
+            end = _closing(inside, k + 1)
+            found.append(self._attribute(inside[k].text.strip("_"), inside[k + 2 : end]))
+            k = end + 2
+
+    def _attribute(self, name: str, tokens: list[Token]) -> Attribute:
+        if name not in _EVALUATED or not tokens:
+            return Attribute(name, [])
+        try:
+            node = Parser(tokens, self._scope_stack[0], self._vectors, self._report).expression()
+        except Fault as fault:
+            self._report.add(fault)
+            return Attribute("", [])
+        return Attribute(name, node.exprs if isinstance(node, c_ast.ExprList) else [node])
+
+    # Places and errors.
+
+    def _tok_coord(self, tok: c_lexer.Token) -> Token:
+        return self._places[tok.lineno]  # type: ignore[no-any-return]
+
+    def _parse_error(self, msg: str, coord: object = None) -> NoReturn:
+        ahead, position = self._peek(), self._mark()
+        if ahead is None:
+            raise Fault(self._last[0], "c-syntax", "the text ends too early", "is a `}`, `)` or `;` missing?")
+        at, before = self._tok_coord(ahead), self._places[position - 1]
+        if ahead.type == "STRAY":
+            quoted = at.text[0] in "\"'"
+            raise Fault(at, "c-syntax", "this quote is never closed" if quoted else f"{at.text!r} is not part of C")
+        two_names = position and before.kind == "name" and _terminal(before.text)[0] == "ID" == ahead.type
+        if two_names and before.row == at.row and not self._is_type_in_scope(before.text):
+            raise Fault(before, "c-syntax", f"there is no type `{before.text}`")
+        if msg == "expected `;`" and position:
+            raise Fault(before, "c-syntax", f"expected `;` after `{before.text}`")
+        if msg.startswith(("before", "Invalid")):
+            msg = (
+                "expected an expression" if msg == "Invalid expression" else "this declaration or statement breaks off"
+            )
+        if msg.startswith(("expected", "this")):
+            raise Fault(at, "c-syntax", f"{msg} before `{at.text}`")
+        raise Fault(coord if isinstance(coord, Token) else at, "c-syntax", msg[0].lower() + msg[1:])
+
+    def _expect(self, token_type: str) -> c_lexer.Token:
+        if self._peek_type() != token_type:
+            self._parse_error(f"expected {_SPELLINGS.get(token_type, 'something else')}")
+        return self._advance()
+
+    def _parse_block_item(self) -> list[c_ast.Node]:
+        return self._recovering(super()._parse_block_item)
+
+    def _recovering(self, parse: Callable[[], c_ast.Node | list[c_ast.Node]]) -> list[c_ast.Node]:
+        start, scopes = self._mark(), len(self._scope_stack)
+        try:
+            nodes = parse()
+            return nodes if isinstance(nodes, list) else [nodes]
+        except Fault as fault:
+            self._report.add(fault)
+        except (AssertionError, AttributeError, TypeError, IndexError):
+            # pycparser trusts some declarators that are not C.
+            self._report.add(Fault(self._places[start], "c-syntax", "cannot read this declaration"))
+        del self._scope_stack[scopes:]
+        failed = min(self._mark(), len(self._places))
+        self._reset(end := self._end_of_statement(start, failed))
+        self._parsed.doubtful.update(token.text for token in self._places[start:end])
+        return []
+
+    def _end_of_statement(self, start: int, failed: int) -> int:
+        braces = brackets = 0
+        for k in range(start, len(self._places)):
+            text = self._places[k].text
+            if text == "}" and not braces:
+                return max(k, start + 1)
+            braces += (text == "{") - (text == "}")
+            brackets += (text == "(") - (text == ")")
+            in_header = brackets > 0 and self._places[start].text == "for"
+            ends = k >= failed and not braces and (text == "}" or (text == ";" and not in_header))
+            if ends and (k + 1 == len(self._places) or self._places[k + 1].text != "else"):
+                return k + 1
+        return len(self._places)
+
+    # Vector literals, which become a cast of a list.
+
+    def _at_vector_literal(self) -> bool:
+        k = self._mark()
+        if k + 5 >= len(self._places) or self._places[k].text != "(":
+            return False
+        skipped = self._places[k + 1].text == "const"
+        name, closing, opening = (token.text for token in self._places[k + 1 + skipped : k + 4 + skipped])
+        # In `(float4)(float)x` a second cast follows.
+        return (
+            name in self._vectors
+            and closing + opening == ")("
+            and not self._starts_declaration(self._peek(5 + skipped))
+        )
+
+    def _try_parse_paren_type_name(self) -> object:
+        return None if self._at_vector_literal() else super()._try_parse_paren_type_name()
+
+    def _parse_primary_expression(self) -> c_ast.Node:
+        if not self._at_vector_literal():
+            return super()._parse_primary_expression()
+        at, vector = self._tok_coord(self._advance()), self._parse_type_name()
+        self._expect("RPAREN")
+        self._expect("LPAREN")
+        parts = self._parse_argument_expression_list().exprs
+        self._expect("RPAREN")
+        return c_ast.Cast(vector, c_ast.InitList(parts, at), at)
+
+    def _build_declarations(self, spec: object, decls: object, typedef_namespace: bool = False) -> list[c_ast.Node]:
+        nodes: list[c_ast.Node] = super()._build_declarations(spec, decls, typedef_namespace)
+        for node in nodes:
+            if isinstance(node, c_ast.Typedef) and isinstance(node.type.type, c_ast.IdentifierType):
+                made = any(each.name == "ext_vector_type" for each in self._parsed.attributes.get(node.coord, ()))
+                if made or node.type.type.names[0] in self._vectors:
+                    self._vectors.add(node.name)
+        return nodes
+
+    # Attributes.
+
+    def _taken(self, *positions: int) -> list[Attribute]:
+        return [attribute for position in positions for attribute in self._found.pop(position, ())]
+
+    def _give(self, node: c_ast.Node, attributes: list[Attribute]) -> c_ast.Node:
+        if attributes:
+            self._parsed.attributes.setdefault(node.coord, []).extend(attributes)
+        return node
+
+    def _parse_specifiers(self, *, allow_storage_and_function: bool) -> object:
+        start = self._mark()
+        specifiers = super()._parse_specifiers(allow_storage_and_function=allow_storage_and_function)
+        self._leading = self._taken(*range(start, self._mark() + 1)) if self._found else []
+        return specifiers
+
+    def _parse_declarator_kind(self, kind: str, allow_paren: bool) -> c_ast.Node:
+        leading, node = self._leading, super()._parse_declarator_kind(kind, allow_paren)
+        self._leading, named = leading, node
+        while not isinstance(named, c_ast.TypeDecl):
+            named = named.type
+        node.coord = named.coord
+        return self._give(node, leading + self._taken(self._mark()))
+
+    def _parse_struct_or_union_specifier(self) -> c_ast.Node:
+        start, node = self._mark(), super()._parse_struct_or_union_specifier()
+        return node if node.decls is None else self._give(node, self._taken(start + 1, self._mark()))
+
+    def _parse_iteration_statement(self) -> c_ast.Node:
+        attributes = self._taken(self._mark())
+        return self._give(super()._parse_iteration_statement(), attributes)
+
+
+def _closing(tokens: list[Token], start: int) -> int:
+    """Where the bracket at `start` closes, or the position before if there is none."""
+    depth = 0
+    for k in range(start, len(tokens)):
+        depth += (tokens[k].text == "(") - (tokens[k].text == ")")
+        if depth <= 0:
+            return k if k > start else start - 1
+    return start - 1

@@ -1,0 +1,132 @@
+"""Cuts a file into the preprocessor's tokens, each of which knows its place, and reports faults there."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from ilref.errors import Diagnostic, Error
+from ilref.opencl import limits
+
+_TOKEN = re.compile(
+    r"""(?P<space>(?:[ \t\f\v\0\xa0\x1a]++|//[^\n]*+|/\*.*?\*/)*+)
+    (?: (?P<name>[^\W\d]\w*+)
+      | (?P<number>\.?[0-9](?:[eEpP][+-]|[\w.])*+)
+      | (?P<newline>\n)
+      | (?P<unclosed>/\*.*)
+      | (?P<mark>\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||\#\#|[-+*/%&|^<>=!]=|[-+*/%&|^<>=!~?:;,.()\[\]{}\#])
+      | (?P<string>"(?:[^"\\\n]|\\[^\n])*+")
+      | (?P<character>'(?:[^'\\\n]|\\[^\n])++')
+      | (?P<stray>["'][^\n]*+|.)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+class Source:
+    """A file. The one that is compiled has the name "", so that the caller can supply its own."""
+
+    def __init__(self, name: str, text: str, first_line: int = 1) -> None:
+        self.name, self.first_line = name, first_line
+        self.lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
+        self.starts: list[int] = []  # Where each line begins, once those that end in a backslash are joined.
+        pieces, length = [], 0
+        for line in self.lines:
+            self.starts.append(length)
+            trimmed = line.rstrip(" \t")
+            pieces.append(trimmed[:-1] if trimmed.endswith("\\") else line + "\n")
+            length += len(pieces[-1])
+        self.text = "".join(pieces) + "\n"
+
+    def logical_lines(self) -> list[list[Token]]:
+        lines: list[list[Token]] = []
+        line: list[Token] = []
+        for count, found in enumerate(_TOKEN.finditer(self.text)):
+            kind = found.lastgroup or ""
+            if kind != "newline":
+                start = found.start(kind)
+                line.append(Token(kind, found[kind], self, start, start > found.start() or not line))
+                if kind == "unclosed":
+                    raise Fault(line[-1], "c-syntax", "this comment is never closed")
+                if count > limits.TOKENS:
+                    raise TooLarge(line[-1], f"the file has more than {limits.TOKENS:,} tokens")
+            elif line:
+                lines.append(line)
+                line = []
+        return lines
+
+
+@dataclass(slots=True, eq=False)
+class Token:
+    """Doubles as a place. One that a macro made stands where the macro was used."""
+
+    kind: str  # The name of a group in `_TOKEN`.
+    text: str
+    source: Source
+    offset: int
+    spaced: bool = False
+    spelled: Token | None = None  # Its place in the macro's definition.
+    finished: bool = False  # Names a macro from inside that macro, and so never expands.
+
+    @property
+    def row(self) -> int:
+        return bisect_right(self.source.starts, self.offset) - 1
+
+    @property
+    def line(self) -> int:
+        return self.row + self.source.first_line
+
+    @property
+    def line_text(self) -> str:
+        return self.source.lines[self.row]
+
+    def replaced(self, kind: str, text: str) -> Token:
+        return Token(kind, text, self.source, self.offset, self.spaced, self.spelled)
+
+
+def kind_of(text: str) -> str | None:
+    """None unless the text is exactly one token."""
+    found = _TOKEN.fullmatch(text)
+    return found.lastgroup if found and not found["space"] and found.lastgroup != "unclosed" else None
+
+
+class Fault(Exception):
+    """Ends the work on one statement or declaration. Without a message, it follows from an earlier fault."""
+
+    def __init__(self, at: Token, code: str, message: str = "", suggestion: str = "") -> None:
+        self.at, self.code, self.message, self.suggestion = at, code, message, suggestion
+
+    def diagnostic(self) -> Diagnostic:
+        at, suggestion = self.at, self.suggestion
+        if at.spelled and not suggestion and not at.spelled.source.name.startswith("<"):
+            place = f"{at.spelled.source.name}:" if at.spelled.source.name else "line "
+            suggestion = f"this comes from the macro at {place}{at.spelled.line}: {at.spelled.line_text.strip():.120}"
+        column = at.offset - at.source.starts[at.row] + 1
+        message = self.message if len(self.message) < 400 else self.message[:400] + "..."
+        return Diagnostic("error", self.code, message, at.line, column, at.line_text, suggestion, at.source.name)
+
+
+class TooLarge(Error):
+    """Ends the whole compilation."""
+
+    def __init__(self, at: Token, message: str) -> None:
+        super().__init__(Fault(at, "too-large", message).diagnostic())
+
+
+class Report:
+    """Gathers the faults of all stages, so that a file's errors come in one go."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, int, int, str], Diagnostic] = {}
+
+    def add(self, fault: Fault) -> None:
+        if fault.message:
+            found = fault.diagnostic()
+            self._found.setdefault((found.file or "", found.line, found.column, found.message), found)
+        if len(self._found) >= limits.FINDINGS:
+            self.raise_any()
+
+    def raise_any(self) -> None:
+        if self._found:
+            raise Error(*(self._found[key] for key in sorted(self._found))) from None
