@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +60,14 @@ def run_example(
     return Outcome(kernel, result, found, observed)
 
 
+def run_python_example(example: ExampleRow) -> None:
+    """Raises unless it prints what it says."""
+    printed = io.StringIO()
+    exec(example["source"], {"print": partial(print, file=printed)})
+    if printed.getvalue() != example["prints"]:
+        raise error("wrong-example", f"it prints {printed.getvalue()!r}, not {example['prints']!r}")
+
+
 def picked(result: Mapping[str, np.ndarray], name: str, dtype: DTypeLike | None = None) -> np.ndarray:
     """A result such as `g` or `o0.xy`, with its bits taken as `dtype` if one is given."""
     buffer, _, lanes = name.partition(".")
@@ -99,10 +110,11 @@ def runnable_text(example: ExampleRow) -> str:
     return comments + example["source"]
 
 
-def arguments_in(source: str) -> dict[str, object]:
+def arguments_in(source: str, folder: Path | None = None) -> dict[str, object]:
+    """What its `; run:` comments give. Any files that they name are in `folder`."""
     lines = re.findall(r"^\ufeff?[ \t]*;[ \t]*run:(.*)", "\n".join(source.splitlines()), re.MULTILINE | re.IGNORECASE)
     arguments: dict[str, object] = {}
     for line in lines:
         _, *parts = re.split(r"(?:^|\s)(\w+)=", line)  # Names and values by turns.
-        arguments |= {name: parse_value(text) for name, text in zip(parts[::2], parts[1::2], strict=True)}
+        arguments |= {name: parse_value(text, folder) for name, text in zip(parts[::2], parts[1::2], strict=True)}
     return arguments

@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from tokenize import TokenError
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,22 +15,21 @@ import numpy as np
 from ilref.cli import files, terminal
 from ilref.errors import error
 from ilref.examples import picked
-from ilref.sim.values import parse_value
+from ilref.sim.values import parse_value, read_npy
 from ilref.workbench.formats import TYPES, format_of, number_text, viewed
 from ilref.workbench.table import excerpt
 
 _SHOW_COMMENT = re.compile(r"^[ \t]*+;[ \t]*+show:(.*)", re.MULTILINE | re.IGNORECASE)
+_PADDED = re.compile(r"(.+\.npy)\[ *: *, *: *(\d{1,9}) *\]", re.IGNORECASE)  # Rows with a pitch: `a.npy[:, :100]`.
 MOST_ROWS = 64
 
 
 def read(word: str) -> object:
+    if (padded := _PADDED.fullmatch(word)) and (rows := read_npy(padded[1])).ndim > 1:
+        return rows[:, : int(padded[2])]
     if not (word.lower().endswith(".npy") or (os.path.isfile(word) and "." in word)):
-        return parse_value(word)
-    try:
-        # Mapped, so that a header which claims more than the file holds is refused and not allocated.
-        return np.asarray(np.lib.format.open_memmap(word, mode="r"))
-    except (ValueError, EOFError, OverflowError, SyntaxError, TokenError) as fault:
-        raise error("bad-binding", f"{word} is not a .npy file of numbers: {fault}") from None
+        return parse_value(word, Path())
+    return read_npy(word)
 
 
 def check_saves(arguments: Namespace) -> None:
@@ -38,7 +37,7 @@ def check_saves(arguments: Namespace) -> None:
     paths = [path for _, path in arguments.save]
     if files.STANDARD in paths and (arguments.show or arguments.json or sys.stdout.isatty()):
         arguments.parser.error("`--save NAME=-` writes binary: send it to a pipe, with no --show or --json")
-    inputs = [arguments.file, *(value for _, value in arguments.bindings if os.path.isfile(value))]
+    inputs = [arguments.file, *filter(os.path.isfile, (value.partition("[:")[0] for _, value in arguments.bindings))]
     places = set()
     for path in paths:
         place = path if path == files.STANDARD else os.path.realpath(path)

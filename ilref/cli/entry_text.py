@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ilref.cli.terminal import listing, paint, prose, table, wrapped
-from ilref.spec import names
+from ilref.spec import host, names
 from ilref.spec.entries import (
     KIND_TITLES,
     LANGUAGE_TITLES,
@@ -15,7 +15,7 @@ from ilref.spec.entries import (
     operation_of,
     slots_of,
 )
-from ilref.spec.kinds import is_opcode
+from ilref.spec.kinds import is_host, is_opcode
 from ilref.spec.suffixes import DescribedSuffix, suffixes_of
 
 TYPE_CHECKING = False
@@ -36,6 +36,8 @@ def entry_lines(entry: Entry) -> Iterator[str]:
     yield f"{paint(entry.name, 'bold')}  {paint(', '.join(filter(None, (*facts, status))), 'dim')}"
     yield from [*wrapped(entry.summary, "  "), ""]
     yield from _section("Syntax", (line for form in record.get("syntax", ()) for line in listing(form, "  ")))
+    if is_host(record):
+        yield from _section("Syntax", (f"  {line}" for line in host.syntax(record)))
     yield from _section("Meaning", prose(f"{entry.description}\n\n{record.get('why_not_run', '')}"))
     yield from _section(
         "Operands", table([(o["name"], o["type"], o.get("doc", "")) for o in record.get("operands", ())])
@@ -43,6 +45,10 @@ def entry_lines(entry: Entry) -> Iterator[str]:
     yield from _section("Suffixes", table([(suffix.form, _suffix_text(suffix)) for suffix in suffixes_of(record)]))
     yield from _section("Values", table([(value["name"], value.get("doc", "")) for value in record.get("values", ())]))
     yield from _section("Accuracy", prose(record.get("accuracy", "")))
+    for title, _, rows in host.tables(record) if is_host(record) else ():
+        # Outside backticks, the stars of `void**` would be taken for emphasis.
+        plain = [[cell if "**" in cell else cell.replace("`", "") for cell in row] for row in rows]
+        yield from _section(title, table(plain, widest=60))
     yield from _section("Pitfalls", _bullets(record.get("pitfalls", ())))
     yield from _section("Operation", _operation(entry))
     yield from _section("Encoding", table(_encodings(entry)))
@@ -89,7 +95,11 @@ def _encodings(entry: Entry) -> list[tuple[str, str]]:
 
 
 def _example(example: Example) -> Iterator[str]:
-    yield from listing(example.source, "  ")
+    if "prints" in example.record:
+        yield from (f"  {line}" for line in example.source.splitlines())
+        yield from ["", paint("  prints", "dim"), *(f"  {line}" for line in example.record["prints"].splitlines())]
+    else:
+        yield from listing(example.source, "  ")
     yield from _assignments("with", example.record.get("run", {}))
     yield from _assignments("gives", example.record.get("expect", {}))
     if "fails" in example.record:
@@ -109,7 +119,9 @@ def _closing_facts(entry: Entry) -> Iterator[tuple[str, str]]:
     for language, text in record.get("equivalents", {}).items():
         yield LANGUAGE_TITLES[language], f"`{text}`"
     token = [f"token {record['token']}"] if "token" in record else []
-    yield "Also called", ", ".join([*names.other_names(record), *token])
+    if is_host(record):
+        yield "Declared in", host.home(record)
+    yield "Also called", ", ".join([*names.shown_names(record), *token])
     sources: dict[str, list[str]] = {}
     for found in record.get("evidence", ()):
         sources.setdefault(found["kind"], []).append(citation(found))

@@ -40,7 +40,8 @@ def dispatch(words: list[str]) -> int:
             top.parse_args(words[:1])
         top.error(f"there is no command {words[0]!r}; {_advice(words[0])}")
     parser = command_parser(words[0])
-    arguments = parser.parse_intermixed_args(words[1:])
+    # What follows the program that `cal` runs is that program's, options and all.
+    arguments = (parser.parse_args if words[0] == "cal" else parser.parse_intermixed_args)(words[1:])
     arguments.parser = parser
     try:
         return int(_module(words[0]).run(arguments))

@@ -36,6 +36,15 @@ class GroupShape(NamedTuple):
     size: tuple[int, int, int]
 
 
+class Output(NamedTuple):
+    """How an output's elements are stored. The routines that narrow a texture's components read it as `texture`."""
+
+    components: int = 4
+    size: int = 4  # Bytes in a component.
+    format: str = "uint"
+    pitch_word: int | None = None  # Its place after `PITCH_ROW`, if its rows are longer than the domain's.
+
+
 class Specialisation(NamedTuple):
     """All that the primitive tier takes from a launch. A group's size is here, but no other causes a recompilation."""
 
@@ -43,3 +52,5 @@ class Specialisation(NamedTuple):
     images: tuple[tuple[str, Hashable], ...] = ()  # Images and samplers, by name.
     components: tuple[tuple[str, int], ...] = ()  # Words for each work-item in outputs and preloaded registers.
     planes: tuple[str, ...] = ()  # The inputs that have corners.
+    has_origin: bool = False  # The domain does not start at (0, 0).
+    outputs: tuple[tuple[str, Output], ...] = ()  # Those that are not plain words, one work-item's after another's.

@@ -70,7 +70,9 @@ GLOBAL, LDS, GDS, IMMEDIATE = Memory(Kind.GLOBAL), Memory(Kind.LDS), Memory(Kind
 SHARED_REGISTERS, PERSISTENT, SCRATCH = Memory(Kind.SHARED_REGISTERS), Memory(Kind.PERSISTENT), Memory(Kind.SCRATCH)
 # IL has constant buffers 0 to 14, which leaves this one for what a driver tells the kernel.
 LAUNCH_CONSTANTS = Memory(Kind.CONSTANTS, 15)
-GROUP_SIZE_ROW, GROUP_COUNT_ROW, DOMAIN_ROW = range(3)
+# The domain's row has its width, its height, 1, and the number of its first pixel if rows were that wide.
+# Outputs that have a pitch each have a word for it, from the last of these rows on.
+GROUP_SIZE_ROW, GROUP_COUNT_ROW, DOMAIN_ROW, ORIGIN_ROW, PITCH_ROW = range(5)
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from ilref.manual import groups
 from ilref.manual.markup import Page
 from ilref.manual.showcase import Showcase, Translation, lines_naming
-from ilref.spec import names, store
+from ilref.spec import host, names, store
 from ilref.spec.chips import chips
 from ilref.spec.prose import anchor
 from ilref.spec.store import Record
@@ -41,7 +41,8 @@ def entry_body(page: Page, record: Record, showcases: dict[str, Showcase]) -> tu
         more_makers=len(makers) > MOST_MAKERS,
         routines=[(store.record(routine), text) for routine, text in _routines(record.get("operation", "")).items()],
         related=list(dict.fromkeys(found for found in related if found and found != record["id"])),
-        other_names=names.other_names(record),
+        other_names=names.shown_names(record),
+        host=host,
         groups=groups,
         chips=chips(),
         anchor=anchor,

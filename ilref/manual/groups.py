@@ -14,6 +14,7 @@ OVERVIEW_OF_KIND = {
     "field": "reference/isa",
     "diagnostic": "reference/diagnostics",
     "chip": "reference/chips",
+    "host": "reference/host",
 }
 # Each instruction set, with the chip that stands for it.
 FAMILIES = {
@@ -69,13 +70,22 @@ TITLES = {
     "diagnostic/error": "Errors",
     "diagnostic/warning": "Warnings",
     "chip": "Chips",
+    "host/setup": "Starting, and errors",
+    "host/device": "Devices",
+    "host/resource": "Resources",
+    "host/format": "Formats",
+    "host/context": "Contexts, copies and events",
+    "host/compiler": "The compiler and images",
+    "host/launch": "Modules and launches",
+    "host/extension": "Extensions",
+    "host/brook": "Words from Brook+ and OpenCL",
 }
 
 
 def group_of(record: Record) -> str:
     if record["kind"] == "instruction":
         return record["family"]
-    detail = record.get("field") or record.get("severity") or record.get("class")
+    detail = record.get("field") or record.get("severity") or record.get("class") or record.get("family")
     key = f"{record['kind']}/{detail}"
     return key if key in TITLES else record["kind"]
 

@@ -26,7 +26,7 @@ def _index(docname: str) -> Context:
     listed = groups.groups(docname)
     kinds = {record["kind"] for records in listed.values() for record in records}
     filters = {"family": {group: groups.title_of(group) for group in listed}}
-    if kinds != {"diagnostic"}:
+    if not kinds <= {"diagnostic", "host"}:
         filters["chip"] = {name: f"{name} ({chip.board})" for name, chip in chips().items()}
         if "isa" not in kinds:
             filters["stage"] = STAGES

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import ilref
 from ilref.errors import Error
+from ilref.examples import run_python_example
 from ilref.manual.groups import FAMILIES
 from ilref.manual.markup import lines_of
 from ilref.manual.shown import Shown, listing_of, show
 from ilref.spec import store
 from ilref.spec.chips import chip
+from ilref.spec.kinds import is_host
 from ilref.spec.store import Record
 
 # A clause or an export takes the line of whatever happens to start or feed it.
@@ -42,6 +44,11 @@ def showcase(record_id: str) -> Showcase:
             found.examples.append(show(example))
         except Error as fault:
             found.faults.append(f"{example.get('title', '')}\n{fault}")
+    for example in record.get("python_examples", ()) if is_host(record) else ():
+        try:
+            run_python_example(example)
+        except Error as fault:
+            found.faults.append(f"{example['title']}\n{fault}")
     compiled = [example for example in found.examples if example.compiled]
     if compiled and record["kind"] in ("instruction", "register") and not _is_declaration(record):
         found.translations = {family: _translate(record, compiled, target) for family, (_, target) in FAMILIES.items()}

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ilref.errors import Error, error
-from ilref.ir.interface import GroupShape, Image, Specialisation
+from ilref.ir.interface import GroupShape, Image, Output, Specialisation
 from ilref.ir.memory import (
     EXPORTS,
     IMMEDIATE,
@@ -21,8 +21,10 @@ from ilref.ir.memory import (
     kind_of,
     memory_named,
 )
+from ilref.sim import outputs
 from ilref.sim.grid import Grid
 from ilref.sim.limits import MOST_BUFFER_BYTES, MOST_OUTPUT_BYTES, MOST_PRIVATE_BYTES
+from ilref.sim.pitch import pitch_of, span
 from ilref.sim.requirements import Requirements
 from ilref.sim.textures import Texture, bind_image, bind_sampler
 
@@ -96,16 +98,20 @@ class Bindings:
         if requirements.private_bytes > (most := MOST_PRIVATE_BYTES // max(128, math.prod(grid.group_size or ()))):
             message = f"each work-item has {requirements.private_bytes:,} bytes of arrays, and the limit is {most:,}"
             raise error("too-large", message)
-        launch = np.array((*(grid.group_size or (1, 1, 1)), 0, *grid.extent, 0, *grid.extent, 0), np.uint32)
         immediate = np.array(requirements.interface.immediate_constants, np.uint32)
-        self.buffers = {LAUNCH_CONSTANTS: launch, IMMEDIATE: immediate}
+        self.buffers = {IMMEDIATE: immediate}
         self.results: dict[str, Array] = {}
+        self.provided: list[Array] = []  # What a launch expects to find zeroed.
         self._copied_back: dict[str, Array] = {}
+        self._outputs: dict[str, Output] = {}
+        self._pitches: list[int] = []
+        self._without_gaps: dict[Memory, Array] = {}
         self._images: dict[str, Hashable] = {
             name: bind_sampler(name, given.get(name)) for name in requirements.samplers
         }
         self._components: dict[str, int] = {}
         self._planes: list[str] = []
+        self._unused: list[Array] = []
         for name, value in given.items():
             if kind_of(name):
                 self._bind(memory_named(name), value)
@@ -113,12 +119,30 @@ class Bindings:
             written = {other: array for other, array in self.results.items() if array.flags.writeable}
             require_apart(name, self.results[name], written)
         self._provide_the_rest()
+        self.buffers[LAUNCH_CONSTANTS] = self._launch_constants()
+
+    @property
+    def held(self) -> list[Array]:
+        """Every array that the launch works on as it lies."""
+        return [*self.buffers.values(), *self._unused]
+
+    def changed(self, memory: Memory) -> Array:
+        """What the kernel can change of a memory. The gaps between rows may be another thread's."""
+        return self._without_gaps.get(memory, self.buffers[memory])
+
+    def _launch_constants(self) -> Array:
+        extent, size, (left, top) = self._grid
+        first = (top * extent[0] + left) & 0xFFFFFFFF
+        return np.array(
+            (*(size or (1, 1, 1)), 0, *extent, 0, *extent, first, left, top, 0, 0, *self._pitches), np.uint32
+        )
 
     def specialisation(self) -> Specialisation:
         size, extent = self._grid.group_size, self._grid.extent
         groups = size and GroupShape(1 if size[1:] == (1, 1) else 3, 1 if extent[1:] == (1, 1) else 3, size)
         images, components = tuple(sorted(self._images.items())), tuple(sorted(self._components.items()))
-        return Specialisation(groups, images, components, tuple(sorted(self._planes)))
+        planes, outputs = tuple(sorted(self._planes)), tuple(sorted(self._outputs.items()))
+        return Specialisation(groups, images, components, planes, any(self._grid.origin), outputs)
 
     def finish(self) -> dict[str, Array]:
         for name, working in self._copied_back.items():
@@ -128,21 +152,25 @@ class Bindings:
     def _bind(self, memory: Memory, value: object) -> None:
         requirements = self._requirements
         is_image = memory.name in requirements.interface.images
-        if memory.kind in EXPORTS or memory.kind is Kind.PRELOADED:
-            self._bind_per_item(memory, value)
+        if memory.kind in EXPORTS:
+            self._bind_output(memory, *outputs.split(memory.name, value))
+        elif memory.kind is Kind.PRELOADED:
+            self._bind_preloaded(memory, value)
         elif memory.kind is Kind.INTERPOLANT:
             self.buffers[memory] = self._plane(memory.name, value)
             self._planes.append(memory.name)
         elif memory in requirements.images or (is_image and memory in requirements.memories):
             self._bind_image(memory, value)
-        elif not (is_image and isinstance(value, Mapping)):
+        elif is_image and isinstance(value, Mapping):
+            self._unused += [part for part in (value.get("data"),) if isinstance(part, np.ndarray)]
+        else:
             self.buffers[memory] = self._laid_out(memory, value)
 
-    def _laid_out(self, memory: Memory, value: object) -> Array:
+    def _laid_out(self, memory: Memory, value: object, may_have_pitch: bool = False) -> Array:
         """The array that the engine uses. It is the caller's own unless that would be unsafe or unasked for."""
         name, written = memory.name, memory.kind in EXPORTS or memory in self._requirements.written
         array = as_array(name, value)
-        usable = _is_usable(array)
+        usable = _is_usable(array) or (may_have_pitch and pitch_of(array) is not None)
         if written and self._in_place and not (isinstance(value, np.ndarray | bytearray) and array.flags.writeable):
             raise _bad(name, "is written by the kernel, so with in_place=True it must be a writable array")
         working = array
@@ -161,8 +189,10 @@ class Bindings:
 
     def _bind_image(self, memory: Memory, value: object) -> None:
         name, seen = memory.name, self._seen.get(memory)
-        convert = partial(self._laid_out, memory) if memory.kind is Kind.UAV else partial(as_array, name)
         declared = self._requirements.interface.images.get(name, Image(""))
+        convert = partial(as_array, name)
+        if memory.kind is Kind.UAV:
+            convert = partial(self._laid_out, memory, may_have_pitch=declared.type == "2d")
         if isinstance(value, Mapping):
             arrays: dict[str, object] = {"data": convert(value["data"])} if "data" in value else {}
             if isinstance(value.get("levels"), list | tuple):
@@ -173,24 +203,39 @@ class Bindings:
         else:
             layout = data.dtype, data.shape
             texture, data, shape = bind_image(name, declared, data)
-            self._seen[memory] = (*layout, texture, shape)
+            self._seen |= {} if texture.pitched else {memory: (*layout, texture, shape)}
         self._images[name], self.buffers[memory], self.buffers[texture.shape] = texture, data, shape
 
-    def _item_shape(self) -> tuple[int, ...]:
-        (width, height, _), size = self._grid
-        return (math.prod(self._grid.extent), math.prod(size)) if size else (height, width)
+    def _bind_output(self, memory: Memory, value: object, wanted_format: object) -> None:
+        array = as_array(memory.name, value)
+        stored = outputs.stored_as(memory.name, array, wanted_format, self._grid)
+        self._place_output(memory, self._laid_out(memory, value if self._in_place else array, True), stored)
 
-    def _bind_per_item(self, memory: Memory, value: object) -> None:
-        shape, array, preloaded = self._item_shape(), as_array(memory.name, value), memory.kind is Kind.PRELOADED
-        if preloaded and array.ndim <= 1 and array.size <= 4:
-            array = value = np.broadcast_to(array, (*shape, array.size))
-        elif preloaded and array.shape[:2] != shape and array.shape[:1] == (math.prod(shape),):
-            array = value = array.reshape(*shape, -1)
+    def _place_output(self, memory: Memory, array: Array, stored: Output) -> None:
+        """The engine gets the part that the domain covers."""
+        (left, top), (bottom, right) = self._grid.origin, self._grid.output_shape
+        covered = array[top:bottom, left:right]
+        if not covered.flags.c_contiguous:
+            if (pitch := pitch_of(covered)) is None:
+                raise error("too-large", f"the domain spans more than {1 << 31:,} elements of {memory.name}")
+            self._without_gaps[memory] = covered
+            stored, covered = stored._replace(pitch_word=len(self._pitches)), span(covered)
+            self._pitches.append(pitch)
+        self.buffers[memory], self._components[memory.name] = covered, stored.components
+        if stored != Output(stored.components):
+            self._outputs[memory.name] = stored
+
+    def _bind_preloaded(self, memory: Memory, value: object) -> None:
+        shape, array = self._grid.layout(quads=False), as_array(memory.name, value)
+        if array.ndim <= 1 and array.size <= 4:
+            array = np.broadcast_to(array, (*shape, array.size))
+        elif array.shape[:2] != shape and array.shape[:1] == (math.prod(shape),):
+            array = array.reshape(*shape, -1)
         words = math.prod(array.shape[2:]) * array.itemsize // 4
         if array.shape[:2] != shape or array.ndim > 3 or array.itemsize < 4 or not 1 <= words <= 4:
             wanted = f"{shape}, or that with up to four 32-bit or two 64-bit components"
             raise _bad(memory.name, f"must have the shape {wanted}; it is {array.dtype} {array.shape}")
-        self.buffers[memory] = self._laid_out(memory, value if self._in_place else array)
+        self.buffers[memory] = self._laid_out(memory, array)
         self._components[memory.name] = words
 
     @np.errstate(all="ignore")
@@ -209,14 +254,15 @@ class Bindings:
 
     def _provide_the_rest(self) -> None:
         unbound = sorted(self._requirements.exports - self.buffers.keys(), key=str)
-        if (total := 16 * self._grid.work_items * len(unbound)) > MOST_OUTPUT_BYTES:
+        if (total := 16 * math.prod(self._grid.output_shape) * len(unbound)) > MOST_OUTPUT_BYTES:
             raise error("bad-launch", f"the outputs need {total:,} bytes, and the limit is {MOST_OUTPUT_BYTES:,}")
         for output in unbound:
-            self.buffers[output] = self.results[output.name] = np.zeros((*self._item_shape(), 4), np.float32)
-            self._components[output.name] = 4
+            self.results[output.name] = np.zeros((*self._grid.output_shape, 4), np.float32)
+            self._place_output(output, self.results[output.name], Output())
         for memory, size in self._requirements.provided.items():
             if memory not in self.buffers:
                 self.buffers[memory] = np.zeros(size // 4, np.uint32)
+                self.provided.append(self.buffers[memory])
                 if memory != SHARED_REGISTERS:
                     self.results[memory.name] = self.buffers[memory]
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from ilref.errors import error
 from ilref.ir.interface import Interface
-from ilref.sim.limits import LARGEST_GROUP, MOST_PIXELS, MOST_WORK_ITEMS
+from ilref.sim.limits import FARTHEST_ORIGIN, LARGEST_GROUP, MOST_PIXELS, MOST_WORK_ITEMS
 
 Size = tuple[int, int, int]
 
@@ -19,6 +20,13 @@ class Grid(NamedTuple):
 
     extent: Size
     group_size: Size | None
+    origin: tuple[int, int] = (0, 0)  # Of a domain.
+
+    @property
+    def output_shape(self) -> tuple[int, int]:
+        """The rows and columns of the smallest output that has an element for each work-item."""
+        rows, columns = self.layout(quads=False)
+        return rows + self.origin[1], columns + self.origin[0]
 
     @property
     def work_items(self) -> int:
@@ -35,7 +43,7 @@ class Grid(NamedTuple):
         if self.group_size:
             return f"work-item {column} of group {row}"
         x, y = (column // 4 * 2 + column % 2, row * 2 + column // 2 % 2) if quads else (column, row)
-        return f"work-item ({x}, {y})"
+        return f"work-item ({x + self.origin[0]}, {y + self.origin[1]})"
 
 
 def items_of(value: object) -> list[Any]:
@@ -60,7 +68,7 @@ def make_grid(interface: Interface, domain: object, groups: object, group_size: 
             raise error("bad-launch", "a pixel kernel has no groups; it needs domain=(width, height)")
         if domain is None:
             raise error("bad-launch", "a pixel kernel needs domain=(width, height)")
-        grid, limit = Grid(size_of("domain", domain, 2), None), MOST_PIXELS
+        grid, limit = _domain(domain), MOST_PIXELS
     else:
         if domain is not None:
             raise error("bad-launch", "a compute kernel has no domain; it needs groups=(x, y, z)")
@@ -70,6 +78,15 @@ def make_grid(interface: Interface, domain: object, groups: object, group_size: 
     if grid.work_items > limit:
         raise error("bad-launch", f"the launch has {grid.work_items:,} work-items, and the limit is {limit:,}")
     return grid
+
+
+def _domain(given: object) -> Grid:
+    if len(numbers := items_of(given)) != 4:
+        return Grid(size_of("domain", given, 2), None)
+    extent = size_of("the domain's width and height", tuple(numbers[2:]), 2)
+    if not all(isinstance(n, Integral) and 0 <= int(n) <= FARTHEST_ORIGIN for n in numbers[:2]):
+        raise error("bad-launch", f"the domain's x and y must be whole numbers from 0 to {FARTHEST_ORIGIN:,}")
+    return Grid(extent, None, (int(numbers[0]), int(numbers[1])))
 
 
 def _group_size(interface: Interface, given: object) -> Size:

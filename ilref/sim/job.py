@@ -23,6 +23,8 @@ class Job:
     serial: bool  # Rows must run one after another.
     threads: int | None
     progress: Callable[[float], None]
+    # For a job that is repeated: how each engine, by its name, would run it again.
+    kept: dict[str, Callable[[], list[Stray]]] | None = None
 
 
 class Stray(NamedTuple):

@@ -71,9 +71,13 @@ class Launch:
             threads=None if options.threads is None else count_of("threads", options.threads),
             progress=self.progress.report,
         )
+        # What a second try would have to find unchanged. In place, an output may be an input too.
+        outputs = {output for output in requirements.exports if options.in_place and output.name in bindings}
+        self.written = [self.bound.changed(memory) for memory in requirements.changed | outputs]
 
     def result(self, engine: str, strays: list[Stray]) -> Result:
-        return Result(self.bound.finish(), _warnings(strays, self.job, self.grid, self.quads), engine)
+        warnings = _warnings(strays, self.job, self.grid, self.quads) if strays else []
+        return Result(self.bound.finish(), warnings, engine)
 
     def failure(self, stop: Stopped) -> Error:
         who = self.grid.describe(stop.row, stop.column, self.quads)
@@ -101,16 +105,18 @@ class Launcher:
             self._prepared[bound] = Engines(program), quads
         return self._prepared[bound]
 
-    def run(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Result:
+    def launch(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Launch:
         if engine is not None and str(engine) not in ENGINES:
             raise error("bad-launch", f'engine must be "numpy", "native" or None, not {engine!r}')
-        launch = Launch(self, bindings, options)
-        # In place, an output may be an input too.
-        outputs = {output for output in self.requirements.exports if options.in_place and output.name in bindings}
-        written = [launch.job.buffers[memory] for memory in self.requirements.changed | outputs]
+        return Launch(self, bindings, options)
+
+    def run(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Result:
+        return self.execute(self.launch(bindings, options, engine), engine)
+
+    def execute(self, launch: Launch, engine: str | None) -> Result:
         try:
             with launch.progress:
-                return launch.result(*launch.engines.run(launch.job, engine, written))
+                return launch.result(*launch.engines.run(launch.job, engine, launch.written))
         except Stopped as stop:
             raise launch.failure(stop) from None
 

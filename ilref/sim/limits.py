@@ -7,3 +7,4 @@ LARGEST_GROUP = 1024
 MOST_OUTPUT_BYTES = 8 << 30
 MOST_PRIVATE_BYTES = 1 << 30  # For the work-items that run together.
 MOST_BUFFER_BYTES = 1 << 34  # As far as a 32-bit index of words reaches.
+FARTHEST_ORIGIN = 1 << 22  # Of a domain. A float still has the half of a position there.

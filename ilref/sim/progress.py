@@ -10,8 +10,8 @@ _QUIET_SECONDS = 2.0
 
 class Progress:
     def __init__(self) -> None:
-        self._start = monotonic()
-        self._due, self._shown = self._start + _QUIET_SECONDS, False
+        self._start, self._due, self._shown = 0.0, 0.0, False
+        self.__enter__()
 
     def report(self, fraction: float) -> None:
         if (now := monotonic()) > self._due:
@@ -23,6 +23,8 @@ class Progress:
                 )
 
     def __enter__(self) -> Progress:
+        self._start = monotonic()
+        self._due, self._shown = self._start + _QUIET_SECONDS, False
         return self
 
     def __exit__(self, *_: object) -> None:

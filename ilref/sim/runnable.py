@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ilref.sim.debug.debugger import Debugger
     from ilref.sim.launch import Launcher, Options, Result
     from ilref.sim.opencl import OpenclCall, Signature
+    from ilref.sim.prepared import Prepared
 
 _ONLY_FOR_RUN = ("engine", "threads", "in_place", "sanitize")
 
@@ -128,6 +129,49 @@ class Runnable(ABC):
                 result = Result(call.finish(), result.warnings, result.engine)
         result.warnings = self.warnings + quoted(result.warnings, self.source_lines)
         return result
+
+    def prepare(
+        self,
+        /,
+        domain: object = None,
+        *,
+        groups: object = None,
+        group_size: object = None,
+        level: str = "il",
+        engine: str | None = None,
+        in_place: bool = True,
+        max_iterations: int = MAX_ITERATIONS,
+        threads: int | None = None,
+        sanitize: bool = False,
+        global_size: object = None,
+        local_size: object = None,
+        arguments: Mapping[str, object] | None = None,
+        **bindings: object,
+    ) -> Prepared:
+        """Takes the arguments of `run`, and checks them once. Each call of what it gives is a launch, in place."""
+        from ilref.sim.launch import Options, Result
+        from ilref.sim.prepared import Prepared, require_shared
+
+        if not in_place:
+            raise error("bad-launch", "a prepared launch always works in place", suggestion="use `run` for copies")
+        with working_on(self.source_lines):
+            launcher = self.launcher(level, "sanitize" if sanitize else "run")
+            options = Options(domain, groups, group_size, True, max_iterations, threads)
+            asked = _joined(bindings, arguments)
+            given, options, call = self._as_launched(launcher, asked, options, (global_size, local_size))
+            launch = launcher.launch(given, options, engine)
+            launch.job.kept = {}
+            require_shared(launch, {name: asked[name] for name in call.results if name in asked} if call else asked)
+
+        def execute() -> Result:
+            with working_on(self.source_lines):
+                result = launcher.execute(launch, engine)
+            if call:
+                result = Result(call.finish(), result.warnings, result.engine)
+            result.warnings = self.warnings + quoted(result.warnings, self.source_lines)
+            return result
+
+        return Prepared(launch, execute)
 
     def debug(
         self,

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ilref.errors import Error, error
 from ilref.ir.interface import Image
 from ilref.ir.memory import Kind, Memory, memory_named
+from ilref.sim.pitch import pitch_of, span
 
 Size = tuple[int, int, int]
 
@@ -34,14 +35,15 @@ FORMATS = {
     "float32": ("float",),
     "float16": ("float",),
     "uint8": ("uint", "unorm", "srgb"),
-    "uint16": ("uint", "unorm"),
-    "uint32": ("uint", "float"),
+    "uint16": ("uint", "unorm", "unorm565", "unorm555"),
+    "uint32": ("uint", "float", "unorm101010"),
     "uint64": ("uint",),
     "int8": ("sint", "snorm"),
     "int16": ("sint", "snorm"),
     "int32": ("sint", "float"),
     "int64": ("sint",),
 }
+PACKED = ("unorm565", "unorm555", "unorm101010")  # Three components in one number.
 NORMALISED = ("unorm", "snorm", "srgb")
 
 FILTERS = ("nearest", "linear")
@@ -65,6 +67,7 @@ class Texture(NamedTuple):
     size: int  # Bytes in a component.
     format: str
     mipmapped: bool
+    pitched: bool = False  # Its rows lie apart, by the elements in the last word of `shape`.
 
 
 class BoundImage(NamedTuple):
@@ -87,16 +90,17 @@ class Sampler(NamedTuple):
 def bind_image(name: str, declared: Image, value: object) -> BoundImage:
     """`value` is an array, or a dict of `data` or `levels` with perhaps a `format` and a `type`."""
     given = (
-        _settings(name, value, ("data", "levels", "format", "type")) if isinstance(value, Mapping) else {"data": value}
+        settings(name, value, ("data", "levels", "format", "type")) if isinstance(value, Mapping) else {"data": value}
     )
     levels = _levels(name, given)
     if declared.stride:
-        return _bind_bytes(name, declared.stride, levels[0])
+        return _bind_bytes(name, declared.stride, np.ascontiguousarray(levels[0]))
     kind = _type(name, declared, given.get("type"), levels[0])
     sizes, components = zip(*(_measure(name, kind, level) for level in levels), strict=True)
     _check_levels(name, kind, levels, sizes, components)
 
     axes, array_axes = LAYOUTS[kind]
+    pitch = pitch_of(levels[0]) if (kind, len(levels)) == ("2d", 1) else None
     facts = Texture(
         memory=memory_named(name),
         shape=memory_named(f"{name}.shape"),
@@ -107,9 +111,14 @@ def bind_image(name: str, declared: Image, value: object) -> BoundImage:
         size=min(levels[0].itemsize, 4),
         format=_format(name, declared, given.get("format"), levels[0]),
         mipmapped=len(levels) > 1,
+        pitched=pitch is not None,
     )
+    if facts.format in PACKED and facts.components > 1:
+        raise _bad(name, f"has the format {facts.format}, so each element must be one number")
+    if pitch:
+        return BoundImage(facts, span(levels[0]), np.array([*sizes[0], 1, 0, pitch], np.uint32))
     starts = np.cumsum([0, *(np.prod(size) for size in sizes[:-1])])
-    data = np.concatenate(levels, axis=None) if facts.mipmapped else levels[0]
+    data = np.concatenate(levels, axis=None) if facts.mipmapped else np.ascontiguousarray(levels[0])
     return BoundImage(facts, data, np.array([*sizes[0], len(levels), *starts], np.uint32))
 
 
@@ -119,15 +128,15 @@ def bind_sampler(name: str, value: object = None) -> Sampler:
         return Sampler()
     if not isinstance(value, Mapping):
         raise _bad(name, 'must be a dict such as {"filter": "linear", "wrap": "repeat"}')
-    given = Sampler()._asdict() | {"min": None, "mag": None} | _settings(name, value, ("filter", *Sampler._fields))
-    both = _choice(name, "filter", given.get("filter", "nearest"), FILTERS)
+    given = Sampler()._asdict() | {"min": None, "mag": None} | settings(name, value, ("filter", *Sampler._fields))
+    both = choice(name, "filter", given.get("filter", "nearest"), FILTERS)
     return Sampler(
-        min=_choice(name, "min", both if given["min"] is None else given["min"], FILTERS),
-        mag=_choice(name, "mag", both if given["mag"] is None else given["mag"], FILTERS),
-        mip=_choice(name, "mip", given["mip"], FILTERS),
+        min=choice(name, "min", both if given["min"] is None else given["min"], FILTERS),
+        mag=choice(name, "mag", both if given["mag"] is None else given["mag"], FILTERS),
+        mip=choice(name, "mip", given["mip"], FILTERS),
         wrap=_wraps(name, given["wrap"]),
         border=_border(name, given["border"]),
-        compare=_choice(name, "compare", given["compare"], COMPARISONS),
+        compare=choice(name, "compare", given["compare"], COMPARISONS),
     )
 
 
@@ -141,14 +150,14 @@ def _bad(name: str, complaint: str, suggestion: str = "") -> Error:
     return error("bad-binding", f"{name} {complaint}", suggestion=suggestion)
 
 
-def _settings(name: str, value: Mapping[str, object], keys: tuple[str, ...]) -> dict[str, object]:
+def settings(name: str, value: Mapping[str, object], keys: tuple[str, ...]) -> dict[str, object]:
     for key in value:
         if key not in keys:
             raise _bad(name, f"has no setting {key!r}", f"choose from {', '.join(keys)}")
     return dict(value)
 
 
-def _choice(name: str, key: str, value: object, choices: tuple[str, ...]) -> str:
+def choice(name: str, key: str, value: object, choices: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
         raise _bad(name, f"cannot have the {key} {value!r}", f"choose from {', '.join(choices)}")
     return value.lower()
@@ -158,7 +167,7 @@ def _wraps(name: str, value: object) -> tuple[str, ...]:
     modes = list(value) if isinstance(value, list | tuple) else [value]
     if not 1 <= len(modes) <= 3:
         raise _bad(name, "needs one wrap mode, or one for each of x, y and z")
-    return tuple(_choice(name, "wrap mode", mode, WRAPS) for mode in (modes + modes[-1:] * 2)[:3])
+    return tuple(choice(name, "wrap mode", mode, WRAPS) for mode in (modes + modes[-1:] * 2)[:3])
 
 
 def _border(name: str, value: object) -> tuple[float, ...]:
@@ -181,7 +190,9 @@ def _levels(name: str, given: dict[str, object]) -> list[np.ndarray]:
             raise _bad(name, f"cannot hold elements of type {level.dtype}", f"choose from {', '.join(FORMATS)}")
         if not level.size:
             raise _bad(name, f"has the shape {level.shape}, but needs at least one element")
-    return [np.ascontiguousarray(level, level.dtype.newbyteorder("=")) for level in levels]
+    return [
+        level if pitch_of(level) else np.ascontiguousarray(level, level.dtype.newbyteorder("=")) for level in levels
+    ]
 
 
 def _type(name: str, declared: Image, wanted: object, array: np.ndarray) -> str:
@@ -189,13 +200,13 @@ def _type(name: str, declared: Image, wanted: object, array: np.ndarray) -> str:
         raise _bad(name, f"is declared with the type {declared.type}, which ilref does not run")
     if wanted is None:
         return declared.type or ("3d" if array.ndim > 3 else "2d")
-    return _choice(name, "type", wanted, (declared.type,) if declared.type else tuple(LAYOUTS))
+    return choice(name, "type", wanted, (declared.type,) if declared.type else tuple(LAYOUTS))
 
 
 def _format(name: str, declared: Image, wanted: object, array: np.ndarray) -> str:
     choices = FORMATS[array.dtype.name]
     if wanted is not None:
-        return _choice(f"{name}, an array of {array.dtype},", "format", wanted, choices)
+        return choice(f"{name}, an array of {array.dtype},", "format", wanted, choices)
     # An array cannot say that it is normalised, so the declaration is believed where it fits.
     return declared.format if declared.format in NORMALISED and declared.format in choices else choices[0]
 

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import ast
+import base64
 import json
 import math
 import re
+import zlib
 from collections.abc import Mapping
+from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -24,8 +28,11 @@ _NAMES = {"inf": math.inf, "nan": math.nan, "true": True, "false": False}
 _MAKERS = {"zeros": np.zeros, "ones": np.ones, "arange": np.arange}
 
 
-def parse_value(text: str) -> Any:
-    """`f32:[[1, 2]]` and `u32:zeros(4, 4)` are arrays, and a bare list holds floats; `4,1` is a tuple."""
+def parse_value(text: str, folder: Path | None = None) -> Any:
+    """`f32:[[1, 2]]` and `u32:zeros(4, 4)` are arrays, and a bare list holds floats; `4,1` is a tuple.
+
+    `f32:file(name)` reads a `.npy` file, but only in a `folder` that the caller names.
+    """
     kind, colon, rest = text.strip().partition(":")
     if not (colon and kind.lower() in TYPES):
         kind, rest = "", text.strip()
@@ -34,28 +41,45 @@ def parse_value(text: str) -> Any:
     try:
         node = ast.parse(rest.strip(), mode="eval").body
         if kind or isinstance(node, ast.List | ast.Call):
-            return _array(kind.lower() or "f32", node)
-        return parse_values(_literal(node)) if isinstance(node, ast.Dict) else _literal(node)
-    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError) as fault:
+            return _array(kind.lower() or "f32", node, folder)
+        return parse_values(_literal(node), folder) if isinstance(node, ast.Dict) else _literal(node)
+    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError, zlib.error) as fault:
         reason = fault.msg if isinstance(fault, SyntaxError) else fault
         hint = f"write a type and a list, as in f32:[[1, 2]], or u32:zeros(4, 4); the types are {', '.join(TYPES)}"
         raise error("bad-binding", f"cannot read the value {text[:60]!r}: {reason}", suggestion=hint) from None
 
 
-def parse_values(value: Any) -> Any:
+def parse_values(value: Any, folder: Path | None = None) -> Any:
     """Turns each typed string inside plain data into its array."""
     if isinstance(value, Mapping):
-        return {key: parse_values(item) for key, item in value.items()}
+        return {key: parse_values(item, folder) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(map(parse_values, value))
-    return parse_value(value) if isinstance(value, str) and value.partition(":")[0] in TYPES else value
+        return type(value)(parse_values(item, folder) for item in value)
+    return parse_value(value, folder) if isinstance(value, str) and value.partition(":")[0] in TYPES else value
+
+
+def type_name(array: np.ndarray) -> str:
+    return next(name for name, dtype in TYPES.items() if dtype == array.dtype)
+
+
+def packed_value(array: np.ndarray) -> str:
+    """Text that `parse_value` reads back bit for bit, and that is short if the array is regular."""
+    data = base64.b64encode(zlib.compress(array.tobytes(), 1)).decode()
+    return f"{type_name(array)}:packed({','.join(map(str, array.shape))},'{data}')"
+
+
+def read_npy(path: str | Path) -> np.ndarray:
+    try:
+        # Mapped, so that a header which claims more than the file holds is refused and not allocated.
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except (ValueError, EOFError, OverflowError, SyntaxError, TokenError) as fault:
+        raise error("bad-binding", f"{path} is not a .npy file of numbers: {fault}") from None
 
 
 def format_value(value: Any) -> str:
     """Text that `parse_value` reads back."""
     if isinstance(value, np.ndarray):
-        kind = next(name for name, dtype in TYPES.items() if dtype == value.dtype)
-        return f"{kind}:{value.astype(str).tolist()}".replace("'", "").replace(" ", "")
+        return f"{type_name(value)}:{value.astype(str).tolist()}".replace("'", "").replace(" ", "")
     if isinstance(value, Mapping):
         return json.dumps(value, default=format_value, separators=(",", ":"))
     if isinstance(value, list | tuple):
@@ -80,9 +104,26 @@ def _literal(node: ast.expr) -> Any:
     raise ValueError("it is not made of plain numbers")
 
 
-def _array(kind: str, node: ast.expr) -> Any:
+def _from_file(name: str, dtype: np.dtype, folder: Path | None) -> np.ndarray:
+    if folder is None:
+        raise ValueError("it is in a file, which only `ilref run` and `ilref.cal.recorded` read")
+    if Path(name).name != name or not name.endswith(".npy") or not (folder / name).is_file():
+        raise ValueError(f"there is no such .npy file in {folder}")
+    if (array := read_npy(folder / name)).dtype != dtype:
+        raise ValueError(f"the file holds {array.dtype}")
+    return array
+
+
+def _array(kind: str, node: ast.expr, folder: Path | None) -> Any:
     dtype = np.dtype(TYPES[kind])
     if isinstance(node, ast.Call):
+        match ast.unparse(node.func), [_literal(arg) for arg in node.args]:
+            case "file", [str(name)]:
+                return _from_file(name, dtype, folder)
+            case "packed", [*sizes, str(data)] if all(type(n) is int and n > 0 for n in sizes):
+                most = min(math.prod(sizes), MOST_ELEMENTS) * dtype.itemsize
+                unpacked = zlib.decompressobj().decompress(base64.b64decode(data), most)
+                return np.frombuffer(bytearray(unpacked), dtype).reshape(sizes)
         shape = [_literal(arg) for arg in node.args]
         if (maker := _MAKERS.get(ast.unparse(node.func))) is None or not all(type(n) is int for n in shape):
             raise ValueError(f"the functions are {', '.join(_MAKERS)}, of whole numbers")

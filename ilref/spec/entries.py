@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ilref.errors import error
 from ilref.spec import names, store
-from ilref.spec.kinds import KINDS, is_opcode, is_section
+from ilref.spec.kinds import KINDS, is_host, is_opcode, is_section
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +47,8 @@ class Entry:
         self.kind: str = record["kind"]
         self.summary = record["summary"]
         self.description: str = record.get("description", "").strip()
-        self.examples = [Example(example) for example in record.get("examples", ())]
+        examples = record.get("python_examples", []) if is_host(record) else record.get("examples", [])
+        self.examples = [Example(example) for example in examples]
         self.url: str = record["url"] if is_section(record) else f"{page_of(record['id'])}.html"
 
     def __eq__(self, other: object) -> bool:
@@ -119,7 +120,7 @@ def citation(evidence: Evidence) -> str:
 def lookup(name: str) -> Entry:
     """The entry for a name in any case, an alias, an enum name, a token number or a pasted line."""
     text = str(name)
-    found = names.resolve(text)
+    found = names.resolve_host(text) or names.resolve(text)
     if found is not None:
         return Entry(store.record(found))
 

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypeGuard
 
-    from ilref.spec.shapes import Instruction, Opcode, Record, Register, Section
+    from ilref.spec.shapes import Host, Instruction, Opcode, Record, Register, Section
 
 
 class Kind:
@@ -31,11 +31,16 @@ KINDS = {
     "routine": Kind("routines", "Routine", "", required="operation"),
     "diagnostic": Kind("diagnostics", "Diagnostic", "il", 0.68, "Finding"),
     "chip": Kind("chips", "Chip", "il", 0.8, "ChipRecord"),
+    "host": Kind("host", "CAL host", "il", 0.7, "Host", "family evidence"),
 }
 
 
 def is_opcode(record: Record) -> TypeGuard[Opcode]:
     return record["kind"] == "isa"
+
+
+def is_host(record: Record) -> TypeGuard[Host]:
+    return record["kind"] == "host"
 
 
 def has_rules(record: Record) -> TypeGuard[Instruction | Register]:

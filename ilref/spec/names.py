@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import sys
 
-from ilref.spec import store
-from ilref.spec.kinds import KINDS, has_rules, is_opcode
+from ilref.spec import host, store
+from ilref.spec.kinds import KINDS, has_rules, is_host, is_opcode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,6 +54,15 @@ def _is_listing(line: str) -> bool:
 
 def _is_label(word: str) -> bool:
     return not word.strip(DIGITS) or word in SLOT_LABELS
+
+
+def resolve_host(text: str) -> str | None:
+    """The id for a pasted line of C that calls CAL, or for a line of `;ARGSTART`, which is no comment to a reader."""
+    words = "".join(c if c.isalnum() or c == "_" else " " for c in text[:LONGEST_LINE]).split()
+    marked = [word for word in words if word.startswith(("cal", "CAL", "PFNCAL", "ARGSTART", "ARGEND"))]
+    # A call says more than the types and constants around it.
+    found = (_exact(word, "il") for word in sorted(marked, key=lambda word: not word.startswith("cal")))
+    return next((each for each in found if each and each.startswith("host/")), None)
 
 
 def resolve_word(word: str, language: str | None = None) -> str | None:
@@ -197,7 +206,13 @@ def other_names(record: Record) -> list[str]:
     spellings = record["rules"].get("spellings", []) if has_rules(record) else []
     listing = record.get("listing") if is_opcode(record) else None
     names = [*record.get("aliases", ()), *spellings, *record.get("lookup", ()), record.get("enum"), listing]
+    names += host.names_in(record) if is_host(record) else []
     return list(dict.fromkeys(name for name in names if name and name != record["name"]))
+
+
+def shown_names(record: Record) -> list[str]:
+    """Those for an entry's foot, which does not repeat what a host's tables list."""
+    return record.get("lookup", []) if is_host(record) else other_names(record)
 
 
 def choices_of(suffix: SuffixRow, modifier: Record | None) -> list[str]:

@@ -91,10 +91,11 @@ class Evidence(TypedDict, total=False):
 class ExampleRow(TypedDict, total=False):
     title: Required[Annotated[str, "What it shows."]]
     source: Required[Annotated[str, "IL, or a listing."]]
-    language: Annotated[Literal["il", "isa"], "Of the source."]
+    language: Annotated[Literal["il", "isa", "python"], "Of the source."]
     target: Annotated[str, "The chip."]
     run: Annotated[dict[str, Argument], "The arguments of `Kernel.run`."]
     expect: Annotated[dict[str, str], "Results, worked out from the definition."]
+    prints: Annotated[str, "What one in Python prints, worked out from the definition."]
     tolerance: Annotated[float, "The error allowed, times max(1, |expected|)."]
     warns: Annotated[list[str], "The codes of the warnings that it gives."]
     fails: Annotated[str, "The code of the error that it gives."]
@@ -221,6 +222,45 @@ class ChipRecord(Record):
             "Faults of the silicon, which the compiler avoids and `chip-erratum` describes.",
         ]
     ]
+
+
+class Declarator(TypedDict, total=False):
+    name: Required[Annotated[str, "As in C."]]
+    type: Required[Annotated[str, "Its type in C."]]
+    doc: Required[Annotated[str, "What it holds."]]
+    out: Annotated[bool, "It only receives a result, which Python returns."]
+    count: Annotated[str, "The argument that has the length of this array."]
+    optional: Annotated[bool, "It may be a null pointer."]
+
+
+class Constant(TypedDict, total=False):
+    name: Required[Annotated[str, "As in C."]]
+    value: Required[Annotated[int, "Its number."]]
+    doc: Required[Annotated[str, "What it means; for a format, what a kernel reads."]]
+    aliases: Annotated[list[str], "Older names for the same number."]
+    lanes: Annotated[int, "The numbers in an element of a format."]
+    chip: Annotated[str, "The chip that stands for a target."]
+
+
+HostRole = Literal["function", "structure", "enumeration", "constant", "type", "format", "term"]
+
+
+class Host(Record, total=False):
+    role: Required[Annotated[HostRole, "What part of CAL's host interface it is."]]
+    header: Annotated[str, "The header that declares it."]
+    arguments: Annotated[list[Declarator], "A function's, in order."]
+    returns: Annotated[str, "A function's type, if not `CALresult`."]
+    extension: Annotated[str, "The extension that hands a function out."]
+    pointer_type: Annotated[str, "The type of a pointer to such a function."]
+    exported: Annotated[bool, "The library exports it as well."]
+    tag: Annotated[str, "The name after `struct` or `enum`."]
+    members: Annotated[list[Declarator], "A structure's, in order."]
+    constants: Annotated[list[Constant], "The names that it gives to numbers."]
+    typedef: Annotated[str, "A type's declaration, after `typedef`."]
+    typedefs: Annotated[list[Declarator], "Several plain types."]
+    dtype: Annotated[str, "A format's type in NumPy."]
+    binding: Annotated[str, "The `format` with which `Kernel.run` binds it."]
+    python_examples: Annotated[list[ExampleRow], "Whole programs for `ilref.cal`, which the tests and the build run."]
 
 
 class Section(Record):

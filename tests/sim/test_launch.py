@@ -115,7 +115,11 @@ def test_iterations_are_counted_for_each_work_item_and_not_for_its_wavefront(eng
         (COPY, {"domain": (1, 1), "i1": [[1.0]]}, "nothing called i1"),
         (COPY, {"domain": (1, 1), "i0": "text"}, "i0 must be an array"),
         (COPY, {"domain": (1, 1), "i0": [[1.0], [1.0, 2.0]]}, "rows of one length"),
-        (COPY, {"domain": (2, 1), "i0": [[1.0]], "o0": rows(3)}, r"o0 must have the shape \(1, 2\)"),
+        (
+            COPY,
+            {"domain": (2, 1), "i0": [[1.0]], "o0": np.zeros((1, 1), np.float32)},
+            r"o0 must have at least the shape \(1, 2\)",
+        ),
         (COPY, {"domain": (10**6, 10**6)}, "limit"),
         (COPY, {"domain": (0, 1)}, "above 0"),
         (COPY, {"domain": (1.5, 1)}, "whole numbers"),

@@ -1,4 +1,4 @@
-"""Show the entry for an instruction, register, modifier or ISA opcode.
+"""Show the entry for an instruction, register, modifier, ISA opcode or CAL call.
 
 ilref lookup sample_resource
 ilref lookup 'mad_ieee r0, r1, r2, r3'
@@ -48,6 +48,9 @@ def _print_example(name: str, number: int) -> int:
         count = len(entry.examples)
         raise error("unknown-entry", f"`{entry.name}` has {count or 'no'} example{'' if count == 1 else 's'}")
     example = entry.examples[number - 1].record
+    if example.get("language") == "python":
+        print(example["source"], end="")
+        return 0
     # IL finds a chip that suits it, but a listing has to be told.
     target = f"; .target {example['target']}\n" if "target" in example and example.get("language") == "isa" else ""
     terminal.print_lines(terminal.listing(target + show_comment(example.get("expect", {})) + runnable_text(example)))

@@ -12,6 +12,7 @@ Arguments may also stand in the kernel, in comments such as `; run: domain=4,1`.
 from __future__ import annotations
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ilref.cli import compiling, files, terminal
@@ -71,7 +72,7 @@ def run(arguments: Namespace) -> int:
     dialect = files.dialect(arguments, arguments.file, data)
     kernel = ilref.load(data, name=arguments.program, dialect=dialect, **compiling.compiler_options(arguments))
     text = files.as_text(data)
-    given: dict[str, Any] = arguments_in(text)
+    given: dict[str, Any] = arguments_in(text, Path(arguments.file).parent)
     given |= {name: arrays.read(value) for name, value in arguments.bindings}
     given |= {name: getattr(arguments, name) for name in OPTIONS if getattr(arguments, name)}
     if arguments.trace or arguments.work_item is not None:

@@ -46,7 +46,8 @@ class KernelTracer(MachineTracer):
             )
         if name == "group_size" and size:
             return size
-        return tuple(self._load(DeclaredMemory(LAUNCH_CONSTANTS, stride=16), _LAUNCH_ROWS[name], count=3))
+        count = 4 if name == "domain" else 3
+        return tuple(self._load(DeclaredMemory(LAUNCH_CONSTANTS, stride=16), _LAUNCH_ROWS[name], count=count))
 
     def _input(self, name: str, lane: int) -> Word:
         return Word(self.recorder.emit(ops.INPUT, (), Input(name, lane))[0])

@@ -10,8 +10,8 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access, Attributes, Fetch, Input, Variable
 from ilref.ir.expand.simplify import simplify
 from ilref.ir.expand.work_items import WorkItem
-from ilref.ir.interface import Specialisation
-from ilref.ir.language.in_primitives import expansion
+from ilref.ir.interface import Output, Specialisation
+from ilref.ir.language.in_primitives import PrimitiveTracer, expansion
 from ilref.ir.language.tracer import Word
 from ilref.ir.memory import SHARED_REGISTERS, Memory
 from ilref.ir.nodes import Instruction, Operand, Operands, Program, require_room
@@ -26,6 +26,7 @@ from ilref.spec.store import records
 
 _DISCARDED, _OLD = Variable("discarded"), Variable("old")
 _RULES = (propagate_copies, simplify, reuse_repeats)
+_NARROWED = "narrowed = stored_components(lanes)"
 # Lane j of work-item k in each four is word k of what work-item j loaded.
 _TRANSPOSED = """
 def pick(four, k):
@@ -139,9 +140,14 @@ class _Expansion(Rewriter):
 
     def _export(self, node: Instruction) -> None:
         output = node.having(Memory)
-        words = self.item.components[output.name]
-        access = Access(output, 4 * words, 0, tuple(range(words)))
-        store = Instruction(ops.STORE, (self.item.number, *node.args[:words]), (), access, node.line)
+        stored = dict(self.bound.outputs).get(output.name) or Output(self.item.components[output.name])
+        data = node.args[: stored.components]
+        if (stored.size, stored.format) != (4, "uint"):
+            lanes = tuple(Word(word, "u32") for word in node.args)
+            narrowed = PrimitiveTracer(self, texture=stored, chip=self.chip).run(_NARROWED, lanes=lanes)["narrowed"]
+            data = tuple(word.operand for word in narrowed)
+        access = Access(output, stored.size * len(data), 0, tuple(range(len(data))), stored.size)
+        store = Instruction(ops.STORE, (self.item.element(stored), *data), (), access, node.line)
         discarded = self.condition(self.get(_DISCARDED))
         if discarded == 0:
             self._write(store)

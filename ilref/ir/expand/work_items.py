@@ -5,10 +5,10 @@ from __future__ import annotations
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Input, Variable
 from ilref.ir.builder import Builder
-from ilref.ir.interface import Interface, Specialisation
+from ilref.ir.interface import Interface, Output, Specialisation
 from ilref.ir.language.in_primitives import PrimitiveTracer
 from ilref.ir.language.tracer import Word
-from ilref.ir.memory import DOMAIN_ROW, GROUP_COUNT_ROW, LAUNCH_CONSTANTS, memory_named
+from ilref.ir.memory import DOMAIN_ROW, GROUP_COUNT_ROW, LAUNCH_CONSTANTS, ORIGIN_ROW, PITCH_ROW, memory_named
 from ilref.ir.nodes import Operand
 
 _TICKS = Variable("ticks")
@@ -18,7 +18,12 @@ width, height = load(launch, {DOMAIN_ROW}, stride=16, count=2)
 x, y = ((column >> 2) * 2 + (column & 1), row * 2 + (column >> 1 & 1)) if quads else (column, row)
 inside = (x < width) & (y < height)
 item = min(y, height - 1) * width + min(x, width - 1) if quads else y * width + x
-position = (to_f32(i32(x)) + 0.5, to_f32(i32(y)) + 0.5, f32(0), f32(0))
+def centre_of(x, y):
+    return (to_f32(i32(x)) + 0.5, to_f32(i32(y)) + 0.5, f32(0), f32(0))
+centre = position = centre_of(x, y)
+if has_origin:
+    left, top = load(launch, {ORIGIN_ROW}, stride=16, count=2)
+    position = centre_of(x + left, y + top)
 local_id = group_id = u32((0, 0, 0, 0))
 """
 _GROUPS = f"""
@@ -31,11 +36,12 @@ def spread(n, extent, dimensions):
     return (n - rest * extent.x, rest % extent.y, rest // extent.y, u32(0))
 local_id, group_id = spread(column, size, groups.group_dimensions), spread(row, count, groups.grid_dimensions)
 item = row * (size.x * size.y * size.z) + column
-position = f32((0, 0, 0, 0))
+centre = position = f32((0, 0, 0, 0))
 """
+_PITCHED = f"index = y * load(launch, {PITCH_ROW}, stride=16, offset=4 * word) + x"
 _INTERPOLATED = """
 origin, across, down = (f32(load(plane, k, stride=16, offset=4 * lane)) for k in range(3))
-value = origin + position.x * across + position.y * down
+value = origin + centre.x * across + centre.y * down
 """
 
 
@@ -46,7 +52,8 @@ class WorkItem:
         self.into, self.interface, self.bound = into, interface, bound
         self.components = dict(bound.components)
         self.tracer = PrimitiveTracer(into, row=Word(into.emit(ops.ROW)[0], "u32"), launch=LAUNCH_CONSTANTS)
-        self._place = self.tracer.run(_GROUPS if bound.groups else _PIXELS, quads=quads, groups=bound.groups)
+        start = _GROUPS if bound.groups else _PIXELS
+        self._place = self.tracer.run(start, quads=quads, groups=bound.groups, has_origin=bound.has_origin)
         self.number: Operand = self._place["item"].operand
         # A quad's pixels beyond the edge of the domain run, but must not write.
         self.may_write: Operand | None = self._place["inside"].operand if quads else None
@@ -68,6 +75,13 @@ class WorkItem:
         first, second = ("local_id", "group_id") if self.bound.groups else ("position", "local_id")
         name = {"v0": first, "R0": first, "R1": second}.get(name, name)
         return self._place[name][lane].operand if name in self._place else 0
+
+    def element(self, output: Output) -> Operand:
+        """Its index in an output."""
+        if output.pitch_word is None:
+            return self.number
+        index: Word = self.tracer.run(_PITCHED, word=output.pitch_word, **self._place)["index"]
+        return index.operand
 
     def _tick(self) -> Operand:
         """There is no clock to model; each reading is one tick after the last."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from functools import partial
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from ilref.sim.arrays.batch import Batch
 from ilref.sim.debug.races import Race, Races, Touches
 from ilref.sim.debug.shadows import UNREAD, Origins, Shadowing, with_unwritten_registers
 from ilref.sim.job import Job, Stopped, Stray
-from ilref.sim.launch import Launch, Launcher, Options, Result
+from ilref.sim.launch import Launch, Launcher, Result
 from ilref.spec.chips import Chip
 
 MOST_CELLS = 1 << 25
@@ -38,9 +38,8 @@ class SanitizingLauncher(Launcher):
         self._origins[bound] = shadowed.origins
         return Expanded(tidied(shadowed.program), quads)
 
-    def run(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Result:
+    def execute(self, launch: Launch, engine: str | None) -> Result:
         """Only the NumPy engine has the checks, so `engine` has no say."""
-        launch = Launch(self, bindings, options)
         findings = _Findings(launch, self._origins[launch.specialisation], self.requirements.written)
         try:
             with launch.progress:

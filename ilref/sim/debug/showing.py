@@ -76,10 +76,10 @@ def access(touch: Touch, position: int, view: str) -> State:
 
 def texel(read: State, texture: Texture, shape: list[int]) -> State | None:
     """Where in its image a read falls, or None if it is outside."""
-    element, starts = read["byte"] // (texture.components * texture.size), shape[4:]
+    element, starts = read["byte"] // (texture.components * texture.size), shape[4 : 4 + shape[3]]
     level = bisect_right(starts, element) - 1
     width, height, depth = (max(n >> level, 1) if axis < texture.axes else n for axis, n in enumerate(shape[:3]))
-    rest, x = divmod(element - starts[level], width)
+    rest, x = divmod(element - starts[level], shape[-1] if texture.pitched else width)
     z, y = divmod(rest, height)
     return (
         {"image": texture.memory.name, "x": x, "y": y, "z": z, "level": level, "text": read["text"]}

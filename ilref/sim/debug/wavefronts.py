@@ -15,9 +15,9 @@ class Wavefront(NamedTuple):
     places: dict[int, tuple[int, int]]  # The row and column of each work-item, by its number in the launch.
 
 
-def whole_number(name: str, value: Any, count: int | None = None) -> int:
-    if not hasattr(value, "__index__") or hasattr(value, "__len__") or (count and not 0 <= value < count):
-        span = f" from 0 to {count - 1:,}" if count else ""
+def whole_number(name: str, value: Any, count: int | None = None, first: int = 0) -> int:
+    if not hasattr(value, "__index__") or hasattr(value, "__len__") or (count and not 0 <= value - first < count):
+        span = f" from {first:,} to {first + count - 1:,}" if count else ""
         raise error("bad-launch", f"{name} must be a whole number{span}, not {value!r:.60}")
     return operator.index(value)
 
@@ -28,6 +28,7 @@ class Wavefronts:
     def __init__(self, grid: Grid, size: int, quads: bool) -> None:
         self._grouped, self._quads = grid.group_size is not None, quads
         self._height, self._width = grid.layout(quads=False)
+        self._origin = grid.origin
         self._tile_height = 1 if self._grouped else 8 if size >= 64 else 4
         self._tile_width = size // self._tile_height
         self._across = -(-self._width // self._tile_width)
@@ -39,7 +40,9 @@ class Wavefronts:
             return whole_number("work_item", work_item, self._height * self._width)
         row, column = work_item if self._grouped else work_item[::-1]
         names = ("the group", "the number in the group") if self._grouped else ("y", "x")
-        return whole_number(names[0], row, self._height) * self._width + whole_number(names[1], column, self._width)
+        left, top = self._origin
+        down = whole_number(names[0], row, self._height, top) - top
+        return down * self._width + whole_number(names[1], column, self._width, left) - left
 
     def holding(self, number: int) -> int:
         row, column = divmod(number, self._width)

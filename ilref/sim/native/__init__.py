@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from concurrent.futures import Future, wait
+from time import perf_counter
 
 from ilref.ir import ops
 from ilref.ir.nodes import Loop, Program, walk
@@ -11,6 +12,7 @@ from ilref.sim.job import Job, Stray
 from ilref.sim.native.function import Function, Variant, cooperates
 from ilref.sim.native.host import Compiled, chosen_cpu, compiled, cores
 from ilref.sim.native.layout import Layout, Shared
+from ilref.sim.native.repeat import BRIEF, Repeat
 from ilref.sim.native.threads import pool
 from ilref.sim.native.workers import Plan, Worker, outcome
 
@@ -29,6 +31,8 @@ class NativeEngine:
         self._variants: dict[Variant, tuple[Function, Compiled]] = {}
 
     def run(self, job: Job) -> list[Stray]:
+        if job.kept and "native" in job.kept:
+            return job.kept["native"]()
         items = job.rows * job.columns
         packed = job.columns < 32 and items > 4096 and not self._cooperates and not (self._shuffles and job.columns % 4)
         short = any(job.buffers[memory].nbytes < end for memory, end in self._reach.items())
@@ -46,7 +50,7 @@ class NativeEngine:
         # Large batches keep threads off each other's cache lines; small ones even out loops of different lengths.
         batch = max(1, min(units // ((16 if self._loops else 2) * threads), _LARGEST_BATCH * units // (work + 1)))
         shared = (ctypes.c_int64 * (Shared.NEXT_UNIT + 1))(job.rows, job.columns, units, batch, job.max_iterations)
-        plan = Plan(function, job, threads)
+        start, plan = perf_counter(), Plan(function, job, threads)
         workers = [Worker(plan) for _ in range(threads)]
         if most_work < _LONGEST_CALL:
             others = [pool(threads).submit(worker.run, call, shared) for worker in workers[1:]]
@@ -57,7 +61,10 @@ class NativeEngine:
                     other.result()
         else:
             self._supervise([pool(threads).submit(worker.run, call, shared) for worker in workers], shared, job)
-        return outcome(plan, workers)
+        strays = outcome(plan, workers)
+        if job.kept is not None and work < _WORTH_A_THREAD and perf_counter() - start < BRIEF:
+            job.kept["native"] = Repeat(Plan(function, job, 1), call, shared).run
+        return strays
 
     @staticmethod
     def _supervise(running: list[Future[None]], shared: ctypes.Array[ctypes.c_int64], job: Job) -> None:

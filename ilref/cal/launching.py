@@ -1,0 +1,168 @@
+"""Launches: from what a module has bound to the arguments of `Kernel.prepare`."""
+
+import ctypes
+from collections.abc import Sequence
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from ilref.cal.abi import STRUCTURES, Structure
+from ilref.cal.calls import call, failure
+from ilref.cal.contexts import new_event, require_unmapped
+from ilref.cal.handles import Context, Function, Module, Resource, find, find_in
+from ilref.cal.samplers import settings_of
+from ilref.cal.session import SESSION
+from ilref.errors import Error
+
+MOST_PREPARED = 256  # For each module.
+Numbers = Structure | Sequence[int]
+
+
+class Domain(NamedTuple):
+    rectangle: tuple[int, ...]
+    corners: bytes = b""  # A `CALdomainparam`.
+
+
+class Grid(NamedTuple):
+    group_size: tuple[int, ...]
+    groups: tuple[int, ...]
+
+
+def _structure(name: str, value: object) -> Structure:
+    """Python may give a tuple in place of a structure."""
+    kind = STRUCTURES[name]
+    if isinstance(value, kind):
+        return value
+    try:
+        return kind(*value)  # type: ignore[misc]
+    except (TypeError, RuntimeError) as fault:
+        raise failure("INVALID_PARAMETER", f"{value!r:.80} is not a {name}: {fault}") from None
+
+
+def _domain(domain: Numbers) -> tuple[int, ...]:
+    found = _structure("CALdomain", domain)
+    return found.x, found.y, found.width, found.height
+
+
+@call
+def calCtxRunProgram(ctx: int, func: int, domain: Numbers) -> int:
+    return _launch(find(Context, ctx), func, Domain(_domain(domain)))
+
+
+@call
+def calCtxRunProgramParams(ctx: int, func: int, domain: Numbers, params: Structure | Sequence[object]) -> int:
+    return _launch(find(Context, ctx), func, Domain(_domain(domain), bytes(_structure("CALdomainparam", params))))
+
+
+def _launch_grid(context: Context, given: object) -> int:
+    grid = _structure("CALprogramGrid", given)
+    size, count = grid.gridBlock, grid.gridSize
+    shape = Grid((size.width, size.height, size.depth), (count.width, count.height, count.depth))
+    return _launch(context, grid.func, shape)
+
+
+@call
+def calCtxRunProgramGrid(ctx: int, pProgramGrid: Structure | Sequence[object]) -> int:
+    return _launch_grid(find(Context, ctx), pProgramGrid)
+
+
+@call
+def calCtxRunProgramGridArray(ctx: int, pGridArray: Structure | Sequence[object]) -> int:
+    """Python may give a list of grids."""
+    context = find(Context, ctx)
+    grids: Sequence[object]
+    if not isinstance(pGridArray, Structure):
+        grids = pGridArray
+    elif pGridArray.gridArray:
+        step = ctypes.sizeof(kind := STRUCTURES["CALprogramGrid"])
+        grids = [kind.from_address(pGridArray.gridArray + step * k) for k in range(pGridArray.num)]
+    else:
+        grids = []
+    if not grids:
+        raise failure("INVALID_PARAMETER", "the array has no grids")
+    return [_launch_grid(context, grid) for grid in grids][-1]
+
+
+def _launch(context: Context, func: int, shape: Domain | Grid) -> int:
+    module = find_in(context, Function, func).module
+    tally, recorder = module.program.tally, SESSION.recorder
+    try:
+        for binding, memory in module.bound.items():
+            require_unmapped(binding, memory.resource)
+        key = shape, tuple(module.bound.items())
+        launch = module.prepared.get(key)
+        if launch is None:
+            if len(module.prepared) >= MOST_PREPARED:
+                del module.prepared[next(iter(module.prepared))]
+            launch = module.prepared[key] = module.program.prepare(_arguments(module, shape))
+        if recorder.count_launch(tally):
+            options = {"max_iterations": SESSION.settings.max_iterations}
+            recorder.save_launch(tally, module.program.text, options | _arguments(module, shape))
+        began = perf_counter()
+        warnings = launch().warnings
+    except Error as fault:
+        SESSION.warn(tally.name, fault.diagnostics)
+        raise
+    tally.seconds += perf_counter() - began
+    if warnings:
+        SESSION.warn(tally.name, warnings)
+    return new_event(context, began)
+
+
+def _arguments(module: Module, shape: Domain | Grid) -> dict[str, object]:
+    program = module.program
+    arguments = _grid_arguments(module, shape) if isinstance(shape, Grid) else _domain_arguments(module, shape)
+    if unbound := [
+        name for name, binding in program.names.items() if binding in program.required - module.bound.keys()
+    ]:
+        raise failure("ERROR", f"nothing is bound to {', '.join(unbound)}", "call calModuleGetName and calCtxSetMem")
+    for name, memory in module.bound.items():
+        arguments[name] = _binding(memory.resource, program.layouts[name])
+    for name, changed in module.samplers.items():
+        arguments[name] = settings_of(changed)
+    for index in program.counters:
+        arguments[f"counter{index}"] = module.context.device.atomic_counters[index : index + 1]
+    return arguments
+
+
+def _grid_arguments(module: Module, shape: Grid) -> dict[str, object]:
+    if module.program.stage != "cs":
+        raise failure("ERROR", "a pixel kernel has no grid", "launch it with calCtxRunProgram")
+    if 0 in shape.group_size + shape.groups:
+        raise failure(
+            "INVALID_PARAMETER", f"gridBlock is {shape.group_size} and gridSize {shape.groups}; none may be 0"
+        )
+    return dict(shape._asdict())
+
+
+def _domain_arguments(module: Module, shape: Domain) -> dict[str, object]:
+    if module.program.stage == "cs":
+        raise failure("ERROR", "a compute kernel has no domain", "launch it with calCtxRunProgramGrid")
+    x, y, width, height = shape.rectangle
+    if not (width and height):
+        raise failure("INVALID_PARAMETER", f"the domain {shape.rectangle} is empty")
+    for name, memory in module.bound.items():
+        size = memory.resource.width, len(memory.resource.rows)
+        if module.program.layouts[name] == "output" and (x + width > size[0] or y + height > size[1]):
+            message = f"the domain {shape.rectangle} reaches outside {name}, which is {size[0]} by {size[1]}"
+            raise failure("INVALID_PARAMETER", message)
+    corners = np.frombuffer(shape.corners, np.float32).reshape(-1, 3, 4)
+    planes = {f"v{k}": plane for k, plane in enumerate(corners) if f"v{k}" in module.program.planes}
+    return {"domain": shape.rectangle, **planes}
+
+
+def _binding(resource: Resource, layout: str) -> object:
+    """A view of the resource's own memory. Doubles are handed over as the pairs of words that a kernel sees."""
+    if layout == "bytes":
+        flat = resource.rows.reshape(-1).view(np.uint8)
+        return flat if flat.size % 4 else flat.view(np.uint32)
+    rows = resource.rows.view(np.uint32) if resource.rows.itemsize == 8 else resource.rows
+    if layout == "buffer":
+        data = rows.reshape(-1, rows.shape[2]) if len(rows) > 1 else rows[0, : resource.width]
+        data = data[np.newaxis]
+    else:
+        data = rows[: 1 if layout == "1d" else None, : resource.width]
+    if data.itemsize == 4 and resource.format.binding in ("float", "uint", "sint"):
+        return data
+    return {"data": data, "format": resource.format.binding}
