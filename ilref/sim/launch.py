@@ -14,12 +14,12 @@ from ilref.ir.memory import SHARED_REGISTERS, Memory
 from ilref.ir.nodes import Program
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
+from ilref.progress import Progress
 from ilref.sim.bindings import Array, Bindings, SeenImages
 from ilref.sim.engines import ENGINES, Engines
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.limits import MAX_ITERATIONS
-from ilref.sim.progress import Progress
 from ilref.sim.requirements import Requirements
 from ilref.spec.chips import Chip
 
