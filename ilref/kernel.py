@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, wraps
+from functools import wraps
 from typing import TYPE_CHECKING, TypeVar
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
@@ -13,6 +13,7 @@ from ilref.il.lower import lower
 from ilref.il.lower.warnings import warnings_of, without_markers
 from ilref.ir.expand.whole import to_machine
 from ilref.ir.interpreter_limits import uncollected
+from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Program
 from ilref.ir.passes import PASSES, optimise
 from ilref.ir.passes.dead import remove_dead
@@ -39,7 +40,7 @@ def _compiling(lines: Sequence[str] = ()) -> Iterator[None]:
         yield
 
 
-def _stage(make: Callable[[_K], _T]) -> cached_property[_T]:
+def _stage(make: Callable[[_K], _T]) -> lazy[_K, _T]:
     """A result of the pipeline, made when it is first needed."""
 
     @wraps(make)
@@ -47,7 +48,7 @@ def _stage(make: Callable[[_K], _T]) -> cached_property[_T]:
         with _compiling(kernel.source_lines):
             return make(kernel)
 
-    return cached_property(made)
+    return lazy(made)
 
 
 class Kernel(Runnable):
@@ -61,19 +62,19 @@ class Kernel(Runnable):
     def target(self) -> str:
         return self.chip.name
 
-    @cached_property
+    @lazy
     def isa(self) -> str:
         from ilref.isa.listing import listing
 
         return listing(self.code)
 
-    @cached_property
+    @lazy
     def binary(self) -> bytes:
         from ilref.isa.encode import encode
 
         return encode(self.code)
 
-    @cached_property
+    @lazy
     def stats(self) -> Stats:
         from ilref.vliw.stats import stats
 
@@ -190,7 +191,7 @@ class AssembledKernel(Kernel):
             self.defaults["cb0"] = initial
         self._il_tokens = il_tokens
 
-    @cached_property
+    @lazy
     def _il(self) -> Runnable:
         return compile(self._il_tokens, optimize=False) if self._il_tokens else self
 

@@ -73,6 +73,8 @@ LAUNCH_CONSTANTS = Memory(Kind.CONSTANTS, 15)
 # The domain's row has its width, its height, 1, and the number of its first pixel if rows were that wide.
 # Outputs that have a pitch each have a word for it, from the last of these rows on.
 GROUP_SIZE_ROW, GROUP_COUNT_ROW, DOMAIN_ROW, ORIGIN_ROW, PITCH_ROW = range(5)
+# Past the end of any memory that is addressed by byte, with room above for an offset in a structure.
+BEYOND_BYTES = (1 << 32) - (1 << 16)
 
 
 @lru_cache(maxsize=1024)

@@ -12,11 +12,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
-from functools import cache, cached_property
+from functools import cache
 
 from ilref.ir import attributes
 from ilref.ir.attributes import Access, Attributes, Fetch, Form, Modifiers, Variable
 from ilref.ir.bits import ALL_ONES
+from ilref.ir.lazy import lazy
 from ilref.ir.memory import Memory
 from ilref.spec.store import records
 
@@ -55,28 +56,28 @@ class Operation:
     def __reduce__(self) -> tuple[object, tuple[str]]:
         return operation, (self.name,)
 
-    @cached_property
+    @lazy
     def is_alu(self) -> bool:
         return self.attrs is Modifiers
 
-    @cached_property
+    @lazy
     def is_arithmetic(self) -> bool:
         """Whether it is one of `PRIMITIVES`."""
         return self.name in PRIMITIVES
 
-    @cached_property
+    @lazy
     def has_effect(self) -> bool:
         return self.effect is Effect.WRITES
 
-    @cached_property
+    @lazy
     def arg_types(self) -> tuple[str, ...]:
         return self.args or ()
 
-    @cached_property
+    @lazy
     def result_type(self) -> str:
         return self.results[0] if self.results else "u32"
 
-    @cached_property
+    @lazy
     def signed_arguments(self) -> int:
         """A bit for each argument of an ALU operation that can take negation and absolute value."""
         return sum(1 << k for k, kind in enumerate(self.arg_types) if kind in ("f32", "f64.high") or self.name == "MOV")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 
 from ilref.errors import error
 from ilref.ir import ops
+from ilref.ir.lazy import lazy
 from ilref.ir.memory import memory_named
 from ilref.ir.nodes import Program, instructions
 from ilref.ir.passes.inline import inline
@@ -36,7 +37,7 @@ class Compiled:
     code: Code
     bundle_bound: int  # The larger of critical path and slot demand, summed over the straight runs of code.
 
-    @cached_property
+    @lazy
     def stats(self) -> Stats:
         return stats(self.code)
 

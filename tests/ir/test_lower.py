@@ -136,3 +136,12 @@ def test_a_constant_input_is_not_interpolated_even_from_its_listing(engine):
     for each in kernel, ilref.assemble(kernel.isa):
         result = each.run(domain=(2, 1), engine=engine, v1=(3, 3, 7), v2=(3, 3, 7))
         assert result["o0"][0, :, :2].tolist() == [[3, 4], [3, 6]]
+
+
+def test_a_switch_keeps_no_test_alive_for_later_cases():
+    def registers(count):
+        cases = (f"case {3 * k}\nmov g[r0.y].x, r0.z\nbreak" for k in range(count))
+        source = compute(1, "mov r0, g[0]", "switch r0.x", "default\nmov g[1], r0\nbreak", *cases, "endswitch")
+        return ilref.compile(source).stats.gprs
+
+    assert registers(400) <= registers(40) + 8

@@ -9,7 +9,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access, Fetch, Input
 from ilref.ir.language.in_machine import MachineTracer, operand_of
 from ilref.ir.language.tracer import Scope, Traced, Word
-from ilref.ir.memory import DOMAIN_ROW, GROUP_COUNT_ROW, GROUP_SIZE_ROW, LAUNCH_CONSTANTS, LDS
+from ilref.ir.memory import BEYOND_BYTES, DOMAIN_ROW, GROUP_COUNT_ROW, GROUP_SIZE_ROW, LAUNCH_CONSTANTS, LDS
 from ilref.ir.nodes import Operand, Operands
 from ilref.spec.chips import Chip
 
@@ -67,8 +67,8 @@ class KernelTracer(MachineTracer):
             return operand_of(index), access, (offset.operand,)
         # The clamp keeps a wild index from wrapping back into range.
         byte = self.run(
-            "byte = ADD_INT(MULLO_UINT(MIN_UINT(index, 0x7FFFFFFF // stride), stride), offset)",
-            **{"index": index, "stride": max(declared.stride, 1), "offset": offset},
+            "byte = ADD_INT(MULLO_UINT(MIN_UINT(index, beyond // stride), stride), offset)",
+            **{"index": index, "stride": max(declared.stride, 1), "offset": offset, "beyond": BEYOND_BYTES},
         )["byte"]
         return operand_of(byte), access._replace(stride=1), ()
 

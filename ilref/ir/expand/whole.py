@@ -6,9 +6,11 @@ The hardware can leave only a loop early. So `leave` sets its label as a flag, a
 from __future__ import annotations
 
 from functools import reduce
+from itertools import groupby
 
 from ilref.ir import ops
 from ilref.ir.attributes import Form, Variable
+from ilref.ir.bits import ALL_ONES
 from ilref.ir.builder import Builder
 from ilref.ir.language.in_machine import whole_instruction
 from ilref.ir.liveness import live_at_entry
@@ -116,21 +118,20 @@ class _Expansion(Builder):
 
     def _switch(self, node: Switch) -> Flags:
         self.loops_around[node.label] = self.loops
-        values = [case.value for case in node.cases if case.value is not None]
-        matches = {value: self.compute("SETE_INT", *node.args, value) for value in values}
         start = len(self.out)
-        taken = self._cases(node, matches) if node.args else self.block(node.cases[0].body, [])
+        taken = self._cases(node, node.args[0]) if node.args else self.block(node.cases[0].body, [])
         if node.label in taken:
             self.out.insert(start, Instruction(ops.SET, (0,), (), node.label, node.line))
         return [flag for flag in taken if flag != node.label]
 
-    def _cases(self, node: Switch, matches: dict[int, Operand]) -> Flags:
+    def _cases(self, node: Switch, selector: Operand) -> Flags:
         taken: Flags = []
         falling: Flags = []
         entered: list[Operand] = []  # What reaches this case by falling through.
         for value, body, self.line in node.cases:
             line, last = self.line, body[-1] if body else None
-            match = self.compute("NOT_INT", self._either(list(matches.values()))) if value is None else matches[value]
+            # Tests made any sooner would stay alive through every case before their own.
+            match = self._no_case(node, selector) if value is None else self.compute("SETE_INT", selector, value)
             entered = [self._either([*entered, match])]
             ends = isinstance(last, Instruction) and last.op in ops.JUMPS
             if isinstance(last, Instruction) and last.op is ops.LEAVE and last.attrs == node.label:
@@ -143,3 +144,16 @@ class _Expansion(Builder):
             if ends:
                 entered, falling = [], []
         return taken
+
+    def _no_case(self, node: Switch, selector: Operand) -> Operand:
+        """One test serves each run of consecutive values."""
+        values = sorted({case.value for case in node.cases if case.value is not None})
+        none: Operand = ALL_ONES
+        for _, run in groupby(enumerate(values), lambda item: item[1] - item[0]):
+            first, *more = (value for _, value in run)
+            if more:
+                outside = self.compute("SETGT_UINT", self.compute("SUB_INT", selector, first), len(more))
+            else:
+                outside = self.compute("SETNE_INT", selector, first)
+            none = outside if none == ALL_ONES else self.compute("AND_INT", none, outside)
+        return none

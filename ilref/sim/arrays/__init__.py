@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
+from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Program
 from ilref.sim.arrays.batch import Batch
 from ilref.sim.arrays.skeleton import skeleton
@@ -61,7 +61,7 @@ class ArrayEngine:
             watched.progress = job.progress  # Or a cycle through the last batch would keep the buffers alive.
         return list(strays.values())
 
-    @cached_property
+    @lazy
     def _skeleton(self) -> Steps | None:
         """Runs at most once in a launch, and only if it is much shorter, as a sound kernel pays for it too."""
         cut = skeleton(self._program)

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import ctypes
 from concurrent.futures import Future, wait
+from functools import cache, partial
 from time import perf_counter
 
+import numpy as np
+
 from ilref.ir import ops
-from ilref.ir.nodes import Loop, Program, walk
+from ilref.ir.memory import LAUNCH_CONSTANTS, Memory
+from ilref.ir.nodes import Loop, Program, instructions, walk
 from ilref.sim.job import Job, Stray
 from ilref.sim.native.function import Function, Variant, cooperates
 from ilref.sim.native.host import Compiled, chosen_cpu, compiled, cores
 from ilref.sim.native.layout import Layout, Shared
+from ilref.sim.native.lockstep import order_shows_in
 from ilref.sim.native.repeat import BRIEF, Repeat
 from ilref.sim.native.threads import pool
 from ilref.sim.native.workers import Plan, Worker, outcome
@@ -21,6 +26,12 @@ _WORTH_A_THREAD, _LONGEST_CALL = 1 << 22, 1 << 31
 _LARGEST_BATCH = 1 << 26
 
 
+def _overlap(job: Job, written: set[Memory]) -> bool:
+    """Whether a buffer that is written shares bytes with another."""
+    pairs = ((a, b) for a in written & job.buffers.keys() for b in job.buffers if a != b and b != LAUNCH_CONSTANTS)
+    return any(np.may_share_memory(job.buffers[a], job.buffers[b]) for a, b in pairs)
+
+
 class NativeEngine:
     def __init__(self, program: Program) -> None:
         self.program, self._cooperates = program, cooperates(program)
@@ -28,15 +39,19 @@ class NativeEngine:
         self._operations, self._loops = len(nodes), any(isinstance(node, Loop) for node in nodes)
         self._shuffles = any(node.op is ops.SHUFFLE for node in program.instructions())
         self._reach = Layout(program).reach
+        self._written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
+        self._in_step = cache(partial(order_shows_in, program))
         self._variants: dict[Variant, tuple[Function, Compiled]] = {}
 
     def run(self, job: Job) -> list[Stray]:
         if job.kept and "native" in job.kept:
             return job.kept["native"]()
         items = job.rows * job.columns
-        packed = job.columns < 32 and items > 4096 and not self._cooperates and not (self._shuffles and job.columns % 4)
+        in_step = self._in_step(_overlap(job, self._written)) if job.grouped or self._cooperates else frozenset()
+        splits = self._cooperates or in_step or (self._shuffles and job.columns % 4)
+        packed = job.columns < 32 and items > 4096 and not splits
         short = any(job.buffers[memory].nbytes < end for memory, end in self._reach.items())
-        variant = Variant(chosen_cpu(), packed, job.columns * (job.grouped or self._cooperates), short)
+        variant = Variant(chosen_cpu(), packed, job.columns * (job.grouped or self._cooperates), short, in_step)
         if variant not in self._variants:
             function = Function(self.program, variant)
             self._variants[variant] = function, compiled(function.text, variant.cpu)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
-from ilref.ir.memory import LDS, SHARED_REGISTERS, Scope
+from ilref.ir.memory import LDS, SHARED_REGISTERS, Memory, Scope
 from ilref.ir.nodes import Instruction, Loop, Program, walk
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.group import Group, meets
@@ -28,6 +28,7 @@ class Variant(NamedTuple):
     packed: bool  # Rows are so short that a wavefront takes several.
     group: int = 0  # The work-items in a group, if the launch has groups.
     short: bool = False  # A constant lies beyond the end of its buffer.
+    in_step: frozenset[Memory] = frozenset()  # The memories in which the order of a wavefront's accesses shows.
 
 
 def cooperates(program: Program) -> bool:
@@ -38,13 +39,19 @@ def cooperates(program: Program) -> bool:
     )
 
 
+def _needs_full_width(program: Program, in_step: frozenset[Memory]) -> bool:
+    """Narrower wavefronts can keep in step by meeting at each write, which is cheap only after a loop's work."""
+    loops = [node for node in walk(program.body) if isinstance(node, Loop)]
+    return cooperates(program) or (bool(in_step) and (not loops or any(meets(loop, in_step) for loop in loops)))
+
+
 def _parts(analysis: Divergence, variant: Variant) -> int:
     """More vectors at a time hide the latency of a loop's chain of results, until they no longer fit in registers."""
     program = analysis.program
     filled = 1 << ((variant.group - 1) // VECTOR_WIDTH).bit_length() if variant.group and not variant.packed else 8
     repeated = (node for node in program.instructions() if not analysis.varying.isdisjoint(node.args))
     size = sum(1 if node.op.is_arithmetic else 8 * isinstance(node.attrs, Access) for node in repeated)
-    if cooperates(program):
+    if _needs_full_width(program, variant.in_step):
         return min(_HARDWARE_WIDTH // VECTOR_WIDTH, filled) if size < _TOO_LONG_TO_REPEAT else 1
     if (row := row_length(program)) and row % VECTOR_WIDTH == 0:
         filled = min(filled, (row & -row) // VECTOR_WIDTH)  # Within one row, y is uniform.
@@ -85,7 +92,10 @@ class Function:
             ramps = Ramps(analysis.program, self.width, analysis.varying)
             analysis = Divergence(ramps.run(), False, ramps.steps)
         self.program, self.variant, self.out = analysis.program, variant, Writer()
-        self.layout, self.cooperates = Layout(self.program), cooperates(self.program)
+        self.layout = Layout(self.program)
+        narrow = self.width < min(variant.group, _HARDWARE_WIDTH)
+        self.in_step = variant.in_step if narrow else frozenset()
+        self.cooperates = cooperates(self.program) or bool(self.in_step)
         self.frame_bytes = 0
         # The CPU's flush-to-zero mode is free, but it would flush doubles too.
         doubles = any("f64" in node.op.arg_types for node in self.program.instructions())
@@ -181,11 +191,10 @@ class Function:
     def _group(self, row: V) -> None:
         self._clear("group", i64(1))
         columns = self.variant.group
-        in_step = self.width < min(columns, _HARDWARE_WIDTH)
-        if columns > self.width and any(meets(node, in_step) for node in self.program.body):
+        if columns > self.width and any(meets(node, self.in_step) for node in self.program.body):
             self._clear("item", self.out.op("mul", self.per_row, self.width))
             group = Group(
-                self.wave, -(-columns // self.width), in_step, lambda number: self._enter(row, number, number)
+                self.wave, -(-columns // self.width), self.in_step, lambda number: self._enter(row, number, number)
             )
             group.run()
             self.frame_bytes = group.frame_bytes

@@ -6,14 +6,14 @@ included, waits in its frame.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from functools import partial
 from itertools import groupby
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
-from ilref.ir.memory import LDS, SHARED_REGISTERS
-from ilref.ir.nodes import If, Instruction, Loop, Node, walk
+from ilref.ir.memory import Memory
+from ilref.ir.nodes import If, Instruction, Loop, Node, instructions, walk
 from ilref.sim.native.layout import Own
 from ilref.sim.native.memory import table_slot
 from ilref.sim.native.wavefront import MASK, Exits, Parts, Wavefront, escapes
@@ -22,21 +22,19 @@ from ilref.sim.native.writer import VECTOR_WIDTH, Slot, V, i32, i64
 _ACTIVE, _LAUNCHED = "active", "launched"
 
 
-def meets(node: Node, in_step: bool) -> bool:
+def meets(node: Node, in_step: Container[Memory]) -> bool:
     """Whether every wavefront must get this far before any goes on.
 
-    `in_step` is for wavefronts narrower than the hardware's, which must take each write to shared memory together.
+    Wavefronts that are narrower than the hardware's must take each write to the memories `in_step` together.
     """
-    return any(
-        inner.op is ops.BARRIER
-        or (in_step and inner.op in ops.WRITES and inner.access.memory in (LDS, SHARED_REGISTERS))
-        for inner in walk([node])
-        if isinstance(inner, Instruction)
-    )
+    waits = instructions([node], ops.BARRIER, *ops.WRITES)
+    return any(inner.op is ops.BARRIER or inner.access.memory in in_step for inner in waits)
 
 
 class Group:
-    def __init__(self, wavefront: Wavefront, wavefronts: int, in_step: bool, enter: Callable[[V], Parts]) -> None:
+    def __init__(
+        self, wavefront: Wavefront, wavefronts: int, in_step: Container[Memory], enter: Callable[[V], Parts]
+    ) -> None:
         """`enter` makes a wavefront the current one, and gives its work-items."""
         self.wave, self.out, self.wavefronts, self.enter = wavefront, wavefront.out, wavefronts, enter
         self.in_step, self.frame_bytes = in_step, 0

@@ -20,6 +20,11 @@ LEVELS = {
     "avx512": ("x86-64-v4", ("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")),
 }
 _compiling = threading.Lock()  # LLVM's global context is not thread-safe.
+# A fork waits for a compilation, or the child would have LLVM's state half changed and its locks held for good.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
+    )
 
 
 class Cpu(NamedTuple):

@@ -11,6 +11,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.nodes import Instruction, Operand, Operands, Program
+from ilref.ir.passes.repeats import reuse_repeats
 from ilref.ir.rewrite import Rewriter
 
 
@@ -26,11 +27,16 @@ def row_length(program: Program) -> int:
     return next((divisor for divisor in divisors if isinstance(divisor, int)), 0)
 
 
+def _reuse_arithmetic(into: Rewriter, node: Instruction) -> Operands | None:
+    """Makes equal bases one value. Two loads that look alike may have different steps."""
+    return None if isinstance(node.attrs, Access) else reuse_repeats(into, node)
+
+
 class Ramps(Rewriter):
     """An access in `steps` has its ramp's base in place of its index."""
 
     def __init__(self, program: Program, width: int, varying: set[Operand | Variable]) -> None:
-        super().__init__(program, [])
+        super().__init__(program, [_reuse_arithmetic])
         self.width, self.varying = width, set(varying)
         self.steps: dict[Instruction, int] = {}
         self._ramps: dict[Operand, Ramp] = {}

@@ -49,7 +49,12 @@ class Plan:
                 self.own_bytes += _aligned(size * (copies if memory.scope == "item" else 1))
             else:
                 data = job.buffers[memory]
-                tallied = threads > 1 and memory in layout.tallies and data.nbytes <= _LARGEST_TALLY
+                tallied = (
+                    threads > 1
+                    and memory in layout.tallies
+                    and memory not in function.variant.in_step
+                    and data.nbytes <= _LARGEST_TALLY
+                )
                 self.tallied += [memory] * tallied
                 self.words[at : at + 3] = _address(data), data.nbytes, threads > 1 and not tallied
 
