@@ -9,9 +9,9 @@ from ilref.containers.packed import Packed
 from ilref.containers.unpack import has_programs_in_arrays, is_container, open_binary, programs_in_arrays
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
-from ilref.isa import rules
+from ilref.isa import assembler, rules
 from ilref.isa.assembler import is_listing
-from ilref.kernel import AssembledKernel, Kernel, assemble, compile
+from ilref.kernel import AssembledKernel, Kernel, compile
 from ilref.text import decoded
 
 _IL_VERSION = re.compile(r"(?:^|\r)[ \t\ufeff]*+il_[a-z]s(?![a-z])", re.IGNORECASE | re.MULTILINE)
@@ -80,9 +80,10 @@ def kernel_of(
         kernel = AssembledKernel(program.code(target), il_tokens=program.il_tokens, header=program.header)
         kernel.warnings = [*kernel.warnings, *rules.check(kernel.code)]
     elif is_listing(program.source):
-        kernel = assemble(program.source, target or program.target, dialect=dialect)
+        code = assembler.assemble(program.source, target or program.target, dialect=dialect)
+        kernel = AssembledKernel(code, program.source, program.il_tokens)
     else:
-        kernel = compile(program.il_tokens or program.source, target, optimize, skip)
+        kernel = compile(program.source or program.il_tokens, target, optimize, skip)
     kernel.defaults |= dict(program.tables)
     return kernel
 

@@ -180,9 +180,9 @@ def test_explore_draws_every_choice_and_shows_a_mistake_in_place():
     def listed(mnemonic):
         return tools.listing(ilref.compile(f"il_ps_2_0\ndcl_cb cb0[1]\ndcl_output o0\n{mnemonic} o0, cb0[0]\nend"))
 
-    good, bad = tools.explore(listed, mnemonic=["frc", "frx"]).children[-1].children
-    assert "FRACT" in good.value
-    assert "unknown-mnemonic" in bad.value
+    good, bad = tools.explore(listed, mnemonic=["frc", "frx"]).frames
+    assert "FRACT" in good
+    assert "unknown-mnemonic" in bad
 
 
 @pytest.mark.parametrize(

@@ -17,28 +17,20 @@ function kernelChannel(model, author) {
 }
 
 async function render({ model, el }) {
-  const snapshot = () => model.get("_snapshot");
   // A built book has no kernel, so the page's own engine takes its place.
   if (globalThis.ilref?.loadWorkbench) {
-    const { openSaved } = await ilref.loadWorkbench();
-    openSaved(el, snapshot().state, JSON.parse(snapshot().reply));
-    return;
+    const { draftOf, openSaved } = await ilref.loadWorkbench();
+    const { state, reply } = model.get("_snapshot");
+    return openSaved(el, state, draftOf(state), JSON.parse(reply));
   }
 
   const author = Math.random().toString(36).slice(2);
   const ask = kernelChannel(model, author);
-  const hint = setTimeout(() => (el.textContent = "Waiting for the kernel."), KERNEL_SILENCE_MS);
+  const hint = setTimeout(() => (el.textContent = "Waiting for Python. If it has restarted, run this cell again."), KERNEL_SILENCE_MS);
   if (!globalThis.ilrefBundle) await import(URL.createObjectURL(new Blob([await ask({})], { type: "text/javascript" })));
-  const { Workbench } = ilrefBundle;
   clearTimeout(hint);
   el.replaceChildren();
-
-  const engine = { respond: (request) => ask({ request }) };
-  const workbench = new Workbench(el, { engine, state: snapshot().state, reply: JSON.parse(snapshot().reply) });
-  model.on("change:_snapshot", () => {
-    if (snapshot().author !== author) workbench.load(snapshot().state, JSON.parse(snapshot().reply));
-  });
-  return () => workbench.destroy();
+  return ilrefBundle.openInNotebook(model, el, ask, author);
 }
 
 export default { render };

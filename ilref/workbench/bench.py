@@ -1,35 +1,38 @@
 """The one function behind every workbench. The server, the browser's Pyodide and the Jupyter widget all call it."""
 
-import base64
 import json
 import re
 from collections.abc import Callable, Iterator
 
 from ilref.errors import Diagnostic, Error, error
-from ilref.il.format import format_source
-from ilref.il.reader import is_tokens
 from ilref.ir.passes import PASSES
-from ilref.kernel import CompiledKernel, Kernel, disassemble
-from ilref.loading import form_of, load
-from ilref.sim.grid import Grid
+from ilref.kernel import Kernel
+from ilref.loading import form_of
 from ilref.sim.launch import Result
 from ilref.spec.chips import chips
 from ilref.workbench import panels, vocabulary
+from ilref.workbench.defaults import SIZES
 from ilref.workbench.formats import describe, viewed
 from ilref.workbench.highlight import pieces_of
 from ilref.workbench.limits import REQUEST_BYTES, refusal
+from ilref.workbench.opening import opened
 from ilref.workbench.picture import picture
 from ilref.workbench.protocol import Field, Menus, Output, Panel, Piece, Reply
-from ilref.workbench.state import FORMATS, LEVELS, SHOWS, VIEWS, Json, State, field, one_of, read_state
+from ilref.workbench.saving import saved
+from ilref.workbench.state import FORMATS, LEVELS, SHOWS, VIEWS, Json, Setup, State, field, one_of, read_state
 from ilref.workbench.stepping import Stepper
 from ilref.workbench.table import table
 from ilref.workbench.texts import Held
 from ilref.workbench.trial import OPTIONS, Trial
+from ilref.workbench.upgrade import upgraded
 
 MOST_DIAGNOSTICS = 50
 MOST_COLOURED_LINES, LONGEST_COLOURED_LINE = 8000, 1000
 _TARGETS = {name: f"{name} · {chip.board}" for name, chip in chips().items()}
 _MENUS = Menus(targets=_TARGETS, passes=PASSES, views=VIEWS, shows=SHOWS, formats=FORMATS, levels=LEVELS)
+# A listing is assembled as it is written, and only its machine code can run.
+_LISTING_VIEWS = {view: label for view, label in VIEWS.items() if view not in ("ir", "compare")}
+_LISTING_MENUS = _MENUS | Menus(passes={}, levels={}, views=_LISTING_VIEWS)
 _SAMPLE = """il_ps_2_0
 dcl_input_position_interp(linear_noperspective) vWinCoord0.xy__
 dcl_resource_id(0)_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)
@@ -45,7 +48,7 @@ class Bench:
 
     def __init__(self) -> None:
         self.trial: Trial | None = None
-        self._inputs: object = None
+        self._setup: Setup | None = None
         self._stepper: Stepper | None = None
         self.held: Held = {}  # Only a notebook has any.
 
@@ -55,9 +58,12 @@ class Bench:
             data = _parsed(request)
             actions: dict[str, Callable[[Json], object]] = {
                 "build": self._build,
+                "outline": self._outline,
                 "step": self._step,
+                "save": lambda request: saved(request, *self._try(request)),
+                "upgrade": lambda request: upgraded(_state_in(request).setup),
                 "complete": _complete,
-                "open": _open,
+                "open": opened,
                 "lesson": _lesson,
             }
             return json.dumps(actions[one_of(data, "action", tuple(actions))](data), separators=(",", ":"))
@@ -77,11 +83,10 @@ class Bench:
         figures.warm_up()
 
     def _try(self, request: Json) -> tuple[State, Trial]:
-        state = read_state(field(request, "state", {}))
-        inputs = state.source, state.choice, state.arguments
-        if self.trial is None or inputs != self._inputs:
+        state = _state_in(request)
+        if self.trial is None or state.setup != self._setup:
             self.trial = self._stepper = None  # Frees their memory first.
-            self.trial, self._inputs = Trial(*inputs, self.held), inputs
+            self.trial, self._setup = Trial(state.setup, self.held), state.setup
         return state, self.trial
 
     def _step(self, request: Json) -> Reply:
@@ -95,24 +100,35 @@ class Bench:
         return self._stepper.panel(state, is_whole)
 
     def _build(self, request: Json) -> Reply:
-        state, trial = self._try(request)
-        language = "isa" if form_of(state.source) == "listing" else "il"
-        lines = re.split(r"\r\n?|\n", state.source)[:MOST_COLOURED_LINES]
+        return self._reply(*self._try(request))
+
+    def _outline(self, request: Json) -> Reply:
+        """All that can be had without a run, for a state whose run was stopped."""
+        state = _state_in(request)
+        view = "isa" if state.view == "debug" else state.view
+        return self._reply(state._replace(view=view), Trial(state.setup, self.held, is_run=False))
+
+    def _reply(self, state: State, trial: Trial) -> Reply:
+        language = "isa" if form_of(state.setup.source) == "listing" else "il"
+        menus = _MENUS if language == "il" else _LISTING_MENUS
+        if state.view not in menus["views"]:
+            state = state._replace(view="isa")
+        lines = re.split(r"\r\n?|\n", state.setup.source)[:MOST_COLOURED_LINES]
         inputs = {name: text for name, text in trial.fields.items() if name not in OPTIONS}
         reply: Reply = {
             "language": language,
             "colours": [pieces_of(line[:LONGEST_COLOURED_LINE], language) for line in lines],
-            "fields": [Field(name, text, name in trial.unused) for name, text in inputs.items()],
+            "fields": [Field(name, text, name in trial.unused, _is_array(name)) for name, text in inputs.items()],
             "optional": {name: text for name, text in trial.optional.items() if name not in trial.fields},
             "level": trial.fields.get("level", "il"),
             "sanitize": trial.fields.get("sanitize", "").lower() == "true",
-            "menus": _MENUS,
+            "menus": menus,
         }
         diagnostics = list(trial.diagnostics)
         if trial.kernel is not None:
             reply |= self._beside(trial.kernel, state, trial, diagnostics)
-        if trial.result is not None and trial.grid is not None:
-            reply["results"] = list(_outputs(trial.result, state, trial.grid))
+        if trial.result is not None:
+            reply["results"] = list(_outputs(trial.result, state, trial.width))
         reply["diagnostics"] = [diagnostic.as_dict() for diagnostic in diagnostics[:MOST_DIAGNOSTICS]]
         named = {*_record_ids(reply), *(f"diagnostic/{diagnostic.code}" for diagnostic in diagnostics)}
         reply["help"] = vocabulary.help_for(sorted(named))
@@ -145,9 +161,16 @@ def _parsed(request: str) -> Json:
     return data
 
 
-def _outputs(result: Result, state: State, grid: Grid) -> Iterator[Output]:
+def _state_in(request: Json) -> State:
+    return read_state(field(request, "state", {}))
+
+
+def _is_array(name: str) -> bool:
+    return name not in (*SIZES, "max_iterations") and not re.fullmatch(r"[sv]\d+", name)
+
+
+def _outputs(result: Result, state: State, width: int) -> Iterator[Output]:
     """What the kernel wrote; a buffer that it only read comes back read-only."""
-    width = grid.extent[0] * (grid.group_size or (1,))[0]
     for name, array in result.items():
         if array.flags.writeable and array.size:
             values = viewed(array, state.format)
@@ -172,20 +195,3 @@ def _lesson(request: Json) -> Json:
     from ilref.workbench.lessons.figures import draw
 
     return draw(request)
-
-
-def _open(request: Json) -> Reply:
-    """A file's bytes as text to edit: IL tokens become IL, and machine code becomes a listing."""
-    try:
-        data = base64.b64decode(field(request, "data", ""), validate=True)
-    except ValueError:
-        raise error("bad-request", "`data` must be base64") from None
-    form, target = form_of(data), field(request, "target", "") or None
-    if form == "il" and is_tokens(data):
-        return {"source": format_source(data)}
-    if form != "container":
-        return {
-            "source": disassemble(data, target or "cypress") if b"\0" in data else data.decode("utf-8-sig", "replace")
-        }
-    kernel = load(data, target)
-    return {"source": "\n".join(kernel.source_lines) if isinstance(kernel, CompiledKernel) else kernel.isa}

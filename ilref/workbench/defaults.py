@@ -1,29 +1,47 @@
 """A launch and bindings for a kernel that came with none, so that a pasted program runs at once."""
 
 import math
+from collections.abc import Mapping
+from contextlib import suppress
 
+from ilref.errors import Error
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.interface import Image
 from ilref.ir.memory import Kind, Memory, memory_named
 from ilref.ir.nodes import Instruction, Program
+from ilref.sim.bindings import as_array
 from ilref.sim.grid import Grid
 from ilref.sim.requirements import Requirements
-from ilref.sim.textures import CUBE_FACES, LAYOUTS
+from ilref.sim.textures import CUBE_FACES, LAYOUTS, bind_image
 
+SIZES = ("domain", "groups", "group_size", "global_size", "local_size")
 DOMAIN = "4,2"
 GROUP_SIZE = 64
 CORNERS = "(0,0,0,1),(0,1,0,1),(1,1,0,1)"
 _TYPE_OF_FORMAT = {"sint": "i32", "uint": "u32"}
 
 
-def default_launch(requirements: Requirements) -> dict[str, str]:
+def default_launch(requirements: Requirements, given: Mapping[str, object]) -> dict[str, str]:
     interface = requirements.interface
     if interface.stage != "cs":
-        return {"domain": DOMAIN}
+        return {"domain": _domain_of(requirements, given)}
     if interface.group_size:
         return {"groups": "1"}
     return {"groups": "1", "group_size": str(min(GROUP_SIZE, interface.max_group_size or GROUP_SIZE))}
+
+
+def _domain_of(requirements: Requirements, given: Mapping[str, object]) -> str:
+    """A work-item for each element of the first output that is bound, or else of the first input."""
+    with suppress(Error):  # The run says what is wrong with it.
+        for name in sorted(given.keys() & {memory.name for memory in requirements.exports}):
+            return ",".join(map(str, reversed(as_array(name, given[name]).shape[:2])))
+        images = sorted(requirements.images, key=lambda memory: memory.number or 0)
+        for name in (memory.name for memory in images if memory.name in given):
+            value = given[name] if isinstance(given[name], Mapping) else as_array(name, given[name])
+            width, height = bind_image(name, requirements.interface.images.get(name, Image("")), value).shape[:2]
+            return f"{width},{height}"
+    return DOMAIN
 
 
 def optional_bindings(requirements: Requirements) -> dict[str, str]:

@@ -24,7 +24,7 @@ def register(shell: "InteractiveShell") -> None:
     from IPython.core.magic import no_var_expand
     from IPython.display import display
 
-    from ilref.workbench.widget import Workbench
+    from ilref.workbench.widget import CellWorkbench, Workbench
 
     @no_var_expand
     def il(line: str, cell: str) -> None:
@@ -40,8 +40,10 @@ def register(shell: "InteractiveShell") -> None:
         except Error as fault:
             print(fault, file=sys.stderr)
             return
-        workbench = Workbench(cell, **settings)
+        workbench = CellWorkbench(cell, **settings)
         if name:
+            if isinstance(before := shell.user_ns.get(name), Workbench):
+                before.successor = workbench
             shell.user_ns[name] = workbench
         display(workbench)  # type: ignore[no-untyped-call]
 

@@ -55,8 +55,7 @@ def slots(kernel: Kernel, _state: State) -> Panel:
 
 
 def ir(kernel: Kernel, state: State) -> Panel:
-    if not isinstance(kernel, CompiledKernel):
-        return {"message": "A listing is assembled as it is written, so it goes through no passes."}
+    assert isinstance(kernel, CompiledKernel), "a listing is not offered this view"
     stages = _stages(kernel)
     at = next((at for at, (name, _, _) in enumerate(stages) if name == state.stage), 0)
     before, after = (stages[max(0, index)][2].splitlines()[:MOST_LINES] for index in (at - 1, at))
@@ -94,7 +93,7 @@ def analysis(kernel: Kernel, _state: State) -> Panel:
 def compare(kernel: Kernel, state: State) -> Panel:
     """Marks each instruction that has no counterpart, which is the same opcode made for the same line of IL."""
     try:
-        other = kernel_of(state.source, state.other)
+        other = kernel_of(state.setup.source, state.other)
         ours, theirs = listing_lines(kernel), listing_lines(other)
     except Error as fault:
         refused: Panel = {"rows": [], "note": fault.diagnostics[0].message}

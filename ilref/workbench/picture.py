@@ -1,21 +1,20 @@
 """An array as a picture."""
 
-import base64
 import math
 
 import numpy as np
 
-from ilref.workbench.protocol import Output
+from ilref.workbench.protocol import Output, to_base64
 
 LARGEST_PICTURE = 256  # Pixels on a side. A larger result is thinned out.
 # From the least value to the greatest, for a picture of one lane.
 RAMP = np.array([(22, 24, 64), (36, 80, 199), (40, 170, 170), (250, 226, 90)], np.float64)
 
 
-def picture(array: np.ndarray, launch_width: int) -> Output:
+def picture(array: np.ndarray, launch_width: int, largest: int = LARGEST_PICTURE) -> Output:
     """Lanes x, y and z are red, green and blue. One lane, or lanes that are all alike, take a ramp of colours."""
     grid = _as_grid(array, launch_width)
-    step = math.ceil(max(grid.shape[:2]) / LARGEST_PICTURE)
+    step = math.ceil(max(grid.shape[:2]) / largest)
     with np.errstate(all="ignore"):
         values = grid[::step, ::step, :3].astype(np.float64)
         if not values[..., 1:].any() or (values == values[..., :1]).all():
@@ -34,7 +33,7 @@ def picture(array: np.ndarray, launch_width: int) -> Output:
         pixels[..., : values.shape[-1]] = (scaled * 255).round()
         legend = f"x, y and z are red, green and blue, from {low:g} to {high:g}"
     pixels[..., 3] = np.where(np.isnan(values).any(axis=-1), 0, 255)
-    data = base64.b64encode(pixels.tobytes()).decode()
+    data = to_base64(pixels.tobytes())
     return {"width": pixels.shape[1], "height": pixels.shape[0], "pixels": data, "legend": legend}
 
 

@@ -1,5 +1,6 @@
 """What Python tells the page, as JSON. `state.py` has what the page asks, and conf/static/workbench/ reads these."""
 
+import base64
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
@@ -66,6 +67,17 @@ class Field(NamedTuple):
     name: str
     text: str
     is_unused: bool
+    takes_file: bool
+
+
+class Program(TypedDict):
+    """One of those in an opened file, and in base64 what its text leaves out."""
+
+    name: str
+    source: str
+    il: str  # Tokens, whose comments name an OpenCL kernel's arguments.
+    tables: dict[str, str]
+    dialect: str  # Of a listing, if the file's name tells it.
 
 
 class Reply(TypedDict, total=False):
@@ -87,4 +99,12 @@ class Reply(TypedDict, total=False):
     help: dict[str, Help]
     word: str  # To "complete": the end of the line, which one of the `options` replaces.
     options: list[dict[str, str]]
-    source: str  # To "open".
+    programs: list[Program]  # To "open".
+    data: str  # To "save": a file in base64, or else a `picture`.
+    picture: Output
+    source: str  # To "upgrade".
+    arguments: dict[str, str]
+
+
+def to_base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

@@ -1,5 +1,6 @@
 """Everything that a reader can change in a workbench. It arrives as JSON, perhaps from a stranger's link."""
 
+import base64
 from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
@@ -8,10 +9,13 @@ from ilref.sim.values import format_value
 
 Json = Mapping[str, object]
 T = TypeVar("T")
+VERSION = 2  # As in conf/static/workbench/state.js, which has `upgrade.py` read a state from before versions.
 VIEWS = {"isa": "ISA", "slots": "Slots", "ir": "Passes", "compare": "Compare", "analysis": "Analysis", "debug": "Debug"}
 SHOWS = {"table": "Table", "picture": "Picture"}
 LEVELS = {"il": "Run the IL", "isa": "Run the ISA"}
 FORMATS = ("auto", "float", "int", "uint", "hex", "double")
+# What is an error: no name at all; one that looks misspelt; or any that `Kernel.run` would refuse or miss.
+STRICTNESS = ("none", "spelling", "all")
 
 
 class Choice(NamedTuple):
@@ -22,11 +26,28 @@ class Choice(NamedTuple):
     skip: tuple[str, ...]
 
 
-class State(NamedTuple):
+class Carried(NamedTuple):
+    """What came in a file beside the program's text."""
+
+    il_tokens: bytes = b""
+    tables: tuple[tuple[str, bytes], ...] = ()
+    dialect: str = ""
+
+
+class Setup(NamedTuple):
+    """The part of a state that decides the result."""
+
     source: str
     choice: Choice
-    other: Choice  # What the Compare view holds `choice` against.
     arguments: dict[str, str]  # For `Kernel.run`, as `ilref.sim.values` writes them.
+    files: Json  # For some of those arguments, the dropped file that stands behind the text.
+    carried: Carried
+    strictness: str
+
+
+class State(NamedTuple):
+    setup: Setup
+    other: Choice  # What the Compare view holds the setup's choice against.
     view: str
     stage: str  # The pass whose IR is shown.
     show: str
@@ -37,11 +58,17 @@ class State(NamedTuple):
 
 def read_state(data: Json) -> State:
     arguments: Json = field(data, "arguments", {})
-    return State(
+    setup = Setup(
         source=field(data, "source", ""),
         choice=_choice(data, optimize=True),
-        other=_choice(field(data, "other", {}), optimize=False),
         arguments={name: value if isinstance(value, str) else format_value(value) for name, value in arguments.items()},
+        files=field(data, "files", {}),
+        carried=_carried(field(data, "carried", {})),
+        strictness=one_of(data, "strictness", STRICTNESS),
+    )
+    return State(
+        setup=setup,
+        other=_choice(field(data, "other", {}), optimize=False),
         view=one_of(data, "view", tuple(VIEWS)),
         stage=field(data, "stage", ""),
         show=one_of(data, "show", tuple(SHOWS)),
@@ -64,6 +91,20 @@ def one_of(data: Json, name: str, allowed: tuple[str, ...]) -> str:
     if value not in allowed:
         raise error("bad-request", f"`{name}` cannot be {value[:40]!r}", suggestion=f"choose from {', '.join(allowed)}")
     return value
+
+
+def binary(data: Json, name: str) -> bytes:
+    try:
+        return base64.b64decode(field(data, name, ""), validate=True)
+    except ValueError:
+        raise error("bad-request", f"`{name[:40]}` must be base64") from None
+
+
+def _carried(data: Json) -> Carried:
+    tables: Json = field(data, "tables", {})
+    return Carried(
+        binary(data, "il"), tuple((name, binary(tables, name)) for name in tables), field(data, "dialect", "")
+    )
 
 
 def _choice(data: Json, optimize: bool) -> Choice:

@@ -1,19 +1,23 @@
 """Compiles and runs what a workbench holds, and keeps whatever could be had before something went wrong."""
 
-from collections.abc import Mapping
+import re
+import string
 from functools import lru_cache
 from typing import Any
 
-from ilref.errors import Diagnostic, Error
+from ilref import loading
+from ilref.containers.packed import Packed
+from ilref.errors import Diagnostic, Error, error
 from ilref.examples import arguments_in
 from ilref.ir.interface import Interface
 from ilref.kernel import Kernel
-from ilref.loading import load
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.launch import Result
+from ilref.sim.requirements import Requirements
 from ilref.sim.values import parse_value
 from ilref.workbench.defaults import default_bindings, default_launch, optional_bindings
-from ilref.workbench.state import Choice
+from ilref.workbench.opening import array_in
+from ilref.workbench.state import Carried, Choice, Setup, field
 from ilref.workbench.texts import Held, texts_of
 
 Arguments = dict[str, Any]  # The keywords of `Kernel.run`.
@@ -21,34 +25,40 @@ Arguments = dict[str, Any]  # The keywords of `Kernel.run`.
 MAX_ITERATIONS = 1 << 14
 # These have their own controls, or none.
 OPTIONS = ("level", "sanitize", "engine", "threads")
+_WELL_FORMED = re.compile(r"g|p|gds|in_place|(cb|i|o|s|v|uav|R|counter)\d+")
+_NOTHING = Carried()
 
 
 @lru_cache(4)
-def kernel_of(source: str, choice: Choice) -> Kernel:
-    return load(source, choice.target or None, choice.optimize, choice.skip)
+def kernel_of(source: str, choice: Choice, carried: Carried = _NOTHING) -> Kernel:
+    if carried == _NOTHING:
+        return loading.load(source, choice.target or None, choice.optimize, choice.skip)
+    program = Packed("", None, il_tokens=carried.il_tokens, tables=carried.tables, source=source)
+    return loading.kernel_of(program, choice.target or None, choice.optimize, choice.skip, carried.dialect or None)
 
 
 class Trial:
     """`fields` has the text of every argument that the kernel takes, and `unused` names those that it does not."""
 
-    def __init__(self, source: str, choice: Choice, texts: Mapping[str, str], held: Held) -> None:
+    def __init__(self, setup: Setup, held: Held, is_run: bool = True) -> None:
         self.kernel: Kernel | None = None
         self.result: Result | None = None
         self.diagnostics: list[Diagnostic] = []
-        self.fields, self.unused = dict(texts), list[str]()
+        self.fields, self.unused = dict(setup.arguments), list[str]()
         self.arguments: Arguments = {}
         self.optional: dict[str, str] = {}
         self.grid: Grid | None = None
-        self._held = held
+        self._setup, self._held = setup, held
         try:
-            self.kernel = kernel_of(source, choice)
+            self.kernel = kernel_of(setup.source, setup.choice, setup.carried)
             self.diagnostics += self.kernel.warnings
-            in_comments, values = texts_of(arguments_in(source))
+            in_comments, values = texts_of(arguments_in(setup.source))
             self._held = values | held
             self._gather(self.kernel, in_comments | self.fields)
             self.arguments.setdefault("max_iterations", MAX_ITERATIONS)
-            self.result = self.kernel.run(**self.arguments)
-            self.diagnostics = list(self.result.warnings)
+            if is_run:
+                self.result = self.kernel.run(**self.arguments)
+                self.diagnostics = list(self.result.warnings)
         except Error as fault:
             # A broken hardware rule is a warning for the assembler, and then an error for the run.
             places = {(found.code, found.line) for found in fault.diagnostics}
@@ -56,38 +66,64 @@ class Trial:
         if any(diagnostic.code == "endless-loop" for diagnostic in self.diagnostics):
             self.fields.setdefault("max_iterations", str(MAX_ITERATIONS))
 
+    @property
+    def width(self) -> int:
+        """How many work-items the launch has side by side."""
+        return self.grid.extent[0] * (self.grid.group_size or (1,))[0] if self.grid else 1
+
     def _gather(self, kernel: Kernel, given: dict[str, str]) -> None:
         if "global_size" in given:
-            # The names are then those of an OpenCL kernel's arguments, which only `Kernel.run` knows.
             self.fields = given
-            self._parse()
+            # The names are then those of an OpenCL kernel's arguments, which only `Kernel.run` knows.
+            self._parse(given)
             self.grid = make_grid(Interface("cs", group_size=(1, 1, 1)), None, self.arguments["global_size"], None)
             return
         requirements = kernel.launcher("il").requirements
-        launch = default_launch(requirements)
-        taken = {
-            *launch,
-            *requirements.names,
-            *OPTIONS,
-            "max_iterations",
-            *(["group_size"] if "groups" in launch else []),
-        }
-        self.unused = [name for name in given if name not in taken]
-        self.fields = launch | given
-        self._parse()
+        sizes = ("groups", "group_size") if requirements.interface.stage == "cs" else ("domain",)
+        is_strict = self._setup.strictness == "all"
+        taken = {*sizes, *requirements.names, *OPTIONS, "max_iterations"}
+        self.unused = [] if is_strict else [name for name in given if name not in taken]
+        self.fields = default_launch(requirements, {}) | given  # These stay on show if a value cannot be read.
+        self._parse(given)
+        launch = default_launch(requirements, self.arguments)
+        self.fields = given if is_strict else launch | given
+        self.optional = launch | optional_bindings(requirements) | {"max_iterations": str(MAX_ITERATIONS)}
+        self._parse(self.fields)
         self.grid = make_grid(requirements.interface, *map(self.arguments.get, ("domain", "groups", "group_size")))
-        self.fields = launch | default_bindings(kernel.ir, requirements, self.grid) | given
-        self.optional = optional_bindings(requirements) | {"max_iterations": str(MAX_ITERATIONS)}
-        self._parse()
+        guessed = default_bindings(kernel.ir, requirements, self.grid)
+        guessed = {name: text for name, text in guessed.items() if name not in kernel.defaults}
+        self.optional |= guessed
+        if not is_strict:
+            self.fields = launch | guessed | given
+            self._parse(self.fields)
+        if self._setup.strictness == "spelling":
+            self._refuse_misspelt(requirements, given)
 
-    def _parse(self) -> None:
-        for name, text in self.fields.items():
+    def _refuse_misspelt(self, requirements: Requirements, given: dict[str, str]) -> None:
+        """A name may wait for the kernel to use it, but not while a guess stands in for one that it could mean."""
+        unbound = requirements.names - given.keys()
+        kinds = {name.rstrip(string.digits) for name in unbound}
+        for name in self.unused:
+            could_be_meant = unbound & requirements.required.keys() or name.rstrip(string.digits) in kinds
+            if could_be_meant or not _WELL_FORMED.fullmatch(name):
+                known = (
+                    f"it has {', '.join(sorted(requirements.names))}" if requirements.names else "it takes no bindings"
+                )
+                raise error("bad-binding", f"the kernel has nothing called {name[:40]}", suggestion=known)
+
+    def _parse(self, texts: dict[str, str]) -> None:
+        for name, text in texts.items():
             if name not in self.unused and name not in self.arguments:
                 self.arguments[name] = self._value_of(name, text)
 
     def _value_of(self, name: str, text: str) -> object:
+        if name in self._setup.files:
+            return array_in(name, field(self._setup.files, name, {}))
         if (name, text) in self._held:
             return self._held[name, text]
+        if text.startswith("<") and text.endswith(">"):
+            message = f"{name[:40]}: the data of {text[:60]} is not here"
+            raise error("bad-binding", message, suggestion="drop its file on the input, or type a value")
         try:
             return parse_value(text)
         except Error as fault:

@@ -11,8 +11,9 @@ from ilref.kernel import Kernel
 from ilref.sim.launch import Result
 from ilref.workbench import assets
 from ilref.workbench.bench import Bench
+from ilref.workbench.cells import running_cell
 from ilref.workbench.limits import refusal
-from ilref.workbench.state import Json
+from ilref.workbench.state import VERSION, Json, field
 from ilref.workbench.texts import texts_of
 
 _SETTINGS = ("source", "target", "optimize", "skip", "view", "show")
@@ -29,6 +30,8 @@ class Workbench(anywidget.AnyWidget):
     # The state and its reply, for each view of this widget and for a built book.
     _snapshot = traitlets.Dict().tag(sync=True)
 
+    _cell = traitlets.Dict().tag(sync=True)
+
     source = traitlets.Unicode()
     target = traitlets.Unicode(None, allow_none=True)
     optimize = traitlets.Bool(True)
@@ -41,6 +44,10 @@ class Workbench(anywidget.AnyWidget):
     isa = traitlets.Unicode(read_only=True)
     result = traitlets.Instance(Result, allow_none=True, read_only=True)
     diagnostics = traitlets.List(traitlets.Instance(Diagnostic), read_only=True)
+    # The workbench that took this one's name when its `%%il` cell ran again.
+    successor = traitlets.Instance(anywidget.AnyWidget, allow_none=True)
+
+    _strictness = "none"
 
     def __init__(
         self,
@@ -53,10 +60,14 @@ class Workbench(anywidget.AnyWidget):
         **arguments: object,
     ) -> None:
         super().__init__(source=source, target=target, optimize=optimize, skip=list(skip), view=view, show=show)
-        self._bench, self._state = Bench(), dict[str, object]()
+        self._bench, self._state = Bench(), dict[str, object](version=VERSION, strictness=self._strictness)
         self.observe(self._on_change, [*_SETTINGS, "arguments"])
         self.on_msg(self._on_message)
         self._bind(arguments)
+        cell, edits = running_cell(source)
+        self._cell = {**cell, "original": self._state} if cell else {}
+        if edits:
+            self._restore(edits)
 
     def bind(self, **arguments: object) -> None:
         """Changes some of `arguments`, and runs the kernel again."""
@@ -79,7 +90,10 @@ class Workbench(anywidget.AnyWidget):
     def _bind(self, arguments: Json) -> None:
         texts, self._bench.held = texts_of(arguments)
         self._bench.trial = None  # An array may have changed while its text has not.
-        self._state, self._bound = self._state | {"arguments": texts}, arguments
+        before: Json = field(self._state, "arguments", {})
+        dropped: Json = field(self._state, "files", {})
+        files = {name: file for name, file in dropped.items() if texts.get(name) == before.get(name)}
+        self._state, self._bound = self._state | {"arguments": texts, "files": files}, arguments
         self._build()
 
     def _build(self) -> None:
@@ -91,9 +105,19 @@ class Workbench(anywidget.AnyWidget):
         reply = self._respond(message["request"]) if "request" in message else assets.script("workbench-bundle.js")
         self.send({"id": message["id"], "reply": reply})
         if "request" in message and (request := json.loads(message["request"]))["action"] == "build":
-            self._state = request["state"]
-            self._bound = {name: self._value_of(name, text) for name, text in request["state"]["arguments"].items()}
-            self._publish(reply, message["author"])
+            self._accept(request["state"], reply, message["author"])
+
+    def _restore(self, edits: Json) -> None:
+        """Among the edits, an argument that the reader cleared is `None`."""
+        texts = field(self._state, "arguments", dict[str, str]()) | field(edits, "arguments", dict[str, str]())
+        state = {**self._state, **edits, "arguments": {name: text for name, text in texts.items() if text}}
+        self._accept(state, self._bench.respond(json.dumps({"action": "build", "state": state})), author="")
+
+    def _accept(self, state: dict[str, object], reply: str, author: str) -> None:
+        """Takes on a state that the reader made."""
+        texts: dict[str, str] = field(state, "arguments", {})
+        self._state, self._bound = state, {name: self._value_of(name, text) for name, text in texts.items()}
+        self._publish(reply, author)
 
     def _respond(self, request: str) -> str:
         try:
@@ -116,6 +140,12 @@ class Workbench(anywidget.AnyWidget):
         with self.hold_trait_notifications():
             for name, value in (_settings_in(self._state) | traits | {"result": result}).items():
                 self.set_trait(name, value)
+
+
+class CellWorkbench(Workbench):
+    """That of a `%%il` cell, where a misspelt name would otherwise run on a guessed input."""
+
+    _strictness = "spelling"
 
 
 def _settings_in(state: Json) -> dict[str, object]:

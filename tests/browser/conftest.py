@@ -3,6 +3,7 @@
 ILREF_TEST_SITE names a site that is already built, to use in its place. ILREF_CHROMIUM names the browser.
 """
 
+import contextlib
 import fcntl
 import functools
 import http.server
@@ -101,10 +102,11 @@ def url(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture
-def lab_url(tmp_path):
+@contextlib.contextmanager
+def running_lab(tmp_path):
     """Starts `ilref lab` on `tmp_path`, and gives the address of a notebook there from its name."""
-    token, runtime = secrets.token_hex(), tmp_path / "runtime"
+    token = secrets.token_hex()
+    runtime = tmp_path / f"runtime-{token[:4]}"
     folders = {"JUPYTER_RUNTIME_DIR": runtime, "JUPYTER_CONFIG_DIR": tmp_path / "config", "IPYTHONDIR": tmp_path / "ip"}
     environment = os.environ | {name: str(path) for name, path in folders.items()} | {"JUPYTER_TOKEN": token}
     with subprocess.Popen([sys.executable, "-m", "ilref", "lab", tmp_path, "--", *LAB_OPTIONS], env=environment) as lab:
@@ -117,6 +119,20 @@ def lab_url(tmp_path):
             yield lambda name: f"http://127.0.0.1:{port}/doc/tree/{name}.ipynb?token={token}"
         finally:
             lab.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                lab.wait(30)
+            lab.kill()  # It never ends if it was stopped while a kernel restarted.
+
+
+@pytest.fixture
+def start_lab(tmp_path):
+    return functools.partial(running_lab, tmp_path)
+
+
+@pytest.fixture
+def lab_url(start_lab):
+    with start_lab() as address:
+        yield address
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ def visit(page, root, name):
     kernels = (DATA / "notebooks" / f"{name}.ipynb").read_text().count('"%%il')
     expect(page.locator(".workbench .cm-content")).to_have_count(kernels)
     expect(page.locator(".verdict")).to_contain_text("Not yet")
-    expect(page.locator(".widget-html-content > *:visible").first).to_be_visible()
+    expect(page.locator(".explorer .drawing > *").first).to_be_visible()
 
 
 def drag(page, name, right, down):
@@ -60,7 +60,7 @@ def solve_samplers(page):
 
 def choose_wrap(page):
     """Two controls pick among the drawings, of which only one is in the page."""
-    explorer = page.locator(".lesson", has=page.locator(".widget-slider"))
+    explorer = page.locator(".explorer")
     expect(explorer.locator("td")).to_have_text(["10", "20", "30", "40"] * 3)
     explorer.locator("select").select_option("clamp_to_edge")
     expect(explorer.locator("td")).to_have_text(["10"] * 5 + ["20", "30"] + ["40"] * 5)

@@ -36,6 +36,22 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
 
 
+def replace_source(place, source):
+    place.locator(".cm-content").last.click()
+    keyboard = getattr(place, "page", place).keyboard
+    keyboard.press("Control+a")
+    keyboard.insert_text(source)
+
+
+def drop(place, name, content, kind=""):
+    make = """([name, bytes, type]) => {
+        const data = new DataTransfer();
+        data.items.add(new File([new Uint8Array(bytes)], name, {type}));
+        return data;
+    }"""
+    place.dispatch_event("drop", {"dataTransfer": place.page.evaluate_handle(make, [name, list(content), kind])})
+
+
 def test_an_example_can_be_edited_broken_reloaded_and_shared(page, url):
     page.goto(f"{url}reference/instruction/mul.html")
     press(page, "Edit and run")
@@ -140,7 +156,7 @@ def test_every_view_and_the_picture_draw(page, served):
     page.get_by_label("Pass", exact=True).select_option("dead")
     expect(page.locator(".removed", has_text="ADD")).to_have_count(4)
     press(page, "ISA")
-    page.locator(".toolbar summary").click()
+    page.locator(".toolbar .passes summary").click()
     page.get_by_role("checkbox", name="dead").uncheck()
     expect(page.locator(".panel .row", has_text=ADD)).to_have_count(4)
 
@@ -148,16 +164,10 @@ def test_every_view_and_the_picture_draw(page, served):
 def test_dropped_machine_code_becomes_a_listing_that_runs(page, url):
     page.goto(link(url, source=BRANCH))
     expect(lane_x(page)).to_have_text(["10", "11", "2", "3"])
-    make = """bytes => {
-        const data = new DataTransfer();
-        data.items.add(new File([new Uint8Array(bytes)], "kernel.bin"));
-        return data;
-    }"""
-    dropped = page.evaluate_handle(make, list(ilref.compile(SQUARE).binary))
-    page.locator(".cm-content").dispatch_event("drop", {"dataTransfer": dropped})
+    drop(page.locator(".cm-content"), "kernel.bin", ilref.compile(SQUARE).binary)
     expect(page.locator(".cm-content")).to_contain_text("END_OF_PROGRAM")
-    page.get_by_label("domain").fill("3,1")
-    page.get_by_label("i0").fill("f32:[[2,3,5]]")
+    page.get_by_label("domain", exact=True).fill("3,1")
+    page.get_by_label("i0", exact=True).fill("f32:[[2,3,5]]")
     expect(lane_x(page)).to_have_text(["4", "9", "25"])
 
 

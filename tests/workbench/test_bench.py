@@ -69,7 +69,7 @@ def test_a_picture_has_a_pixel_for_each_work_item(ask):
 
 def test_a_pasted_kernel_gets_inputs_that_count_up_and_fit_the_domain(ask):
     reply = ask(state={"source": SQUARE, "arguments": {"domain": "3,1"}})
-    assert ["i0", "f32:arange(1,3,4)", False] in reply["fields"]
+    assert ["i0", "f32:arange(1,3,4)", False, True] in reply["fields"]
     assert lane_x(reply) == ["0", "16", "64"]
     assert lane_x(ask(state={"source": BRANCH})) == ["10", "11", "2", "3"]
 
@@ -82,7 +82,7 @@ def test_run_comments_bind_and_fields_override_them(ask):
 
 def test_a_name_that_the_kernel_lacks_is_marked_and_left_out(ask):
     reply = ask(state=square(arguments=SQUARE_INPUTS | {"i5": "f32:[1]", "in_place": "true"}))
-    assert [name for name, _, is_unused in reply["fields"] if is_unused] == ["i5", "in_place"]
+    assert [name for name, _, is_unused, _ in reply["fields"] if is_unused] == ["i5", "in_place"]
     assert lane_x(reply) == ["4", "9", "25"]
 
 
@@ -100,7 +100,7 @@ def test_a_bad_input_is_named_and_the_isa_is_still_shown(ask):
 def test_an_endless_loop_offers_its_limit(ask):
     reply = ask(state={"source": ENDLESS, "arguments": ENDLESS_INPUTS})
     assert codes(reply) == ["endless-loop"]
-    assert "max_iterations" in [name for name, _, _ in reply["fields"]]
+    assert "max_iterations" in [name for name, *_ in reply["fields"]]
 
 
 def test_a_gcn_chip_runs_but_has_no_isa(ask):
@@ -145,7 +145,7 @@ def test_the_analysis_counts_the_fetch(ask):
 def test_a_file_of_any_form_becomes_text_that_runs(ask, form):
     kernel = ilref.compile(SQUARE)
     files = {"text": f"\ufeff{SQUARE}".encode(), "tokens": to_tokens(SQUARE), "listing": kernel.isa.encode()}
-    source = ask(action="open", data=base64.b64encode(files.get(form, kernel.binary)).decode())["source"]
+    source = ask(action="open", data=base64.b64encode(files.get(form, kernel.binary)).decode())["programs"][0]["source"]
     for view in VIEWS:
         reply = ask(state=square(source=source, view=view))
         assert reply["language"] == ("il" if form in ("text", "tokens") else "isa")

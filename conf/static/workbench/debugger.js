@@ -27,6 +27,7 @@ export function debugView(pane, workbench) {
   const slider = el("input", { type: "range", min: 0, ariaLabel: "Step number", oninput: () => goTo(slider.valueAsNumber) });
   const place = el("span.place");
   const item = el("input", { type: "number", min: 0, oninput: () => set({ item: Math.trunc(item.valueAsNumber) || 0 }) });
+  item.addEventListener("blur", () => (item.value = now.work_item));
   const code = el("div.code-pane");
   const body = el("div.debug");
   code.addEventListener("click", ({ target }) => {
@@ -47,7 +48,9 @@ export function debugView(pane, workbench) {
     }
     Object.assign(slider, { max: Math.max(0, now.steps - 1), value: now.step });
     place.textContent = `${Math.min(now.step + 1, now.steps)} / ${now.steps}`;
-    if (!item.matches(":focus")) item.value = now.work_item;
+    // A number beyond the launch becomes the nearest that there is.
+    if (!item.matches(":focus") || settings().item !== now.work_item) item.value = now.work_item;
+    settings().item = now.work_item;
     showLines(now, recording, settings()[breakpointsKey()], code, workbench.editor);
     fill(body, masks(now, recording.items, (item) => set({ item })), summary(recording), registers(now), traffic(now), lds(now));
   }

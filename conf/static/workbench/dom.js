@@ -34,12 +34,30 @@ export function menu(label, onchange) {
 export function tabs(label, onchange) {
   const node = el("div.tabs", { role: "group", ariaLabel: label });
   node.set = (options, chosen) => {
-    if (!node.children.length) {
+    if (node.children.length !== Object.keys(options).length) {
       fill(node, Object.entries(options).map(([value, text]) => button(text, () => onchange(value), { value })));
     }
     for (const each of node.children) each.ariaPressed = each.value === chosen;
   };
   return node;
+}
+
+/** A `summary` that opens a `popup`, until the reader turns to something else. */
+export function dropdown(style) {
+  const [summary, popup] = [el("summary"), el("div.popup")];
+  const node = el(`details.dropdown.${style}`, summary, popup);
+  const closeFromOutside = (event) => event.composedPath().includes(node) || (node.open = false);
+  node.addEventListener("toggle", () => document[node.open ? "addEventListener" : "removeEventListener"]("pointerdown", closeFromOutside));
+  node.addEventListener("focusout", ({ relatedTarget }) => relatedTarget && !node.contains(relatedTarget) && (node.open = false));
+  node.addEventListener("keydown", ({ key }) => key === "Escape" && (node.open = false));
+  return Object.assign(node, { summary, popup });
+}
+
+/** Changes a button's text for a moment. */
+export function flash(node, text) {
+  node.dataset.label ??= node.textContent;
+  node.textContent = text;
+  setTimeout(() => (node.textContent = node.dataset.label), 1500);
 }
 
 export function checkbox(label, title, onchange) {

@@ -24,7 +24,7 @@ export class Editor {
   #lit = layer();
   #marks = layer();
 
-  /** `on` has `edit(source)`, `point(line, isCursor)`, `gutter(line)`, `follow(id)` and `complete(before)`. */
+  /** `on` has `edit(source, movedLine, isWhole)`, `point(line, isCursor)`, `gutter(line)`, `follow(id)` and `complete(before)`. */
   constructor(parent, root, on) {
     const lineAt = (position) => this.view.state.doc.lineAt(position).number;
     const extensions = [
@@ -37,9 +37,10 @@ export class Editor {
       placeholder("Type or paste IL or an ISA listing, or drop a file here."),
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": "Kernel source" }),
-      EditorView.updateListener.of(({ docChanged, selectionSet, transactions, state }) => {
+      EditorView.updateListener.of((update) => {
+        const { docChanged, selectionSet, transactions, state } = update;
         if (transactions.some((each) => each.annotation(fromOutside))) return;
-        if (docChanged) on.edit(state.doc.toString());
+        if (docChanged) on.edit(state.doc.toString(), (line) => movedLine(update, line), isWhole(update));
         if (selectionSet) on.point(lineAt(state.selection.main.head), true);
       }),
       EditorView.domEventHandlers({
@@ -124,6 +125,22 @@ export class Editor {
       return this.#line(line) ? decoration.range(this.#line(line).from) : [];
     });
   }
+}
+
+/** The number that a line has after an update, or 0 if that removed it. */
+function movedLine({ startState, state, changes }, number) {
+  if (!(number >= 1 && number <= startState.doc.lines)) return 0;
+  const { from, to } = startState.doc.line(number);
+  let isRemoved = false;
+  changes.iterChangedRanges((start, end) => (isRemoved ||= start <= from && end >= to && end - start > to - from));
+  return isRemoved ? 0 : state.doc.lineAt(changes.mapPos(to, -1)).number;
+}
+
+/** Whether an update left nothing of the text. */
+function isWhole({ startState, changes }) {
+  let removed = 0;
+  changes.iterChangedRanges((start, end) => (removed += end - start));
+  return removed === startState.doc.length;
 }
 
 async function completions(context, complete) {

@@ -1,5 +1,5 @@
 // What conf/bundle.sh starts from. One plain script can reach a notebook as text, and a page that is opened from disk.
+import { openInNotebook } from "./notebook.js";
 import * as site from "./site.js";
-import { Workbench } from "./workbench.js";
 
-globalThis.ilrefBundle ??= { ...site, Workbench };
+globalThis.ilrefBundle ??= { ...site, openInNotebook };

@@ -1,5 +1,6 @@
 // The launch size and the bindings, each as a line of text.
-import { el, menu } from "./dom.js";
+import { button, el, menu } from "./dom.js";
+import { openFile, picker } from "./files.js";
 
 export function inputsPane(workbench) {
   const rows = new Map();
@@ -13,8 +14,29 @@ export function inputsPane(workbench) {
     const box = el("textarea", { rows: 1, spellcheck: false, ariaLabel: name, placeholder: "default" });
     box.addEventListener("input", () => workbench.setArgument(name, box.value.trim() && box.value));
     box.addEventListener("blur", () => (box.value ||= box.standing));
-    return Object.assign(el("label", el("code", name), box), { box });
+    const chooser = picker((file) => openFile(workbench, file, name));
+    const load = button("File…", () => chooser.click(), { title: "A .npy file or a picture, which can also be dropped here" });
+    return Object.assign(el("div.field", el("code", name), box, load, chooser), { box, load });
   }
+
+  /** Where data goes that was not dropped on one input: a texture, if there is one. */
+  node.firstArray = () => {
+    const names = [...list.querySelectorAll("[data-input]:not(.unused)")].map(({ dataset }) => dataset.input);
+    return names.find((name) => /^i\d/.test(name)) ?? names.find((name) => !name.startsWith("cb")) ?? names[0];
+  };
+
+  /** Until Python answers, or if it cannot, the inputs that the state names are there to change. */
+  node.showGiven = (given) => {
+    const texts = Object.entries(given).filter(([name]) => !["level", "sanitize"].includes(name));
+    const textOf = (value) => (value?.constructor === Object ? JSON.stringify(value) : String(value));
+    node.show({ fields: texts.map(([name, value]) => [name, textOf(value), false, rows.get(name)?.dataset.input]), optional });
+  };
+
+  node.clear = () => {
+    rows.clear();
+    list.replaceChildren();
+    optional = {};
+  };
 
   node.show = ({ fields, optional: offered, results }) => {
     // A failure leaves the list short, and rows must not vanish under the reader's hands.
@@ -25,11 +47,13 @@ export function inputsPane(workbench) {
         rows.delete(name);
       }
     }
-    fields.forEach(([name, text, isUnused], at) => {
+    fields.forEach(([name, text, isUnused, takesFile], at) => {
       if (!rows.has(name)) list.insertBefore(rows.set(name, rowFor(name)).get(name), list.children[at] ?? null);
       const row = rows.get(name);
       row.box.standing = text;
-      if (!row.matches(":focus-within")) row.box.value = text;
+      if (!row.box.matches(":focus") || name in workbench.state.files) row.box.value = text;
+      row.load.hidden = !takesFile;
+      if (takesFile) row.dataset.input = name;
       row.classList.toggle("unused", isUnused);
       row.title = isUnused ? `The kernel does not use ${name}.` : "";
     });

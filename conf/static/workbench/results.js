@@ -1,13 +1,19 @@
 // Diagnostics, and what the kernel wrote as tables or pictures.
 import { button, el, fill, menu, table, tabs } from "./dom.js";
+import { fromBase64 } from "./state.js";
 
 export const valuesTable = ({ heads, rows }) =>
   table("values", ["", ...heads], rows.map(([label, ...cells]) => el("tr", el("th", label), cells.map((text) => el("td", text)))));
 
-export function picture({ width, height, pixels, legend }) {
+export function canvasOf({ width, height, pixels, legend }) {
   const canvas = el("canvas", { width, height, role: "img", ariaLabel: legend });
-  const bytes = Uint8ClampedArray.from(atob(pixels), (character) => character.charCodeAt(0));
-  canvas.getContext("2d").putImageData(new ImageData(bytes, width, height), 0, 0);
+  canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(fromBase64(pixels).buffer), width, height), 0, 0);
+  return canvas;
+}
+
+export function picture(output) {
+  const { width, height, legend } = output;
+  const canvas = canvasOf(output);
   const zoom = Math.min(32, 512 / width, 256 / height);
   Object.assign(canvas.style, { width: `${width * zoom}px`, aspectRatio: width / height });
   return [canvas, el("small", legend)];
@@ -36,6 +42,9 @@ export function resultsPane(workbench) {
     return el(`p.finding.${severity}`, el("b", severity), " ", where, " ", withCode(message), " ", entry, advice);
   }
 
+  /** For something that failed while the result still holds. */
+  node.complain = ({ diagnostics }) => void fill(findings, diagnostics.map(finding));
+
   node.show = ({ diagnostics, results }) => {
     const { menus, state } = workbench;
     shows.hidden = formats.hidden = !menus;
@@ -43,7 +52,7 @@ export function resultsPane(workbench) {
       shows.set(menus.shows, state.show);
       formats.set(menus.formats, state.format);
     }
-    fill(findings, diagnostics.map(finding));
+    node.complain({ diagnostics });
     body.classList.toggle("stale", !results);
     if (!results) return;
 

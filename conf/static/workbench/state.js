@@ -1,12 +1,20 @@
 // A workbench's whole state, and that state as the text of a link. `ilref/workbench/state.py` gives it meaning.
 
+// A state without a version is from 0.1.0, and ilref/workbench/upgrade.py rewrites it before it runs.
+export const VERSION = 2;
 const DEFAULTS = {
+  version: 1,
   source: "",
   target: "",
   optimize: true,
   skip: [],
   other: { target: "", optimize: false, skip: [] },
   arguments: {},
+  files: {},
+  carried: {},
+  programs: [],
+  program: 0,
+  strictness: "none",
   view: "isa",
   stage: "",
   show: "table",
@@ -25,8 +33,31 @@ export function completed(given, defaults = DEFAULTS) {
   return Object.fromEntries(entries);
 }
 
+const same = (a, b) => a === b || JSON.stringify(a) === JSON.stringify(b);
+
+/** The keys of `after` that differ. Of the arguments it has only those that differ, with null for one that is gone. */
+export function changesOf(before, after) {
+  const differing = (a, b) => Object.keys({ ...a, ...b }).filter((key) => !same(a[key], b[key])).map((key) => [key, b[key] ?? null]);
+  const changes = Object.fromEntries(differing(before, after).filter(([key]) => key !== "arguments"));
+  const given = differing(before.arguments, after.arguments);
+  return given.length ? { ...changes, arguments: Object.fromEntries(given) } : changes;
+}
+
+/** Whether two states differ in what runs, and not only in how it is shown. */
+export function isEdited(state, original) {
+  const changes = changesOf(completed(original), completed(state));
+  return ["source", "arguments", "files", "target", "optimize", "skip"].some((key) => key in changes);
+}
+
 export function toBase64(bytes) {
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+  const parts = [];
+  for (let at = 0; at < bytes.length; at += 8192) parts.push(String.fromCharCode(...bytes.subarray(at, at + 8192)));
+  return btoa(parts.join(""));
+}
+
+export function fromBase64(text) {
+  const characters = atob(text);
+  return new Uint8Array(characters.length).map((_, at) => characters.charCodeAt(at));
 }
 
 export async function encode(state) {
@@ -37,7 +68,7 @@ export async function encode(state) {
 
 /** Throws if the text is damaged, or unpacks to more than any real state. */
 export async function decode(text) {
-  const bytes = Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (each) => each.charCodeAt(0));
+  const bytes = fromBase64(text.replaceAll("-", "+").replaceAll("_", "/"));
   let total = 0;
   const limit = new TransformStream({
     transform(chunk, output) {

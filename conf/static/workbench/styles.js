@@ -2,6 +2,7 @@
 import debug from "./debugger.css";
 import frame from "./frame.css";
 import panes from "./panes.css";
+import print from "./print.css";
 
 export const sheet = new CSSStyleSheet();
-sheet.replaceSync([debug, frame, panes].join("\n"));
+sheet.replaceSync([debug, frame, panes, print].join("\n"));

@@ -1,14 +1,16 @@
 // The workbench. It holds the state, sends it to an engine whenever it changes, and hands the reply to its parts.
+import { actionsBar } from "./actions.js";
 import { choiceControls } from "./choice.js";
-import { button, checkbox, el, fill, menu, reveal, tabs } from "./dom.js";
+import { checkbox, el, fill, menu, reveal, tabs } from "./dom.js";
 import { Editor } from "./editor.js";
-import { refusal } from "./engines.js";
+import { afterEdit } from "./edits.js";
+import { chooseProgram, openFile, tooLarge } from "./files.js";
 import { Help } from "./help.js";
 import { inputsPane } from "./inputs.js";
 import { VIEWS } from "./panels.js";
 import { resultsPane } from "./results.js";
+import { MOST_BYTES, VERSION, completed } from "./state.js";
 import { sheet } from "./styles.js";
-import { MOST_BYTES, completed, toBase64 } from "./state.js";
 
 const TYPING_PAUSE_MS = 30;
 const BUSY_AFTER_MS = 300;
@@ -19,8 +21,8 @@ export class Workbench {
   #shownState = null;
 
   /**
-   * `options` has an `engine` and a `state`, and may have: the state's `reply`, to show without asking; the `manual`'s
-   * address; an `original` state to reset to; `linkTo(state)`; and `onChange(state)`, which gets null after a reset.
+   * `options` has an `engine`, `onChange(state, before)`, and a `state` or an `original` to reset to, with `onReset()`.
+   * It may have the state's `reply`, to show without asking; the `manual`'s address; `linkTo(state)`; and `controls`.
    */
   constructor(place, options) {
     this.options = options;
@@ -43,19 +45,23 @@ export class Workbench {
     );
     this.settings = el("div.settings", { hidden: true }, this.choice, this.level, this.sanitize);
     this.language = el("h3", "Source");
+    this.programs = menu("Program", (at) => chooseProgram(this, Number(at)));
+    this.notices = el("div.notices", { role: "status" });
+    this.actions = actionsBar(this);
     this.status = el("small.status", { role: "status" });
     this.views = tabs("View", (view) => this.change({ view }));
     this.cost = el("small.cost");
     this.panel = el("div.panel", { tabIndex: 0 });
     this.inputs = inputsPane(this);
     this.results = resultsPane(this);
-    const source = el("section.source", el("header", this.language, this.cost));
+    const source = el("section.source", el("header", this.language, this.programs, this.cost));
     const beside = el("section.beside", el("header", this.views), this.status, this.panel);
-    const toolbar = el("div.toolbar", this.settings, el("div.actions", this.#actions()));
-    fill(this.frame, toolbar, el("div.panes", source, beside), el("div.panes.lower", this.inputs, this.results), this.help.tip);
+    const toolbar = el("div.toolbar", this.settings, this.actions);
+    const lower = el("div.panes.lower", this.inputs, this.results);
+    fill(this.frame, toolbar, this.notices, el("div.panes", source, beside), lower, this.help.tip);
 
     this.editor = new Editor(source, root, {
-      edit: (source) => this.change({ source }, TYPING_PAUSE_MS),
+      edit: (...edit) => this.change(afterEdit(this.state, ...edit), TYPING_PAUSE_MS),
       point: (line, isCursor) => this.#light(line, isCursor),
       gutter: (line) => Boolean(this.shown?.update.toggleBreakpoint?.(line)),
       follow: (id) => Boolean(this.help.urlOf(id) && open(this.help.urlOf(id))),
@@ -69,55 +75,60 @@ export class Workbench {
     this.frame.addEventListener("drop", (event) => {
       if (!event.dataTransfer.files.length) return;
       event.preventDefault();
-      this.#open(event.dataTransfer.files[0]);
+      openFile(this, event.dataTransfer.files[0], event.target.closest("[data-input]")?.dataset.input);
     });
   }
 
-  #actions() {
-    const { original, linkTo, onChange } = this.options;
-    const picker = el("input", { type: "file", hidden: true });
-    picker.onchange = () => this.#open(picker.files[0]).then(() => (picker.value = ""));
-    const reset = () => {
-      this.load(original);
-      onChange(null);
-    };
-    this.link = el("input.link", { hidden: true, readOnly: true, ariaLabel: "Link to this workbench" });
-    const share = async ({ target }) => {
-      Object.assign(this.link, { hidden: false, value: await linkTo(this.state) }).select();
-      await navigator.clipboard?.writeText(this.link.value).then(() => (target.textContent = "Copied"), () => {});
-      setTimeout(() => (target.textContent = "Share"), 1500);
-    };
-    return [
-      picker,
-      this.link,
-      button("Open…", () => picker.click(), { title: "IL, a listing, machine code, or a .gsh or ELF file" }),
-      original && button("Reset", reset, { title: "Go back to the original" }),
-      linkTo && button("Share", share, { title: "Copy a link that holds all of this" }),
-    ];
-  }
-
-  /** Replaces the whole state. */
+  /** Replaces the whole state, which is not an edit. */
   load(state, reply) {
-    this.state = completed(state);
+    this.state = completed(state ?? this.options.original);
     this.#shownState = null;
     this.editor.source = this.state.source;
-    if (reply) this.#show(reply);
-    else this.#build();
+    this.#follow();
+    if (reply) return this.#show(reply);
+    this.inputs.clear();
+    this.inputs.showGiven(this.state.arguments);
+    this.build();
   }
 
   change(changed, delay = 0) {
-    this.state = { ...this.state, ...changed };
-    this.link.hidden = true;
-    this.options.onChange?.(this.state);
+    const before = this.state;
+    this.state = { ...before, ...changed };
+    // Another compilation gives another listing, whose lines are not those that had the breakpoints.
+    if (["source", "target", "optimize", "skip"].some((key) => key in changed)) this.state.debug = { ...this.state.debug, isaLines: [] };
+    this.#follow();
+    this.options.onChange(this.state, before);
     clearTimeout(this.timer);
-    if (delay) this.timer = setTimeout(() => this.#build(), delay);
-    else this.#build();
+    if (delay) this.timer = setTimeout(() => this.build(), delay);
+    else this.build();
+  }
+
+  /** A change that brings another program. */
+  replace(changed) {
+    this.editor.source = changed.source;
+    this.inputs.clear();
+    this.change({ ...changed, source: this.editor.source, debug: completed({}).debug });
+  }
+
+  /** For an edit that was made somewhere else. */
+  setSource(source) {
+    this.editor.source = source;
+    this.change({ source }, TYPING_PAUSE_MS);
   }
 
   /** An empty text gives the argument its default again. */
   setArgument(name, text) {
-    const { [name]: _, ...others } = this.state.arguments;
-    this.change({ arguments: text ? { ...this.state.arguments, [name]: text } : others }, TYPING_PAUSE_MS);
+    const without = (values) => Object.fromEntries(Object.entries(values).filter(([key]) => key !== name));
+    const given = text ? { ...this.state.arguments, [name]: text } : without(this.state.arguments);
+    this.change({ arguments: given, files: without(this.state.files) }, TYPING_PAUSE_MS);
+  }
+
+  /** Shows a line of text under the toolbar, in place of the last on that topic. An empty one takes it away. */
+  notify(topic, text) {
+    const old = this.notices.querySelector(`.${topic}`);
+    if (old?.textContent === text) return;
+    old?.remove();
+    if (text) this.notices.append(el(`p.finding.${topic}`, text));
   }
 
   async ask(request) {
@@ -131,26 +142,56 @@ export class Workbench {
   }
 
   /** One request is out at a time, and only the reply to the latest state is shown. */
-  async #build() {
+  async build() {
     if (this.#isAsking) return;
     this.#isAsking = this.frame.ariaBusy = true;
-    const busy = setInterval(() => (this.status.textContent = this.options.engine.status || "Running…"), BUSY_AFTER_MS);
+    const busy = setInterval(() => this.#wait(this.options.engine.status || "Running…"), BUSY_AFTER_MS);
     try {
-      let state, reply;
+      let state;
       while (state !== this.state) {
-        state = this.state;
-        reply = await this.ask({ action: this.#isStep(state) ? "step" : "build", state });
+        const reply = await this.#replyTo((state = this.state));
         // A step's reply leaves out what the one before it said, so none may be passed over.
         if (state !== this.state) this.#shownState = null;
+        else await this.#receive(state, reply);
       }
-      if (reply.panel && !reply.colours) this.#showPanel(reply.view, reply.panel);
-      else this.#show(reply);
-      this.#shownState = reply.panel && !reply.panel.message ? this.state : null;
     } finally {
       clearInterval(busy);
-      this.status.textContent = "";
+      this.#wait("");
       this.#isAsking = this.frame.ariaBusy = false;
     }
+  }
+
+  async #replyTo(state) {
+    if (state.version > 1) return this.ask({ action: this.#isStep(state) ? "step" : "build", state });
+    const reply = await this.ask({ action: "upgrade", state });
+    if (state === this.state && reply.arguments) {
+      this.state = { ...state, ...reply, version: VERSION };
+      this.editor.source = reply.source;
+    }
+    return reply;
+  }
+
+  async #receive(state, reply) {
+    if (reply.panel && !reply.colours) this.#showPanel(reply.view, reply.panel);
+    else this.#show(reply);
+    this.#shownState = reply.panel && !reply.panel.message ? state : null;
+    if (reply.colours || reply.diagnostics?.[0]?.code !== "stopped") return;
+    // The reader needs the controls, to make the launch smaller.
+    const outline = await this.ask({ action: "outline", state });
+    if (state === this.state) this.#show({ ...outline, diagnostics: reply.diagnostics });
+  }
+
+  /** While there is a status, all that is shown is for an earlier state. */
+  #wait(status) {
+    this.status.textContent = status;
+    this.host.classList.toggle("waiting", Boolean(status));
+  }
+
+  #follow() {
+    const { programs, program } = this.state;
+    this.programs.set({ ...programs.map((each) => String(each?.name)) }, program);
+    this.programs.hidden = !programs.length;
+    this.actions.follow(this.state);
   }
 
   #isStep(state) {
@@ -170,6 +211,7 @@ export class Workbench {
     }
     this.editor.underline(reply.diagnostics);
     this.results.show(reply);
+    this.actions.show(reply);
     this.cost.textContent = reply.cost ?? "";
     this.panel.classList.toggle("stale", !reply.panel);
     if (reply.panel) this.#showPanel(reply.view, reply.panel);
@@ -177,13 +219,14 @@ export class Workbench {
     this.host.dispatchEvent(new CustomEvent("workbench-built", { bubbles: true, detail: this.state }));
   }
 
-  #showControls({ target, level = this.level.value, sanitize = this.sanitize.box.checked }) {
+  #showControls({ target, view, level = this.level.value, sanitize = this.sanitize.box.checked }) {
     this.target = target ?? this.target;
     this.settings.hidden = false;
     this.choice.set(this.menus, this.state, this.target);
     this.level.set(this.menus.levels, level);
+    this.level.hidden = !this.level.length;
     this.sanitize.box.checked = sanitize;
-    this.views.set(this.menus.views, this.state.view);
+    this.views.set(this.menus.views, view ?? this.state.view);
   }
 
   #showPanel(view, panel) {
@@ -211,15 +254,4 @@ export class Workbench {
     this.panel.querySelectorAll(".lit").forEach((row) => row.classList.remove("lit"));
     this.panel.querySelectorAll(`[data-line="${this.#litLine}"]`).forEach((row) => row.classList.add("lit"));
   }
-
-  async #open(file) {
-    if (file.size > MOST_BYTES) return this.results.show(JSON.parse(tooLarge(file.name)));
-    const data = toBase64(new Uint8Array(await file.arrayBuffer()));
-    const { source, diagnostics } = await this.ask({ action: "open", data, target: this.state.target });
-    if (source === undefined) return this.results.show({ diagnostics });
-    this.editor.source = source;
-    this.change({ source: this.editor.source, target: "", arguments: {} });
-  }
 }
-
-const tooLarge = (what) => refusal("too-large", `${what} is too large for the workbench`, "use the `ilref` command");

@@ -113,6 +113,9 @@ function render({ model, el }) {
     move(name, settings[name].map((value, axis) => value + arrow[axis] * event.target.ownerSVGElement.dataset.step));
   };
 
+  // ipywidgets gives this class only to a view that is made after its Python has gone.
+  model.on("comm_live_update", () => el.classList.add("jupyter-widgets-disconnected"));
+
   // A verdict follows the answer: through Python in Jupyter, and in the manual by the workbench in its section.
   model.on("change:reply", () => isAsking || show(model.get("reply")));
   const follow = ({ target, detail: { source } }) => {

@@ -1,11 +1,10 @@
 """The tutorials' widgets. All of them go on working in the built manual, where there is no Python kernel."""
 
+import itertools
 import json
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import anywidget
-import ipywidgets
 import traitlets
 
 from ilref.errors import Error
@@ -15,32 +14,36 @@ from ilref.workbench.lessons.markup import Html, asset, findings, join, tag
 from ilref.workbench.widget import Workbench
 
 
-def explore(function: Callable[..., Html], **choices: Sequence[Any]) -> Any:
+class Explorer(anywidget.AnyWidget):
+    """`frames` has a drawing for every combination of the controls' values; the last control varies fastest."""
+
+    _esm = asset("explorer.js")
+    _css = asset("lessons.css")
+
+    controls = traitlets.List(traitlets.Dict()).tag(sync=True)
+    frames = traitlets.List(traitlets.Unicode()).tag(sync=True)
+
+    def __repr__(self) -> str:
+        return "<a figure with controls>"
+
+
+def explore(function: Callable[..., Html], **choices: Sequence[object]) -> Explorer:
     """A control for each keyword, above what `function` draws for the chosen values. Numbers get a slider.
 
     Every combination is drawn now, and the controls only pick among the drawings, so they need no kernel.
     """
-    controls = {name: _control(name.replace("_", " "), options) for name, options in choices.items()}
 
-    def frames(chosen: Mapping[str, Any]) -> Any:
-        if len(chosen) == len(choices):
-            try:
-                return ipywidgets.HTML(join(function(**chosen)))
-            except Error as fault:
-                return ipywidgets.HTML(findings(fault.diagnostics))
-        name = list(choices)[len(chosen)]
-        stack = ipywidgets.Stack([frames({**chosen, name: option}) for option in choices[name]], selected_index=0)
-        ipywidgets.jsdlink((controls[name], "index"), (stack, "selected_index"))
-        return stack
+    def frame(values: Sequence[object]) -> Html:
+        try:
+            return join(function(**dict(zip(choices, values, strict=True))))
+        except Error as fault:
+            return findings(fault.diagnostics)
 
-    styles = ipywidgets.HTML(f"<style>{asset('lessons.css')}</style>", layout={"display": "none"})
-    row = ipywidgets.HBox(list(controls.values())).add_class("controls")
-    return ipywidgets.VBox([styles, row, frames({})]).add_class("lesson").add_class("framed")
-
-
-def _control(label: str, options: Sequence[Any]) -> Any:
-    kind = ipywidgets.SelectionSlider if isinstance(options[0], int | float) else ipywidgets.Dropdown
-    return kind(options=list(options), description=label, style={"description_width": "initial"})
+    controls = [
+        {"label": name.replace("_", " "), "texts": list(map(str, values)), "slides": isinstance(values[0], int | float)}
+        for name, values in choices.items()
+    ]
+    return Explorer(controls=controls, frames=list(map(frame, itertools.product(*choices.values()))))
 
 
 class Figure(anywidget.AnyWidget):
@@ -82,5 +85,14 @@ def check(answer: Workbench, exercise: str) -> Figure:
     """Says whether the kernel in a workbench solves the exercise, and keeps up with the reader's edits."""
     footer = tag("details", tag("summary", "Show a solution"), tag("pre", solution(exercise)))
     figure = Figure(figure="verdict", settings={"exercise": exercise, "source": answer.source}, footer=footer)
-    answer.observe(lambda change: figure.set_trait("settings", figure.settings | {"source": change.new}), "source")
+
+    def follow(workbench: Workbench) -> None:
+        def judge(_change: object = None) -> None:
+            figure.settings = figure.settings | {"source": workbench.source}
+
+        workbench.observe(judge, "source")
+        workbench.observe(lambda change: follow(change.new), "successor")
+        judge()
+
+    follow(answer)
     return figure

@@ -1,0 +1,41 @@
+// The text of a `%%il` cell, which ilref/workbench/magic.py reads.
+import { changesOf } from "./state.js";
+
+const CELL = /^\s*(%%il\b.*)\n?([^]*)/;
+const WORD = /(?:[^\s'"]|'[^']*'|"[^"]*")+/g;
+// For each setting, the names of its option and the words that give it a value other than the default.
+const OPTIONS = {
+  target: [["-t", "--target"], (target) => (target ? ["-t", target] : [])],
+  optimize: [["-O"], (optimize) => (optimize ? [] : ["-O0"])],
+  skip: [["--skip"], (skip) => (skip.length ? ["--skip", skip.join()] : [])],
+  view: [["--view"], (view) => (view === "isa" ? [] : ["--view", view])],
+  show: [["--show"], (show) => (show === "table" ? [] : ["--show", show])],
+};
+
+/** Null for any other kind of cell. */
+export function readCell(text) {
+  const [, line, body] = text.match(CELL) ?? [];
+  return line ? { line, words: line.match(WORD), body } : null;
+}
+
+/** The cell with what changed between two states written into it. All else, such as `$data`, stays as it was typed. */
+export function rewritten(text, before, after) {
+  const cell = readCell(text);
+  const { source, arguments: given = {}, ...settings } = changesOf(before, after);
+  let { words } = cell;
+  for (const [key, [names, wordsFor]] of Object.entries(OPTIONS)) {
+    if (!(key in settings)) continue;
+    words = words.filter((word, at) => !names.some((name) => word.startsWith(name) || words[at - 1] === name));
+    words.push(...wordsFor(settings[key]));
+  }
+  for (const [name, value] of Object.entries(given)) {
+    const at = words.findIndex((word) => word.replace(/^['"]/, "").startsWith(`${name}=`));
+    words = words.toSpliced(at < 0 ? words.length : at, 1, ...(value ? [`${name}=${quoted(value)}`] : []));
+  }
+  return `${words === cell.words ? cell.line : words.join(" ")}\n${source?.replace(/\n$/, "") ?? cell.body}`;
+}
+
+function quoted(value) {
+  const text = value.trim().replace(/\s+/g, " ");
+  return /[ '"\\]/.test(text) ? `'${text.replaceAll("'", `'"'"'`)}'` : text;
+}
