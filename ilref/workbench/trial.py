@@ -106,9 +106,8 @@ class Trial:
         for name in self.unused:
             could_be_meant = unbound & requirements.required.keys() or name.rstrip(string.digits) in kinds
             if could_be_meant or not _WELL_FORMED.fullmatch(name):
-                known = (
-                    f"it has {', '.join(sorted(requirements.names))}" if requirements.names else "it takes no bindings"
-                )
+                names = ", ".join(sorted(requirements.names))
+                known = f"it has {names}" if names else "it takes no bindings"
                 raise error("bad-binding", f"the kernel has nothing called {name[:40]}", suggestion=known)
 
     def _parse(self, texts: dict[str, str]) -> None:

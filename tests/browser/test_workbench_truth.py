@@ -17,7 +17,7 @@ def test_a_container_opens_for_its_own_chip_and_with_every_program(page, served)
     shaders = [ilref.compile(source, "rv770").binary for source in (SQUARE, DOUBLE)]
     page.goto(link(served, source=SQUARE, target="cayman"))
     expect(page.locator(".cost")).to_contain_text("cayman")
-    drop(editor(page), "pair.gsh", gsh(*((7, shader) for shader in shaders)))
+    drop(editor(page), "pair.gsh", gsh(*((7, shader) for shader in shaders), (1, b"")))
     expect(editor(page)).to_contain_text("EXP_DONE")
     expect(page.locator(".cost")).not_to_contain_text("cayman")
     page.get_by_label("i0", exact=True).fill("f32:[[2,3,5]]")

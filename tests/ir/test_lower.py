@@ -97,6 +97,8 @@ def test_cmov_leaves_a_lane_alone_whatever_the_modifiers():
         (["mov r0, r1", "mov o0, r0.1"], []),
         (["mov r0.x, r1.1", "mov r2, r0", "mov o0, r2.x"], []),
         (["mov r0.x, r1.1", "mov r2, r0", "mov o0, r2.y"], ["unwritten-temporary"]),
+        (["mov r0, r1.1", "whileloop", "add r0, r0, r0", "endloop", "mov o0, r0"], []),
+        (["whileloop", "break_logicalnz r1.1", "endloop", "mov o0, r0"], ["unwritten-temporary"]),
         (["mov r0, vWinCoord0.xy", "mov o0, r0.xyxy"], []),
         (["mov r0, vWinCoord0.xy", "mov o0, r0"], ["short-swizzle"]),
     ],

@@ -43,4 +43,17 @@ def _unwritten_reads(block: list[Node], written: set[Variable]) -> list[Instruct
             written.add(node.variable)
         elif node.op is ops.GET and node.attrs not in written:
             reads.append(node)
+        if isinstance(node, Loop) and not _breaks(node.body):
+            break  # Nothing after it runs, and the writes that it would read have been removed as dead.
     return reads
+
+
+def _breaks(block: list[Node]) -> bool:
+    """Whether anything leaves the loop that has this body."""
+    for node in block:
+        if isinstance(node, Instruction):
+            if node.op in (ops.BREAK, ops.LEAVE):
+                return True
+        elif not isinstance(node, Loop) and any(map(_breaks, node.blocks())):
+            return True
+    return False
