@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from ilref.loading import load
     from ilref.opencl.compiler import from_opencl
     from ilref.shaders import to_gsh
-    from ilref.spec.entries import Entry, lookup
+    from ilref.spec.entries import Entry
+    from ilref.spec.lookup import lookup
     from ilref.spec.search import search
 
 __all__ = [
@@ -26,7 +27,7 @@ __all__ = [
     "search",
     "to_gsh",
 ]
-_HOMES = {"Entry": "spec.entries", "load": "loading", "lookup": "spec.entries", "search": "spec.search"}
+_HOMES = {"Entry": "spec.entries", "load": "loading", "lookup": "spec.lookup", "search": "spec.search"}
 _HOMES |= {"from_opencl": "opencl.compiler", "to_gsh": "shaders"}
 
 

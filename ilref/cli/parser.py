@@ -1,11 +1,9 @@
-"""Finds the commands, reads the arguments, and reports the errors of a command in the form that was asked for."""
+"""Reads the arguments, and reports the errors of a command in the form that was asked for."""
 
 import argparse
-import importlib
-import pkgutil
-from types import ModuleType
 
-from ilref.cli import commands, terminal
+from ilref.cli import terminal
+from ilref.cli.catalogue import command_module, command_names, command_parser
 from ilref.cli.files import display_name
 from ilref.errors import Error
 
@@ -16,19 +14,6 @@ class _Version(argparse.Action):
 
         print(f"ilref {version('ilref')}")
         parser.exit()
-
-
-def command_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(commands.__path__)]
-
-
-def command_parser(name: str) -> argparse.ArgumentParser:
-    command = _module(name)
-    parser = argparse.ArgumentParser(
-        prog=f"ilref {name}", description=command.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    command.configure(parser)
-    return parser
 
 
 def dispatch(words: list[str]) -> int:
@@ -44,7 +29,7 @@ def dispatch(words: list[str]) -> int:
     arguments = (parser.parse_args if words[0] == "cal" else parser.parse_intermixed_args)(words[1:])
     arguments.parser = parser
     try:
-        return int(_module(words[0]).run(arguments))
+        return int(command_module(words[0]).run(arguments))
     except Error as failure:
         if getattr(arguments, "json", False):
             terminal.print_json({"diagnostics": [found.as_dict() for found in failure.diagnostics]})
@@ -64,10 +49,6 @@ def _advice(word: str) -> str:
     return f"did you mean `{near[0]}`?" if near else "`ilref help` lists them"
 
 
-def _module(name: str) -> ModuleType:
-    return importlib.import_module(f"{commands.__name__}.{name}")
-
-
 def _top_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="ilref",
@@ -77,5 +58,5 @@ def _top_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     listed = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name in command_names():
-        listed.add_parser(name, help=str(_module(name).__doc__).partition("\n")[0])
+        listed.add_parser(name, help=str(command_module(name).__doc__).partition("\n")[0])
     return parser

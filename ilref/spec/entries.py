@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from ilref.errors import error
-from ilref.spec import names, store
 from ilref.spec.kinds import KINDS, is_host, is_opcode, is_section
 
 TYPE_CHECKING = False
@@ -115,17 +113,3 @@ def citation(evidence: Evidence) -> str:
     """Where one piece of evidence comes from, as in `IL guide, page 285`."""
     page = f"page {evidence['page']}" if "page" in evidence else ""
     return ", ".join(filter(None, (evidence.get("source"), page)))
-
-
-def lookup(name: str) -> Entry:
-    """The entry for a name in any case, an alias, an enum name, a token number or a pasted line."""
-    text = str(name)
-    found = names.resolve_host(text) or names.resolve(text)
-    if found is not None:
-        return Entry(store.record(found))
-
-    from ilref.spec.search import near_names
-
-    near = near_names(text)
-    suggestion = f"did you mean {', '.join(f'`{name}`' for name in near)}?" if near else "try `ilref search`"
-    raise error("unknown-entry", f"there is no entry for {text[:80]!r}", suggestion=suggestion)

@@ -18,8 +18,8 @@ from ilref.spec import names
 from ilref.spec.entries import KIND_TITLES, Entry
 from ilref.spec.kinds import KINDS, is_section
 from ilref.spec.prose import sections
-from ilref.spec.search import PIECE, Index, identifiers, parts
 from ilref.spec.store import Record
+from ilref.spec.terms import PIECE, Index, identifiers, parts
 
 # How much one mention counts, by where it stands.
 NAME, TERM, KEYWORD, SUMMARY, TEXT, ASIDE = 12.0, 7.0, 4.0, 3.0, 0.5, 0.25

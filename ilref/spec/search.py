@@ -4,33 +4,19 @@ import re
 from collections import Counter
 from functools import cache
 from itertools import pairwise
-from typing import TypedDict
 
 from ilref.spec import names, store
 from ilref.spec.entries import Entry
 from ilref.spec.prose import prose_files, sections
 from ilref.spec.shapes import Record
+from ilref.spec.terms import PIECE, Index, identifiers, parts
 
 Scores = dict[int, int]
-
-
-class Index(TypedDict):
-    documents: list[list[str]]  # Name, kind, summary, address, and a record id or the title of the section's page.
-    forms: dict[str, str]  # A word's term.
-    terms: dict[str, list[int]]  # For a term or a pair of terms, `[document, weight, ...]`.
-    stop: list[str]
-    asking: list[str]
-    operators: dict[str, str]
-    definitions: dict[str, int]
-    names: dict[str, dict[str, str]]
-    kinds: dict[str, str]
 
 
 # The share of a term's weight, in hundredths, that each way of reading a word earns.
 EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, SHORT_TYPO = 100, 70, 45, 60, 40, 25
 NAMED = 10**12
-# One word of a compound name: `tex2DLayered` has three.
-PIECE = r"[123][Dd](?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
 OPERAND = r" (?:[rRoT][0-9]+[.xyzw_]*|____)"  # A numbered register or a blank destination.
 SENTENCE = r"[A-Za-z']+ +[A-Za-z_]+ "  # In code, an operand follows the first word.
 
@@ -89,14 +75,6 @@ def index() -> Index:
 
 def _prose_stamp() -> list[tuple[str, int]]:
     return [(page, path.stat().st_mtime_ns) for page, path in prose_files().items()]
-
-
-def identifiers(text: str) -> list[str]:
-    return [word.strip("_") for word in re.findall(r"[a-z0-9_]+", text.lower()) if word.strip("_")]
-
-
-def parts(identifier: str) -> list[str]:
-    return [part for part in identifier.split("_") if part]
 
 
 def rank(query: str) -> Scores:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from jsonschema import Draft202012Validator
 
 from ilref.errors import Error
-from ilref.spec.entries import lookup
+from ilref.spec.lookup import lookup
 from ilref.spec.schema import schema
 from ilref.spec.store import Record
 

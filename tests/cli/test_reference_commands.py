@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from ilref.cli import terminal
+from ilref.cli.catalogue import command_names
 from ilref.cli.entry_text import entry_data, entry_lines
-from ilref.cli.parser import command_names
 from ilref.sim.values import parse_value
 from ilref.spec import names, store
 from ilref.spec.entries import Entry

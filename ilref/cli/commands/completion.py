@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _candidates(before: list[str], started: str) -> list[str]:
-    from ilref.cli.parser import command_names, command_parser
+    from ilref.cli.catalogue import command_names, command_parser
 
     if not before:
         return command_names()

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING
 from ilref.cli import files, terminal
 from ilref.cli.entry_text import entry_data, entry_lines
 from ilref.spec import store
-from ilref.spec.entries import Entry, lookup
+from ilref.spec.entries import Entry
+from ilref.spec.lookup import lookup
 
 if TYPE_CHECKING:
     from ilref.manual.explain import Explanation

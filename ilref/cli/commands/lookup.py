@@ -10,7 +10,7 @@ from __future__ import annotations
 from ilref.cli import terminal
 from ilref.cli.entry_text import entry_data, entry_lines
 from ilref.errors import error
-from ilref.spec.entries import lookup
+from ilref.spec.lookup import lookup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
