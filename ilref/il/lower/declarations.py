@@ -6,11 +6,14 @@ import math
 from typing import NamedTuple
 
 from ilref.errors import error
+from ilref.il.grammar import form_of
+from ilref.il.macros import whole
 from ilref.il.syntax import Module, Operand, Statement
 from ilref.ir.interface import Image, Interface
 from ilref.ir.language.in_machine import suffix_values
 from ilref.ir.language.tracer import Traced
 from ilref.ir.memory import GDS, LDS, Kind, Memory, memory_named
+from ilref.spec.shapes import Layout
 
 _MOST_PRIVATE_BYTES = 1 << 18
 
@@ -38,10 +41,6 @@ class NamedImage(NamedTuple):
 class InputDeclaration(NamedTuple):
     lanes: frozenset[int]
     suffixes: dict[str, Traced]
-
-
-def _count(operand: Operand) -> int:
-    return operand.indexes[0].offset if operand.indexes else operand.number
 
 
 class Declarations:
@@ -93,68 +92,73 @@ class Declarations:
         return tuple(x.number for x in map(memory_named, self.interface.images) if x.name == f"{prefix}{x.number}")
 
     def _declare(self, statement: Statement, suffixes: dict[str, Traced]) -> None:
-        interface, numbers, number = self.interface, statement.numbers, suffixes.get("id", 0)
+        interface, numbers, rules = self.interface, statement.numbers, form_of(statement).rules
         operand = next(iter(statement.dsts + statement.srcs), Operand("icb"))
-        match statement.name.split("_")[1:]:
-            case ["literal"]:
+        match rules.get("declares"):
+            case "literal":
                 self.literals[operand.number] = numbers
-            case ["cb"] if operand.register == "icb":
+            case "constants" if operand.register == "icb":
                 interface.immediate_constants = numbers
-            case ["cb"]:
+            case "constants":
                 interface.names.add(f"cb{operand.number}")
-            case ["input"]:
+            case "input":
                 self._declare_input(operand, suffixes)
-            case [] if statement.name == "dclpi":
-                self._declare_input(operand, suffixes)
-            case ["output"]:
+            case "output":
                 self.outputs.add(operand.number)
                 interface.names.add(f"o{operand.number}")
-            case ["indexed", "temp", "array"]:
-                interface.sizes[f"x{operand.number}"] = 16 * _count(operand)
-            case ["shared", "temp"]:
-                interface.sizes["sr"] = 16 * operand.number
-            case ["persistent"]:
-                interface.sizes["p"] = 16 * (numbers[0] if numbers else _count(operand))
+            case "array":
+                interface.sizes[f"x{operand.number}"] = 16 * operand.declared_size
+            case "shared_registers":
+                interface.sizes["sr"] = 16 * operand.declared_size
+            case "persistent":
+                interface.sizes["p"] = 16 * operand.declared_size
                 interface.names.add("p")
-            case ["num", "thread", "per", "group"]:
+            case "group_size":
                 x, y, z = (*numbers, 1, 1)[:3]
                 interface.group_size = x, y, z
-            case ["max", "thread", "per", "group"]:
+            case "max_group_size":
                 interface.max_group_size = numbers[0]
-            case ["lds", "size", "per", "thread"]:
+            case "lds_per_item":
                 self._owner_dwords = numbers[0]
-            case ["lds", "sharing", "mode"]:
+            case "lds_sharing":
                 self._relative = "wavefrontabs" not in str(statement.suffixes).lower()
-            case [*kind, "lds" | "gds" as space]:
-                base = interface.sizes.get(space, 0)
-                layout, stride = ("struct", numbers[0]) if kind else ("raw", 1)
-                self._memories[space, number] = DeclaredMemory(LDS if space == "lds" else GDS, layout, stride, base)
-                interface.sizes[space] = base + (math.prod(numbers) + 3) // 4 * 4
-                interface.names |= {"gds"} & {space}
-            case ["resource"]:
-                self._declare_image(f"i{number}", suffixes)
-            case ["uav"] | ["typed", "uav"]:
-                self._declare_image(f"uav{number}", suffixes)
-                self._memories["uav", number] = DeclaredMemory(Memory(Kind.UAV, number), "typed", 4)
-            case ["typeless", "uav"] if suffixes["access"] == "private":
-                # Each work-item has its own, as with `x#`.
-                self._memories["uav", number] = DeclaredMemory(
-                    Memory(Kind.PRIVATE_UAV, number), element=suffixes["stride"]
-                )
-                interface.sizes[f"x_uav{number}"] = min(suffixes["length"], _MOST_PRIVATE_BYTES)
-            case ["typeless", "uav"]:
-                self._memories["uav", number] = DeclaredMemory(Memory(Kind.UAV, number), element=suffixes["stride"])
-                interface.names.add(f"uav{number}")
-            case [layout, "uav" | "srv" as space]:
-                memory = Memory(Kind.RESOURCE if space == "srv" else Kind.UAV, number)
-                self._memories[space, number] = DeclaredMemory(memory, layout, numbers[0] if layout == "struct" else 1)
-                interface.names.add(memory.name)
+            case "lds" | "gds" as space:
+                self._declare_share(space, whole(statement, "id"), rules["layout"], numbers)
+            case "resource" | "uav" as space:
+                memory = Memory(Kind.UAV if space == "uav" else Kind.RESOURCE, whole(statement, "id"))
+                self._declare_buffer(memory, rules["layout"], numbers, suffixes)
+
+    def _declare_share(self, space: str, number: int, layout: Layout, numbers: tuple[int, ...]) -> None:
+        base = self.interface.sizes.get(space, 0)
+        stride = numbers[0] if layout == "struct" else 1
+        self._memories[space, number] = DeclaredMemory(LDS if space == "lds" else GDS, layout, stride, base)
+        self.interface.sizes[space] = base + (math.prod(numbers) + 3) // 4 * 4
+        if space == "gds":
+            self.interface.names.add(space)
+
+    def _declare_buffer(
+        self, memory: Memory, layout: Layout, numbers: tuple[int, ...], suffixes: dict[str, Traced]
+    ) -> None:
+        key = "uav" if memory.kind is Kind.UAV else "srv", memory.number
+        if layout == "typeless" and suffixes["access"] == "private":  # Each work-item has its own, as with `x#`.
+            private = Memory(Kind.PRIVATE_UAV, memory.number)
+            self._memories[key] = DeclaredMemory(private, element=suffixes["stride"])
+            self.interface.sizes[private.name] = min(suffixes["length"], _MOST_PRIVATE_BYTES)
+            return
+        self.interface.names.add(memory.name)
+        if layout == "typeless":
+            self._memories[key] = DeclaredMemory(memory, element=suffixes["stride"])
+        elif layout == "typed":
+            self._declare_image(memory.name, suffixes)
+            if memory.kind is Kind.UAV:
+                self._memories[key] = DeclaredMemory(memory, layout, 4)
+        else:
+            self._memories[key] = DeclaredMemory(memory, layout, numbers[0] if layout == "struct" else 1)
 
     def _declare_image(self, name: str, suffixes: dict[str, Traced]) -> None:
         shape = suffixes["type"] if isinstance(suffixes["type"], tuple) else (suffixes["type"],)
         unnorm = "unnorm" in shape or bool(suffixes.get("unnorm"))
         self.interface.images[name] = Image(shape[0], unnorm, suffixes.get("fmtx") or "float")
-        self.interface.names.add(name)
 
     def _declare_input(self, operand: Operand, suffixes: dict[str, Traced]) -> None:
         key = operand.register, operand.number
