@@ -100,12 +100,13 @@ class Neighbour(NamedTuple):
     flip: int
 
 
-class Padding(NamedTuple):
-    """A lane that a short swizzle left out, and the selector that stands in."""
+class Assumption(NamedTuple):
+    """Why a value is ilref's choice: a short swizzle left its lane out, or it is a `_centered` position."""
 
+    reason: str  # "swizzle" or "centered".
     column: int
     lane: int
-    selector: str
+    selector: str  # What is read for the lane.
 
 
 class Mark(NamedTuple):
@@ -136,5 +137,17 @@ class Shadow(NamedTuple):
 
 
 Attributes = (
-    Variable | Modifiers | Access | Fetch | Input | Form | Memory | Callee | Neighbour | Padding | Mark | Check | Shadow
+    Variable
+    | Modifiers
+    | Access
+    | Fetch
+    | Input
+    | Form
+    | Memory
+    | Callee
+    | Neighbour
+    | Assumption
+    | Mark
+    | Check
+    | Shadow
 )

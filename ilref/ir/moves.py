@@ -45,7 +45,7 @@ def words_of(access: Access, index: Operand) -> list[Words]:
 
 def moved_arguments(node: Instruction) -> tuple[Operand, ...]:
     """The arguments of a move or select that may become its result."""
-    if node.op is ops.PADDING or (node.op.name == "MOV" and not node.modifiers.on_result):
+    if node.op is ops.ASSUMED or (node.op.name == "MOV" and not node.modifiers.on_result):
         return node.args
     return node.args[1:] if node.op.name.startswith("CND") and len(node.args) == 3 else ()
 

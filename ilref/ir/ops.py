@@ -112,7 +112,7 @@ FENCE = _define("fence", Tier.ABOVE_PRIMITIVE)
 INPUT = _define("input", Tier.ABOVE_PRIMITIVE, attributes.Input, results=_WORD, effect=Effect.READS)
 DISCARD = _define("discard", Tier.ABOVE_PRIMITIVE, args=_WORD)
 EXPORT = _define("export", Tier.ABOVE_PRIMITIVE, Memory, _WORD * 4)
-PADDING = _define("padding", Tier.ABOVE_PRIMITIVE, attributes.Padding, _WORD, _WORD, Effect.NONE)
+ASSUMED = _define("assumed", Tier.ABOVE_PRIMITIVE, attributes.Assumption, _WORD, _WORD, Effect.NONE)
 # A work-item's place in the launch: its pixel, or its group and its number in the group.
 ROW = _define("row", Tier.PRIMITIVE, results=_WORD, effect=Effect.NONE)
 COLUMN = _define("column", Tier.PRIMITIVE, results=_WORD, effect=Effect.NONE)

@@ -74,3 +74,20 @@ def test_a_fence_in_a_pixel_kernel_makes_no_barrier(fence):
     source = CLEAN.replace("else", f"else\n{fence}")
     assert warnings_of(source) == [(9, "no-group")]
     assert "BARRIER" not in ilref.compile(source).isa.replace("NO_BARRIER", "")
+
+
+@pytest.mark.parametrize(
+    ("declared", "body", "lines"),
+    [
+        ("vWinCoord0", "mov o0, vWinCoord0.x\nadd o0, o0, vWinCoord0.y", [4]),
+        ("v0", "if_logicalnz v0.y\nmov o0, v0.1\nendif", [4]),
+        ("vWinCoord0", "mov r0, vWinCoord0\nmov o0, r0.zwzw", []),
+        ("vWinCoord0", "mov r0, vWinCoord0\nmov o0, r0.1", []),
+    ],
+)
+def test_a_run_that_depends_on_centered_says_so(declared, body, lines):
+    declaration = f"dcl_input_position_interp(linear_noperspective)_centered {declared}"
+    kernel = ilref.compile(f"il_ps_2_0\n{declaration}\ndcl_output_generic o0\n{body}\nend")
+    for level in ("il", "isa"):
+        found = kernel.run(domain=(2, 2), level=level).warnings
+        assert [each.line for each in found if each.code == "centered-position"] == lines

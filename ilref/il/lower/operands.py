@@ -11,7 +11,7 @@ from ilref.il import syntax
 from ilref.il.lower.declarations import Declarations
 from ilref.il.lower.tracer import KernelTracer
 from ilref.ir import ops
-from ilref.ir.attributes import LANES, NO_MODIFIERS, Access, Input, Modifiers, Padding, SourceLane, Variable
+from ilref.ir.attributes import LANES, NO_MODIFIERS, Access, Assumption, Input, Modifiers, SourceLane, Variable
 from ilref.ir.bits import ALL_ONES, ONE
 from ilref.ir.builder import Builder
 from ilref.ir.language.in_machine import operand_of
@@ -102,7 +102,10 @@ class Operands:
         if declared and lane not in declared.lanes:
             selector = "0"
         value = _FORCED[selector] if selector in _FORCED else self.stored(operand, LANES.index(selector))
-        return self.into.compute("padding", value, attrs=Padding(operand.column, lane, selector)) if padded else value
+        return self._assumed(value, Assumption("swizzle", operand.column, lane, selector)) if padded else value
+
+    def _assumed(self, value: Operand, assumption: Assumption) -> Operand:
+        return self.into.compute("assumed", value, attrs=assumption)
 
     def stored(self, operand: syntax.Operand, lane: int) -> Operand:
         """One lane of a register itself."""
@@ -137,7 +140,10 @@ class Operands:
         def trace(tracer: KernelTracer) -> Traced:
             return (flattened(tracer.run(record["operation"], **suffixes)["dst"]) * 4)[lane]
 
-        return self._template((name, operand.number, lane), trace).apply(self.into.emit, lambda _: 0)[0]
+        value = self._template((name, operand.number, lane), trace).apply(self.into.emit, lambda _: 0)[0]
+        if suffixes.get("centered") and LANES[lane] in "xy":
+            return self._assumed(value, Assumption("centered", operand.column, lane, LANES[lane]))
+        return value
 
     def _candidates(self, operand: syntax.Operand) -> list[tuple[Operand, syntax.Operand]]:
         """Inputs and outputs are not in memory, so an index is compared with the number of each."""

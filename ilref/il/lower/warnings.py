@@ -2,7 +2,7 @@
 
 from ilref.errors import Diagnostic
 from ilref.ir import ops
-from ilref.ir.attributes import LANES, Padding, Variable
+from ilref.ir.attributes import LANES, Assumption, Variable
 from ilref.ir.nodes import Instruction, Loop, Node, Program, instructions
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
@@ -10,25 +10,37 @@ from ilref.ir.rewrite import Rewriter
 
 
 def without_markers(program: Program) -> Program:
-    if not any(node.op is ops.PADDING for node in program.instructions()):
+    if not any(node.op is ops.ASSUMED for node in program.instructions()):
         return program
-    return Rewriter(program, [lambda _, node: node.args if node.op is ops.PADDING else None]).run()
+    return Rewriter(program, [lambda _, node: node.args if node.op is ops.ASSUMED else None]).run()
 
 
 def warnings_of(program: Program) -> list[Diagnostic]:
-    """Takes a program as lowered, with a `padding` marker on each lane that a short swizzle left out."""
+    """Takes a program as lowered, with an `assumed` marker on each value that no source settles."""
     needed = remove_dead(inline(program))
     found: dict[tuple[str, int], Diagnostic] = {}
-    for node in instructions(needed.body, ops.PADDING):
-        column, lane, selector = node.having(Padding)
-        message = f"the swizzle has no selector for lane {LANES[lane]}, which the result needs; ilref reads {selector}"
-        warning = Diagnostic("warning", "short-swizzle", message, node.line, column, "", "write all four selectors")
-        found.setdefault((warning.code, node.line), warning)
+    for node in instructions(needed.body, ops.ASSUMED):
+        warning = _about(node.having(Assumption), node.line)
+        # One declaration is behind every `_centered` read.
+        found.setdefault((warning.code, node.line if warning.code == "short-swizzle" else 0), warning)
     for node in _unwritten_reads(needed.body, set()):
         message = f"{node.variable.name} is read, but nothing has written it; it is 0 here and anything on the hardware"
         warning = Diagnostic("warning", "unwritten-temporary", message, node.line)
         found.setdefault((warning.code, node.line), warning)
     return sorted(found.values(), key=lambda warning: warning.line)
+
+
+def _about(assumption: Assumption, line: int) -> Diagnostic:
+    reason, column, lane, selector = assumption
+    if reason == "centered":
+        message = (
+            "the result depends on `_centered`, on which the sources disagree: ilref follows AMD's guide and gives "
+            "0, 1, 2, but the one listing from AMD's compiler would give 0.5, 1.5, 2.5"
+        )
+        hint = "leave `_centered` out, and take `flr` of the position"
+        return Diagnostic("warning", "centered-position", message, line, column, "", hint)
+    message = f"the swizzle has no selector for lane {LANES[lane]}, which the result needs; ilref reads {selector}"
+    return Diagnostic("warning", "short-swizzle", message, line, column, "", "write all four selectors")
 
 
 def _unwritten_reads(block: list[Node], written: set[Variable]) -> list[Instruction]:
