@@ -26,7 +26,7 @@ from ilref.isa.model import (
     Alu,
     Source,
 )
-from ilref.isa.opcodes import ALU_FIELDS, EARLY_FAMILIES, ESCAPES, Opcode, opcodes, queued_words
+from ilref.isa.opcodes import ALU_FIELDS, EARLY_FAMILIES, ESCAPES, Opcode, opcodes
 from ilref.isa.ports import SCALAR_SWIZZLES, VECTOR_SWIZZLES, swizzles_of
 from ilref.isa.scanner import NUMBER, Scanner, number, pattern
 
@@ -177,7 +177,7 @@ def show_alu(alu: Alu, unit: int, literals: tuple[int, ...], previous: int, fami
     if opcode.field == "alu_op3" or (alu.write and opcode.field == "alu_op2"):
         destination = speller.operand(target)
     else:
-        destination = ("____", "QA", "QAB")[queued_words(alu.op)]
+        destination = ("____", "QA", "QAB")[opcode.queued]
         if target != Source(0, unit % T_UNIT):
             flags.append(f"DST({speller.operand(target)})")
     sources = [speller.operand(source) for source in alu.sources]

@@ -8,7 +8,7 @@ from ilref.ir.ops import word_types
 from ilref.isa.alu_text import OMODS, operand_text
 from ilref.isa.conventions import spread
 from ilref.isa.model import INLINE, LANES, LITERAL, T_UNIT, Alu, Bundle, Code, Source
-from ilref.isa.opcodes import CHAINED, operations
+from ilref.isa.opcodes import operations
 from ilref.spec.store import records
 
 _SIGN = 1 << 31
@@ -58,7 +58,7 @@ class _Formula:
 
     def text(self) -> str:
         first, operation = self.first, self.record.get("operation", "").strip()
-        if "\n" in operation or " = " not in operation or first.op in CHAINED or self.record["field"] == "lds":
+        if "\n" in operation or " = " not in operation or "results" not in self.record:
             return ""
         parts = spread(first.op, self.family)
         if len(self.slots) < len(parts):

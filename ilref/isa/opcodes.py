@@ -15,10 +15,6 @@ FETCH_CLAUSES = frozenset({"TEX", "TEX_ACK", "VTX", "VTX_ACK", "VTX_TC", "VTX_TC
 # These only say that another field holds the opcode.
 ESCAPES = frozenset({"LDS_IDX_OP", "MEM", "MEM_GDS"})
 EARLY_FAMILIES = ("r600", "r700")
-# Each of these is another opcode whose last source is the result of the unit that many above, in the same bundle.
-CHAINED = {"DOT": ("MULADD", 1), "DOT_IEEE": ("MULADD_IEEE", 1)} | {
-    f"{op}_PREV": (op, 2) for op in ("ADD", "MUL", "MUL_IEEE", "MULADD", "MULADD_IEEE")
-}
 
 
 class Opcode(NamedTuple):
@@ -29,6 +25,8 @@ class Opcode(NamedTuple):
     listing: str  # The name that AMD's listings use.
     source_count: int
     slots: str
+    queued: int  # The words that it leaves in the LDS queues.
+    builds_on: int  # If its last source is another slot's result, how many units above that slot is.
 
 
 @cache
@@ -46,6 +44,8 @@ def opcodes(family: str) -> dict[str, Opcode]:
                 record.get("listing") or mnemonic,
                 record.get("source_count", 0),
                 record.get("slots", {}).get(family, ""),
+                record.get("queued", 0),
+                record["builds_on"]["distance"] if "builds_on" in record else 0,
             )
     return found
 
@@ -109,10 +109,3 @@ def literal_slots(bundle: Bundle) -> int:
 def bundle_size(bundle: Bundle) -> int:
     """Slots filled, literals included."""
     return len(bundle.ops) + max(literal_slots(bundle), (len(bundle.literals) + 1) // 2)
-
-
-def queued_words(op: str) -> int:
-    """How many words an LDS opcode leaves: one in queue A, and perhaps one in queue B."""
-    if not (op.startswith("LDS_") and op.endswith("_RET")):
-        return 0
-    return 2 if op.endswith(("2_RET", "_REL_RET")) else 1

@@ -9,6 +9,7 @@ from ilref.isa.alu_text import selector_names
 from ilref.isa.conventions import buffer_memory
 from ilref.isa.encode import placed_fields
 from ilref.isa.forms import POSITION_BASE
+from ilref.isa.kcache import kcache_place, kcache_window
 from ilref.isa.model import (
     CONSTANT_FILE,
     GPRS,
@@ -29,7 +30,6 @@ from ilref.isa.model import (
     Source,
 )
 from ilref.isa.opcodes import EARLY_FAMILIES, opcodes, units
-from ilref.isa.rules import kcache_place, kcache_window
 from ilref.isa.words import layout_of
 
 DEPTH_BASE = 61  # The ARRAY_BASE of a pixel's depth.

@@ -186,6 +186,11 @@ class Register(Record, total=False):
     rules: Annotated[RegisterRules, "How it may be written and used."]
 
 
+class BuildsOn(TypedDict, total=False):
+    distance: Required[Annotated[int, "How many units further towards w the other slot lies."]]
+    opcodes: Annotated[list[str], "What that slot must hold, if not just anything."]
+
+
 class Opcode(Record, total=False):
     numbers: Required[Annotated[dict[str, int], "Its number in each family.", BY_FAMILY]]
     field: Required[Annotated[OpcodeField, "The instruction field that holds an ISA opcode."]]
@@ -196,6 +201,8 @@ class Opcode(Record, total=False):
     source_count: Annotated[int, "Source fields in its encoding."]
     sources: Annotated[dict[str, ValueType], "The typed inputs of its operation."]
     results: Annotated[dict[str, ValueType], "The typed outputs of its operation."]
+    builds_on: Annotated[BuildsOn, "The slot of the same bundle whose result is its last source."]
+    queued: Annotated[int, "The words that an LDS opcode leaves: one in queue A, and perhaps one in queue B."]
     commutative: Annotated[bool, "Its first two sources can change places."]
 
 

@@ -10,8 +10,6 @@ from ilref.vliw.clauses import TransferWriter, alu_clause, is_acknowledged
 from ilref.vliw.machine import Block, Exit, Function, Transfer
 from ilref.vliw.schedule import Clause, Schedule
 
-# On the other Evergreen chips, and in Cayman's nested loops, ALU_PUSH_BEFORE can lose the mask.
-SOUND_PUSH_BEFORE = ("cypress", "juniper")
 CLAUSE_EXITS = {Exit.BREAK_UNLESS: "ALU_BREAK", Exit.CONTINUE_UNLESS: "ALU_CONTINUE"}
 JUMPS = {Exit.BREAK: "LOOP_BREAK", Exit.CONTINUE: "LOOP_CONTINUE"}
 
@@ -126,6 +124,5 @@ class _Writer:
             self.skips.pop().fields |= {"pop_count": 1, "addr": len(self.cf)}
 
     def _can_push_before(self) -> bool:
-        if self.chip.family == "cayman":
-            return len(self.loops) < 2 and not self.in_function
-        return self.chip.family != "evergreen" or self.chip.name in SOUND_PUSH_BEFORE
+        may_be_nested = len(self.loops) > 1 or self.in_function
+        return "stack_boundary" not in self.chip.quirks and not ("nested_push" in self.chip.quirks and may_be_nested)

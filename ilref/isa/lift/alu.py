@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Input, Mark, Modifiers
@@ -10,8 +10,9 @@ from ilref.ir.memory import LDS, SHARED_REGISTERS, Kind, Memory
 from ilref.ir.nodes import Operand
 from ilref.ir.ops import word_types
 from ilref.isa.conventions import spread
+from ilref.isa.kcache import kcache_place, kcache_window
 from ilref.isa.lift.registers import LOOP_INDEX, TRUE, Registers
-from ilref.isa.lift.share import share_operation
+from ilref.isa.lift.wired import run_wired
 from ilref.isa.model import (
     CONSTANT_FILE,
     GPRS,
@@ -33,12 +34,10 @@ from ilref.isa.model import (
     Bundle,
     Source,
 )
-from ilref.isa.opcodes import CHAINED, EARLY_FAMILIES, opcodes, operations
-from ilref.isa.rules import kcache_place, kcache_window
+from ilref.isa.opcodes import EARLY_FAMILIES, opcodes, operations
 from ilref.spec.store import records
 
 _LOOP_INDEX_SELECTOR = 238
-_HALF = 0x3F000000
 _FORWARDED = ("PV.x", "PV.y", "PV.z", "PV.w", "PS.x")
 
 
@@ -53,6 +52,7 @@ class AluClause:
         self.builder = builder
         self.n = n
         self.family = builder.family
+        self.opcodes = opcodes(self.family)
         self.predicate: Operand = TRUE
         self.staying: Operand | None = None  # From the last test that updated the execution mask.
         self.mask_operation = 0
@@ -75,17 +75,16 @@ class AluClause:
         placed: dict[int, Alu] = {}
         for slots in operations(bundle, self.family):
             placed |= slots
-            builder.line = (first := next(iter(slots.values()))).line
-            if first.op not in CHAINED:
+            if not self.opcodes[next(iter(slots.values())).op].builds_on:
                 produced |= self._operation(slots)
         for unit, alu in sorted(placed.items(), reverse=True):
-            if alu.op in CHAINED:
-                produced[unit] = self._chained(alu, produced.get(unit + CHAINED[alu.op][1], 0))
+            if distance := self.opcodes[alu.op].builds_on:
+                produced |= self._operation({unit: alu}, produced.get(unit + distance, 0))
         for unit, alu in sorted(placed.items()):
             builder.line = alu.line
             value = produced.setdefault(unit, 0)
             condition = self._condition(alu)
-            if alu.write and opcodes(self.family)[alu.op].field != "lds":
+            if alu.write and self.opcodes[alu.op].field != "lds":
                 self._write(alu, value, condition)
             if condition is not None:
                 produced[unit] = builder.select(condition, value, self._previous.get(unit, 0))
@@ -101,27 +100,23 @@ class AluClause:
             return None
         return self.predicate if alu.pred_sel == 3 else self.builder.compute("SETE_INT", self.predicate, 0)
 
-    def _operation(self, slots: dict[int, Alu]) -> dict[int, Operand]:
+    def _operation(self, slots: dict[int, Alu], *previous: Operand) -> dict[int, Operand]:
         unit, alu = next(iter(slots.items()))
-        if opcodes(self.family)[alu.op].field == "lds":
-            self._share(alu)
-        elif alu.op == "GROUP_BARRIER":
-            self.builder.emit(ops.BARRIER)
-        elif alu.op.startswith("MOVA"):
-            self._load_address(alu, unit)
-        elif "operation" not in records("isa")[alu.op]:
-            raise self.builder.unsupported(alu.op)
+        self.builder.line = alu.line
+        record = records("isa")[alu.op]
+        if "results" not in record or "operation" not in record:
+            self._wired(alu, unit)
         elif alu.op != "NOP":
-            return self._arithmetic(slots)
+            return self._arithmetic(slots, previous)
         return {}
 
-    def _arithmetic(self, slots: dict[int, Alu]) -> dict[int, Operand]:
+    def _arithmetic(self, slots: dict[int, Alu], previous: Sequence[Operand]) -> dict[int, Operand]:
         builder, (unit, first) = self.builder, next(iter(slots.items()))
         layout = spread(first.op, self.family)
         parts = [layout[min(k, len(layout) - 1)] for k in range(len(slots))]
         readers: dict[int, tuple[Alu, Source]] = {}
         for alu, part in zip(slots.values(), parts, strict=True):
-            for position, source in zip(part.sources, alu.sources, strict=False):
+            for position, source in zip(part.sources, alu.sources[: self.opcodes[alu.op].source_count], strict=False):
                 readers.setdefault(position, (alu, source))
         ordered = [readers[position] for position in range(len(readers))]
         args = [self._read(*reader) for reader in ordered]
@@ -131,7 +126,7 @@ class AluClause:
         if first.op == "FLT_TO_INT" and self.family == "evergreen" and unit != T_UNIT:
             args = [builder.compute("RNDNE", *args)]  # Only the t unit truncates.
         names = _result_names(first.op)
-        results = builder.emit(ops.operation(first.op), args, modifiers)
+        results = builder.emit(ops.operation(first.op), [*args, *previous], modifiers)
         if "kill" in names:
             builder.emit(ops.DISCARD, (self._where_run(first, results[0], 0),))
         elif "predicate" in names:
@@ -142,35 +137,33 @@ class AluClause:
                 self.staying, self.mask_operation = outcome, sets_mask.omod if self.family == "cayman" else 0
         return {u: results[part.result] for u, part in zip(slots, parts, strict=True) if part.result is not None}
 
-    def _chained(self, alu: Alu, above: Operand) -> Operand:
-        self.builder.line = alu.line
-        sources = alu.sources[: opcodes(self.family)[alu.op].source_count]
-        args = [*(self._read(alu, source) for source in sources), above]
-        return self.builder.compute(CHAINED[alu.op][0], *args, attrs=_modifiers(sources, alu.omod, alu.clamp))
-
     def _where_run(self, alu: Alu, value: Operand, otherwise: Operand) -> Operand:
         condition = self._condition(alu)
         return value if condition is None else self.builder.select(condition, value, otherwise)
 
-    def _share(self, alu: Alu) -> None:
-        args = [self._read(alu, source) for source in alu.sources[: opcodes(self.family)[alu.op].source_count]]
-        action = partial(share_operation, self.builder, alu.op, LDS, args, alu.lds_offset)
-        condition = self._condition(alu)
-        for queue, word in enumerate(action() if condition is None else self.builder.only_if(condition, action)):
-            self._queues[queue].append(word)
+    def _wired(self, alu: Alu, unit: int) -> None:
+        """An LDS operation, a barrier, or a load of the address register."""
+        builder, opcode = self.builder, self.opcodes[alu.op]
+        args = [self._modified(alu, source) for source in alu.sources[: opcode.source_count]]
+        vectors, statics = {"source": args.__getitem__}, {"lds": LDS, "offset": alu.lds_offset}
 
-    def _load_address(self, alu: Alu, unit: int) -> None:
-        builder, source = self.builder, alu.sources[0]
-        if self.family == "cayman" and alu.gpr:
-            raise builder.unsupported("MOVA_INT into a control-flow index register")
-        value = self._read(alu, source)
-        if modifiers := _modifiers([source]):
-            value = builder.compute("MOV", value, attrs=modifiers)
-        if not alu.op.endswith("_INT"):
-            value = builder.compute("ADD", value, _HALF) if alu.op == "MOVA" else value
-            value = builder.compute("FLT_TO_INT", builder.compute("FLOOR", value))
-        lane = unit % T_UNIT if self.family in EARLY_FAMILIES else 0
-        self._address[lane] = self._where_run(alu, value, self._address[lane])
+        def outputs() -> list[Operand]:
+            return [word for lanes in run_wired(builder, alu.op, vectors, statics).values() for word in lanes.values()]
+
+        if opcode.field == "lds":
+            condition = self._condition(alu)
+            for queue, word in enumerate(outputs() if condition is None else builder.only_if(condition, outputs)):
+                self._queues[queue].append(word)
+            return
+        for address in outputs():
+            if self.family == "cayman" and alu.gpr:
+                raise builder.unsupported("MOVA_INT into a control-flow index register")
+            lane = unit % T_UNIT if self.family in EARLY_FAMILIES else 0
+            self._address[lane] = self._where_run(alu, address, self._address[lane])
+
+    def _modified(self, alu: Alu, source: Source) -> Operand:
+        value, modifiers = self._read(alu, source), _modifiers([source])
+        return self.builder.compute("MOV", value, attrs=modifiers) if modifiers else value
 
     def _index(self, alu: Alu) -> Operand:
         if alu.index_mode > INDEX_LOOP:

@@ -1,26 +1,23 @@
 """Lifts the instructions of fetch clauses: textures, buffers, memory reads and the data shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Hashable, Sequence
+from functools import partial
 
 from ilref.ir import ops
-from ilref.ir.attributes import Access, Fetch, Input, Variable
-from ilref.ir.memory import GDS, GROUP_SIZE_ROW, LAUNCH_CONSTANTS, LDS, Kind, Memory
+from ilref.ir.attributes import Fetch, Variable
+from ilref.ir.memory import GDS, Kind, Memory
 from ilref.ir.nodes import Operand
 from ilref.ir.ops import word_types
 from ilref.isa.attributes import DATA_FORMATS
 from ilref.isa.conventions import ATOMIC_RETURNS, buffer_memory, buffer_stride
 from ilref.isa.lift.registers import FLOAT_ONE, TRUE, Registers
-from ilref.isa.lift.share import share_operation
-from ilref.isa.lift.transfer import RETURNED, Place, memory_place
-from ilref.isa.model import LANES, SEL_0, SEL_1, FetchOp
+from ilref.isa.lift.transfer import RETURNED, statics_of
+from ilref.isa.lift.wired import run_wired
+from ilref.isa.model import LANES, SEL_0, SEL_1, SEL_MASK, FetchOp
 from ilref.isa.opcodes import opcodes
 from ilref.spec.store import records
 
-# The instructions that leave something for a later one, and the source of that one's record which it becomes.
-_SET_STATE = {"SET_GRADIENTS_H": "horizontal", "SET_GRADIENTS_V": "vertical", "SET_TEXTURE_OFFSETS": "offsets"}
 _INDEX_MODES = ("resource_index_mode", "sampler_index_mode", "buffer_index_mode", "uav_index_mode")
-_NORM, _INT = 0, 1
-_FFT_PERMUTE = 1
 _IMAGES = (Kind.RESOURCE, Kind.UAV)
 _EIGHTH = 0x3E000000
 
@@ -29,8 +26,7 @@ class Fetches:
     def __init__(self, builder: Registers) -> None:
         self.builder = builder
         # An LDS read does not say how the LDS is divided; the writes do.
-        writes = [fetch for fetch in builder.code.fetches() if fetch.op == "LOCAL_DS_WRITE"]
-        self.owner_stride = 4 * max([1, *(write["dst_stride"] for write in writes)])
+        self.owner_stride = 4 * max([1, *(fetch["dst_stride"] for fetch in builder.code.fetches())])
 
     def lift(self, fetch: FetchOp) -> None:
         builder = self.builder
@@ -38,41 +34,53 @@ class Fetches:
         for name in (*_INDEX_MODES, "endian_swap", "structured_read", "lds_req", "broadcast"):
             if fetch[name]:
                 raise builder.unsupported(f"{fetch.op} with {name.upper()}")
-        lifters: dict[str, Callable[[FetchOp], None]] = {
-            "tex": self._texture,
-            "gds": self._global_share,
-            "VFETCH": self._buffer,
-            "LOCAL_DS_WRITE": self._share_write,
-            "LOCAL_DS_READ": self._share_read,
-            **dict.fromkeys(("RD_SCRATCH", "RD_SCATTER", "RD_REDUC"), self._memory),
-        }
-        lifter = lifters.get(fetch.op) or lifters.get(opcodes(builder.family)[fetch.op].field)
-        if lifter is None:
-            raise builder.unsupported(fetch.op)
-        lifter(fetch)
+        if "results" in records("isa")[fetch.op]:
+            self._texture(fetch)
+        elif fetch.op == "VFETCH" and fetch["buffer_id"] in ATOMIC_RETURNS:
+            self._deliver(fetch, {0: builder.get(RETURNED)})
+        else:
+            for step in range(fetch["burst_count"] + 1):
+                self._wired(fetch, step)
 
-    def _sources(self, fetch: FetchOp, count: int) -> list[Operand]:
-        selectors = fetch.swizzle("src_sel")[:count]
-        return [self.builder.selected(fetch["src_gpr"], selector, fetch["src_rel"]) for selector in selectors]
+    def _source(self, fetch: FetchOp, step: int, lane: int) -> Operand:
+        """A burst moves on through its destinations or, if it has none, through its sources."""
+        gpr = fetch["src_gpr"] + (0 if "dst_gpr" in fetch.fields else step)
+        return self.builder.selected(gpr, fetch.swizzle("src_sel")[lane], fetch["src_rel"])
 
     def _deliver(self, fetch: FetchOp, values: dict[int, Operand], step: int = 0) -> None:
         """Writes the destination. A component that `values` lacks is 0."""
         builder = self.builder
         index = builder.relative_index(fetch["dst_rel"])
-        for lane, selector in enumerate(fetch.swizzle("dst_sel")):
+        for lane, selector in enumerate(_destination(fetch)):
             if selector <= SEL_1:
                 value = FLOAT_ONE if selector == SEL_1 else values.get(selector, 0)
                 builder.write(fetch["dst_gpr"] + step, lane, value, index)
 
+    def _wired(self, fetch: FetchOp, step: int) -> None:
+        builder, field = self.builder, opcodes(self.builder.family)[fetch.op].field
+        statics: dict[str, Hashable] = {
+            **statics_of(builder, fetch, step),
+            "mask": tuple(lane for lane, selector in enumerate(fetch.swizzle("src_sel")) if selector <= SEL_1),
+            "gds": builder.memory(Memory(Kind.COUNTER, fetch["uav_id"]) if fetch["alloc_consume"] else GDS),
+            "owner_stride": self.owner_stride,
+            "format": _format(fetch),
+        }
+        if field == "vtx":
+            buffer = self._memory_of(fetch["buffer_id"])
+            statics |= {"buffer": buffer, "stride": buffer_stride(buffer)}
+        wanted = tuple(lane for lane in range(SEL_0) if field == "tex" or lane in _destination(fetch))
+        outputs = run_wired(builder, fetch.op, {"source": partial(self._source, fetch, step)}, statics, wanted)
+        if field != "tex":
+            self._deliver(fetch, outputs.pop("result", {}), step)
+        for name, lanes in outputs.items():  # What a later texture opcode takes as a source of this name.
+            for lane, value in lanes.items():
+                builder.assign(Variable(f"{name}.{LANES[lane]}"), value)
+
     def _texture(self, fetch: FetchOp) -> None:
         builder, record = self.builder, records("isa")[fetch.op]
-        args = self._sources(fetch, 4)
-        if fetch.op in _SET_STATE:
-            for lane, value in zip(LANES, args, strict=True):
-                builder.assign(Variable(f"{_SET_STATE[fetch.op]}.{lane}"), value)
-            return
         if "operation" not in record:
             raise builder.unsupported(fetch.op)
+        args = [self._source(fetch, 0, lane) for lane in range(4)]
         for name, kind in list(record["sources"].items())[1:]:
             args += [builder.get(Variable(f"{name}.{lane}")) for lane in LANES[: len(word_types(kind))]]
         fixed = Fetch(
@@ -102,82 +110,19 @@ class Fetches:
             raise self.builder.unsupported(f"a fetch from resource {number}, which stands for no binding")
         return self.builder.memory(memory)
 
-    def _buffer(self, fetch: FetchOp) -> None:
-        builder = self.builder
-        if fetch["buffer_id"] in ATOMIC_RETURNS:
-            self._deliver(fetch, {0: builder.get(RETURNED)})
-            return
-        memory = self._memory_of(fetch["buffer_id"])
-        place = Place(self._sources(fetch, 1)[0], Access(memory, buffer_stride(memory), fetch["offset"]))
-        self._deliver(fetch, self._formatted(fetch, place))
 
-    def _memory(self, fetch: FetchOp) -> None:
-        index = self._sources(fetch, 1)[0] if fetch["indexed"] else None
-        for step in range(fetch["burst_count"] + 1):
-            self._deliver(fetch, self._formatted(fetch, memory_place(self.builder, fetch, index, step)), step)
+def _destination(fetch: FetchOp) -> tuple[int, ...]:
+    """The selector of each lane. R700's LDS has a mask in their place, and for a write not even that."""
+    if "dst_sel_x" in fetch.fields:
+        return fetch.swizzle("dst_sel")
+    return tuple(lane if fetch["write_mask"] >> lane & 1 else SEL_MASK for lane in range(4))
 
-    def _formatted(self, fetch: FetchOp, place: Place) -> dict[int, Operand]:
-        """Loads the components that the destination wants. Without a format they are four plain words."""
-        plain = fetch["use_const_fields"] or not fetch["data_format"]
-        name = "32_32_32_32" if plain else DATA_FORMATS.get(fetch["data_format"])
-        if name is None:
-            raise self.builder.unsupported(f"DATA_FORMAT({fetch['data_format']})")
+
+def _format(fetch: FetchOp) -> tuple[int, int, bool] | None:
+    """The number of components, the bits in each, and whether they are floats. With no format they are four words."""
+    if fetch["use_const_fields"] or not fetch["data_format"]:
+        return 4, 32, False
+    if name := DATA_FORMATS.get(fetch["data_format"]):
         widths = name.removesuffix("_FLOAT").split("_")
-        wanted = tuple(
-            sorted({selector for selector in fetch.swizzle("dst_sel") if selector < min(SEL_0, len(widths))})
-        )
-        access = place.access._replace(components=wanted, size=int(widths[0]) // 8)
-        values: Sequence[Operand] = self.builder.load(place.at, access) if wanted else ()
-        if access.size < 4:
-            values = [self._widened(fetch, value, 8 * access.size, name.endswith("FLOAT")) for value in values]
-        return dict(zip(wanted, values, strict=True))
-
-    def _widened(self, fetch: FetchOp, value: Operand, bits: int, is_float: bool) -> Operand:
-        builder, signed = self.builder, fetch["format_comp"]
-        if is_float:
-            return builder.compute("FLT16_TO_FLT32", value)
-        if signed:
-            value = builder.compute("ASHR_INT", builder.compute("LSHL_INT", value, 32 - bits), 32 - bits)
-        if fetch["num_format"] != _INT:
-            value = builder.compute("INT_TO_FLT", value)
-        if fetch["num_format"] == _NORM:
-            step = builder.compute("RECIP_IEEE", builder.compute("INT_TO_FLT", (1 << bits - signed) - 1))
-            value = builder.compute("MAX", builder.compute("MUL", value, step), FLOAT_ONE | 1 << 31)
-        return value
-
-    def _global_share(self, fetch: FetchOp) -> None:
-        memory = self.builder.memory(Memory(Kind.COUNTER, fetch["uav_id"]) if fetch["alloc_consume"] else GDS)
-        self._deliver(fetch, dict(enumerate(share_operation(self.builder, fetch.op, memory, self._sources(fetch, 3)))))
-
-    def _own_number(self) -> Operand:
-        """The work-item's place in its group."""
-        builder, interface = self.builder, self.builder.code.interface
-        size = interface and interface.group_size
-        width, height = size[:2] if size else builder.load(GROUP_SIZE_ROW, Access(LAUNCH_CONSTANTS, 16, 0, (0, 1)))
-        x, y, z = (builder.compute("input", attrs=Input("local_id", lane)) for lane in range(3))
-        row = builder.compute("ADD_INT", builder.compute("MULLO_INT", z, height), y)
-        return builder.compute("ADD_INT", builder.compute("MULLO_INT", row, width), x)
-
-    def _share_write(self, fetch: FetchOp) -> None:
-        builder, owner = self.builder, self._own_number()
-        if not fetch["simd_wave_rel"]:
-            owner = builder.compute("AND_INT", owner, builder.code.chip.wavefront - 1)
-        written = {lane: selector for lane, selector in enumerate(fetch.swizzle("src_sel")) if selector <= SEL_1}
-        for step in range(fetch["burst_count"] + 1) if written else ():
-            values = [builder.selected(fetch["src_gpr"] + step, sel, fetch["src_rel"]) for sel in written.values()]
-            access = Access(LDS, 4 * fetch["dst_stride"], 4 * fetch["dst_index"] + 16 * step, tuple(written))
-            builder.emit(ops.STORE, (owner, *values), access)
-
-    def _share_read(self, fetch: FetchOp) -> None:
-        builder = self.builder
-        if fetch["mux_cntl"] > _FFT_PERMUTE:
-            raise builder.unsupported(f"MUX_CNTL({fetch['mux_cntl']})")
-        owner, word = self._sources(fetch, 2)
-        more = () if word == 0 else (builder.compute("LSHL_INT", word, 2),)
-        lanes = tuple(lane for lane in range(4) if fetch["write_mask"] >> lane & 1)
-        index = builder.relative_index(fetch["dst_rel"])
-        for step in range(fetch["burst_count"] + 1) if lanes else ():
-            update = "transpose" if fetch["mux_cntl"] else ""
-            access = Access(LDS, self.owner_stride, 4 * fetch["rd_offset"] + 16 * step, lanes, update=update)
-            for lane, value in zip(lanes, builder.load(owner, access, *more), strict=True):
-                builder.write(fetch["dst_gpr"] + step, lane, value, index)
+        return len(widths), int(widths[0]), name.endswith("_FLOAT")
+    return None

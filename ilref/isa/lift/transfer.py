@@ -1,55 +1,47 @@
 """Lifts the control-flow instructions that move registers out: exports, memory writes and RAT operations."""
 
-from typing import NamedTuple
+from collections.abc import Hashable
 
 from ilref.ir import ops
-from ilref.ir.attributes import Access, Fetch, Variable
-from ilref.ir.memory import GLOBAL, PERSISTENT, SCRATCH, Kind, Memory
+from ilref.ir.attributes import Fetch, Variable
+from ilref.ir.memory import GLOBAL, LAUNCH_CONSTANTS, LDS, PERSISTENT, SCRATCH, Kind, Memory
 from ilref.ir.nodes import Operand
-from ilref.isa.conventions import RAT_UPDATES, comparand_lane
+from ilref.isa.conventions import comparand_lane
 from ilref.isa.forms import POSITION_BASE
 from ilref.isa.lift.registers import Registers
+from ilref.isa.lift.wired import run_wired
 from ilref.isa.model import LANES, SEL_1, Cf, Fielded
 from ilref.isa.opcodes import numbered
+from ilref.spec.store import records
 
 RETURNED = Variable("returned")  # The work-item's place in the buffer where RAT atomics leave the old word.
 _DEPTH_BASE = 61
-_MEMORIES = {"MEM_EXPORT": GLOBAL, "RD_SCATTER": GLOBAL, "MEM_REDUCTION": PERSISTENT, "RD_REDUC": PERSISTENT}
-_MEMORIES |= {"MEM_SCRATCH": SCRATCH, "RD_SCRATCH": SCRATCH}
-_RAT_UPDATES = {name: update for update, name in RAT_UPDATES.items()}
-_STORE_SIZES = {"STORE_RAW": 4, "STORE_DWORD": 4, "STORE_SHORT": 2, "STORE_BYTE": 1}
-
-
-class Place(NamedTuple):
-    at: Operand
-    access: Access
 
 
 def transfer(builder: Registers, cf: Cf) -> None:
     if cf.op in ("EXPORT", "EXPORT_DONE"):
         _export(builder, cf)
-    elif cf.op in _MEMORIES:
-        _memory(builder, cf)
     elif cf.op in ("MEM_RAT", "MEM_RAT_CACHELESS"):
         _rat(builder, cf)
     else:
-        raise builder.unsupported(cf.op)
+        _memory(builder, cf)
+
+
+def statics_of(builder: Registers, instruction: Fielded, step: int) -> dict[str, Hashable]:
+    """What any memory operation may name. Registers are left out, so that instructions share their tracing."""
+    interface = builder.code.interface
+    memories = {"g": GLOBAL, "scratch": SCRATCH, "reduction": PERSISTENT, "lds": LDS, "launch": LAUNCH_CONSTANTS}
+    return {
+        **{name: value for name, value in instruction.fields.items() if not name.endswith("_gpr")},
+        **{name: builder.memory(memory) for name, memory in memories.items()},
+        "group_size": interface and interface.group_size,
+        "step": step,
+    }
 
 
 def exported(output: Memory) -> list[Variable]:
     """Where an export waits, since the IR has them all at the end."""
     return [Variable(f"{output}.{lane}") for lane in LANES]
-
-
-def memory_place(builder: Registers, instruction: Fielded, index: Operand | None, step: int) -> Place:
-    """Where one step of a burst reads or writes the global buffer, scratch or the reduction buffer."""
-    memory = _MEMORIES[instruction.op]
-    if memory == GLOBAL:
-        offset = instruction["array_base"] + step * (instruction["elem_size"] + 1)
-        return Place(index or 0, Access(builder.memory(memory), 4, 4 * offset))
-    if index is not None and memory == SCRATCH:
-        index = builder.compute("MIN_UINT", index, instruction["array_size"])
-    return Place(index or 0, Access(builder.memory(memory), 16, 16 * (instruction["array_base"] + step)))
 
 
 def _export(builder: Registers, cf: Cf) -> None:
@@ -68,51 +60,35 @@ def _export(builder: Registers, cf: Cf) -> None:
                 builder.assign(variable, builder.selected(cf["rw_gpr"] + step, selector, cf["rw_rel"]))
 
 
-def _masked_lanes(cf: Cf) -> tuple[int, ...]:
-    return tuple(lane for lane in range(4) if cf["comp_mask"] >> lane & 1)
+def _index(builder: Registers, cf: Cf, lane: int) -> Operand:
+    return builder.read(cf["index_gpr"], lane) if cf["type"] & 1 else 0
 
 
-def _index(builder: Registers, cf: Cf, lane: int = 0) -> Operand | None:
-    return builder.read(cf["index_gpr"], lane) if cf["type"] & 1 else None
-
-
-def _data(builder: Registers, cf: Cf, lanes: tuple[int, ...], step: int = 0) -> list[Operand]:
-    return [builder.selected(cf["rw_gpr"] + step, lane, cf["rw_rel"]) for lane in lanes]
+def _run(builder: Registers, cf: Cf, op: str, step: int, **more: Hashable) -> dict[int, Operand]:
+    mask = tuple(lane for lane in range(4) if cf["comp_mask"] >> lane & 1)
+    vectors = {
+        "index": lambda lane: _index(builder, cf, lane),
+        "data": lambda lane: builder.selected(cf["rw_gpr"] + step, lane, cf["rw_rel"]),
+    }
+    statics = statics_of(builder, cf, step) | {"mask": mask, "indexed": cf["type"] & 1} | more
+    return run_wired(builder, op, vectors, statics, mask).get("result", {})
 
 
 def _memory(builder: Registers, cf: Cf) -> None:
-    lanes, base = _masked_lanes(cf), _index(builder, cf)
-    for step in range(cf["burst_count"] + 1) if lanes else ():
-        index, access = memory_place(builder, cf, base, step)
-        access = access._replace(components=lanes)
-        if builder.family == "r600" and cf["type"] & 2:
-            for lane, value in zip(lanes, builder.load(index, access), strict=True):
-                builder.write(cf["rw_gpr"] + step, lane, value, builder.relative_index(cf["rw_rel"]))
-        else:
-            builder.emit(ops.STORE, (index, *_data(builder, cf, lanes, step)), access)
+    reads = builder.family == "r600" and bool(cf["type"] & 2)
+    steps = [_run(builder, cf, cf.op, step, reads=reads) for step in range(cf["burst_count"] + 1)]
+    for step, values in enumerate(steps):
+        for lane, value in values.items():
+            builder.write(cf["rw_gpr"] + step, lane, value, builder.relative_index(cf["rw_rel"]))
 
 
 def _rat(builder: Registers, cf: Cf) -> None:
-    opcode = numbered(builder.family).get(("rat", cf["rat_inst"]))
-    if opcode is None or cf["burst_count"] or cf["rat_index_mode"]:
-        raise builder.unsupported(f"{cf.op} with a burst, an index register or an unknown RAT_INST")
-    name, memory = opcode.mnemonic.removesuffix("_RTN"), builder.memory(Memory(Kind.UAV, cf["rat_id"]))
-    index = _index(builder, cf) or 0
-    if name == "STORE_TYPED":
-        coordinates = [_index(builder, cf, lane) or 0 for lane in range(4)]
-        builder.emit(ops.operation(opcode.name), (*coordinates, *_data(builder, cf, (0, 1, 2, 3))), Fetch(memory))
-    elif name in _STORE_SIZES:
-        if lanes := _masked_lanes(cf):
-            size = _STORE_SIZES[name]
-            builder.emit(ops.STORE, (index, *_data(builder, cf, lanes)), Access(memory, size, 0, lanes, size))
-    elif name in _RAT_UPDATES:
-        update = _RAT_UPDATES[name]
-        lanes = (comparand_lane(builder.family), 0) if update in ("cmpxchg", "mskor") else (0,)
-        a, b = (*_data(builder, cf, lanes), 0)[:2]
-        (old,) = builder.emit(ops.ATOMIC, (index, a, b), Access(memory, 4, update=update))
-        if opcode.name.endswith("_RTN"):
-            builder.assign(RETURNED, old)
-    elif opcode.name == "RAT_NOP_RTN":
-        builder.assign(RETURNED, *builder.load(index, Access(memory, 4)))
-    elif opcode.name != "RAT_NOP":
-        raise builder.unsupported(opcode.name)
+    if cf["burst_count"] or cf["rat_index_mode"]:
+        raise builder.unsupported(f"{cf.op} with a burst or an index register")
+    op, memory = numbered(builder.family)["rat", cf["rat_inst"]].name, builder.memory(Memory(Kind.UAV, cf["rat_id"]))
+    if "results" in records("isa")[op]:
+        coordinates = [_index(builder, cf, lane) for lane in range(4)]
+        data = [builder.selected(cf["rw_gpr"], lane, cf["rw_rel"]) for lane in range(4)]
+        builder.emit(ops.operation(op), (*coordinates, *data), Fetch(memory))
+    elif returned := _run(builder, cf, op, 0, rat=memory, comparand=comparand_lane(builder.family)):
+        builder.assign(RETURNED, returned[0])

@@ -5,7 +5,6 @@ from itertools import islice
 
 from ilref.errors import Diagnostic, Error
 from ilref.isa import flow
-from ilref.isa.kcache import kcache_place, kcache_window
 from ilref.isa.model import Code
 from ilref.isa.rules.control import ControlRules
 from ilref.isa.rules.fault import Fault
@@ -13,7 +12,7 @@ from ilref.isa.rules.fetches import MAX_ALU_SLOTS, clause_faults
 from ilref.isa.rules.memory import MemoryRules
 from ilref.isa.rules.operands import ClauseRules
 
-__all__ = ["MAX_ALU_SLOTS", "MAX_FINDINGS", "check", "enforce", "kcache_place", "kcache_window"]
+__all__ = ["MAX_ALU_SLOTS", "MAX_FINDINGS", "check", "enforce"]
 
 MAX_FINDINGS = 100
 

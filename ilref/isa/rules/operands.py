@@ -26,7 +26,7 @@ from ilref.isa.model import (
     Code,
     Source,
 )
-from ilref.isa.opcodes import EARLY_FAMILIES, opcodes, queued_words, units
+from ilref.isa.opcodes import EARLY_FAMILIES, opcodes, units
 from ilref.isa.rules.fault import Fault, or_recompile
 from ilref.isa.rules.slots import REDUCTIONS, operation_faults, port_faults, unit_faults
 
@@ -86,7 +86,7 @@ class ClauseRules:
             self.queued = [max(0, count - 1) for count in self.queued]  # Either pop takes from both queues.
         for alu in bundle.ops:
             self.has_address |= alu.op.startswith("MOVA")
-            for queue in range(queued_words(alu.op)):
+            for queue in range(self.opcodes[alu.op].queued):
                 self.queued[queue] += 1
             if alu.write and alu.gpr >= FIRST_TEMPORARY:
                 self.temporaries.add((alu.gpr, alu.chan))

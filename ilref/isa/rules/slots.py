@@ -7,7 +7,7 @@ from ilref.ir.ops import word_types
 from ilref.isa import ports
 from ilref.isa.conventions import spread
 from ilref.isa.model import LANES, PARAMETERS, T_UNIT, UNITS, Alu, Bundle
-from ilref.isa.opcodes import CHAINED, EARLY_FAMILIES, literal_slots, opcodes, operations
+from ilref.isa.opcodes import EARLY_FAMILIES, literal_slots, opcodes, operations
 from ilref.isa.rules.fault import Fault
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
@@ -17,13 +17,6 @@ _SHAPES = {
     "pair": ("x and y, or z and w", ({0, 1}, {2, 3})),
     "triple": ("x, y and z", ({0, 1, 2}, {0, 1, 2, 3})),
     "quad": ("x, y, z and w", ({0, 1, 2, 3},)),
-}
-# What must be in the unit so many above an opcode that builds on it (EG 167, 249, 261, 268).
-_BUILDS_ON = {
-    "BCNT_ACCUM_PREV_INT": (1, ("BCNT_INT",)),
-    "MBCNT_32LO_ACCUM_PREV_INT": (1, ("MBCNT_32HI_INT",)),
-    "MUL_PREV": (2, ("MUL", "MUL_IEEE")),
-    "MUL_IEEE_PREV": (2, ("MUL", "MUL_IEEE")),
 }
 _KEPT_LANES = {"INTERP_XY": "xy", "INTERP_ZW": "zw", "INTERP_X": "x", "INTERP_Z": "z"}
 
@@ -39,10 +32,6 @@ def unit_faults(bundle: Bundle, placed: list[int], chip: Chip) -> Iterator[tuple
             yield alu, Fault("slot-rule", f"two operations need unit {UNITS[unit]}", advice)
         elif UNITS[unit] not in (allowed := record.get("units", UNITS)):
             yield alu, Fault("slot-rule", f"{name} cannot run in unit {UNITS[unit]}", f"use {' or '.join(allowed)}")
-        elif alu.op in CHAINED and unit + CHAINED[alu.op][1] not in set(placed) - {T_UNIT}:
-            plain, distance = CHAINED[alu.op]
-            advice = f"use {plain}, or put what it builds on {distance} unit(s) further towards w"
-            yield alu, Fault("slot-rule", f"{name} has no result in its bundle to build on", advice)
         elif position and unit < placed[position - 1]:
             message = f"unit {UNITS[unit]} comes after unit {UNITS[placed[position - 1]]}"
             yield alu, Fault("slot-rule", message, "write the operations in the order x, y, z, w, t")
@@ -77,7 +66,7 @@ def operation_faults(bundle: Bundle, placed: list[int], family: str) -> Iterator
     yield from _sharing_faults(firsts, family)
     by_unit = dict(zip(placed, bundle.ops, strict=True))
     for unit, alu in by_unit.items():
-        if "_PREV" in alu.op:
+        if opcodes(family)[alu.op].builds_on:
             yield from ((alu, fault) for fault in _chain_faults(alu, unit, by_unit))
 
 
@@ -130,7 +119,7 @@ def _modifier_faults(alu: Alu, part: int, family: str) -> Iterator[Fault]:
 def _types(op: str, part: int, family: str) -> tuple[tuple[int, ...], bool, bool]:
     """For one slot of an opcode: its integer sources, and whether it gives an integer, and a predicate."""
     record = records("isa")[op]
-    if "operation" not in record or record["field"] == "lds" or op == "MOV":  # It moves floats too.
+    if "results" not in record or op == "MOV":  # It moves floats too.
         return (), False, False
     parts = spread(op, family)
     slot = parts[min(part, len(parts) - 1)]
@@ -140,7 +129,9 @@ def _types(op: str, part: int, family: str) -> tuple[tuple[int, ...], bool, bool
         [kind for kind in operands.values() for _ in range(len(word_types(kind)))]
         for operands in (record.get("sources", {}), results)
     )
-    integers = tuple(position for position, word in enumerate(slot.sources) if read[word][0] != "f")
+    integers = tuple(
+        position for position, word in enumerate(slot.sources[: record["source_count"]]) if read[word][0] != "f"
+    )
     return integers, bool(given) and all(kind[0] != "f" for kind in given), gives_predicate
 
 
@@ -163,12 +154,13 @@ def _sharing_faults(firsts: list[Alu], family: str) -> Iterator[tuple[Alu, Fault
 
 
 def _chain_faults(alu: Alu, unit: int, by_unit: dict[int, Alu]) -> Iterator[Fault]:
-    distance, wanted = _BUILDS_ON.get(alu.op, (2, ()))
+    builds_on = records("isa")[alu.op]["builds_on"]
+    distance, wanted = builds_on["distance"], builds_on.get("opcodes")
     above = by_unit.get(unit + distance) if unit + distance < T_UNIT else None
-    if wanted and (above is None or above.op not in wanted):
-        advice = f"put that {distance} unit(s) further towards w"
-        yield Fault("slot-rule", f"{alu.op} builds only on {wanted[0]}", advice)
-    elif above and alu.op in ("ADD_PREV", "MULADD_PREV") and (above.omod or above.clamp):
+    if above is None or (wanted and above.op not in wanted):
+        message = f"{alu.op} has no {wanted[0] if wanted else 'result'} in its bundle to build on"
+        yield Fault("slot-rule", message, f"put one {distance} unit(s) further towards w")
+    elif alu.op in ("ADD_PREV", "MULADD_PREV") and (above.omod or above.clamp):
         message = f"{alu.op} cannot build on a result with a scale or CLAMP"  # EG 163, 271
         yield Fault("modifier-rule", message, f"remove it from unit {UNITS[unit + distance]}")
 
