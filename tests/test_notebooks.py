@@ -12,8 +12,8 @@ from nbclient import NotebookClient
 import ilref
 from ilref.spec.prose import DATA
 from ilref.workbench import Workbench
+from ilref.workbench.figures.exercises import EXERCISES
 from ilref.workbench.lessons import tools, widgets
-from ilref.workbench.lessons.exercises import EXERCISES
 
 NOTEBOOKS = sorted(DATA.glob("notebooks/*.ipynb"))
 # The kernels that are wrong on purpose, by tutorial and variable.

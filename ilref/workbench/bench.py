@@ -76,11 +76,11 @@ class Bench:
 
     def warm_up(self) -> None:
         """Imports and fills what the first real request would otherwise wait for."""
-        from ilref.workbench.lessons import figures
+        from ilref.workbench.figures import live
 
         for view in VIEWS:
             self.respond(json.dumps({"state": {"source": _SAMPLE, "view": view}}))
-        figures.warm_up()
+        live.warm_up()
 
     def _try(self, request: Json) -> tuple[State, Trial]:
         state = _state_in(request)
@@ -192,6 +192,6 @@ def _complete(request: Json) -> Reply:
 
 
 def _lesson(request: Json) -> Json:
-    from ilref.workbench.lessons.figures import draw
+    from ilref.workbench.figures.live import draw
 
     return draw(request)

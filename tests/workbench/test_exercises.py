@@ -2,8 +2,8 @@
 
 import pytest
 
-from ilref.workbench.lessons.exercises import EXERCISES
-from ilref.workbench.lessons.verdict import judge
+from ilref.workbench.figures.exercises import EXERCISES
+from ilref.workbench.figures.verdict import judge
 from ilref.workbench.lessons.widgets import solution
 
 OUTPUT = "dcl_output_generic o0"

@@ -1,4 +1,1 @@
-"""What the tutorials share: pictures, controls, draggable figures and exercises.
-
-`figures` and what it imports also run in the browser, so only `widgets` may need ipywidgets.
-"""
+"""What a tutorial imports: `figures` as Jupyter widgets, and ways to use a workbench from Python."""

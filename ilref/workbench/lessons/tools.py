@@ -6,8 +6,8 @@ from ilref.errors import Error
 from ilref.kernel import Kernel
 from ilref.sim.launch import Result
 from ilref.sim.values import parse_value
-from ilref.workbench.lessons.markup import findings, tag
-from ilref.workbench.lessons.pictures import (
+from ilref.workbench.figures.markup import findings, tag
+from ilref.workbench.figures.pictures import (
     above,
     bars,
     beside,

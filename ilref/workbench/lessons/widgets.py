@@ -9,8 +9,8 @@ import traitlets
 
 from ilref.errors import Error
 from ilref.workbench.bench import Bench
-from ilref.workbench.lessons import corners, sampler
-from ilref.workbench.lessons.markup import Html, asset, findings, join, tag
+from ilref.workbench.figures import corners, sampler
+from ilref.workbench.figures.markup import Html, asset, findings, join, tag
 from ilref.workbench.widget import Workbench
 
 
@@ -47,7 +47,7 @@ def explore(function: Callable[..., Html], **choices: Sequence[object]) -> Explo
 
 
 class Figure(anywidget.AnyWidget):
-    """One of `figures`, drawn again whenever `settings` changes. `menus` and `presets` offer ways to change it."""
+    """A live figure, drawn again whenever `settings` changes. `menus` and `presets` offer ways to change it."""
 
     _esm = asset("figure.js")
     _css = asset("lessons.css")

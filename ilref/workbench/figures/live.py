@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ilref.workbench.lessons import corners, sampler, verdict
+from ilref.workbench.figures import corners, sampler, verdict
 from ilref.workbench.state import field, one_of
 
 _FIGURES = {"sampler": sampler.draw, "corners": corners.draw, "verdict": verdict.draw}

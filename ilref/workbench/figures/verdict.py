@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ilref.errors import Diagnostic, Error
 from ilref.kernel import Kernel
-from ilref.workbench.lessons.exercises import EXERCISES, Case, Exercise
-from ilref.workbench.lessons.markup import Html, findings, tag, text_of
-from ilref.workbench.lessons.pictures import beside, picture
+from ilref.workbench.figures.exercises import EXERCISES, Case, Exercise
+from ilref.workbench.figures.markup import Html, findings, tag, text_of
+from ilref.workbench.figures.pictures import beside, picture
 from ilref.workbench.state import Choice, field, one_of
 from ilref.workbench.trial import MAX_ITERATIONS, kernel_of
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ilref.workbench.lessons.markup import Html, join, tag, text_of
-from ilref.workbench.lessons.pictures import beside, captioned, shade
-from ilref.workbench.lessons.plane import Plane
+from ilref.workbench.figures.markup import Html, join, tag, text_of
+from ilref.workbench.figures.pictures import beside, captioned, shade
+from ilref.workbench.figures.plane import Plane
 from ilref.workbench.state import Choice
 from ilref.workbench.trial import kernel_of
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ilref.kernel import Kernel
 from ilref.vliw.analysis import analyze
-from ilref.workbench.lessons.markup import Html, tag, text_of
+from ilref.workbench.figures.markup import Html, tag, text_of
 from ilref.workbench.panels import listing_lines
 
 MOST_ROWS, MOST_COLUMNS = 16, 32

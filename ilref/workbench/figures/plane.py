@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilref.errors import error
-from ilref.workbench.lessons.markup import Html, tag
+from ilref.workbench.figures.markup import Html, tag
 
 RULER = 26  # Pixels for the numbers along the top and the left.
 

@@ -1,0 +1,1 @@
+"""What the tutorials draw: pictures, draggable figures and the verdicts on exercises. It also runs in the browser."""
