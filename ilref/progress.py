@@ -24,7 +24,8 @@ class Progress:
         if (now := monotonic()) <= self._due:
             return
         line = f"{self._title}: {fraction:4.0%} after {now - self._start:.0f} s"
-        if sys.stderr.isatty() or "ipykernel" in sys.modules:
+        # The manual's build imports ipykernel too, so only its stream shows that this is a notebook.
+        if sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel"):
             self._draw(line)
             self._due, self._drawn = now + _REDRAW_SECONDS, line
         else:

@@ -1,5 +1,6 @@
 """Runs every tutorial, and tries its exercise. The browser tests drive the widgets."""
 
+import importlib
 import json
 import re
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from nbclient import NotebookClient
 
 import ilref
+from ilref import progress
 from ilref.spec.prose import DATA
 from ilref.workbench import Workbench
 from ilref.workbench.figures.exercises import EXERCISES
@@ -168,6 +170,15 @@ with patch.object(progress, "_QUIET_SECONDS", -1), progress.Progress() as shown:
     (outputs,) = execute(slow)
     assert outputs, "it was shown"
     assert not [output for output in outputs if output.get("text") or any(output.get("data", {}).values())]
+
+
+def test_a_program_that_only_imports_ipykernel_is_no_notebook(capsys, monkeypatch):
+    importlib.import_module("ipykernel")
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", -1)
+    with progress.Progress("Building", is_logged=True) as shown:
+        shown.report(0.5)
+    printed = capsys.readouterr()
+    assert (printed.out, printed.err.partition(" after")[0]) == ("", "Building:  50%")
 
 
 def test_a_reader_s_text_stays_text():
