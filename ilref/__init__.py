@@ -4,6 +4,7 @@ from ilref.errors import Diagnostic, Error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ilref.drawing import draw
     from ilref.kernel import Kernel, assemble, check, compile, disassemble
     from ilref.loading import load
     from ilref.opencl.compiler import from_opencl
@@ -21,6 +22,7 @@ __all__ = [
     "check",
     "compile",
     "disassemble",
+    "draw",
     "from_opencl",
     "load",
     "lookup",
@@ -28,7 +30,7 @@ __all__ = [
     "to_gsh",
 ]
 _HOMES = {"Entry": "spec.entries", "load": "loading", "lookup": "spec.lookup", "search": "spec.search"}
-_HOMES |= {"from_opencl": "opencl.compiler", "to_gsh": "shaders"}
+_HOMES |= {"draw": "drawing", "from_opencl": "opencl.compiler", "to_gsh": "shaders"}
 
 
 def __getattr__(name: str) -> object:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 from functools import wraps
 from typing import TYPE_CHECKING, TypeVar
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
-from ilref.il.lower import lower
+from ilref.il.lower import RUNNING_STAGES, lower
 from ilref.il.lower.warnings import warnings_of, without_markers
 from ilref.ir.expand.whole import to_machine
 from ilref.ir.interpreter_limits import uncollected
@@ -17,7 +19,7 @@ from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Program
 from ilref.ir.passes import PASSES, optimise
 from ilref.ir.passes.dead import remove_dead
-from ilref.ir.symbols import Symbol, declaration, declared_symbols
+from ilref.ir.symbols import declaration, declared_symbols
 from ilref.ir.text import changes, program_text
 from ilref.ir.uses import Uses
 from ilref.sim.runnable import Runnable, quoted, working_on
@@ -56,11 +58,17 @@ class Kernel(Runnable):
 
     code: Code
     header: Header | None = None  # A Wii U shader's, if its source or its container gave one.
-    symbols: list[Symbol]
 
     @property
     def target(self) -> str:
         return self.chip.name
+
+    @property
+    def stage(self) -> str:
+        """One of "vs", "ps" and "cs"."""
+        from ilref.isa.usage import stage_of
+
+        return stage_of(self.code)
 
     @lazy
     def isa(self) -> str:
@@ -79,6 +87,22 @@ class Kernel(Runnable):
         from ilref.vliw.stats import stats
 
         return stats(self.code)
+
+    def as_written(self) -> Kernel:
+        """The same program, which runs even if its bundles ask too much of the read ports."""
+        return self
+
+    def with_fetch_shader(self, fetch: Kernel, strides: Sequence[int]) -> Kernel:
+        """A vertex shader that reads `stream0`, `stream1`, ... through `fetch`. Each has a stride, in bytes."""
+        from ilref.isa.fetch_shaders import attribute_registers, joined, stream_symbols
+        from ilref.isa.listing import listing
+
+        if not isinstance(fetch, Kernel):
+            raise wrong_type("a fetch shader", "a Kernel from `assemble` or `load`", fetch)
+        registers = self.header.attribute_registers() if self.header else attribute_registers(self.code)
+        kernel = assemble(listing(joined(self.code, fetch.code, registers, strides)))
+        kernel.symbols = [symbol for symbol in self.symbols if symbol.kind != "attribute"] + stream_symbols(kernel.code)
+        return kernel.as_written() if self.code.as_written else kernel
 
     def walk(self) -> list[Clause]:
         """The machine code as plain data: clauses, their bundles and fetches, and resolved operands."""
@@ -118,6 +142,10 @@ class CompiledKernel(Kernel):
         with _compiling(module.lines):
             self._marked_whole = lower(module)
             self._marked = to_machine(self._marked_whole, self.chip)
+
+    @property
+    def stage(self) -> str:
+        return self.module.stage
 
     @_stage
     def warnings(self) -> list[Diagnostic]:
@@ -191,6 +219,12 @@ class AssembledKernel(Kernel):
             self.defaults["cb0"] = initial
         self._il_tokens = il_tokens
 
+    def as_written(self) -> Kernel:
+        twin = copy(self)
+        vars(twin).pop("lifted", None)
+        twin.code = replace(self.code, as_written=True)
+        return twin
+
     @lazy
     def _il(self) -> Runnable:
         return compile(self._il_tokens, optimize=False) if self._il_tokens else self
@@ -222,7 +256,7 @@ def check(source: str | bytes, target: str | None = None) -> list[Diagnostic]:
         module = reader.checked(source, target)
     except Error as fault:
         return fault.diagnostics
-    if module.stage not in ("ps", "cs"):
+    if module.stage not in RUNNING_STAGES:
         return module.warnings
     try:
         return CompiledKernel(module, ()).warnings

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ilref.containers.packed import Packed, damaged, part
 from ilref.errors import Error
+from ilref.ir.memory import memory_named
 from ilref.isa.decode import decode
 from ilref.spec.chips import PREFERRED, chip, chips
 
@@ -24,6 +25,8 @@ _AMDGPU = (224).to_bytes(2, "little")  # The machine of LLVM's objects, whose fl
 _LLVM_CHIPS = {1: "r600", 2: "rv630", 3: "rv630", 4: "rv670", 5: "rv710", 6: "rv730", 7: "rv770", 8: "cedar"}
 _LLVM_CHIPS |= {9: "cypress", 10: "juniper", 11: "redwood", 12: "redwood", 13: "barts", 14: "cedar", 15: "cayman"}
 _LLVM_CHIPS |= {16: "redwood"}
+# LLVM reads global memory, tables and arguments by the byte.
+_LLVM_BUFFERS = tuple((number, (memory_named(name), 1)) for number, name in ((1, "uav0"), (2, "cb2"), (3, "cb0")))
 _DEVICE = re.compile(rb"device:(\w+)")  # In the metadata of an OpenCL binary.
 _KERNEL_SYMBOL = re.compile(r"__OpenCL_(\w+)_kernel")
 _ANY_SYMBOL = re.compile(r"(.+)")
@@ -94,7 +97,8 @@ def _llvm_programs(data: bytes, elf: _Elf) -> Iterator[Packed]:
     if sum(size for _, size in elf.functions.values()) > len(data):
         raise damaged(0, "the functions are larger than the file")
     for name, span in elf.functions.items():
-        yield Packed(name, _LLVM_CHIPS.get(elf.flags & 0xFF, "tahiti"), part(data, *span, f"function {name}"))
+        target = _LLVM_CHIPS.get(elf.flags & 0xFF, "tahiti")
+        yield Packed(name, target, part(data, *span, f"function {name}"), buffers=_LLVM_BUFFERS)
 
 
 def _cal_programs(data: bytes, elf: _Elf, name: str, base: int, device: str) -> Iterator[Packed]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ilref.containers.gx2.header import Header
 from ilref.errors import Error, error
+from ilref.ir.memory import Memory
 from ilref.isa.decode import decode
 from ilref.isa.fitting import decode_unnamed
 from ilref.isa.model import Code
@@ -22,6 +23,7 @@ class Packed(NamedTuple):
     tables: tuple[tuple[str, bytes], ...] = ()  # Constant buffers that come with the program, by name.
     source: str = ""  # IL text or a listing.
     header: Header | None = None  # A Wii U shader's.
+    buffers: tuple[tuple[int, tuple[Memory, int]], ...] = ()  # As `Code.buffers`.
 
     @property
     def is_gcn(self) -> bool:
@@ -33,7 +35,7 @@ class Packed(NamedTuple):
             raise gcn_error(f"{self.name} was compiled to GCN code")
         named = target or self.target
         code = decode(self.machine_code, chip(named)) if named else decode_unnamed(self.machine_code)
-        code.stage = self.stage
+        code.stage, code.buffers = self.stage, dict(self.buffers)
         return code
 
 

@@ -74,7 +74,7 @@ class Fetch(NamedTuple):
 class Input(NamedTuple):
     """A lane of something that is in a register when the work-item starts."""
 
-    name: str  # "position", "local_id", "group_id", "timer", "v3", or "R3" in a listing.
+    name: str  # "position", "face", "weights", "vertex", "local_id", "group_id", "timer", "v3", or in a listing "R3".
     lane: int
 
 

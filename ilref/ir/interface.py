@@ -28,6 +28,12 @@ class Interface:
     immediate_constants: tuple[int, ...] = ()  # The words of `icb`.
     v0_is_position: bool = False  # If so, corners bound to v0 replace the position.
     flat: set[str] = field(default_factory=set)  # The inputs that have their upper left corner's value everywhere.
+    noperspective: set[str] = field(default_factory=set)  # Those that are blended evenly across the screen.
+    position_output: str = ""  # Which of a vertex kernel's outputs is its position.
+
+    def weight_lanes(self, name: str) -> tuple[int, ...]:
+        """The lanes of the input "weights" that blend the corners of an input."""
+        return () if name in self.flat else (2, 3) if name in self.noperspective else (0, 1)
 
 
 class GroupShape(NamedTuple):

@@ -53,17 +53,21 @@ class Symbol(NamedTuple):
     def rows(self) -> int:
         return self.elements * self.shape.columns
 
+    def holds(self, word: int) -> bool:
+        """Whether a word of its buffer is one of a uniform's."""
+        row, lane = divmod(word - self.offset, 4)
+        return 0 <= row < self.rows and lane < self.shape.lanes
+
 
 def constant_name(symbols: Sequence[Symbol], buffer: str, row: int, lane: int) -> str:
     """Such as `mvp[2].x`, or "" where nothing names that word."""
     for symbol in symbols:
-        if symbol.kind == "uniform" and symbol.binding == buffer:
+        if symbol.kind == "uniform" and symbol.binding == buffer and symbol.holds(4 * row + lane):
             own_row, own_lane = divmod(4 * row + lane - symbol.offset, 4)
-            if 0 <= own_row < symbol.rows and own_lane < symbol.shape.lanes:
-                element, column = divmod(own_row, symbol.shape.columns)
-                parts = [(f"[{element}]", symbol.elements), (f"[{column}]", symbol.shape.columns)]
-                parts.append((f".{'xyzw'[own_lane]}", symbol.shape.lanes))
-                return symbol.name + "".join(text for text, count in parts if count > 1)
+            element, column = divmod(own_row, symbol.shape.columns)
+            parts = [(f"[{element}]", symbol.elements), (f"[{column}]", symbol.shape.columns)]
+            parts.append((f".{'xyzw'[own_lane]}", symbol.shape.lanes))
+            return symbol.name + "".join(text for text, count in parts if count > 1)
     block = name_of(symbols, buffer)
     return block and f"{block}[{row}].{'xyzw'[lane]}"
 

@@ -21,7 +21,10 @@ Addresses are those below; a word is 4 bytes and a row 16.
   LOCAL_DS_READ takes the owner from selector x and the word from selector y plus `rd_offset`. These chips have no
   barrier opcode, so a control-flow NOP that does not end the program stands for one.
 - **sr** n is GPR n, relative, with INDEX_SHARED. The **timer** is TIME_LO and TIME_HI, or is listed in `Code.entry`.
-- **oN** is pixel export N. An export to a name that the interface lacks is the dummy that ends a pixel kernel.
+- **oN** is pixel export N. An export to a name that the interface lacks is the dummy that ends a pixel kernel. In a
+  vertex kernel, `Code.memories` says which output each POS and PARAM export is.
+- **vN** of a vertex is in a GPR after CALL_FS, and R0 has the vertex's number in x and the instance's in w. From
+  Evergreen on, a pixel's **vN** is ParamN, and R0 has the weights: with perspective in x and y, without in z and w.
 """
 
 from functools import cache
@@ -85,7 +88,7 @@ def entry_registers(stage: str) -> dict[tuple[int, int], Input]:
         return {
             (gpr, lane): Input(name, lane) for gpr, name in enumerate(("local_id", "group_id")) for lane in range(3)
         }
-    return {(0, lane): Input("position", lane) for lane in range(4)} if stage == "ps" else {}
+    return {(0, lane): Input("position" if stage == "ps" else "vertex", lane) for lane in range(4)}
 
 
 class Part(NamedTuple):

@@ -10,7 +10,7 @@ from itertools import groupby
 from ilref.errors import Diagnostic, Error
 from ilref.ir.attributes import Input
 from ilref.ir.interface import Image, Interface
-from ilref.ir.memory import Kind, Memory, memory_named
+from ilref.ir.memory import EXPORTS, Kind, Memory, memory_named
 from ilref.isa.model import GPRS, LANES, Code
 from ilref.isa.scanner import number, without_comment
 from ilref.isa.usage import gprs_used, indexes_gprs, stack_needed
@@ -27,10 +27,14 @@ STAGES = {
 }
 _STAGE = re.compile(r"\s*;(PS|VS|CS);", re.IGNORECASE | re.ASCII)
 _DIRECTIVE = re.compile(
-    r"\s*;\s*\.(bindings|group|max_group|bytes|image|icb|entry|memory|flat|v0_is_position)(?:\s(.*))?$", re.I | re.A
+    r"\s*;\s*\.(bindings|group|max_group|bytes|image|icb|entry|memory|flat|noperspective|v0_is_position)"
+    r"(?:\s(.*))?$",
+    re.I | re.A,
 )
 # AMD's full dumps have these headings among their settings.
 _HEADING = re.compile(r"\s*(Input Semantic Mappings|No input mappings)\s*$", re.IGNORECASE)
+_RENAMED = (Kind.GLOBAL, Kind.PERSISTENT, Kind.UAV, Kind.RESOURCE, Kind.CONSTANTS, Kind.COUNTER, Kind.OUTPUT)
+_BUFFER = re.compile(r"\s*;\s*\.buffer\s+(\w+)\s+(\w+)\s+(\w+)", re.IGNORECASE | re.ASCII)
 _ENTRY = re.compile(r"r(\d+)\.([xyzw]+)=(\w+)\.([xyzw]+)")
 
 
@@ -46,6 +50,7 @@ def footer(code: Code) -> Iterator[str]:
     if size := lds_size(code):
         yield f"{LDS_SIZE} = {-(-size // 4):#x}"
     yield f"; .target {code.chip.name}"
+    yield from (f"; .buffer {number} {memory} {stride}" for number, (memory, stride) in code.buffers.items())
     if interface:
         yield from (f"; .{directive}".rstrip() for directive in _directives(code, interface))
 
@@ -66,6 +71,8 @@ def _directives(code: Code, interface: Interface) -> Iterator[str]:
         yield "v0_is_position"
     if interface.flat:
         yield f"flat {' '.join(sorted(interface.flat))}"
+    if interface.noperspective:
+        yield f"noperspective {' '.join(sorted(interface.noperspective))}"
     if code.memories:
         yield f"memory {' '.join(f'{hardware}={own}' for hardware, own in code.memories.items())}"
     if code.entry is not None:
@@ -91,6 +98,10 @@ def read_settings(lines: list[str], code: Code) -> list[str]:
                 _read_setting(name, value, code)
             elif stage := _STAGE.match(line):
                 code.stage = STAGES[stage[1].upper()]
+            elif buffer := _BUFFER.match(line):
+                if (memory := _own_memory(buffer[2].lower())).kind in EXPORTS:
+                    raise ValueError(line)
+                code.buffers[_bounded(buffer[1], 0, 255)] = memory, _bounded(buffer[3], 0, 2047)
             elif directive := _DIRECTIVE.match(line):
                 words = without_comment(directive[2] or "").lower().split()
                 _read_directive(directive[1].lower(), words, code, interface, constants)
@@ -110,7 +121,7 @@ def _bounded(text: str, least: int, most: int) -> int:
 
 def _own_memory(name: str) -> Memory:
     memory = memory_named(name)
-    if memory.kind not in (Kind.GLOBAL, Kind.PERSISTENT, Kind.UAV, Kind.RESOURCE, Kind.CONSTANTS, Kind.COUNTER):
+    if memory.kind not in _RENAMED:
         raise ValueError(name)
     return memory
 
@@ -134,6 +145,8 @@ def _read_directive(name: str, words: list[str], code: Code, interface: Interfac
         interface.names.update(words)
     elif name == "flat":
         interface.flat.update(words)
+    elif name == "noperspective":
+        interface.noperspective.update(words)
     elif name == "group":
         x, y, z = (_bounded(word, 1, 1024) for word in [*words, "1", "1"][: max(3, len(words))])
         interface.group_size = (x, y, z)
@@ -151,6 +164,9 @@ def _read_directive(name: str, words: list[str], code: Code, interface: Interfac
     elif name == "memory":
         pairs = (word.split("=") for word in words)
         code.memories |= {memory_named(hardware): _own_memory(own) for hardware, own in pairs}
+        if any((hardware.kind in EXPORTS) != (own.kind in EXPORTS) for hardware, own in code.memories.items()):
+            raise ValueError(name)
+        interface.position_output = str(code.memories.get(Memory(Kind.POSITION), ""))
     else:
         code.entry = {} if code.entry is None else code.entry
         code.entry.update(pair for word in words for pair in _read_entry(word))

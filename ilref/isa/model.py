@@ -134,6 +134,9 @@ class Code:
     entry: dict[tuple[int, int], Input] | None = None
     # The program's own name for a memory that the hardware knows by another: {"g": "uav0"} on R700.
     memories: dict[Memory, Memory] = field(default_factory=dict)
+    # For a VFETCH that does not follow `conventions`: the memory of its buffer number, and the bytes for each index.
+    buffers: dict[int, tuple[Memory, int]] = field(default_factory=dict)
+    as_written: bool = False  # Run it even if it breaks the rules for read ports.
     data: dict[int, bytes] = field(default_factory=dict)  # Bytes that belong to no instruction, by offset.
     stage: str | None = None  # What a listing or container says, when there is no interface.
     warnings: list[Diagnostic] = field(default_factory=list)

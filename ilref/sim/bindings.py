@@ -25,7 +25,7 @@ from ilref.sim import outputs
 from ilref.sim.grid import Grid
 from ilref.sim.limits import MOST_BUFFER_BYTES, MOST_OUTPUT_BYTES, MOST_PRIVATE_BYTES
 from ilref.sim.pitch import pitch_of, span
-from ilref.sim.requirements import Requirements
+from ilref.sim.requirements import DEFAULT_PLANE, Requirements
 from ilref.sim.textures import Texture, bind_image, bind_sampler
 
 Array = np.ndarray
@@ -152,9 +152,10 @@ class Bindings:
     def _bind(self, memory: Memory, value: object) -> None:
         requirements = self._requirements
         is_image = memory.name in requirements.interface.images
+        is_attribute = memory.kind is Kind.INTERPOLANT and requirements.interface.stage == "vs"
         if memory.kind in EXPORTS:
             self._bind_output(memory, *outputs.split(memory.name, value))
-        elif memory.kind is Kind.PRELOADED:
+        elif memory.kind is Kind.PRELOADED or is_attribute:
             self._bind_preloaded(memory, value)
         elif memory.kind is Kind.INTERPOLANT:
             self.buffers[memory] = self._plane(memory.name, value)
@@ -259,6 +260,8 @@ class Bindings:
         for output in unbound:
             self.results[output.name] = np.zeros((*self._grid.output_shape, 4), np.float32)
             self._place_output(output, self.results[output.name], Output())
+        if DEFAULT_PLANE in self._requirements.memories:
+            self.buffers.setdefault(DEFAULT_PLANE, np.eye(3, 4, -1, np.float32))
         for memory, size in self._requirements.provided.items():
             if memory not in self.buffers:
                 self.buffers[memory] = np.zeros(size // 4, np.uint32)
@@ -274,7 +277,8 @@ def _check_names(requirements: Requirements, given: Mapping[str, object]) -> Non
             raise error("bad-binding", f"the kernel has nothing called {name}", suggestion=known)
     for name, line in requirements.required.items():
         if name not in given:
-            what = "(upper_left, lower_left, lower_right)" if kind_of(name) is Kind.INTERPOLANT else "an array"
+            is_plane = kind_of(name) is Kind.INTERPOLANT and requirements.interface.stage != "vs"
+            what = "(upper_left, lower_left, lower_right)" if is_plane else "an array"
             raise error(
                 "missing-binding", f"the kernel uses {name}, which is not bound", line, f"bind {name} to {what}"
             )

@@ -17,6 +17,7 @@ from ilref.ir.memory import (
 from ilref.ir.nodes import Program
 
 _BYTES_IF_UNDECLARED = {"lds": 32768, "gds": 32768, "sr": 16 * 128, "p": 16 * 4096, "scratch": 16 * 4096}
+DEFAULT_PLANE = Memory(Kind.INTERPOLANT, 0)  # Unbound, it is a pixel's position.
 _ZEROED_UNLESS_BOUND = (Kind.GDS, Kind.SHARED_REGISTERS, Kind.PERSISTENT, Kind.COUNTER)
 
 
@@ -39,7 +40,7 @@ class Requirements:
         self.provided = {x: sizes.get(x.name, 4) for x in self.memories if x.kind in _ZEROED_UNLESS_BOUND}
         used = self.memories | self.images | self.inputs
         hidden = {*self.sizes, LAUNCH_CONSTANTS, IMMEDIATE, SHARED_REGISTERS}
-        optional = {*hidden, *self.provided, Memory(Kind.INTERPOLANT, 0)}
+        optional = {*hidden, *self.provided, *([] if self.interface.stage == "vs" else [DEFAULT_PLANE])}
         # What may be bound, and what must be.
         self.names = self.interface.names | self.samplers | {memory.name for memory in (*used, *self.exports)}
         self.names -= {memory.name for memory in hidden}

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.ir.interpreter_limits import deep_recursion
 from ilref.ir.nodes import Program
+from ilref.ir.symbols import Symbol
 from ilref.sim.limits import MAX_ITERATIONS
 from ilref.spec.chips import Chip
 
@@ -71,6 +72,7 @@ class Runnable(ABC):
     def __init__(self, chip: Chip, source_lines: list[str]) -> None:
         self.chip, self.source_lines = chip, source_lines
         self.defaults: dict[str, object] = {}  # Bindings that came with the program, for a launch that gives none.
+        self.symbols: list[Symbol] = []
         self._launchers: dict[tuple[str, str], Launcher] = {}
 
     def __getstate__(self) -> dict[str, object]:
@@ -214,6 +216,11 @@ class Runnable(ABC):
     ) -> tuple[dict[str, object], Options, OpenclCall | None]:
         """Adds the defaults, and turns a call in OpenCL's terms into bindings and options."""
         names = launcher.requirements.names
+        if self.symbols or launcher.requirements.interface.stage == "vs":
+            from ilref.sim.named import by_binding, with_vertices
+
+            bindings = by_binding(self.symbols, launcher, bindings, self.defaults)
+            options = with_vertices(options, launcher, bindings)
         bindings = {name: value for name, value in self.defaults.items() if name in names} | bindings
         if all(size is None for size in opencl_sizes):
             return bindings, options, None

@@ -80,6 +80,7 @@ def _attempt(program: Program, chip: Chip, optimize: bool, most_live: int) -> Co
     sizes = {name: size for name, size in program.interface.sizes.items() if memory_named(name) not in memories.arrays}
     if memories.scratch_rows:
         sizes["scratch"] = ROW * memories.scratch_rows
-    cf, interface = control_flow(functions, schedules, chip), replace(program.interface, sizes=sizes)
+    interface = replace(program.interface, sizes=sizes)
+    cf = control_flow(functions, schedules, chip, interface.stage)
     code = Code(chip, cf, interface, entry=selection.entry, memories=memories.aliases)
     return Compiled(code, sum(each.bound for each in schedules.values()))

@@ -110,9 +110,9 @@ class Draft:
             sources = task.op.sources
             self.reads[task] = [[self._read(sources[place]) for place in part.sources] for part in task.shape.parts]
         slots: list[Slot] = [
-            (unit == T_UNIT, self.reads[other][self.part_number(other, unit)])
+            (unit == T_UNIT, self.reads[other][self.part_number(other, unit)], other.shape.swizzle)
             for unit, other in enumerate(units)
-            if other
+            if other and other.shape
         ]
         swizzles = bank_swizzles(slots)
         if swizzles is not None:

@@ -20,8 +20,11 @@ class _OpenLoop:
     jumps: list[Cf] = field(default_factory=list)
 
 
-def control_flow(functions: list[Function], schedules: dict[Block, Schedule], chip: Chip) -> list[Cf]:
-    return _Writer(schedules, chip).run(functions)
+def control_flow(functions: list[Function], schedules: dict[Block, Schedule], chip: Chip, stage: str) -> list[Cf]:
+    writer = _Writer(schedules, chip)
+    if stage == "vs":
+        writer.cf.append(Cf("CALL_FS", {"barrier": 0}))
+    return writer.run(functions)
 
 
 class _Writer:

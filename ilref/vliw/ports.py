@@ -13,19 +13,19 @@ FORWARDED, CONSTANT = -1, -2
 
 # What a source reads: a channel and the element, or one of the two above.
 Read = tuple[int, Hashable]
-# Whether the slot is t, and its sources.
-Slot = tuple[bool, Sequence[Read]]
+# Whether the slot is t, its sources, and the swizzle that it must have if there is one.
+Slot = tuple[bool, Sequence[Read], int | None]
 
 
 def bank_swizzles(slots: Sequence[Slot]) -> list[int] | None:
     """A swizzle for each slot, zeros first, or None if the reads do not fit."""
-    ports = [port for port, _ in {read for _, reads in slots for read in reads}]
+    ports = [port for port, _ in {read for _, reads, _ in slots for read in reads}]
     if len(ports) > CYCLES and any(ports.count(chan) > CYCLES for chan in range(4)):
         return None
     chosen = [0] * len(slots)
     options = [
-        _options(is_t, not is_t and len(reads) > 1 and reads[0] == reads[1], *[port for port, _ in reads])
-        for is_t, reads in slots
+        _options(is_t, only, not is_t and len(reads) > 1 and reads[0] == reads[1], *[port for port, _ in reads])
+        for is_t, reads, only in slots
     ]
     table: list[Hashable] = [None] * (4 * CYCLES)
 
@@ -54,13 +54,17 @@ def bank_swizzles(slots: Sequence[Slot]) -> list[int] | None:
 
 
 @cache
-def _options(is_t: bool, repeats: bool, *ports: int) -> tuple[tuple[int, tuple[tuple[int, int], ...]], ...]:
+def _options(
+    is_t: bool, only: int | None, repeats: bool, *ports: int
+) -> tuple[tuple[int, tuple[tuple[int, int], ...]], ...]:
     """Each swizzle that differs from those before it, with the cell of the port table that each source takes."""
     constants = ports.count(CONSTANT) if is_t else 0
     if constants > T_CONSTANTS:
         return ()
     found: dict[tuple[tuple[int, int], ...], int] = {}
     for swizzle, cycles in enumerate(T_CYCLES if is_t else VECTOR_CYCLES):
+        if only not in (None, swizzle):
+            continue
         # The t unit spends its first cycles on its constants.
         if all(cycles[source] >= constants for source, port in enumerate(ports) if port != CONSTANT):
             reading = [source for source, port in enumerate(ports) if port >= 0 and not (repeats and source == 1)]

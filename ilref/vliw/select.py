@@ -9,13 +9,13 @@ from ilref.ir import nodes as ir
 from ilref.ir import ops
 from ilref.ir.attributes import NO_MODIFIERS, Fetch, Input, Variable
 from ilref.ir.memory import Memory
-from ilref.isa import conventions
 from ilref.isa.model import TIME_HI, TIME_LO, Source
 from ilref.spec.chips import Chip
 from ilref.vliw import images
 from ilref.vliw.builder import Builder
 from ilref.vliw.conditions import Test, test_for
 from ilref.vliw.constants import INLINE_SELECTORS
+from ilref.vliw.graphics import Graphics, weights_of
 from ilref.vliw.idioms import shorter_form
 from ilref.vliw.machine import (
     ALL_MEMORY,
@@ -64,10 +64,10 @@ class _Selector:
         self.uses = Counter(arg for node in program.nodes() for arg in node.args)
         self.values: dict[ir.Value, Operand] = {}
         self.variables: dict[Variable, Reg] = {}
-        self.entry = conventions.entry_registers(program.interface.stage)
+        self.graphics = Graphics(self.out, program)
+        self.entry = self.graphics.entry_registers()
         self.preloaded: dict[str, Group] = {}
         self.functions: dict[int, Function] = {}
-        self.exported = False
         # Of the function being selected.
         self.function = Function()
         self.loops: list[_OpenLoop] = []
@@ -79,8 +79,8 @@ class _Selector:
     def run(self) -> Selection:
         main = Function()
         self._body(main, self.program.body, Exit.END)
-        if self.program.interface.stage == "ps" and not self.exported:
-            images.dummy_export(self.out, self.program.interface)
+        self.graphics.finish()
+        self.memories.aliases |= self.graphics.aliases
         pending = list(self.functions)
         for label in pending:
             known = len(self.functions)
@@ -193,8 +193,7 @@ class _Selector:
             kill = self._test("KILL", test_for(node.args[0], self.computed), Role.KILL)
             kill.memory, kill.writes = ALL_MEMORY, True
         elif op is ops.EXPORT:
-            self.exported = True
-            images.export(self.out, node.having(Memory), args)
+            self.graphics.export(node.having(Memory), args)
         elif isinstance(node.attrs, Fetch):
             results = self._wanted(node)
             images.texture(self.out, op.name, node.attrs, args, results, self.memories)
@@ -259,6 +258,9 @@ class _Selector:
     def _input(self, wanted: Input) -> Operand:
         if wanted.name == "timer" and self.chip.family in ("evergreen", "cayman"):
             return self.out.copy(Source((TIME_LO, TIME_HI)[wanted.lane])) if wanted.lane < 2 else 0
+        if self.graphics.is_interpolated(wanted):
+            weights = [self._input(weight) for weight in weights_of(wanted, self.program.interface)]
+            return self.graphics.interpolated(wanted, weights)
         if wanted.name not in self.preloaded:
             homes = {found.name: gpr for (gpr, _), found in self.entry.items()}
             self.preloaded[wanted.name] = Group(gpr=homes.get(wanted.name, len(homes)))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ilref.isa.conventions import Part, spread
 from ilref.spec.store import records
 from ilref.vliw.machine import Compute, Role
+from ilref.vliw.ports import VECTOR_CYCLES
 
 SPANS: dict[str, list[tuple[int, ...]]] = {
     "pair": [(0, 1), (2, 3)],
@@ -25,6 +26,7 @@ class Shape(NamedTuple):
     layouts: tuple[Layout, ...] = ()  # Empty for one slot that goes wherever its result can.
     vector: bool = True
     trans: bool = False
+    swizzle: int | None = None  # The only bank swizzle that it may have.
 
 
 def shape_of(op: Compute, family: str) -> Shape:
@@ -37,6 +39,8 @@ def shape_of(op: Compute, family: str) -> Shape:
 
 @cache
 def opcode_shape(name: str, family: str) -> Shape:
+    if name.startswith("INTERP_"):
+        return _interpolation(name)
     parts, slots = spread(name, family), records("isa")[name]["slots"][family]
     if len(parts) == 1:
         return Shape(parts, (), slots != "trans", slots != "vec")
@@ -48,6 +52,15 @@ def opcode_shape(name: str, family: str) -> Shape:
         makers = [[u for u, part in zip(units, parts, strict=False) if part.result == k] or [-1] for k in range(count)]
         layouts += [Layout(units, channels) for channels in product(*makers)]
     return Shape(parts, tuple(layouts))
+
+
+def _interpolation(name: str) -> Shape:
+    """The sources are the weights i and j, and the parameter. Units x and z read j, and y and w read i."""
+    if name == "INTERP_LOAD_P0":
+        return Shape((Part((0,), 0),))
+    kept = (0, 1) if name == "INTERP_XY" else (2, 3)
+    parts = tuple(Part((1 - unit % 2, 2), kept.index(unit) if unit in kept else None) for unit in range(4))
+    return Shape(parts, (Layout((0, 1, 2, 3), kept),), swizzle=VECTOR_CYCLES.index((2, 1, 0)))
 
 
 @cache

@@ -8,15 +8,15 @@ IMAGE = "_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)"
 
 
 def test_a_channel_gives_three_registers_to_a_bundle_and_no_more():
-    assert bank_swizzles([(False, [(0, name)]) for name in "abc"]) == [0, 2, 4]
-    assert bank_swizzles([(False, [(0, name)]) for name in "abcd"]) is None
-    assert bank_swizzles([(False, [(0, name)]) for name in "abca"]) == [0, 2, 4, 0]
+    assert bank_swizzles([(False, [(0, name)], None) for name in "abc"]) == [0, 2, 4]
+    assert bank_swizzles([(False, [(0, name)], None) for name in "abcd"]) is None
+    assert bank_swizzles([(False, [(0, name)], None) for name in "abca"]) == [0, 2, 4, 0]
 
 
 def test_the_t_unit_reads_its_constants_first():
     constant = (CONSTANT, None)
-    assert bank_swizzles([(True, [constant, constant, (FORWARDED, None)])]) == [1]
-    assert bank_swizzles([(True, [constant] * 3)]) is None
+    assert bank_swizzles([(True, [constant, constant, (FORWARDED, None)], None)]) == [1]
+    assert bank_swizzles([(True, [constant] * 3, None)]) is None
 
 
 @pytest.mark.parametrize(("target", "width"), (("rv770", 5), ("cypress", 5), ("cayman", 4)))

@@ -38,6 +38,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--program", metavar="NAME", help="which one of a .gsh or ELF file; the default is the first")
     compiling.add_compiler_options(parser)
     files.add_dialect(parser)
+    parser.add_argument("--as-written", action="store_true", help="run machine code that breaks a rule for read ports")
     parser.add_argument("--level", choices=("il", "isa"), help="run the IL (the default) or its machine code")
     parser.add_argument("--engine", choices=("numpy", "native"), help="the default is whichever should finish first")
     parser.add_argument("--threads", type=files.positive, metavar="N", help="for the native engine")
@@ -71,6 +72,7 @@ def run(arguments: Namespace) -> int:
     data = files.read(arguments.file)
     dialect = files.dialect(arguments, arguments.file, data)
     kernel = ilref.load(data, name=arguments.program, dialect=dialect, **compiling.compiler_options(arguments))
+    kernel = kernel.as_written() if arguments.as_written else kernel
     text = files.as_text(data)
     given: dict[str, Any] = arguments_in(text, Path(arguments.file).parent)
     given |= {name: arrays.read(value) for name, value in arguments.bindings}

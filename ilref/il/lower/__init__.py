@@ -7,11 +7,15 @@ from ilref.ir.nodes import Program
 from ilref.ir.ops import Tier
 from ilref.ir.verify import verified
 
+RUNNING_STAGES = ("vs", "ps", "cs")
+
 
 def lower(module: Module, stepped: bool = False) -> Program:
     """The program still holds the markers that `warnings` reads and removes. `stepped` adds the debugger's marks."""
-    if module.stage not in ("ps", "cs"):
-        raise error("not-supported", f"ilref checks `il_{module.stage}` kernels, but runs only pixel and compute ones")
+    if module.stage not in RUNNING_STAGES:
+        raise error(
+            "not-supported", f"ilref checks `il_{module.stage}` kernels, and runs vertex, pixel and compute ones"
+        )
     lowering = (SteppedLowering if stepped else Lowering)(module)
     with lowering.placing_errors():
         return verified(lowering.program(), Tier.WHOLE, "lowering")

@@ -16,6 +16,12 @@ from ilref.ir.memory import GDS, LDS, Kind, Memory, memory_named
 from ilref.spec.shapes import Layout
 
 _MOST_PRIVATE_BYTES = 1 << 18
+_SUPPLIED = {
+    ("ps", "position"): "vWinCoord",
+    ("ps", "isfrontface"): "isfrontface",
+    ("vs", "vertexid"): "vertexid",
+    ("vs", "instanceid"): "instanceid",
+}
 
 
 class DeclaredMemory(NamedTuple):
@@ -106,6 +112,8 @@ class Declarations:
             case "output":
                 self.outputs.add(operand.number)
                 interface.names.add(f"o{operand.number}")
+                if interface.stage == "vs":
+                    self._declare_usage(operand, str(suffixes.get("usage")), statement.line)
             case "array":
                 interface.sizes[f"x{operand.number}"] = 16 * operand.declared_size
             case "shared_registers":
@@ -160,13 +168,30 @@ class Declarations:
         unnorm = "unnorm" in shape or bool(suffixes.get("unnorm"))
         self.interface.images[name] = Image(shape[0], unnorm, suffixes.get("fmtx") or "float")
 
+    def _declare_usage(self, operand: Operand, usage: str, line: int) -> None:
+        if usage == "position":
+            self.interface.position_output = f"o{operand.number}"
+        elif usage.endswith(("distance", "array_index")):
+            raise error("not-supported", f"ilref does not run a vertex kernel that has an output for {usage}", line)
+
     def _declare_input(self, operand: Operand, suffixes: dict[str, Traced]) -> None:
         key = operand.register, operand.number
         lanes = frozenset(k for k, lane in enumerate(operand.lanes) if lane != "_")
         self.inputs[key] = InputDeclaration(lanes | self.inputs[key].lanes if key in self.inputs else lanes, suffixes)
-        position = suffixes.get("usage") == "position"
-        if operand.register == "v#" and (operand.number == 0 or not position):
-            self.interface.names.add(f"v{operand.number}")
-            self.interface.v0_is_position |= position
-            if suffixes.get("interp") == "constant" and not position:
-                self.interface.flat.add(f"v{operand.number}")
+        if operand.register != "v#":
+            return
+        name, supplied, interp = f"v{operand.number}", self.supplied_as(operand.number), str(suffixes.get("interp"))
+        if (name, supplied) == ("v0", "vWinCoord"):
+            self.interface.names.add(name)
+            self.interface.v0_is_position = True
+        elif not supplied:
+            self.interface.names.add(name)
+            if interp == "constant":
+                self.interface.flat.add(name)
+            elif "noperspective" in interp:
+                self.interface.noperspective.add(name)
+
+    def supplied_as(self, number: int) -> str:
+        """What the hardware puts in a `v#` because of its usage, or "" for one that the host or a vertex fills."""
+        declared = self.inputs.get(("v#", number))
+        return _SUPPLIED.get((self.interface.stage, str(declared.suffixes.get("usage"))), "") if declared else ""

@@ -5,13 +5,12 @@ from __future__ import annotations
 from ilref.errors import error
 from ilref.il import syntax
 from ilref.il.lower.declarations import Declarations
-from ilref.il.lower.operands import variable
+from ilref.il.lower.operands import output_variable
 from ilref.il.lower.statements import Statements
 from ilref.il.syntax import Block, Module, Statement
 from ilref.ir import ops
 from ilref.ir.attributes import Callee, Mark, Variable
 from ilref.ir.builder import Builder
-from ilref.ir.memory import Kind, Memory
 from ilref.ir.nodes import Case, Instruction, Node, Operand, Operands, Program, Switch, require_room
 
 
@@ -48,12 +47,11 @@ class Lowering(Builder):
         for label in self.called:  # Grows as it goes; a function that nothing calls is left out.
             program.functions[label] = self._function(self.module.functions[label])
         written, self.out = self.statements.operands.written_outputs, program.body
-        for number in sorted(self.declared.outputs):
-            cells = [variable("o", number, lane) for lane in range(4)]
-            if written.keys() & cells:
-                self.line = max(written.get(cell, 0) for cell in cells)
-                lanes = [self.get(cell) if cell in written else 0 for cell in cells]
-                self.emit(ops.EXPORT, lanes, Memory(Kind.OUTPUT, number))
+        for output, lines in sorted(written.items()):
+            self.line = max(lines.values())
+            lanes = [self.get(output_variable(output, lane)) if lane in lines else 0 for lane in range(4)]
+            self.emit(ops.EXPORT, lanes, output)
+            program.interface.names.add(output.name)
         return program
 
     def _label(self, name: str) -> Variable:

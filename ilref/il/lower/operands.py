@@ -25,6 +25,8 @@ from ilref.spec.store import records
 _FORCED = {"0": 0, "1": ONE}
 _MEMORIES = {"cb#": Kind.CONSTANTS, "x#": Kind.ARRAY, "g": Kind.GLOBAL, "icb": Kind.IMMEDIATE}
 _MEMORIES |= {"p": Kind.PERSISTENT, "sr#": Kind.SHARED_REGISTERS}
+_USAGES = {"vertexid": "dst = vertex.x", "instanceid": "dst = vertex.w", "isfrontface": "dst = SETGT_DX10(face.x, 0.0)"}
+_OUTPUTS = {"o#": Kind.OUTPUT, "oPos": Kind.POSITION, "oDepth": Kind.DEPTH}
 _SCALES = {"x2": (2.0,), "x4": (4.0,), "x8": (4.0, 2.0), "d2": (0.5,), "d4": (0.5, 0.5), "d8": (0.5, 0.5, 0.5)}
 # The source modifiers that take real instructions, in the order that they apply.
 _ARITHMETIC_MODIFIERS = {
@@ -45,10 +47,15 @@ def variable(prefix: str, number: int, lane: int) -> Variable:
     return Variable(f"{prefix}{number}.{LANES[lane]}")
 
 
+def output_variable(output: Memory, lane: int) -> Variable:
+    name = {Kind.POSITION: "oPos", Kind.DEPTH: "oDepth"}.get(output.kind, output.name)
+    return Variable(f"{name}.{LANES[lane]}")
+
+
 class Operands:
     def __init__(self, into: Builder, chip: Chip, declared: Declarations) -> None:
         self.into, self.chip, self.declared = into, chip, declared
-        self.written_outputs: dict[Variable, int] = {}  # With the last line that writes each.
+        self.written_outputs: dict[Memory, dict[int, int]] = {}  # For each lane, the last line that writes it.
         self._templates: dict[Hashable, Template[SourceLane]] = {}
         self._read: dict[Hashable, Operand] = {}
 
@@ -131,14 +138,16 @@ class Operands:
         suffixes = declared.suffixes if declared else {}
         if name in ("v#", "vWinCoord") and declared and lane not in declared.lanes:
             return 0
-        if name == "v#" and suffixes.get("usage") != "position":
+        source = self.declared.supplied_as(operand.number) if name == "v#" else name
+        if not source:
             return self.into.compute("input", attrs=Input(f"v{operand.number}", lane))
-        record = records("register")["vWinCoord" if name == "v#" else name]
-        if "operation" not in record:
-            raise error("not-supported", f"ilref does not run `{name}`. {record.get('why_not_run', '')}".strip())
+        operation = _USAGES.get(source) or records("register")[source].get("operation")
+        if operation is None:
+            why = records("register")[source].get("why_not_run", "")
+            raise error("not-supported", f"ilref does not run `{name}`. {why}".strip())
 
         def trace(tracer: KernelTracer) -> Traced:
-            return (flattened(tracer.run(record["operation"], **suffixes)["dst"]) * 4)[lane]
+            return (flattened(tracer.run(operation, **suffixes)["dst"]) * 4)[lane]
 
         value = self._template((name, operand.number, lane), trace).apply(self.into.emit, lambda _: 0)[0]
         if suffixes.get("centered") and LANES[lane] in "xy":
@@ -202,18 +211,21 @@ class Operands:
         if operand.register in _MEMORIES:
             lanes = tuple(sorted(values))
             self.into.emit(ops.STORE, (self._index(operand), *(values[k] for k in lanes)), self._access(operand, lanes))
-        elif operand.register not in ("r#", "o#"):
+        elif operand.register != "r#" and operand.register not in _OUTPUTS:
             raise error("not-supported", f"ilref does not run kernels that write `{operand.register}`")
         elif operand.indexes:
             for chosen, direct in self._candidates(operand):
                 mixed = {k: self.into.compute("CNDE_INT", chosen, self.stored(direct, k), v) for k, v in values.items()}
                 self.write(direct, mixed)
-        else:
+        elif operand.register == "r#":
             for lane, value in values.items():
-                cell = variable(operand.register[0], operand.number, lane)
-                self.into.assign(cell, value)
-                if operand.register == "o#":
-                    self.written_outputs[cell] = max(self.into.line, self.written_outputs.get(cell, 0))
+                self.into.assign(variable("r", operand.number, lane), value)
+        else:
+            output = Memory(_OUTPUTS[operand.register], operand.number)
+            for lane, value in values.items():
+                self.into.assign(output_variable(output, lane), value)
+                lines = self.written_outputs.setdefault(output, {})
+                lines[lane] = max(self.into.line, lines.get(lane, 0))
 
 
 def forced_lanes(operand: syntax.Operand) -> dict[int, Operand]:

@@ -14,7 +14,7 @@ from ilref.ir.nodes import Operand, Operands
 from ilref.spec.chips import Chip
 
 _LAUNCH_ROWS = {"group_size": GROUP_SIZE_ROW, "group_count": GROUP_COUNT_ROW, "domain": DOMAIN_ROW}
-_INPUT_LANES = {"position": 2, "local_id": 3, "group_id": 3, "timer": 2}
+_INPUT_LANES = {"position": 4, "face": 1, "vertex": 4, "local_id": 3, "group_id": 3, "timer": 2}
 Number = Word | int
 
 

@@ -25,6 +25,8 @@ if has_origin:
     left, top = load(launch, {ORIGIN_ROW}, stride=16, count=2)
     position = centre_of(x + left, y + top)
 local_id = group_id = u32((0, 0, 0, 0))
+weights, face = (centre.x, centre.y, centre.x, centre.y), f32((1, 0, 0, 0))
+vertex = (item, u32(0), u32(0), u32(0))
 """
 _GROUPS = f"""
 size = u32(groups.size)
@@ -41,7 +43,7 @@ centre = position = f32((0, 0, 0, 0))
 _PITCHED = f"index = y * load(launch, {PITCH_ROW}, stride=16, offset=4 * word) + x"
 _INTERPOLATED = """
 origin, across, down = (f32(load(plane, k, stride=16, offset=4 * lane)) for k in range(3))
-value = origin + centre.x * across + centre.y * down
+value = origin if flat else origin + centre.x * across + centre.y * down
 """
 
 
@@ -67,12 +69,14 @@ class WorkItem:
         if name == "position" and "R0" in self.components:
             name = "R0"
         if name in self.bound.planes:
-            value: Word = self.tracer.run(_INTERPOLATED, plane=memory_named(name), lane=lane, **self._place)["value"]
+            given = {"plane": memory_named(name), "lane": lane, "flat": name in self.interface.flat}
+            value: Word = self.tracer.run(_INTERPOLATED, **given, **self._place)["value"]
             return value.operand
         if name in self.components:
             access = Access(memory_named(name), 4 * self.components[name], 0, (lane,))
             return self.into.emit(ops.LOAD, (self.number,), access)[0] if lane < self.components[name] else 0
         first, second = ("local_id", "group_id") if self.bound.groups else ("position", "local_id")
+        first = "vertex" if self.interface.stage == "vs" else first
         name = {"v0": first, "R0": first, "R1": second}.get(name, name)
         return self._place[name][lane].operand if name in self._place else 0
 

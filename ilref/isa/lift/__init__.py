@@ -19,13 +19,18 @@ from ilref.isa.lift.transfer import exported
 from ilref.isa.model import FIRST_TEMPORARY, Code
 from ilref.isa.usage import gprs_used, stage_of
 
+_PORT_RULES = ("gpr-port", "constant-port")
+
 
 def lift_binary(code: Code, stepped: bool = False) -> Program:
     """Lifts what the bytes of `code` say. From `code` itself come only the lines, and what a launch must know.
 
     Refuses code that breaks a rule of the hardware, since nobody can say what that would do.
     """
-    rules.enforce(rules.check(code, letters=False))
+    broken = [each for each in rules.check(code, letters=False) if not (code.as_written and each.code in _PORT_RULES)]
+    if broken and all(each.code in _PORT_RULES for each in broken):
+        broken[-1].suggestion += "; or, to run it all the same, use --as-written or `kernel.as_written()`"
+    rules.enforce(broken)
     decoded = decode(encode(code), code.chip)
     for fresh, original in zip(decoded.instructions(), code.instructions(), strict=False):
         fresh.line = original.line

@@ -11,6 +11,7 @@ from ilref.ir.nodes import Operand
 from ilref.ir.ops import word_types
 from ilref.isa.conventions import spread
 from ilref.isa.kcache import kcache_place, kcache_window
+from ilref.isa.lift.interpolation import interpolate
 from ilref.isa.lift.registers import LOOP_INDEX, TRUE, Registers
 from ilref.isa.lift.wired import run_wired
 from ilref.isa.model import (
@@ -104,6 +105,8 @@ class AluClause:
         unit, alu = next(iter(slots.items()))
         self.builder.line = alu.line
         record = records("isa")[alu.op]
+        if alu.op.startswith("INTERP_"):
+            return interpolate(self.builder, slots, self._read)
         if "results" not in record or "operation" not in record:
             self._wired(alu, unit)
         elif alu.op != "NOP":

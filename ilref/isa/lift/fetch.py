@@ -31,12 +31,12 @@ class Fetches:
     def lift(self, fetch: FetchOp) -> None:
         builder = self.builder
         builder.line = fetch.line
-        for name in (*_INDEX_MODES, "endian_swap", "structured_read", "lds_req", "broadcast"):
+        for name in (*_INDEX_MODES, "structured_read", "lds_req", "broadcast"):
             if fetch[name]:
                 raise builder.unsupported(f"{fetch.op} with {name.upper()}")
         if "results" in records("isa")[fetch.op]:
             self._texture(fetch)
-        elif fetch.op == "VFETCH" and fetch["buffer_id"] in ATOMIC_RETURNS:
+        elif fetch.op == "VFETCH" and fetch["buffer_id"] in set(ATOMIC_RETURNS) - builder.code.buffers.keys():
             self._deliver(fetch, {0: builder.get(RETURNED)})
         else:
             for step in range(fetch["burst_count"] + 1):
@@ -66,8 +66,7 @@ class Fetches:
             "format": _format(fetch),
         }
         if field == "vtx":
-            buffer = self._memory_of(fetch["buffer_id"])
-            statics |= {"buffer": buffer, "stride": buffer_stride(buffer)}
+            statics["buffer"], statics["stride"] = self._buffer(fetch["buffer_id"])
         wanted = tuple(lane for lane in range(SEL_0) if field == "tex" or lane in _destination(fetch))
         outputs = run_wired(builder, fetch.op, {"source": partial(self._source, fetch, step)}, statics, wanted)
         if field != "tex":
@@ -75,6 +74,13 @@ class Fetches:
         for name, lanes in outputs.items():  # What a later texture opcode takes as a source of this name.
             for lane, value in lanes.items():
                 builder.assign(Variable(f"{name}.{LANES[lane]}"), value)
+
+    def _buffer(self, number: int) -> tuple[Memory, int]:
+        """With the bytes for each index."""
+        if number in self.builder.code.buffers:
+            return self.builder.code.buffers[number]
+        memory = self._memory_of(number)
+        return memory, buffer_stride(memory)
 
     def _texture(self, fetch: FetchOp) -> None:
         builder, record = self.builder, records("isa")[fetch.op]

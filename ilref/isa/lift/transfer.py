@@ -16,6 +16,7 @@ from ilref.spec.store import records
 
 RETURNED = Variable("returned")  # The work-item's place in the buffer where RAT atomics leave the old word.
 _DEPTH_BASE = 61
+_DUMMIES = (Memory(Kind.OUTPUT), Memory(Kind.POSITION), Memory(Kind.PARAMETER))
 
 
 def transfer(builder: Registers, cf: Cf) -> None:
@@ -52,7 +53,8 @@ def _export(builder: Registers, cf: Cf) -> None:
             raise builder.unsupported(f"an export with TYPE({cf['type']}) and ARRAY_BASE({base})")
         pixel = Memory(Kind.DEPTH) if base == _DEPTH_BASE else Memory(Kind.OUTPUT, base)
         output = (pixel, Memory(Kind.POSITION, base - POSITION_BASE), Memory(Kind.PARAMETER, base))[cf["type"]]
-        if interface and output == Memory(Kind.OUTPUT, 0) and output.name not in interface.names:
+        output = builder.memory(output)
+        if interface and output in _DUMMIES and output.name not in interface.names:
             continue
         builder.exports.add(output)
         for variable, selector in zip(exported(output), cf.swizzle("sel"), strict=True):

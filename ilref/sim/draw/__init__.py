@@ -1,0 +1,1 @@
+"""Runs a vertex shader and a pixel shader as a pair, with a small rasteriser between them."""
