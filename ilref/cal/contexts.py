@@ -106,8 +106,9 @@ def require_unmapped(what: str, resource: Resource) -> None:
 def calMemCopy(ctx: int, srcMem: int, dstMem: int, flags: int = 0) -> int:
     context, began = find(Context, ctx), perf_counter()
     source, destination = (find_in(context, Memory, mem).resource for mem in (srcMem, dstMem))
-    require_unmapped("the source", source)
-    require_unmapped("the destination", destination)
+    for what, resource in ("the source", source), ("the destination", destination):
+        if resource.pool == "local":  # Real programs leave their staging memory mapped.
+            require_unmapped(what, resource)
     if source.format != destination.format:
         raise failure("ERROR", f"the source is {source.format.name}, and the destination {destination.format.name}")
     height, pitch, _ = source.rows.shape

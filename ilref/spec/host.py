@@ -32,8 +32,8 @@ def constants_of(record: Host) -> list[Constant]:
 def names_in(record: Host) -> list[str]:
     """The other names that C declares with it."""
     constants = [name for row in record.get("constants", ()) for name in spellings(row) if name.startswith("CAL")]
-    pointer = [record["pointer_type"]] if "pointer_type" in record else []
-    return [*pointer, *(row["name"] for row in record.get("typedefs", ())), *constants]
+    others = filter(None, (record.get("pointer_type"), record.get("tag")))
+    return [*others, *(row["name"] for row in record.get("typedefs", ())), *constants]
 
 
 def parameters(record: Host) -> str:
