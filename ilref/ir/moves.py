@@ -47,7 +47,7 @@ def moved_arguments(node: Instruction) -> tuple[Operand, ...]:
     """The arguments of a move or select that may become its result."""
     if node.op is ops.ASSUMED or (node.op.name == "MOV" and not node.modifiers.on_result):
         return node.args
-    return node.args[1:] if node.op.name.startswith("CND") and len(node.args) == 3 else ()
+    return node.args[1:] if node.op.name.startswith(("CND", "select")) and len(node.args) == 3 else ()
 
 
 def reached(starts: Iterable[Hashable], *graphs: Mapping[Hashable, list[Hashable]]) -> set[Hashable]:

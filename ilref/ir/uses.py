@@ -9,7 +9,7 @@ from functools import reduce
 from operator import or_
 
 from ilref.ir import ops
-from ilref.ir.attributes import Access, Fetch, Form, Input
+from ilref.ir.attributes import Access, Callee, Fetch, Form, Input
 from ilref.ir.memory import LAUNCH_CONSTANTS, Memory
 from ilref.ir.moves import Moves, Stored, Words, moved_arguments, reached, words_of
 from ilref.ir.nodes import Instruction, Operand, Program, Switch
@@ -31,6 +31,7 @@ class Use(Flag):
 
 MOVED = Use(0)
 _OF_TYPE = {"f32": Use.FLOAT, "i32": Use.SIGNED, "u32": Use.UNSIGNED, "f64.low": Use.DOUBLE, "f64.high": Use.DOUBLE}
+_OF_TYPE["u64"] = Use.LONG
 _OF_OPERAND = {"float": Use.FLOAT, "int": Use.SIGNED, "uint": Use.UNSIGNED, "double": Use.DOUBLE, "int64": Use.LONG}
 _OF_INPUT = {"position": Use.FLOAT, "local_id": Use.UNSIGNED, "group_id": Use.UNSIGNED, "timer": Use.LONG}
 _BITWISE = {"AND_INT", "OR_INT", "XOR_INT", "NOT_INT", "BFI_INT"}
@@ -105,6 +106,12 @@ class Uses:
                 self._made[_OF_INPUT[name]] += results
             case _ if op.is_alu:
                 self._arithmetic(node)
+            case Callee():  # A port's calls have typed arguments and results.
+                self._typed(args, op.arg_types, self._taken)
+                self._typed(results, op.results or (), self._made)
+            case _ if op.is_arithmetic:
+                self._taken[Use.FLOAT] += [x for x, kind in zip(args, op.arg_types, strict=True) if kind == "f32"]
+                self._made[Use.FLOAT] += results * (op.result_type == "f32")
             case _ if op is ops.DISCARD:
                 self._taken[Use.BITS] += args
 

@@ -1,0 +1,1 @@
+"""The IR as source code: one printer, and a small table for each language."""

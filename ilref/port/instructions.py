@@ -1,0 +1,128 @@
+"""The IL instructions that take AMD's chips many operations, and that the languages say in one."""
+
+from __future__ import annotations
+
+from ilref.ir.attributes import Form
+from ilref.ir.language.in_machine import suffix_values
+from ilref.ir.nodes import Instruction
+from ilref.port.algebra import Terms
+from ilref.port.operations import LAST_BITS, Operations, halves, number
+from ilref.port.terms import BOOL, F32, F64, Term
+
+_LONG = {"add": "add", "sub": "sub", "mul": "mul", "min": "min", "max": "max", "shl": "shl", "shr": "shr"}
+_LONG_TESTS = ("eq", "ne", "lt", "ge")
+_CONVERSIONS = {"dtoi": ("f64", "i32"), "dtou": ("f64", "u32"), "itod": ("i32", "f64"), "utod": ("u32", "f64")}
+_ANGLES = ("sin", "cos", "tan", "asin", "acos", "atan")
+_EXACT = {
+    *("udiv", "umod", "i64negate", *_CONVERSIONS),
+    *(sign + "64" + name for sign in "iu" for name in (*_LONG, *_LONG_TESTS, "div", "mod")),
+}
+_NEAR = {
+    *_ANGLES,
+    "sin_vec",
+    "cos_vec",
+    "sincos",
+    "exn",
+    "div",
+    "ddiv",
+    "drcp",
+    "dsqrt",
+    "drsq",
+    "deq",
+    "dne",
+    "dlt",
+    "dge",
+}
+_LARGEST = {F32: 3.4028234663852886e38, F64: 1.7976931348623157e308}
+
+
+def is_spelt(node: Instruction, exact: bool) -> bool:
+    name = node.op.name.removeprefix("il.")
+    return name in _EXACT or (name in _NEAR and not exact)
+
+
+class Whole:
+    """One such instruction, with terms for its arguments."""
+
+    def __init__(self, operations: Operations, terms: Terms, node: Instruction, args: list[Term]) -> None:
+        self.operations, self.terms = operations, terms
+        self.name, self.form = node.op.name.removeprefix("il."), node.having(Form)
+        constants = {key: terms.constant(bits) for key, bits in self.form.constants}
+        self.words = dict(zip(self.form.arguments, args, strict=True)) | constants
+
+    def results(self) -> list[Term]:
+        found = [(self._result(lane), lane) for lane in self.form.lanes]
+        return [halves(self.terms, term)[lane % 2 if term.type.bits == 64 else 0] for term, lane in found]
+
+    def _source(self, source: int, scalar: str, lane: int = 0) -> Term:
+        low, high = (self.words.get((source, 0, lane + k), self.terms.constant(0)) for k in (0, 1))
+        return self.terms.pack(low, high, scalar) if scalar.endswith("64") else self.terms.bits(low, scalar)
+
+    def _result(self, lane: int) -> Term:
+        name, terms, operations = self.name, self.terms, self.operations
+        if name in ("udiv", "umod"):
+            a, b = (self._source(k, "u32", lane) for k in (0, 1))
+            return operations.quotient(terms, "div" if name == "udiv" else "rem", a, b)
+        if name[1:3] == "64":
+            return self._long(name[3:], name[0] + "64")
+        if name in _CONVERSIONS:
+            return terms.convert(self._source(0, _CONVERSIONS[name][0]), _CONVERSIONS[name][1])
+        if name == "div":
+            return self._quotient(self._source(0, "f32", lane), self._source(1, "f32", lane))
+        if name[0] == "d":
+            return self._double(name[1:], self._source(0, "f64"), self._source(1, "f64"))
+        function = {"sincos": ("cos", "sin")[lane % 2], "exn": "exp"}.get(name, name.removesuffix("_vec"))
+        return operations.library(terms, function, self._source(0, "f32", lane if name.endswith("_vec") else 3))
+
+    def _long(self, name: str, scalar: str) -> Term:
+        terms, a, b = self.terms, self._source(0, "u64"), self._source(1, "u64")
+        if name in _LONG_TESTS:
+            return terms.mask(terms.compare(name, a, b, "u64" if name in ("eq", "ne") else scalar))
+        if name == "negate":
+            return terms.make("neg", a.type, a)
+        if name in ("shl", "shr"):
+            b = self._source(1, "u32")
+        if name in _LONG:
+            return terms.integer(name, a, b, scalar if name in ("min", "max", "shr") else "u64")
+        op = "div" if name == "div" else "rem"
+        if scalar == "u64":
+            return self.operations.quotient(terms, op, a, b)
+
+        def guarded(t: Terms, n: Term, d: Term) -> Term:
+            zero, minus_one = t.constant(0, n.type), t.constant(-1, n.type)
+            negated = t.bits(t.integer("sub", zero, n, "u64"), scalar) if op == "div" else zero
+            safe = t.select(t.make("ne", BOOL, d, minus_one), t.make(op, n.type, n, d), negated)
+            return t.select(t.make("ne", BOOL, d, zero), safe, minus_one)
+
+        comment = "Dividing by zero gives -1, and overflow wraps."
+        return self.operations.helper(
+            terms, f"i{name}64", comment, guarded, terms.bits(a, scalar), terms.bits(b, scalar), names="n d"
+        )
+
+    def _double(self, name: str, a: Term, b: Term) -> Term:
+        terms, operations = self.terms, self.operations
+        if name in ("eq", "ne", "ge", "lt"):
+            return terms.mask(operations.double_test(terms, name, a, b))
+        if name in ("div", "rcp"):
+            return self._quotient(a, b) if name == "div" else self._quotient(number(terms, 1, F64), a)
+        return operations.library(terms, "sqrt" if name == "sqrt" else "rsqrt", a)
+
+    def _quotient(self, a: Term, b: Term) -> Term:
+        terms, kind = self.terms, a.type
+        self.operations.note(terms, LAST_BITS, "division")
+        rule = suffix_values(self.name, dict(self.form.suffixes))["zeroop"]
+        is_nonzero = b.value is not None and b.value << 1 >> (24 if kind == F32 else 53) & (
+            0xFF if kind == F32 else 0x7FF
+        )
+        if is_nonzero or rule not in (("zero",) if self.name == "ddiv" else ("zero", "fltmax")):
+            return terms.real("div", kind, a, b)
+        limit = _LARGEST[kind] if rule == "fltmax" else 0.0
+
+        def guarded(t: Terms, n: Term, d: Term) -> Term:
+            zero, given = number(t, 0, kind), number(t, limit, kind)
+            if kind == F32:
+                given = t.select(t.make("lt", BOOL, n, zero), number(t, -limit, kind), given)
+            return t.select(t.make("ne", BOOL, d, zero), t.real("div", kind, n, d), given)
+
+        comment = f"Dividing by zero gives {'the largest finite number' if limit else 'zero'}."
+        return self.operations.helper(terms, f"{'d' * (kind == F64)}div_{rule}", comment, guarded, a, b, names="n d")
