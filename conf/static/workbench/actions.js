@@ -2,15 +2,14 @@
 import { button, el, flash } from "./dom.js";
 import { openFile, picker, tooLarge } from "./files.js";
 import { saveMenu } from "./saving.js";
-import { MOST_BYTES, isEdited } from "./state.js";
+import { MOST_BYTES } from "./state.js";
 
 const LONGEST_ADDRESS = 1 << 20; // Firefox opens none that is longer.
 
 export function actionsBar(workbench) {
-  const { original, linkTo, onReset, controls } = workbench.options;
+  const { original, linkTo, onReset } = workbench.options;
   const chooser = picker((file) => openFile(workbench, file));
   const link = el("input.link", { hidden: true, readOnly: true, ariaLabel: "Link to this workbench" });
-  const edited = el("b.edited", { hidden: true }, "Edited");
   const save = saveMenu(workbench);
 
   function reset() {
@@ -29,16 +28,13 @@ export function actionsBar(workbench) {
 
   const node = el(
     "div.actions",
-    [chooser, link, edited, controls],
+    [chooser, link],
     button("Open…", () => chooser.click(), { title: "IL, a listing, machine code, a .gsh or ELF file, a .npy file or a picture" }),
     save,
     original && button("Reset", reset, { title: "Go back to the original" }),
     linkTo && button("Share", share, { title: "Copy a link that holds all of this" }),
   );
-  node.follow = (state) => {
-    link.hidden = true;
-    edited.hidden = !workbench.host.classList.toggle("edited", Boolean(original) && isEdited(state, original));
-  };
+  node.hideLink = () => (link.hidden = true);
   node.show = save.show;
   return node;
 }

@@ -13,12 +13,13 @@ function attempt(action) {
 }
 
 const stored = (key) => attempt(() => JSON.parse(localStorage.getItem(key)));
-const store = (key, state) => attempt(() => localStorage.setItem(key, JSON.stringify(state)) ?? true);
+const store = (key, text) => attempt(() => localStorage.setItem(key, text) ?? true);
 const branchOf = (key) => `${key}#${Date.now().toString(36)}${Math.random().toString(36).slice(2, 6)}`;
 
 class Draft {
   #home;
   #seen;
+  #written;
 
   /** A tab whose edits clashed with another's has gone on under a key of its own. */
   constructor(home) {
@@ -36,8 +37,9 @@ class Draft {
       this.key = branchOf(this.#home);
       attempt(() => sessionStorage.setItem(this.#home, this.key));
     }
-    if (!store(this.key, { ...state, savedAt: Date.now() })) return false;
-    this.#seen = state;
+    const text = JSON.stringify({ ...state, savedAt: Date.now() });
+    if (!store(this.key, text)) return false;
+    [this.#seen, this.#written] = [state, text];
     return true;
   }
 
@@ -47,6 +49,8 @@ class Draft {
   }
 
   #isTaken() {
+    // With a dropped picture in it, a draft is slow to parse.
+    if (attempt(() => localStorage.getItem(this.key)) === this.#written) return false;
     const now = stored(this.key);
     return now && (!this.#seen || isEdited(now, this.#seen));
   }
@@ -65,7 +69,9 @@ export function draftOf({ target, view, arguments: given, source }) {
   if (!count) return new Draft(first);
   // Before states had a version, twins shared one draft. There is no telling whose it is, so each gets it.
   const [own, shared] = [`${first}#${count}`, stored(first)];
-  if (shared && !shared.version && !stored(own) && store(own, shared)) store(first, { ...shared, version: 1 });
+  if (shared && !shared.version && !stored(own) && store(own, JSON.stringify(shared))) {
+    store(first, JSON.stringify({ ...shared, version: 1 }));
+  }
   return new Draft(own);
 }
 

@@ -48,8 +48,11 @@ export function inputsPane(workbench) {
       }
     }
     fields.forEach(([name, text, isUnused, takesFile], at) => {
-      if (!rows.has(name)) list.insertBefore(rows.set(name, rowFor(name)).get(name), list.children[at] ?? null);
+      if (!rows.has(name)) rows.set(name, rowFor(name));
       const row = rows.get(name);
+      if (!row.parentNode || (results && row !== list.children[at] && !row.matches(":focus-within"))) {
+        list.insertBefore(row, list.children[at] ?? null);
+      }
       row.box.standing = text;
       if (!row.box.matches(":focus") || name in workbench.state.files) row.box.value = text;
       row.load.hidden = !takesFile;

@@ -33,7 +33,8 @@ export function completed(given, defaults = DEFAULTS) {
   return Object.fromEntries(entries);
 }
 
-const same = (a, b) => a === b || JSON.stringify(a) === JSON.stringify(b);
+const isNested = (value) => value !== null && typeof value === "object";
+const same = (a, b) => a === b || (isNested(a) && isNested(b) && Object.keys({ ...a, ...b }).every((key) => same(a[key], b[key])));
 
 /** The keys of `after` that differ. Of the arguments it has only those that differ, with null for one that is gone. */
 export function changesOf(before, after) {

@@ -9,7 +9,7 @@ import { Help } from "./help.js";
 import { inputsPane } from "./inputs.js";
 import { VIEWS } from "./panels.js";
 import { resultsPane } from "./results.js";
-import { MOST_BYTES, VERSION, completed } from "./state.js";
+import { MOST_BYTES, VERSION, completed, isEdited } from "./state.js";
 import { sheet } from "./styles.js";
 
 const TYPING_PAUSE_MS = 30;
@@ -46,6 +46,7 @@ export class Workbench {
     this.settings = el("div.settings", { hidden: true }, this.choice, this.level, this.sanitize);
     this.language = el("h3", "Source");
     this.programs = menu("Program", (at) => chooseProgram(this, Number(at)));
+    this.edited = el("b.edited", "Edited");
     this.notices = el("div.notices", { role: "status" });
     this.actions = actionsBar(this);
     this.status = el("small.status", { role: "status" });
@@ -54,7 +55,7 @@ export class Workbench {
     this.panel = el("div.panel", { tabIndex: 0 });
     this.inputs = inputsPane(this);
     this.results = resultsPane(this);
-    const source = el("section.source", el("header", this.language, this.programs, this.cost));
+    const source = el("section.source", el("header", this.language, this.edited, this.options.controls, this.programs, this.cost));
     const beside = el("section.beside", el("header", this.views), this.status, this.panel);
     const toolbar = el("div.toolbar", this.settings, this.actions);
     const lower = el("div.panes.lower", this.inputs, this.results);
@@ -191,7 +192,9 @@ export class Workbench {
     const { programs, program } = this.state;
     this.programs.set({ ...programs.map((each) => String(each?.name)) }, program);
     this.programs.hidden = !programs.length;
-    this.actions.follow(this.state);
+    this.actions.hideLink();
+    const { original } = this.options;
+    this.edited.hidden = !this.host.classList.toggle("edited", Boolean(original) && isEdited(this.state, original));
   }
 
   #isStep(state) {
