@@ -116,11 +116,11 @@ class Trial:
                 self.arguments[name] = self._value_of(name, text)
 
     def _value_of(self, name: str, text: str) -> object:
-        if name in self._setup.files:
-            return array_in(name, field(self._setup.files, name, {}))
         if (name, text) in self._held:
             return self._held[name, text]
         if text.startswith("<") and text.endswith(">"):
+            if name in self._setup.files:
+                return array_in(name, field(self._setup.files, name, {}))
             message = f"{name[:40]}: the data of {text[:60]} is not here"
             raise error("bad-binding", message, suggestion="drop its file on the input, or type a value")
         try:

@@ -35,7 +35,7 @@ def _typed_assignment(match: re.Match[str]) -> str:
 
 
 def _typed(name: str, text: str) -> str:
-    """Numbers in square brackets were floats. Any others were integers, unless there was a float among them."""
+    """Numbers in square brackets were floats. The others were integers, unless there was a float among them."""
     with suppress(Error, SyntaxError, ValueError, TypeError, OverflowError):
         if isinstance(ast.parse(text.strip(), mode="eval").body, ast.List | ast.Call):
             return f"f32:{text.strip()}"

@@ -90,10 +90,7 @@ class Workbench(anywidget.AnyWidget):
     def _bind(self, arguments: Json) -> None:
         texts, self._bench.held = texts_of(arguments)
         self._bench.trial = None  # An array may have changed while its text has not.
-        before: Json = field(self._state, "arguments", {})
-        dropped: Json = field(self._state, "files", {})
-        files = {name: file for name, file in dropped.items() if texts.get(name) == before.get(name)}
-        self._state, self._bound = self._state | {"arguments": texts, "files": files}, arguments
+        self._state, self._bound = self._state | {"arguments": texts}, arguments
         self._build()
 
     def _build(self) -> None:

@@ -1,12 +1,14 @@
 """What the workbench shows is true, on the screen and on paper."""
 
 import re
+import shutil
 import subprocess
 import sys
 
 from playwright.sync_api import expect
 
 import ilref
+from tests.browser.conftest import unavailable
 from tests.browser.test_workbench import PLAYGROUND, drop, lane_x, link, press, replace_source, retype
 from tests.browser.test_workbench_work import DOUBLE, FIRST_TUTORIAL, editor
 from tests.containers.test_containers import gsh
@@ -100,6 +102,8 @@ def test_a_listing_is_offered_only_what_applies_to_it(page, served):
 
 
 def test_paper_gets_whole_listings_and_no_controls(page, served):
+    if not shutil.which("pdftotext"):
+        unavailable("there is no pdftotext: install poppler-utils")
     steps = "".join(f"sin_vec r0, r0 ; step {number}\n" for number in range(150))
     page.goto(link(served, source=SQUARE.replace("mul o0", f"{steps}mul o0"), arguments=SQUARE_INPUTS))
     expect(lane_x(page)).to_have_count(3)

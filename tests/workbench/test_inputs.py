@@ -61,6 +61,14 @@ def test_an_old_value_gets_its_type_written_out(ask, name, old, new):
     assert reply["source"] == f"; run: {name}={new} x=1\n{BRANCH}"
 
 
+def test_a_dropped_file_stands_only_behind_its_own_text(ask):
+    """A cell's first line may be edited by hand, while its metadata still holds the file."""
+    files = {"i0": {"width": 1, "data": base64.b64encode(bytes([255] * 4)).decode()}}
+    for text, square in (("<white.png>", "1"), ("f32:[[3]]", "9")):
+        reply = ask(state={"source": SQUARE, "arguments": {"i0": text}, "files": files})
+        assert reply["results"][0]["rows"][0][1] == square
+
+
 def test_an_old_link_keeps_the_domain_that_it_left_out(ask):
     reply = ask(action="upgrade", state={"source": SQUARE, "arguments": {"i0": "f32:[[1]]"}})
     assert reply["arguments"]["domain"] == "4,2"

@@ -54,7 +54,7 @@ export function inputsPane(workbench) {
         list.insertBefore(row, list.children[at] ?? null);
       }
       row.box.standing = text;
-      if (!row.box.matches(":focus") || name in workbench.state.files) row.box.value = text;
+      if (!row.box.matches(":focus") || (name in workbench.state.files && text.startsWith("<"))) row.box.value = text;
       row.load.hidden = !takesFile;
       if (takesFile) row.dataset.input = name;
       row.classList.toggle("unused", isUnused);
