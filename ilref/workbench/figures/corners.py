@@ -1,14 +1,11 @@
 """The figure in which a reader drags the three corners that fill v1."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from ilref.workbench.figures.markup import Html, join, tag, text_of
 from ilref.workbench.figures.pictures import beside, captioned, shade
 from ilref.workbench.figures.plane import Plane
-from ilref.workbench.state import Choice
+from ilref.workbench.state import Choice, Json
 from ilref.workbench.trial import kernel_of
 
 SIDE = 8
@@ -35,7 +32,7 @@ end
 """
 
 
-def draw(settings: Mapping[str, Any]) -> Html:
+def draw(settings: Json) -> Html:
     points = {name: INPUT.point(settings, name) for name in START}
     corners = tuple((x, y, 0, 0) for x, y in points.values())
     written = kernel_of(_KERNEL, Choice("", True, ())).run((SIDE, SIDE), engine="numpy", i0=IMAGE, v1=corners)["o0"]
@@ -59,5 +56,5 @@ def draw(settings: Mapping[str, Any]) -> Html:
     )
 
 
-def _elements(plane: Plane, values: Any) -> list[Html]:
+def _elements(plane: Plane, values: np.ndarray) -> list[Html]:
     return [plane.box("rect", x, y, fill=shade(values[y, x])) for y, x in np.ndindex(values.shape)]

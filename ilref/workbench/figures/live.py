@@ -1,15 +1,12 @@
 """The figures that stay live in the manual. Jupyter, `ilref serve` and Pyodide all draw them with `draw`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from ilref.workbench.figures import corners, sampler, verdict
-from ilref.workbench.state import field, one_of
+from ilref.workbench.state import Json, field, one_of
 
 _FIGURES = {"sampler": sampler.draw, "corners": corners.draw, "verdict": verdict.draw}
 
 
-def draw(request: Mapping[str, Any]) -> dict[str, Any]:
+def draw(request: Json) -> dict[str, str]:
     """The markup of the request's `figure`, for its `settings`."""
     return {"html": str(_FIGURES[one_of(request, "figure", tuple(_FIGURES))](field(request, "settings", {})))}
 

@@ -1,11 +1,12 @@
 """Still pictures of arrays, costs, listings and masks. They draw what they are given and compute nothing."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ilref.kernel import Kernel
+from ilref.sim.debug.debugger import Debugger
 from ilref.vliw.analysis import analyze
 from ilref.workbench.figures.markup import Html, tag, text_of
 from ilref.workbench.panels import listing_lines
@@ -20,7 +21,7 @@ def shade(share: float) -> str:
     return f"rgb(63 116 255 / {0.05 + 0.5 * share:.2f})"
 
 
-def picture(array: Any, title: str = "", marked: Any = False) -> Html:
+def picture(array: ArrayLike, title: str = "", marked: ArrayLike = False) -> Html:
     """A row, a grid, or a grid of short vectors. Greater values are bluer, and `marked` elements are outlined."""
     cells = np.atleast_2d(array)
     marks = np.broadcast_to(marked, cells.shape[:2])
@@ -54,7 +55,7 @@ def table(heads: Iterable[str], rows: Iterable[Iterable[object]]) -> Html:
     return tag("figure", tag("table.figures", tag("tr", (tag("th", head) for head in heads)), body))
 
 
-def bars(values: Mapping[Any, float], title: str = "", marked: object = None) -> Html:
+def bars(values: Mapping[object, float], title: str = "", marked: object = None) -> Html:
     """One bar for each value, to scale."""
     longest = max(values.values()) or 1
 
@@ -65,7 +66,7 @@ def bars(values: Mapping[Any, float], title: str = "", marked: object = None) ->
     return captioned(title, tag("table.bars", (bar(*item) for item in values.items())))
 
 
-def figures_of(kernel: Kernel) -> dict[str, Any]:
+def figures_of(kernel: Kernel) -> dict[str, object]:
     """The analyser's figures by key."""
     return {figure["key"]: figure["value"] for figure in analyze(kernel.code)["figures"]}
 
@@ -86,7 +87,7 @@ def code(text: str, title: str = "") -> Html:
     return captioned(title, tag("pre", text.strip("\n")))
 
 
-def masks(debugger: Any) -> Html:
+def masks(debugger: Debugger) -> Html:
     """Each step of a wavefront: who took part, how deep the mask stack was, and the instruction."""
     rows = []
     for step in range(min(debugger.steps, MOST_STEPS)):
@@ -97,7 +98,7 @@ def masks(debugger: Any) -> Html:
     return tag("div.steps", above(table(["Active work-items", "Stack", "Instruction"], rows), *more))
 
 
-def wires(source: Any, before: Any, after: Any) -> Html:
+def wires(source: np.ndarray, before: np.ndarray, after: np.ndarray) -> Html:
     """Joins each lane of a result to the lane of `source` that has its value. Lanes that changed are outlined."""
     step, width, drop = 76, 62, 96
     parts = []

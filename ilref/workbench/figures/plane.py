@@ -1,12 +1,12 @@
 """The drawing that the draggable figures share: an array laid on the plane of its coordinates."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ilref.errors import error
 from ilref.workbench.figures.markup import Html, tag
+from ilref.workbench.state import Json
 
 RULER = 26  # Pixels for the numbers along the top and the left.
 
@@ -27,7 +27,7 @@ class Plane(NamedTuple):
     def _range(self, size: int, extra: int = 0) -> range:
         return range(-self.margin, size + self.margin + extra)
 
-    def point(self, settings: Mapping[str, Any], name: str) -> tuple[float, float]:
+    def point(self, settings: Json, name: str) -> tuple[float, float]:
         """The setting `name` as two coordinates, kept in view."""
         match settings.get(name):
             case [int() | float() as x, int() | float() as y]:

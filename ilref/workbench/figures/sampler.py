@@ -1,14 +1,11 @@
 """The figure in which a reader drags one coordinate over a texture."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from ilref.workbench.figures.markup import Html, join, tag, text_of
 from ilref.workbench.figures.pictures import shade
 from ilref.workbench.figures.plane import Plane
-from ilref.workbench.state import Choice, one_of
+from ilref.workbench.state import Choice, Json, one_of
 from ilref.workbench.trial import kernel_of
 
 TEXTURE = np.array([[10, 20, 30, 40], [50, 60, 70, 80], [90, 100, 110, 120]], np.float32)
@@ -39,7 +36,7 @@ _KERNEL = "\n".join(
 )
 
 
-def draw(settings: Mapping[str, Any]) -> Html:
+def draw(settings: Json) -> Html:
     x, y = PLANE.point(settings, "point")
     sampler = {name: one_of(settings, name, choices) for name, choices in MENUS.items()}
     # The first work-item samples at the reader's point, and the others at the centre of each element in view.

@@ -1,7 +1,6 @@
 """Runs a reader's answer to an exercise, and says what is off."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +10,8 @@ from ilref.kernel import Kernel
 from ilref.workbench.figures.exercises import EXERCISES, Case, Exercise
 from ilref.workbench.figures.markup import Html, findings, tag, text_of
 from ilref.workbench.figures.pictures import beside, picture
-from ilref.workbench.state import Choice, field, one_of
-from ilref.workbench.trial import MAX_ITERATIONS, kernel_of
+from ilref.workbench.state import Choice, Json, field, one_of
+from ilref.workbench.trial import MAX_ITERATIONS, Arguments, kernel_of
 
 
 class Verdict(NamedTuple):
@@ -40,7 +39,7 @@ def judge(exercise: Exercise, source: str) -> Verdict:
 def _failure(exercise: Exercise, case: Case, kernel: Kernel) -> Verdict | None:
     names = kernel.launcher("il").requirements.names
     bindings = {name: value for name, value in case.bindings.items() if name in names}
-    arguments: dict[str, Any] = {"engine": "numpy", "max_iterations": MAX_ITERATIONS, **case.launch, **bindings}
+    arguments: Arguments = {"engine": "numpy", "max_iterations": MAX_ITERATIONS, **case.launch, **bindings}
     result = kernel.run(**arguments)
     if exercise.output not in result:
         return Verdict(False, f"The kernel does not write {exercise.output}, which is where the answer belongs.")
@@ -69,7 +68,7 @@ def _mismatch(exercise: Exercise, case: Case, written: NDArray[np.float32]) -> V
     return Verdict(False, message, beside(picture(got, "Yours", marked), picture(wanted, "Wanted")))
 
 
-def draw(settings: Mapping[str, Any]) -> Html:
+def draw(settings: Json) -> Html:
     verdict = judge(EXERCISES[one_of(settings, "exercise", tuple(EXERCISES))], field(settings, "source", ""))
     style, opening = ("right", "That's right. ") if verdict.is_right else ("wrong", "Not yet. ")
     return tag(f"div.verdict.{style}", tag("p", tag("strong", opening), verdict.message), verdict.evidence)

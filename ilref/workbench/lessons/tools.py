@@ -1,7 +1,5 @@
 """What a tutorial imports: the widgets and pictures, and ways to use a workbench's kernel from Python."""
 
-from typing import Any
-
 from ilref.errors import Error
 from ilref.kernel import Kernel
 from ilref.sim.launch import Result
@@ -20,6 +18,7 @@ from ilref.workbench.figures.pictures import (
     wires,
 )
 from ilref.workbench.lessons.widgets import check, drag_corners, drag_sampler, explore
+from ilref.workbench.trial import Arguments
 from ilref.workbench.widget import Workbench
 
 __all__ = [
@@ -50,7 +49,7 @@ class UnconfirmedError(AssertionError):
         return [f"This no longer holds: {self}", "That is to be expected if you have changed a kernel above."]
 
 
-def confirm(claim: str, holds: Any) -> None:
+def confirm(claim: str, holds: object) -> None:
     """Shows a claim of the tutorial with a tick. A false one stops the notebook, and so the manual's build."""
     from IPython.display import display
 
@@ -67,9 +66,9 @@ def compiled(workbench: Workbench) -> Kernel:
     return kernel
 
 
-def run(workbench: Workbench, **changes: Any) -> Result:
+def run(workbench: Workbench, **changes: object) -> Result:
     """Runs that kernel with some of its arguments changed, and leaves the workbench as it is."""
-    given = {
+    given: Arguments = {
         name: parse_value(value) if isinstance(value, str) else value for name, value in workbench.arguments.items()
     }
     return compiled(workbench).run(**given | changes)
