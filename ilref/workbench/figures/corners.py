@@ -57,4 +57,4 @@ def draw(settings: Json) -> Html:
 
 
 def _elements(plane: Plane, values: np.ndarray) -> list[Html]:
-    return [plane.box("rect", x, y, fill=shade(values[y, x])) for y, x in np.ndindex(values.shape)]
+    return [plane.box("rect", x, y, fill=shade(values.item(y, x))) for y, x in np.ndindex(values.shape)]

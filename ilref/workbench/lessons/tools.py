@@ -71,4 +71,5 @@ def run(workbench: Workbench, **changes: object) -> Result:
     given: Arguments = {
         name: parse_value(value) if isinstance(value, str) else value for name, value in workbench.arguments.items()
     }
-    return compiled(workbench).run(**given | changes)
+    given |= changes
+    return compiled(workbench).run(**given)
