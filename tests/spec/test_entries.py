@@ -89,7 +89,7 @@ def test_every_spelling_that_the_assembler_takes_is_found():
         assert ilref.lookup(f"03 {spelling}").name == name
 
 
-@pytest.mark.parametrize("text", ["hello world", "xyzzy", "printf", "banana"])
+@pytest.mark.parametrize("text", ["hello world", "xyzzy", "spreadsheet", "banana"])
 def test_a_miss_offers_nothing_unrelated(text):
     with pytest.raises(ilref.Error) as miss:
         ilref.lookup(text)
