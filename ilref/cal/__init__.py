@@ -4,86 +4,21 @@ Each function has its C name and takes its C arguments, less those that only rec
 returns those results, and raises `Failure` where C would return a code. Constants and structures keep their names too.
 """
 
-# ruff: noqa: F401
-from ilref.cal import abi
-from ilref.cal.calls import Failure, calclGetErrorString, calGetErrorString
-from ilref.cal.compiler import (
-    calclAssembleObject,
-    calclCompile,
-    calclDisassembleImage,
-    calclDisassembleObject,
-    calclFreeImage,
-    calclFreeObject,
-    calclGetVersion,
-    calclImageGetSize,
-    calclImageWrite,
-    calclLink,
-    calImageFree,
-    calImageRead,
-)
-from ilref.cal.contexts import (
-    calCtxCreate,
-    calCtxDestroy,
-    calCtxFlush,
-    calCtxGetMem,
-    calCtxIsEventDone,
-    calCtxReleaseMem,
-    calCtxSetMem,
-    calCtxWaitForEvents,
-    calMemCopy,
-    calModuleGetEntry,
-    calModuleGetFuncInfo,
-    calModuleGetName,
-    calModuleLoad,
-    calModuleUnload,
-)
-from ilref.cal.counters import (
-    calCtxBeginCounter,
-    calCtxCreateCounter,
-    calCtxDestroyCounter,
-    calCtxEndCounter,
-    calCtxGetCounter,
-    calReadAtomicCounter,
-    calWriteAtomicCounter,
-)
-from ilref.cal.devices import (
-    calDeviceClose,
-    calDeviceGetAttribs,
-    calDeviceGetCount,
-    calDeviceGetInfo,
-    calDeviceGetStatus,
-    calDeviceOpen,
-    calGetVersion,
-    calInit,
-    calShutdown,
-)
-from ilref.cal.extensions import calExtGetProc, calExtGetVersion, calExtSupported
-from ilref.cal.launching import (
-    calCtxRunProgram,
-    calCtxRunProgramGrid,
-    calCtxRunProgramGridArray,
-    calCtxRunProgramParams,
-)
-from ilref.cal.resources import (
-    calResAllocLocal1D,
-    calResAllocLocal2D,
-    calResAllocRemote1D,
-    calResAllocRemote2D,
-    calResCreate1D,
-    calResCreate2D,
-    calResFree,
-    calResMap,
-    calResUnmap,
-)
-from ilref.cal.samplers import calCtxGetSamplerParams, calCtxSetSamplerParams
-from ilref.cal.session import configure
+from importlib import import_module
+from typing import Any
 
-globals().update(abi.CONSTANTS | abi.STRUCTURES)
+_OURS = ("Failure", "configure", "recorded")
 
 
-def __getattr__(name: str) -> object:
-    if name != "recorded":
+def __getattr__(name: str) -> Any:
+    """Nothing is imported until it is needed, as `ilref cal` only starts a program, and its start is waited for."""
+    if not name.lower().startswith("cal") and name not in _OURS:
         raise AttributeError(f"module 'ilref.cal' has no attribute {name!r}")
-    from ilref.cal.replay import recorded  # It brings in the compiler, which a program's start can do without.
+    home = import_module("ilref.cal.replay" if name == "recorded" else "ilref.cal.public")
+    found = globals()[name] = getattr(home, name)
+    return found
 
-    return recorded
+
+def __dir__() -> list[str]:
+    names = vars(import_module("ilref.cal.public"))
+    return [*(name for name in names if name.lower().startswith("cal")), *_OURS]

@@ -66,6 +66,3 @@ def calGetErrorString() -> str:
 
 def calclGetErrorString() -> str:
     return _messages.get((threading.get_ident(), True), "No error")
-
-
-CALLS.update(calGetErrorString=calGetErrorString, calclGetErrorString=calclGetErrorString)

@@ -6,7 +6,6 @@ import pytest
 import ilref
 from ilref import cal
 from ilref.cal.abi import FUNCTIONS
-from ilref.cal.calls import CALLS
 from ilref.examples import run_python_example
 from ilref.spec import store
 
@@ -39,7 +38,7 @@ def test_lookup_finds_it(asked, name):
 
 
 def test_python_has_each_function_with_the_arguments_of_its_record():
-    assert CALLS.keys() == FUNCTIONS.keys()
+    assert {name for name in dir(cal) if name.startswith("cal")} == FUNCTIONS.keys()
     for name, record in FUNCTIONS.items():
         rows = record.get("arguments", [])
         counts = {row.get("count") for row in rows}

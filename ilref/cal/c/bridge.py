@@ -12,9 +12,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ilref.cal import public
 from ilref.cal.abi import CONSTANTS, FUNCTIONS, STRUCTURES, Structure, scalar_type
 from ilref.cal.c.libraries import OPTIONS_VARIABLE
-from ilref.cal.calls import CALLS, Failure, failure, remember
+from ilref.cal.calls import Failure, failure, remember
 from ilref.cal.session import SESSION, configure
 from ilref.spec.shapes import Declarator, Host
 
@@ -87,7 +88,7 @@ class Marshalled:
 
     def __init__(self, record: Host) -> None:
         rows = record.get("arguments", [])
-        self.name, self.function = record["name"], CALLS[record["name"]]
+        self.name, self.function = record["name"], getattr(public, record["name"])
         self.gives_text = "*" in record.get("returns", "")
         self.length = len(rows)
         places, counts = {row["name"]: at for at, row in enumerate(rows)}, {row.get("count") for row in rows}
