@@ -44,6 +44,7 @@ def from_opencl(
     target: str | None = None,
     *,
     read_files: bool = True,
+    filename: str = "",
 ) -> str:
     """The IL text of one kernel. `options` are those of `clBuildProgram`; `#include` needs `read_files`."""
     request = _request(source, options, target, read_files)
@@ -54,7 +55,7 @@ def from_opencl(
         if not isinstance(name, str) or name not in kernels:
             problem = f"the source has {len(kernels)} kernels" if name is None else f"there is no kernel {name!r}"
             raise error("c-kernel", problem, suggestion=f"name one of {', '.join(kernels)}"[:1000])
-        return _emitted(kernels[name], request.chip)
+        return _emitted(kernels[name], request.chip, filename)
 
 
 def kernel_names(
@@ -122,7 +123,7 @@ def _wants_doubles(tokens: list[Token], extensions: set[str]) -> bool:
     return not extensions.isdisjoint((*DOUBLES, "all")) or any(token.text in names for token in tokens)
 
 
-def _emitted(kernel: tree.Function, target: Chip) -> str:
+def _emitted(kernel: tree.Function, target: Chip, filename: str) -> str:
     plan = Plan()
     while True:
         resources = Resources(kernel, target, plan)
@@ -131,4 +132,4 @@ def _emitted(kernel: tree.Function, target: Chip) -> str:
         emitter.kernel()
         settle(emitter.code, resources)
         if plan == assumed:
-            return printed(tidied(Lowering(resources).lowered(emitter.code)), resources)
+            return printed(tidied(Lowering(resources).lowered(emitter.code)), resources, filename)

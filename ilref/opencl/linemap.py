@@ -1,5 +1,6 @@
 """The comments that tie IL to the C it came from: writing them, and reading them back.
 
+;source sum.cl                        the file that was compiled, if its name is known
 ;line 12: float sum = 0;              what follows comes from line 12
 ;line 3 of "util.h": return a + b;    or from an included file
 ;variable sum: float in r2.x          from here to the end of the block
@@ -17,6 +18,9 @@ from ilref.errors import Diagnostic
 
 _LINE = re.compile(r';line (\d{1,9})(?: of "([^"]*)")?: ?(.*)')
 _VARIABLE = re.compile(r";variable (\S+): (.+?) (?:in|at byte (\d{1,9}) of) (.+)")
+_WORD = r"(?:0x[0-9a-f]{8}|-?[1-9]\d{0,8}|0)"
+_LITERAL = re.compile(rf"dcl_literal (l\d+), ((?:{_WORD}, ){{3}}{_WORD})")
+_MENTION = re.compile(r"\bline (\d{1,9})\b|`?\b[rx]\d+(?:\.[xyzw]+)?\b`?")
 _LONGEST_QUOTE = 160
 
 
@@ -41,6 +45,10 @@ def line_comment(file: str, line: int, text: str) -> str:
     return f";line {line}{place}: {_printable(text.strip()[:_LONGEST_QUOTE])}"
 
 
+def source_comment(file: str) -> str:
+    return f";source {_printable(file)}"
+
+
 def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
@@ -51,9 +59,11 @@ class LineMap:
     def __init__(self, il_lines: Sequence[str]) -> None:
         self.lines: dict[int, CLine] = {}  # For each IL line that holds an instruction.
         self.variables: list[CVariable] = []
+        self.source = ""
+        self.literals: dict[str, int] = {}  # By lane, such as "l0.x", for a variable may be a constant.
         self._calls: dict[int, int] = {}  # For each line of a `func`, the line of its `call`.
         self._functions: dict[int, str] = {}
-        if any(";line " in line for line in il_lines):
+        if any(line.startswith(";line ") for line in il_lines):
             self._read([line.strip() for line in il_lines])
 
     def __bool__(self) -> bool:
@@ -72,6 +82,11 @@ class LineMap:
                 self.variables.append(
                     CVariable(found[1], found[2], tuple(found[4].split()), offset, scopes[-1][0], number, len(lines))
                 )
+            elif word == ";source":
+                self.source = rest
+            elif found := _LITERAL.match(line):
+                words = zip("xyzw", found[2].split(", "), strict=True)
+                self.literals |= {f"{found[1]}.{lane}": int(text, 0) & 0xFFFFFFFF for lane, text in words}
             elif word == "func":
                 place, caller = None, callers.get(rest.partition(" ")[0], 0)
                 scopes = [(self._functions.get(caller, ""), [])]
@@ -98,9 +113,27 @@ class LineMap:
             if each.first < place <= each.last and each.function == function
         }
 
-    def pointed(self, diagnostic: Diagnostic) -> Diagnostic:
-        """The same finding, at its line of C."""
+    def point(self, diagnostic: Diagnostic) -> None:
+        """Moves a finding about the IL to its line of C, and puts its message in the C's terms."""
         if diagnostic.file is not None or (place := self.lines.get(diagnostic.line)) is None:
-            return diagnostic
-        severity, code, message = diagnostic.severity, diagnostic.code, diagnostic.message
-        return Diagnostic(severity, code, message, place.line, 0, place.text, diagnostic.suggestion, place.file)
+            return
+        names = {
+            operand if each.offset is None and len(operand.partition(".")[2]) == 1 else operand.partition(".")[0]: name
+            for name, each in self.visible(diagnostic.line).items()
+            for operand in each.operands
+        }
+
+        def in_c(found: re.Match[str]) -> str:
+            if found[1]:
+                return self._described(int(found[1]))
+            name = names.get(operand := found[0].strip("`")) or names.get(operand.partition(".")[0])
+            return f"`{name}`" if name else found[0]
+
+        diagnostic.message = _MENTION.sub(in_c, diagnostic.message)
+        diagnostic.suggestion = re.sub(r"`fence_threads\w*`", "`barrier`", diagnostic.suggestion)
+        diagnostic.line, diagnostic.column, diagnostic.text = place.line, 0, place.text
+        diagnostic.file = place.file or self.source
+
+    def _described(self, il_line: int) -> str:
+        place = self.lines.get(il_line, CLine("the IL", il_line, ""))
+        return f"line {place.line}" + f" of {place.file}" * bool(place.file)

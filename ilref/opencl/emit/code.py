@@ -39,6 +39,10 @@ def new_cells(count: int, mutable: bool = False, kept: bool = False) -> list[Cel
     return [cell for _ in range(0, count, 4) for cell in Register(mutable, kept).cells][:count]
 
 
+def is_fixed(word: Word) -> bool:
+    return isinstance(word, Cell) and bool(word.register.name)
+
+
 def fits_one_operand(words: Words) -> bool:
     return len(words) == 1 or len({None if isinstance(word, int) else word.register for word in words}) == 1
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from ilref.opencl import tree
 from ilref.opencl.emit.arithmetic import word_count
 from ilref.opencl.emit.builder import ONES, constants, signed
-from ilref.opencl.emit.code import Instruction, Memory, Origin, Shape, Value, Words, new_cells
+from ilref.opencl.emit.code import Instruction, Memory, Origin, Shape, Value, Whereabouts, Words, new_cells
 from ilref.opencl.emit.expressions import Expressions
 from ilref.opencl.emit.objects import Place, Registers, in_memory
 from ilref.opencl.emit.resources import TAG_SHIFT, Resources
@@ -115,7 +115,13 @@ class Emitter(Expressions):
 
     def _declare(self, variable: tree.Variable) -> None:
         if variable.space == PRIVATE:
-            self._bind(variable, self._initial(variable))
+            start, value = len(self.code), self._initial(variable)
+            middle = len(self.code)
+            self._bind(variable, value)
+            # The comment goes first, since the initial value may be worked out in the variable's own register.
+            notes = [each for each in self.code[middle:] if _is_note(each)]
+            if notes and variable.type.kind != "sampler":
+                self.code[start:] = notes + self.code[start:middle] + self.code[middle + len(notes) :]
 
     # Calls.
 
@@ -305,6 +311,10 @@ class Emitter(Expressions):
                 reachable = not self.statement(each)
         self._move_to(node.at)
         self.close("endswitch")
+
+
+def _is_note(each: object) -> bool:
+    return isinstance(each, Whereabouts) or (isinstance(each, Instruction) and each.shape is Shape.NOTE)
 
 
 def _has_effect(each: object) -> bool:

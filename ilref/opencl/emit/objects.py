@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ilref.opencl import tree
 from ilref.opencl.emit.arithmetic import Arithmetic, split, word_count
-from ilref.opencl.emit.code import Access, Area, Cell, Memory, Origin, Shape, Value, Whereabouts, Word, Words, new_cells
+from ilref.opencl.emit.code import Access, Area, Cell, Memory, Origin, Shape, Value, Whereabouts, Word, Words, is_fixed, new_cells
 from ilref.opencl.emit.resources import Resources
 from ilref.opencl.types import NULL, PRIVATE, UINT, Type
 
@@ -159,6 +159,7 @@ class Objects(Arithmetic):
                     self.code.append(Whereabouts(f";variable {name}: {part}", area, offset, self.at))
         elif isinstance(place, Registers | Value) and (kind.is_number or kind.kind == "pointer"):
             words = place.cells if isinstance(place, Registers) else place.words
+            words = self.copied(words) if any(map(is_fixed, words)) else words
             groups = [words[k : k + 4] for k in range(0, len(words), 4)]
             operands = " ".join(f"{{{k}}}" for k in range(len(groups)))
             name = kind.name.replace("{...}", "?")

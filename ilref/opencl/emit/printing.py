@@ -11,7 +11,7 @@ from ilref.il.mnemonics import find_form
 from ilref.opencl.emit.builder import signed
 from ilref.opencl.emit.code import Cell, Instruction, Register, Shape, Words
 from ilref.opencl.emit.resources import Resources
-from ilref.opencl.linemap import line_comment
+from ilref.opencl.linemap import line_comment, source_comment
 from ilref.opencl.tokens import Fault, Report, Token
 from ilref.spec.chips import Chip, chips
 
@@ -20,12 +20,13 @@ _CLOSERS = ("endif", "endloop", "endswitch", "else", "case", "default")
 _MOST_REGISTERS = 65536
 
 
-def printed(code: list[Instruction], resources: Resources) -> str:
+def printed(code: list[Instruction], resources: Resources, filename: str) -> str:
     _check_chip(code, resources.chip)
     printer = _Printer(_numbered(code))
     body = printer.body(code)
     literals = [_literal(k, words) for k, words in enumerate(printer.literals)]
-    return "\n".join(["il_cs_2_0", *resources.comments(), *resources.declarations(), *literals, *body, "end", ""])
+    head = ["il_cs_2_0", *[source_comment(filename)] * bool(filename), *resources.comments()]
+    return "\n".join([*head, *resources.declarations(), *literals, *body, "end", ""])
 
 
 def _check_chip(code: list[Instruction], chip: Chip) -> None:

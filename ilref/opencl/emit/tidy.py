@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ilref.opencl.emit.code import COPY, Cell, Instruction, Shape, Word, Words, fits_one_operand
+from ilref.opencl.emit.code import COPY, Cell, Instruction, Shape, Word, Words, fits_one_operand, is_fixed
 
 
 def tidied(code: list[Instruction]) -> list[Instruction]:
@@ -31,7 +31,9 @@ def _read_originals(code: list[Instruction]) -> None:
         for k, words in enumerate(instruction.sources):
             originals = [original(word) for word in words]
             is_index = k == 0 and "[{0}" in instruction.text
-            if fits_one_operand(originals) and not (is_index and _is_not_in_temporary(originals[0])):
+            # An index must be in a temporary, and the debugger records no fixed register.
+            refused = is_fixed(originals[0]) and (is_index or instruction.shape is Shape.NOTE)
+            if fits_one_operand(originals) and not refused and not (is_index and isinstance(originals[0], int)):
                 instruction.sources[k] = originals
         if instruction.text == "whileloop":
             loops.append(position)
@@ -42,10 +44,6 @@ def _read_originals(code: list[Instruction]) -> None:
         elif instruction.text == COPY:
             for cell, word in zip(instruction.results, instruction.sources[0], strict=True):
                 copies[cell] = word, position
-
-
-def _is_not_in_temporary(word: Word) -> bool:
-    return isinstance(word, int) or bool(word.register.name)
 
 
 def _needed(code: list[Instruction]) -> list[Instruction]:
