@@ -111,8 +111,10 @@ def runnable_text(example: ExampleRow) -> str:
 
 
 def arguments_in(source: str, folder: Path | None = None) -> dict[str, object]:
-    """What its `; run:` comments give. Any files that they name are in `folder`."""
-    lines = re.findall(r"^\ufeff?[ \t]*;[ \t]*run:(.*)", "\n".join(source.splitlines()), re.MULTILINE | re.IGNORECASE)
+    """What its `; run:` or `// run:` comments give. Any files that they name are in `folder`."""
+    lines = re.findall(
+        r"^\ufeff?[ \t]*(?:;|//)[ \t]*run:(.*)", "\n".join(source.splitlines()), re.MULTILINE | re.IGNORECASE
+    )
     arguments: dict[str, object] = {}
     for line in lines:
         _, *parts = re.split(r"(?:^|\s)(\w+)=", line)  # Names and values by turns.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
@@ -22,7 +22,7 @@ from ilref.ir.passes.dead import remove_dead
 from ilref.ir.symbols import declaration, declared_symbols
 from ilref.ir.text import changes, program_text
 from ilref.ir.uses import Uses
-from ilref.sim.runnable import Runnable, quoted, working_on
+from ilref.sim.runnable import Runnable, working_on
 
 if TYPE_CHECKING:
     from ilref.containers.gx2.header import Header
@@ -37,8 +37,8 @@ _T = TypeVar("_T")
 
 
 @contextmanager
-def _compiling(lines: Sequence[str] = ()) -> Iterator[None]:
-    with uncollected, working_on(lines):
+def _compiling(kernel: Runnable | None = None) -> Iterator[None]:
+    with uncollected, working_on(kernel):
         yield
 
 
@@ -47,7 +47,7 @@ def _stage(make: Callable[[_K], _T]) -> lazy[_K, _T]:
 
     @wraps(make)
     def made(kernel: _K) -> _T:
-        with _compiling(kernel.source_lines):
+        with _compiling(kernel):
             return make(kernel)
 
     return lazy(made)
@@ -139,7 +139,7 @@ class CompiledKernel(Kernel):
         super().__init__(module.chip, module.lines)
         self.module, self.passes = module, passes
         self.symbols = declared_symbols(module.lines)
-        with _compiling(module.lines):
+        with _compiling(self):
             self._marked_whole = lower(module)
             self._marked = to_machine(self._marked_whole, self.chip)
 
@@ -149,7 +149,7 @@ class CompiledKernel(Kernel):
 
     @_stage
     def warnings(self) -> list[Diagnostic]:
-        found = self.module.warnings + quoted(warnings_of(self._marked), self.source_lines)
+        found = self.placed(self.module.warnings + warnings_of(self._marked))
         return sorted(found, key=lambda warning: warning.line)
 
     @_stage
@@ -214,7 +214,7 @@ class AssembledKernel(Kernel):
 
         super().__init__(code.chip, listing.splitlines())
         self.header = describe(code, plain_lines(listing), header)
-        self.code, self.symbols, self.warnings = code, code.symbols, quoted(code.warnings, self.source_lines)
+        self.code, self.symbols, self.warnings = code, code.symbols, self.placed(code.warnings)
         if self.header and (initial := self.header.initial_constants()):
             self.defaults["cb0"] = initial
         self._il_tokens = il_tokens

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from ilref.containers import foreign, listings, mesa
 from ilref.containers.elf import is_il
@@ -12,13 +13,26 @@ from ilref.il import reader
 from ilref.isa import assembler, rules
 from ilref.isa.assembler import is_listing
 from ilref.kernel import AssembledKernel, Kernel, compile
+from ilref.opencl.recognise import is_opencl
 from ilref.text import decoded
 
+_OPENCL = "opencl"  # The `stage` of a program whose source is OpenCL C.
 _IL_VERSION = re.compile(r"(?:^|\r)[ \t\ufeff]*+il_[a-z]s(?![a-z])", re.IGNORECASE | re.MULTILINE)
 
 
+class Build(NamedTuple):
+    """How C is preprocessed. By default `#include` reads nothing, for the text may be a stranger's."""
+
+    options: Sequence[str] | str = ()
+    read_files: bool = False
+    filename: str = ""
+
+
+_NO_OPTIONS = Build()
+
+
 def form_of(data: str | bytes) -> str:
-    """What `load` takes the data for: "il" (text or tokens), "listing", "container", "binary" or "foreign"."""
+    """What `load` takes the data for: "il" (text or tokens), "opencl", "listing", "container", "binary", "foreign"."""
     if not isinstance(data, str):
         if is_container(data):
             return "container"
@@ -29,12 +43,14 @@ def form_of(data: str | bytes) -> str:
     text = decoded(data)
     if _IL_VERSION.search(text):
         return "il"
+    if is_opencl(text):
+        return "opencl"
     if mesa.is_dump(text) or has_programs_in_arrays(text):
         return "container"
     return "foreign" if foreign.foreign_text(text) else "listing" if is_listing(text) else "il"
 
 
-def programs(data: str | bytes) -> list[Packed]:
+def programs(data: str | bytes, build: Build = _NO_OPTIONS, target: str | None = None) -> list[Packed]:
     """Every program in a file. There is at least one."""
     if not isinstance(data, str | bytes | bytearray | memoryview):
         raise wrong_type("what is loaded", "text or bytes", data)
@@ -50,6 +66,12 @@ def programs(data: str | bytes) -> list[Packed]:
             return [Packed("", None, code)]
         case "il", bytes(tokens) if reader.is_tokens(tokens):
             return [Packed("", None, il_tokens=tokens)]
+        case "opencl", _:
+            from ilref.opencl.compiler import kernel_names
+
+            text = decoded(data)
+            names = kernel_names(text, build.options, target, read_files=build.read_files)
+            return [Packed(name, None, stage=_OPENCL, source=text) for name in names]
         case "listing", _:
             return listings.programs(decoded(data))
     return [Packed("", None, source=decoded(data))]
@@ -73,10 +95,13 @@ def kernel_of(
     optimize: bool = True,
     skip: Collection[str] = (),
     dialect: str | None = None,
+    build: Build = _NO_OPTIONS,
 ) -> Kernel:
     """For the program's own chip unless another is named, and with its tables bound."""
     kernel: Kernel
-    if program.machine_code and not (program.is_gcn and program.il_tokens):
+    if program.stage == _OPENCL:
+        kernel = compile(text_of(program, target, True, build), target, optimize, skip)
+    elif program.machine_code and not (program.is_gcn and program.il_tokens):
         kernel = AssembledKernel(program.code(target), il_tokens=program.il_tokens, header=program.header)
         kernel.warnings = [*kernel.warnings, *rules.check(kernel.code)]
     elif is_listing(program.source):
@@ -88,10 +113,17 @@ def kernel_of(
     return kernel
 
 
-def text_of(program: Packed, target: str | None = None, il: bool = False) -> str:
+def text_of(program: Packed, target: str | None = None, il: bool = False, build: Build = _NO_OPTIONS) -> str:
     """What a person reads or edits: the source or a listing, or with `il` the IL that lies beside machine code."""
     from ilref.il.format import format_source
 
+    if program.stage == _OPENCL and il:
+        from ilref.opencl.compiler import from_opencl
+
+        options, read_files, filename = build
+        return from_opencl(program.source, program.name, options, target, read_files=read_files, filename=filename)
+    if program.stage == _OPENCL:
+        return program.source
     if program.il_tokens and (il or not program.machine_code):
         return format_source(program.il_tokens)
     if il and (program.machine_code or is_listing(program.source)):
@@ -113,11 +145,19 @@ def load(
     skip: Collection[str] = (),
     name: str | None = None,
     dialect: str | None = None,
+    *,
+    options: Sequence[str] | str = (),
+    read_files: bool = True,
+    filename: str = "",
 ) -> Kernel:
-    """A kernel from any file that ilref reads: its program `name`, or else its first, with a warning of the rest."""
-    found = programs(data)
+    """A kernel from any file that ilref reads: its program `name`, or else its first, with a warning of the rest.
+
+    The last three are for OpenCL C, as in `from_opencl`.
+    """
+    build = Build(options, read_files, filename)
+    found = programs(data, build, target)
     program = named(found, name)[0]
-    kernel = kernel_of(program, target, optimize, skip, dialect)
+    kernel = kernel_of(program, target, optimize, skip, dialect, build)
     if name is None and (others := _names([other for other in found if other.name != program.name])):
         message = f"this is {program.name}; the file also has {others}"
         advice = "choose with --program, or in Python with `name=`"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 def add_compiler_options(parser: ArgumentParser) -> None:
     files.add_target(parser)
+    files.add_c_options(parser)
     parser.add_argument(
         "-O", dest="optimize", type=int, choices=(0, 1), default=1, help="-O0 translates each instruction as written"
     )
@@ -31,6 +32,16 @@ class CompilerOptions(TypedDict):
 def compiler_options(arguments: Namespace) -> CompilerOptions:
     skip = [name for names in arguments.skip for name in names.split(",")]
     return {"target": arguments.target, "optimize": bool(arguments.optimize), "skip": skip}
+
+
+def load(arguments: Namespace, data: bytes, target: str | None = None) -> Kernel:
+    """The kernel that `arguments.file` holds, given its bytes."""
+    import ilref
+
+    chosen, (options, _, filename) = compiler_options(arguments), files.build(arguments, arguments.file)
+    chosen["target"] = target or chosen["target"]
+    dialect = files.dialect(arguments, arguments.file, data)
+    return ilref.load(data, name=arguments.program, dialect=dialect, options=options, filename=filename, **chosen)
 
 
 def kernel_data(kernel: Kernel) -> dict[str, object]:

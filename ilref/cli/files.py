@@ -6,12 +6,15 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from ilref.cli import terminal
 from ilref.errors import error
 from ilref.saving import replacing
 from ilref.text import decoded, encoded
+
+if TYPE_CHECKING:
+    from ilref.loading import Build
 
 STANDARD = "-"
 MOST_BYTES = 64 * 2**20
@@ -26,7 +29,28 @@ def add_inputs(parser: argparse.ArgumentParser, holds: str) -> None:
 
 
 def add_program(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--program", metavar="NAME", help="take only this one of a file's programs")
+    parser.add_argument(
+        "--program", "--kernel", metavar="NAME", help="take only this one of a file's programs or kernels"
+    )
+
+
+def add_c_options(parser: argparse.ArgumentParser) -> None:
+    """Each becomes a word of `arguments.c_options`, in order."""
+    for flag, metavar, prefix, purpose in (
+        ("-D", "NAME[=VALUE]", "-D", "define a macro for C"),
+        ("-I", "FOLDER", "-I", "look for C's includes here too"),
+        ("--cl", "OPTION", "-cl-", "pass -cl-OPTION to the OpenCL C compiler, as in --cl fast-relaxed-math"),
+    ):
+        parser.add_argument(
+            flag, metavar=metavar, dest="c_options", action="append", default=[], type=prefix.__add__, help=purpose
+        )
+
+
+def build(arguments: argparse.Namespace, name: str) -> "Build":
+    """What `add_c_options` gave. Includes are looked for beside the file first."""
+    from ilref.loading import Build
+
+    return Build(("-I", os.path.dirname(name) or ".", *arguments.c_options), True, display_name(name))
 
 
 def add_output(parser: argparse.ArgumentParser, holds: str) -> None:

@@ -20,7 +20,8 @@ _LINE = re.compile(r';line (\d{1,9})(?: of "([^"]*)")?: ?(.*)')
 _VARIABLE = re.compile(r";variable (\S+): (.+?) (?:in|at byte (\d{1,9}) of) (.+)")
 _WORD = r"(?:0x[0-9a-f]{8}|-?[1-9]\d{0,8}|0)"
 _LITERAL = re.compile(rf"dcl_literal (l\d+), ((?:{_WORD}, ){{3}}{_WORD})")
-_MENTION = re.compile(r"\bline (\d{1,9})\b|`?\b[rx]\d+(?:\.[xyzw]+)?\b`?")
+_MENTION = re.compile(r"\bline (\d{1,9})\b|`?\b(?:[rx]|uav|cb)\d+(?:\.[xyzw]+)?\b`?")
+_POINTER = re.compile(r";pointer:(\w+):\w+:1:1:\d+:(uav|hc):(\d+):")
 _LONGEST_QUOTE = 160
 
 
@@ -61,6 +62,7 @@ class LineMap:
         self.variables: list[CVariable] = []
         self.source = ""
         self.literals: dict[str, int] = {}  # By lane, such as "l0.x", for a variable may be a constant.
+        self._buffers: dict[str, str] = {}  # The argument that has each to itself.
         self._calls: dict[int, int] = {}  # For each line of a `func`, the line of its `call`.
         self._functions: dict[int, str] = {}
         if any(line.startswith(";line ") for line in il_lines):
@@ -82,6 +84,9 @@ class LineMap:
                 self.variables.append(
                     CVariable(found[1], found[2], tuple(found[4].split()), offset, scopes[-1][0], number, len(lines))
                 )
+            elif found := _POINTER.match(line):
+                memory = {"uav": "uav", "hc": "cb"}[found[2]] + found[3]
+                self._buffers[memory] = "" if memory in self._buffers else found[1]
             elif word == ";source":
                 self.source = rest
             elif found := _LITERAL.match(line):
@@ -117,7 +122,7 @@ class LineMap:
         """Moves a finding about the IL to its line of C, and puts its message in the C's terms."""
         if diagnostic.file is not None or (place := self.lines.get(diagnostic.line)) is None:
             return
-        names = {
+        names = self._buffers | {
             operand if each.offset is None and len(operand.partition(".")[2]) == 1 else operand.partition(".")[0]: name
             for name, each in self.visible(diagnostic.line).items()
             for operand in each.operands

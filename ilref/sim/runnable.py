@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.ir.interpreter_limits import deep_recursion
 from ilref.ir.nodes import Program
 from ilref.ir.symbols import Symbol
+from ilref.opencl.linemap import LineMap
 from ilref.sim.limits import MAX_ITERATIONS
 from ilref.spec.chips import Chip
 
@@ -25,15 +26,8 @@ if TYPE_CHECKING:
 _ONLY_FOR_RUN = ("engine", "threads", "in_place", "sanitize")
 
 
-def quoted(diagnostics: list[Diagnostic], lines: Sequence[str]) -> list[Diagnostic]:
-    for diagnostic in diagnostics:
-        if not diagnostic.text and 0 < diagnostic.line <= len(lines):
-            diagnostic.text = lines[diagnostic.line - 1]
-    return diagnostics
-
-
 @contextmanager
-def working_on(lines: Sequence[str]) -> Iterator[None]:
+def working_on(kernel: Runnable | None) -> Iterator[None]:
     """Makes room to recurse, adds to an `Error` the text of its line, and makes one of running out of memory."""
     try:
         with deep_recursion:
@@ -41,7 +35,8 @@ def working_on(lines: Sequence[str]) -> Iterator[None]:
     except MemoryError as fault:
         raise error("too-large", "there is not enough memory for this kernel or launch", 0, str(fault)) from None
     except Error as fault:
-        quoted(fault.diagnostics, lines)
+        if kernel:
+            kernel.placed(fault.diagnostics)
         raise
 
 
@@ -79,6 +74,19 @@ class Runnable(ABC):
         """Generated code cannot be pickled, so a copy makes its own."""
         return {**vars(self), "_launchers": {}}
 
+    @cached_property
+    def line_map(self) -> LineMap:
+        """The line of C behind each line of IL, and where its variables are. Empty unless the IL came from C."""
+        return LineMap(self.source_lines)
+
+    def placed(self, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+        """Gives each finding the text of its line, which is one of C if the kernel came from C."""
+        for diagnostic in diagnostics:
+            self.line_map.point(diagnostic)
+            if not diagnostic.text and diagnostic.file is None and 0 < diagnostic.line <= len(self.source_lines):
+                diagnostic.text = self.source_lines[diagnostic.line - 1]
+        return diagnostics
+
     @abstractmethod
     def _program(self, level: str, purpose: str) -> Program:
         """What a launcher starts from."""
@@ -92,7 +100,7 @@ class Runnable(ABC):
         if str(level) not in ("il", "isa"):
             raise error("bad-launch", f'level must be "il" or "isa", not {level!r}')
         if (level, purpose) not in self._launchers:
-            with working_on(self.source_lines):
+            with working_on(self):
                 self._launchers[level, purpose] = _launcher_class(purpose)(self._program(level, purpose), self.chip)
         return self._launchers[level, purpose]
 
@@ -121,7 +129,7 @@ class Runnable(ABC):
         """
         from ilref.sim.launch import Options, Result
 
-        with working_on(self.source_lines):
+        with working_on(self):
             launcher = self.launcher(level, "sanitize" if sanitize else "run")
             options = Options(domain, groups, group_size, in_place, max_iterations, threads)
             given = _joined(bindings, arguments)
@@ -129,7 +137,7 @@ class Runnable(ABC):
             result = launcher.run(given, options, engine)
             if call:
                 result = Result(call.finish(), result.warnings, result.engine)
-        result.warnings = self.warnings + quoted(result.warnings, self.source_lines)
+        result.warnings = self.warnings + self.placed(result.warnings)
         return result
 
     def prepare(
@@ -156,7 +164,7 @@ class Runnable(ABC):
 
         if not in_place:
             raise error("bad-launch", "a prepared launch always works in place", suggestion="use `run` for copies")
-        with working_on(self.source_lines):
+        with working_on(self):
             launcher = self.launcher(level, "sanitize" if sanitize else "run")
             options = Options(domain, groups, group_size, True, max_iterations, threads)
             asked = _joined(bindings, arguments)
@@ -166,11 +174,11 @@ class Runnable(ABC):
             require_shared(launch, {name: asked[name] for name in call.results if name in asked} if call else asked)
 
         def execute() -> Result:
-            with working_on(self.source_lines):
+            with working_on(self):
                 result = launcher.execute(launch, engine)
             if call:
                 result = Result(call.finish(), result.warnings, result.engine)
-            result.warnings = self.warnings + quoted(result.warnings, self.source_lines)
+            result.warnings = self.warnings + self.placed(result.warnings)
             return result
 
         return Prepared(launch, execute)
@@ -200,15 +208,15 @@ class Runnable(ABC):
         from ilref.sim.debug.places import listing_spans
         from ilref.sim.launch import Options
 
-        with working_on(self.source_lines):
+        with working_on(self):
             launcher = self.launcher(level, "debug")
             options = Options(domain, groups, group_size, max_iterations=max_iterations)
             given = _joined({name: x for name, x in bindings.items() if name not in _ONLY_FOR_RUN}, arguments)
             given, options, _ = self._as_launched(launcher, given, options, (global_size, local_size))
             lines, code = self._stepped_lines(level)
-            text = Text(lines, listing_spans(code) if code else {})
+            text = Text(lines, listing_spans(code) if code else {}, self.line_map)
             debugger = Debugger(launcher, given, options, text, wavefront, work_item, max_steps)
-        debugger.warnings = self.warnings + quoted(debugger.warnings, self.source_lines)
+        debugger.warnings = self.warnings + self.placed(debugger.warnings)
         return debugger
 
     def _as_launched(

@@ -1,6 +1,6 @@
 """The report of `ilref analyze`: what a machine program takes from its chip, and what would hold it back."""
 
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from ilref.errors import error
 from ilref.ir.memory import Kind
@@ -36,6 +36,7 @@ class Figure(TypedDict):
 class Line(TypedDict):
     text: str
     line: int  # In the source, or 0.
+    file: NotRequired[str]  # Only for OpenCL C: an included file, or empty.
     live_lanes: int | None
     live_gprs: int | None
 

@@ -32,7 +32,7 @@ _NOTHING = Carried()
 @lru_cache(4)
 def kernel_of(source: str, choice: Choice, carried: Carried = _NOTHING) -> Kernel:
     if carried == _NOTHING:
-        return loading.load(source, choice.target or None, choice.optimize, choice.skip)
+        return loading.load(source, choice.target or None, choice.optimize, choice.skip, read_files=False)
     program = Packed("", None, il_tokens=carried.il_tokens, tables=carried.tables, source=source)
     return loading.kernel_of(program, choice.target or None, choice.optimize, choice.skip, carried.dialect or None)
 

@@ -21,7 +21,7 @@ GAP = 2
 
 
 def configure(parser: ArgumentParser) -> None:
-    files.add_input(parser, "IL, a listing or machine code")
+    files.add_input(parser, "IL, OpenCL C, a listing or machine code")
     compiling.add_compiler_options(parser)
     files.add_program(parser)
     files.add_dialect(parser)
@@ -37,16 +37,23 @@ def run(arguments: Namespace) -> int:
     from ilref.vliw.analysis import WORK_ITEMS, analyze
 
     data = files.read(arguments.file)
-    options = compiling.compiler_options(arguments)
-    kernel = ilref.load(data, name=arguments.program, dialect=files.dialect(arguments, arguments.file, data), **options)
+    kernel = compiling.load(arguments, data)
     codes, refusals = _for_every_chip(kernel, data, arguments) if arguments.all else ([kernel.code], {})
     reports = [analyze(code, arguments.work_items or WORK_ITEMS) for code in codes]
+    for report in reports if kernel.line_map else ():
+        _place_in_c(report, compiling.load(arguments, data, report["target"]) if arguments.all else kernel)
     terminal.report(kernel.warnings, files.display_name(arguments.file))
     if arguments.json:
         terminal.print_json({"reports": reports, "left_out": refusals} if arguments.all else reports[0])
     else:
         terminal.print_lines(_text(reports, refusals, arguments.live))
     return 0
+
+
+def _place_in_c(report: Report, kernel: ilref.Kernel) -> None:
+    for line in report["listing"]:
+        place = kernel.line_map.lines.get(line["line"])
+        line["line"], line["file"] = (place.line, place.file) if place else (0, "")
 
 
 def _for_every_chip(kernel: ilref.Kernel, data: bytes, arguments: Namespace) -> tuple[list[Code], dict[str, str]]:
@@ -58,11 +65,10 @@ def _for_every_chip(kernel: ilref.Kernel, data: bytes, arguments: Namespace) -> 
 
     if not isinstance(kernel, CompiledKernel):
         return [replace(kernel.code, chip=chip) for chip in chips().values() if chip.family == kernel.chip.family], {}
-    options = compiling.compiler_options(arguments)
     codes, refusals = [], {}
     for name in (chip.name for chip in chips().values() if chip.family != "gcn"):
         try:
-            codes.append(ilref.load(data, name, options["optimize"], options["skip"], arguments.program).code)
+            codes.append(compiling.load(arguments, data, name).code)
         except ilref.Error as fault:
             refusals[name] = fault.diagnostics[0].message
     return codes or [kernel.code], refusals
@@ -79,10 +85,11 @@ def _text(reports: list[Report], refusals: dict[str, str], with_listing: bool) -
 
 
 def _listing(report: Report) -> Iterator[str]:
-    yield f"GPRs lanes  live on {report['target']}"
+    yield f"GPRs lanes  {'C line  ' * ('file' in report['listing'][0])}live on {report['target']}"
     for line in report["listing"]:
         counts = "" if line["live_lanes"] is None else f"{line['live_gprs']:4} {line['live_lanes']:5}"
-        yield from terminal.listing(line["text"], f"{counts:12}")
+        place = f"{line['file']}:{line['line']}".lstrip(":") if "file" in line and line["line"] else ""
+        yield from terminal.listing(line["text"], f"{counts:12}" + f"{place:>6}  " * ("file" in line))
     yield ""
 
 

@@ -10,11 +10,12 @@ from ilref.errors import Diagnostic, Error
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "names", metavar="FILE", nargs="+", help="IL, a listing or machine code; - reads standard input"
+        "names", metavar="FILE", nargs="+", help="IL, OpenCL C, a listing or machine code; - reads standard input"
     )
     files.add_target(parser)
     files.add_dialect(parser)
-    parser.add_argument("--program", metavar="NAME", help="check only this one of a file's programs")
+    files.add_program(parser)
+    files.add_c_options(parser)
     parser.add_argument("--strict", action="store_true", help="exit with 1 for a warning too")
     files.add_json(parser)
 
@@ -44,14 +45,15 @@ def _findings(name: str, arguments: Namespace) -> list[Diagnostic]:
 
     if arguments.program is None and form_of(data) == "il":
         return found
+    build = files.build(arguments, name)
     try:
-        chosen = named(programs(data), arguments.program)
+        chosen = named(programs(data, build, arguments.target), arguments.program)
     except Error as failure:
         return failure.diagnostics
     found, dialect = [], files.dialect(arguments, name, data)
     for program in chosen:
         try:
-            findings = kernel_of(program, arguments.target, dialect=dialect).warnings
+            findings = kernel_of(program, arguments.target, dialect=dialect, build=build).warnings
         except Error as failure:
             findings = failure.diagnostics
         for finding in findings if program.name else ():

@@ -1,7 +1,8 @@
-"""Compile IL to an ISA listing, to machine code, or to a Wii U .gsh file.
+"""Compile IL or OpenCL C to an ISA listing, to machine code, or to a Wii U .gsh file.
 
 ilref compile kernel.il --target rv770
 ilref compile kernel.il --skip muladd --passes
+ilref compile kernel.cl --kernel sum -D N=4 --il
 ilref compile vertex.il pixel.il -o pair.gsh
 """
 
@@ -12,17 +13,20 @@ from typing import TYPE_CHECKING
 
 import ilref
 from ilref.cli import compiling, files, forms, products, terminal
+from ilref.errors import error
+from ilref.opencl.recognise import is_opencl
 
 if TYPE_CHECKING:
     from ilref.kernel import CompiledKernel
 
 
 def configure(parser: ArgumentParser) -> None:
-    files.add_inputs(parser, "IL text or tokens")
+    files.add_inputs(parser, "IL text or tokens, or OpenCL C")
     files.add_program(parser)
     compiling.add_compiler_options(parser)
     product = parser.add_mutually_exclusive_group()
     product.add_argument("--binary", action="store_true", help="write machine code, not a listing")
+    product.add_argument("--il", action="store_true", help="write the IL that OpenCL C becomes")
     product.add_argument("--ir", action="store_true", help="write the IR that the back end is given")
     product.add_argument("--passes", action="store_true", help="write the IR after each pass, with what changed")
     products.add_options(parser)
@@ -32,12 +36,16 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     shows_ir, form = arguments.ir or arguments.passes, products.form(arguments)
-    if shows_ir and form:
-        arguments.parser.error("--ir and --passes write the text of one kernel")
+    if (shows_ir or arguments.il) and form:
+        arguments.parser.error("--il, --ir and --passes write the text of one kernel")
     kernels = []
     for name in arguments.files:
         arguments.file = name  # What an error is reported against.
         kernel = _compiled(files.read(arguments.file), arguments)
+        if arguments.il:
+            text = "\n".join(kernel.source_lines)
+            files.write(arguments, terminal.json_text({"il": text}) if arguments.json else text)
+            return 0
         if not shows_ir:
             kernel.binary  # noqa: B018  A fault must be raised while its file is the current one.
         if shows_ir or not arguments.json:
@@ -58,11 +66,16 @@ def _compiled(data: bytes, arguments: Namespace) -> CompiledKernel:
     options = compiling.compiler_options(arguments)
     options["target"] = products.default_target(arguments)
     source: str | bytes = data
-    if arguments.program:
+    if arguments.program or is_opencl(files.as_text(data)):
         from ilref.loading import named, programs, text_of
 
-        source = text_of(named(programs(data), arguments.program)[0], il=True)
-    with forms.expecting(data, "il"):
+        build = files.build(arguments, arguments.file)
+        first, *others = named(programs(data, build, options["target"]), arguments.program)
+        if others and not arguments.program:
+            advice = f"choose with --kernel from {', '.join(each.name for each in (first, *others))}"
+            raise error("c-kernel", f"the source has {len(others) + 1} kernels", suggestion=advice)
+        source = text_of(first, options["target"], True, build)
+    with forms.expecting(data, "il", "opencl"):
         return ilref.compile(source, **options)
 
 

@@ -25,7 +25,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="CODE|FILE", help="a diagnostic's code; or IL, a listing or machine code, or -")
     files.add_target(parser)
     files.add_dialect(parser)
-    parser.add_argument("--program", metavar="NAME", help="explain only this one of a file's programs")
+    files.add_program(parser)
+    files.add_c_options(parser)
     files.add_json(parser)
 
 
@@ -44,13 +45,14 @@ def run(arguments: Namespace) -> int:
 
 def _explain_file(arguments: Namespace) -> int:
     from ilref.isa.assembler import is_listing
-    from ilref.loading import named, programs, text_of
+    from ilref.loading import form_of, named, programs, text_of
     from ilref.manual.explain import Explanation, explain_il, explain_listing
 
     data = files.read(arguments.file)
     explained: list[Explanation] = []
-    for program in named(programs(data), arguments.program):
-        text = text_of(program, arguments.target)
+    build = files.build(arguments, arguments.file)
+    for program in named(programs(data, build, arguments.target), arguments.program):
+        text = text_of(program, arguments.target, form_of(data) == "opencl", build)
         explained += [Explanation(0, f"; {program.name}")] if program.name else []
         if is_listing(text):
             explained += explain_listing(text, arguments.target, files.dialect(arguments, arguments.file, data))

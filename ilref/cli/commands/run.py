@@ -3,7 +3,7 @@
   ilref run kernel.il domain=4,1 'i0=f32:[[1,2,3,4]]'
   ilref run kernel.il groups=16 uav0=data.npy --save uav0=sorted.npy
   ilref run kernel.il groups=16 uav0=data.npy --sanitize
-  ilref run opencl.bin global_size=1024 input=a.npy 'output=f32:zeros(1024)' n=1024
+  ilref run kernel.cl -D N=4 global_size=1024 input=a.npy 'output=f32:zeros(1024)' n=1024
   ilref run kernel.il domain=4,1 --trace --work-item 2
 
 Arguments may also stand in the kernel, in comments such as `; run: domain=4,1`. Those on the command line win.
@@ -26,7 +26,7 @@ OPTIONS = ("level", "engine", "threads", "max_iterations", "sanitize")
 
 
 def configure(parser: ArgumentParser) -> None:
-    files.add_input(parser, "IL, a listing or machine code")
+    files.add_input(parser, "IL, OpenCL C, a listing or machine code")
     parser.add_argument(
         "bindings",
         metavar="NAME=VALUE",
@@ -35,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
         type=assignment,
         help="domain=W,H or groups=X,Y,Z; or a binding: a .npy file, f32:[[1,2]], u32:zeros(4,4) and so on",
     )
-    parser.add_argument("--program", metavar="NAME", help="which one of a .gsh or ELF file; the default is the first")
+    files.add_program(parser)
     compiling.add_compiler_options(parser)
     files.add_dialect(parser)
     parser.add_argument("--as-written", action="store_true", help="run machine code that breaks a rule for read ports")
@@ -65,13 +65,11 @@ def assignment(word: str) -> tuple[str, str]:
 
 
 def run(arguments: Namespace) -> int:
-    import ilref
     from ilref.cli import arrays
     from ilref.examples import arguments_in
 
     data = files.read(arguments.file)
-    dialect = files.dialect(arguments, arguments.file, data)
-    kernel = ilref.load(data, name=arguments.program, dialect=dialect, **compiling.compiler_options(arguments))
+    kernel = compiling.load(arguments, data)
     kernel = kernel.as_written() if arguments.as_written else kernel
     text = files.as_text(data)
     given: dict[str, Any] = arguments_in(text, Path(arguments.file).parent)

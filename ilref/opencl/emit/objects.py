@@ -7,7 +7,20 @@ from typing import NamedTuple
 
 from ilref.opencl import tree
 from ilref.opencl.emit.arithmetic import Arithmetic, split, word_count
-from ilref.opencl.emit.code import Access, Area, Cell, Memory, Origin, Shape, Value, Whereabouts, Word, Words, is_fixed, new_cells
+from ilref.opencl.emit.code import (
+    Access,
+    Area,
+    Cell,
+    Memory,
+    Origin,
+    Shape,
+    Value,
+    Whereabouts,
+    Word,
+    Words,
+    is_fixed,
+    new_cells,
+)
 from ilref.opencl.emit.resources import Resources
 from ilref.opencl.types import NULL, PRIVATE, UINT, Type
 

@@ -146,7 +146,8 @@ class Resources:
         return [*head, *rows, f";ARGEND:{name}"]
 
     def declarations(self) -> list[str]:
-        size = ", ".join(map(str, self.kernel.group_size))
+        # R700 knows a group's size when it compiles.
+        size = ", ".join(map(str, self.kernel.group_size or [self.chip.wavefront] * (self.chip.family == "r700")))
         lines = [f"dcl_num_thread_per_group {size}" if size else f"dcl_max_thread_per_group {LARGEST_GROUP}"]
         lines += ["dcl_cb cb0[3] ; the sizes of the launch"]
         lines += [f"dcl_cb cb1[{self.arguments.size // 16}] ; the arguments"] * bool(self.arguments.size)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,8 +13,9 @@ import numpy as np
 from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.memory import LDS, SHARED_REGISTERS
+from ilref.opencl.linemap import CLine, LineMap
 from ilref.sim.arrays import ArrayEngine
-from ilref.sim.debug import showing
+from ilref.sim.debug import showing, variables
 from ilref.sim.debug.recording import Full, LaneHistory, Recording, Step
 from ilref.sim.debug.showing import State
 from ilref.sim.debug.wavefronts import Wavefronts, whole_number
@@ -24,6 +27,7 @@ from ilref.sim.textures import Texture
 class Text(NamedTuple):
     lines: list[str]
     spans: Mapping[Hashable, range]  # For a listing, the lines of each place that a mark names.
+    c: LineMap
 
 
 class Debugger:
@@ -39,7 +43,7 @@ class Debugger:
         work_item: object,
         max_steps: int,
     ) -> None:
-        self.lines, self._spans = text
+        self.lines, self._spans, self._c = text
         self.breakpoints: set[int] = set()
         self.position, self.view, self.stopped = 0, "auto", ""
         self._launch = launch = Launch(launcher, bindings, options)
@@ -63,6 +67,10 @@ class Debugger:
         self.warnings = launch.result("numpy", list(strays.values())).warnings
         self._registers = showing.by_register(self._recording.registers)
         self._lines = [self._span(step.line, step.place).start for step in self._steps]
+        self._c_lines = [self._c.lines.get(step.line) for step in self._steps]
+        # The last step of each stretch that comes from one line of C.
+        following = [*self._c_lines[1:], None]
+        self._line_ends = [k for k, place in enumerate(self._c_lines) if place and place != following[k]]
 
     def _record(self, max_steps: int) -> None:
         try:
@@ -89,6 +97,42 @@ class Debugger:
     def run_back(self, *lines: int) -> Self:
         return self._search(range(self.position - 1, -1, -1), lines, 0)
 
+    def step_line(self, count: int = 1) -> Self:
+        """For OpenCL C: finishes so many of its lines. A negative count goes back."""
+        if not self._line_ends:
+            raise error("bad-launch", "this kernel was not compiled from OpenCL C", suggestion="use `step`")
+        ends, count = self._line_ends, whole_number("the count", count)
+        here = bisect_right(ends, self.position) - 1 if count > 0 else bisect_left(ends, self.position)
+        return self.go(ends[max(0, min(here + count, len(ends) - 1))] if count else self.position)
+
+    def back_line(self, count: int = 1) -> Self:
+        return self.step_line(-whole_number("the count", count))
+
+    def run_to_line(self, line: int, file: str = "") -> Self:
+        """For OpenCL C: goes on until that line has next run, or else to the end. `file` names an include."""
+        wanted, ends = (file, whole_number("a line", line)), self._line_ends
+        later = ends[bisect_right(ends, self.position) :]
+        return self.go(next((k for k in later if (self._c_lines[k] or ())[:2] == wanted), self.steps))
+
+    def variables(self, work_item: object = None) -> dict[str, object]:
+        """For OpenCL C: the value of each variable in scope. What is unwritten is None."""
+        position = self._position_of(self.work_item if work_item is None else work_item)
+        return {row["name"]: row["value"] for row in self._variables(self.position, position)}
+
+    def _variables(self, at: int, position: int) -> list[State]:
+        def bits(step: int, lane: str) -> int | None:
+            written = showing.bits_after(self._recording.registers.get(lane), step, position)
+            return self._c.literals.get(lane, written)
+
+        start = bisect_left(self._line_ends, at)
+        before, rows = self._line_ends[start - 1] if start else -1, []
+        # Machine code has other registers than those that the IL's comments name.
+        for name, each in self._c.visible(self._steps[at].line).items() if not self._spans else ():
+            now, old = (variables.value_of(each, partial(bits, step)) for step in (at, before))
+            text, changed = variables.text_of(now, each), repr(now) != repr(old)
+            rows.append({"name": name, "type": each.type, "value": now, "text": text, "changed": changed})
+        return rows
+
     def _search(self, order: range, lines: tuple[int, ...], end: int) -> Self:
         wanted = {whole_number("a line", line) for line in (*lines, *self.breakpoints)}
         wanted |= {span.start for span in self._spans.values() if not wanted.isdisjoint(span)}
@@ -113,11 +157,11 @@ class Debugger:
 
     def _state(self, at: int, position: int, view: str, registers: Mapping[str, list[LaneHistory | None]]) -> State:
         step, launch, number = self._steps[at], self._launch, self.work_items[position]
-        span = self._span(step.line, step.place)
+        span, place = self._span(step.line, step.place), self._c_lines[at]
         shown = (showing.register(name, lanes, at, position, view) for name, lanes in registers.items())
         stack = [
-            {"kind": kind, "line": self._span(line, place).start, "mask": showing.mask_text(mask)}
-            for kind, line, place, mask in step.stack
+            {"kind": kind, "line": self._span(line, opened).start, "mask": showing.mask_text(mask)}
+            for kind, line, opened, mask in step.stack
         ]
         return {
             "step": at,
@@ -125,6 +169,7 @@ class Debugger:
             "line": span.start,
             "last_line": span[-1],
             "source_line": step.line,
+            **({"c": place._asdict(), "variables": self._variables(at, position)} if place else {}),
             "text": "\n".join(self.lines[span.start - 1 : span[-1]]),
             "work_item": number,
             "name": launch.grid.describe(*self._places[number], launch.quads),
@@ -169,7 +214,32 @@ class Debugger:
         return {"lines": lines, "steps": self.steps, "idle": 1 - active.total() / (self.steps * size)}
 
     def trace(self) -> Iterator[str]:
-        """Every step as text, with what it changed for `work_item`, and then the counts."""
+        """Every step as text, with what it changed for `work_item`, and then the counts. OpenCL C goes by its lines."""
+        return self._trace_c() if self._line_ends and not self._spans else self._trace()
+
+    def _trace_c(self) -> Iterator[str]:
+        position, mask, start = self._position_of(self.work_item), "", 0
+        steps, active = Counter[CLine | None](), Counter[CLine | None]()
+        for end in self._line_ends:
+            stretch, place = self._steps[start : end + 1], self._c_lines[end]
+            state, ran = self._state(end, position, self.view, {}), np.any([step.mask for step in stretch], axis=0)
+            if not start:
+                yield f"{state['name']}, in wavefront {self.wavefront} of {self.wavefronts:,}"
+                yield " step  line"
+            if mask != (mask := showing.mask_text(ran)):
+                yield f"{'mask':>11}  {mask}"
+            yield showing.c_row(state, bool(ran[position]))
+            for step in stretch:
+                yield from (f"{'':17}{row}" for row in showing.memory_rows(self._memory(step, position, self.view)))
+                steps[place], active[place] = steps[place] + 1, active[place] + int(np.count_nonzero(step.mask))
+            start = end + 1
+        yield from [self.stopped, "", " line  steps   idle"] if self.stopped else ["", " line  steps   idle"]
+        for each in sorted(filter(None, steps)):
+            idle = 1 - active[each] / (steps[each] * len(self.work_items))
+            yield f"{each.line:>5} {steps[each]:>6} {idle:>6.0%}  {showing.c_text(each._asdict())}"
+        yield showing.total_row(self.counts())
+
+    def _trace(self) -> Iterator[str]:
         position, mask = self._position_of(self.work_item), ""
         written: dict[int, set[str]] = {}
         for name, history in self._recording.registers.items():

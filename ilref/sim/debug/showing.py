@@ -105,10 +105,13 @@ def memory_rows(state: State) -> Iterator[str]:
 def state_text(state: State, view: str) -> str:
     idle = "" if state["active"] else " (idle)"
     rows = [f"step {state['step']} of {state['steps']}, {state['name']}{idle}"]
+    rows += [f"{state['c']['line']:>5}  {c_text(state['c'])}"] if "c" in state else []
     rows += [f"{state['line'] + k:>5}  {text}" for k, text in enumerate(state["text"].splitlines())]
     rows += [f"{entry['kind']:<6} {entry['mask']}  line {entry['line']}" for entry in state["stack"]]
     rows.append(f"{'mask':<6} {state['mask']}")
-    for each in state["registers"]:
+    for each in state.get("variables", ()):
+        rows.append(f"{each['name']} = {each['text']}{'*' * each['changed']}")
+    for each in () if state.get("variables") else state["registers"]:
         cells = (f"{text:>14}{'*' if new else ' '}" for text, new in zip(each["text"], each["changed"], strict=True))
         rows.append(f"{each['name']:<6}{''.join(cells)}".rstrip())
     rows += memory_rows(state)
@@ -134,8 +137,23 @@ def trace_rows(state: State) -> Iterator[str]:
     yield from (f"{'':17}{text}" for text in memory_rows(state))
 
 
+def c_text(place: State) -> str:
+    return f"{place['file']}: " * bool(place["file"]) + " ".join(place["text"].split())
+
+
+def c_row(state: State, active: bool) -> str:
+    """A line of C, then the variables that it changed."""
+    changes = " ".join(f"{each['name']}={each['text']}" for each in state["variables"] if each["changed"])
+    place = state["c"]
+    return f"{state['step']:>5} {place['line']:>5}  {c_text(place):<44} {changes if active else '(idle)'}".rstrip()
+
+
 def count_rows(counts: State, lines: list[str]) -> Iterator[str]:
     yield " line  steps   idle"
     for row in counts["lines"]:
         yield f"{row['line']:>5} {row['steps']:>6} {row['idle']:>6.0%}  {' '.join(lines[row['line'] - 1].split())}"
-    yield f"{counts['steps']:,} steps; divergence left {counts['idle']:.0%} of the wavefront idle"
+    yield total_row(counts)
+
+
+def total_row(counts: State) -> str:
+    return f"{counts['steps']:,} steps; divergence left {counts['idle']:.0%} of the wavefront idle"

@@ -41,7 +41,9 @@ def value_of(variable: CVariable, bits: LaneBits) -> object:
 
 def _lanes(operands: tuple[str, ...], words: range) -> Iterator[str]:
     array, _, only_x = operands[0].partition(".")
-    listed = [f"{name}.{letter}" for name, _, letters in (each.partition(".") for each in operands) for letter in letters]
+    listed = [
+        f"{name}.{letter}" for name, _, letters in (each.partition(".") for each in operands) for letter in letters
+    ]
     for k in words:
         if array.startswith("x"):
             yield f"{array}[{k}].x" if only_x else f"{array}[{k // 4}].{'xyzw'[k % 4]}"

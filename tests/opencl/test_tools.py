@@ -1,0 +1,98 @@
+"""OpenCL C through `load`, the commands, the sanitizer, the analyzer and the debugger."""
+
+import json
+
+import numpy as np
+import pytest
+
+import ilref
+from ilref.cli import main
+from ilref.loading import form_of, programs
+
+SOURCE = """#include "square.h"
+// run: global_size=4 local_size=4 a=f32:[1,2,3,4,5] out=f32:zeros(4)
+kernel void sum(global const float *a, global float *out) {
+    int i = get_global_id(0);
+    struct { char c; float2 v; } s = {-1, {2, 3}};
+    float total = START, w[3] = {1, 2};
+    for (int k = 0; k < 2; k++)
+        total += square(a[i + k]) * w[k];
+    if (i & 1)
+        out[i] = total + s.c;
+}
+"""
+LAUNCH = {"global_size": 4, "local_size": 4, "a": np.float32([1, 2, 3, 4, 5]), "out": np.zeros(4, "f4")}
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "square.h").write_text("float square(float x) {\n    return x * x;\n}\n")
+    (tmp_path / "sum.cl").write_text(SOURCE)
+    return tmp_path / "sum.cl"
+
+
+@pytest.fixture
+def kernel(file):
+    return ilref.load(SOURCE, options=["-DSTART=0", "-I", str(file.parent)])
+
+
+def test_c_is_told_from_what_only_mentions_it():
+    assert form_of(SOURCE) == form_of(SOURCE.encode("utf-16")) == "opencl"
+    assert form_of("; __kernel void k()\nmov r0, r1\n") == "il"
+    assert form_of('const char *source = "__kernel void k() {}"; // __global') != "opencl"
+
+
+def test_load_takes_the_first_kernel_and_names_the_rest():
+    source = "kernel void a(global int *p) { *p = 1; } kernel void b(global int *p) { *p = 2; }"
+    assert [warning.code for warning in ilref.load(source).warnings] == ["other-programs"]
+    assert ilref.load(source, name="b").run(global_size=1, p=np.int32([0]))["p"] == 2
+
+
+def test_include_reads_nothing_unless_allowed(file):
+    source = f'#include "{file.parent / "square.h"}"\nkernel void k() {{}}'
+    assert ilref.load(source)
+    for refused in (lambda: programs(source), lambda: ilref.load(source, read_files=False)):
+        with pytest.raises(ilref.Error, match="reads no file"):
+            refused()
+
+
+def test_the_commands(file, capsys):
+    assert main(["run", str(file), "-D", "START=100", "--json"]) == 0
+    assert "121" in json.dumps(json.loads(capsys.readouterr().out)["results"]["out"])
+    assert main(["check", str(file)]) == 1
+    assert f"{file}:6:19: error: `START` is not declared" in capsys.readouterr().err
+    assert main(["compile", str(file), "-DSTART", "--kernel", "sum", "--il"]) == 0
+    assert ";line 8: total += square(a[i + k]) * w[k];" in capsys.readouterr().out
+    assert main(["analyze", str(file), "-DSTART", "--json"]) == 0
+    listing = json.loads(capsys.readouterr().out)["listing"]
+    assert {row["line"] for row in listing if "VFETCH" in row["text"]} == {8}
+
+
+def test_every_instruction_knows_its_line_of_c(kernel):
+    code = [k for k, line in enumerate(kernel.source_lines, 1) if not line.lstrip().startswith((";", "dcl", "il_"))]
+    assert list(kernel.line_map.lines) == code[:-1]
+    stores = [place for k, place in kernel.line_map.lines.items() if "uav_raw_store" in kernel.source_lines[k - 1]]
+    assert stores == [("", 10, "out[i] = total + s.c;")]
+
+
+def test_warnings_point_into_the_c():
+    source = "kernel void k(global int *p) {\n    int x;\n    p[0] = x + get_global_id(0);\n    p[9] = 1;\n}"
+    warnings = ilref.load(source).run(global_size=2, p=np.zeros(2, "i4"), sanitize=True).warnings
+    found = {warning.code: warning for warning in warnings}
+    assert (found["out-of-range"].line, found["out-of-range"].text) == (4, "p[9] = 1;")
+    assert "`p`" in found["out-of-range"].message
+    assert found["data-race"].line == 3 and "on line 3" in found["data-race"].message
+    assert "`x`" in found["unwritten-value"].message
+
+
+def test_the_debugger_steps_by_line_and_names_variables(kernel):
+    debugger = kernel.debug(**LAUNCH, work_item=1)
+    assert debugger.run_to_line(6).variables() == {"i": 1, "s.c": -1, "s.v": [2, 3], "total": 0, "w": [1, 2, 0]}
+    places = [debugger.step_line().state()["c"] for _ in range(3)]
+    assert [place["line"] for place in places] == [7, 8, 2] and places[2]["file"].endswith("square.h")
+    assert debugger.variables() == {"x": 2}
+    assert debugger.step_line().variables(work_item=3)["total"] == 16
+    assert "total = 4.0*" in repr(debugger)
+    assert debugger.back_line(3).state()["c"]["line"] == 7
+    assert any(row.endswith("total=22.0") for row in debugger.trace())
+    assert kernel.debug(**LAUNCH, level="isa").run_to_line(10).state()["c"]["line"] == 10
