@@ -143,13 +143,12 @@ class Function:
         rng, (name, kind, width) = self.rng, self.rng.choice(self.variables)
         place, of = self.place()
         lanes = rng.sample(range(width), min(width, 2))
+        compound = rng.choice(("+=", "-=", "|=") if of[0] == "u" else ("^=", ">>="))
         forms = [
             lambda: f"{name} = {self.value(kind, width, 2)};",
             lambda: f"{name} ^= {self.value(kind, width, 2)};",
             lambda: f"{place} = {self.value(rng.choice([*INTEGERS]), 1, 2)};",
-            lambda: (
-                f"{place} {rng.choice(('+=', '-=', '|=') if of[0] == 'u' else ('^=', '>>='))} {self.value(unsigned(of), 1, 1)};"
-            ),
+            lambda: f"{place} {compound} {self.value(unsigned(of), 1, 1)};",
             lambda: f"sum = sum * 31 + {place}{rng.choice(('++', '--')) * (of[0] == 'u')};",
             lambda: f"{name}{('.s' + ''.join(map(str, lanes))) * (width > 1)} = {self.value(kind, len(lanes), 1)};",
             lambda: f"pointer = {self.condition()} ? &array[{self.index(5)}] : &lone;",
