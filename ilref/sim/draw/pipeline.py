@@ -22,7 +22,7 @@ from ilref.sim.draw.shading import PIXELS, SURVIVED, TRIANGLES, FragmentKernel
 from ilref.sim.launch import Launch, Options, Result
 from ilref.sim.named import Bound
 from ilref.sim.pictures import png
-from ilref.sim.runnable import quoted, working_on
+from ilref.sim.runnable import working_on
 
 if TYPE_CHECKING:
     from ilref.sim.debug.debugger import Debugger
@@ -43,7 +43,7 @@ class Settings(NamedTuple):
 def in_stage(title: str, shader: Shader) -> Iterator[None]:
     """Says which of the two shaders a line belongs to."""
     try:
-        with working_on(shader.kernel.source_lines):
+        with working_on(shader.kernel):
             yield
     except Error as fault:
         raise Error(*titled(title, fault.diagnostics)) from None
@@ -97,7 +97,7 @@ class Drawing:
         with in_stage("vertex", vertex):
             shaded = vertex.kernel.launcher(vertex.level).run(bound[0], settings.options, settings.engine)
         self.engine_used = shaded.engine
-        self.warnings += titled("vertex", quoted(shaded.warnings, vertex.kernel.source_lines))
+        self.warnings += titled("vertex", vertex.kernel.placed(shaded.warnings))
         self._triangles, self._positions = triangles, shaded[position_output(vertex)][0]
         self._varyings = {semantic: shaded[name][0] for semantic, name in outputs.items()}
         with np.errstate(invalid="ignore"):
@@ -215,7 +215,7 @@ class Drawing:
             raise Error(*_by_pixel(fault.diagnostics, places)) from None
         self.engine_used, known = result.engine, {(found.code, found.line) for found in self.warnings}
         fresh = [found for found in result.warnings if (found.code, found.line) not in known]
-        self.warnings += titled("pixel", quoted(_by_pixel(fresh, places), self.kernel.source_lines))
+        self.warnings += titled("pixel", self.kernel.placed(_by_pixel(fresh, places)))
         own: np.ndarray | slice = slice(len(pixels))
         if self._quads:
             (down, across), (row, column) = (
