@@ -2,14 +2,16 @@
 
 Addresses are those below; a word is 4 bytes and a row 16.
 
-- **cbN** is kcache bank N, or VFETCH from `buffer_id`, by row. **icb** is reached by VFETCH only.
+- **cbN** is kcache bank N, or VFETCH from `buffer_id`, by row. **icb** is a spare cbN, named in
+  `Code.memories`, as is a UAV whose own number the chip lacks.
 - **iN**, raw or structured, is VFETCH from buffer N, by word. The fetch's `offset` adds bytes, and with
   `use_const_fields` selector k reads the k-th word from there.
 - **uavN** is read like iN, and written with RAT N, by word: STORE_RAW or STORE_DWORD takes word k from lane k for each
-  bit of `comp_mask`. Cayman's STORE_BYTE and STORE_SHORT count in their own size. A typed UAV is read by LD from
-  resource `buffer_id` and written by STORE_TYPED, with the coordinates in `index_gpr`.
-- **A RAT atomic** has its operand in x. The comparand of CMPXCHG, and the mask of MSKOR, are in `comparand_lane`. After
-  an _RTN opcode, a VFETCH from ATOMIC_RETURN at any index gives the old word in selector 0.
+  bit of `comp_mask`. Cayman's STORE_BYTE and STORE_SHORT count in their own size. A buffer's size is rounded up to
+  whole words. A typed UAV is written by STORE_TYPED, with the coordinates in `index_gpr`.
+- **A typed iN or uavN** is read from resource `buffer_id`, by element: with VFETCH if it is a buffer, or else with LD.
+- **A RAT atomic** has its operand in x. The comparand of CMPXCHG, and the mask of MSKOR, are in `comparand_lane`. An
+  _RTN opcode puts the old word in the slot that y names, of one buffer for all RATs: ATOMIC_RETURN to a VFETCH.
 - **g** is MEM_EXPORT and RD_SCATTER, by word: `array_base` plus the index. R600 reads with MEM_EXPORT of type 2 or 3.
   R700 has one such memory, so its UAV goes there too, and `Code.memories` says so.
 - **scratch** is MEM_SCRATCH and RD_SCRATCH, by row; `Interface.sizes` has its size. The compiler puts each **xN** there
@@ -21,7 +23,7 @@ Addresses are those below; a word is 4 bytes and a row 16.
   LOCAL_DS_READ takes the owner from selector x and the word from selector y plus `rd_offset`. These chips have no
   barrier opcode, so a control-flow NOP that does not end the program stands for one.
 - **sr** n is GPR n, relative, with INDEX_SHARED. The **timer** is TIME_LO and TIME_HI, or is listed in `Code.entry`.
-- **oN** is pixel export N. An export to a name that the interface lacks is the dummy that ends a pixel kernel. In a
+- **oN** is pixel export N. A pixel kernel with no output ends with an export that writes no lane. In a
   vertex kernel, `Code.memories` says which output each POS and PARAM export is.
 - **vN** of a vertex is in a GPR after CALL_FS, and R0 has the vertex's number in x and the instance's in w. From
   Evergreen on, a pixel's **vN** is ParamN, and R0 has the weights: with perspective in x and y, without in z and w.
@@ -31,20 +33,20 @@ from functools import cache
 from typing import NamedTuple
 
 from ilref.ir.attributes import Input
-from ilref.ir.memory import IMMEDIATE, Kind, Memory
+from ilref.ir.memory import Kind, Memory
 from ilref.ir.ops import word_types
 from ilref.spec.store import records
 
 CONSTANT_BUFFERS = 128
 ATOMIC_RETURN = 165
 RATS = 12
+WAVE_SLOTS = 256  # The values of HW_WAVE_ID on one shader engine.
 # OpenCL kernels keep all global memory in UAV 11, and AMD's compiler reads it through several buffer numbers.
 _BUFFERS = (
     {Memory(Kind.RESOURCE, n): n for n in range(CONSTANT_BUFFERS)}
     | {Memory(Kind.CONSTANTS, n): CONSTANT_BUFFERS + n for n in range(16)}
     | {Memory(Kind.UAV, n): 154 + n for n in range(11)}
-    | {Memory(Kind.UAV, 11): 173, IMMEDIATE: 176}
-    | {Memory(Kind.UAV, n): 165 + n for n in range(12, 16)}
+    | {Memory(Kind.UAV, 11): 173}
 )
 _MEMORIES = {number: memory for memory, number in _BUFFERS.items()}
 _MEMORIES |= dict.fromkeys((*range(144, 154), 174, 175), Memory(Kind.UAV, 11))
@@ -65,7 +67,7 @@ RAT_UPDATES = _COMMON_UPDATES | {"cmpxchg": "CMPXCHG_INT", "inc": "INC_UINT", "d
 
 
 def buffer_id(memory: Memory) -> int:
-    """The buffer or resource number through which fetches read iN, cbN, icb or uav0 to uav15."""
+    """The buffer or resource number through which fetches read iN, cbN or uav0 to uav11."""
     return _BUFFERS[memory]
 
 

@@ -33,7 +33,16 @@ _DIRECTIVE = re.compile(
 )
 # AMD's full dumps have these headings among their settings.
 _HEADING = re.compile(r"\s*(Input Semantic Mappings|No input mappings)\s*$", re.IGNORECASE)
-_RENAMED = (Kind.GLOBAL, Kind.PERSISTENT, Kind.UAV, Kind.RESOURCE, Kind.CONSTANTS, Kind.COUNTER, Kind.OUTPUT)
+_RENAMED = (
+    Kind.GLOBAL,
+    Kind.IMMEDIATE,
+    Kind.PERSISTENT,
+    Kind.UAV,
+    Kind.RESOURCE,
+    Kind.CONSTANTS,
+    Kind.COUNTER,
+    Kind.OUTPUT,
+)
 _BUFFER = re.compile(r"\s*;\s*\.buffer\s+(\w+)\s+(\w+)\s+(\w+)", re.IGNORECASE | re.ASCII)
 _ENTRY = re.compile(r"r(\d+)\.([xyzw]+)=(\w+)\.([xyzw]+)")
 
@@ -64,7 +73,8 @@ def _directives(code: Code, interface: Interface) -> Iterator[str]:
     if interface.sizes:
         yield f"bytes {' '.join(f'{name}={size}' for name, size in interface.sizes.items())}"
     for name, image in interface.images.items():
-        yield f"image {name} {image.type or 'any'} {image.format}{' unnorm' if image.unnorm else ''}"
+        more = " unnorm" * image.unnorm + (f" {image.stride}" if image.stride else "")
+        yield f"image {name} {image.type or 'any'} {image.format}{more}"
     for start in range(0, len(interface.immediate_constants), 4):
         yield f"icb {' '.join(f'{word:#010x}' for word in interface.immediate_constants[start : start + 4])}"
     if interface.v0_is_position:
@@ -156,7 +166,8 @@ def _read_directive(name: str, words: list[str], code: Code, interface: Interfac
         interface.sizes |= {key: _bounded(size, 0, MAX_MEMORY_BYTES) for key, size in (w.split("=") for w in words)}
     elif name == "image":
         image, kind, data_format, *more = words
-        interface.images[image] = Image("" if kind == "any" else kind, "unnorm" in more, data_format)
+        stride = next((_bounded(word, 1, MAX_MEMORY_BYTES) for word in more if word != "unnorm"), 0)
+        interface.images[image] = Image("" if kind == "any" else kind, "unnorm" in more, data_format, stride)
     elif name == "icb":
         constants += (_bounded(word, 0, 0xFFFFFFFF) for word in words)
     elif name == "v0_is_position":

@@ -19,6 +19,7 @@ KCACHE = (128, 160, 256, 288)  # The first of the 32 selectors of each set.
 QUEUE_A, QUEUE_B, QUEUE_A_POP, QUEUE_B_POP = 219, 220, 221, 222
 LDS_DIRECT = (223, 224)
 TIME_HI, TIME_LO = 227, 228
+HW_WAVE_ID, SE_ID = 231, 233
 ZERO, LITERAL, PV, PS = 248, 253, 254, 255
 CONSTANT_FILE = 256  # R600 and R700 only.
 PARAMETERS = 448  # From Evergreen on.

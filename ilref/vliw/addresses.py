@@ -8,8 +8,8 @@ from ilref.vliw.builder import Builder
 from ilref.vliw.machine import Constant, Operand, Reg
 
 LARGEST = 0xFFFFFFFF
-# Past the end of every memory, in any unit, with room above for an offset.
-FAR = 1 << 31
+# Where an address stops. It is 128 KiB short of the end of the largest memory, to leave room for an offset field.
+FAR = (1 << 32) - (1 << 15)
 SEARCH_DEPTH = 8
 NARROW = 1 << 24  # What the 24-bit multiplier takes.
 
@@ -90,7 +90,7 @@ def _scaled(out: Builder, index: Operand, stride: int, offset: int, unit: int, r
     early = addend - late * divisor
     largest = ceiling(out, index) * factor + early
     if max(largest, largest // divisor + late + reach) > LARGEST:
-        index = out.derive("MIN_UINT", index, FAR // factor)
+        index = out.derive("MIN_UINT", index, (FAR - min(FAR, addend + reach * divisor)) // factor)
     scaled = plus(out, _times(out, index, factor), early)
     return plus(out, _shifted_down(out, scaled, divisor.bit_length() - 1), late)
 

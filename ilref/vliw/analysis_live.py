@@ -205,6 +205,7 @@ class _Effects:
                 index = [0, 1, 2] if index else []
             elif "STORE" not in operation.name:
                 data = [0, comparand_lane(self.family)] if operation.mnemonic.startswith(("CMP", "MSK")) else [0]
+                data += [1] if operation.name.endswith("_RTN") else []
         address = self._lanes(cf["index_gpr"], index)
         moved = self._lanes(cf["rw_gpr"], data, bool(cf["rw_rel"]), cf["burst_count"])
         if self.family == "r600" and kind == "memory" and cf["type"] & 2:

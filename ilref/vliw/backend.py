@@ -15,6 +15,7 @@ from ilref.isa.flow import MAX_CALL_DEPTH
 from ilref.isa.model import Code
 from ilref.spec.chips import Chip
 from ilref.vliw.allocate import allocate
+from ilref.vliw.discards import kill_last
 from ilref.vliw.flow import control_flow
 from ilref.vliw.liveness import compute_liveness
 from ilref.vliw.machine import all_blocks
@@ -46,6 +47,7 @@ def compile_program(program: Program, chip: Chip, optimize: bool) -> Compiled:
     """With `optimize` off, moves stay moves and results that nothing reads are still written."""
     if _call_depth(program) > MAX_CALL_DEPTH:
         program = inline(program)
+    program = kill_last(program)
     for most_live in MOST_LIVE:
         if compiled := _attempt(program, chip, optimize, most_live):
             return compiled
@@ -82,5 +84,5 @@ def _attempt(program: Program, chip: Chip, optimize: bool, most_live: int) -> Co
         sizes["scratch"] = ROW * memories.scratch_rows
     interface = replace(program.interface, sizes=sizes)
     cf = control_flow(functions, schedules, chip, interface.stage)
-    code = Code(chip, cf, interface, entry=selection.entry, memories=memories.aliases)
+    code = Code(chip, cf, interface, entry=selection.entry, memories=memories.numbering.aliases)
     return Compiled(code, sum(each.bound for each in schedules.values()))

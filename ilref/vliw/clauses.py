@@ -41,6 +41,8 @@ def _slot(draft: Draft, unit: int, task: Task, selectors: dict[Line, int], liter
     part = task.shape.parts[draft.part_number(task, unit)]
     sources = [_source(op.sources[place], draft, selectors, literals) for place in part.sources]
     alu = Alu(op.name, chan=draft.channels[unit], write=False, line=op.line, lds_offset=op.lds_offset)
+    if part.result is None and (builds_on := records("isa")[op.name].get("builds_on")):
+        alu.op = builds_on["opcodes"][0]
     if (modifiers := op.modifiers) != NO_MODIFIERS:
         sources = [
             source._replace(neg=bool(modifiers.negate >> place & 1), abs=bool(modifiers.absolute >> place & 1))
@@ -155,6 +157,8 @@ def _clause_opcode(name: str, family: str) -> str:
     """The control-flow instruction that runs a fetch; nothing, for an instruction that is not one."""
     kind = records("isa")[name]["field"]
     if kind in ("vtx", "mem"):
+        if name.startswith("LOCAL_DS"):
+            return "TEX"
         return "VTX" if family in ("r600", "r700") else "TEX"
     return {"tex": "TEX", "gds": "GDS"}.get(kind, "")
 

@@ -71,7 +71,7 @@ class Graphics:
     def finish(self) -> None:
         """The hardware waits for a pixel, or for a position and a parameter, so a kernel with none sends zeros."""
         if self.interface.stage == "ps" and not self._exported:
-            images.dummy_export(self.out, self.interface)
+            images.dummy_export(self.out)
         for output in (POSITION, FIRST_PARAMETER) if self.interface.stage == "vs" else ():
             if output not in self._exported:
                 self.out.line = 0

@@ -8,21 +8,24 @@ from ilref.errors import error
 from ilref.ir import nodes as ir
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Fetch
+from ilref.ir.bits import ALL_ONES
 from ilref.ir.memory import GLOBAL, PERSISTENT, SHARED_REGISTERS, Kind, Memory, memory_named
 from ilref.isa import conventions
-from ilref.isa.model import Source
+from ilref.isa.model import HW_WAVE_ID, SE_ID, Source
 from ilref.spec.store import records
 from ilref.vliw import shares
 from ilref.vliw.addresses import address, split_address
 from ilref.vliw.builder import Builder
 from ilref.vliw.machine import FETCHED, Compute, Constant, Operand, Reg, Step, Transfer, Vector, by_lane, lane_mask
+from ilref.vliw.numbering import Numbering
 
 ROW = 16
 ARRAY_BASES = 1 << 13
 ARRAY_SIZES = 1 << 12
 FETCH_OFFSETS = 1 << 16
 CACHED_ROWS = 4096
-RATS = 12
+WIDEST_WAVEFRONT = 64
+ALL_LANES = 0xF
 INDEXED, ACKNOWLEDGED = 1, 2  # Bits of a memory write's `type`. On R600 the second makes it a read.
 NO_INDEX_OFFSET = 2
 FOUR_WORDS = {"data_format": 34, "num_format": 1}
@@ -33,7 +36,9 @@ FETCH_INDEX = Vector("src_gpr", "src_sel", 1)
 class Memories:
     def __init__(self, out: Builder, program: ir.Program) -> None:
         self.out, self.sizes = out, program.interface.sizes
-        self.has_rats = out.chip.family in ("evergreen", "cayman")
+        self.images = program.interface.images
+        # Pixels that are killed, or that only fill a quad, must not write.
+        self.valid_pixels = {"valid_pixel_mode": 1} if program.interface.stage == "ps" else {}
         self.read: set[Memory] = set()
         self.written: set[Memory] = set()
         indexed = set()
@@ -47,10 +52,9 @@ class Memories:
                     indexed.add(node.access.memory)
             elif isinstance(node.attrs, Fetch) and node.attrs.image:
                 (self.read if node.results else self.written).add(node.attrs.image)
-        self.used = self.read | self.written
+        self.numbering = Numbering(out, program.interface, self.read, self.written)
         self.arrays = {memory for memory in map(memory_named, self.sizes) if memory.scope == "item"}
         self.plain_arrays = self.arrays - indexed
-        self.aliases: dict[Memory, Memory] = {}  # As `Code.memories`.
         self.scratch_rows = 0
         self.bases = {array: self.reserve(self._rows(array)) for array in sorted(self.arrays & indexed, key=str)}
 
@@ -72,9 +76,9 @@ class Memories:
     def buffer(self, memory: Memory) -> int:
         """The number by which a fetch names a resource."""
         try:
-            return conventions.buffer_id(memory)
+            return conventions.buffer_id(self.numbering.of(memory))
         except KeyError:
-            raise self.out.unsupported(f"{memory}: it numbers inputs to 127 and UAVs to 15") from None
+            raise self.out.unsupported(f"{memory}: it numbers inputs to 127") from None
 
     def load(self, access: Access, args: list[Operand], results: list[Reg | None]) -> list[Operand]:
         memory, index = access.memory, args[0]
@@ -122,13 +126,19 @@ class Memories:
             shares.atomic(self.out, access, args, result)
             return
         name = f"RAT_{conventions.RAT_UPDATES[access.update]}"
-        if result or name not in records("isa"):
-            name += "_RTN"
-        data: list[Operand] = [args[1], None, None, None]
+        if name not in records("isa"):
+            result = result or Reg()  # Fetching the old word keeps it from landing on that of a later atomic.
+        data: list[Operand] = [args[1], self._return_slot() if result else None, None, None]
         if access.update in ("cmpxchg", "mskor"):
             data[0], data[conventions.comparand_lane(self.out.chip.family)] = args[2], args[1]
         place = address(self.out, args[0], access.stride, access.offset, 4)
-        self.rat(name, access.memory, [place], data, result)
+        self.rat(f"{name}_RTN" if result else name, access.memory, [place], data, result)
+
+    def _return_slot(self) -> Reg:
+        """A word of the return buffer that no other work-item on the chip is using."""
+        lane = self.out.derive("MBCNT_32LO_ACCUM_PREV_INT", ALL_ONES, ALL_ONES)
+        wave = self.out.derive("MULADD_UINT24", Source(SE_ID), conventions.WAVE_SLOTS, Source(HW_WAVE_ID))
+        return self.out.derive("MULADD_UINT24", wave, WIDEST_WAVEFRONT, lane)
 
     def rat(
         self, name: str, memory: Memory, place: list[Operand], data: Sequence[Operand], result: Reg | None = None
@@ -137,17 +147,17 @@ class Memories:
         number = records("isa")[name]["numbers"].get(self.out.chip.family)
         if number is None:
             raise self.out.unsupported(f"{name} on {memory}")
-        waited_for = result is not None or memory in self.read
-        fields = {"rat_id": self._on_hardware(memory).number, "rat_inst": number, "comp_mask": lane_mask(data)}
-        fields |= {"type": INDEXED | ACKNOWLEDGED, "mark": 1} if waited_for else {"type": INDEXED}
         is_raw = name in ("RAT_STORE_RAW", "RAT_STORE_DWORD")
+        fields = {"rat_id": self.numbering.of(memory).number, "rat_inst": number, **self.valid_pixels}
+        fields["comp_mask"] = lane_mask(data) if is_raw else ALL_LANES
+        fields |= {"type": INDEXED | ACKNOWLEDGED, "mark": 1} if result or memory in self.read else {"type": INDEXED}
         steps = [Step("MEM_RAT_CACHELESS" if is_raw else "MEM_RAT", fields)]
         inputs = Vector("index_gpr", size=len(place)), Vector("rw_gpr")
         op = Transfer([*place, *data], [], self.out.line, memory.name, True, inputs=inputs)
         if result:
-            steps.append(Step("VFETCH", _fetch_fields(conventions.ATOMIC_RETURN, 0, 4)))
+            steps.append(Step("VFETCH", fetch_fields(conventions.ATOMIC_RETURN, 0, 4)))
             op.inputs += (FETCH_INDEX._replace(step=1),)
-            op.sources.append(place[0])
+            op.sources.append(data[1])
             op.results, op.output = [result, None, None, None], FETCHED._replace(step=1)
         op.steps = tuple(steps)
         self.out.append(op)
@@ -157,26 +167,10 @@ class Memories:
         fields = {"array_base": slot // 4}
         return self._burst("MEM_SCRATCH", fields, f"spill {slot}", None, lanes, writes, True)
 
-    def _on_hardware(self, memory: Memory) -> Memory:
-        """Before Evergreen a UAV is the global buffer; from then on, persistent memory is a spare UAV."""
-        if memory.kind is Kind.UAV and not self.has_rats:
-            if GLOBAL in self.used or self.aliases.setdefault(GLOBAL, memory) != memory:
-                raise self.out.unsupported(f"{memory} beside another UAV or g: it has one such memory")
-            return GLOBAL
-        if memory == PERSISTENT and self.has_rats:
-            spare = next((uav for n in range(RATS) if (uav := Memory(Kind.UAV, n)) not in self.used), None)
-            if spare is None:
-                raise self.out.unsupported(f"p beside {RATS} UAVs")
-            self.aliases[spare] = memory
-            return spare
-        if memory.kind is Kind.UAV:
-            self.buffer(memory)  # Refuses a number that is too high.
-        return memory
-
     def _export_opcode(self, memory: Memory) -> str | None:
         if memory in self.arrays:
             return "MEM_SCRATCH"
-        return {GLOBAL: "MEM_EXPORT", PERSISTENT: "MEM_REDUCTION"}.get(self._on_hardware(memory))
+        return {GLOBAL: "MEM_EXPORT", PERSISTENT: "MEM_REDUCTION"}.get(self.numbering.of(memory))
 
     def _exported(self, opcode: str, access: Access, index: Operand, lanes: Sequence[Operand], writes: bool) -> None:
         """An access to a memory that is written as an export is."""
@@ -188,7 +182,7 @@ class Memories:
         else:
             unit = 4 if opcode == "MEM_EXPORT" else ROW
             place, base = split_address(self.out, index, access.stride, access.offset, unit, ARRAY_BASES)
-            fields = {"array_base": base}
+            fields = {"array_base": base} | (self.valid_pixels if writes else {})
         is_shared = memory in self.read and memory in self.written
         self.out.append(self._burst(opcode, fields, self.ordered(memory), place or None, lanes, writes, is_shared))
 
@@ -209,7 +203,7 @@ class Memories:
             acknowledged = not writes or (read_back and family != "r600")
             fields["type"] = INDEXED * (place is not None) | ACKNOWLEDGED * acknowledged
             fields["comp_mask"] = lane_mask(lanes)
-            if acknowledged and self.has_rats:
+            if acknowledged and self.numbering.has_rats:
                 fields["mark"] = 1
             index, data = Vector("index_gpr", size=1), Vector("rw_gpr")
         else:
@@ -231,10 +225,9 @@ class Memories:
         return result
 
     def _vertex_fetch(self, access: Access, index: Operand, lanes: list[Reg | None]) -> None:
-        buffer = self._on_hardware(access.memory)
-        unit = conventions.buffer_stride(buffer)
+        unit = conventions.buffer_stride(access.memory)
         place, base = split_address(self.out, index, access.stride, access.offset, unit, FETCH_OFFSETS // unit)
-        fields = _fetch_fields(self.buffer(buffer), base * unit, 4 * (max(access.components) + 1))
+        fields = fetch_fields(self.buffer(access.memory), base * unit, 4 * (max(access.components) + 1))
         memory, steps = self.ordered(access.memory), (Step("VFETCH", fields),)
         self.out.append(Transfer([place], lanes, self.out.line, memory, False, steps, (FETCH_INDEX,), FETCHED))
 
@@ -265,6 +258,6 @@ def _component(access: Access, component: int) -> Access:
     return access._replace(offset=access.offset + component * access.size, components=(0,))
 
 
-def _fetch_fields(buffer: int, offset: int, size: int) -> dict[str, int]:
+def fetch_fields(buffer: int, offset: int, size: int) -> dict[str, int]:
     fields = {"buffer_id": buffer, "offset": offset, "fetch_type": NO_INDEX_OFFSET, "use_const_fields": 1}
     return fields | {"mega_fetch": 1, "mega_fetch_count": size - 1}

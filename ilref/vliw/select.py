@@ -80,7 +80,7 @@ class _Selector:
         main = Function()
         self._body(main, self.program.body, Exit.END)
         self.graphics.finish()
-        self.memories.aliases |= self.graphics.aliases
+        self.memories.numbering.aliases |= self.graphics.aliases
         pending = list(self.functions)
         for label in pending:
             known = len(self.functions)
@@ -145,7 +145,8 @@ class _Selector:
             then, otherwise, test, opposite = otherwise, then, opposite, test
         after = Block()
         jump = then[0].op if len(then) == 1 and isinstance(then[0], ir.Instruction) and not otherwise else None
-        if opposite and jump and jump in ops.JUMPS and self.chip.family != "cayman":
+        clause_can_jump = self.out.has("ALU_BREAK") and "stack_boundary" not in self.chip.quirks
+        if opposite and jump and jump in ops.JUMPS and clause_can_jump:
             self._test("PRED_SET", opposite, Role.PREDICATE)
             self._leave(
                 Exit.BREAK_UNLESS if jump is ops.BREAK else Exit.CONTINUE_UNLESS, self._jump_target(jump), after

@@ -27,6 +27,7 @@ class Shape(NamedTuple):
     vector: bool = True
     trans: bool = False
     swizzle: int | None = None  # The only bank swizzle that it may have.
+    forwards_x: bool = False  # Whichever lane it writes, the next bundle finds its result in PV.x.
 
 
 def shape_of(op: Compute, family: str) -> Shape:
@@ -42,6 +43,9 @@ def opcode_shape(name: str, family: str) -> Shape:
     if name.startswith("INTERP_"):
         return _interpolation(name)
     parts, slots = spread(name, family), records("isa")[name]["slots"][family]
+    if "builds_on" in records("isa")[name]:
+        # It brings along the slot that it builds on, which takes its second source.
+        return Shape((Part((0,), 0), Part((1,), None)), tuple(Layout((u, u + 1), (u,)) for u in range(3)))
     if len(parts) == 1:
         return Shape(parts, (), slots != "trans", slots != "vec")
     if slots == "triple":
@@ -51,7 +55,7 @@ def opcode_shape(name: str, family: str) -> Shape:
     for units in SPANS[slots]:
         makers = [[u for u, part in zip(units, parts, strict=False) if part.result == k] or [-1] for k in range(count)]
         layouts += [Layout(units, channels) for channels in product(*makers)]
-    return Shape(parts, tuple(layouts))
+    return Shape(parts, tuple(layouts), forwards_x=name in ("DOT4", "DOT4_IEEE", "MAX4"))
 
 
 def _interpolation(name: str) -> Shape:

@@ -114,7 +114,7 @@ DOT = "x: DOT4 ____, 0, 0{}  y: DOT4 R0.y, 0, 0  z: DOT4 ____, 0, 0  w: DOT4 ___
 INTERP = "ALU: 0 x: INTERP_XY R1.x, R0.y, Param0.x {0} y: INTERP_XY R1.y, R0.x, Param0.x {0} "
 INTERP += "z: INTERP_XY {1}, R0.y, Param0.x {0} w: INTERP_XY ____, R0.x, Param0.x {0}"
 INDEXED = "ALU: USES_WATERFALL 0 x: MOVA_INT ____, 1  1 "
-ATOMIC = "MEM_RAT_ADD_RTN{}: RAT(0)[R1], R2 {} TEX: 0 VFETCH R3.x___, R2.y, fc165"
+ATOMIC = "ALU: 0 y: MOV R2.y, R0.x MEM_RAT_ADD_RTN{}: RAT(0)[R1], R2 {} TEX: 0 VFETCH R3.x___, R2.y, fc165"
 IN_LOOPS = "LOOP_DX10 FAIL_JUMP_ADDR(6) LOOP_DX10 FAIL_JUMP_ADDR(5) ALU_PUSH_BEFORE: 0 x: NOP POP POP_CNT(1) "
 IN_LOOPS += "ENDLOOP PASS_JUMP_ADDR(2) ENDLOOP PASS_JUMP_ADDR(1) NOP"
 # A chip, a listing with a gap, what breaks a rule there and what mends it, the rule, and whether it is still run.

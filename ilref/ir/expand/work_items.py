@@ -41,6 +41,10 @@ item = row * (size.x * size.y * size.z) + column
 centre = position = f32((0, 0, 0, 0))
 """
 _PITCHED = f"index = y * load(launch, {PITCH_ROW}, stride=16, offset=4 * word) + x"
+_WAVEFRONT = """
+columns = size.x * size.y * size.z if groups else (width + 1) * 2 if quads else width
+number = row * ((columns + (wavefront - 1)) // wavefront) + column // wavefront
+"""
 _INTERPOLATED = """
 origin, across, down = (f32(load(plane, k, stride=16, offset=4 * lane)) for k in range(3))
 value = origin if flat else origin + centre.x * across + centre.y * down
@@ -64,6 +68,9 @@ class WorkItem:
         name, lane = wanted
         if name == "timer":
             return 0 if lane else self._tick()
+        if name == "wavefront":
+            number: Word = self.tracer.run(_WAVEFRONT, wavefront=self.interface.wavefront, **self._place)["number"]
+            return number.operand
         if name == "position" and self.interface.v0_is_position:
             name = "v0"
         if name == "position" and "R0" in self.components:

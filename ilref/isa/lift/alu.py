@@ -9,7 +9,7 @@ from ilref.ir.attributes import Access, Input, Mark, Modifiers
 from ilref.ir.memory import LDS, SHARED_REGISTERS, Kind, Memory
 from ilref.ir.nodes import Operand
 from ilref.ir.ops import word_types
-from ilref.isa.conventions import spread
+from ilref.isa.conventions import WAVE_SLOTS, spread
 from ilref.isa.kcache import kcache_place, kcache_window
 from ilref.isa.lift.interpolation import interpolate
 from ilref.isa.lift.registers import LOOP_INDEX, TRUE, Registers
@@ -17,6 +17,7 @@ from ilref.isa.lift.wired import run_wired
 from ilref.isa.model import (
     CONSTANT_FILE,
     GPRS,
+    HW_WAVE_ID,
     INDEX_LOOP,
     INDEX_SHARED,
     INLINE,
@@ -28,6 +29,7 @@ from ilref.isa.model import (
     QUEUE_A_POP,
     QUEUE_B,
     QUEUE_B_POP,
+    SE_ID,
     T_UNIT,
     TIME_HI,
     TIME_LO,
@@ -131,7 +133,7 @@ class AluClause:
         names = _result_names(first.op)
         results = builder.emit(ops.operation(first.op), [*args, *previous], modifiers)
         if "kill" in names:
-            builder.emit(ops.DISCARD, (self._where_run(first, results[0], 0),))
+            builder.kill(self._where_run(first, results[0], 0))
         elif "predicate" in names:
             outcome = self._where_run(first, results[names.index("predicate")], self.predicate)
             if any(alu.update_pred for alu in slots.values()):
@@ -197,6 +199,12 @@ class AluClause:
         if sel in (QUEUE_A, QUEUE_B, QUEUE_A_POP, QUEUE_B_POP):
             self._pops |= sel in (QUEUE_A_POP, QUEUE_B_POP)
             return self._queues[sel in (QUEUE_B, QUEUE_B_POP)][0]
+        if sel in (HW_WAVE_ID, SE_ID):
+            # Each wavefront of the launch has a slot of its own, as if the chip had engines enough for them all.
+            wave = builder.compute("input", attrs=Input("wavefront", 0))
+            if sel == SE_ID:
+                return builder.compute("LSHR_INT", wave, WAVE_SLOTS.bit_length() - 1)
+            return builder.compute("AND_INT", wave, WAVE_SLOTS - 1)
         if sel in (TIME_LO, TIME_HI):
             return builder.compute("input", attrs=Input("timer", int(sel == TIME_HI)))
         return builder.get(LOOP_INDEX) if sel == _LOOP_INDEX_SELECTOR else self._constant(alu, source)

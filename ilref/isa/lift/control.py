@@ -108,7 +108,7 @@ class Control:
         elif cf.op == "WAIT_ACK":
             builder.emit(ops.FENCE)
         elif cf.op == "KILL":
-            builder.emit(ops.DISCARD, (TRUE,))
+            builder.kill(TRUE)
         elif cf.op not in _IDLE:
             raise builder.unsupported(cf.op)
         return None
@@ -116,7 +116,7 @@ class Control:
     def _update_mask(self, staying: Operand, operation: int) -> None:
         builder = self.builder
         if operation == _MASK_KILL:
-            builder.emit(ops.DISCARD, (builder.compute("SETE_INT", staying, 0),))
+            builder.kill(builder.compute("SETE_INT", staying, 0))
         if operation in _MASK_EXITS:
             if not any(frame.is_loop for frame in self.frames):
                 raise error(

@@ -11,7 +11,7 @@ from ilref.ir.ops import word_types
 from ilref.isa.attributes import DATA_FORMATS
 from ilref.isa.conventions import ATOMIC_RETURNS, buffer_memory, buffer_stride
 from ilref.isa.lift.registers import FLOAT_ONE, TRUE, Registers
-from ilref.isa.lift.transfer import RETURNED, statics_of
+from ilref.isa.lift.transfer import RETURN_SLOT, RETURNED, statics_of
 from ilref.isa.lift.wired import run_wired
 from ilref.isa.model import LANES, SEL_0, SEL_1, SEL_MASK, FetchOp
 from ilref.isa.opcodes import opcodes
@@ -19,6 +19,7 @@ from ilref.spec.store import records
 
 _INDEX_MODES = ("resource_index_mode", "sampler_index_mode", "buffer_index_mode", "uav_index_mode")
 _IMAGES = (Kind.RESOURCE, Kind.UAV)
+_STALE = 0xDEADBEEF  # What any other slot of the return buffer holds.
 _EIGHTH = 0x3E000000
 
 
@@ -37,7 +38,9 @@ class Fetches:
         if "results" in records("isa")[fetch.op]:
             self._texture(fetch)
         elif fetch.op == "VFETCH" and fetch["buffer_id"] in set(ATOMIC_RETURNS) - builder.code.buffers.keys():
-            self._deliver(fetch, {0: builder.get(RETURNED)})
+            slot = builder.plus(self._source(fetch, 0, 0), fetch["offset"] // 4)
+            is_own = builder.compute("SETE_INT", slot, builder.get(RETURN_SLOT))
+            self._deliver(fetch, {0: builder.select(is_own, builder.get(RETURNED), _STALE)})
         else:
             for step in range(fetch["burst_count"] + 1):
                 self._wired(fetch, step)
@@ -66,7 +69,9 @@ class Fetches:
             "format": _format(fetch),
         }
         if field == "vtx":
-            statics["buffer"], statics["stride"] = self._buffer(fetch["buffer_id"])
+            buffer, stride = self._buffer(fetch["buffer_id"])
+            image = builder.code.interface and builder.code.interface.images.get(buffer.name)
+            statics |= {"buffer": buffer, "stride": stride, "typed": bool(image and not image.stride)}
         wanted = tuple(lane for lane in range(SEL_0) if field == "tex" or lane in _destination(fetch))
         outputs = run_wired(builder, fetch.op, {"source": partial(self._source, fetch, step)}, statics, wanted)
         if field != "tex":

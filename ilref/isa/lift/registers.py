@@ -13,7 +13,7 @@ from ilref.isa.model import FIRST_TEMPORARY, GPRS, LANES, SEL_0, SEL_1, Code
 from ilref.spec.store import records
 
 FLOAT_ONE, TRUE = 0x3F800000, 0xFFFFFFFF
-LOOP_INDEX = Variable("aL")
+LOOP_INDEX, KILLED = Variable("aL"), Variable("killed")
 REGISTERS = [[Variable(f"R{gpr}.{lane}") for lane in LANES] for gpr in range(GPRS)]
 _TEMPORARIES = frozenset(variable for lanes in REGISTERS[FIRST_TEMPORARY:] for variable in lanes)
 _SHOWN_AS = {x: f"T{n}{x.name[-2:]}" for n, lanes in enumerate(REGISTERS[FIRST_TEMPORARY:][::-1]) for x in lanes}
@@ -26,6 +26,7 @@ class Registers(Builder):
         self.stepped = stepped  # Whether to leave marks for the debugger.
         self.family = code.chip.family
         self.fetched: set[Variable] = set()  # Those read with `get`, which may be before any write.
+        self.kills = any(instruction.op.startswith("KILL") for instruction in code.instructions())
         self.exports: set[Memory] = set()
         self._known: dict[Variable, Operand] = {}
         self._unsaved: dict[Variable, int] = {}  # With the line that wrote each.
@@ -77,6 +78,10 @@ class Registers(Builder):
             for variable, value in carriers:
                 self.emit(ops.SET, (value,), variable)
         return [self.emit(ops.GET, (), variable)[0] for variable, _ in carriers]
+
+    def kill(self, condition: Operand) -> None:
+        self.emit(ops.DISCARD, (condition,))
+        self.assign(KILLED, self.compute("OR_INT", self.get(KILLED), condition))
 
     def read(self, gpr: int, chan: int, index: Operand | None = None) -> Operand:
         """A register, perhaps `index` further on. Past the last one, the hardware reads R0."""

@@ -8,13 +8,14 @@ from ilref.ir.memory import GLOBAL, LAUNCH_CONSTANTS, LDS, PERSISTENT, SCRATCH, 
 from ilref.ir.nodes import Operand
 from ilref.isa.conventions import comparand_lane
 from ilref.isa.forms import POSITION_BASE
-from ilref.isa.lift.registers import Registers
+from ilref.isa.lift.registers import KILLED, Registers
 from ilref.isa.lift.wired import run_wired
 from ilref.isa.model import LANES, SEL_1, Cf, Fielded
 from ilref.isa.opcodes import numbered
 from ilref.spec.store import records
 
-RETURNED = Variable("returned")  # The work-item's place in the buffer where RAT atomics leave the old word.
+# The old word of the work-item's last returning atomic, and the slot of the return buffer where it lies.
+RETURNED, RETURN_SLOT = Variable("returned"), Variable("return_slot")
 _DEPTH_BASE = 61
 _DUMMIES = (Memory(Kind.OUTPUT), Memory(Kind.POSITION), Memory(Kind.PARAMETER))
 
@@ -22,10 +23,18 @@ _DUMMIES = (Memory(Kind.OUTPUT), Memory(Kind.POSITION), Memory(Kind.PARAMETER))
 def transfer(builder: Registers, cf: Cf) -> None:
     if cf.op in ("EXPORT", "EXPORT_DONE"):
         _export(builder, cf)
-    elif cf.op in ("MEM_RAT", "MEM_RAT_CACHELESS"):
+        return
+    skips_killed = cf["valid_pixel_mode"] and builder.kills
+    outside = builder.out
+    if skips_killed:
+        builder.save()
+        builder.go_to(builder.branch(builder.get(KILLED)).otherwise)
+    if cf.op in ("MEM_RAT", "MEM_RAT_CACHELESS"):
         _rat(builder, cf)
     else:
         _memory(builder, cf)
+    if skips_killed:
+        builder.go_to(outside)
 
 
 def statics_of(builder: Registers, instruction: Fielded, step: int) -> dict[str, Hashable]:
@@ -54,7 +63,8 @@ def _export(builder: Registers, cf: Cf) -> None:
         pixel = Memory(Kind.DEPTH) if base == _DEPTH_BASE else Memory(Kind.OUTPUT, base)
         output = (pixel, Memory(Kind.POSITION, base - POSITION_BASE), Memory(Kind.PARAMETER, base))[cf["type"]]
         output = builder.memory(output)
-        if interface and output in _DUMMIES and output.name not in interface.names:
+        is_idle = min(cf.swizzle("sel")) > SEL_1
+        if interface and output in _DUMMIES and (is_idle or output.name not in interface.names):
             continue
         builder.exports.add(output)
         for variable, selector in zip(exported(output), cf.swizzle("sel"), strict=True):
@@ -94,3 +104,4 @@ def _rat(builder: Registers, cf: Cf) -> None:
         builder.emit(ops.operation(op), (*coordinates, *data), Fetch(memory))
     elif returned := _run(builder, cf, op, 0, rat=memory, comparand=comparand_lane(builder.family)):
         builder.assign(RETURNED, returned[0])
+        builder.assign(RETURN_SLOT, builder.selected(cf["rw_gpr"], 1, cf["rw_rel"]))

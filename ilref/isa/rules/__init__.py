@@ -27,7 +27,7 @@ def check(code: Code, letters: bool = True) -> list[Diagnostic]:
     broken = (
         Diagnostic("warning", fault.rule, f"{place}: {fault.message}", line, suggestion=fault.advice)
         for place, line, fault in _faults(code, traced)
-        if (letters or not fault.runs) and "0.1.0" not in fault.advice
+        if letters or not fault.runs
     )
     return [*findings, *islice(broken, MAX_FINDINGS)][:MAX_FINDINGS]
 

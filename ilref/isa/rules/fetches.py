@@ -47,7 +47,8 @@ def _fetch_faults(fetch: FetchOp, clause: str, earlier: list[FetchOp], family: s
     if field == "gds" or fetch.op == "TF_WRITE":
         allowed: tuple[str, ...] = ("GDS",)
     else:
-        allowed = ("TEX",) if field == "tex" or fetch.op.startswith("LOCAL_DS") else ("TEX", "VTX")  # R7 97, 349
+        needs_texture_cache = field == "tex" or fetch.op.startswith(("LOCAL_DS", "GET_BUFFER"))  # R7 97, EG 362
+        allowed = ("TEX",) if needs_texture_cache else ("TEX", "VTX")  # R7 349
     if not clause.startswith(allowed):
         advice = f"give it a {allowed[0]} clause"
         advice = or_recompile(advice) if fetch.op.startswith("LOCAL_DS") else advice

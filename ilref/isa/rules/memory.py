@@ -1,12 +1,15 @@
 """The rules of memory: which resources and RATs exist, how they are written, and how an atomic's result comes back."""
 
 from collections.abc import Iterator
+from itertools import product
 
-from ilref.isa.conventions import ATOMIC_RETURNS, RATS, buffer_memory
-from ilref.isa.model import SEL_MASK, Cf, Code, FetchOp
+from ilref.isa.conventions import ATOMIC_RETURNS, RATS, buffer_memory, entry_registers
+from ilref.isa.flow import BRANCHES
+from ilref.isa.model import GPRS, SEL_MASK, Cf, Code, FetchOp
 from ilref.isa.opcodes import EARLY_FAMILIES, numbered, opcodes
+from ilref.isa.ports import is_constant
 from ilref.isa.rules.fault import Fault, or_recompile
-from ilref.isa.usage import known_stage
+from ilref.isa.usage import known_stage, lanes_written
 from ilref.isa.words import layout_of
 
 SAMPLERS = 18  # REG 134
@@ -21,6 +24,12 @@ class MemoryRules:
         self.code, self.family = code, code.chip.family
         self.stage = known_stage(code)
         self.ops = {cf.op for cf in code.cf}
+        self.is_straight = self.ops.isdisjoint(BRANCHES | {"PUSH", "ALU_PUSH_BEFORE"})
+        self.may_come_later = "CALL" in self.ops  # A subroutine's writes are listed after what uses them.
+        # The lanes that may differ between work-items. A host may fill any register of code that does not say.
+        entry = code.entry or entry_registers("cs")
+        says = code.entry is not None or self.stage in ("cs", None)
+        self.varying = set(entry) if says else set(product(range(GPRS), range(4)))
         colours = [
             cf["array_base"] + cf["burst_count"]
             for cf in code.cf
@@ -28,10 +37,12 @@ class MemoryRules:
         ]
         self.first_rat = 1 + max((target for target in colours if target < COLOUR_TARGETS), default=-1)
         self.returning: Cf | None = None  # The last atomic that returns a word.
-        self.has_waited = False
+        self.has_waited = self.has_own_slot = False
 
     def write_faults(self, cf: Cf) -> Iterator[Fault]:
         self.has_waited |= cf.op == "WAIT_ACK"
+        if "WAIT_ACK" in self.ops:
+            self._note_writes(cf)
         form = layout_of(cf.op, self.family).name
         if form not in ("rat", "memory"):
             return
@@ -42,6 +53,18 @@ class MemoryRules:
             message = "killed pixels, and those that only fill a quad, would write too"  # EG 417
             yield Fault("memory-rule", message, or_recompile("add VPM"), runs=form != "rat")
         yield from self._rat_faults(cf) if form == "rat" else _element_faults(cf.op, cf["elem_size"])
+
+    def _note_writes(self, cf: Cf) -> None:
+        """A lane stops varying only if nothing can have left some work-items out, or lead back here."""
+        for fetch in cf.fetches:
+            self.varying |= lanes_written(fetch, self.family)
+        for alu in (alu for bundle in cf.bundles for alu in bundle.ops if alu.write):
+            sources = alu.sources[: opcodes(self.family)[alu.op].source_count]
+            is_uniform = all(map(is_constant, sources)) and not (alu.pred_sel or alu.op.startswith("MBCNT"))
+            if is_uniform and self.is_straight:
+                self.varying.discard((alu.gpr, alu.chan))
+            else:
+                self.varying.add((alu.gpr, alu.chan))
 
     def _rat_faults(self, cf: Cf) -> Iterator[Fault]:
         if cf["rat_id"] >= RATS:
@@ -63,6 +86,7 @@ class MemoryRules:
             yield Fault("memory-rule", message, or_recompile("leave out the mask"))
         if opcode.name.endswith("_RTN"):
             self.returning, self.has_waited = cf, False
+            self.has_own_slot = (cf["rw_gpr"], 1) in self.varying or self.may_come_later
 
     def fetch_faults(self, cf: Cf) -> Iterator[tuple[FetchOp, Fault]]:
         for fetch in cf.fetches:
@@ -100,6 +124,9 @@ class MemoryRules:
         elif not (atomic["type"] & _ACKNOWLEDGED and atomic["mark"] and self.has_waited):
             advice = "give the atomic _ACK and MARK, and put WAIT_ACK after it"
             yield Fault("memory-rule", "the atomic's word may not have arrived", advice)
+        elif not self.has_own_slot:
+            message = f"R{atomic['rw_gpr']}.y names the same return slot for every work-item"
+            yield Fault("memory-rule", message, or_recompile("give each a number of its own there, and fetch that"))
 
     def _read_faults(self, fetch: FetchOp) -> Iterator[Fault]:
         yield from _element_faults(fetch.op, fetch["elem_size"])

@@ -146,8 +146,11 @@ def _sharing_faults(firsts: list[Alu], family: str) -> Iterator[tuple[Alu, Fault
         "a bundle holds one MOVA": [  # EG 89
             alu for alu in firsts if alu.op.startswith("MOVA") and family not in EARLY_FAMILIES
         ],
-        "a bundle sets one index register": [alu for alu in firsts if alu.op.startswith("SET_CF_IDX")],  # EG 329
     }
+    if any(alu.op.startswith("SET_CF_IDX") for alu in firsts):  # EG 329
+        rivals["SET_CF_IDX cannot share a bundle with another, a MOVA or an LDS operation"] = [
+            alu for alu in firsts if alu.op.startswith(("SET_CF_IDX", "MOVA", "LDS_"))
+        ]
     for message, found in rivals.items():
         if len(found) > 1:
             yield found[1], Fault("slot-rule", message, f"move {table[found[1].op].listing} to a bundle of its own")
