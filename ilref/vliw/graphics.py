@@ -69,7 +69,7 @@ class Graphics:
         images.export(self.out, output, values)
 
     def finish(self) -> None:
-        """The hardware waits for a pixel, or for a position and a parameter, so a kernel with none sends zeros."""
+        """The hardware waits for a pixel, or for a position and a parameter, so a kernel with none sends a dummy."""
         if self.interface.stage == "ps" and not self._exported:
             images.dummy_export(self.out)
         for output in (POSITION, FIRST_PARAMETER) if self.interface.stage == "vs" else ():

@@ -110,7 +110,6 @@ def test_a_read_waits_only_for_writes_that_can_come_before_it():
     ("body", "target"),
     (
         ("dcl_raw_srv_id(200)\nsrv_raw_load_id(200) g[0], vTidInGrp.x", "cypress"),
-        ("dcl_raw_uav_id(99)\nuav_raw_store_id(99) mem.x, vTidInGrp.x, vTidInGrp.x", "cayman"),
         ("dcl_raw_uav_id(0)\nuav_raw_load_id(0) g[0], vTidInGrp.x", "rv770"),
     ),
 )

@@ -27,7 +27,7 @@ def lift_binary(code: Code, stepped: bool = False) -> Program:
 
     Refuses code that breaks a rule of the hardware, since nobody can say what that would do.
     """
-    broken = [each for each in rules.check(code, letters=False) if not (code.as_written and each.code in _PORT_RULES)]
+    broken = [each for each in rules.check(code, only_fatal=True) if not (code.as_written and each.code in _PORT_RULES)]
     if broken and all(each.code in _PORT_RULES for each in broken):
         broken[-1].suggestion += "; or, to run it all the same, use --as-written or `kernel.as_written()`"
     rules.enforce(broken)

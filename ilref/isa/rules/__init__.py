@@ -17,8 +17,11 @@ __all__ = ["MAX_ALU_SLOTS", "MAX_FINDINGS", "check", "enforce"]
 MAX_FINDINGS = 100
 
 
-def check(code: Code, letters: bool = True) -> list[Diagnostic]:
-    """A warning for each broken rule, up to MAX_FINDINGS. An unbalanced stack or a jump to nowhere is an `Error`."""
+def check(code: Code, only_fatal: bool = False) -> list[Diagnostic]:
+    """A warning for each broken rule, up to MAX_FINDINGS. An unbalanced stack or a jump to nowhere is an `Error`.
+
+    `only_fatal` leaves out those that do not stop the simulator.
+    """
     traced = flow.trace(code)
     findings = traced.findings
     if code.stack_size is not None and code.stack_size < traced.stack_size:
@@ -27,7 +30,7 @@ def check(code: Code, letters: bool = True) -> list[Diagnostic]:
     broken = (
         Diagnostic("warning", fault.rule, f"{place}: {fault.message}", line, suggestion=fault.advice)
         for place, line, fault in _faults(code, traced)
-        if letters or not fault.runs
+        if not (only_fatal and fault.runs)
     )
     return [*findings, *islice(broken, MAX_FINDINGS)][:MAX_FINDINGS]
 

@@ -104,7 +104,8 @@ class MemoryRules:
             yield Fault("memory-rule", f"there are {count} resources", or_recompile(f"use 0 to {count - 1}"))
         if is_texture and fetch["sampler_id"] >= SAMPLERS:
             yield Fault("memory-rule", f"there are {SAMPLERS} samplers", f"use s0 to s{SAMPLERS - 1}")
-        if fetch.op == "VFETCH" and number in ATOMIC_RETURNS and self.family not in EARLY_FAMILIES:
+        is_return = number in ATOMIC_RETURNS and number not in self.code.buffers and self.family not in EARLY_FAMILIES
+        if fetch.op == "VFETCH" and is_return:
             yield from self._return_faults()
         memory, interface = buffer_memory(number), self.code.interface
         image = memory and interface and interface.images.get(self.code.memories.get(memory, memory).name)
