@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -38,6 +38,12 @@ def working_on(kernel: Runnable | None) -> Iterator[None]:
         if kernel:
             kernel.placed(fault.diagnostics)
         raise
+
+
+def _flag(name: str, value: object) -> bool:
+    if isinstance(value, Sized):  # An array has no one truth, and the text "no" would be true.
+        raise wrong_type(name, "True or False", value)
+    return bool(value)
 
 
 def _joined(bindings: dict[str, object], arguments: Mapping[str, object] | None) -> dict[str, object]:
@@ -130,8 +136,8 @@ class Runnable(ABC):
         from ilref.sim.launch import Options, Result
 
         with working_on(self):
-            launcher = self.launcher(level, "sanitize" if sanitize else "run")
-            options = Options(domain, groups, group_size, in_place, max_iterations, threads)
+            launcher = self.launcher(level, "sanitize" if _flag("sanitize", sanitize) else "run")
+            options = Options(domain, groups, group_size, _flag("in_place", in_place), max_iterations, threads)
             given = _joined(bindings, arguments)
             given, options, call = self._as_launched(launcher, given, options, (global_size, local_size))
             result = launcher.run(given, options, engine)
@@ -162,10 +168,10 @@ class Runnable(ABC):
         from ilref.sim.launch import Options, Result
         from ilref.sim.prepared import Prepared, require_shared
 
-        if not in_place:
+        if not _flag("in_place", in_place):
             raise error("bad-launch", "a prepared launch always works in place", suggestion="use `run` for copies")
         with working_on(self):
-            launcher = self.launcher(level, "sanitize" if sanitize else "run")
+            launcher = self.launcher(level, "sanitize" if _flag("sanitize", sanitize) else "run")
             options = Options(domain, groups, group_size, True, max_iterations, threads)
             asked = _joined(bindings, arguments)
             given, options, call = self._as_launched(launcher, asked, options, (global_size, local_size))
