@@ -9,7 +9,7 @@ from ilref.il.report import Fault, did_you_mean, quoted
 from ilref.il.syntax import Index, Operand
 from ilref.spec.store import records
 
-OPERAND = re.compile(r"([A-Za-z]++)([0-9]{0,10})((?:\s*+\[[^\[\]]*+\])*+)(.*)", re.S)
+OPERAND = re.compile(r"([A-Za-z]++)([0-9]{0,10})((?>(?:\s*+\[[^\[\]]*+\])*))(.*)", re.S)
 INDEX = re.compile(r"\[([^\]]*)\]")
 # A swizzle, or a modifier and its argument.
 SOURCE_PART = re.compile(r"\.([A-Za-z0-9]*)|_([A-Za-z][A-Za-z0-9]*)(?:\(\s*([A-Za-z]*)\s*\))?")

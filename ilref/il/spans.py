@@ -15,8 +15,8 @@ from ilref.il.text import VERSION, split_head
 from ilref.spec.store import records
 
 _PIECE = re.compile(
-    r"(?P<number>(?<![\w\]])[+-]?\.?[0-9](?:[eE][+-]|[\w.])*+)|(?P<register>[A-Za-z]++)[0-9]*+|(?P<index>[\[\]])"
-    r"|(?P<lanes>[._](?:[\w.]|\([^()]*+\))*+)|(?P<mark>[,)])",
+    r"(?P<number>(?<![\w\]])[+-]?\.?[0-9](?>(?:[eE][+-]|[\w.])*))|(?P<register>[A-Za-z]++)[0-9]*+|(?P<index>[\[\]])"
+    r"|(?P<lanes>[._](?>(?:[\w.]|\([^()]*+\))*))|(?P<mark>[,)])",
     re.A,
 )
 

@@ -15,7 +15,7 @@ from ilref.il.syntax import Operand, Statement, SuffixValue
 
 VERSION = re.compile(rf"il_({'|'.join(STAGES)})(?:_([0-9]{{1,2}})(?:_([0-9]{{1,2}}))?)?(_mp)?(_rt)?")
 # A mnemonic and its suffixes, which may hold spaces inside brackets and before an underscore.
-_HEAD = re.compile(r"\s*+(mcall\s*+\([^()]*+\)|(?:\([^()]*+\)|[^\s\[=]|\s++(?=_))++|\S++)", re.I)
+_HEAD = re.compile(r"\s*+(mcall\s*+\([^()]*+\)|(?>(?:\([^()]*+\)|[^\s\[=]|\s++(?=_))+)|\S++)", re.I)
 _MACRO_ARGUMENTS = re.compile(r"\s*+,?\s*+\(([^()]*+)\)\s*+,?\s*+\((.*)\)\s*", re.S)
 _PUNCTUATION = re.compile(r"[^\s,\[\]{}=]+")
 _JOINED_HINT = "give each its own line; in a C string, a `\\n` may be missing"

@@ -33,7 +33,7 @@ _ATTRIBUTE = pattern(r",? ([a-z_]\w*+)(?: \( ([^()]{0,80})\))?")
 _POP_COUNT = pattern(rf"\( ({NUMBER}) \)")
 _COMMA = pattern(",")
 _END = pattern(r"END_OF_PROGRAM(?!\w)")
-_DATA = pattern(rf"DATA \( ({NUMBER}) , ((?:[0-9a-f]{{2}} )++)\)")
+_DATA = pattern(rf"DATA \( ({NUMBER}) , ((?>(?:[0-9a-f]{{2}} )+))\)")
 _LITERALS = pattern(rf"LITERALS \( ((?:{NUMBER} ,? ){{1,4}})\)")
 
 

@@ -15,7 +15,7 @@ _FILE, _BLOCK = struct.Struct(">4s7I"), struct.Struct(">4s7I")
 _VERSIONS = (7, 1, 2)  # The format's major and minor, and the GPU's.
 _PROGRAM_ALIGNMENT, _PADDED_TO = 0x100, 0x200
 _BYTES_ON_A_LINE = 32
-_LINE = re.compile(r"[ \t]*+;[ \t]*+\.gsh[ \t]++(file|block|data)((?:[ \t]++[0-9a-f]++)++)[ \t]*+", re.IGNORECASE)
+_LINE = re.compile(r"[ \t]*+;[ \t]*+\.gsh[ \t]++(file|block|data)((?>(?:[ \t]++[0-9a-f]++)+))[ \t]*+", re.IGNORECASE)
 
 
 class Block(NamedTuple):

@@ -15,7 +15,7 @@ from ilref.ir.symbols import plain_type
 
 _START = re.compile(r"\s*+;\s*+\$[^=]*+=")
 _SETTING = re.compile(
-    r'\s*+;\s*+\$(\w++)(?:\[(\d{1,9})\])?(?:\.(\w++(?:\[\d\])?))?\s*+=\s*+("(?:[^"\\]|\\.)*+"|[\w.+-]++)\s*+(?:;.*|//.*)?'
+    r'\s*+;\s*+\$(\w++)(?:\[(\d{1,9})\])?(?:\.(\w++(?:\[\d\])?))?\s*+=\s*+("(?>(?:[^"\\]|\\.)*)"|[\w.+-]++)\s*+(?:;.*|//.*)?'
 )
 _OLD_TYPE = re.compile(r"(bool|int|uint|float|double|matrix)([234](?:x[234])?)")
 _OLD_PREFIXES = {"bool": "b", "int": "i", "uint": "u", "double": "d"}
