@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ilref.ir.memory import Memory
+
 
 class Image(NamedTuple):
     """A declared input resource or typed UAV."""
@@ -28,12 +30,16 @@ class Interface:
     immediate_constants: tuple[int, ...] = ()  # The words of `icb`.
     v0_is_position: bool = False  # If so, corners bound to v0 replace the position.
     flat: set[str] = field(default_factory=set)  # The inputs that have their upper left corner's value everywhere.
+    titles: dict[Memory, str] = field(default_factory=dict)  # What the user calls a memory, if that is not its name.
     noperspective: set[str] = field(default_factory=set)  # Those that are blended evenly across the screen.
     position_output: str = ""  # Which of a vertex kernel's outputs is its position.
 
     def weight_lanes(self, name: str) -> tuple[int, ...]:
         """The lanes of the input "weights" that blend the corners of an input."""
         return () if name in self.flat else (2, 3) if name in self.noperspective else (0, 1)
+
+    def title(self, memory: Memory) -> str:
+        return self.titles.get(memory, memory.name)
 
 
 class GroupShape(NamedTuple):

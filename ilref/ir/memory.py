@@ -27,6 +27,9 @@ class Kind(StrEnum):
     PRIVATE_UAV = "x_uav{}"
     SCRATCH = "scratch"
     LOOP_CONSTANTS = "loop"  # A row for each of i0, i1, ...: the count, the first aL, and its step.
+    # An OpenCL kernel's pointers to global and to local memory, by position, once each has been given its own.
+    ARGUMENT = "argument{}"
+    LOCAL_ARGUMENT = "local{}"
     # A kernel sees the rest as registers, or not at all. They become memories in the primitive tier.
     RESOURCE_SHAPE = "i{}.shape"
     UAV_SHAPE = "uav{}.shape"
@@ -42,7 +45,8 @@ EXPORTS = frozenset({Kind.OUTPUT, Kind.POSITION, Kind.PARAMETER, Kind.DEPTH})
 ENTRY_REGISTERS = frozenset({Kind.INTERPOLANT, Kind.PRELOADED})
 SHAPES = frozenset({Kind.RESOURCE_SHAPE, Kind.UAV_SHAPE})
 _READ_ONLY = {Kind.CONSTANTS, Kind.IMMEDIATE, Kind.RESOURCE, Kind.LOOP_CONSTANTS, *SHAPES, *ENTRY_REGISTERS}
-_SCOPES: dict[Kind, Scope] = {Kind.ARRAY: "item", Kind.PRIVATE_UAV: "item", Kind.SCRATCH: "item", Kind.LDS: "group"}
+_SCOPES: dict[Kind, Scope] = {Kind.ARRAY: "item", Kind.PRIVATE_UAV: "item", Kind.SCRATCH: "item"}
+_SCOPES |= {Kind.LDS: "group", Kind.LOCAL_ARGUMENT: "group"}
 
 
 class Memory(NamedTuple):

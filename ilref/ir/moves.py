@@ -72,6 +72,7 @@ class Moves:
         self.backward: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.read: dict[Memory, set[Words]] = defaultdict(set)
         self.written: dict[Memory, set[Words]] = defaultdict(set)
+        self.takes_constant: set[Hashable] = set()
         self._functions = program.functions
         self._assigned_in = Assignments(program).within
         self._block(program.body, {}, {})
@@ -89,7 +90,9 @@ class Moves:
                     self._link(Stored(source), target)
 
     def _link(self, source: Hashable, target: Hashable) -> None:
-        if not isinstance(source, int):
+        if isinstance(source, int):
+            self.takes_constant.add(target)
+        else:
             self.onward[source].append(target)
             self.backward[target].append(source)
 

@@ -14,7 +14,6 @@ from ilref.ir.memory import (
     EXPORTS,
     IMMEDIATE,
     LAUNCH_CONSTANTS,
-    LDS,
     SHARED_REGISTERS,
     Kind,
     Memory,
@@ -23,7 +22,7 @@ from ilref.ir.memory import (
 )
 from ilref.sim import outputs
 from ilref.sim.grid import Grid
-from ilref.sim.limits import MOST_BUFFER_BYTES, MOST_OUTPUT_BYTES, MOST_PRIVATE_BYTES
+from ilref.sim.limits import MOST_ADDRESSED_BYTES, MOST_BUFFER_BYTES, MOST_OUTPUT_BYTES, MOST_PRIVATE_BYTES
 from ilref.sim.pitch import pitch_of, span
 from ilref.sim.requirements import DEFAULT_PLANE, Requirements
 from ilref.sim.textures import Texture, bind_image, bind_sampler
@@ -39,11 +38,17 @@ def _bad(name: str, complaint: str) -> Error:
 
 
 class LdsBytes(int):
-    """Bound to `lds`, it gives each group less than the kernel declares, as OpenCL's runtime does."""
+    """Bound to a memory of each group, it is that memory's size, as OpenCL's runtime sets it."""
 
 
-def as_array(name: str, value: object) -> Array:
-    """Python's floats become 32-bit floats and its ints 32-bit integers, as in `dcl_literal`."""
+def is_untyped(value: object) -> bool:
+    """A list that holds only NumPy's numbers or arrays has their type."""
+    if isinstance(value, list | tuple | range):
+        return any(map(is_untyped, value))
+    return type(value) in (int, float)
+
+
+def numbers_of(name: str, value: object) -> Array:
     if isinstance(value, bytes | bytearray | memoryview):
         return np.frombuffer(value if memoryview(value).c_contiguous else bytes(value), np.uint8)
     if type(value) is not np.ndarray and isinstance(value, np.ndarray) and np.ma.is_masked(value):
@@ -54,23 +59,31 @@ def as_array(name: str, value: object) -> Array:
         raise _bad(name, "must be an array, with rows of one length") from None
     if array.dtype.kind not in "iuf" or array.itemsize > 8:
         raise _bad(name, f"must be an array of integers or floats, not {type(value).__name__} of {array.dtype}")
-    if array.itemsize == 8 and _has_python_number(value):
-        is_float = array.dtype.kind == "f"
-        with np.errstate(over="ignore"):
-            narrow = array.astype(np.float32 if is_float else np.int32)
-        if (np.isinf(narrow) != np.isinf(array) if is_float else (array < -(2**31)) | (array >= 2**32)).any():
-            wide = "float64" if is_float else "int64"
-            raise _bad(name, f"has a number that does not fit 32 bits; bind a NumPy array of {wide}")
-        return narrow
     if array.nbytes > MOST_BUFFER_BYTES:
         raise _bad(name, f"has {array.nbytes:,} bytes, and the limit is {MOST_BUFFER_BYTES:,}")
     return array
 
 
-def _has_python_number(value: object) -> bool:
-    if isinstance(value, list | tuple | range):
-        return any(map(_has_python_number, value))
-    return type(value) in (int, float)
+def converted(name: str, numbers: Array, dtype: str) -> Array:
+    """By value. A negative number may stand for an unsigned one's bits, and the other way round, as in IL."""
+    with np.errstate(all="ignore"):
+        result = numbers.astype(dtype)
+        if result.dtype.kind == "f":
+            fits = np.isinf(result) == np.isinf(numbers)
+        else:
+            span = 1 << 8 * result.itemsize
+            fits = (numbers >= -span // 2) & (numbers <= span - 1) & (numbers == np.trunc(numbers))
+            result = numbers.astype(np.int64).astype(dtype) if numbers.dtype.kind == "f" else result
+    if not fits.all():
+        message = f"{name} has a number that does not fit {8 * result.itemsize} bits: {numbers[~fits].flat[0]}"
+        raise error("bad-binding", message, suggestion="bind a NumPy array of the type that you mean")
+    return result
+
+
+def as_array(name: str, value: object) -> Array:
+    """Where the kernel implies no type, a list with any float in it is all floats, and otherwise integers."""
+    array = numbers_of(name, value)
+    return converted(name, array, "float32" if array.dtype.kind == "f" else "int32") if is_untyped(value) else array
 
 
 def require_apart(name: str, array: Array, others: Mapping[str, Array]) -> None:
@@ -91,10 +104,12 @@ class Bindings:
         """`seen` is kept between launches, as checking an image costs more than a tiny launch."""
         self._requirements, self._grid, self._in_place, self._seen = requirements, grid, in_place, seen
         self.sizes = requirements.sizes
-        if isinstance(lds := given.get("lds"), LdsBytes):
-            self.sizes = {memory: lds if memory == LDS else size for memory, size in requirements.sizes.items()}
-            given = {name: value for name, value in given.items() if name != "lds"}
-        _check_names(requirements, given)
+        if sized := {name: size for name, size in given.items() if isinstance(size, LdsBytes)}:
+            self.sizes = {memory: sized.get(memory.name, size) for memory, size in requirements.sizes.items()}
+            given = {name: value for name, value in given.items() if name not in sized}
+        require_known(requirements, given)
+        if lacking := [name for name in requirements.required if name not in given]:
+            raise error("missing-binding", f"the launch lacks {', '.join(lacking)}", requirements.required[lacking[0]])
         if requirements.private_bytes > (most := MOST_PRIVATE_BYTES // max(128, math.prod(grid.group_size or ()))):
             message = f"each work-item has {requirements.private_bytes:,} bytes of arrays, and the limit is {most:,}"
             raise error("too-large", message)
@@ -103,6 +118,8 @@ class Bindings:
         self.results: dict[str, Array] = {}
         self.provided: list[Array] = []  # What a launch expects to find zeroed.
         self._copied_back: dict[str, Array] = {}
+        self._padded: dict[tuple[int, int], Array] = {}  # By address and length, so that two names share one.
+        self._cut_back: list[tuple[Array, Array]] = []
         self._outputs: dict[str, Output] = {}
         self._pitches: list[int] = []
         self._without_gaps: dict[Memory, Array] = {}
@@ -145,6 +162,8 @@ class Bindings:
         return Specialisation(groups, images, components, planes, any(self._grid.origin), outputs)
 
     def finish(self) -> dict[str, Array]:
+        for data, padded in self._cut_back:
+            data[...] = padded[: len(data)]
         for name, working in self._copied_back.items():
             self.results[name][...] = working
         return self.results
@@ -165,7 +184,10 @@ class Bindings:
         elif is_image and isinstance(value, Mapping):
             self._unused += [part for part in (value.get("data"),) if isinstance(part, np.ndarray)]
         else:
-            self.buffers[memory] = self._laid_out(memory, value)
+            array = self.buffers[memory] = self._in_whole_words(memory, self._laid_out(memory, value))
+            if array.nbytes > MOST_ADDRESSED_BYTES and memory in requirements.addressed_by_byte:
+                reach = f"the kernel's 32-bit byte addresses reach {MOST_ADDRESSED_BYTES:,}"
+                raise error("too-large", f"{memory} has {array.nbytes:,} bytes, and {reach}")
 
     def _laid_out(self, memory: Memory, value: object, may_have_pitch: bool = False) -> Array:
         """The array that the engine uses. It is the caller's own unless that would be unsafe or unasked for."""
@@ -187,6 +209,16 @@ class Bindings:
         else:
             self.results[name] = working
         return working
+
+    def _in_whole_words(self, memory: Memory, array: Array) -> Array:
+        """Machine code reaches a byte through its word, so a last partial word is filled out in a copy."""
+        if not array.nbytes % 4 or memory not in self._requirements.touched_by_word:
+            return array
+        data = array.reshape(-1).view(np.uint8)
+        padded = self._padded.setdefault((data.ctypes.data, len(data)), np.pad(data, (0, -len(data) % 4)))
+        if memory in self._requirements.written:
+            self._cut_back.append((data, padded))
+        return padded
 
     def _bind_image(self, memory: Memory, value: object) -> None:
         name, seen = memory.name, self._seen.get(memory)
@@ -270,15 +302,8 @@ class Bindings:
                     self.results[memory.name] = self.buffers[memory]
 
 
-def _check_names(requirements: Requirements, given: Mapping[str, object]) -> None:
+def require_known(requirements: Requirements, given: Mapping[str, object]) -> None:
     for name in given:
         if name not in requirements.names:
             known = f"it has {', '.join(sorted(requirements.names))}" if requirements.names else "it takes no bindings"
             raise error("bad-binding", f"the kernel has nothing called {name}", suggestion=known)
-    for name, line in requirements.required.items():
-        if name not in given:
-            is_plane = kind_of(name) is Kind.INTERPOLANT and requirements.interface.stage != "vs"
-            what = "(upper_left, lower_left, lower_right)" if is_plane else "an array"
-            raise error(
-                "missing-binding", f"the kernel uses {name}, which is not bound", line, f"bind {name} to {what}"
-            )

@@ -10,14 +10,14 @@ from ilref.errors import Diagnostic, Error, error
 from ilref.ir import ops
 from ilref.ir.expand.primitives import Expanded, to_primitives
 from ilref.ir.interface import Specialisation
-from ilref.ir.memory import SHARED_REGISTERS, Memory
+from ilref.ir.memory import SHARED_REGISTERS, Kind, Memory
 from ilref.ir.nodes import Program
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
 from ilref.progress import Progress
 from ilref.sim.bindings import Array, Bindings, SeenImages
 from ilref.sim.engines import ENGINES, Engines
-from ilref.sim.grid import Grid, make_grid
+from ilref.sim.grid import make_grid
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.limits import MAX_ITERATIONS
 from ilref.sim.requirements import Requirements
@@ -57,6 +57,7 @@ class Launch:
 
     def __init__(self, launcher: Launcher, bindings: Mapping[str, object], options: Options) -> None:
         requirements, self.progress = launcher.requirements, Progress()
+        self.title = requirements.interface.title
         self.grid = make_grid(requirements.interface, *options[:3])
         self.bound = Bindings(requirements, self.grid, bindings, options.in_place, launcher.seen_images)
         self.specialisation = self.bound.specialisation()
@@ -76,8 +77,24 @@ class Launch:
         self.written = [self.bound.changed(memory) for memory in requirements.changed | outputs]
 
     def result(self, engine: str, strays: list[Stray]) -> Result:
-        warnings = _warnings(strays, self.job, self.grid, self.quads) if strays else []
+        warnings = self._warnings(strays) if strays else []
         return Result(self.bound.finish(), warnings, engine)
+
+    def _warnings(self, strays: list[Stray]) -> list[Diagnostic]:
+        """One for each line and memory, naming the first work-item that strayed."""
+        found: dict[tuple[int, Memory, str], Diagnostic] = {}
+        for node, row, column, at in sorted(strays, key=lambda stray: (stray.node.line, *stray[1:])):
+            memory, stride, offset, components, size, _ = node.access
+            length = self.job.sizes[memory] if memory in self.job.sizes else self.job.buffers[memory].nbytes
+            title = self.title(memory)
+            verb, outcome = ("reads", "it gets 0") if node.op is ops.LOAD else ("writes", "the write is dropped")
+            byte = at * stride + offset + components[-1] * size
+            place = f"outside {title}" if at == 0xFFFFFFFF else f"byte {byte:,} of {title}, which has {length:,} bytes"
+            if memory.kind in (Kind.ARGUMENT, Kind.LOCAL_ARGUMENT) and at >= 1 << 31:
+                place = f"before the start of {title}"
+            message = f"{self.grid.describe(row, column, self.quads)} {verb} {place}; {outcome}"
+            found.setdefault((node.line, memory, verb), Diagnostic("warning", "out-of-range", message, node.line))
+        return list(found.values())
 
     def failure(self, stop: Stopped) -> Error:
         who = self.grid.describe(stop.row, stop.column, self.quads)
@@ -125,17 +142,3 @@ def count_of(name: str, value: object) -> int:
     if not isinstance(value, Integral) or int(value) < 1:
         raise error("bad-launch", f"{name} must be a whole number above 0, not {value!r}")
     return min(int(value), 0x7FFFFFFE)
-
-
-def _warnings(strays: list[Stray], job: Job, grid: Grid, quads: bool) -> list[Diagnostic]:
-    """One for each line and memory, naming the first work-item that strayed."""
-    found: dict[tuple[int, Memory, str], Diagnostic] = {}
-    for node, row, column, at in sorted(strays, key=lambda stray: (stray.node.line, *stray[1:])):
-        memory, stride, offset, components, size, _ = node.access
-        length = job.sizes[memory] if memory in job.sizes else job.buffers[memory].nbytes
-        verb, outcome = ("reads", "it gets 0") if node.op is ops.LOAD else ("writes", "the write is dropped")
-        byte = at * stride + offset + components[-1] * size
-        place = f"outside {memory}" if at == 0xFFFFFFFF else f"byte {byte:,} of {memory}, which has {length:,} bytes"
-        message = f"{grid.describe(row, column, quads)} {verb} {place}; {outcome}"
-        found.setdefault((node.line, memory, verb), Diagnostic("warning", "out-of-range", message, node.line))
-    return list(found.values())

@@ -30,6 +30,8 @@ class Requirements:
         self.inputs: dict[Memory, int] = {}
         self.samplers: set[str] = set()
         self.written: set[Memory] = set()
+        self.addressed_by_byte: set[Memory] = set()
+        self.touched_by_word: set[Memory] = set()
         self.exports = {memory_named(name) for name in self.interface.names if kind_of(name) is Kind.OUTPUT}
         self._scan(program)
         sizes = _BYTES_IF_UNDECLARED | self.interface.sizes
@@ -51,7 +53,11 @@ class Requirements:
     def _scan(self, program: Program) -> None:
         for node in program.instructions():
             match node.attrs:
-                case Access(memory):
+                case Access(memory, stride, size=size):
+                    if size == 4:
+                        self.touched_by_word.add(memory)
+                    if stride == 1:
+                        self.addressed_by_byte.add(memory)
                     self.memories.setdefault(memory, node.line)
                     if node.op is not ops.LOAD:
                         self.written.add(memory)

@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.ir.interpreter_limits import deep_recursion
+from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Program
+from ilref.ir.passes.inline import inline
 from ilref.ir.symbols import Symbol
 from ilref.opencl.linemap import LineMap
 from ilref.sim.limits import MAX_ITERATIONS
 from ilref.spec.chips import Chip
 
 if TYPE_CHECKING:
+    from ilref.ir.uses import Uses
     from ilref.isa.model import Code
     from ilref.sim.debug.debugger import Debugger
     from ilref.sim.launch import Launcher, Options, Result
-    from ilref.sim.opencl import OpenclCall, Signature
+    from ilref.sim.opencl.call import OpenclKernel
+    from ilref.sim.opencl.comments import Description
     from ilref.sim.prepared import Prepared
+    from ilref.sim.request import Request
+    from ilref.sim.signature import Signature
 
 _ONLY_FOR_RUN = ("engine", "threads", "in_place", "sanitize")
 
@@ -46,10 +51,10 @@ def _flag(name: str, value: object) -> bool:
     return bool(value)
 
 
-def _joined(bindings: dict[str, object], arguments: Mapping[str, object] | None) -> dict[str, object]:
-    if not isinstance(arguments, Mapping | None):
-        raise wrong_type("arguments", "a dict of values by name", arguments)
-    return bindings | {str(name): value for name, value in (arguments or {}).items()}
+def _checked(level: str) -> str:
+    if str(level) not in ("il", "isa"):
+        raise error("bad-launch", f'level must be "il" or "isa", not {level!r}')
+    return level
 
 
 def _launcher_class(purpose: str) -> type[Launcher]:
@@ -69,18 +74,20 @@ def _launcher_class(purpose: str) -> type[Launcher]:
 class Runnable(ABC):
     warnings: list[Diagnostic]
     ir: Program
+    uses: Uses
 
     def __init__(self, chip: Chip, source_lines: list[str]) -> None:
         self.chip, self.source_lines = chip, source_lines
         self.defaults: dict[str, object] = {}  # Bindings that came with the program, for a launch that gives none.
         self.symbols: list[Symbol] = []
         self._launchers: dict[tuple[str, str], Launcher] = {}
+        self._opencl_kernels: dict[tuple[str, str], OpenclKernel] = {}
 
     def __getstate__(self) -> dict[str, object]:
         """Generated code cannot be pickled, so a copy makes its own."""
-        return {**vars(self), "_launchers": {}}
+        return {**vars(self), "_launchers": {}, "_opencl_kernels": {}}
 
-    @cached_property
+    @lazy
     def line_map(self) -> LineMap:
         """The line of C behind each line of IL, and where its variables are. Empty unless the IL came from C."""
         return LineMap(self.source_lines)
@@ -103,12 +110,37 @@ class Runnable(ABC):
 
     def launcher(self, level: str, purpose: str = "run") -> Launcher:
         """`purpose` is "run", "sanitize" or "debug"."""
-        if str(level) not in ("il", "isa"):
-            raise error("bad-launch", f'level must be "il" or "isa", not {level!r}')
-        if (level, purpose) not in self._launchers:
+        if (_checked(level), purpose) not in self._launchers:
             with working_on(self):
                 self._launchers[level, purpose] = _launcher_class(purpose)(self._program(level, purpose), self.chip)
         return self._launchers[level, purpose]
+
+    def opencl_kernel(self, level: str, purpose: str = "run") -> OpenclKernel:
+        """The launcher for a call in OpenCL's terms, in which each pointer has a memory of its own."""
+        from ilref.sim.opencl.call import OpenclKernel
+        from ilref.sim.opencl.pointers import Separation
+
+        if self.description is None:
+            message = "global_size needs the `;ARGSTART` comments of a kernel from OpenCL C"
+            raise error(
+                "bad-launch", message, suggestion="launch it with groups=, and bind cb0, cb1 and its UAVs yourself"
+            )
+        if (_checked(level), purpose) not in self._opencl_kernels:
+            with working_on(self):
+                separation = Separation(inline(self._program(level, purpose)), self.description, purpose != "debug")
+                launcher = _launcher_class(purpose)(separation.program, self.chip)
+            kernel = OpenclKernel(self.description, self._il.ir.interface, separation, launcher)
+            self._opencl_kernels[level, purpose] = kernel
+        return self._opencl_kernels[level, purpose]
+
+    @lazy
+    def signature(self) -> Signature:
+        """Each OpenCL argument in order or, for any other kernel, each binding."""
+        from ilref.sim.signature import of_arguments, of_bindings
+
+        return (
+            of_arguments(self.opencl_kernel("il")) if self.description else of_bindings(self.launcher("il"), self.uses)
+        )
 
     def run(
         self,
@@ -125,24 +157,25 @@ class Runnable(ABC):
         sanitize: bool = False,
         global_size: object = None,
         local_size: object = None,
-        arguments: Mapping[str, object] | None = None,
+        arguments: Mapping[str, object] | Sequence[object] | None = None,
         **bindings: object,
     ) -> Result:
         """Runs every work-item, and returns the outputs and buffers by name.
 
-        With `global_size`, the bindings are the arguments of a kernel from AMD's OpenCL compiler. `arguments` holds any
-        whose names clash with these options. `sanitize` adds slower checks, such as that for races, to the warnings.
+        With `global_size`, the bindings are the arguments of a kernel from OpenCL C. `arguments` gives them in
+        order, or by name if that clashes with an option. `sanitize` adds slower checks, such as that for races, to the warnings.
         """
         from ilref.sim.launch import Options, Result
 
         with working_on(self):
-            launcher = self.launcher(level, "sanitize" if _flag("sanitize", sanitize) else "run")
             options = Options(domain, groups, group_size, _flag("in_place", in_place), max_iterations, threads)
-            given = _joined(bindings, arguments)
-            given, options, call = self._as_launched(launcher, given, options, (global_size, local_size))
+            purpose = "sanitize" if _flag("sanitize", sanitize) else "run"
+            launcher, given, options, call, _ = self._request(
+                level, purpose, options, (global_size, local_size), bindings, arguments
+            )
             result = launcher.run(given, options, engine)
             if call:
-                result = Result(call.finish(), result.warnings, result.engine)
+                result = Result(call.results, result.warnings, result.engine)
         result.warnings = self.warnings + self.placed(result.warnings)
         return result
 
@@ -161,7 +194,7 @@ class Runnable(ABC):
         sanitize: bool = False,
         global_size: object = None,
         local_size: object = None,
-        arguments: Mapping[str, object] | None = None,
+        arguments: Mapping[str, object] | Sequence[object] | None = None,
         **bindings: object,
     ) -> Prepared:
         """Takes the arguments of `run`, and checks them once. Each call of what it gives is a launch, in place."""
@@ -171,10 +204,11 @@ class Runnable(ABC):
         if not _flag("in_place", in_place):
             raise error("bad-launch", "a prepared launch always works in place", suggestion="use `run` for copies")
         with working_on(self):
-            launcher = self.launcher(level, "sanitize" if _flag("sanitize", sanitize) else "run")
             options = Options(domain, groups, group_size, True, max_iterations, threads)
-            asked = _joined(bindings, arguments)
-            given, options, call = self._as_launched(launcher, asked, options, (global_size, local_size))
+            purpose = "sanitize" if _flag("sanitize", sanitize) else "run"
+            launcher, given, options, call, asked = self._request(
+                level, purpose, options, (global_size, local_size), bindings, arguments
+            )
             launch = launcher.launch(given, options, engine)
             launch.job.kept = {}
             require_shared(launch, {name: asked[name] for name in call.results if name in asked} if call else asked)
@@ -183,7 +217,7 @@ class Runnable(ABC):
             with working_on(self):
                 result = launcher.execute(launch, engine)
             if call:
-                result = Result(call.finish(), result.warnings, result.engine)
+                result = Result(call.results, result.warnings, result.engine)
             result.warnings = self.warnings + self.placed(result.warnings)
             return result
 
@@ -203,7 +237,7 @@ class Runnable(ABC):
         max_iterations: int = MAX_ITERATIONS,
         global_size: object = None,
         local_size: object = None,
-        arguments: Mapping[str, object] | None = None,
+        arguments: Mapping[str, object] | Sequence[object] | None = None,
         **bindings: object,
     ) -> Debugger:
         """Records one wavefront, the first unless one is named, and gives a debugger at its first step.
@@ -215,42 +249,42 @@ class Runnable(ABC):
         from ilref.sim.launch import Options
 
         with working_on(self):
-            launcher = self.launcher(level, "debug")
             options = Options(domain, groups, group_size, max_iterations=max_iterations)
-            given = _joined({name: x for name, x in bindings.items() if name not in _ONLY_FOR_RUN}, arguments)
-            given, options, _ = self._as_launched(launcher, given, options, (global_size, local_size))
+            bindings = {name: value for name, value in bindings.items() if name not in _ONLY_FOR_RUN}
+            launcher, given, options, _, _ = self._request(
+                level, "debug", options, (global_size, local_size), bindings, arguments
+            )
             lines, code = self._stepped_lines(level)
             text = Text(lines, listing_spans(code) if code else {}, self.line_map)
             debugger = Debugger(launcher, given, options, text, wavefront, work_item, max_steps)
         debugger.warnings = self.warnings + self.placed(debugger.warnings)
         return debugger
 
-    def _as_launched(
-        self, launcher: Launcher, bindings: dict[str, object], options: Options, opencl_sizes: tuple[object, object]
-    ) -> tuple[dict[str, object], Options, OpenclCall | None]:
-        """Adds the defaults, and turns a call in OpenCL's terms into bindings and options."""
-        names = launcher.requirements.names
-        if self.symbols or launcher.requirements.interface.stage == "vs":
-            from ilref.sim.named import by_binding, with_vertices
+    def _request(
+        self,
+        level: str,
+        purpose: str,
+        options: Options,
+        sizes: tuple[object, object],
+        named: dict[str, object],
+        arguments: object,
+    ) -> Request:
+        """`sizes` are OpenCL's: the global and the local."""
+        from ilref.sim import request
 
-            bindings = by_binding(self.symbols, launcher, bindings, self.defaults)
-            options = with_vertices(options, launcher, bindings)
-        bindings = {name: value for name, value in self.defaults.items() if name in names} | bindings
-        if all(size is None for size in opencl_sizes):
-            return bindings, options, None
-        from ilref.sim.opencl import OpenclCall
+        is_bare = any(size is not None for size in (options.groups, options.group_size, options.domain))
+        if any(size is not None for size in sizes) or (not is_bare and self.description):
+            return request.opencl(self.opencl_kernel(level, purpose), self, options, sizes, named, arguments)
+        return request.plain(self.launcher(level, purpose), self, options, request.joined(named, arguments))
 
-        call = OpenclCall(self._signature, opencl_sizes, bindings, options.in_place)
-        bindings = {name: value for name, value in call.bindings.items() if name in names or name == "lds"}
-        return bindings, options._replace(groups=call.groups, group_size=call.group_size, in_place=True), call
+    @lazy
+    def description(self) -> Description | None:
+        """What the `;ARGSTART` comments say, if it has any."""
+        from ilref.sim.opencl.comments import described
 
-    @cached_property
-    def _signature(self) -> Signature:
-        from ilref.sim.opencl import read_signature
+        return described(self._il.source_lines)
 
-        return read_signature(self._il.source_lines, self._il.ir.interface)
-
-    @cached_property
+    @lazy
     def _il(self) -> Runnable:
         """The kernel whose comments and declarations describe the OpenCL arguments."""
         return self

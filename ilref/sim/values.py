@@ -18,18 +18,28 @@ import numpy as np
 from ilref.errors import error
 from ilref.ir.bits import word_bits
 
-TYPES: dict[str, Any] = {
+TYPES: dict[str, type[np.number]] = {
     **{"f32": np.float32, "f64": np.float64, "f16": np.float16, "i32": np.int32, "u32": np.uint32},
     **{"i64": np.int64, "u64": np.uint64, "i16": np.int16, "u16": np.uint16, "i8": np.int8, "u8": np.uint8},
     **{"hex": np.uint32, "raw": np.uint32},
+    # As a NumPy array of that type would be, these are converted if the kernel reads 32-bit floats.
+    **{"float64": np.float64, "int64": np.int64, "uint64": np.uint64},
 }
+_STATED = ("f64", "i64", "u64")
 MOST_ELEMENTS = 1 << 27
 _NAMES = {"inf": math.inf, "nan": math.nan, "true": True, "false": False}
 _MAKERS = {"zeros": np.zeros, "ones": np.ones, "arange": np.arange}
 
 
+class Stated(np.ndarray):
+    """A 64-bit array whose type was written out, as in `f64:[1]`, so that a kernel gets its bits whatever it does."""
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
 def parse_value(text: str, folder: Path | None = None) -> Any:
-    """`f32:[[1, 2]]` and `u32:zeros(4, 4)` are arrays, and a bare list holds floats; `4,1` is a tuple.
+    """`f32:[[1, 2]]` and `u32:zeros(4, 4)` are arrays; `[1, 2]` is a list, and `4,1` a tuple.
 
     `f32:file(name)` reads a `.npy` file, but only in a `folder` that the caller names.
     """
@@ -40,8 +50,11 @@ def parse_value(text: str, folder: Path | None = None) -> Any:
         rest = re.sub(r"\b(?!0[xX])\w+", r"0x\g<0>", rest)
     try:
         node = ast.parse(rest.strip(), mode="eval").body
-        if kind or isinstance(node, ast.List | ast.Call):
-            return _array(kind.lower() or "f32", node, folder)
+        if kind or isinstance(node, ast.Call):
+            array = _array(kind.lower() or "f32", node, folder)
+            return array.view(Stated) if kind.lower() in _STATED else array
+        if isinstance(node, ast.List):
+            _numbers(node)
         return parse_values(_literal(node), folder) if isinstance(node, ast.Dict) else _literal(node)
     except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError, zlib.error) as fault:
         reason = fault.msg if isinstance(fault, SyntaxError) else fault
@@ -82,6 +95,8 @@ def format_value(value: Any) -> str:
         return f"{type_name(value)}:{value.astype(str).tolist()}".replace("'", "").replace(" ", "")
     if isinstance(value, Mapping):
         return json.dumps(value, default=format_value, separators=(",", ":"))
+    if isinstance(value, list) and value and isinstance(value[0], list):
+        return str(value).replace(" ", "")
     if isinstance(value, list | tuple):
         return ",".join(map(str, value)).replace(" ", "") + "," * (len(value) == 1)
     return str(value).replace(" ", "")
@@ -114,6 +129,13 @@ def _from_file(name: str, dtype: np.dtype, folder: Path | None) -> np.ndarray:
     return array
 
 
+def _numbers(node: ast.expr) -> np.ndarray:
+    numbers = np.array(_literal(node), object, ndmin=1)
+    if not all(isinstance(n, int | float) for n in numbers.flat):
+        raise ValueError("it must be numbers, in rows of one length")
+    return numbers
+
+
 def _array(kind: str, node: ast.expr, folder: Path | None) -> Any:
     dtype = np.dtype(TYPES[kind])
     if isinstance(node, ast.Call):
@@ -130,10 +152,8 @@ def _array(kind: str, node: ast.expr, folder: Path | None) -> Any:
         if math.prod(shape) > MOST_ELEMENTS:
             raise ValueError(f"it has more than {MOST_ELEMENTS:,} elements; use a .npy file")
         return maker(math.prod(shape), dtype=dtype).reshape(shape)  # type: ignore[operator]
-    numbers = np.array(_literal(node), object, ndmin=1)
+    numbers = _numbers(node)
     flat = numbers.ravel().tolist()
-    if not all(isinstance(n, int | float) for n in flat):
-        raise ValueError("it must be numbers, in rows of one length")
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
             return numbers.astype(np.float64).astype(dtype)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ilref.sim.values import format_value
+from ilref.sim.values import Stated, format_value
 from ilref.workbench.formats import describe
 
 # The value that stands behind each name and text. It is used for as long as the reader leaves that text alone.
@@ -26,7 +26,10 @@ def _text(value: object) -> str:
     if isinstance(value, bytes | bytearray):
         value = np.frombuffer(value, np.uint8)
     if isinstance(value, np.ndarray):
-        return _array_text(value)
+        text = _array_text(value)
+        # `f64:` would state the type, and an edit would then change how the array is bound.
+        is_unstated = value.itemsize == 8 and not isinstance(value, Stated) and not text.startswith("<")
+        return f"{value.dtype}:{text.partition(':')[2]}" if is_unstated else text
     try:
         if isinstance(value, list | tuple) and any(isinstance(item, np.ndarray) for item in value):
             value = np.asarray(value).tolist()

@@ -9,11 +9,12 @@ from ilref import loading
 from ilref.containers.packed import Packed
 from ilref.errors import Diagnostic, Error, error
 from ilref.examples import arguments_in
-from ilref.ir.interface import Interface
 from ilref.kernel import Kernel
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.launch import Result
 from ilref.sim.requirements import Requirements
+from ilref.sim.samples import opencl_grid, starting_global_size
+from ilref.sim.signature import of_bindings
 from ilref.sim.values import parse_value
 from ilref.workbench.defaults import default_bindings, default_launch, optional_bindings
 from ilref.workbench.opening import array_in
@@ -26,6 +27,7 @@ MAX_ITERATIONS = 1 << 14
 # These have their own controls, or none.
 OPTIONS = ("level", "sanitize", "engine", "threads")
 _WELL_FORMED = re.compile(r"g|p|gds|in_place|(cb|i|o|s|v|uav|R|counter)\d+")
+_RUN_OPTIONS = (*OPTIONS, "domain", "groups", "group_size", "in_place", "self")
 _NOTHING = Carried()
 
 
@@ -72,11 +74,8 @@ class Trial:
         return self.grid.extent[0] * (self.grid.group_size or (1,))[0] if self.grid else 1
 
     def _gather(self, kernel: Kernel, given: dict[str, str]) -> None:
-        if "global_size" in given:
-            self.fields = given
-            # The names are then those of an OpenCL kernel's arguments, which only `Kernel.run` knows.
-            self._parse(given)
-            self.grid = make_grid(Interface("cs", group_size=(1, 1, 1)), None, self.arguments["global_size"], None)
+        if "global_size" in given or (kernel.description and "groups" not in given):
+            self._gather_arguments(kernel, given)
             return
         requirements = kernel.launcher("il").requirements
         sizes = ("groups", "group_size") if requirements.interface.stage == "cs" else ("domain",)
@@ -90,7 +89,7 @@ class Trial:
         self.optional = launch | optional_bindings(requirements) | {"max_iterations": str(MAX_ITERATIONS)}
         self._parse(self.fields)
         self.grid = make_grid(requirements.interface, *map(self.arguments.get, ("domain", "groups", "group_size")))
-        guessed = default_bindings(kernel.ir, requirements, self.grid)
+        guessed = default_bindings(of_bindings(kernel.launcher("il"), kernel.uses), self.grid)
         guessed = {name: text for name, text in guessed.items() if name not in kernel.defaults}
         self.optional |= guessed
         if not is_strict:
@@ -98,6 +97,33 @@ class Trial:
             self._parse(self.fields)
         if self._setup.strictness == "spelling":
             self._refuse_misspelt(requirements, given)
+
+    def _gather_arguments(self, kernel: Kernel, given: dict[str, str]) -> None:
+        """For a kernel from OpenCL C. An argument that is named like an option of `run` keeps its own meaning."""
+        self.fields = given
+        interface, is_strict = kernel.opencl_kernel("il").interface, self._setup.strictness == "all"
+        names = [parameter.name for parameter in kernel.signature]
+        taken = {*names, *interface.names, *OPTIONS, "global_size", "local_size", "max_iterations", "arguments"}
+        self.unused = [] if self._setup.strictness != "none" else [name for name in given if name not in taken]
+        launch = {"global_size": starting_global_size(interface)}
+        self._parse(launch | given)
+        self.grid = opencl_grid(self.arguments["global_size"], self.arguments.get("local_size"))
+        clashing = self.arguments.get("arguments")
+        guessed = default_bindings(kernel.signature, self.grid)
+        guessed = {
+            name: text for name, text in guessed.items() if not (isinstance(clashing, dict) and name in clashing)
+        }
+        self.optional = launch | {"local_size": ",".join(map(str, self.grid.group_size or ()))} | guessed
+        self.optional["max_iterations"] = str(MAX_ITERATIONS)
+        self.fields = launch | given if is_strict else launch | guessed | given
+        self._parse(self.fields)
+        if isinstance(clashing, dict | None):
+            own = {
+                name: self.arguments.pop(name)
+                for name in names
+                if name in _RUN_OPTIONS and name in self.arguments and name not in (clashing or ())
+            }
+            self.arguments["arguments"] = own | (clashing or {})
 
     def _refuse_misspelt(self, requirements: Requirements, given: dict[str, str]) -> None:
         """A name may wait for the kernel to use it, but not while a guess stands in for one that it could mean."""

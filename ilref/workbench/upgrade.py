@@ -8,8 +8,9 @@ import numpy as np
 
 from ilref.errors import Error
 from ilref.examples import arguments_in
+from ilref.sim.samples import DOMAIN
 from ilref.sim.values import format_value, parse_value
-from ilref.workbench.defaults import DOMAIN, SIZES
+from ilref.workbench.defaults import SIZES
 from ilref.workbench.protocol import Reply
 from ilref.workbench.state import Setup
 from ilref.workbench.trial import kernel_of

@@ -111,7 +111,7 @@ def test_iterations_are_counted_for_each_work_item_and_not_for_its_wavefront(eng
 @pytest.mark.parametrize(
     ("kernel", "arguments", "words"),
     [
-        (COPY, {"domain": (1, 1)}, "uses i0, which is not bound"),
+        (COPY, {"domain": (1, 1)}, "lacks i0"),
         (COPY, {"domain": (1, 1), "i1": [[1.0]]}, "nothing called i1"),
         (COPY, {"domain": (1, 1), "i0": "text"}, "i0 must be an array"),
         (COPY, {"domain": (1, 1), "i0": [[1.0], [1.0, 2.0]]}, "rows of one length"),
@@ -124,7 +124,7 @@ def test_iterations_are_counted_for_each_work_item_and_not_for_its_wavefront(eng
         (COPY, {"domain": (0, 1)}, "above 0"),
         (COPY, {"domain": (1.5, 1)}, "whole numbers"),
         (COPY, {"groups": (1,)}, "domain="),
-        (COPY, {"domain": (1, 1), "engine": "gpu"}, "engine must be"),
+        (COPY, {"domain": (1, 1), "i0": [[1.0]], "engine": "gpu"}, "engine must be"),
         (COPY, {"domain": (1, 1), "level": "gcn"}, "level must be"),
         (DOUBLE, {"domain": (1, 1)}, "groups="),
         (DOUBLE, {"groups": 1, "group_size": 8}, "declares"),
@@ -141,7 +141,7 @@ def test_a_bad_launch_says_what_was_expected(kernel, arguments, words):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("[[1, 2]]", np.float32([[1, 2]])),
+        ("f32:[[1, 2]]", np.float32([[1, 2]])),
         ("i32:[-1, 0xFFFFFFFF]", np.int32([-1, -1])),
         ("hex:[0FF, 0x10]", np.uint32([255, 16])),
         ("raw:[1, 1.0]", np.uint32([1, 0x3F800000])),
@@ -213,3 +213,20 @@ def test_a_loop_that_changes_only_memory_ends_and_one_that_changes_nothing_does_
     else:
         with pytest.raises(ilref.Error, match=r"line 5: .* work-item 0 of group 0 passed 1,000,000 iterations"):
             kernel.run(groups=1, g=rows(2), engine=engine, max_iterations=10**6)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("engine", ENGINES)
+def test_the_last_bytes_of_a_buffer_that_is_no_whole_number_of_words(level, engine):
+    load, store = "uav_arena_load_id(8)_size(byte) r0.x, vAbsTid.x", "uav_arena_store_id(8)_size(byte) vAbsTid.x, r0.x"
+    kernel = ilref.compile(compute(6, "dcl_arena_uav_id(8)", load, "iadd r0.x, r0.x, r0.x", store))
+    result = kernel.run(groups=1, uav8=np.uint8([1, 2, 3, 4, 5, 6]), level=level, engine=engine)
+    assert (result["uav8"].tolist(), result.warnings) == ([2, 4, 6, 8, 10, 12], [])
+
+
+def test_an_index_is_not_clamped_inside_a_large_buffer():
+    store = "uav_struct_store_id(0) mem.x, cb0[0].xy, cb0[0].z"
+    kernel = ilref.compile(compute(1, "dcl_cb cb0[1]", "dcl_struct_uav_id(0) 16", store))
+    data, at = np.zeros((3 << 26, 4), np.uint32), 5 << 25  # 3 GiB, of which one page is ever touched.
+    kernel.run(groups=1, cb0=[at, 0, 7, 0], uav0=data, in_place=True, engine="numpy")
+    assert data[at, 0] == 7

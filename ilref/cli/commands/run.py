@@ -11,6 +11,7 @@ Arguments may also stand in the kernel, in comments such as `; run: domain=4,1`.
 
 from __future__ import annotations
 
+import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -67,6 +68,7 @@ def assignment(word: str) -> tuple[str, str]:
 def run(arguments: Namespace) -> int:
     from ilref.cli import arrays
     from ilref.examples import arguments_in
+    from ilref.sim.samples import Incomplete
 
     data = files.read(arguments.file)
     kernel = compiling.load(arguments, data)
@@ -75,10 +77,14 @@ def run(arguments: Namespace) -> int:
     given: dict[str, Any] = arguments_in(text, Path(arguments.file).parent)
     given |= {name: arrays.read(value) for name, value in arguments.bindings}
     given |= {name: getattr(arguments, name) for name in OPTIONS if getattr(arguments, name)}
-    if arguments.trace or arguments.work_item is not None:
-        return _trace(kernel, given, arguments)
-    arrays.check_saves(arguments)
-    result = kernel.run(**given)
+    try:
+        if arguments.trace or arguments.work_item is not None:
+            return _trace(kernel, given, arguments)
+        arrays.check_saves(arguments)
+        result = kernel.run(**given)
+    except Incomplete as fault:
+        fault.suggest(shlex.join(f"{name}={sample.text}" for name, sample in fault.samples.items()))
+        raise
     arrays.check_saves(arguments)  # A file may have appeared during the run.
     arrays.save({path: arrays.chosen(result, name, arguments.view) for name, path in arguments.save})
     # A buffer that the kernel only read comes back read-only, and is no news.

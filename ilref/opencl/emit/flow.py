@@ -49,7 +49,12 @@ class Emitter(Expressions):
         if kind.kind == "sampler":
             return Value([resources.sampler_argument(name, parameter.at)])
         if kind.kind != "pointer":
-            return self.read(Memory(CONSTANT, resources.arguments, 0, 16, resources.value(name, kind)), kind)
+            place = Memory(CONSTANT, resources.arguments, 0, 16, resources.value(name, kind))
+            if kind.width <= 4 or kind.scalar.size >= 4:
+                return self.read(place, kind)
+            # Each four chars or shorts start a row.
+            rows = (self.read(place.at(4 * first), kind.scalar.vector(4)) for first in range(0, kind.width, 4))
+            return Value([word for row in rows for word in row.words])
         offset, area = resources.pointer(name, kind, parameter.at)
         if area and kind.space == CONSTANT:
             return Value([int(area.name[2:]) << TAG_SHIFT if resources.plan.tagged else 0], area)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ilref.opencl import limits, tree
 from ilref.opencl.emit.code import Area, Origin
 from ilref.opencl.tokens import Fault, Token
-from ilref.opencl.types import CONSTANT, GLOBAL, LOCAL, PRIVATE, SPACES, Type, round_up
+from ilref.opencl.types import CONSTANT, GLOBAL, LOCAL, NULL, PRIVATE, SPACES, Type, round_up
 from ilref.spec.chips import Chip
 
 ARGUMENT_SAMPLER = 1 << 16  # With the sampler's number, stands for one that the host supplies.
@@ -63,7 +63,7 @@ class Resources:
         return offset
 
     def value(self, name: str, kind: Type) -> int:
-        offset = self.slot(kind.size or 1)
+        offset = self.slot(max(kind.size or 1, 4 * kind.width if kind.width > 4 else 0))
         count = kind.size if kind.is_aggregate else kind.width
         self._rows.append((f";value:{name}:{_type_word(kind)}:{count}:1:{offset}", None))
         return offset
@@ -98,7 +98,8 @@ class Resources:
         value = ARGUMENT_SAMPLER + len(self.sampler_slots)
         self.sampler_slots.append(self.slot(4) // 16)
         self.samplers[value] = self._next_sampler(at)
-        self._rows.append((f";sampler:{name}:{self.samplers[value]}:0:0:{16 * self.sampler_slots[-1]}", None))
+        self._rows.append((f";value:{name}:i32:1:1:{16 * self.sampler_slots[-1]}", None))
+        self._rows.append((f";sampler:{name}:{self.samplers[value]}:0:0", None))
         return value
 
     def sampler(self, value: int, at: Token) -> int:
@@ -143,6 +144,7 @@ class Resources:
         rows = [row + (":RW" if area.written else ":RO") if area else row for row, area in self._rows]
         rows[:0] = [f";cws:{size[0]}:{size[1]}:{size[2]}"] if size else []
         head = [f";ARGSTART:{name}", f";device:{self.chip.name}", f";memory:hwlocal:{self.local_bytes}"]
+        head += [f";null:{NULL}"] * (self.plan.heap or self.plan.offsets)
         return [*head, *rows, f";ARGEND:{name}"]
 
     def declarations(self) -> list[str]:

@@ -187,7 +187,7 @@ class Debugger:
             if touch.mask[position]:
                 access, image = showing.access(touch, position, view), images.get(touch.access.memory.name)
                 if not (touch.op is ops.LOAD and isinstance(image, Texture) and image.type != "buffer"):
-                    accesses.append(access)
+                    accesses.append(access | {"memory": self._launch.title(touch.access.memory)})
                 elif (texel := showing.texel(access, image, buffers[image.shape].tolist())) and texel not in texels:
                     texels.append(texel)
         return {"accesses": accesses, "texels": texels}

@@ -13,7 +13,7 @@ from ilref.ir.attributes import Access, Check, Shadow
 from ilref.ir.evaluate import Array, u32
 from ilref.ir.expand.primitives import Expanded, tidied, to_primitives
 from ilref.ir.interface import Specialisation
-from ilref.ir.memory import LDS, SHARED_REGISTERS, Memory
+from ilref.ir.memory import SHARED_REGISTERS, Memory
 from ilref.ir.nodes import Instruction, Program
 from ilref.sim.arrays import ArrayEngine
 from ilref.sim.arrays.batch import Batch
@@ -68,7 +68,9 @@ class _Findings:
         for memory in sorted(written & self.grains.keys() - job.sizes.keys() - {SHARED_REGISTERS}):
             size, most = job.buffers[memory].nbytes, MOST_CELLS * self.grains[memory]
             if size > most:
-                message = f"{memory} has {size:,} bytes, and the sanitizer follows writes to at most {most:,}"
+                message = (
+                    f"{launch.title(memory)} has {size:,} bytes, and the sanitizer follows writes to at most {most:,}"
+                )
                 raise error("too-large", message, suggestion="look for the fault in a smaller launch")
             self.races[memory] = self.new_races(size // self.grains[memory])
 
@@ -84,12 +86,12 @@ class _Findings:
         self.warnings.setdefault((code, key), Diagnostic("warning", code, message, line, suggestion=suggestion))
 
     def unwritten(self, shadow: int, item: int, use: str, line: int) -> None:
-        (name, read_at), byte = self.origins.find(shadow)
-        what = name if "." in name else f"byte {byte:,} of {name}"
+        (place, read_at), byte = self.origins.find(shadow)
+        name = self.launch.title(place) if isinstance(place, Memory) else place.name
+        what = f"byte {byte:,} of {name}" if isinstance(place, Memory) else name
+        code = "unwritten-lds" if isinstance(place, Memory) and place.scope == "group" else "unwritten-value"
         message = f"{what} is read before it is written, and {use} on line {line} depends on it, for {self.name(item)}"
-        self.warn(
-            "unwritten-lds" if name == "lds" else "unwritten-value", read_at, (name.split(".")[0], read_at), message
-        )
+        self.warn(code, read_at, (name.split(".")[0], read_at), message)
 
     def race(self, node: Instruction, item: int, byte: int, other: Race) -> None:
         memory, job = node.access.memory, self.launch.job
@@ -102,7 +104,7 @@ class _Findings:
         what = "to which" if other.op == node.op.name else "which"
         deed = "writes a different value" if other.op == node.op.name else _VERBS[other.op]
         message = (
-            f"{self.name(item)} {_VERBS[node.op.name]} byte {byte:,} of {memory}, "
+            f"{self.name(item)} {_VERBS[node.op.name]} byte {byte:,} of {self.launch.title(memory)}, "
             f"{what} {self.name(other.item)} {deed} on line {other.line}, in no fixed order"
         )
         self.warn("data-race", node.line, (memory, frozenset({(node.op.name, node.line), other[1:3]})), message, hint)
@@ -124,8 +126,7 @@ class _CheckedBatch(Batch):
         self._epochs = np.zeros(len(rows), np.int32)
         # A cell holds the complement of its shadow, so that fresh memory counts as unwritten.
         self._shadows = {name: np.zeros(len(self.view(name, findings.grains[name])[0]), u32) for name in self._kept()}
-        if LDS in self._shadows:
-            self._races[LDS] = findings.new_races(len(self._shadows[LDS]))
+        self._races |= {x: findings.new_races(len(cells)) for x, cells in self._shadows.items() if x.scope == "group"}
 
     def _kept(self) -> list[Memory]:
         return [name for name in self._findings.grains if name.scope != "launch"]
@@ -220,7 +221,7 @@ class _CheckedBatch(Batch):
             for slot in np.flatnonzero(self.flat(self.mask) & (addresses % size != 0))[:1]:
                 byte = int(addresses[slot])
                 message = (
-                    f"{self._findings.name(self._items[slot])} {_VERBS[node.op.name]} byte {byte:,} of {memory}, "
+                    f"{self._findings.name(self._items[slot])} {_VERBS[node.op.name]} byte {byte:,} of {self._findings.launch.title(memory)}, "
                     f"which is not a multiple of {size}; byte {byte - byte % size:,} is used"
                 )
                 self._findings.warn("misaligned", node.line, (memory, node.line), message)

@@ -24,7 +24,7 @@ UNREAD = ALL_ONES  # The shadow of something unwritten, until a read gives it an
 
 
 class Origin(NamedTuple):
-    name: str  # A register's lane, or a memory.
+    place: Variable | Memory
     line: int
 
 
@@ -89,7 +89,7 @@ class Shadowing(Builder):
 
     def __init__(self, program: Program, sizes: dict[Memory, int]) -> None:
         super().__init__()
-        self.origins = Origins()
+        self.origins, self._title = Origins(), program.interface.title
         self._sizes, self._doubtful = sizes, _doubtful(program)
         self._shadows: dict[Operand, Operand] = {}
         self.program = Program(program.interface, self._block(program.body))
@@ -134,7 +134,7 @@ class Shadowing(Builder):
         if node.op is ops.GET:
             return self.get(Variable(f"{node.variable.name}?"))
         if node.op is ops.READING:
-            shadow, origin = self._of(*args), self.origins.add(Origin(node.variable.name, node.line))
+            shadow, origin = self._of(*args), self.origins.add(Origin(node.variable, node.line))
             return self.compute("select", self.compute("eq", shadow, UNREAD), origin, shadow)
         if node.op is ops.SHUFFLE:
             return self.compute(op, self._of(*args), attrs=node.attrs)
@@ -157,11 +157,11 @@ class Shadowing(Builder):
 
     def _access(self, node: Instruction) -> None:
         (index, *data), memory = node.args, node.access.memory
-        self._check(f"the address in {memory}", index)
+        self._check(f"the address in {self._title(memory)}", index)
         if node.op is ops.ATOMIC or not _is_local(node):
-            self._check(f"the value written to {memory}", *data)
+            self._check(f"the value written to {self._title(memory)}", *data)
         if _is_local(node) and node.results:
-            first = self.origins.add(Origin(memory.name, node.line), self._sizes[memory] + 4)
+            first = self.origins.add(Origin(memory, node.line), self._sizes[memory] + 4)
             shadows = self.emit(ops.RECALL, (index,), Shadow(node.access, first))
             self._shadows.update(zip(node.results, shadows, strict=True))
         if _is_local(node) and (node.op is ops.STORE or node.access.update == "xchg"):

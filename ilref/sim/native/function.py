@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
-from ilref.ir.memory import LDS, SHARED_REGISTERS, Memory, Scope
+from ilref.ir.memory import SHARED_REGISTERS, Memory, Scope
 from ilref.ir.nodes import Instruction, Loop, Program, walk
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.group import Group, meets
@@ -31,10 +31,14 @@ class Variant(NamedTuple):
     in_step: frozenset[Memory] = frozenset()  # The memories in which the order of a wavefront's accesses shows.
 
 
+def _is_shared_in_group(memory: Memory) -> bool:
+    return memory.scope == "group" or memory == SHARED_REGISTERS
+
+
 def cooperates(program: Program) -> bool:
     """Whether a group must stay on one thread, with its wavefronts as wide as the hardware's."""
     return any(
-        node.op is ops.BARRIER or (isinstance(node.attrs, Access) and node.access.memory in (LDS, SHARED_REGISTERS))
+        node.op is ops.BARRIER or (isinstance(node.attrs, Access) and _is_shared_in_group(node.access.memory))
         for node in program.instructions()
     )
 

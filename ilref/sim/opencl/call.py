@@ -1,0 +1,194 @@
+"""Turns a call in OpenCL's terms into bindings and a grid."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
+from functools import lru_cache
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from ilref.errors import error
+from ilref.ir.interface import Image, Interface
+from ilref.ir.memory import LDS
+from ilref.sim.bindings import Array, LdsBytes, as_array
+from ilref.sim.grid import Size, items_of, size_of
+from ilref.sim.launch import Launcher
+from ilref.sim.meaning import Meaning
+from ilref.sim.opencl import values
+from ilref.sim.opencl.comments import MOST_ARGUMENT_BYTES, Argument, Description
+from ilref.sim.opencl.pointers import Separation, spacing
+from ilref.sim.opencl.values import bad
+from ilref.sim.textures import bind_image
+
+_MOST_BYTES = 1 << 31  # With its address, which is below this too, a buffer must fit 32 bits.
+
+
+class OpenclKernel(NamedTuple):
+    description: Description
+    interface: Interface  # The IL's, as machine code declares nothing.
+    separation: Separation
+    launcher: Launcher
+
+
+@lru_cache(maxsize=64)
+def _launch_table(whole: Size, local: Size, dimensions: int) -> tuple[Size, Array]:
+    """The number of groups, and what the runtime puts in `cb0`."""
+    if any(a % b for a, b in zip(whole, local, strict=True)):
+        raise error("bad-launch", f"global_size {whole} is not a whole number of groups of {local}")
+    x, y, z = (a // b for a, b in zip(whole, local, strict=True))
+    table = np.zeros((16, 4), np.uint32)
+    table[:3, :3] = np.array([whole, local, (x, y, z)], object) & 0xFFFFFFFF
+    table[0, 3], table[10, :3] = dimensions, 1
+    table[5] = np.array([0, 0.5, 1, 2], np.float32).view(np.uint32)
+    return (x, y, z), table
+
+
+def _as_bytes(name: str, array: Array, unit: int = 1) -> Array:
+    """An array of records as bytes, and any array padded to whole units, which copies it."""
+    if array.dtype.kind == "V":
+        if not array.flags.c_contiguous or array.dtype.hasobject:
+            raise bad(name, "is an array of records, so it must be contiguous and hold only numbers")
+        array = array.reshape(-1).view(np.uint8)
+    if array.nbytes % unit:
+        return np.pad(array.astype(array.dtype.newbyteorder("=")).ravel().view(np.uint8), (0, -array.nbytes % unit))
+    return array
+
+
+def require_arguments(kernel: OpenclKernel, given: Mapping[str, object]) -> None:
+    names = [argument.name for argument in kernel.description.arguments]
+    if unknown := sorted(given.keys() - names - kernel.interface.names):
+        raise error(
+            "bad-binding", f"the kernel has no argument {unknown[0]}", 0, f"it has {', '.join(names) or 'none'}"
+        )
+
+
+class OpenclCall:
+    """`bindings` is meant to be run in place: its writable arrays are copies, unless the caller asked otherwise."""
+
+    def __init__(
+        self, kernel: OpenclKernel, sizes: tuple[object, object], given: Mapping[str, object], meaning: Meaning
+    ) -> None:
+        self._kernel, self._description, self._meaning = kernel, kernel.description, meaning
+        self._table = np.zeros(MOST_ARGUMENT_BYTES, np.uint8)
+        self._lds_used, self._locals = kernel.description.local_bytes, 0
+        self._buffers: dict[Hashable, tuple[Array, int]] = {}  # With its address, each array however often it is given.
+        self.results: dict[str, Array] = {}
+        arguments, requirements = kernel.description.arguments, kernel.launcher.requirements
+        # Tables of constants, such as `cb2`, are not arguments, and are bound by their own names.
+        others = given.keys() - {argument.name for argument in arguments}
+        self._bindings: dict[str, object] = {
+            f"s{number}": values.sampler_settings(f"s{number}", bits)
+            for number, bits in self._description.samplers.items()
+        }
+        written = {k for k in range(len(arguments)) if kernel.description.memory(k) in requirements.written}
+        self._written = {
+            id(given[each.name])
+            for k, each in enumerate(arguments)
+            if k in written and each.kind in ("buffer", "image")
+        }
+        self._copied = self._written | {id(given[each.name]) for each in arguments if each.writable}
+        for position, argument in enumerate(arguments):
+            self._bind(position, argument, given[argument.name])
+        self._bindings |= {"cb0": self._sized(*sizes), "cb1": self._table} | meaning.of(
+            {name: given[name] for name in others}
+        )
+        allowed = requirements.names | {memory.name for memory in requirements.sizes if memory.scope == "group"}
+        if self._lds_used:
+            own = kernel.description.local_bytes if kernel.separation.locals_too else self._lds_used
+            self._bindings[LDS.name] = LdsBytes(min(own, kernel.interface.sizes.get("lds", 0)))
+        self.bindings = {name: value for name, value in self._bindings.items() if name in allowed}
+
+    def _bind(self, position: int, argument: Argument, value: object) -> None:
+        memory, word = self._description.memory(position), None
+        match argument.kind:
+            case "value":
+                self._put(argument, values.value_bytes(argument, value))
+            case "sampler":
+                self._bindings[f"s{argument.number}"], word = values.sampler(argument.name, value)
+            case "image":
+                self._bindings[memory.name] = self._image(argument, memory.name, value)
+            case "local":
+                word = self._local(argument, memory.name, value)
+            case _ if value is None:
+                self._bindings[memory.name], word = np.zeros(0, np.uint32), self._description.null
+            case "constants":
+                array = self._result(
+                    argument, self._meaning.declared(argument.name, value, argument.type, False), False
+                )
+                # A constant buffer is read a row at a time. Its pointer is 1 only so that it is not null.
+                self._bindings[memory.name], word = _as_bytes(argument.name, array, 16), 1
+            case _:
+                self._bindings[memory.name], word = self._buffer(position, argument, value)
+        if word is not None:
+            self._put(argument, word.to_bytes(4, "little"))
+
+    def _put(self, argument: Argument, data: bytes) -> None:
+        if argument.offset is not None:
+            self._table.data[argument.offset : argument.offset + len(data)] = data
+
+    def _result(self, argument: Argument, array: Array, written: bool) -> Array:
+        in_place = self._meaning.in_place
+        array = self.results[argument.name] = array.copy() if written and not in_place else array.view()
+        array.flags.writeable &= written
+        return array
+
+    def _buffer(self, position: int, argument: Argument, value: object) -> tuple[Array, int]:
+        is_array = isinstance(value, np.ndarray)
+        key = (
+            (value.ctypes.data, value.shape, value.strides, value.dtype) if isinstance(value, np.ndarray) else position
+        )
+        written = id(value) in self._written
+        array = self._meaning.declared(argument.name, value, argument.type, written)
+        if (
+            written
+            and self._meaning.in_place
+            and not (array.flags.writeable and (is_array or isinstance(value, bytearray)))
+        ):
+            raise bad(argument.name, "is written by the kernel, so with in_place=True it must be a writable array")
+        apart = spacing(self._description, "buffer")
+        most = apart - apart // 8 if position in self._kernel.separation.told_by_address else _MOST_BYTES
+        if array.nbytes > most:
+            raise error(
+                "too-large", f"the argument {argument.name} has {array.nbytes:,} bytes, and the limit is {most:,}"
+            )
+        if key in self._buffers and array.dtype == self._buffers[key][0].dtype:
+            self.results[argument.name] = self._buffers[key][0]
+        else:
+            key = position if key in self._buffers else key
+            self._buffers[key] = (
+                self._result(argument, array, id(value) in self._copied),
+                apart * (len(self._buffers) + 1),
+            )
+        return _as_bytes(argument.name, self._buffers[key][0]), self._buffers[key][1]
+
+    def _local(self, argument: Argument, binding: str, size: object) -> int:
+        start = -(-self._lds_used // argument.length) * argument.length
+        if (
+            not isinstance(size, Integral)
+            or not 0 < int(size) <= self._kernel.interface.sizes.get("lds", 32768) - start
+        ):
+            raise bad(argument.name, "is `__local`, so it takes a size in bytes that fits the group's LDS")
+        self._lds_used, self._locals, self._bindings[binding] = start + int(size), self._locals + 1, LdsBytes(int(size))
+        return self._locals * spacing(self._description, "local") if self._kernel.separation.locals_too else start
+
+    def _image(self, argument: Argument, binding: str, value: object) -> dict[str, object]:
+        declared = self._kernel.interface.images.get(binding, Image(argument.type))
+        settings = dict(value) if isinstance(value, Mapping) else {"data": value}
+        # What it is read as tells a list or a 64-bit array what to be.
+        wide = {"sint": "int32", "uint": "uint32"}.get(declared.format, "float32")
+        data = self._meaning.declared(argument.name, settings.get("data", ()), wide, argument.writable)
+        settings["data"] = self._result(argument, as_array(argument.name, data), argument.writable)
+        if declared.format == "unorm" and data.dtype in (np.int8, np.int16):
+            settings.setdefault("format", "snorm")
+        self._put(argument, values.image_bytes(bind_image(binding, declared, settings)))
+        return settings
+
+    def _sized(self, global_size: object, local_size: object) -> Array:
+        whole, fallback = size_of("global_size", global_size, 3), self._kernel.interface.group_size
+        local = local_size if local_size is not None else fallback or math.gcd(whole[0], 64)
+        self.group_size = size_of("local_size", local, 3)
+        self.groups, table = _launch_table(whole, self.group_size, len(items_of(global_size)))
+        return table

@@ -1,0 +1,162 @@
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import ilref
+from ilref.sim.values import parse_value
+from tests.kernels import LEVELS, compute, pixel, resource
+
+CB = "dcl_cb cb0[4]"
+FETCH = resource(0), "sample_resource(0)_sampler(0) r0, vWinCoord0"
+SQUARES = [1, 4, 9, 16]
+
+
+def constants(*lines, cb0, **more):
+    return ilref.compile(pixel(CB, *lines)).run(domain=1, cb0=cb0, **more)["o0"].ravel()
+
+
+def bits(*numbers):
+    return [(np.float32 if isinstance(n, float) else np.int32)(n).view(np.uint32) for n in numbers]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("make", [list, tuple, np.float64, np.int64, np.uint64, lambda x: list(np.float64(x))])
+def test_numbers_that_are_read_as_floats_are_floats(make, level):
+    assert constants("mul o0, cb0[0], cb0[0]", cb0=make([1, 2, 3, 4]), level=level).tolist() == SQUARES
+    result = ilref.compile(pixel(*FETCH, "mul o0, r0, r0")).run(domain=4, i0=[make([1, 2, 3, 4])], level=level)
+    assert result["o0"][0, :, 0].tolist() == SQUARES
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ([1, 2, 3, 4], (1.0, 2, 3, 4)),
+        ([1.5, 2, 3, 4], (1.5, 2, 3.0, 4.0)),
+        ([1, 2.5, 3, 4], (1.0, 2.5, 3.0, 4.0)),
+        ([1 << 40, -2, 0xFFFFFFFF, 0], (2.0**40, -2, -1, 0)),
+    ],
+)
+def test_each_lane_of_a_list_follows_its_own_use(given, expected):
+    lines = "max o0.x, cb0[0].x, cb0[0].x", "imax o0.y, cb0[0].y, cb0[0].y", "iand o0.z, cb0[0].z, cb0[0].z"
+    assert constants(*lines, "mov o0.w, cb0[0].w", cb0=given).view(np.uint32).tolist() == bits(*expected)
+
+
+def test_rows_lanes_and_components_are_told_apart():
+    lines = "mov r0.x, cb0[0].x", "add o0.x, cb0[r0.x].x, cb0[r0.x].x", "iadd o0.y, cb0[r0.x].y, cb0[r0.x].y"
+    assert constants(*lines, cb0=[[1, 0, 0, 0], [3, 4, 0, 0]]).view(np.uint32)[:2].tolist() == bits(6.0, 8)
+    kernel = ilref.compile(pixel(*FETCH, "add o0.x, r0.x, r0.x", "iadd o0.y, r0.y, r0.y"))
+    assert kernel.run(domain=2, i0=[[[1, 2], [3, 4]]])["o0"].view(np.uint32)[0, 1, :2].tolist() == bits(6.0, 8)
+
+
+def test_a_list_that_is_written_comes_back_as_what_was_written():
+    for line, dtype in ("mul g[0], g[0], g[0]", np.float32), ("imul g[0], g[0], g[0]", np.int32):
+        result = ilref.compile(compute(1, line)).run(groups=1, g=[1, 2, 3, 4])["g"]
+        assert (result.tolist(), result.dtype) == (SQUARES, dtype)
+    assert ilref.compile(compute(2, "utof g[vAbsTid.x].x, vAbsTid.x")).run(groups=1, g=[[0] * 4] * 2)["g"][1, 0] == 1
+
+
+def test_the_passes_do_not_change_what_a_list_means():
+    source = pixel(CB, "add r5, cb0[0], cb0[0]", "mov o0, cb0[0]")
+    for optimize in (False, True):
+        assert ilref.compile(source, optimize=optimize).run(domain=1, cb0=[1, 2, 3, 4])["o0"].view("i4")[0, 0, 0] == 1
+
+
+def test_a_listing_and_its_preloaded_registers_follow_the_same_rule():
+    kernel = ilref.assemble(
+        "00 ALU:\n0 x: MUL R1.x, R1.x, KC0[0].y\ny: ADD_INT R1.y, R1.y, R1.y\n01 EXP_DONE: PIX0, R1\nEND_OF_PROGRAM".replace(
+            "ALU:", "ALU: KCACHE0(CB0:0-15)"
+        )
+    )
+    assert kernel.run(domain=1, R1=[3, 4], cb0=[0, 2, 0, 0])["o0"].view(np.uint32)[0, 0, :2].tolist() == bits(6.0, 8)
+
+
+DOUBLED = "dadd o0.xy, cb0[0].xy, cb0[0].zw"
+
+
+@pytest.mark.parametrize(
+    "given", [np.float64([1.5, 2]), [1.5, 2], np.float64([1.5, 2]).view(np.uint64), [0, 0x3FF80000, 0, 0x40000000]]
+)
+def test_doubles_keep_their_bits(given):
+    assert constants(DOUBLED, cb0=given, o0=np.zeros((1, 1), np.float64)).tolist() == [3.5]
+
+
+def test_long_integers_and_what_is_only_moved_keep_their_bits():
+    assert constants("i64add o0.xy, cb0[0].xy, cb0[0].zw", cb0=np.int64([1 << 40, 5])).view("i8")[0] == (1 << 40) + 5
+    assert constants("mov o0, cb0[0]", cb0=np.float64([1, 2]), o0=np.zeros((1, 1, 2))).tolist() == [1, 2]
+    assert ilref.compile(compute(1, "mov g[1], g[0]")).run(groups=1, g=np.arange(4.0))["g"].tolist() == [0, 1, 0, 1]
+
+
+def test_a_stated_type_and_a_narrow_array_stay_as_they_are():
+    assert constants("mov o0, cb0[0]", cb0=parse_value("f64:[1, 2]")).view(np.float64).tolist() == [1, 2]
+    assert constants("add o0, cb0[0], cb0[0]", cb0=np.float32([1] * 4).view(np.int32)).tolist() == [2] * 4
+
+
+@pytest.mark.parametrize(
+    ("line", "given", "words"),
+    [
+        ("iadd o0, cb0[0], cb0[0]", {"cb0": np.arange(4)}, "reads 32-bit integers"),
+        ("mov o0, cb0[0]", {"cb0": np.arange(4.0)}, "none to a 64-bit binding"),
+        ("add o0, cb0[0], cb0[0]", {"cb0": [1] * 4, "o0": np.zeros((1, 1, 2))}, "writes 32-bit words"),
+        ("mov o0, cb0[0]", {"cb0": np.float32([1] * 4), "o0": np.zeros((1, 1, 2))}, "writes 32-bit words"),
+        ("add g[0], g[0], g[0]", {"g": np.arange(4.0)}, "writes 32-bit words"),
+        (DOUBLED, {"cb0": np.array([1, 2])}, "reads doubles"),
+    ],
+)
+def test_any_other_64_bit_array_is_refused_with_both_cures(line, given, words):
+    with pytest.raises(ilref.Error, match=f"(?s){words}.*astype.*view"):
+        ilref.compile(pixel(CB, line)).run(domain=1, **given)
+
+
+def test_small_whole_numbers_are_no_doubles():
+    with pytest.raises(ilref.Error, match="reads doubles"):
+        constants(DOUBLED, cb0=[1, 2])
+
+
+def test_a_narrow_output_takes_integers_as_they_are():
+    output = np.zeros((1, 1, 4), np.uint8)
+    assert constants("iadd o0, cb0[0], cb0[0]", cb0=[1, 2, 3, 4], o0=output).tolist() == [2, 4, 6, 8]
+    assert constants("add o0, cb0[0], cb0[0]", cb0=[0, 0.1, 0.5, 4], o0=output).tolist() == [0, 51, 255, 255]
+
+
+SEVERAL = pixel(
+    CB, *FETCH, "dcl_input_generic v1", "mad r0, r0, cb0[2], v1", "ftoi r1, r0", "iadd g[r1.x], r1, g[1]", "mov o0, r0"
+)
+
+
+def test_the_signature():
+    assert [tuple(each[:5]) for each in ilref.compile(SEVERAL).signature] == [
+        ("cb0", "constants", "float32", (3, 4), False),
+        ("g", "buffer", "int32", (None, 4), True),
+        ("i0", "image", "float32", (None, None, 4), False),
+        ("o0", "output", "float32", (None, None, 4), True),
+        ("s0", "sampler", "", (), False),
+        ("v1", "interpolant", "float32", (3, 4), False),
+    ]
+
+
+def test_all_that_is_missing_is_named_with_a_line_that_runs():
+    kernel = ilref.compile(SEVERAL)
+    with pytest.raises(ilref.Error, match="lacks domain, cb0, g, i0 and v1") as raised:
+        kernel.run()
+    pasted = raised.value.diagnostics[0].suggestion.partition("add ")[2]
+    assert eval(f"kernel.run({pasted})", {"kernel": kernel, "np": np})["o0"].shape == (2, 4, 4)
+
+
+def command(source, words):
+    line = f"{sys.executable} -m ilref run - {words}"
+    return subprocess.run(line, shell=True, input=source, text=True, capture_output=True)
+
+
+def test_so_it_is_on_the_command_line():
+    pasted = re.search("add (.*)", command(SEVERAL, "").stderr)[1]
+    assert command(SEVERAL, pasted).returncode == 0
+
+
+@pytest.mark.parametrize("text", ["'cb0=[1,2,3,4]'", "cb0=1,2,3,4"])
+def test_a_list_means_the_same_there(text):
+    source = pixel(CB, "iadd o0.x, cb0[0].x, cb0[0].x", "add r0, cb0[0].y, cb0[0].y", "ftoi o0.y, r0.x")
+    assert json.loads(command(source, f"domain=1 {text} --as int --json").stdout)["results"]["o0"][0][0][:2] == [2, 4]
