@@ -80,7 +80,7 @@ def test_warnings_point_into_the_c():
     warnings = ilref.load(source).run(global_size=2, p=np.zeros(2, "i4"), sanitize=True).warnings
     found = {warning.code: warning for warning in warnings}
     assert (found["out-of-range"].line, found["out-of-range"].text) == (4, "p[9] = 1;")
-    assert "`p`" in found["out-of-range"].message
+    assert "of p, which has" in found["out-of-range"].message
     assert found["data-race"].line == 3 and "on line 3" in found["data-race"].message
     assert "`x`" in found["unwritten-value"].message
 
