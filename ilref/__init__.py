@@ -4,6 +4,8 @@ from ilref.errors import Diagnostic, Error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
     from ilref.drawing import draw
     from ilref.kernel import Kernel, assemble, check, compile, disassemble
     from ilref.loading import load
@@ -44,7 +46,7 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def load_ipython_extension(shell: object) -> None:
+def load_ipython_extension(shell: "InteractiveShell") -> None:
     """`%load_ext ilref` gives a notebook the `%%il` cell magic."""
     from ilref.workbench.magic import register
 

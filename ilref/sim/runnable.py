@@ -163,7 +163,7 @@ class Runnable(ABC):
         """Runs every work-item, and returns the outputs and buffers by name.
 
         With `global_size`, the bindings are the arguments of a kernel from OpenCL C. `arguments` gives them in
-        order, or by name if that clashes with an option. `sanitize` adds slower checks, such as that for races, to the warnings.
+        order, or by name if that clashes with an option. `sanitize` adds slower checks to the warnings.
         """
         from ilref.sim.launch import Options, Result
 

@@ -66,11 +66,8 @@ def test_the_passes_do_not_change_what_a_list_means():
 
 
 def test_a_listing_and_its_preloaded_registers_follow_the_same_rule():
-    kernel = ilref.assemble(
-        "00 ALU:\n0 x: MUL R1.x, R1.x, KC0[0].y\ny: ADD_INT R1.y, R1.y, R1.y\n01 EXP_DONE: PIX0, R1\nEND_OF_PROGRAM".replace(
-            "ALU:", "ALU: KCACHE0(CB0:0-15)"
-        )
-    )
+    bundle = "0 x: MUL R1.x, R1.x, KC0[0].y\ny: ADD_INT R1.y, R1.y, R1.y"
+    kernel = ilref.assemble(f"00 ALU: KCACHE0(CB0:0-15)\n{bundle}\n01 EXP_DONE: PIX0, R1\nEND_OF_PROGRAM")
     assert kernel.run(domain=1, R1=[3, 4], cb0=[0, 2, 0, 0])["o0"].view(np.uint32)[0, 0, :2].tolist() == bits(6.0, 8)
 
 

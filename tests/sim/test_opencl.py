@@ -188,7 +188,8 @@ def test_cb1_is_laid_out_as_the_runtime_did():
 
 
 TYPED = """
-__kernel void k(__global float *out, __global float *f, __global uchar *c, __global double *d, __constant int *n, short8 v) {
+__kernel void k(__global float *out, __global float *f, __global uchar *c, __global double *d,
+                __constant int *n, short8 v) {
     out[0] = f[1] + c[1] + (float)d[1] + n[1] + v.s5;
 }
 """

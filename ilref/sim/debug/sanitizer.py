@@ -219,9 +219,9 @@ class _CheckedBatch(Batch):
         if stride % size or offset % size:
             addresses = self.flat(index.astype(np.int64) * stride + offset)
             for slot in np.flatnonzero(self.flat(self.mask) & (addresses % size != 0))[:1]:
-                byte = int(addresses[slot])
+                byte, title = int(addresses[slot]), self._findings.launch.title(memory)
                 message = (
-                    f"{self._findings.name(self._items[slot])} {_VERBS[node.op.name]} byte {byte:,} of {self._findings.launch.title(memory)}, "
+                    f"{self._findings.name(self._items[slot])} {_VERBS[node.op.name]} byte {byte:,} of {title}, "
                     f"which is not a multiple of {size}; byte {byte - byte % size:,} is used"
                 )
                 self._findings.warn("misaligned", node.line, (memory, node.line), message)
