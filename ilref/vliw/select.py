@@ -258,7 +258,7 @@ class _Selector:
 
     def _input(self, wanted: Input) -> Operand:
         if wanted.name == "timer" and self.chip.family in ("evergreen", "cayman"):
-            return self.out.copy(Source((TIME_LO, TIME_HI)[wanted.lane])) if wanted.lane < 2 else 0
+            return self._time(wanted.lane) if wanted.lane < 2 else 0
         if self.graphics.is_interpolated(wanted):
             weights = [self._input(weight) for weight in weights_of(wanted, self.program.interface)]
             return self.graphics.interpolated(wanted, weights)
@@ -279,6 +279,12 @@ class _Selector:
         elif wanted.name == "local_id" and interface.max_group_size:
             self.out.ceilings[reg] = interface.max_group_size - 1
         return reg
+
+    def _time(self, lane: int) -> Reg:
+        """A reading of the clock keeps its place among the others, and among the accesses that it may be timing."""
+        result = Reg()
+        self.out.append(Compute([Source((TIME_LO, TIME_HI)[lane])], [result], self.out.line, ALL_MEMORY, lane == 0))
+        return result
 
     def _synchronise(self, op: ops.Operation) -> None:
         if op is ops.BARRIER and self.out.has("GROUP_BARRIER"):

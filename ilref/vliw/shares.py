@@ -45,14 +45,14 @@ def load(out: Builder, access: Access, args: list[Operand], results: list[Reg | 
         batch = wanted[start : start + together]
         places = [plus(out, base, component * access.size) for component, _ in batch]
         regs = [result for _, result in batch]
-        if len(batch) < together and out.optimize and (earlier := _withdraw_read(out.block.ops)):
+        if len(batch) < together and out.optimize and (earlier := _withdraw_read(out.block.ops, places[0])):
             places, regs = earlier[0] + places, earlier[1] + regs
         _operate(out, access.memory, "READ2_RET" if len(regs) == 2 else READS[access.size], places, regs, False)
 
 
-def _withdraw_read(ops: list[Op]) -> tuple[list[Operand], list[Reg]] | None:
+def _withdraw_read(ops: list[Op], next_address: Operand) -> tuple[list[Operand], list[Reg]] | None:
     """Takes back a recent read of one word that nothing has needed yet, to be paired with the next."""
-    used: set[Operand] = set()
+    used = {next_address}
     for place in range(len(ops) - 1, max(0, len(ops) - PAIRING_REACH), -1):
         op, before = ops[place], ops[place - 1]
         if isinstance(before, Compute) and before.name == "LDS_READ_RET" and used.isdisjoint(op.results):

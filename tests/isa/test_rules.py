@@ -182,3 +182,26 @@ def test_each_rule_and_its_cure(target, text, broken, mended, rule, runs):
     else:
         with pytest.raises(ilref.Error, match=rule):
             kernel.run(domain=(1, 1))
+
+
+@pytest.mark.parametrize(
+    ("target", "text", "rule"),
+    [
+        ("rv670", "TEX:" + " 0 LD R1, R0, t0, s0" * 9, "clause-rule"),
+        ("cypress", "EXP_DONE: PIX0, R127", "lifetime-rule"),
+        ("cypress", "TEX: 0 LD R1, R0, t0, s18", "memory-rule"),
+        ("cypress", "TEX: 0 VFETCH R1, R0.x, fc165", "memory-rule"),
+        ("cypress", "TEX: 0 VFETCH R1, R0.x, fc0\n; .image i0 2d float", "memory-rule"),
+        ("cypress", "VTX: 0 GET_BUFFER_RESINFO R1, R0.x, fc0", "clause-rule"),
+        ("cypress", "ALU: 0 x: MOV R0.x, LDS_DIRECT_A VEC_210", "gpr-port"),
+        ("cypress", "ALU: 0 x: MOV R0.x, 0 LITERALS(1)", "literal-rule"),
+        ("cypress", "ALU: 0 x: MOVA_INT ____, 0  y: SET_CF_IDX0", "slot-rule"),
+        ("cypress", "ALU: 0 y: LDS_WRITE ____, 0, 0", "slot-rule"),
+        ("cypress", "ALU: 0 x: KILLGT ____, 0, 0  EXP_DONE: POS0, R0", "stage-rule"),
+        ("cypress", "ALU: KCACHE0(CB0:0-15) 0 x: MOVA_INT ____, 0  1 x: MOV R0.x, KC0[0][A0.x].x", "kcache-rule"),
+        ("cypress", "PUSH POP POP_CNT(1)\nSQ_PGM_RESOURCES:STACK_SIZE = 0", "stack-size"),
+    ],
+)
+def test_rules_with_no_near_cure(target, text, rule):
+    with pytest.raises(ilref.Error, match=rule):
+        ilref.assemble(text, target).run(domain=(1, 1))

@@ -76,6 +76,10 @@ def test_the_ratio_depends_on_the_chip():
 
 # Each line ends with the lanes that are live for a work-item that is active on the way into it.
 LIVE = {
+    "an atomic reads its operands and its return slot, and a typed store three coordinates": """
+        00 MEM_RAT_CMPXCHG_INT_RTN: RAT(0)[R1], R2 ; 11
+        01 MEM_RAT_STORE_TYPED: RAT(1)[R3], R4     ; 7
+        END_OF_PROGRAM""",
     "straight": """
         00 ALU:                                    ; 2
             0 x: ADD R1.x, R0.x, R0.y              ; 2
