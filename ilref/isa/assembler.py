@@ -97,7 +97,9 @@ def _refuse_doubt(code: Code, lines: list[str], is_printed: bool) -> None:
             continue
         if counts_as_homebrew:
             sign = "the CNT of the clauses fits only the homebrew one"
-        elif ours[0] == LITERAL and kind == "f32" and not is_printed and not alu.op.startswith(("MOV", "CND")):
+        elif ours[0] != LITERAL:
+            sign = "it names no lane"
+        elif kind == "f32" and not is_printed and not alu.op.startswith(("MOV", "CND")):
             sign = "an integer there is unlikely"
         else:
             continue
@@ -116,15 +118,12 @@ def _operands(code: Code) -> Iterator[tuple[Alu, int, str, tuple[int, int]]]:
                 if bits is None:
                     yield alu, n + 1, kinds[n], (source.sel, 0 if source.sel == PS else source.chan)
                 else:
-                    yield alu, n + 1, kinds[n], (LITERAL, bits ^ source.neg << 31)
+                    yield alu, n + 1, kinds[n], (LITERAL, bits ^ (source.neg << 31))
 
 
 def _miscounted(code: Code) -> list[Cf]:
-    return [
-        cf
-        for cf in code.cf
-        if (cf.bundles or cf.fetches) and cf.fields.get("count", clause_count(cf) - 1) + 1 != clause_count(cf)
-    ]
+    counted = (cf for cf in code.cf if (cf.bundles or cf.fetches) and "count" in cf.fields)
+    return [cf for cf in counted if cf["count"] + 1 != clause_count(cf)]
 
 
 def _stale(code: Code, message: str, line: int, suggestion: str) -> None:
@@ -288,8 +287,9 @@ class _Reader:
             if self.homebrew:
                 chan = len(words) if literal.chan is None else literal.chan
                 words[len(words)] = literal.bits
-            elif literal.chan is not None and words.setdefault(literal.chan, literal.bits) == literal.bits:
+            elif literal.chan is not None and words.get(literal.chan) in (None, literal.bits):
                 chan = literal.chan
+                words[chan] = literal.bits
             else:
                 promised = {other.chan for other in written}
                 shared = (chan for chan, bits in words.items() if bits == literal.bits)

@@ -104,7 +104,7 @@ def _coordinates(name: str, value: int) -> Attribute:
 
 
 def _fixed_point(name: str, field: str, width: int, steps: int) -> Attribute:
-    half = 1 << width - 1
+    half = 1 << (width - 1)
 
     def read(text: str) -> Fields:
         value = float(text.removesuffix("F")) * steps

@@ -137,7 +137,8 @@ class _Decoder:
 
     def _alu(self, slot: int) -> tuple[Alu, bool]:
         word = self._take(slot, 1, "an ALU instruction")
-        field = "alu_op3" if int.from_bytes(word, "little") >> 47 & 7 else "alu_op2"
+        top_of_opcode = (int.from_bytes(word, "little") >> 47) & 7  # Zero in every opcode with two sources.
+        field = "alu_op3" if top_of_opcode else "alu_op2"
         fields = layout(field, self.family).unpack(word)
         opcode = self._opcode(slot, fields["alu_inst"], field)
         if opcode.name == "LDS_IDX_OP":

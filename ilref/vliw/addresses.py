@@ -76,7 +76,7 @@ def _linear(out: Builder, value: Operand) -> tuple[Operand, int, int] | None:
     if found := out.with_constant(value, "ADD_INT"):
         return found[0], 1, found[1]
     if found := out.with_constant(value, "LSHL_INT"):
-        return found[0], 1 << found[1] % 32, 0
+        return found[0], 1 << (found[1] % 32), 0
     match out.operands(value, "MULADD_UINT24"):
         case [inner, int(factor), int(addend)] if factor and max(ceiling(out, inner), factor) < NARROW:
             return inner, factor, addend
@@ -90,7 +90,8 @@ def _scaled(out: Builder, index: Operand, stride: int, offset: int, unit: int, r
     early = addend - late * divisor
     largest = ceiling(out, index) * factor + early
     if max(largest, largest // divisor + late + reach) > LARGEST:
-        index = out.derive("MIN_UINT", index, (FAR - min(FAR, addend + reach * divisor)) // factor)
+        room = max(0, FAR - addend - reach * divisor)
+        index = out.derive("MIN_UINT", index, room // factor)
     scaled = plus(out, _times(out, index, factor), early)
     return plus(out, _shifted_down(out, scaled, divisor.bit_length() - 1), late)
 

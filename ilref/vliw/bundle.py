@@ -58,7 +58,8 @@ class Draft:
             if task in self.layouts:
                 for reg, chan in zip(task.op.results, self.layouts[task].channels, strict=False):
                     if reg:
-                        reg.chan, made[reg] = chan, 0 if task.shape and task.shape.forwards_x else chan
+                        reg.chan = chan
+                        made[reg] = 0 if task.shape and task.shape.forwards_x else chan
                 continue
             chan = unit
             if unit == T_UNIT:

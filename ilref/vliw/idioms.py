@@ -29,7 +29,10 @@ def _funnel_shift(out: Builder, left: Operand, right: Operand) -> Form | None:
 def _bit_field(out: Builder, value: Operand, mask: Operand) -> Form | None:
     """`a >> k & (2 ** n - 1)`."""
     shifted = out.with_constant(value, "LSHR_INT")
-    if shifted and isinstance(mask, int) and not mask & mask + 1 and mask.bit_length() < 32 and out.has("BFE_UINT"):
+    if not shifted or not isinstance(mask, int):
+        return None
+    is_low_bits = mask + 1 == 1 << mask.bit_length()
+    if is_low_bits and mask.bit_length() < 32 and out.has("BFE_UINT"):
         return "BFE_UINT", [shifted[0], shifted[1] % 32, mask.bit_length()]
     return None
 

@@ -235,7 +235,7 @@ class Memories:
         """How many bits into its word a byte or a short lies."""
         place = address(self.out, index, access.stride, access.offset, 1)
         if isinstance(place, int):
-            return 8 * (place & 4 - access.size)
+            return 8 * (place & (4 - access.size))
         return self.out.derive("LSHL_INT", self.out.derive("AND_INT", place, 4 - access.size), 3)
 
     def _load_small(self, access: Access, index: Operand, result: Reg | None) -> None:
@@ -249,7 +249,7 @@ class Memories:
             name = "RAT_STORE_BYTE" if access.size == 1 else "RAT_STORE_SHORT"
             self.rat(name, access.memory, [place], [value, None, None, None])
         else:
-            ones, shift = (1 << 8 * access.size) - 1, self._shift(access, index)
+            ones, shift = (1 << (8 * access.size)) - 1, self._shift(access, index)
             bits = out.derive("LSHL_INT", out.derive("AND_INT", value, ones), shift)
             self.atomic(access._replace(update="mskor"), [index, out.derive("LSHL_INT", ones, shift), bits], None)
 

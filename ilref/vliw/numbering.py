@@ -29,8 +29,9 @@ class Numbering:
     def of(self, memory: Memory) -> Memory:
         """The name by which the hardware knows a memory."""
         if memory.kind is Kind.UAV and not self.has_rats:
-            if GLOBAL in self.used or self.aliases.setdefault(GLOBAL, memory) != memory:
+            if GLOBAL in self.used or self.aliases.get(GLOBAL) not in (None, memory):
                 raise self.out.unsupported(f"{memory} beside another UAV or g: it has one such memory")
+            self.aliases[GLOBAL] = memory
             return GLOBAL
         if (moved := self._moved.get(memory, memory)) is None:
             raise self.out.unsupported(f"{memory}: its outputs leave room to write {len(self.rats)} UAVs")

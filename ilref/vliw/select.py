@@ -298,18 +298,15 @@ class _Selector:
         if not self.out.has(name):
             raise self.out.unsupported(name)
         for place, (bits, kind) in enumerate(zip(args, node.op.arg_types, strict=True)):
-            if (
-                kind == "f32"
-                and isinstance(bits, int)
-                and bits in NEGATED_INLINE
-                and not modifiers.absolute >> place & 1
-            ):
+            flag = 1 << place
+            if kind == "f32" and isinstance(bits, int) and bits in NEGATED_INLINE and not modifiers.absolute & flag:
                 args[place] = bits ^ SIGN
-                modifiers = modifiers._replace(negate=modifiers.negate ^ 1 << place)
+                modifiers = modifiers._replace(negate=modifiers.negate ^ flag)
         made = {part.result for part in opcode_shape(name, self.chip.family).parts}
         results = [Reg() if place in made else None for place in range(len(node.results))]
         role = Role.COMPARE if name.startswith("PRED_SET") else Role.PLAIN
-        name, args = (modifiers == NO_MODIFIERS and shorter_form(self.out, name, args)) or (name, args)
+        if modifiers == NO_MODIFIERS and (shorter := shorter_form(self.out, name, args)):
+            name, args = shorter
         self.out.compute(name, args, results, modifiers, role)
         # The estimates of a double in the t unit have no low word.
         self._define(node, [reg or 0 for reg in results])

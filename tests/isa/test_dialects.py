@@ -47,6 +47,12 @@ def test_an_integer_in_float_arithmetic_needs_a_dialect():
     assert first_word(ilref.load(DOUBLE, dialect="homebrew")) == 0x3F800000
 
 
+def test_a_source_with_no_lane_needs_a_dialect_where_that_matters():
+    assert not ilref.assemble("ALU: 0 x: MOV R0.x, R1", "rv770").warnings
+    with pytest.raises(ilref.Error, match="names no lane"):
+        ilref.assemble("ALU: 0 y: MOV R0.y, R1", "rv770")
+
+
 def test_a_files_name_or_the_option_chooses_in_the_commands(tmp_path, capsys):
     for name, options in (("a.PSH", []), ("a.isa", ["--dialect", "homebrew"])):
         (tmp_path / name).write_text(DOUBLE)

@@ -98,7 +98,7 @@ class Fetches:
             None if fetch.op.startswith("GET_GRADIENTS") else self._memory_of(fetch["resource_id"], _IMAGES),
             fetch["sampler_id"],
             tuple(map(bool, fetch.swizzle("coord_type"))),
-            tuple((fetch[f"offset_{lane}"] ^ 16) - 16 for lane in "xyz"),
+            tuple(_signed(fetch[f"offset_{lane}"], 5) for lane in "xyz"),
             fetch["inst_mod"],
         )
         op = self._biased(fetch, args)
@@ -111,7 +111,7 @@ class Fetches:
             return fetch.op
         if fetch.op not in ("SAMPLE", "SAMPLE_L", "SAMPLE_LB"):
             raise builder.unsupported(f"{fetch.op} with LOD_BIAS")
-        eighths = builder.compute("INT_TO_FLT", ((fetch["lod_bias"] ^ 64) - 64) & TRUE)
+        eighths = builder.compute("INT_TO_FLT", _signed(fetch["lod_bias"], 7) & TRUE)
         args[3] = builder.compute("MULADD", eighths, _EIGHTH, 0 if fetch.op == "SAMPLE" else args[3])
         return "SAMPLE_LB" if fetch.op == "SAMPLE" else fetch.op
 
@@ -120,6 +120,10 @@ class Fetches:
         if memory is None or memory.kind not in kinds:
             raise self.builder.unsupported(f"a fetch from resource {number}, which stands for no binding")
         return self.builder.memory(memory)
+
+
+def _signed(field: int, bits: int) -> int:
+    return field - (1 << bits) if field >> (bits - 1) else field
 
 
 def _destination(fetch: FetchOp) -> tuple[int, ...]:

@@ -58,8 +58,6 @@ def _export(builder: Registers, cf: Cf) -> None:
     interface = builder.code.interface
     for step in range(cf["burst_count"] + 1):
         base = cf["array_base"] + step
-        if cf["type"] > 2 or (cf["type"] == 1 and base < POSITION_BASE):
-            raise builder.unsupported(f"an export with TYPE({cf['type']}) and ARRAY_BASE({base})")
         pixel = Memory(Kind.DEPTH) if base == _DEPTH_BASE else Memory(Kind.OUTPUT, base)
         output = (pixel, Memory(Kind.POSITION, base - POSITION_BASE), Memory(Kind.PARAMETER, base))[cf["type"]]
         output = builder.memory(output)
