@@ -13,9 +13,11 @@ from ilref.sim.draw.frame import Frame
 from ilref.sim.draw.linking import Shader
 from ilref.sim.draw.pipeline import Drawing, Picture, Settings, in_stage
 from ilref.sim.draw.shading import FragmentKernel
+from ilref.sim.draw.stand_ins import stand_ins
 from ilref.sim.grid import size_of
 from ilref.sim.launch import Options
 from ilref.sim.limits import MAX_ITERATIONS
+from ilref.sim.named import Bound
 
 _TITLES = {"vs": "vertex", "ps": "pixel"}
 
@@ -61,6 +63,19 @@ def draw(
     settings = Settings(frame, cull, engine, Options((count, 1), max_iterations=max_iterations, threads=threads))
     fragment_kernel = _fragment_kernel(pixel_shader.kernel, level, bool(reciprocal_w))
     return Drawing(vertex_shader, fragment_kernel, (for_vertices, for_pixels), triangles, settings).picture()
+
+
+def with_stand_ins(
+    kernels: tuple[Kernel, Kernel], level: str, shared: Bound, vertex: Bound, pixel: Bound, wanted: bool = True
+) -> tuple[Bound, Bound]:
+    """The bindings of each shader and, if wanted, a stand-in for each that it lacks."""
+    shaders = [shader_of(kernel, level) for kernel in kernels]
+    shares = arguments.shared_out(shaders[0], shaders[1], shared, (vertex, pixel))
+    for shader, share in zip(shaders, shares, strict=True) if wanted else ():
+        bindings = {symbol.name: symbol.binding for symbol in shader.kernel.symbols}
+        found = stand_ins(shader, is_vertex=shader is shaders[0])
+        share |= {name: x for name, x in found.items() if name not in share and bindings.get(name) not in share}
+    return shares
 
 
 def pair_in(sources: tuple[Kernel | bytes | str, ...]) -> tuple[Kernel, Kernel]:

@@ -109,7 +109,7 @@ def test_the_bank_swizzle_of_tutorial_10_mends_the_listing(execute):
             'o0()[:5] == [10] * 5 and it.isa.count("SAMPLE") == 1',
         ),
         ("04", "shifted", 'it.source = it.source.replace(",unnorm", ""); it.bind(s0={})', "o0()[5:] == [40] * 7"),
-        ("05", "through", "", '"ALU" not in it.isa'),
+        ("05", "through", "", '"INTERP_XY" in it.isa and it.kernel.stats.alu_bundles == 1'),
         ("07", "modified", "", 'it.kernel.stats.alu_ops == 3 and "CLAMP" in it.isa and "-|" in it.isa'),
         (
             "09",

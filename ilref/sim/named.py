@@ -108,7 +108,7 @@ def attribute(name: str, value: object, program: Program, scalar: str | None = N
     array = array[0] if array.ndim == 3 and len(array) == 1 else array[:, None] if array.ndim == 1 else array
     if array.ndim != 2 or not 1 <= array.shape[1] <= 4 or not len(array):
         raise _bad(name, f"must have a row of one to four numbers for each vertex; its shape is {array.shape}")
-    if scalar is None and array.dtype.kind in "iu" and array.itemsize != 4 and _takes_integers(program, name):
+    if scalar is None and array.dtype.kind in "iu" and array.itemsize != 4 and takes_integers(program, name):
         scalar = "int" if array.min() < 0 else "uint"
     scalar = scalar or {"int32": "int", "uint32": "uint"}.get(array.dtype.name, "float")
     if scalar == "float" and array.dtype.kind in "iu" and array.itemsize <= 2:
@@ -120,7 +120,7 @@ def attribute(name: str, value: object, program: Program, scalar: str | None = N
     return padded
 
 
-def _takes_integers(program: Program, name: str) -> bool:
+def takes_integers(program: Program, name: str) -> bool:
     uses = Uses(program)
     inputs = (node for node in program.instructions() if isinstance(node.attrs, Input) and node.attrs.name == name)
     used = union(uses.used_as(node.results[0]) for node in inputs)

@@ -158,6 +158,7 @@ def test_derivatives_stay_within_their_own_triangle():
     slopes = np.r_[PLACES[:3] * 5, PLACES[3:] * 10]
     drawn = ilref.draw(PASS, pixel("dsx o0.x, v1.x\ndsy o0.y, v1.y"), size=(5, 5), v0=QUAD, v1=slopes)
     assert np.allclose(drawn["o0"][..., :2], 2 - np.tri(5, k=-1)[..., None], atol=1e-5)
+    assert f"o0.x={drawn['o0'][1, 3, 0]!s}" in "\n".join(drawn.debug(3, 1).trace())
 
 
 def test_a_picture_file_comes_out_as_it_went_in(tmp_path):
@@ -175,6 +176,7 @@ def test_a_gsh_file_is_bound_by_its_names_and_a_pixel_can_be_debugged():
     drawn = ilref.draw(data, size=(4, 2), corner=QUAD, shade=np.tile(np.uint8([255, 51, 0]), (6, 1)), shift=(1, 0))
     assert drawn["o0"][0].tolist() == np.float32([[0, 0, 0, 0]] * 2 + [[0.25, 0.2, 0, 1]] * 2).tolist()
     assert str(drawn.debug(3, 1)).split()[-5:] == ["R0", "1.0", "0.2", "0", "1.0"]
+    assert "(3, 1)" in str(drawn.debug(3, 1))
     with pytest.raises(ilref.Error, match=r"no triangle covers pixel \(0, 0\)"):
         drawn.debug(0, 0)
 

@@ -68,10 +68,9 @@ def launch_bindings(shader: Shader, given: Bound, is_vertex: bool) -> Bound:
         else:
             converted[name] = value
     bound = by_binding(kernel.symbols, launcher, converted, kernel.defaults)
-    for name, line in shader.entry_registers().items() if is_vertex else ():
+    for name, line in shader.attributes().items() if is_vertex else ():
         declared = next((s for s in kernel.symbols if (s.kind, s.binding) == ("attribute", name)), None)
-        is_filled = not shader.header or int(name[1:]) in shader.header.attribute_registers().values()
-        if name not in bound and name != "R0" and is_filled:
+        if name not in bound:
             raise missing(declared or Symbol(name, "attribute", "vec4", name), line)
     defaults = {name: value for name, value in kernel.defaults.items() if name in launcher.requirements.names}
     return defaults | {name: value for name, value in bound.items() if name in launcher.requirements.names}
@@ -98,9 +97,12 @@ def vertex_count(bound: Bound, vertices: object, indices: np.ndarray | None) -> 
     if len(set(counts.values())) > 1:
         told = ", ".join(f"{name} has {count}" for name, count in counts.items())
         raise error("bad-binding", f"the attributes differ in their numbers of vertices: {told}")
-    if not counts and indices is None:
+    if counts:
+        count = int(next(iter(counts.values())))
+    elif indices is not None:
+        count = int(indices.max(initial=0)) + 1
+    else:
         raise error("bad-launch", "the vertex shader reads no attribute, so say how many there are with `vertices`")
-    count = next(iter(counts.values())) if counts else int(np.max(indices, initial=0)) + 1
     if count > MOST_VERTICES:
         raise error("too-large", f"there are {count:,} vertices, and the limit is {MOST_VERTICES:,}")
     return count

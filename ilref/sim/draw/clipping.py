@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats, Integers = NDArray[np.float64], NDArray[np.int64]
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
 # The sides lie far outside the picture, since the rasteriser skips what is off it anyway. They only bound its numbers.
 GUARD_BAND = 8.0
 _PLANES = np.array(

@@ -36,15 +36,16 @@ class Frame:
         passes = depths == self.depth.take(pixels)
         return np.flatnonzero(passes & (depths != before))[::-1] if is_strict else np.flatnonzero(passes)
 
-    def colour(self, name: str) -> np.ndarray:
-        if name not in self.colours:
-            self.colours[name] = np.zeros((len(self.shown), 4), np.float32)
-            if self.clear.any():
-                self.colours[name].view(_COLOUR)[:] = self.clear.view(_COLOUR)
-        return self.colours[name]
+    def add_colour(self, name: str) -> None:
+        self.colours[name] = np.zeros((len(self.shown), 4), np.float32)
+        if self.clear.any():
+            self.colours[name].view(_COLOUR)[:] = self.clear.view(_COLOUR)
 
-    def put(self, name: str, pixels: Places, values: np.ndarray) -> None:
-        self.colour(name).view(_COLOUR).put(pixels, values.view(_COLOUR))
+    def put(self, name: str, pixels: Places | slice, values: np.ndarray) -> None:
+        if isinstance(pixels, slice):
+            self.colours[name][pixels] = values
+        else:
+            self.colours[name].view(_COLOUR).put(pixels, values.view(_COLOUR))
 
     def arrays(self) -> dict[str, np.ndarray]:
         shaped = {name: values.reshape(self.height, self.width, 4) for name, values in sorted(self.colours.items())}

@@ -38,6 +38,12 @@ class Shader(NamedTuple):
             found |= {x.name: line for x, line in read.items() if x.kind is Kind.PRELOADED and x.name in certain}
         return found
 
+    def attributes(self) -> dict[str, int]:
+        """Those of a vertex shader that a fetch shader would fill. R0 has the vertex's number."""
+        filled = {f"R{gpr}" for gpr in self.header.attribute_registers().values()} if self.header else None
+        read = self.entry_registers().items()
+        return {name: line for name, line in sorted(read) if name != "R0" and (filled is None or name in filled)}
+
 
 def pixel_input(shader: Shader, name: str) -> PixelInput | None:
     """What the rasteriser supplies under the name of an input. None for what it does not, which is then 0."""
@@ -60,7 +66,7 @@ def position_output(shader: Shader) -> str:
     name = launcher.program.interface.position_output or "pos0"
     if not any(node.op is ops.EXPORT and str(node.attrs) == name for node in launcher.program.instructions()):
         advice = "write an output that `dcl_output_position` declares, or in a listing export to POS0"
-        raise error("unlinked-pair", "the vertex shader gives no position", suggestion=advice)
+        raise error("unlinked-pair", "it gives no position", suggestion=advice)
     return name
 
 
@@ -81,6 +87,6 @@ def link(vertex: Shader, pixel: Shader) -> dict[int, str]:
         source = pixel_input(pixel, name)
         if source and source.kind == "varying" and source.semantic not in offered:
             has = ", ".join(f"{semantic} in {output}" for semantic, output in sorted(offered.items()))
-            message = f"the pixel shader reads semantic {source.semantic} in {name}, which the vertex shader lacks"
+            message = f"it reads semantic {source.semantic} in {name}, which the vertex shader lacks"
             raise error("unlinked-pair", message, line, f"it has {has}" if has else "it has only a position")
     return offered

@@ -55,7 +55,7 @@ def geometry_table(screen: Screen) -> np.ndarray:
 
 def varying_table(values: np.ndarray, triangles: Integers, clipped: Clipped, w: np.ndarray, how: str) -> np.ndarray:
     """For each triangle, an output at its first corner and the differences at the others. `w` is each vertex's."""
-    corners = values.take(triangles.take(clipped.sources, axis=0), axis=0)
+    corners: np.ndarray = values.take(triangles.take(clipped.sources, axis=0), axis=0)
     if how == "flat":
         corners[:, 1:] = 0
         return corners

@@ -190,6 +190,14 @@ _P, _Q, _R = _scrambled(3, 3, 6)
 _STARTS = np.array([[1, 6, 7, 16, 27]], np.int32)
 _BELOW_32 = np.arange(32, dtype=np.int32).reshape(4, 8)
 
+def _cut_out(limit: float, alphas: Sequence[float]) -> Case:
+    texels = _floats(*([n + 1, 2, 3, alpha] for n, alpha in enumerate(alphas)))[None]
+    is_kept = texels[..., 3:] >= np.float32(limit)
+    given = {"i0": texels, "v1": _floats([0, 0], [0, 1], [1, 1]), "cb0": _floats([limit, 0, 0, 0])}
+    mistakes = {"Nothing is discarded yet.": texels, "That keeps the holes, and discards the rest.": texels * ~is_kept}
+    return Case(_over(texels), given, texels * is_kept, mistakes)
+
+
 EXERCISES = {
     "first-kernel": Exercise(
         [_square_plus(_A), _square_plus(_P)],
@@ -270,5 +278,10 @@ EXERCISES = {
         [_clamped(2, _A, -_B), _clamped(-0.5, _P, _Q)],
         hint="Function 1 of the old kernel multiplies by cb0[0].x and adds, and then does two more things.",
         moral="Your port agrees with the old kernel at both limits and between them.",
+    ),
+    "cut-out": Exercise(
+        [_cut_out(0.5, [1, 0.25, 0.5, 0]), _cut_out(0.3, [0.25, 0.4, 0, 0.75, 0.3, 1])],
+        hint="lt r1.x, r0.w, cb0[0].x gives all ones where the pixel is to go.",
+        moral="A discarded pixel keeps what was there, in depth as in colour. In a .gsh file, that needs KILL_ENABLE.",
     ),
 }

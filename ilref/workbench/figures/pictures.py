@@ -1,5 +1,6 @@
 """Still pictures of arrays, costs, listings and masks. They draw what they are given and compute nothing."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -35,6 +36,11 @@ def picture(array: ArrayLike, title: str = "", marked: ArrayLike = False) -> Htm
 
     rows = (tag("tr", (cell((y, x)) for x in range(cells.shape[1]))) for y in range(len(cells)))
     return captioned(title, tag("table.cells", rows))
+
+
+def image(png: bytes, title: str = "") -> Html:
+    """What `ilref.draw` drew."""
+    return captioned(title, tag("img", src=f"data:image/png;base64,{b64encode(png).decode()}", alt=title))
 
 
 def captioned(title: str, body: Html) -> Html:
