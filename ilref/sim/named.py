@@ -22,14 +22,20 @@ _WORDS = {"float": np.float32, "double": np.float64, "int": np.int32, "uint": np
 _IMAGE_KEYS = ("data", "levels", "format", "type")
 _IMAGE_TYPES = {"sampler1D": "1d", "sampler3D": "3d", "samplerCube": "cubemap"}
 Bound = dict[str, object]
+Lines = dict[Symbol, int]  # Where each is first read.
 
 
 def _bad(name: str, complaint: str) -> Error:
     return error("bad-binding", f"{name} {complaint}")
 
 
-def by_binding(symbols: Sequence[Symbol], launcher: Launcher, given: Bound, defaults: Bound) -> Bound:
-    """The same bindings under the names that a launch knows. What has a name and is never read may be bound too."""
+def by_binding(
+    symbols: Sequence[Symbol], launcher: Launcher, given: Bound, defaults: Bound, needed: Lines | None = None
+) -> Bound:
+    """The same bindings under the names that a launch knows. What has a name and is never read may be bound too.
+
+    `needed` has the attributes that must be bound although a launch could do without them.
+    """
     requirements = launcher.requirements
     named = {symbol.name: symbol for symbol in symbols if symbol.name != symbol.binding}
     if unknown := [name for name in given if named and name not in named and name not in requirements.names]:
@@ -52,16 +58,19 @@ def by_binding(symbols: Sequence[Symbol], launcher: Launcher, given: Bound, defa
             bound = texture(symbol.binding, given[symbol.name], launcher.program, symbol.type) | bound
         elif symbol.kind == "block":
             bound[symbol.binding] = given[symbol.name]
-    for buffer in {symbol.binding for symbol in named.values() if symbol.kind == "uniform"} - given.keys():
+    lacking = {symbol: line for symbol, line in (needed or {}).items() if symbol.binding not in bound}
+    for buffer in sorted({symbol.binding for symbol in named.values() if symbol.kind == "uniform"} - given.keys()):
         members = [symbol for symbol in named.values() if symbol.binding == buffer and symbol.kind == "uniform"]
         base = bound.get(buffer, defaults.get(buffer))
         if buffer not in bound:
-            _require_read(members, given, launcher.program, len(base) // 4 if isinstance(base, bytes) else 0)
+            lacking |= _read_unbound(members, given, launcher.program, len(base) // 4 if isinstance(base, bytes) else 0)
         if any(symbol.name in given for symbol in members):
             bound[buffer] = _packed(members, given, base)
     for symbol in named.values():
         if symbol.kind != "uniform" and symbol.binding in requirements.required.keys() - bound.keys():
-            raise missing(symbol, requirements.required[symbol.binding])
+            lacking[symbol] = requirements.required[symbol.binding]
+    if lacking:
+        raise _missing(lacking)
     return {name: value for name, value in bound.items() if name in requirements.names or name in given}
 
 
@@ -75,10 +84,12 @@ def with_vertices(options: Options, launcher: Launcher, bound: Bound) -> Options
     raise error("bad-launch", "no attribute says how many vertices there are, so the kernel needs domain=count")
 
 
-def missing(symbol: Symbol, line: int) -> Error:
-    message = f"the shader reads the {symbol.kind} {symbol.name}, which is not bound"
-    wanted = {"attribute": f"a {symbol.type} for each vertex", "sampler": "a picture", "block": "an array"}
-    return error("missing-binding", message, line, f"bind it to {wanted.get(symbol.kind, f'a {symbol.type}')}")
+def _missing(lacking: Lines) -> Error:
+    *others, last = (f"the {symbol.kind} {symbol.name}" for symbol in lacking)
+    names = f"{', '.join(others)} and {last}, which are" if others else f"{last}, which is"
+    wanted = {"attribute": "a {} for each vertex", "sampler": "a picture", "block": "an array"}
+    cures = ", ".join(f"{each.name} to {wanted.get(each.kind, 'a {}').format(each.type)}" for each in lacking)
+    return error("missing-binding", f"the shader reads {names} not bound", min(lacking.values()), f"bind {cures}")
 
 
 def _numbers(name: str, value: object) -> np.ndarray:
@@ -152,8 +163,9 @@ def _texels(name: str, value: object) -> np.ndarray:
     return array.astype(np.float32) if array.itemsize == 8 else array
 
 
-def _require_read(members: list[Symbol], given: Bound, program: Program, words_given: int) -> None:
+def _read_unbound(members: list[Symbol], given: Bound, program: Program, words_given: int) -> Lines:
     """An index that is only known in the run may reach any array."""
+    lines: Lines = {}
     for node in program.instructions():
         if node.op is ops.LOAD and node.access.memory.name == members[0].binding:
             index, (_, stride, offset, components, *_) = node.args[0], node.access
@@ -161,7 +173,8 @@ def _require_read(members: list[Symbol], given: Bound, program: Program, words_g
             for symbol in members:
                 is_read = symbol.elements > 1 if words is None else any(symbol.holds(word) for word in words)
                 if is_read and symbol.name not in given and symbol.offset >= words_given:
-                    raise missing(symbol, node.line)
+                    lines.setdefault(symbol, node.line)
+    return lines
 
 
 def _packed(members: list[Symbol], given: Bound, base: object) -> np.ndarray:

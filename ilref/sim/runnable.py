@@ -136,11 +136,11 @@ class Runnable(ABC):
     @lazy
     def signature(self) -> Signature:
         """Each OpenCL argument in order or, for any other kernel, each binding."""
-        from ilref.sim.signature import of_arguments, of_bindings
+        from ilref.sim.signature import of_arguments, of_bindings, under_names
 
-        return (
-            of_arguments(self.opencl_kernel("il")) if self.description else of_bindings(self.launcher("il"), self.uses)
-        )
+        if self.description:
+            return of_arguments(self.opencl_kernel("il"))
+        return under_names(of_bindings(self.launcher("il"), self.uses), self.symbols)
 
     def run(
         self,

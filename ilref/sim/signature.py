@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ilref.ir import ops
@@ -10,6 +10,7 @@ from ilref.ir.attributes import Access
 from ilref.ir.interface import Image
 from ilref.ir.memory import EXPORTS, Kind, Memory, kind_of, memory_named
 from ilref.ir.nodes import instructions
+from ilref.ir.symbols import Symbol
 from ilref.ir.uses import Use, Uses
 from ilref.sim.launch import Launcher
 from ilref.sim.opencl.call import OpenclKernel
@@ -19,13 +20,14 @@ Shape = tuple[int | None, ...]
 _KINDS = {Kind.CONSTANTS: "constants", Kind.LOOP_CONSTANTS: "constants", Kind.INTERPOLANT: "interpolant"}
 _KINDS |= {Kind.PRELOADED: "register", Kind.COUNTER: "counter", **dict.fromkeys(EXPORTS, "output")}
 _TYPES = {Use.DOUBLE: "float64", Use.LONG: "int64", Use.FLOAT: "float32", Use.SIGNED: "int32", Use.UNSIGNED: "uint32"}
+_OF_SCALAR = {"float": "float32", "double": "float64", "int": "int32"}
 _OF_FORMAT = {"sint": "int32", "uint": "uint32"}
 
 
 class Parameter(NamedTuple):
     name: str
     # "buffer", "constants", "image", "sampler", "output", "interpolant", "attribute", "register" or "counter",
-    # and for OpenCL "value" and "local" too.
+    # "value" for a named uniform, and for OpenCL "value" and "local".
     kind: str
     type: str  # As NumPy names it; uint32 where words are only moved or have several types, and "" for a sampler.
     shape: Shape  # None stands for any length.
@@ -57,6 +59,26 @@ def of_bindings(launcher: Launcher, uses: Uses) -> Signature:
     read = {memory.name for memory in uses.moves.read}
     names = sorted(launcher.requirements.names, key=_in_order)
     return Signature(_binding(name, launcher, uses)._replace(read=name in read) for name in names)
+
+
+def under_names(signature: Signature, symbols: Sequence[Symbol]) -> Signature:
+    """Each binding that a shader's author has named gives way to those names."""
+    return Signature(
+        named
+        for each in signature
+        for named in [_as_declared(each, symbol) for symbol in symbols if symbol.binding == each.name] or [each]
+    )
+
+
+def _as_declared(parameter: Parameter, symbol: Symbol) -> Parameter:
+    scalar, columns, lanes = symbol.shape
+    dtype = _OF_SCALAR.get(scalar, "uint32")
+    if symbol.kind == "uniform":
+        shape = tuple(length for length in (symbol.elements, columns, lanes) if length > 1)
+        return Parameter(symbol.name, "value", dtype, shape, required=parameter.required)
+    if symbol.kind == "attribute":
+        return Parameter(symbol.name, "attribute", dtype, (None, lanes))
+    return parameter._replace(name=symbol.name)
 
 
 def _type_of(memory: Memory, uses: Uses, otherwise: str) -> str:

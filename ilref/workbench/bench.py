@@ -12,11 +12,11 @@ from ilref.sim.launch import Result
 from ilref.spec.chips import chips
 from ilref.workbench import panels, vocabulary
 from ilref.workbench.defaults import SIZES
+from ilref.workbench.drawing import SETTINGS, stepper_of, trial_of
 from ilref.workbench.formats import describe, viewed
 from ilref.workbench.highlight import pieces_of
 from ilref.workbench.limits import REQUEST_BYTES, refusal
 from ilref.workbench.opening import opened
-from ilref.workbench.picture import picture
 from ilref.workbench.protocol import Field, Menus, Output, Panel, Piece, Reply
 from ilref.workbench.saving import saved
 from ilref.workbench.state import FORMATS, LEVELS, SHOWS, VIEWS, Json, Setup, State, field, one_of, read_state
@@ -86,7 +86,7 @@ class Bench:
         state = _state_in(request)
         if self.trial is None or state.setup != self._setup:
             self.trial = self._stepper = None  # Frees their memory first.
-            self.trial, self._setup = Trial(state.setup, self.held), state.setup
+            self.trial, self._setup = trial_of(state.setup, self.held), state.setup
         return state, self.trial
 
     def _step(self, request: Json) -> Reply:
@@ -94,9 +94,7 @@ class Bench:
         return {"view": "debug", "panel": self._debug(*self._try(request), is_whole=False)}
 
     def _debug(self, state: State, trial: Trial, is_whole: bool) -> Panel:
-        if trial.kernel is None or trial.grid is None:
-            raise Error(*trial.diagnostics)
-        self._stepper = self._stepper or Stepper(trial.kernel, trial.grid, trial.arguments)
+        self._stepper = self._stepper or stepper_of(trial)
         return self._stepper.panel(state, is_whole)
 
     def _build(self, request: Json) -> Reply:
@@ -106,7 +104,7 @@ class Bench:
         """All that can be had without a run, for a state whose run was stopped."""
         state = _state_in(request)
         view = "isa" if state.view == "debug" else state.view
-        return self._reply(state._replace(view=view), Trial(state.setup, self.held, is_run=False))
+        return self._reply(state._replace(view=view), trial_of(state.setup, self.held, is_run=False))
 
     def _reply(self, state: State, trial: Trial) -> Reply:
         language = "isa" if form_of(state.setup.source) == "listing" else "il"
@@ -128,7 +126,7 @@ class Bench:
         if trial.kernel is not None:
             reply |= self._beside(trial.kernel, state, trial, diagnostics)
         if trial.result is not None:
-            reply["results"] = list(_outputs(trial.result, state, trial.width))
+            reply["results"] = list(_outputs(trial.result, state, trial))
         reply["diagnostics"] = [diagnostic.as_dict() for diagnostic in diagnostics[:MOST_DIAGNOSTICS]]
         named = {*_record_ids(reply), *(f"diagnostic/{diagnostic.code}" for diagnostic in diagnostics)}
         reply["help"] = vocabulary.help_for(sorted(named))
@@ -166,15 +164,15 @@ def _state_in(request: Json) -> State:
 
 
 def _is_array(name: str) -> bool:
-    return name not in (*SIZES, "max_iterations") and not re.fullmatch(r"[sv]\d+", name)
+    return name not in (*SIZES, *SETTINGS) and not re.fullmatch(r"[sv]\d+", name)
 
 
-def _outputs(result: Result, state: State, width: int) -> Iterator[Output]:
+def _outputs(result: Result, state: State, trial: Trial) -> Iterator[Output]:
     """What the kernel wrote; a buffer that it only read comes back read-only."""
     for name, array in result.items():
         if array.flags.writeable and array.size:
             values = viewed(array, state.format)
-            body = picture(values, width) if state.show == "picture" else table(values, state.format, state.page)
+            body = trial.picture(values) if state.show == "picture" else table(values, state.format, state.page)
             yield {**body, "name": name, "shape": describe(values)}
 
 

@@ -1,7 +1,5 @@
 """A workbench's vertex or pixel shader, drawn with its partner from the same file, or a vertex shader alone."""
 
-import re
-
 import numpy as np
 
 from ilref.drawing import draw, shader_of
@@ -15,10 +13,11 @@ from ilref.sim.grid import Grid, size_of
 from ilref.sim.launch import Result
 from ilref.sim.pictures import colour_bytes
 from ilref.workbench.protocol import Output, to_base64
+from ilref.workbench.stages import has_attributes, stage_in
 from ilref.workbench.state import Setup, State, field
 from ilref.workbench.stepping import Stepper
-from ilref.workbench.texts import Held, texts_of
-from ilref.workbench.trial import MAX_ITERATIONS, OPTIONS, Arguments, Trial
+from ilref.workbench.texts import Arguments, Held, texts_of
+from ilref.workbench.trial import MAX_ITERATIONS, OPTIONS, Trial
 
 LARGEST_SIDE = 1024
 SETTINGS = {
@@ -32,19 +31,15 @@ SETTINGS = {
     "as_written": "true",
     "max_iterations": str(MAX_ITERATIONS),
 }
-_VERTEX = re.compile(r"^[ \t]*+(?:il_vs|;VS;|[^;\n]*\bPOS\d)", re.IGNORECASE | re.MULTILINE)
-_PIXEL = re.compile(r"^[ \t]*+(?:il_ps|;PS;|[^;\n]*\bPIX(?:EL)?\d)", re.IGNORECASE | re.MULTILINE)
-_HAS_ATTRIBUTES = re.compile(r"^[ \t]*+(?:il_vs|;[ \t]*+(?:\$ATTRIB_VARS|attribute ))", re.IGNORECASE | re.MULTILINE)
 
 
 def trial_of(setup: Setup, held: Held, is_run: bool = True) -> Trial:
-    """The stages are told from the text, so that a half-typed shader keeps its partner."""
-    for own, wanted in (_VERTEX, _PIXEL), (_PIXEL, _VERTEX):
-        partner = next((other for other in setup.others if wanted.search(other.source)), None)
-        if partner and own.search(setup.source):
-            return PairTrial(setup, held, is_run, ShaderTrial(partner, held, is_run=False))
-    is_vertex = _HAS_ATTRIBUTES.search(setup.source) and "domain" not in setup.arguments and "domain=" not in setup.source
-    return (ShaderTrial if is_vertex else Trial)(setup, held, is_run)
+    if setup.others and (stage := stage_in(setup.source)):
+        for other in setup.others:
+            if stage_in(other.source) not in ("", stage):
+                return PairTrial(setup, held, is_run, ShaderTrial(other, held, is_run=False))
+    is_launched = "domain" in setup.arguments or "domain=" in setup.source
+    return (ShaderTrial if has_attributes(setup.source) and not is_launched else Trial)(setup, held, is_run)
 
 
 class ShaderTrial(Trial):
@@ -65,7 +60,8 @@ class ShaderTrial(Trial):
         self.unused = [name for name in given if name not in {*names, *self._offered(), *OPTIONS}]
         homes = {symbol.name: symbol.binding for symbol in kernel.symbols}
         guessed = {name: x for name, x in stand_ins(shader, is_vertex).items() if homes.get(name) not in given}
-        texts, values = texts_of(guessed)
+        # A picture that is dropped goes to the first input.
+        texts, values = texts_of(dict(sorted(guessed.items(), key=lambda item: not isinstance(item[1], dict))))
         self._held = values | self._held
         self.optional, self.fields = self._offered() | texts, texts | given
         self._parse(self.fields)
@@ -82,10 +78,10 @@ class ShaderTrial(Trial):
 
 class PairTrial(ShaderTrial):
     def __init__(self, setup: Setup, held: Held, is_run: bool, partner: ShaderTrial) -> None:
-        self._partner, self._size = partner, (1, 1)
+        self._partner, self.size = partner, (1, 1)
         super().__init__(setup, held, is_run)
         # The editor has only this shader's lines.
-        other = "pixel shader" if _VERTEX.search(setup.source) else "vertex shader"
+        other = "pixel shader" if stage_in(setup.source) == "vs" else "vertex shader"
         for found in self.diagnostics:
             if found.message.startswith(other) and found.line:
                 found.message, found.line, found.column = f"{found.message}, at its line {found.line}", 0, 0
@@ -101,27 +97,30 @@ class PairTrial(ShaderTrial):
             raise error(first.code, f"{'pixel' if is_vertex else 'vertex'} shader: {message}", first.line)
         given = {"max_iterations": MAX_ITERATIONS} | partner.settings | self.settings
         settings: Arguments = {name: value for name, value in given.items() if name in (*SETTINGS, "level", "engine")}
-        self._size = size_of("size", settings.setdefault("size", (256, 256)), 2)[:2]
-        if max(self._size) > LARGEST_SIDE:
+        self.size = size_of("size", settings.setdefault("size", (256, 256)), 2)[:2]
+        if max(self.size) > LARGEST_SIDE:
             message = f"the workbench draws up to {LARGEST_SIDE:,} pixels on a side"
             raise error("too-large", message, suggestion="use `ilref draw`")
         vertex, pixel = (self, partner) if is_vertex else (partner, self)
         return draw(kernel, partner.kernel, vertex=vertex.bindings, pixel=pixel.bindings, **settings)
 
-    def picture(self, array: np.ndarray, largest: int) -> Output:
+    def picture(self, array: np.ndarray, largest: int = LARGEST_SIDE) -> Output:
         """Colours as they are, with their alpha."""
         if array.ndim < 3 or array.dtype != np.float32:
-            return super().picture(array, LARGEST_SIDE)
-        width, height = self._size
+            return super().picture(array, largest)
+        width, height = self.size
         pixels, legend = to_base64(colour_bytes(array).tobytes()), "Click a pixel to step through its shader."
-        return {"width": width, "height": height, "pixels": pixels, "legend": legend, "drawn": True}
+        shader = (self._partner if stage_in(self._setup.source) == "vs" else self)._setup.place
+        return {"width": width, "height": height, "pixels": pixels, "legend": legend, "shader": shader}
 
-    def stepper(self) -> Stepper:
-        if self.kernel is None or self.kernel.stage == "vs":
-            return super().stepper()
-        if not isinstance(self.result, Picture):
-            raise Error(*self.diagnostics)
-        return _PixelStepper(self.kernel, self.result, Grid((*self._size, 1), None))
+
+def stepper_of(trial: Trial) -> Stepper:
+    if trial.kernel and trial.kernel.stage != "vs" and isinstance(trial, PairTrial):
+        if isinstance(trial.result, Picture):
+            return _PixelStepper(trial.kernel, trial.result, Grid((*trial.size, 1), None))
+    elif trial.kernel and trial.grid:
+        return Stepper(trial.kernel, trial.grid, trial.arguments)
+    raise Error(*trial.diagnostics)
 
 
 class _PixelStepper(Stepper):

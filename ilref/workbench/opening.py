@@ -10,6 +10,7 @@ from ilref.errors import Error, error
 from ilref.isa.dialects import dialect_of_file
 from ilref.loading import programs, text_of
 from ilref.workbench.protocol import Program, Reply, to_base64
+from ilref.workbench.stages import stage_in
 from ilref.workbench.state import Json, binary, field
 
 
@@ -27,9 +28,11 @@ def opened(request: Json) -> Reply:
 
 
 def _editable(program: Packed, target: str | None, file_name: str) -> Program:
+    source = text_of(program, target, il=program.is_gcn and bool(program.il_tokens))
     return {
         "name": program.name,
-        "source": text_of(program, target, il=program.is_gcn and bool(program.il_tokens)),
+        "source": source,
+        "stage": stage_in(source),
         "il": to_base64(program.il_tokens if program.machine_code else b""),
         "tables": {name: to_base64(table) for name, table in program.tables},
         "dialect": dialect_of_file(file_name, program.source) or "",

@@ -37,6 +37,7 @@ class Output(TypedDict, total=False):
     height: int
     pixels: str  # RGBA bytes, in base64.
     legend: str
+    shader: int  # Of a drawing: which of the programs a click on a pixel debugs.
 
 
 class Panel(TypedDict, total=False):
@@ -75,6 +76,7 @@ class Program(TypedDict):
 
     name: str
     source: str
+    stage: str
     il: str  # Tokens, whose comments name an OpenCL kernel's arguments.
     tables: dict[str, str]
     dialect: str  # Of a listing, if the file's name tells it.

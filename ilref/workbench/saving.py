@@ -7,7 +7,6 @@ import numpy as np
 
 from ilref.errors import Error, error
 from ilref.workbench.formats import number_text, viewed
-from ilref.workbench.picture import picture
 from ilref.workbench.protocol import Reply, to_base64
 from ilref.workbench.state import Json, State, field, one_of
 from ilref.workbench.trial import Trial
@@ -27,7 +26,7 @@ def saved(request: Json, state: State, trial: Trial) -> Reply:
     if array.nbytes > MOST_BYTES or (form == "csv" and array.size > MOST_CSV_NUMBERS):
         raise error("too-large", f"{name} is too large to save from here", suggestion="use `ilref run --save`")
     if form == "png":
-        return {"picture": picture(array, trial.width, largest=array.size)}
+        return {"picture": trial.picture(array, largest=array.size)}
     return {"data": to_base64(_npy(array) if form == "npy" else _csv(array, state.format == "hex"))}
 
 

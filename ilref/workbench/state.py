@@ -43,6 +43,8 @@ class Setup(NamedTuple):
     files: Json  # For some of those arguments, the dropped file that stands behind the text.
     carried: Carried
     strictness: str
+    place: int = 0  # Among the programs of a file.
+    others: tuple["Setup", ...] = ()  # The file's other programs, the likeliest partner in a drawing first.
 
 
 class State(NamedTuple):
@@ -57,17 +59,8 @@ class State(NamedTuple):
 
 
 def read_state(data: Json) -> State:
-    arguments: Json = field(data, "arguments", {})
-    setup = Setup(
-        source=field(data, "source", ""),
-        choice=_choice(data, optimize=True),
-        arguments={name: value if isinstance(value, str) else format_value(value) for name, value in arguments.items()},
-        files=field(data, "files", {}),
-        carried=_carried(field(data, "carried", {})),
-        strictness=one_of(data, "strictness", STRICTNESS),
-    )
     return State(
-        setup=setup,
+        setup=_setup(data)._replace(place=field(data, "program", 0), others=_others(data)),
         other=_choice(field(data, "other", {}), optimize=False),
         view=one_of(data, "view", tuple(VIEWS)),
         stage=field(data, "stage", ""),
@@ -98,6 +91,30 @@ def binary(data: Json, name: str) -> bytes:
         return base64.b64decode(field(data, name, ""), validate=True)
     except ValueError:
         raise error("bad-request", f"`{name[:40]}` must be base64") from None
+
+
+def _setup(data: Json) -> Setup:
+    arguments: Json = field(data, "arguments", {})
+    return Setup(
+        source=field(data, "source", ""),
+        choice=_choice(data, optimize=True),
+        arguments={name: value if isinstance(value, str) else format_value(value) for name, value in arguments.items()},
+        files=field(data, "files", {}),
+        carried=_carried(field(data, "carried", {})),
+        strictness=one_of(data, "strictness", STRICTNESS),
+    )
+
+
+def _others(data: Json) -> tuple[Setup, ...]:
+    programs = {at: each for at, each in enumerate(field(data, "programs", list[object]())) if isinstance(each, dict)}
+    own = _number(programs.pop(field(data, "program", 0), {}))
+    shared = {name: data.get(name) for name in ("target", "optimize", "skip")}
+    places = sorted(programs, key=lambda at: _number(programs[at]) != own)
+    return tuple(_setup(shared | programs[at])._replace(place=at) for at in places)
+
+
+def _number(program: Json) -> str:
+    return "".join(filter(str.isdigit, field(program, "name", "")))
 
 
 def _carried(data: Json) -> Carried:

@@ -12,7 +12,7 @@ from ilref.workbench.panels import MOST_LINES, row
 from ilref.workbench.protocol import Output, Panel
 from ilref.workbench.state import State, field, one_of
 from ilref.workbench.table import PAGE_ROWS, table
-from ilref.workbench.trial import Arguments
+from ilref.workbench.texts import Arguments
 
 LDS_WORDS = 4 * PAGE_ROWS
 
@@ -26,7 +26,7 @@ class Stepper:
 
     def panel(self, state: State, is_whole: bool) -> Panel:
         """Unless it `is_whole`, it leaves out what is the same at every step of a recording."""
-        before, debugger = self._recording, self._debugger(field(state.debug, "item", 0))
+        before, debugger = self._recording, self._debugger(state)
         is_in_editor = list(debugger.lines) == self._kernel.source_lines
         debugger.view = "hex" if state.format == "double" else state.format  # A register is shown a lane at a time.
         breakpoints: list[object] = field(state.debug, "lines" if is_in_editor else "isaLines", [])
@@ -47,8 +47,8 @@ class Stepper:
             }
         return panel
 
-    def _debugger(self, item: int) -> Debugger:
-        item = max(0, min(item, self._grid.work_items - 1))
+    def _debugger(self, state: State) -> Debugger:
+        item = max(0, min(field(state.debug, "item", 0), self._grid.work_items - 1))
         if self._recording is None or item not in self._recording.work_items:
             self._recording = self._kernel.debug(**self._arguments, work_item=item)
         self._recording.work_item = item

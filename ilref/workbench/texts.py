@@ -1,12 +1,14 @@
 """Arguments that exist as Python values, as the lines of text that a workbench shows for them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from ilref.sim.values import Stated, format_value
 from ilref.workbench.formats import describe
 
+Arguments = dict[str, Any]  # The keywords of `Kernel.run`.
 # The value that stands behind each name and text. It is used for as long as the reader leaves that text alone.
 Held = dict[tuple[str, str], object]
 # A larger array is only described, so it cannot be edited, or run in a built book.

@@ -3,7 +3,8 @@
 import re
 import string
 from functools import lru_cache
-from typing import Any
+
+import numpy as np
 
 from ilref import loading
 from ilref.containers.packed import Packed
@@ -18,10 +19,11 @@ from ilref.sim.signature import of_bindings
 from ilref.sim.values import parse_value
 from ilref.workbench.defaults import default_bindings, default_launch, optional_bindings
 from ilref.workbench.opening import array_in
+from ilref.workbench.picture import LARGEST_PICTURE, picture
+from ilref.workbench.protocol import Output
 from ilref.workbench.state import Carried, Choice, Setup, field
-from ilref.workbench.texts import Held, texts_of
+from ilref.workbench.texts import Arguments, Held, texts_of
 
-Arguments = dict[str, Any]  # The keywords of `Kernel.run`.
 # Half-typed loops are often endless, so the workbench gives up sooner than `Kernel.run` does.
 MAX_ITERATIONS = 1 << 14
 # These have their own controls, or none.
@@ -59,7 +61,7 @@ class Trial:
             self._gather(self.kernel, in_comments | self.fields)
             self.arguments.setdefault("max_iterations", MAX_ITERATIONS)
             if is_run:
-                self.result = self.kernel.run(**self.arguments)
+                self.result = self._run(self.kernel)
                 self.diagnostics = list(self.result.warnings)
         except Error as fault:
             # A broken hardware rule is a warning for the assembler, and then an error for the run.
@@ -73,6 +75,12 @@ class Trial:
         """How many work-items the launch has side by side."""
         return self.grid.extent[0] * (self.grid.group_size or (1,))[0] if self.grid else 1
 
+    def picture(self, array: np.ndarray, largest: int = LARGEST_PICTURE) -> Output:
+        return picture(array, self.width, largest)
+
+    def _run(self, kernel: Kernel) -> Result:
+        return kernel.run(**self.arguments)
+
     def _gather(self, kernel: Kernel, given: dict[str, str]) -> None:
         if "global_size" in given or (kernel.description and "groups" not in given):
             self._gather_arguments(kernel, given)
@@ -80,7 +88,8 @@ class Trial:
         requirements = kernel.launcher("il").requirements
         sizes = ("groups", "group_size") if requirements.interface.stage == "cs" else ("domain",)
         is_strict = self._setup.strictness == "all"
-        taken = {*sizes, *requirements.names, *OPTIONS, "max_iterations"}
+        homes = {symbol.name: symbol.binding for symbol in kernel.symbols}
+        taken = {*sizes, *requirements.names, *homes, *OPTIONS, "max_iterations"}
         self.unused = [] if is_strict else [name for name in given if name not in taken]
         self.fields = default_launch(requirements, {}) | given  # These stay on show if a value cannot be read.
         self._parse(given)
@@ -90,7 +99,8 @@ class Trial:
         self._parse(self.fields)
         self.grid = make_grid(requirements.interface, *map(self.arguments.get, ("domain", "groups", "group_size")))
         guessed = default_bindings(of_bindings(kernel.launcher("il"), kernel.uses), self.grid)
-        guessed = {name: text for name, text in guessed.items() if name not in kernel.defaults}
+        bound = {*kernel.defaults, *map(homes.get, given)}
+        guessed = {name: text for name, text in guessed.items() if name not in bound}
         self.optional |= guessed
         if not is_strict:
             self.fields = launch | guessed | given

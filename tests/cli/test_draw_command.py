@@ -21,7 +21,10 @@ def test_with_nothing_bound_a_file_is_drawn_on_a_square(ilref, sources):
     assert ilref("draw", "pair.gsh", "--size", "16x8", "-o", "look.png").status == 0
     covered = np.asarray(Image.open("look.png"))[..., 3] == 255
     assert covered[1:7, 2:14].all() and covered.sum() == 6 * 12
-    assert "corner, which is not bound" in ilref("draw", "pair.gsh", "shift=0,0", "-o", "other.png").err
+    assert (
+        "corner and the attribute shade, which are not bound"
+        in ilref("draw", "pair.gsh", "shift=0,0", "-o", "other.png").err
+    )
     assert ilref("draw", "pair.gsh", "--trace", "128,100").out.startswith("work-item (128, 100)")
     assert "look.png exists" in ilref("draw", "pair.gsh", "-o", "look.png").err
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import ilref
+from tests.containers import shaders
 
 FAMILIES = ("rv670", "latte", "cypress", "cayman")
 WAYS = [*itertools.product(FAMILIES, ("il", "isa"), ["numpy"]), ("cypress", "il", "native"), ("latte", "isa", "native")]
@@ -127,3 +128,8 @@ def test_uniforms_are_bound_by_name_in_their_own_types():
             kernel.run(domain=1, **given | wrong)
     with pytest.raises(ilref.Error, match=r"line 10: .* the uniform turn"):
         kernel.run(domain=1, glow=[1, 2], cell=[1, 2])
+
+
+def test_a_signature_has_the_authors_names():
+    shown = repr(ilref.load(shaders.VERTEX).signature).splitlines()
+    assert {"shade: attribute float32 (any, 3)", "shift: value float32 (2)"} <= set(shown)

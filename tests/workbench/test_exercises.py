@@ -148,6 +148,12 @@ WRONG = {
         ({"r0.x, l0.x": "r0.x, l0.y", "o0, r0.x, l0.y": "o0, r0.x, l0.x"}, "should be"),
         (literal(2.0) | {"cb0[0].x": "l9"}, "multiplies by cb0"),
     ],
+    "cut-out": [
+        ({"discard_logicalnz r1.x\n": ""}, "should be"),
+        ({"discard_logicalnz": "discard_logicalz"}, "should be"),
+        ({"lt r1.x, r0.w, cb0[0].x": "ge r1.x, cb0[0].x, r0.w"}, "should be"),
+        (literal(0.5) | {"cb0[0].x": "l9"}, "should be"),
+    ],
 }
 ALSO_RIGHT = [
     ("first-kernel", {"add o0, r1, r0": "mad o0.x, r0, r0, r0"}),

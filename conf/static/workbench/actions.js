@@ -1,6 +1,6 @@
 // The buttons at the toolbar's end: Open, Save, Reset and Share.
 import { button, el, flash } from "./dom.js";
-import { openFile, picker, tooLarge } from "./files.js";
+import { openFiles, picker, tooLarge } from "./files.js";
 import { saveMenu } from "./saving.js";
 import { MOST_BYTES } from "./state.js";
 
@@ -8,7 +8,7 @@ const LONGEST_ADDRESS = 1 << 20; // Firefox opens none that is longer.
 
 export function actionsBar(workbench) {
   const { original, linkTo, onReset } = workbench.options;
-  const chooser = picker((file) => openFile(workbench, file));
+  const chooser = picker((files) => openFiles(workbench, files), true);
   const link = el("input.link", { hidden: true, readOnly: true, ariaLabel: "Link to this workbench" });
   const save = saveMenu(workbench);
 

@@ -1,7 +1,7 @@
 // Files that are opened or dropped: a program replaces the source, and an array or a picture becomes an input.
 import { el } from "./dom.js";
 import { refusal } from "./engines.js";
-import { MOST_BYTES, toBase64 } from "./state.js";
+import { MOST_BYTES, completed, toBase64 } from "./state.js";
 
 // With these a state still fits the browser's storage.
 const MOST_ARRAY_BYTES = (2 << 20) + 1024;
@@ -11,36 +11,50 @@ export const tooLarge = (what) => refusal("too-large", `${what} is too large for
 const base64Of = async (file) => toBase64(new Uint8Array(await file.arrayBuffer()));
 const isPicture = (file) => /^image\/(png|jpeg|gif|webp|bmp|avif)$/.test(file.type);
 
-/** A hidden input, whose `click()` asks for a file. */
-export function picker(use) {
-  const input = el("input", { type: "file", hidden: true });
-  input.onchange = () => use(input.files[0]).then(() => (input.value = ""));
+/** A hidden input, whose `click()` asks for files. */
+export function picker(use, multiple = false) {
+  const input = el("input", { type: "file", hidden: true, multiple });
+  input.onchange = () => use([...input.files]).then(() => (input.value = ""));
   return input;
 }
 
-/** `name` is the input that the file was dropped on, if any. */
-export async function openFile(workbench, file, name) {
+/** `name` is the input that the files were dropped on, if any. */
+export async function openFiles(workbench, files, name) {
+  const [file] = files;
   const isData = name || isPicture(file) || /\.npy$/i.test(file.name);
-  const fault = await (isData ? bindData(workbench, file, name ?? workbench.inputs.firstArray()) : openPrograms(workbench, file));
+  const fault = await (isData ? bindData(workbench, file, name ?? workbench.inputs.firstArray()) : openPrograms(workbench, files));
   if (fault) workbench.results.complain(JSON.parse(fault));
 }
 
-async function openPrograms(workbench, file) {
-  if (file.size > MOST_BYTES) return tooLarge(file.name);
-  const request = { action: "open", name: file.name, data: await base64Of(file), target: workbench.state.target };
-  const { programs = [], diagnostics } = await workbench.ask(request);
+/** Several files open as the programs of one, and a vertex and a pixel shader among them are drawn. */
+async function openPrograms(workbench, files) {
+  const [programs, diagnostics] = [[], []];
+  for (const file of files) {
+    if (file.size > MOST_BYTES) return tooLarge(file.name);
+    const reply = await workbench.ask({ action: "open", name: file.name, data: await base64Of(file), target: workbench.state.target });
+    programs.push(...(reply.programs ?? []).map((each) => (files.length > 1 ? { ...each, name: `${file.name} ${each.name}`.trim() } : each)));
+    diagnostics.push(...reply.diagnostics);
+  }
   if (!programs.length) return JSON.stringify({ diagnostics });
-  const parts = programs.map(({ name, source, ...carried }) => ({ name, source, carried, arguments: {}, files: {} }));
+  const parts = programs.map(({ name, source, stage: _, ...carried }) => ({ name, source, carried, arguments: {}, files: {} }));
   const { name: _, ...first } = parts[0];
-  workbench.replace({ ...first, target: "", programs: programs[0].name ? parts : [], program: 0 });
+  const isPair = ["vs", "ps"].every((wanted) => programs.some(({ stage }) => stage === wanted));
+  workbench.replace({ ...first, ...(isPair && { show: "picture" }), target: "", programs: programs[0].name ? parts : [], program: 0 });
   workbench.notify("open", diagnostics.map(({ message }) => `Not opened: ${message}.`).join(" "));
 }
 
 /** Each of a file's programs keeps its own edits and inputs. */
-export function chooseProgram(workbench, program) {
+export function chooseProgram(workbench, program, changed) {
   const { programs, program: old, source, carried, arguments: given, files } = workbench.state;
   const { name: _, ...chosen } = programs[program];
-  workbench.replace({ ...chosen, program, programs: programs.with(old, { name: programs[old].name, source, carried, arguments: given, files }) });
+  workbench.replace({ ...chosen, ...changed, program, programs: programs.with(old, { name: programs[old].name, source, carried, arguments: given, files }) });
+}
+
+/** `program` is the pixel shader's place among the programs. */
+export function debugPixel(workbench, program, pixel) {
+  const changed = { view: "debug", debug: { ...workbench.state.debug, pixel } };
+  if (program === workbench.state.program) workbench.change(changed);
+  else chooseProgram(workbench, program, { view: "debug", debug: { ...completed({}).debug, pixel } });
 }
 
 async function bindData(workbench, file, name) {

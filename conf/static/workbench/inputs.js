@@ -1,6 +1,6 @@
 // The launch size and the bindings, each as a line of text.
 import { button, el, menu } from "./dom.js";
-import { openFile, picker } from "./files.js";
+import { openFiles, picker } from "./files.js";
 
 export function inputsPane(workbench) {
   const rows = new Map();
@@ -14,7 +14,7 @@ export function inputsPane(workbench) {
     const box = el("textarea", { rows: 1, spellcheck: false, ariaLabel: name, placeholder: "default" });
     box.addEventListener("input", () => workbench.setArgument(name, box.value.trim() && box.value));
     box.addEventListener("blur", () => (box.value ||= box.standing));
-    const chooser = picker((file) => openFile(workbench, file, name));
+    const chooser = picker((files) => openFiles(workbench, files, name));
     const load = button("File…", () => chooser.click(), { title: "A .npy file or a picture, which can also be dropped here" });
     return Object.assign(el("div.field", el("code", name), box, load, chooser), { box, load });
   }

@@ -1,5 +1,6 @@
 // Diagnostics, and what the kernel wrote as tables or pictures.
 import { button, el, fill, menu, table, tabs } from "./dom.js";
+import { debugPixel } from "./files.js";
 import { fromBase64 } from "./state.js";
 
 export const valuesTable = ({ heads, rows }) =>
@@ -42,6 +43,19 @@ export function resultsPane(workbench) {
     return el(`p.finding.${severity}`, el("b", severity), " ", where, " ", withCode(message), " ", entry, advice);
   }
 
+  function clickable(output) {
+    const parts = picture(output);
+    const [canvas] = parts;
+    if (!("shader" in output)) return parts;
+    canvas.style.cursor = "crosshair";
+    canvas.onclick = ({ offsetX, offsetY }) => {
+      const along = (offset, shown, size) => Math.max(0, Math.min(size - 1, Math.floor((offset / shown) * size)));
+      const [x, y] = [along(offsetX, canvas.clientWidth, output.width), along(offsetY, canvas.clientHeight, output.height)];
+      debugPixel(workbench, output.shader, y * output.width + x);
+    };
+    return parts;
+  }
+
   /** For something that failed while the result still holds. */
   node.complain = ({ diagnostics }) => void fill(findings, diagnostics.map(finding));
 
@@ -57,7 +71,7 @@ export function resultsPane(workbench) {
     if (!results) return;
 
     const outputs = results.map((each) =>
-      el("div.output", el("p", el("code", each.name), " ", el("small", each.shape)), each.pixels ? picture(each) : valuesTable(each)),
+      el("div.output", el("p", el("code", each.name), " ", el("small", each.shape)), each.pixels ? clickable(each) : valuesTable(each)),
     );
     fill(body, outputs.length ? outputs : el("p.note", "The kernel writes nothing."));
     const pages = Math.max(1, ...results.map((each) => each.pages ?? 1));

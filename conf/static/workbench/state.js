@@ -20,7 +20,7 @@ const DEFAULTS = {
   show: "table",
   format: "auto",
   page: 0,
-  debug: { step: 0, move: "", item: 0, lines: [], isaLines: [] },
+  debug: { step: 0, move: "", item: 0, pixel: -1, lines: [], isaLines: [] },
 };
 export const MOST_BYTES = 4 << 20;
 

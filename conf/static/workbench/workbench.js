@@ -4,7 +4,7 @@ import { choiceControls } from "./choice.js";
 import { checkbox, el, fill, menu, reveal, tabs } from "./dom.js";
 import { Editor } from "./editor.js";
 import { afterEdit } from "./edits.js";
-import { chooseProgram, openFile, tooLarge } from "./files.js";
+import { chooseProgram, openFiles, tooLarge } from "./files.js";
 import { Help } from "./help.js";
 import { inputsPane } from "./inputs.js";
 import { VIEWS } from "./panels.js";
@@ -76,7 +76,7 @@ export class Workbench {
     this.frame.addEventListener("drop", (event) => {
       if (!event.dataTransfer.files.length) return;
       event.preventDefault();
-      openFile(this, event.dataTransfer.files[0], event.target.closest("[data-input]")?.dataset.input);
+      openFiles(this, [...event.dataTransfer.files], event.target.closest("[data-input]")?.dataset.input);
     });
   }
 
@@ -108,7 +108,7 @@ export class Workbench {
   replace(changed) {
     this.editor.source = changed.source;
     this.inputs.clear();
-    this.change({ ...changed, source: this.editor.source, debug: completed({}).debug });
+    this.change({ debug: completed({}).debug, ...changed, source: this.editor.source });
   }
 
   /** For an edit that was made somewhere else. */

@@ -13,8 +13,8 @@ from ilref.ir.symbols import Symbol
 from ilref.ir.uses import Use, Uses
 from ilref.sim.draw.clipping import Integers
 from ilref.sim.draw.linking import Shader
-from ilref.sim.launch import Launcher
-from ilref.sim.named import Bound, attribute, by_binding, missing, texture
+from ilref.sim.meaning import Meaning
+from ilref.sim.named import Bound, attribute, by_binding, texture
 
 MOST_VERTICES = 1 << 24
 LARGEST_SIDE = 8192  # As on an R700.
@@ -64,22 +64,22 @@ def launch_bindings(shader: Shader, given: Bound, is_vertex: bool) -> Bound:
         elif kind_of(name) is Kind.PRELOADED:
             converted[name] = attribute(name, value, launcher.program)
         elif kind_of(blocks.get(name, name)) is Kind.CONSTANTS:
-            converted[name] = _constants(value, launcher, blocks.get(name, name))
+            converted[name] = _constants(value, kernel.uses, blocks.get(name, name))
         else:
             converted[name] = value
-    bound = by_binding(kernel.symbols, launcher, converted, kernel.defaults)
-    for name, line in shader.attributes().items() if is_vertex else ():
-        declared = next((s for s in kernel.symbols if (s.kind, s.binding) == ("attribute", name)), None)
-        if name not in bound:
-            raise missing(declared or Symbol(name, "attribute", "vec4", name), line)
+    declared = {symbol.binding: symbol for symbol in kernel.symbols if symbol.kind == "attribute"}
+    attributes = shader.attributes() if is_vertex else {}
+    needed = {declared.get(name, Symbol(name, "attribute", "vec4", name)): line for name, line in attributes.items()}
+    bound = by_binding(kernel.symbols, launcher, converted, kernel.defaults, needed)
+    bound = Meaning(launcher.requirements, lambda: kernel.uses, False, lambda: (0, 0)).of(bound)
     defaults = {name: value for name, value in kernel.defaults.items() if name in launcher.requirements.names}
     return defaults | {name: value for name, value in bound.items() if name in launcher.requirements.names}
 
 
-def _constants(value: object, launcher: Launcher, buffer: str) -> object:
+def _constants(value: object, uses: Uses, buffer: str) -> object:
     """Lists and NumPy's 64-bit defaults are floats, in a buffer that is only ever used as floats or passed on."""
     is_untyped = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.itemsize == 8)
-    if is_untyped and not Uses(launcher.program).of(memory_named(buffer)) & ~Use.FLOAT:
+    if is_untyped and not uses.of(memory_named(buffer)) & ~Use.FLOAT:
         with suppress(ValueError, TypeError):
             return np.asarray(value, np.float32)
     return value

@@ -54,7 +54,7 @@ class Screen:
     def gradients(self) -> Floats:
         """(2, 2, n): how the weights of the second and third corner change with a pixel's x and y."""
         scale = SUBPIXELS / np.where(self.is_drawn, self.area, 1)
-        return np.array([[self.down[1], -self.across[1]], [-self.down[0], self.across[0]]] * scale, np.float64)
+        return np.array([[self.down[1], -self.across[1]], [-self.down[0], self.across[0]]], np.float64) * scale
 
     def fragments(self) -> Iterator[Fragments]:
         first, end = (np.clip(_first_centre(edge, 1), 0, self.height) for edge in (self.y.min(0), self.y.max(0)))

@@ -190,6 +190,7 @@ _P, _Q, _R = _scrambled(3, 3, 6)
 _STARTS = np.array([[1, 6, 7, 16, 27]], np.int32)
 _BELOW_32 = np.arange(32, dtype=np.int32).reshape(4, 8)
 
+
 def _cut_out(limit: float, alphas: Sequence[float]) -> Case:
     texels = _floats(*([n + 1, 2, 3, alpha] for n, alpha in enumerate(alphas)))[None]
     is_kept = texels[..., 3:] >= np.float32(limit)

@@ -11,7 +11,8 @@ from ilref.workbench.figures.exercises import EXERCISES, Case, Exercise
 from ilref.workbench.figures.markup import Html, findings, tag, text_of
 from ilref.workbench.figures.pictures import beside, picture
 from ilref.workbench.state import Choice, Json, field, one_of
-from ilref.workbench.trial import MAX_ITERATIONS, Arguments, kernel_of
+from ilref.workbench.texts import Arguments
+from ilref.workbench.trial import MAX_ITERATIONS, kernel_of
 
 
 class Verdict(NamedTuple):

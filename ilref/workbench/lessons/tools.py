@@ -19,7 +19,7 @@ from ilref.workbench.figures.pictures import (
     wires,
 )
 from ilref.workbench.lessons.widgets import check, drag_corners, drag_sampler, explore
-from ilref.workbench.trial import Arguments
+from ilref.workbench.texts import Arguments
 from ilref.workbench.widget import Workbench
 
 __all__ = [
