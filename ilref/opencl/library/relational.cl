@@ -1,8 +1,5 @@
 // Relational functions and shuffles: sections 6.11.6 and 6.11.12 of OpenCL 1.1.
 
-// What a comparison gives: an int for scalars, and masks for vectors.
-#define TRUTH __typeof__((gentype)0 == (gentype)0)
-
 #pragma gentype floats
 TRUTH isequal(gentype x, gentype y) { return x == y; }
 TRUTH isnotequal(gentype x, gentype y) { return x != y; }
