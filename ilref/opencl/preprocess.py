@@ -115,7 +115,8 @@ class Preprocessor:
             self._flush()
         match word.text:
             case "define":
-                self.macros.defined[_name(word, rest).text] = read_definition(rest[0], rest[1:])
+                name = _name(word, rest)
+                self.macros.defined[name.text] = read_definition(name, rest[1:])
             case "undef":
                 self.macros.defined.pop(_name(word, rest).text, None)
             case "include":

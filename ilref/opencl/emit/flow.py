@@ -12,7 +12,7 @@ from ilref.opencl.emit.expressions import Expressions
 from ilref.opencl.emit.objects import Place, Registers, in_memory
 from ilref.opencl.emit.resources import TAG_SHIFT, Resources
 from ilref.opencl.tokens import Fault, Token
-from ilref.opencl.types import CONSTANT, GLOBAL, PRIVATE
+from ilref.opencl.types import CONSTANT, GLOBAL, LOCAL, PRIVATE
 
 _LONGEST_INLINE_BUILT_IN = 24
 _MOST_ELSES = 8  # Past this, an early `return` is a jump, and no longer nests what follows.
@@ -119,7 +119,9 @@ class Emitter(Expressions):
             self._homes[variable] = settled if constants(settled.words) else Value(place.cells, settled.origin)
 
     def _declare(self, variable: tree.Variable) -> None:
-        if variable.space == PRIVATE:
+        if variable.space == LOCAL:
+            self.home(variable)
+        elif variable.space == PRIVATE:
             start, value = len(self.code), self._initial(variable)
             middle = len(self.code)
             self._bind(variable, value)

@@ -147,8 +147,8 @@ class Objects(Arithmetic):
 
     def laid_out(self, kind: Type, parts: list[tuple[int, Type, Value]]) -> Words:
         """The packed words of an object, from its initial values."""
+        self.spend(kind.size // 4)
         words: list[Word] = [0] * -(-kind.size // 4)
-        self.spend(len(words))
         for offset in _pointers(kind):
             words[offset // 4] = NULL
         for start, part, value in parts:

@@ -107,7 +107,10 @@ class Declarations(Expressions):
         """The type comes back with its length, if that was left to the list."""
         found: Initial = []
         length = self._initialise(_Cursor(kind, 0), node, found)
-        return self.array_of(kind.element, length, at) if kind.kind == "array" and not kind.count else kind, found
+        kind = self.array_of(kind.element, length, at) if kind.kind == "array" and not kind.count else kind
+        if beyond := [value for offset, value in found if offset + value.type.size > kind.size]:
+            raise wrong(beyond[0].at, f"`{kind}` has no room for this value")
+        return kind, found
 
     def _initialise(self, whole: _Cursor, node: c_ast.Node, found: Initial) -> int:
         kind = whole.type
