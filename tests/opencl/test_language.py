@@ -129,3 +129,19 @@ def test_arguments_of_every_kind():
     s = np.array([(2, 1.5)], np.dtype([("c", "i1"), ("f", "f4")], align=True))
     given = {"c": -1, "v": [0, 40000], "n": 5 << 32, "d": 0.25, "s": s, "t": [0, 0, 100], "shared": 8}
     assert run(source, 2, 2, out=np.zeros(2, "f4"), **given)["out"].tolist() == [40108.25, 40107.25]
+
+
+@pytest.mark.parametrize("level", ["il", "isa"])
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("global int *p[2] = {out, out + 1}; if (out) *p[one] = 5;", [0, 5]),
+        ("local int *p[2] = {near, near + 1}; *p[one] = 5; out[0] = near[1];", [5, 0]),
+        ("if (out != 0) *(global int *)(((size_t)out & ~3) + 4 * one) = 5;", [0, 5]),
+        ("local int own[2], *p = one ? near : own; p[1] = 5; own[1] = 6; out[0] = near[1]; out[1] = own[1];", [5, 6]),
+        ("near[1] = 5; out[0] = *(local int *)((size_t)near + 7 * one & ~3);", [5, 0]),
+    ],
+)
+def test_a_pointer_keeps_its_meaning_in_memory_and_as_an_integer(body, expected, level):
+    source = f"kernel void k(global int *out, local int *near, int one) {{ {body} }}"
+    assert run(source, level=level, out=np.zeros(2, "i4"), near=8, one=1)["out"].tolist() == expected
