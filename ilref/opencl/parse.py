@@ -11,7 +11,7 @@ from typing import NamedTuple, NoReturn
 
 from pycparser import c_ast, c_lexer, c_parser
 
-from ilref.opencl.tokens import Fault, Report, Token
+from ilref.opencl.tokens import Fault, Report, Token, TooLarge
 
 _QUALIFIERS = ("global", "local", "constant", "private", "read_only", "write_only", "read_write")
 # Each extra word, as a token of pycparser's that may stand in the same places, and its one spelling.
@@ -65,6 +65,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         self._found: dict[int, list[Attribute]] = {}  # By the position of the token that follows.
         self._leading: list[Attribute] = []
         self._parsed = Parsed([], {}, set())
+        self._reread = 0
         self._last = tokens[-1:]
         self._load(tokens)
 
@@ -147,6 +148,13 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         if self._peek_type() != token_type:
             self._parse_error(f"expected {_SPELLINGS.get(token_type, 'something else')}")
         return self._advance()
+
+    def _reset(self, mark: int) -> None:
+        """pycparser reads the type of a compound literal twice, and so that of one within it four times."""
+        self._reread += max(0, self._mark() - mark)
+        if self._reread > 10_000 + 8 * len(self._places):
+            raise TooLarge(self._places[mark], "types are nested too deeply here")
+        super()._reset(mark)
 
     def _parse_block_item(self) -> list[c_ast.Node]:
         return self._recovering(super()._parse_block_item)
@@ -258,4 +266,6 @@ def _closing(tokens: list[Token], start: int) -> int:
         depth += (tokens[k].text == "(") - (tokens[k].text == ")")
         if depth <= 0:
             return k if k > start else start - 1
+    if start < len(tokens):
+        raise Fault(tokens[start], "c-syntax", "this bracket is never closed")
     return start - 1

@@ -7,6 +7,7 @@ Labels are numbered in the order of the text, so those within a statement are a 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,11 +19,11 @@ from ilref.opencl.types import INT, UINT
 
 def structured(body: tree.Block) -> tree.Block:
     plain = _OnlyGoto().rewritten(body, None, None, None)
-    wanted = {each.name for each in _walk(plain) if isinstance(each, tree.Goto)}
+    wanted = Counter(each.name for each in _walk(plain) if isinstance(each, tree.Goto))
     if not any(isinstance(each, tree.Label) for each in _walk(plain)):
         return body
     labels = [each.name for each in _walk(plain) if isinstance(each, tree.Label) and each.name in wanted]
-    jumps = _Jumps({name: number for number, name in enumerate(labels, 1)}, body.at)
+    jumps = _Jumps({name: number for number, name in enumerate(labels, 1)}, wanted, body.at)
     return tree.Block(body.at, [tree.Declare(body.at, jumps.variable), jumps.piece(plain).statement])
 
 
@@ -105,22 +106,27 @@ class _OnlyGoto:
 
 
 class _Piece(NamedTuple):
-    """A statement that may be entered on the way to one of `labels`, and left on the way to one of `exits`."""
+    """A statement that a `goto` elsewhere may enter, on its way to one of `labels`."""
 
     statement: tree.Statement
-    labels: range = range(0)
-    exits: frozenset[int] = frozenset()
+    labels: tuple[int, ...]
+    gotos: Counter[int]  # Its own, to labels that are still wanted outside it or lie outside it.
+
+    @property
+    def exits(self) -> set[int]:
+        return self.gotos.keys() - self.labels
 
 
 def _together(statement: tree.Statement, pieces: list[_Piece]) -> _Piece:
-    held = [piece.labels for piece in pieces if piece.labels]
-    labels = range(held[0].start, held[-1].stop) if held else range(0)
-    return _Piece(statement, labels, frozenset(n for piece in pieces for n in piece.exits if n not in labels))
+    gotos = Counter[int]()
+    for piece in pieces:
+        gotos.update(piece.gotos)
+    return _Piece(statement, tuple(number for piece in pieces for number in piece.labels), gotos)
 
 
 class _Jumps:
-    def __init__(self, numbers: dict[str, int], at: Token) -> None:
-        self._numbers = numbers
+    def __init__(self, numbers: dict[str, int], gotos: Counter[str], at: Token) -> None:
+        self._numbers, self._totals = numbers, {numbers[name]: count for name, count in gotos.items()}
         self.variable = tree.Variable("goto", UINT, at, writes=1, initial=[(0, tree.Constant(UINT, at, (0,)))])
 
     def _set(self, number: int, at: Token) -> tree.Statement:
@@ -132,21 +138,25 @@ class _Jumps:
     def _compared(self, operator: str, number: int, at: Token) -> tree.Expression:
         return tree.Binary(INT, at, operator, self._name(at), tree.Constant(UINT, at, (number,)))
 
-    def _bound_for(self, labels: range, at: Token) -> tree.Expression:
+    def _bound_for(self, labels: tuple[int, ...], at: Token) -> tree.Expression:
         if len(labels) == 1:
             return self._compared("==", labels[0], at)
-        return tree.Logical(
-            INT, at, "&&", [self._compared(">=", labels.start, at), self._compared("<", labels.stop, at)]
-        )
+        return tree.Logical(INT, at, "&&", [self._compared(">=", labels[0], at), self._compared("<=", labels[-1], at)])
+
+    def _closed(self, piece: _Piece) -> _Piece:
+        """Forgets each label whose every `goto` is within the piece."""
+        done = {number for number in piece.labels if piece.gotos[number] == self._totals[number]}
+        gotos = Counter({number: count for number, count in piece.gotos.items() if number not in done})
+        return _Piece(piece.statement, tuple(number for number in piece.labels if number not in done), gotos)
 
     def piece(self, node: tree.Statement) -> _Piece:
         match node:
             case tree.Goto():
-                return _Piece(self._set(self._numbers[node.name], node.at), exits=frozenset([self._numbers[node.name]]))
+                return _Piece(self._set(self._numbers[node.name], node.at), (), Counter([self._numbers[node.name]]))
             case tree.Label() if number := self._numbers.get(node.name):
-                return _Piece(self._set(0, node.at), range(number, number + 1))
+                return _Piece(self._set(0, node.at), (number,), Counter())
             case tree.Label():
-                return _Piece(tree.Block(node.at, []))
+                node = tree.Block(node.at, [])
             case tree.Block():
                 return self._block([self.piece(each) for each in node.statements], node.at)
             case tree.If():
@@ -155,8 +165,8 @@ class _Jumps:
                 return self._loop(node)
             case tree.Switch():
                 parts = [self.piece(each).statement for each in node.body.statements]
-                return _Piece(tree.Switch(node.at, node.value, tree.Block(node.at, parts)))
-        return _Piece(node)
+                node = tree.Switch(node.at, node.value, tree.Block(node.at, parts))
+        return _Piece(node, (), Counter())
 
     def _block(self, pieces: list[_Piece], at: Token) -> _Piece:
         home = {number: k for k, piece in enumerate(pieces) for number in piece.labels}
@@ -167,33 +177,36 @@ class _Jumps:
                     first = min(first, spans.pop()[0])
                 spans.append((first, k))
         for first, last in reversed(spans):
-            pieces[first : last + 1] = [self._repeated(self._in_order(pieces[first : last + 1], at))]
-        return self._in_order(pieces, at)
+            run = pieces[first : last + 1]
+            whole = _together(tree.Block(run[0].statement.at, []), run)
+            pieces[first : last + 1] = [self._repeated(self._guarded(whole, run))]
+        return self._guarded(self._closed(_together(tree.Block(at, []), pieces)), pieces)
 
-    def _in_order(self, pieces: list[_Piece], at: Token) -> _Piece:
+    def _guarded(self, whole: _Piece, pieces: list[_Piece]) -> _Piece:
+        """Puts the pieces in order, each behind a test wherever a jump may be under way."""
         statements: list[tree.Statement] = []
-        whole = _together(tree.Block(at, statements), pieces)
         pending, run = set(whole.labels), None  # `run` is guarded already, and nothing in it jumps.
         for piece in pieces:
-            place = piece.statement.at
+            at = piece.statement.at
             pending.difference_update(piece.labels)
             if not pending:
                 statements.append(piece.statement)
             elif piece.labels:
-                guard = [self._compared("==", 0, place), self._bound_for(piece.labels, place)]
-                statements.append(tree.If(place, tree.Logical(INT, place, "||", guard), piece.statement))
+                guard = [self._compared("==", 0, at), self._bound_for(piece.labels, at)]
+                statements.append(tree.If(at, tree.Logical(INT, at, "||", guard), piece.statement))
             elif run is None:
                 run = [piece.statement]
-                statements.append(tree.If(place, self._compared("==", 0, place), tree.Block(place, run)))
+                statements.append(tree.If(at, self._compared("==", 0, at), tree.Block(at, run), is_scope=False))
             else:
                 run.append(piece.statement)
             pending |= piece.exits
-            run = None if piece.exits or piece.labels else run
-        return whole
+            run = None if piece.gotos or piece.labels else run
+        return whole._replace(statement=tree.Block(whole.statement.at, statements))
 
     def _repeated(self, piece: _Piece) -> _Piece:
         at = piece.statement.at
-        return piece._replace(statement=tree.Loop(at, self._bound_for(piece.labels, at), piece.statement, None, False))
+        loop = tree.Loop(at, self._bound_for(piece.labels, at), piece.statement, tests_first=False)
+        return self._closed(piece._replace(statement=loop))
 
     def _if(self, node: tree.If) -> _Piece:
         at, condition = node.at, node.condition
@@ -202,10 +215,9 @@ class _Jumps:
             condition = tree.Logical(INT, at, "&&", [self._compared("==", 0, at), condition])
         if then.labels:
             condition = tree.Logical(INT, at, "||", [self._bound_for(then.labels, at), condition])
-        whole = _together(
-            tree.If(at, condition, then.statement, node.otherwise and otherwise.statement), [then, otherwise]
-        )
-        return self._repeated(whole) if any(n in whole.labels for n in then.exits | otherwise.exits) else whole
+        statement = tree.If(at, condition, then.statement, node.otherwise and otherwise.statement)
+        whole = _together(statement, [then, otherwise])
+        return whole if (then.exits | otherwise.exits).isdisjoint(whole.labels) else self._repeated(whole)
 
     def _loop(self, node: tree.Loop) -> _Piece:
         at, body, condition = node.at, self.piece(node.body), node.condition
@@ -214,7 +226,5 @@ class _Jumps:
             statement = tree.Block(at, [statement, tree.If(at, self._name(at), tree.Break(at))])
         if body.labels and condition and node.tests_first:
             condition = tree.Logical(INT, at, "||", [self._name(at), condition])
-        unrolled = None if body.labels or body.exits else node.unrolled
-        return body._replace(
-            statement=replace(node, condition=condition, body=statement, broken=True, unrolled=unrolled)
-        )
+        loop = replace(node, condition=condition, body=statement, broken=node.broken or bool(body.exits))
+        return body._replace(statement=replace(loop, unrolled=None) if body.labels or body.exits else loop)

@@ -201,6 +201,7 @@ class If(Statement):
     condition: Expression
     then: Statement
     otherwise: Statement | None = None
+    is_scope: bool = True  # False for the test that skips statements during a `goto`.
 
 
 @dataclass(eq=False, slots=True)

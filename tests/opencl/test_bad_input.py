@@ -33,6 +33,7 @@ MISTAKES = [
     ("int *q = @p;", "c-address-space", "__global"),
     ("local int *q = @(local int *)p;", "c-address-space", "no cast"),
     ("constant int c = 1; @c = 2;", "c-address-space", "cannot write"),
+    ("int x; @atomic_inc(&x);", "c-address-space", "atomic"),
     ("static int @n;", "c-address-space", "must be __constant"),
     ("struct { int @b : 2; } s;", "c-restriction", "bit-fields"),
     ("global half *h; p[0] = @h[0];", "c-restriction", "vload_half"),
@@ -107,7 +108,12 @@ def test_a_file_as_people_save_it():
     def code(source):
         return re.sub(r";line.*", "", ilref.from_opencl(source))
 
-    for data in ("\ufeff" + saved, saved.encode("utf-8-sig"), saved.encode("utf-16"), saved.encode("cp1252", "replace")):
+    for data in (
+        "\ufeff" + saved,
+        saved.encode("utf-8-sig"),
+        saved.encode("utf-16"),
+        saved.encode("cp1252", "replace"),
+    ):
         assert code(data) == code(clean)
         assert {place.line for place in ilref.load(data).line_map.lines.values()} == {4}
 
@@ -117,7 +123,10 @@ BOMBS = {
     "empty macros": "#define A0\n" + "".join(f"#define A{k + 1} A{k} A{k}\n" for k in range(60)) + "A60",
     "pasting": "#define P(x) x##x\n#define Q(x) P(x)\n" + "Q(" * 60 + "a" + ")" * 60,
     "brackets": "kernel void k() { int x = " + "(" * 5000 + "1" + ")" * 5000 + "; }",
-    "calls": "void f0() {}\n" + "".join(f"void f{k + 1}() {{ f{k}(); f{k}(); }}\n" for k in range(40)) + "kernel void k() { f40(); }",
+    "calls": "void f0() {}"
+        + "".join(f"void f{k + 1}() {{ f{k}(); f{k}(); }}\n" for k in range(40))
+        + "kernel void k() { f40(); }",
+    "types": "int x = " + "(int[sizeof(" * 30 + "1" + ")]){0}" * 30 + ";",
     "arrays": "kernel void k() { int a[100000000] = {1}; }",
 }  # fmt: skip
 
@@ -148,7 +157,17 @@ def mutated(rng, tokens):
     tokens = list(tokens)
     words = ["struct", "union", "typedef", "void", "half", "bool", "sizeof", "goto", "case 1:", "...", "[]", "*", "&"]
     words += ["image2d_t", "sampler_t", "event_t", "constant", "local", "kernel", "extern", "enum", "{}", '"s"', "1e9"]
-    words += ["\n#if ", "\n#define ", "##", "__attribute__((aligned(", "__typeof__", "_Alignas(4)", "1.5f", "double3", "0"]
+    words += [
+        "\n#if ",
+        "\n#define ",
+        "##",
+        "__attribute__((aligned(",
+        "__typeof__",
+        "_Alignas(4)",
+        "1.5f",
+        "double3",
+        "0",
+    ]
     for _ in range(rng.choice((1, 1, 2, 4))):
         k = rng.randrange(len(tokens))
         tokens[k : k + rng.choice((0, 1, 1, 1, 3))] = rng.choice(([], [rng.choice(tokens)], [f" {rng.choice(words)} "]))

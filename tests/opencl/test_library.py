@@ -18,7 +18,12 @@ ROUNDINGS = {"_rte": round, "_rtz": math.trunc, "_rtp": math.ceil, "_rtn": math.
 def samples(kind, count=96, seed=0):
     rng, dtype = np.random.default_rng(seed), np.dtype(DTYPES[kind])
     if dtype.kind == "f":
-        edges = [sign * (2.0**power + step) for power in (0, 7, 8, 31, 32, 63, 64) for step in (-0.5, 0, 1.5) for sign in (1, -1)]
+        edges = [
+            sign * (2.0**power + step)
+            for power in (0, 7, 8, 31, 32, 63, 64)
+            for step in (-0.5, 0, 1.5)
+            for sign in (1, -1)
+        ]
         return np.array([*edges, *rng.normal(size=count) * 2.0 ** rng.integers(-3, 70, count)][:count], dtype)
     info = np.iinfo(dtype)
     edges = np.array([0, 1, 2, info.min, info.min + 1, info.max, info.max - 1, info.max // 2 + 1], dtype)
@@ -111,7 +116,10 @@ def test_conversions_with_saturation_and_rounding(have):
 
 def test_saturation_of_what_is_not_finite():
     x = np.float32([np.nan, np.inf, -np.inf, -0.0])
-    assert mapped(["convert_long_sat(x)", "convert_uchar_sat(x)"], "long", 1, x=x) == [[0, 2**63 - 1, -(2**63), 0], [0, 255, 0, 0]]
+    assert mapped(["convert_long_sat(x)", "convert_uchar_sat(x)"], "long", 1, x=x) == [
+        [0, 2**63 - 1, -(2**63), 0],
+        [0, 255, 0, 0],
+    ]
 
 
 @pytest.mark.parametrize(("kind", "target"), [("float", "juniper"), ("double", "cypress")])
@@ -181,11 +189,13 @@ def test_images(level):
     source = """
         constant sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
         float4 middle(image2d_t image, sampler_t s) { return read_imagef(image, s, (float2)(1, 0.5f)); }
-        kernel void k(read_only image2d_t grey, image3d_t volume, write_only image2d_t to, sampler_t s, global float4 *out) {
+        kernel void k(read_only image2d_t grey, image3d_t volume, write_only image2d_t to,
+                      sampler_t s, global float4 *out) {
             const sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
             out[0] = middle(grey, edge);
             out[1] = read_imagef(grey, s, (float2)(1.75f, 0.5f));
-            out[2] = convert_float4(read_imagei(volume, border, (int4)(1, 0, 2, 0)) + read_imagei(volume, border, (int4)9));
+            out[2] = convert_float4(read_imagei(volume, border, (int4)(1, 0, 2, 0))
+                + read_imagei(volume, border, (int4)9));
             out[3] = (float4)(convert_float2(get_image_dim(to)), get_image_depth(volume),
                 get_image_channel_order(grey) == CLK_R && get_image_channel_data_type(grey) == CLK_UNORM_INT8);
             write_imagef(to, (int2)(2, 0), (float4)(0.2f, 2, -1, 1));

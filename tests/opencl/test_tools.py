@@ -96,3 +96,18 @@ def test_the_debugger_steps_by_line_and_names_variables(kernel):
     assert debugger.back_line(3).state()["c"]["line"] == 7
     assert any(row.endswith("total=22.0") for row in debugger.trace())
     assert kernel.debug(**LAUNCH, level="isa").run_to_line(10).state()["c"]["line"] == 10
+
+
+def test_the_debugger_shows_local_memory_and_wide_values():
+    source = """kernel void k(long n) {
+        local short tile[2][2];
+        double3 v = (double3)(0.5, n, -1);
+        tile[1][get_local_id(0)] = -n - get_local_id(0);
+    }"""
+    found = ilref.load(source).debug(global_size=2, n=1 << 40 | 7).run_to_line(4).variables()
+    assert found == {"n": 1 << 40 | 7, "tile": [[0, 0], [-7, -8]], "v": [0.5, 1 << 40 | 7, -1]}
+
+
+def test_a_variable_stays_in_view_past_a_goto():
+    source = "kernel void k(int n) {\n if (n) goto end;\n int x = 4;\n end: n = 1;\n}"
+    assert ilref.load(source).debug(global_size=1, n=0).run_to_line(4).variables() == {"n": 1, "goto": 0, "x": 4}

@@ -32,6 +32,7 @@ class Emitter(Expressions):
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
         self._homes: dict[tree.Variable, Place] = {}
+        self._notes_before: dict[tree.Variable, int] = {}  # For those in scope beyond the `if` that holds them.
         self._frame = _Frame(resources.kernel, 0)
 
     def kernel(self) -> None:
@@ -122,7 +123,7 @@ class Emitter(Expressions):
         if variable.space == LOCAL:
             self.home(variable)
         elif variable.space == PRIVATE:
-            start, value = len(self.code), self._initial(variable)
+            start, value = self._notes_before.pop(variable, len(self.code)), self._initial(variable)
             middle = len(self.code)
             self._bind(variable, value)
             # The comment goes first, since the initial value may be worked out in the variable's own register.
@@ -224,6 +225,9 @@ class Emitter(Expressions):
         self.open("if_logicalnz {0}", [condition])
         head, start = self.code[-1], len(self.code)
         assert isinstance(head, Instruction)
+        for each in node.then.statements if not node.is_scope and isinstance(node.then, tree.Block) else ():
+            if isinstance(each, tree.Declare):
+                self._notes_before[each.variable] = start - 1
         jumps = self.statement(node.then, tail)
         self._move_to(node.at)
         if node.otherwise is None:

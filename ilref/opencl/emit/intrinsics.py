@@ -9,6 +9,7 @@ from ilref.opencl.emit.code import Memory, Shape, Value, Words, new_cells
 from ilref.opencl.emit.objects import Objects
 from ilref.opencl.emit.resources import ARGUMENT_SAMPLER
 from ilref.opencl.tokens import Fault
+from ilref.opencl.types import GLOBAL, LOCAL
 
 
 def intrinsic(out: Objects, node: tree.Intrinsic, values: list[Value]) -> Words:
@@ -20,6 +21,8 @@ def intrinsic(out: Objects, node: tree.Intrinsic, values: list[Value]) -> Words:
             return [int(bool(constants(sources[0])))]
         case "__atomic":
             memory = Memory(node.arguments[0].type.space, values[0].origin, sources[0][0], 4)
+            if memory.space not in (GLOBAL, LOCAL):
+                raise Fault(out.at, "c-address-space", "an atomic function needs __global or __local memory")
             return out.access(node.text, memory, 4, 1, [words[0] for words in sources[1:]])
         case "__sampler_bits":
             bits = _handle(out, sources[0], "sampler") - ARGUMENT_SAMPLER

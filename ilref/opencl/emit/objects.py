@@ -167,9 +167,11 @@ class Objects(Arithmetic):
         """The comment that tells a reader, and the debugger, where a variable is."""
         kind = variable.type
         if isinstance(place, Memory):
-            if isinstance(area := place.origin, Area) and place.space == PRIVATE:
-                for name, part, offset in _members(variable.name, kind, place.offset):
-                    self.code.append(Whereabouts(f";variable {name}: {part}", area, offset, self.at))
+            for name, part, offset in _members(variable.name, kind, place.offset):
+                if isinstance(place.origin, Area):
+                    self.code.append(Whereabouts(f";variable {name}: {part}", place.origin, offset, self.at))
+                else:
+                    self.emit(f";variable {name}: {part} at byte {offset} of lds", Shape.NOTE, [])
         elif isinstance(place, Registers | Value) and (kind.is_number or kind.kind == "pointer"):
             words = place.cells if isinstance(place, Registers) else place.words
             words = self.copied(words) if any(map(is_fixed, words)) else words

@@ -117,10 +117,12 @@ class Debugger:
     def variables(self, work_item: object = None) -> dict[str, object]:
         """For OpenCL C: the value of each variable in scope. What is unwritten is None."""
         position = self._position_of(self.work_item if work_item is None else work_item)
-        return {row["name"]: row["value"] for row in self._variables(self.position, position)}
+        return {row["name"]: row["value"] for row in self._variables(self.position, position, 1 << 18)}
 
-    def _variables(self, at: int, position: int) -> list[State]:
+    def _variables(self, at: int, position: int, most: int = 64) -> list[State]:
         def bits(step: int, lane: str) -> int | None:
+            if lane.startswith("lds["):
+                return self._recording.lds_word(step, int(lane[4:-1]))
             written = showing.bits_after(self._recording.registers.get(lane), step, position)
             return self._c.literals.get(lane, written)
 
@@ -128,7 +130,7 @@ class Debugger:
         before, rows = self._line_ends[start - 1] if start else -1, []
         # Machine code has other registers than those that the IL's comments name.
         for name, each in self._c.visible(self._steps[at].line).items() if not self._spans else ():
-            now, old = (variables.value_of(each, partial(bits, step)) for step in (at, before))
+            now, old = (variables.value_of(each, partial(bits, step), most) for step in (at, before))
             text, changed = variables.text_of(now, each), repr(now) != repr(old)
             rows.append({"name": name, "type": each.type, "value": now, "text": text, "changed": changed})
         return rows

@@ -190,6 +190,11 @@ class Recording(Batch):
             for lane, value in zip(components, touch.values, strict=True):
                 self._write(f"{memory}[{row}].{LANES[lane]}", value, touch.mask & (rows == row))
 
+    def lds_word(self, step: int, number: int) -> int | None:
+        page, start = divmod(4 * number, _PAGE_BYTES)
+        pages = self.lds.after(step) if self.lds else []
+        return int.from_bytes(pages[page][start : start + 4], "little") if page < len(pages) else None
+
     def _lds_pages(self) -> list[bytes]:
         whole = self.view(LDS, 1)[0].tobytes()
         return [whole[start : start + _PAGE_BYTES] for start in range(0, len(whole), _PAGE_BYTES)]

@@ -11,13 +11,17 @@ from numpy.typing import NDArray
 from ilref.opencl.linemap import CVariable
 from ilref.opencl.types import NAMED, UINT
 
-LaneBits = Callable[[str], int | None]  # Of a lane such as "r0.x" or "x0[2].y"; None if it is unwritten.
-_MOST_NUMBERS = 4096
+LaneBits = Callable[
+    [str], int | None
+]  # Of a lane such as "r0.x" or "x0[2].y", or a word such as "lds[3]"; None if it is unwritten.
 _MOST_SHOWN = 16
 
 
-def value_of(variable: CVariable, bits: LaneBits) -> object:
-    """A number, or nested lists of them. What is unwritten is None, and a pointer is its offset in bytes."""
+def value_of(variable: CVariable, bits: LaneBits, most: int) -> object:
+    """A number, or nested lists of them. What is unwritten is None, and a pointer is its offset in bytes.
+
+    Of an array with more than `most` numbers, only so many come, in one flat list.
+    """
     kind = NAMED.get(variable.type.partition("[")[0], UINT)
     letter = "f" if kind.is_float else "i" if kind.signed else "u"
     dtype, shape = np.dtype(f"<{letter}{kind.scalar.size or 4}"), [kind.width] * (kind.width > 1)
@@ -26,8 +30,8 @@ def value_of(variable: CVariable, bits: LaneBits) -> object:
     in_memory = variable.offset is not None
     stored = [*shape[:-1], 4] if in_memory and kind.width == 3 else shape
     count = int(np.prod(stored, dtype=object))
-    if count > _MOST_NUMBERS:
-        stored = shape = [count := _MOST_NUMBERS]
+    if count > most:
+        stored = shape = [count := most]
     step = dtype.itemsize if in_memory else max(dtype.itemsize, 4)
     starts = (variable.offset or 0) + step * np.arange(count)
     first, last = (variable.offset or 0) // 4, ((variable.offset or 0) + step * count + 3) // 4
@@ -45,7 +49,9 @@ def _lanes(operands: tuple[str, ...], words: range) -> Iterator[str]:
         f"{name}.{letter}" for name, _, letters in (each.partition(".") for each in operands) for letter in letters
     ]
     for k in words:
-        if array.startswith("x"):
+        if array == "lds":
+            yield f"lds[{k}]"
+        elif array.startswith("x"):
             yield f"{array}[{k}].x" if only_x else f"{array}[{k // 4}].{'xyzw'[k % 4]}"
         else:
             yield listed[k] if k < len(listed) else ""
