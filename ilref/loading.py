@@ -8,16 +8,19 @@ from ilref.containers import foreign, listings, mesa
 from ilref.containers.elf import is_il
 from ilref.containers.packed import Packed
 from ilref.containers.unpack import has_programs_in_arrays, is_container, open_binary, programs_in_arrays
+from ilref.embedded import finding
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
 from ilref.isa import assembler, rules
 from ilref.isa.assembler import is_listing
 from ilref.kernel import AssembledKernel, Kernel, compile
+from ilref.opencl.linemap import CLine, LineMap
 from ilref.opencl.recognise import is_opencl
 from ilref.text import decoded
 
 _OPENCL = "opencl"  # The `stage` of a program whose source is OpenCL C.
 _IL_VERSION = re.compile(r"(?:^|\r)[ \t\ufeff]*+il_[a-z]s(?![a-z])", re.IGNORECASE | re.MULTILINE)
+_IL_TARGET = re.compile(r"^; \.target (\w++)[ \t\r]*+$", re.MULTILINE)  # As a recorded launch has it.
 
 
 class Build(NamedTuple):
@@ -32,8 +35,12 @@ _NO_OPTIONS = Build()
 
 
 def form_of(data: str | bytes) -> str:
-    """What `load` takes the data for: "il" (text or tokens), "opencl", "listing", "container", "binary", "foreign"."""
+    """What `load` takes the data for: "il" (text or tokens), "opencl", "listing", "container", "binary", "foreign",
+    or "host", which is a program or its source with IL inside.
+    """
     if not isinstance(data, str):
+        if finding.is_executable(data):
+            return "host"
         if is_container(data):
             return "container"
         if foreign.foreign_file(data):
@@ -41,6 +48,8 @@ def form_of(data: str | bytes) -> str:
         if reader.is_tokens(data):
             return "il" if is_il(data) else "binary"
     text = decoded(data)
+    if finding.is_host_source(text):
+        return "host"
     if _IL_VERSION.search(text):
         return "il"
     if is_opencl(text):
@@ -72,6 +81,8 @@ def programs(data: str | bytes, build: Build = _NO_OPTIONS, target: str | None =
             text = decoded(data)
             names = kernel_names(text, build.options, target, read_files=build.read_files)
             return [Packed(name, None, stage=_OPENCL, source=text) for name in names]
+        case "host", _:
+            return finding.programs(data, build.options, build.read_files)
         case "listing", _:
             return listings.programs(decoded(data))
     return [Packed("", None, source=decoded(data))]
@@ -99,7 +110,9 @@ def kernel_of(
 ) -> Kernel:
     """For the program's own chip unless another is named, and with its tables bound."""
     kernel: Kernel
-    if program.stage == _OPENCL:
+    if program.origins or program.faults:
+        kernel = _from_host(program, target, optimize, skip)
+    elif program.stage == _OPENCL:
         kernel = compile(text_of(program, target, True, build), target, optimize, skip)
     elif program.machine_code and not (program.is_gcn and program.il_tokens):
         kernel = AssembledKernel(program.code(target), il_tokens=program.il_tokens, header=program.header)
@@ -108,8 +121,25 @@ def kernel_of(
         code = assembler.assemble(program.source, target or program.target, dialect=dialect)
         kernel = AssembledKernel(code, program.source, program.il_tokens)
     else:
-        kernel = compile(program.source or program.il_tokens, target, optimize, skip)
+        stated = _IL_TARGET.search(program.source)
+        kernel = compile(program.source or program.il_tokens, target or (stated and stated[1]), optimize, skip)
     kernel.defaults |= dict(program.tables)
+    return kernel
+
+
+def _from_host(program: Packed, target: str | None, optimize: bool, skip: Collection[str]) -> Kernel:
+    """Its findings name the lines of the C that it was a string in."""
+    if program.faults:
+        raise Error(*program.faults)
+    places = LineMap([])
+    places.lines = {number: CLine(*origin) for number, origin in enumerate(program.origins, 1)}
+    try:
+        kernel = compile(program.source, target, optimize, skip)
+    except Error as fault:
+        for diagnostic in fault.diagnostics:
+            places.point(diagnostic)
+        raise
+    kernel.line_map = places
     return kernel
 
 
@@ -152,7 +182,7 @@ def load(
 ) -> Kernel:
     """A kernel from any file that ilref reads: its program `name`, or else its first, with a warning of the rest.
 
-    The last three are for OpenCL C, as in `from_opencl`.
+    The last three are for C, as in `from_opencl`.
     """
     build = Build(options, read_files, filename)
     found = programs(data, build, target)

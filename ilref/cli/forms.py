@@ -9,6 +9,7 @@ from ilref.text import decoded, is_text
 _FORMS = {
     "il": ("IL", "`ilref compile` turns it into a listing, or with --binary into machine code"),
     "opencl": ("OpenCL C", "`ilref compile --il` turns it into IL, and `ilref run` runs it"),
+    "host": ("a host program", "`ilref extract` finds its kernels, and `ilref cal` runs it"),
     "listing": ("an ISA listing", "`ilref asm` turns it into machine code, and `ilref run` runs it"),
     "container": (
         "a .gsh or ELF file, or a dump of machine code",

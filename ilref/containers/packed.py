@@ -3,13 +3,26 @@
 from typing import NamedTuple
 
 from ilref.containers.gx2.header import Header
-from ilref.errors import Error, error
+from ilref.errors import Diagnostic, Error, error
 from ilref.ir.memory import Memory
 from ilref.isa.decode import decode
 from ilref.isa.fitting import decode_unnamed
 from ilref.isa.model import Code
 from ilref.isa.opcodes import gcn_error
 from ilref.spec.chips import chip
+
+
+class Origin(NamedTuple):
+    """A line of the C source that a program was found in."""
+
+    file: str  # Empty unless it was included.
+    line: int
+    text: str
+
+    def placed(self, found: Diagnostic) -> Diagnostic:
+        return Diagnostic(
+            found.severity, found.code, found.message, self.line, 0, self.text, found.suggestion, self.file
+        )
 
 
 class Packed(NamedTuple):
@@ -24,6 +37,8 @@ class Packed(NamedTuple):
     source: str = ""  # IL text or a listing.
     header: Header | None = None  # A Wii U shader's.
     buffers: tuple[tuple[int, tuple[Memory, int]], ...] = ()  # As `Code.buffers`.
+    origins: tuple[Origin, ...] = ()  # Of each line of `source`, if that was a string in C.
+    faults: tuple[Diagnostic, ...] = ()  # Why `source` cannot be compiled as it is.
 
     @property
     def is_gcn(self) -> bool:

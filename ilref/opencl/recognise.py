@@ -4,7 +4,7 @@ import re
 
 # With IL's comments, for a listing often quotes the C that it came from.
 _NOT_CODE = re.compile(
-    r"""//[^\n\r]*+|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|(?<![^\n\r])[ \t]*+;[^\n\r]*+""", re.DOTALL
+    r"""//[^\n\r]*+|/\*.*?(?:\*/|\Z)|"(?>(?:[^"\\\n]|\\.)*)"?|(?<![^\n\r])[ \t]*+;[^\n\r]*+""", re.DOTALL
 )
 _MARK = re.compile(
     r"\b(?:__kernel(?:_exec)?|__global|get_global_id|kernel_exec)\b|\bkernel\s++(?:void|__attribute__)\b|\bvoid\s++kernel\s++\w"

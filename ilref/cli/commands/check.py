@@ -10,7 +10,10 @@ from ilref.errors import Diagnostic, Error
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "names", metavar="FILE", nargs="+", help="IL, OpenCL C, a listing or machine code; - reads standard input"
+        "names",
+        metavar="FILE",
+        nargs="+",
+        help="IL, C with IL in it, OpenCL C, a listing or machine code; - reads standard input",
     )
     files.add_target(parser)
     files.add_dialect(parser)

@@ -63,9 +63,19 @@ def run(arguments: Namespace) -> int:
 
 
 def _compiled(data: bytes, arguments: Namespace) -> CompiledKernel:
+    from ilref.embedded.finding import is_executable, is_host_source
+    from ilref.kernel import CompiledKernel
+
     options = compiling.compiler_options(arguments)
     options["target"] = products.default_target(arguments)
     source: str | bytes = data
+    if is_executable(data) or is_host_source(files.as_text(data)):
+        from ilref.loading import load
+
+        build = files.build(arguments, arguments.file)
+        found = load(data, name=arguments.program, options=build.options, **options)
+        assert isinstance(found, CompiledKernel)
+        return found
     if arguments.program or is_opencl(files.as_text(data)):
         from ilref.loading import named, programs, text_of
 

@@ -1,0 +1,1 @@
+"""IL where it lives: in the strings of C and C++, and in compiled programs."""
