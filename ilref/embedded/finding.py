@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ilref.containers.packed import Packed
+from ilref.containers.packed import Origin, Packed
 from ilref.errors import error
 from ilref.text import decoded
 
@@ -39,7 +39,7 @@ def programs(data: str | bytes, options: Sequence[str] | str | None = None, read
 
     source = c_source.HostSource(options, read_files)
     if isinstance(data, bytes) and is_executable(data):
-        found, fragments = executables.programs(data, source.value_of), []
+        found, fragments = executables.programs(data, source.value_of), list[Origin]()
     else:
         found, fragments = c_strings.programs(source.tokens(decoded(data)), source.value_of)
     if found:
