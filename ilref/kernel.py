@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ilref.il.syntax import Module
     from ilref.isa.model import Code
     from ilref.isa.walk import Clause
+    from ilref.sim.ports.port import Port
     from ilref.vliw.backend import Compiled
     from ilref.vliw.stats import Stats
 
@@ -103,6 +104,13 @@ class Kernel(Runnable):
         kernel = assemble(listing(joined(self.code, fetch.code, registers, strides)))
         kernel.symbols = [symbol for symbol in self.symbols if symbol.kind != "attribute"] + stream_symbols(kernel.code)
         return kernel.as_written() if self.code.as_written else kernel
+
+    def port(self, language: str = "opencl", exact: bool = False) -> Port:
+        """The kernel as source code in "opencl", "cuda" or "glsl". With `exact`, no library function stands in."""
+        from ilref.sim.ports.port import Port
+
+        with _compiling(self):
+            return Port(self, self._as_written(), language, exact)
 
     def walk(self) -> list[Clause]:
         """The machine code as plain data: clauses, their bundles and fetches, and resolved operands."""

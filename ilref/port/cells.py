@@ -63,7 +63,6 @@ class Cells:
         zeros = [Instruction(ops.SET, (0,), (), variable) for variable in sorted(live_at_entry(program))]
         program = Program(program.interface, rebuilt([*zeros, *program.body], _with_own_value))
         self.uses = Uses(program)
-        self.definitions = {result: node for node in program.instructions() for result in node.results}
         lives = self._lives(program)
 
         def renamed(node: Instruction) -> list[Instruction]:
@@ -71,6 +70,7 @@ class Cells:
             return [replace(node, attrs=lives[(*node.args, *node.results)[0]]) if is_variable else node]
 
         self.program = Program(program.interface, rebuilt(program.body, renamed))
+        self.definitions = {result: node for node in self.program.instructions() for result in node.results}
         self.sets: dict[Variable, list[Instruction]] = defaultdict(list)
         runs: dict[Variable, list[int]] = defaultdict(list)
         for number, run in enumerate(_runs(self.program.body)):
@@ -100,7 +100,7 @@ class Cells:
                     pending.append(earlier)
         names: dict[Hashable, Variable] = {}
         for number, (start, node) in enumerate(ends.items()):
-            pending, name = [start], Variable(f"{node.variable.name}{'.' * ('.' not in node.variable.name)}#{number}")
+            pending, name = [start], _life(node.variable, number)
             while pending:
                 if (value := pending.pop()) not in names:
                     names[value] = name
@@ -139,6 +139,11 @@ class Cells:
             words = {self._word_if_true(arg, depth - 1) for arg in node.args[name == "CNDE_INT" :]} - {0}
             return None if len(words) > 1 else words.pop() if words else 0
         return None
+
+
+def _life(variable: Variable, number: int) -> Variable:
+    name = variable.name.partition("#")[0]
+    return Variable(f"{name}{'.' * ('.' not in name)}#{number}")
 
 
 def _with_own_value(node: Instruction) -> list[Instruction]:

@@ -59,6 +59,7 @@ class Expressions(ABC):
     def __init__(self, language: Language) -> None:
         self.language = language
         self.scalars: set[str] = set()  # Every type that the text needs.
+        self.computed: set[str] = set()  # The floating types that it does more with than move them.
 
     @abstractmethod
     def variable(self, var: Var) -> str: ...
@@ -109,6 +110,8 @@ class Expressions(ABC):
             return f"{self.write(args[0], PRIMARY)}.{''.join(LANES[k] for k in term.lanes)}", PRIMARY
         if op in ("vector", "splat"):
             return self._vector(term)
+        if op not in ("bits", "select", "text", "call", "low", "high", "pack", "join"):
+            self.computed |= {x.type.scalar for x in (term, *args) if x.type.is_float}
         if op == "output":
             return self.language.words["output argument"].format(self.write(args[0])), UNARY
         if isinstance(term.extra, Function):

@@ -23,6 +23,9 @@ _MOST_SEARCHED = 60
 class Host(ABC):
     """Says how a program reaches what is outside it: memories, images, inputs and the other work-items."""
 
+    def start(self, into: Translator) -> None:  # noqa: B027
+        """Adds whatever comes before the program's own statements."""
+
     @abstractmethod
     def instruction(self, node: Instruction, into: Translator) -> Sequence[Term]:
         """A term for each result of an instruction that is not arithmetic, a variable or a jump."""
@@ -76,6 +79,7 @@ class Translator:
 
     def run(self) -> list[Statement]:
         try:
+            self.host.start(self)
             self._block(self.cells.program.body)
         except Error as fault:
             for diagnostic in fault.diagnostics:
@@ -132,12 +136,12 @@ class Translator:
 
     def _statement(self, node: If | Loop | Switch) -> None:
         if isinstance(node, If):
-            statement = self.add("if", "", [self.terms.truth(self.term(node.condition))])
+            statement = self.add("if", "", [self.terms.truth(self.term(node.condition))], ["neighbours"])
         elif isinstance(node, Switch):
-            statement = self.add("switch", "", [self.typed(node.args[0], "i32")])
+            statement = self.add("switch", "", [self.typed(node.args[0], "i32")], ["neighbours"])
             statement.labels = tuple(case.value for case in node.cases)
         else:
-            statement = self.add("loop")
+            statement = self.add("loop", writes=["neighbours"])
         before, changed = self._reads, {self.cells.of[x].var for x in self._assignments.within(node.blocks())}
         after = {var: term for var, term in before.items() if var not in changed}
         for block in node.blocks():

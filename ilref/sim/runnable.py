@@ -170,7 +170,7 @@ class Runnable(ABC):
         with working_on(self):
             options = Options(domain, groups, group_size, _flag("in_place", in_place), max_iterations, threads)
             purpose = "sanitize" if _flag("sanitize", sanitize) else "run"
-            launcher, given, options, call, _ = self._request(
+            launcher, given, options, call, _ = self.request(
                 level, purpose, options, (global_size, local_size), bindings, arguments
             )
             result = launcher.run(given, options, engine)
@@ -206,7 +206,7 @@ class Runnable(ABC):
         with working_on(self):
             options = Options(domain, groups, group_size, True, max_iterations, threads)
             purpose = "sanitize" if _flag("sanitize", sanitize) else "run"
-            launcher, given, options, call, asked = self._request(
+            launcher, given, options, call, asked = self.request(
                 level, purpose, options, (global_size, local_size), bindings, arguments
             )
             launch = launcher.launch(given, options, engine)
@@ -251,7 +251,7 @@ class Runnable(ABC):
         with working_on(self):
             options = Options(domain, groups, group_size, max_iterations=max_iterations)
             bindings = {name: value for name, value in bindings.items() if name not in _ONLY_FOR_RUN}
-            launcher, given, options, _, _ = self._request(
+            launcher, given, options, _, _ = self.request(
                 level, "debug", options, (global_size, local_size), bindings, arguments
             )
             lines, code = self._stepped_lines(level)
@@ -260,7 +260,7 @@ class Runnable(ABC):
         debugger.warnings = self.warnings + self.placed(debugger.warnings)
         return debugger
 
-    def _request(
+    def request(
         self,
         level: str,
         purpose: str,

@@ -23,7 +23,7 @@ Flags = list[Variable]
 
 
 def to_machine(program: Program, chip: Chip) -> Program:
-    expansion = _Expansion(chip)
+    expansion = Expansion(chip)
     blocks: list[list[Node]] = [[] for _ in program.blocks()]
     for old, new in zip(program.blocks(), blocks, strict=True):
         with expansion.inside(new):
@@ -41,7 +41,7 @@ def _clear_outputs(program: Program) -> None:
         program.body[:0] = [Instruction(ops.SET, (0,), (), cell) for cell in sorted(outputs & live_at_entry(program))]
 
 
-class _Expansion(Builder):
+class Expansion(Builder):
     def __init__(self, chip: Chip) -> None:
         super().__init__()
         self.chip, self.loops, self.size = chip, 0, 0
@@ -63,12 +63,12 @@ class _Expansion(Builder):
                 ).otherwise
             if uses and isinstance(node, Instruction):
                 guard_is_needed_until = max([guard_is_needed_until, *(uses[result] for result in node.results)])
-            if fresh := self._node(node):
+            if fresh := self.node(node):
                 taken = list(dict.fromkeys(taken + fresh))
         self.out = outer
         return taken
 
-    def _node(self, node: Node) -> Flags:
+    def node(self, node: Node) -> Flags:
         if isinstance(node, Instruction):
             if node.op is ops.LEAVE:
                 self.assign(node.variable, 1)

@@ -31,6 +31,7 @@ class Description:
     samplers: dict[int, int] = field(default_factory=dict)  # Those that the source states, each with its bits.
     local_bytes: int = 0  # Of the kernel's own `__local` variables.
     null: int = 0
+    name: str = ""
 
     def memory(self, position: int) -> Memory:
         """Where the argument at this position is bound."""
@@ -47,7 +48,9 @@ def described(lines: Sequence[str]) -> Description | None:
     start = next((n for n, line in enumerate(lines) if re.search(";ARGSTART:__OpenCL_", line, re.IGNORECASE)), None)
     if start is None:
         return None
-    found = Description()
+    found = Description(
+        name=re.split("__OpenCL_", lines[start], maxsplit=1, flags=re.IGNORECASE)[1].strip().removesuffix("_kernel")
+    )
     for number, line in enumerate(lines[start + 1 :], start + 2):
         kind, *rest = line.strip().lstrip(";").split(":")
         if kind.upper() == "ARGEND":

@@ -33,7 +33,9 @@ def spacing(description: Description, kind: str) -> int:
 class Separation:
     """`program` has no calls. Without `locals_too`, the LDS stays whole, as the debugger shows it."""
 
-    def __init__(self, program: Program, description: Description, locals_too: bool) -> None:
+    def __init__(
+        self, program: Program, description: Description, locals_too: bool, tier: ops.Tier = ops.Tier.MACHINE
+    ) -> None:
         self._description, self._images = description, program.interface.images
         self.locals_too = locals_too
         kinds = ("buffer", "local") if locals_too else ("buffer",)
@@ -45,7 +47,7 @@ class Separation:
         titles = {description.memory(k): pointer.name for k, pointer in self._pointers.items()}
         body = rebuilt(program.body, self._redirected)
         separated = Program(replace(program.interface, titles=titles), body)
-        self.program = verified(separated, ops.Tier.MACHINE, "separating arguments")
+        self.program = verified(separated, tier, "separating arguments")
 
     def _trace(self, program: Program) -> None:
         """Finds the pointers that each value may be computed from, and the values that may also come from none."""
@@ -57,6 +59,7 @@ class Separation:
             if not node.op.name.startswith(("SET", "PRED_SET")):
                 for arg in node.args:
                     computed[arg] += node.results
+        self._source, self._moves, self._computed = program, moves, computed
         starts: set[Hashable] = set()
         for position, pointer in self._pointers.items():
             place = Words(ARGUMENTS, (pointer.offset or 0) // 4)
@@ -72,6 +75,18 @@ class Separation:
         self._uncertain = reached(
             mixed + [x for x in starts if isinstance(x, Words) and x.period], moves.onward, computed
         )
+
+    def is_inspected(self, position: int) -> bool:
+        """Whether a pointer's own value matters, because something that comes from it is tested or stored."""
+        place = Words(ARGUMENTS, (self._description.arguments[position].offset or 0) // 4)
+        own = (words for words in self._moves.read.get(ARGUMENTS, ()) if words.overlaps(place))
+        values = reached(own, self._moves.onward, self._computed)
+        for node in self._source.nodes():
+            name = node.op.name if isinstance(node, Instruction) else "SET"
+            args = node.args[:1] if name.startswith("CND") else node.args[1:] if name == "store" else node.args
+            if name.startswith(("SET", "PRED_SET", "CND", "store", "il.")) and not values.isdisjoint(args):
+                return True
+        return position in self.told_by_address
 
     def _only_moves_pointer(self, node: Instruction) -> bool:
         """Any other operation on a pointer, such as a difference, gives a number that may index anything."""

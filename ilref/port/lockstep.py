@@ -1,0 +1,208 @@
+"""Adds the barriers that a kernel left out because a wavefront's work-items all take each step together."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import replace
+from itertools import count
+
+from ilref.errors import error
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Input, Variable
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Switch, Value, instructions, walk
+from ilref.port.algebra import signed
+from ilref.port.cells import Cells
+
+_UNIFORM_INPUTS = ("group_id", "group_size", "group_count", "global_size", "dimensions")
+_MOST_PENDING = 64  # Accesses since the last barrier that each new one is compared with. Past that, one is added.
+
+
+def _shares(node: Instruction) -> bool:
+    return node.op in (ops.LOAD, ops.STORE) and node.access.memory.scope == "group"
+
+
+def _is_barrier(node: Node) -> bool:
+    return isinstance(node, Instruction) and node.op is ops.BARRIER
+
+
+class Lockstep:
+    """`program` has the barriers. `added` counts them, and `unplaced` has the lines where one cannot stand.
+
+    OpenCL C never promised lockstep, so with `is_opencl` only the idiom that uses it anyway counts: reading at a
+    fixed distance from the element that one has written.
+    """
+
+    def __init__(self, program: Program, is_opencl: bool) -> None:
+        self.program, self.is_opencl, self.added = program, is_opencl, 0
+        self.unplaced: list[int] = []
+        if not any(_shares(node) for node in instructions(program.body, ops.STORE)):
+            return
+        cells = Cells(program)
+        self._definitions, body = cells.definitions, cells.program.body
+        self._varying: set[Hashable] = set()
+        self._forms: dict[Operand, Counter[Operand | None]] = {}
+        known = -1
+        while known != len(self._varying):
+            known = len(self._varying)
+            self._spread(body, False)
+        self._waits: set[Instruction] = set()
+        self._relies = False
+        self._scan(body, [])
+        if self._relies:
+            self._carriers = count()
+            self.program = Program(program.interface, self._placed(body, False))
+        size = math.prod(program.interface.group_size or (1 << 20,))
+        if self.unplaced and not is_opencl and size <= program.interface.wavefront:
+            message = "this access relies on lockstep in a loop that work-items leave at different times"
+            raise error("not-portable", message, self.unplaced[0], "no barrier can stand there")
+
+    def _spread(self, block: list[Node], diverged: bool) -> bool:
+        """Marks what differs between the work-items of a group. Gives whether only some of them jump out."""
+        varying, jumps = self._varying, False
+        for node in block:
+            differs = any(arg in varying for arg in node.args)
+            if isinstance(node, Instruction):
+                attrs = node.attrs
+                differs |= isinstance(attrs, Input) and attrs.name not in _UNIFORM_INPUTS
+                differs |= node.op is ops.ATOMIC or (isinstance(attrs, Access) and attrs.memory.scope == "item")
+                if node.op is ops.SET and (differs or diverged):
+                    varying.add(attrs)
+                varying.update(node.results if differs or (node.op is ops.GET and attrs in varying) else ())
+                jumps |= diverged and node.op in ops.JUMPS
+                continue
+            if differs or diverged:
+                varying.add(node)
+            leaves = [self._spread(inner, node in varying) for inner in node.blocks()]
+            if any(leaves) and not isinstance(node, If):
+                varying.add(node)
+            jumps |= any(leaves) and not isinstance(node, Loop)
+        return jumps
+
+    def _linear(self, value: Operand, depth: int = 16) -> Counter[Operand | None]:
+        """The factor of each value that it is a sum of. None stands for 1."""
+        if isinstance(value, int):
+            return Counter({None: signed(value)})
+        if value not in self._forms:
+            node, form = self._definitions[value], Counter[Operand | None]({value: 1})
+            name, last = node.op.name if depth else "", node.args[-1] if node.args else value
+            if name in ("ADD_INT", "SUB_INT"):
+                form = self._linear(node.args[0], depth - 1).copy()
+                (form.update if name == "ADD_INT" else form.subtract)(self._linear(last, depth - 1))
+            elif name in ("LSHL_INT", "MULLO_INT", "MULLO_UINT", "MUL_UINT24") and isinstance(last, int):
+                factor = 1 << last % 32 if name == "LSHL_INT" else signed(last)
+                form = Counter({x: k * factor for x, k in self._linear(node.args[0], depth - 1).items()})
+            self._forms[value] = form
+        return self._forms[value]
+
+    def _may_meet(self, a: Instruction, b: Instruction) -> bool:
+        """Whether two work-items may touch one word, one in each access."""
+        if a.access.memory != b.access.memory or a.op is b.op is ops.LOAD:
+            return False
+        forms = [{x: k * node.access.stride for x, k in self._linear(node.args[0]).items()} for node in (a, b)]
+        starts = [form.pop(None, 0) + node.access.offset for form, node in zip(forms, (a, b), strict=True)]
+        own = [{x: k for x, k in form.items() if x in self._varying} for form in forms]
+        if own[0] != own[1] or not own[0]:
+            return not self.is_opencl
+        touched = [
+            start + k * x.access.size for start, x in zip(starts, (a, b), strict=True) for k in x.access.components
+        ]
+        step = math.gcd(*own[0].values())
+        is_apart = forms[0] == forms[1] and max(touched) - min(touched) < step
+        if self.is_opencl:
+            is_by_id = all(isinstance(x, Value) and self._definitions[x].op is ops.INPUT for x in own[0])
+            return is_by_id and not is_apart and step <= 16
+        has_extra = any(len(x.args) > 1 + len(x.access.components) * (x.op is ops.STORE) for x in (a, b))
+        is_by_id = all(isinstance(x, Value) and self._definitions[x].op is ops.INPUT for x in forms[0])
+        return has_extra or not (is_apart and is_by_id)
+
+    def _scan(self, block: list[Node], pending: list[Instruction]) -> list[Instruction]:
+        """`pending` has the accesses since the last barrier."""
+        for node in block:
+            if _is_barrier(node):
+                pending = []
+            elif isinstance(node, Instruction) and _shares(node):
+                met = [x for x in pending[-_MOST_PENDING:] if x is not node and self._may_meet(x, node)]
+                met = [x for x in met if x.op is not node.op]
+                self._relies |= any(earlier.op is ops.STORE for earlier in met)
+                if met or (len(pending) > _MOST_PENDING and any(x.op is not node.op for x in pending[:-_MOST_PENDING])):
+                    self._waits.add(node)
+                    pending = []
+                pending = [*pending, node]
+            elif not isinstance(node, Instruction):
+                if isinstance(node, Loop):
+                    last = max((k for k, inner in enumerate(node.body) if _is_barrier(inner)), default=-1)
+                    pending = pending + [x for x in instructions(node.body[last + 1 :]) if _shares(x)]
+                ends = [x for inner in node.blocks() for x in self._scan(inner, pending)]
+                if not isinstance(node, If):  # It may be left from anywhere.
+                    ends += [*pending, *self._before_exits(node)]
+                pending = list(dict.fromkeys(ends))
+        return pending
+
+    @staticmethod
+    def _before_exits(node: Loop | Switch) -> list[Instruction]:
+        found: list[Instruction] = []
+        since: list[Instruction] = []
+        for inner in (x for block in node.blocks() for x in block):
+            since = [] if _is_barrier(inner) else since + [x for x in instructions([inner]) if _shares(x)]
+            found += since if any(instructions([inner], *ops.JUMPS)) else []
+        return found
+
+    def _placed(self, block: list[Node], is_barred: bool) -> list[Node]:
+        out: list[Node] = []
+        for node in block:
+            if isinstance(node, Instruction):
+                if node in self._waits and is_barred:
+                    self.unplaced.append(node.line)
+                elif node in self._waits:
+                    self.added += 1
+                    out.append(Instruction(ops.BARRIER, line=node.line))
+                out.append(node)
+                continue
+            diverges = node in self._varying
+            barred = is_barred or (diverges and not isinstance(node, If))
+            node = node.with_blocks([self._placed(inner, barred) for inner in node.blocks()])
+            if diverges and isinstance(node, If) and not barred and any(map(_is_barrier, node.then + node.otherwise)):
+                out += self._split(node, node.then, True) + self._split(node, node.otherwise, False)
+            else:
+                out.append(node)
+        return out
+
+    def _split(self, branch: If, arm: list[Node], is_then: bool) -> list[Node]:
+        """The arm in pieces, with the barriers between them for all to reach. Variables carry values across."""
+        pieces: list[list[Node]] = [[]]
+        for node in arm:
+            if _is_barrier(node):
+                pieces.append([])
+            else:
+                pieces[-1].append(node)
+        homes = {x: piece for piece in pieces for node in piece if isinstance(node, Instruction) for x in node.results}
+        carriers: dict[Value, Variable] = {}
+        for piece in reversed(pieces):
+            used = dict.fromkeys(x for node in walk(piece) for x in node.args if isinstance(x, Value))
+            renamed: dict[Operand, Operand] = {}
+            reads: list[Node] = []
+            for value in (x for x in used if homes.get(x, piece) is not piece):
+                if value not in carriers:
+                    carriers[value] = Variable(f"kept{next(self._carriers)}")
+                    homes[value].append(Instruction(ops.SET, (value,), (), carriers[value], branch.line))
+                renamed[value] = copy = Value()
+                reads.append(Instruction(ops.GET, (), (copy,), carriers[value], branch.line))
+            piece[:] = reads + _renamed(piece, renamed)
+        out: list[Node] = []
+        for k, piece in enumerate(pieces):
+            out += [Instruction(ops.BARRIER, line=branch.line)] * (k > 0)
+            out += [branch.with_blocks([piece, []] if is_then else [[], piece])] * bool(piece)
+        return out
+
+
+def _renamed(block: list[Node], renamed: dict[Operand, Operand]) -> list[Node]:
+    out: list[Node] = []
+    for node in block:
+        args = tuple(renamed.get(arg, arg) for arg in node.args)
+        if isinstance(node, Instruction):
+            out.append(replace(node, args=args))
+        else:
+            out.append(node.with_blocks([_renamed(inner, renamed) for inner in node.blocks()], args))
+    return out

@@ -1,0 +1,1 @@
+"""A kernel's port as an object, and running it on an OpenCL device."""

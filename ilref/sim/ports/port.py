@@ -1,0 +1,126 @@
+"""A port, with what the printer needs to know of its kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ilref.errors import error
+from ilref.ir.interpreter_limits import uncollected
+from ilref.ir.nodes import Program
+from ilref.ir.ops import Tier
+from ilref.ir.passes.inline import inline
+from ilref.port.languages import LANGUAGES, OPENCL
+from ilref.port.parameters import Argument, Context
+from ilref.port.simplify import simplified
+from ilref.port.source import Source, write_port
+from ilref.port.terms import Type
+from ilref.sim.opencl.comments import Description
+from ilref.sim.opencl.pointers import Separation, spacing
+from ilref.sim.runnable import Runnable, working_on
+
+if TYPE_CHECKING:
+    from ilref.sim.launch import Result
+
+_ADDRESSING = {0: "NONE", 2: "REPEAT", 4: "CLAMP_TO_EDGE", 6: "CLAMP", 8: "MIRRORED_REPEAT"}
+_IMAGE_BYTES = 32
+
+
+class Port:
+    """`source` is the text, and `origins` has for each of its lines the line of the kernel behind it, or 0."""
+
+    def __init__(self, kernel: Runnable, program: Program, language: str, exact: bool) -> None:
+        if str(language).lower() not in LANGUAGES:
+            message = f"there is no port to {language!r:.60}"
+            raise error("bad-argument", message, suggestion=f"the languages are {', '.join(LANGUAGES)}")
+        self._kernel, self._program, self._exact = kernel, program, bool(exact)
+        self._language = LANGUAGES[str(language).lower()]
+        self._written: dict[object, Source] = {}
+        written = self._write(kernel.description)
+        self.language, self.name, self.options = self._language.name, written.name, written.options
+        self.source = "".join(f"{line.text}\n" for line in written.lines)
+        self.origins = [line.origin for line in written.lines]
+        self.parameters = [parameter.name for parameter in written.parameters]
+        self.inexact = sorted({line for lines in written.inexact.values() for line in lines})
+
+    def __str__(self) -> str:
+        return self.source
+
+    def __repr__(self) -> str:
+        return f"<{self._language.title} port of {len(self.origins)} lines>"
+
+    def _write(
+        self,
+        description: Description | None,
+        bound: frozenset[str] = frozenset(),
+        types: Mapping[str, str] | None = None,
+    ) -> Source:
+        key = description is None, bound, tuple(sorted((types or {}).items()))
+        if key not in self._written:
+            program, chip = self._program, self._kernel.chip
+            context = Context(symbols=self._kernel.symbols, bound=bound, image_types=types or {})
+            if description:
+                separation = Separation(simplified(inline(program), chip, self._exact), description, True, Tier.WHOLE)
+                program, context = separation.program, _with_arguments(context, description, separation)
+            self._written[key] = write_port(program, chip, self._language, context, self._exact)
+        return self._written[key]
+
+    def run(
+        self,
+        /,
+        domain: object = None,
+        *,
+        groups: object = None,
+        group_size: object = None,
+        in_place: bool = False,
+        global_size: object = None,
+        local_size: object = None,
+        arguments: Mapping[str, object] | Sequence[object] | None = None,
+        device: object = None,
+        **bindings: object,
+    ) -> Result:
+        """Launches an OpenCL port as `Kernel.run` would the kernel. Nothing guards its accesses or its loops."""
+        from ilref.sim.launch import Options
+        from ilref.sim.ports.launch import PortLaunch
+
+        if self._language is not OPENCL:
+            raise error("bad-launch", f"only an OpenCL port can be run, and this is {self._language.title}")
+        kernel, options = self._kernel, Options(domain, groups, group_size, in_place)
+        given = {name: value for name, value in bindings.items() if name not in _ONLY_FOR_ENGINES}
+        with working_on(kernel):
+            request = kernel.request("il", "run", options, (global_size, local_size), given, arguments)
+            launch = PortLaunch(request, global_size)
+            with uncollected:
+                written = self._write(kernel.description if request.call else None, *launch.choices())
+            return launch.run(written, device)
+
+
+_ONLY_FOR_ENGINES = ("level", "engine", "threads", "max_iterations", "sanitize")
+
+
+def _with_arguments(context: Context, description: Description, separation: Separation) -> Context:
+    arguments, seen = [], {"buffer": 0, "local": 0, "constants": 0}
+    for position, (name, kind, offset, dtype, length, _, _) in enumerate(description.arguments):
+        bits = dtype.lstrip("abcdefghijklmnopqrstuvwxyz") if kind != "image" else ""
+        scalar = Type(dtype[0] + bits) if bits else Type("u32") if kind == "sampler" else None
+        if kind in seen:
+            seen[kind] += 1
+            address = 1 if kind == "constants" else seen[kind] * spacing(description, kind)
+            address *= separation.is_inspected(position)
+            arguments.append(Argument(name, kind, scalar, offset, 4, description.memory(position), address))
+        elif kind == "image":
+            arguments.append(Argument(name, kind, None, offset, _IMAGE_BYTES, description.memory(position)))
+        else:
+            whole = scalar and Type(scalar.scalar, length if kind == "value" else 1)
+            # Each four elements start a row, even of chars or shorts.
+            size = length if not whole else whole.bytes if whole.bits >= 32 or length <= 4 else 4 * length
+            arguments.append(Argument(name, kind, whole, offset, size, None))
+    samplers = {number: _flags(bits) for number, bits in description.samplers.items()}
+    name = description.name or context.name
+    return replace(context, name=name, arguments=arguments, samplers=samplers, local_bytes=description.local_bytes)
+
+
+def _flags(sampler: int) -> str:
+    addressing, filtering = _ADDRESSING.get(sampler & 0xE, "NONE"), "LINEAR" if sampler & 0x20 else "NEAREST"
+    return f"CLK_ADDRESS_{addressing} | CLK_FILTER_{filtering}"
