@@ -26,8 +26,12 @@ def upgraded(setup: Setup) -> Reply:
     arguments = {name: _typed(name, text) for name, text in setup.arguments.items()}
     with suppress(Error):
         given = arguments.keys() | arguments_in(source).keys()
-        if given and given.isdisjoint(SIZES) and kernel_of(source, setup.choice).ir.interface.stage != "cs":
-            arguments = {"domain": DOMAIN} | arguments
+        if given and given.isdisjoint(SIZES):
+            kernel = kernel_of(source, setup.choice)
+            if kernel.ir.interface.stage == "ps":
+                arguments = {"domain": DOMAIN} | arguments
+            elif kernel.description and any(map(_BINDING.fullmatch, given)):
+                arguments = {"groups": "1"} | arguments  # Or it would now be launched by its OpenCL arguments.
     return {"source": source, "arguments": arguments}
 
 

@@ -74,6 +74,12 @@ def test_an_old_link_keeps_the_domain_that_it_left_out(ask):
     assert reply["arguments"]["domain"] == "4,2"
 
 
+def test_an_old_link_still_binds_an_opencl_kernel_by_hand(ask):
+    given = {"cb1": "i32:[[0,0,0,0],[3,0,0,0]]", "cb2": "i32:[0,20,0,0]", "uav0": "i32:[0]"}
+    upgraded = ask(action="upgrade", state={"source": ADD_TABLE, "arguments": given})
+    assert ask(state=upgraded)["results"][0]["rows"] == [["0", "23"]]
+
+
 @pytest.mark.parametrize("is_compiled", [False, True])
 def test_an_opened_opencl_binary_keeps_its_table_and_its_arguments_names(ask, is_compiled):
     entries = [(10, to_tokens(ADD_TABLE))] + [(9, ilref.compile(ADD_TABLE, "cypress").binary)] * is_compiled
@@ -83,5 +89,6 @@ def test_an_opened_opencl_binary_keeps_its_table_and_its_arguments_names(ask, is
     parts = [(b".text", 1, image, 0), (b".strtab", 3, names, 0), (b".symtab", 2, symbols, 2), (b".rodata", 1, table, 0)]
     (program,) = ask(action="open", data=base64.b64encode(elf(parts)).decode(), target="rv770")["programs"]
     state = {"source": program["source"], "carried": program}
+    assert [name for name, *_ in ask(state=state)["fields"]] == ["global_size", "out", "n"]
     reply = ask(state=state | {"arguments": {"global_size": "1", "out": "i32:[0]", "n": "3"}})
     assert reply["results"][0]["rows"] == [["0", "23"]]
