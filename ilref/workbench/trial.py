@@ -14,7 +14,7 @@ from ilref.kernel import Kernel
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.launch import Result
 from ilref.sim.requirements import Requirements
-from ilref.sim.samples import opencl_grid, starting_global_size
+from ilref.sim.samples import Incomplete, opencl_grid, starting_global_size
 from ilref.sim.signature import of_bindings
 from ilref.sim.values import parse_value
 from ilref.workbench.defaults import default_bindings, default_launch, optional_bindings
@@ -64,6 +64,8 @@ class Trial:
                 self.result = self._run(self.kernel)
                 self.diagnostics = list(self.result.warnings)
         except Error as fault:
+            if isinstance(fault, Incomplete):
+                fault.suggest(" ".join(f"{name}={each.text}" for name, each in fault.samples.items()))
             # A broken hardware rule is a warning for the assembler, and then an error for the run.
             places = {(found.code, found.line) for found in fault.diagnostics}
             self.diagnostics = fault.diagnostics + [d for d in self.diagnostics if (d.code, d.line) not in places]

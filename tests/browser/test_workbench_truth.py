@@ -84,7 +84,7 @@ def test_the_work_item_in_the_box_is_the_one_shown(page, served):
 def test_the_example_of_a_missing_binding_still_misses_it(page, served):
     page.goto(f"{served}reference/diagnostic/missing-binding.html")
     press(page, "Edit and run")
-    expect(page.locator(".findings")).to_contain_text("missing-binding")
+    expect(page.locator(".findings")).to_contain_text("add g=i32:zeros(2,4)")
     page.get_by_label("Bind something else").select_option("g")
     expect(lane_x(page)).to_have_text(["0", "1"])
 
