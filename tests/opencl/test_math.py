@@ -113,7 +113,7 @@ def test_errors_are_within_the_bounds(name, kind):
     assert error <= bound(name, kind), where
 
 
-@pytest.mark.parametrize(("kind", "target"), [("float", "juniper")])
+@pytest.mark.parametrize(("kind", "target"), [("float", "juniper"), ("double", "rv770")])
 @pytest.mark.parametrize("name", EXACT_PRODUCTS)
 def test_errors_are_within_the_bounds_with_no_fused_multiply_add(name, kind, target):
     error, *where = worst_error(name, kind, 192, target=target)
@@ -208,6 +208,33 @@ def test_second_results_reach_any_memory(call, kind, width, space):
     seconds = np.zeros(8, np.int32 if other else TYPES[kind])
     result = run(source, 8 // int(width or 1), first=np.array(X, TYPES[kind]), second=seconds)
     assert (spelt(result["first"].ravel()), spelt(result["second"].ravel())) == (spelt(first), spelt(second))
+
+
+def test_a_second_result_in_local_memory_is_read_again_after_a_store_or_a_barrier():
+    source = """kernel void k(global int *out) {
+        int i = get_local_id(0); local int e;
+        frexp(1.0f + i, &e); out[i] = e;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i == 0) e = 7;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[2 + i] = e;
+        frexp(8.0f, &e); (&e)[i / 2] = 9; out[4 + i] = e; }"""
+    assert run(source, 2, 2, out=np.zeros(6, np.int32))["out"].tolist() == [1, 2, 7, 7, 9, 9]
+
+
+def test_r700_works_on_long_integers_a_word_at_a_time():
+    source = """kernel void k(global long *a, global long *b, global long8 *out) {
+        int i = get_global_id(0); long x = a[i], y = b[i];
+        int tests = (x < y) + 2 * ((ulong)x >= (ulong)y) + 4 * (x == y) + 8 * (x != y);
+        out[i] = (long8)(x + y, x - y, x << y, x >> y, (ulong)x >> y, max(x, y), min(x, y), tests); }"""
+    a, b = np.array(
+        [*itertools.product([0, 1, -1, 32, 2**32 - 1, 2**32 + 31, -(2**63), 0x123456789ABCDEF], repeat=2)]
+    ).T
+    x, y, count = a.astype(np.uint64), b.astype(np.uint64), b & 63
+    tests = (a < b) + 2 * (x >= y) + 4 * (a == b) + 8 * (a != b)
+    expected = [a + b, a - b, a << count, a >> count, x >> (y & 63), np.maximum(a, b), np.minimum(a, b), tests]
+    got = run(source, 64, target="rv770", a=a.copy(), b=b.copy(), out=np.zeros((64, 8), np.int64))["out"]
+    assert got.T.tolist() == [each.astype(np.int64).tolist() for each in expected]
 
 
 def test_sincos_reduces_a_huge_angle_in_one_lane_of_three():

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from ilref.opencl.emit import halves
 from ilref.opencl.emit.builder import NEGATED, Builder, constants
 from ilref.opencl.emit.code import Word, Words
+from ilref.opencl.emit.halves import paired
 from ilref.opencl.tree import Number
 from ilref.opencl.typed.numbers import encoded, fitted
 from ilref.opencl.types import BOOL, DOUBLE, FLOAT, VOID, Type
@@ -33,10 +35,6 @@ def words_of(values: tuple[Number, ...], kind: Type) -> Words:
     return [int.from_bytes(data[k : k + 4], "little") for k in range(0, len(data), 4)]
 
 
-def _paired(low: Words, high: Words) -> Words:
-    return [word for pair in zip(low, high, strict=True) for word in pair]
-
-
 class Arithmetic(Builder):
     def widened(self, words: Words, kind: Type) -> Words:
         return words if kind.size >= 4 or kind is BOOL else self.extracted(words, [0], 8 * kind.size, kind.signed)
@@ -61,7 +59,7 @@ class Arithmetic(Builder):
             return (
                 words
                 if have.size == 8
-                else _paired(words, self.lanes("ishr", words, [31]) if have.signed else [0] * count)
+                else paired(words, self.lanes("ishr", words, [31]) if have.signed else [0] * count)
             )
         unchanged = have.size < to.size and (to.signed or not have.signed)
         return words if unchanged else self.widened(words[::2] if have.size == 8 else words, to)
@@ -74,7 +72,9 @@ class Arithmetic(Builder):
         if scalar is FLOAT:
             return self.lanes("mov", words, last=NEGATED)
         if scalar is DOUBLE:
-            return _paired(words[::2], self.lanes("ixor", words[1::2], [1 << 31]))
+            return paired(words[::2], self.lanes("ixor", words[1::2], [1 << 31]))
+        if scalar.size == 8 and not self.has("i64negate"):
+            return halves.negated(self, words)
         if scalar.size == 8:
             return self.elements("i64negate", 2, split(words, kind.width))
         return self.widened(self.lanes("inegate", words), scalar)
@@ -86,6 +86,8 @@ class Arithmetic(Builder):
         sign = "" if kind.is_float else "i" if kind.signed or symbol in ("==", "!=") else "u"
         if kind.scalar.size < 8:
             return self.lanes(sign + _RELATIONS[symbol], a, b)
+        if sign and not self.has("i64eq"):
+            return halves.compared(self, _RELATIONS[symbol], a, b, sign)
         return self.elements(
             (f"{sign}64" if sign else "d") + _RELATIONS[symbol], 1, split(a, kind.width), split(b, kind.width)
         )
@@ -113,13 +115,17 @@ class Arithmetic(Builder):
             high = self.lanes("umul_high", a[::2], b[::2])
             for x, y in ((a[::2], b[1::2]), (a[1::2], b[::2])):
                 high = self.lanes("iadd", high, self.lanes("imul", x, y))
-            return _paired(self.lanes("imul", a[::2], b[::2]), high)
+            return paired(self.lanes("imul", a[::2], b[::2]), high)
         if symbol == "<<" and set(b) == {32}:
-            return _paired([0] * kind.width, a[::2])
+            return paired([0] * kind.width, a[::2])
         if symbol == ">>" and set(b) == {32}:
-            return _paired(a[1::2], self.lanes("ishr", a[1::2], [31]) if kind.signed else [0] * kind.width)
+            return paired(a[1::2], self.lanes("ishr", a[1::2], [31]) if kind.signed else [0] * kind.width)
         mnemonic = {"<<": "i64shl", ">>": "i64shr" if kind.signed else "u64shr"}.get(symbol, "i64add")
         b = self.unary("-", b, kind) if symbol == "-" else b
+        if not self.has(mnemonic):
+            return (
+                halves.added(self, a, b) if symbol in "+-" else halves.shifted(self, mnemonic.replace("64", ""), a, b)
+            )
         return self.elements(mnemonic, 2, split(a, kind.width), split(b, kind.width))
 
     def packed(self, words: Words, kind: Type) -> Words:

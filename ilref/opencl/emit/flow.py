@@ -142,20 +142,21 @@ class Emitter(Expressions):
     def _inlined(self, function: tree.Function, arguments: list[Value]) -> Value:
         caller, at, start = self._frame, self.at, len(self.code)
         frame = self._frame = _Frame(function, self.depth)
-        opening = self.emit("", Shape.NOTE, [])
+        opening, self.in_built_in = self.emit("", Shape.NOTE, []), function.in_library
         if not function.in_library:
             self.emit(f";enter {function.name}", Shape.NOTE, [])
         for parameter, value in zip(function.parameters, arguments, strict=True):
             self._bind(parameter, value, alias=True)
         self.statement(function.body, tail=True)
-        self._frame, self.at = caller, at
+        self._frame, self.at, self.in_built_in = caller, at, caller.function.in_library
         if not function.in_library:
             self.emit(f";leave {function.name}", Shape.NOTE, [])
         # A long built-in would bury the kernel's own code.
         outermost = function.in_library and not caller.function.in_library
         if frame.jumps or (outermost and len(self.code) - start > _LONGEST_INLINE_BUILT_IN):
             opening.text, opening.shape = f"func {function.name.strip('_')}", Shape.CONTROL
-            self.control("endfunc")
+            # With no jump in it, the code still runs straight through.
+            self.emit("endfunc", Shape.CONTROL if frame.jumps else Shape.NOTE, []).shape = Shape.CONTROL
         if isinstance(frame.result, Registers):
             return Value(frame.result.cells, frame.result.origin)
         return frame.result if frame.result.words else Value([0] * word_count(function.result))

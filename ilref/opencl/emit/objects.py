@@ -11,6 +11,7 @@ from ilref.opencl.emit.code import (
     Access,
     Area,
     Cell,
+    Instruction,
     Memory,
     Origin,
     Shape,
@@ -22,7 +23,7 @@ from ilref.opencl.emit.code import (
     new_cells,
 )
 from ilref.opencl.emit.resources import Resources
-from ilref.opencl.types import NULL, PRIVATE, UINT, Type
+from ilref.opencl.types import LOCAL, NULL, PRIVATE, UINT, Type
 
 _MOST_MEMBERS_NAMED = 64
 
@@ -59,6 +60,14 @@ class Objects(Arithmetic):
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources.chip, resources.kernel.at)
         self.resources = resources
+        self.in_built_in = False
+        # What a built-in such as `frexp` has just put in a __local variable, by address. That is never volatile.
+        self._handed_back: dict[int, Word] = {}
+
+    def emit(self, text: str, shape: Shape, results: list[Cell], *sources: Words) -> Instruction:
+        if not results and shape is not Shape.NOTE:
+            self._handed_back.clear()
+        return super().emit(text, shape, results, *sources)
 
     def read(self, place: Place, kind: Type) -> Value:
         match place:
@@ -109,6 +118,11 @@ class Objects(Arithmetic):
 
     def access(self, operation: str, memory: Memory, size: int, results: int, data: Words = ()) -> Words:
         self.spend(4)
+        if memory.space == LOCAL and operation != "load":
+            if self.in_built_in and operation == "store" and (places := _local_words(memory, size)):
+                self._handed_back.update(zip(places, self.copied(data), strict=True))
+            else:
+                self._handed_back.clear()
         self.code.append(access := Access(operation, memory, size, self.at, new_cells(results), data))
         return access.results
 
@@ -127,6 +141,8 @@ class Objects(Arithmetic):
         return words if kind.kind == "integer" and not kind.signed else self.unpacked(words, kind)
 
     def _known(self, memory: Memory, size: int) -> Words:
+        if (places := _local_words(memory, size)) and all(place in self._handed_back for place in places):
+            return [self._handed_back[place] for place in places]
         if memory.origin is not self.resources.table or not isinstance(memory.address, int):
             return ()
         first, within = divmod(memory.address + memory.offset, 4)
@@ -188,6 +204,13 @@ def _element(place: Elements, lane: int) -> Registers | Memory | Value:
     if isinstance(whole, Registers):
         return Registers(whole.cells[lane * count : (lane + 1) * count], None)
     return Value(whole.words[lane * count : (lane + 1) * count])
+
+
+def _local_words(memory: Memory, size: int) -> range:
+    """The addresses of whole words of __local memory, if they are known."""
+    if memory.space != LOCAL or not isinstance(memory.address, int) or size < 4:
+        return range(0)
+    return range(start := memory.address + memory.offset, start + size, 4)
 
 
 def _pieces(memory: Memory, kind: Type) -> Iterator[tuple[int, int]]:

@@ -136,7 +136,7 @@ static gentype fused(gentype a, gentype b, gentype c) {
 }
 
 // Long division, a bit at a time. What is left is exact, and with `nearest` it may be below zero.
-static gentype left_over(gentype x, gentype y, bool nearest, int *quotient) {
+static gentype left_over(gentype x, gentype y, int nearest, intn *quotient) {
     int x_exponent, y_exponent, bits = 0;
     gentype left = fraction_from(fabs(x), REAL(1), &x_exponent), divisor = fraction_from(fabs(y), REAL(1), &y_exponent);
     *quotient = 0;
@@ -154,17 +154,19 @@ static gentype left_over(gentype x, gentype y, bool nearest, int *quotient) {
     *quotient = signbit(x) != signbit(y) ? -(bits + over & 127) : bits + over & 127;
     return flipped(scaled(over ? left - divisor : left, y_exponent), high_word(x));
 }
+
+#pragma gentype floats
 gentype remquo(gentype x, gentype y, intn *quotient) {
-    int bits;
+    intn bits;
     gentype left = left_over(x, y, true, &bits);
     *quotient = bits;
     return left;
 }
 gentype remainder(gentype x, gentype y) {
-    int unused;
+    intn unused;
     return left_over(x, y, true, &unused);
 }
 gentype fmod(gentype x, gentype y) {
-    int unused;
+    intn unused;
     return left_over(x, y, false, &unused);
 }

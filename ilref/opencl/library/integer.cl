@@ -5,11 +5,15 @@
 
 #pragma gentype integers
 gentype max(gentype x, gentype y) {
+    if (IS_LONG && !__has("i64max"))
+        return x > y ? x : y;
     if (IS_LONG)
         return SIGNED ? __il("i64max", x, y) : __il("u64max", x, y);
     return SIGNED ? __il("imax", x, y) : __il("umax", x, y);
 }
 gentype min(gentype x, gentype y) {
+    if (IS_LONG && !__has("i64min"))
+        return x < y ? x : y;
     if (IS_LONG)
         return SIGNED ? __il("i64min", x, y) : __il("u64min", x, y);
     return SIGNED ? __il("imin", x, y) : __il("umin", x, y);

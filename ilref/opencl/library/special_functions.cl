@@ -2,6 +2,7 @@
 
 // Up to here, gamma is reached from near 1 by its recurrence, which keeps small factorials exact. Then Stirling's formula serves.
 #define LAST_STEP 10.5f
+#define IS_POLE(x) (x <= 0 && !has_fraction(x))
 
 #pragma gentype floats
 // erfc(size) is e^(-size^2) / (1 + 2 size), times a function that stays near 1.
@@ -56,10 +57,8 @@ gentype tgamma(gentype x) {
     return scaled(mad(factor, part, factor), k);
 }
 
-gentype lgamma_r(gentype x, intn *sign) {
-    bool pole = x <= 0 && !has_fraction(x);
-    *sign = pole ? 0 : signbit(x) && signbit(sinpi(x)) ? -1 : 1;
-    if (pole || !isfinite(x))
+gentype lgamma(gentype x) {
+    if (IS_POLE(x) || !isfinite(x))
         return x != x ? x : REAL(INFINITY);
     if (fabs(x) < LAST_STEP) {
         gentype of_steps = log(fabs(steps(x)));
@@ -68,7 +67,10 @@ gentype lgamma_r(gentype x, intn *sign) {
     gentype size = fabs(x), of_size = mad(size - 0.5f, log(size) - 1, log(stirling_series(ratio(REAL(1), size))) - 0.5f);
     return x < 0 ? log(fabs(reflection(x))) - of_size : of_size;
 }
-gentype lgamma(gentype x) {
-    int unused;
-    return lgamma_r(x, &unused);
+
+#pragma gentype floats
+gentype lgamma_r(gentype x, intn *sign) {
+    gentype result = lgamma(x);
+    *sign = (intn)IS_POLE(x) ? (intn)0 : (intn)(x == x && signbit(x) && signbit(sinpi(x))) ? (intn)-1 : (intn)1;
+    return result;
 }
