@@ -31,7 +31,7 @@ _LITERALS = {"number": "CHAR_CONST", "character": "CHAR_CONST", "string": "STRIN
 _SPELLINGS = {"SEMI": "`;`", "COLON": "`:`", "EQUALS": "`=`", "WHILE": "`while`", "ID": "a name", "COMMA": "`,`"}
 _SPELLINGS |= {"LPAREN": "`(`", "RPAREN": "`)`", "RBRACKET": "`]`", "LBRACE": "`{`", "RBRACE": "`}`"}
 _ANNOTATIONS = ("__attribute__", "__attribute", "_Pragma")
-_EVALUATED = ("aligned", "reqd_work_group_size", "ext_vector_type", "unroll", "opencl_unroll_hint")
+_EVALUATED = ("aligned", "pack", "reqd_work_group_size", "ext_vector_type", "unroll", "opencl_unroll_hint")
 
 
 class Attribute(NamedTuple):
@@ -134,6 +134,8 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         two_names = position and before.kind == "name" and _terminal(before.text)[0] == "ID" == ahead.type
         if two_names and before.row == at.row and not self._is_type_in_scope(before.text):
             raise Fault(before, "c-syntax", f"there is no type `{before.text}`")
+        if ahead.type == "ID" == self._peek_type(2) and before.text in ("(", ",", "{", "const"):
+            raise Fault(at, "c-syntax", f"there is no type `{at.text}`")
         if msg == "expected `;`" and position:
             raise Fault(before, "c-syntax", f"expected `;` after `{before.text}`")
         if msg.startswith(("before", "Invalid")):

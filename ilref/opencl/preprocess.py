@@ -42,6 +42,7 @@ class Preprocessor:
         self._once: set[str] = set()
         self._out: list[Token] = []
         self._waiting: list[Token] = []  # Not expanded yet, for a macro's arguments may run over several lines.
+        self._packs = [""]  # The stack of `#pragma pack`.
         self._depth = 0
         self.incomplete = False  # An `#include` failed.
 
@@ -51,7 +52,8 @@ class Preprocessor:
         return done
 
     def _flush(self) -> None:
-        self._out += self.macros.expand(self._waiting)
+        tokens = self.macros.expand(self._waiting)
+        self._out += _with_packing(tokens, self._packs[-1]) if self._packs[-1] else tokens
         self._waiting = []
 
     def _file(self, lines: list[list[Token]]) -> None:
@@ -136,6 +138,13 @@ class Preprocessor:
                 self._waiting.append(word.replaced("name", "_Pragma"))
                 self._waiting += [word.replaced("mark", "("), word.replaced("string", '"unroll"')]
                 self._waiting += [*rest[1:], word.replaced("mark", ")")]
+            case ["pack", "(", *words, ")"]:
+                self._flush()
+                if "pop" in words:
+                    self._packs = self._packs[:-1] or [""]
+                self._packs += self._packs[-1:] * ("push" in words)
+                if not words or words[-1] in ("1", "2", "4", "8", "16"):
+                    self._packs[-1] = "".join(words[-1:])
             case ["OPENCL", "EXTENSION", name, ":", "enable"]:
                 self.extensions.add(name)
                 if name != "all" and name not in self.macros.defined and "-Werror" in self._options.flags:
@@ -172,6 +181,14 @@ class Preprocessor:
             raise TooLarge(at, f"{path} has more than {limits.SOURCE_BYTES:,} bytes")
         self.macros.spend(len(data) // 64, at)
         return Source(path, decoded(data))
+
+
+def _with_packing(tokens: list[Token], most: str) -> list[Token]:
+    """Writes `#pragma pack` into each structure, as an attribute."""
+    (attribute,) = Source("<built-in>", f"__attribute__((pack({most})))").logical_lines()
+    return [
+        each for token in tokens for each in ([token, *attribute] if token.text in ("struct", "union") else [token])
+    ]
 
 
 def _name(word: Token, rest: list[Token]) -> Token:

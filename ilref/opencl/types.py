@@ -16,6 +16,7 @@ class Qualified(NamedTuple):
     type: Type
     space: str = ""
     const: bool = False
+    align: int = 1  # What the attribute of a typedef asks for, beyond the type's own.
 
 
 class Field(NamedTuple):

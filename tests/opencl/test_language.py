@@ -84,6 +84,9 @@ PROGRAMS = [
     ("#define CAT(a, b) a##b\n#define SUM(...) f(__VA_ARGS__)\nint f(int a, int b) { return a + b; }", "*out = SUM(CAT(o, ne), CAT(, 4));", 5),
     ("#if defined(cl_khr_fp64) && !defined NO && 1 << 40 > 0\n#define N 1\n#elif 1 / 0\n#else\n#error\n#endif", "*out = N;", 1),
     ("#define f(x) x * g\n#define g(x) f(x)\nconstant int g = 5;", "*out = f(2)(9);", 90),
+    ("const int N = 4; static const int A[N] = {1, 2};", "*out = A[one] * N;", 8),
+    ("typedef int I __attribute__((aligned(16)));", "*out = sizeof(struct { char c; I i; });", 32),
+    ("#pragma pack(push, 2)\nstruct A { char c; int i; };\n#pragma pack(pop)\nstruct B { char c; int i; };", "*out = 10 * sizeof(struct A) + sizeof(struct B);", 68),
     ("#define S(x) #x", "*out = sizeof S(a  +\tb) + __LINE__ * 10;", 36),
     ("#pragma OPENCL EXTENSION cl_khr_fp64 : enable", "*out = sizeof(1.0);", 8),
 ]  # fmt: skip

@@ -8,6 +8,7 @@
 #define kernel_exec(X, typen) __kernel
 #define NULL ((void *)0)
 #define offsetof(type, member) ((size_t)&((type *)4096)->member - 4096)
+#define __builtin_expect(value, likely) (value)
 #define __builtin_offsetof(type, member) offsetof(type, member)
 
 #define CHAR_BIT 8

@@ -67,13 +67,15 @@ class Declarations(Expressions):
                 raise wrong(at, f"there is no vector of {width[0]} `{kind}`")
             declared = declared._replace(type=kind.vector(width[0]))
         if kind.name.endswith("{...}"):
-            kind.name, kind.align = node.name, max(kind.align, self.alignment(at))
-        self.define(node.name, declared, at)
+            kind.name = node.name
+        self.define(node.name, declared._replace(align=max(declared.align, self.alignment(at))), at)
 
     def _variable(self, node: c_ast.Decl, at: Token) -> tree.Variable:
-        kind, space, const = self.declared_type(node, at)
-        space = CONSTANT if kind is types.SAMPLER and not self.function else space or PRIVATE
-        variable = tree.Variable(node.name, kind, at, space, const or space == CONSTANT, self.alignment(at))
+        kind, space, const, align = self.declared_type(node, at)
+        # AMD's compiler took a lasting `const` to be __constant, and its samples rely on that.
+        lasting = not self.function or "static" in node.storage
+        space = space or (CONSTANT if lasting and (const or kind is types.SAMPLER) else PRIVATE)
+        variable = tree.Variable(node.name, kind, at, space, const or space == CONSTANT, max(align, self.alignment(at)))
         earlier = self.scopes[0].get(node.name) if "extern" in node.storage or not self.function else None
         if isinstance(earlier, tree.Variable) and (earlier.undefined or not node.init):
             variable = self.scopes[-1][node.name] = earlier

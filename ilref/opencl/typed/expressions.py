@@ -263,8 +263,8 @@ def _lanes(vector: Type, name: str, at: Token) -> tuple[int, ...]:
     lanes: list[int] = []
     if re.fullmatch(r"[sS][0-9a-fA-F]+", name):
         lanes = [int(digit, 16) for digit in name[1:]]
-    elif re.fullmatch(r"[xyzw]+", name):
-        lanes = ["xyzw".index(letter) for letter in name]
+    elif re.fullmatch(r"[xyzw]+|[rgba]+", name):
+        lanes = ["xyzwrgba".index(letter) % 4 for letter in name]
     if len(lanes) not in (1, *types.WIDTHS) or max(lanes) >= vector.count:
         raise Fault(at, "c-name", f"`{vector}` has no elements `.{name}`")
     return tuple(lanes)

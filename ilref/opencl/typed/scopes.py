@@ -156,13 +156,14 @@ class Scopes(ABC):
         for member in node.decls:
             at = member.coord or node.coord
             try:
-                kind, _, const = self._member_type(member, names, at)
+                kind, _, const, asked = self._member_type(member, names, at)
             except Fault as fault:
                 self.report.add(fault)
                 self.parsed.doubtful.add(getattr(member, "name", ""))
                 continue
             packed = self.attribute(node.coord, "packed") is not None or self.attribute(at, "packed") is not None
-            own = max(1 if packed else kind.align, self.alignment(at))
+            own = max(1 if packed else max(kind.align, asked), self.alignment(at))
+            own = max(1, min([own, *(self.attribute(node.coord, "pack") or ())]))
             offset = round_up(size, own) if record.kind == "struct" else 0
             fields.append(Field(member.name or "", kind, offset, const))
             size, align = max(size, offset + kind.size), max(align, own)
