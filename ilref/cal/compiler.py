@@ -30,6 +30,8 @@ def _program(recorder: Recorder, source: str, target: str, stage: str | None) ->
     """
     from ilref.kernel import assemble, compile
 
+    if not isinstance(source, str):
+        raise failure("INVALID_PARAMETER", f"the source must be text, not {type(source).__name__}")
     tally = recorder.add_kernel(source, is_listing=stage is not None)
     # Unless the device was chosen, it runs the IL of every chip, as later drivers ran that of earlier ones.
     is_free = SESSION.settings.target is None and target == SESSION.settings.chip.name

@@ -10,6 +10,7 @@ from ilref.errors import Diagnostic, error
 
 class Session:
     def __init__(self) -> None:
+        self.prints_errors = False  # Python raises them, but a C program may never ask.
         self.start(Settings())
 
     def start(self, settings: Settings) -> None:
@@ -19,7 +20,8 @@ class Session:
     def warn(self, kernel: str, findings: list[Diagnostic]) -> None:
         """Prints each finding once, however many launches repeat it."""
         for found in findings:
-            if not self.settings.quiet and (key := (kernel, found.code, found.line)) not in self._told:
+            is_wanted = not self.settings.quiet and (self.prints_errors or found.severity != "error")
+            if is_wanted and (key := (kernel, found.code, found.line)) not in self._told:
                 self._told.add(key)
                 print(f"ilref: {found.render(kernel)}", file=sys.stderr, flush=True)
 

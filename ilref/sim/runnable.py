@@ -136,11 +136,18 @@ class Runnable(ABC):
     @lazy
     def signature(self) -> Signature:
         """Each OpenCL argument in order or, for any other kernel, each binding."""
-        from ilref.sim.signature import of_arguments, of_bindings, under_names
+        from ilref.sim.signature import of_arguments, under_names
 
         if self.description:
             return of_arguments(self.opencl_kernel("il"))
-        return under_names(of_bindings(self.launcher("il"), self.uses), self.symbols)
+        return under_names(self.bindings, self.symbols)
+
+    @lazy
+    def bindings(self) -> Signature:
+        """Each binding under its name in CAL, whatever the kernel's comments call it."""
+        from ilref.sim.signature import of_bindings
+
+        return of_bindings(self.launcher("il"), self.uses)
 
     def run(
         self,

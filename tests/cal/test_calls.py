@@ -80,13 +80,12 @@ def test_a_device_takes_older_il_unless_it_was_chosen():
         Program(owned_lds, target="cypress", quiet=True)
 
 
-def test_an_endless_loop_fails_the_launch_and_is_reported_once(capsys):
+def test_an_endless_loop_fails_the_launch():
     program = Program("il_ps_2_0\ndcl_output_generic o0\nwhileloop\nmov o0, r0.1\nendloop\nend", max_iterations=9)
     program.bind("o0", 1, 1)
     for _ in range(2):
         with pytest.raises(cal.Failure, match=r"CAL_RESULT_ERROR.*endless-loop"):
             program.run(1, 1)
-    assert capsys.readouterr().err.count("kernel1.il:3: error") == 1
 
 
 def written(image):

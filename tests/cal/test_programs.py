@@ -61,6 +61,7 @@ def test_a_program_checks_itself(built, name, printed):
     done = command("cal", built(name))
     assert (done.stdout.split(), done.returncode) == (printed.split(), 0)
     assert "internal error" not in done.stderr
+    assert done.stderr.count("kernel1.il:2:1: error") == (name == "mistakes")
 
 
 def test_arguments_streams_and_status_pass_through(built):

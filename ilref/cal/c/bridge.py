@@ -153,6 +153,7 @@ def connect(slot: int, table: int, names: str) -> None:
     """
     _functions.extend(Marshalled(FUNCTIONS[name]) for name in names.split())
     configure(**_options)
+    SESSION.prints_errors = True
     addresses = (ctypes.c_size_t * len(_functions)).from_address(table)
     _extension_addresses.update(zip((each.function for each in _functions), addresses, strict=True))
     ctypes.c_void_p.from_address(slot).value = ctypes.cast(_bridge, ctypes.c_void_p).value

@@ -11,13 +11,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define CLOSING (-1)
 
 static uintptr_t (*bridge)(int number, uintptr_t *arguments);
+static pid_t starter;
 
 static void close_session(void)
 {
+    if (getpid() != starter)
+        return; /* A forked child, in which Python's lock may be held by a thread that is not there. */
     fflush(stdout); /* So that the summary comes last. */
     ilref_cal_call(CLOSING, NULL);
 }
@@ -55,6 +59,7 @@ static void start_python(void)
     sigaction(SIGINT, &interrupt, NULL);
     setlocale(LC_CTYPE, locale);
     free(locale);
+    starter = getpid();
     atexit(close_session);
 }
 
