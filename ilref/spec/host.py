@@ -117,7 +117,7 @@ def tables(record: Host) -> list[Table]:
 
 def _format_table(records: list[Host]) -> Table:
     rows: list[tuple[str, ...]] = [
-        (_spelt(row), str(row["value"]), f"{row['lanes']} × {record['dtype']}", row["doc"])
+        (_spelt(row), str(row["value"]), f"{row['lanes']}\xa0×\xa0{record['dtype']}", row["doc"])
         for record in records
         for row in record["constants"]
     ]
