@@ -111,6 +111,8 @@ def _as_written(kernel: Kernel) -> Kernel:
 
 
 def shader_of(kernel: Kernel, level: str) -> Shader:
+    if kernel.stage not in _TITLES:
+        raise error("wrong-input", "only a vertex or a pixel shader has attributes and can be drawn")
     is_bare = isinstance(kernel, AssembledKernel) and kernel.code.entry is None
     shader = Shader(kernel, level, kernel.header, kernel.code if is_bare else None)
     with in_stage(_TITLES[kernel.stage], shader):

@@ -223,8 +223,8 @@ class AssembledKernel(Kernel):
         super().__init__(code.chip, listing.splitlines())
         self.header = describe(code, plain_lines(listing), header)
         self.code, self.symbols, self.warnings = code, code.symbols, self.placed(code.warnings)
-        if self.header and (initial := self.header.initial_constants()):
-            self.defaults["cb0"] = initial
+        if self.header:
+            self.defaults |= self.header.constants()
         self._il_tokens = il_tokens
 
     def as_written(self) -> Kernel:

@@ -7,7 +7,7 @@ _STAGES = {
     "vs": re.compile(r"^[ \t]*+(?:il_vs|;VS;|[^;\n]*\bPOS\d)", _FLAGS),
     "ps": re.compile(r"^[ \t]*+(?:il_ps|;PS;|[^;\n]*\bPIX(?:EL)?\d)", _FLAGS),
 }
-_ATTRIBUTES = re.compile(r"^[ \t]*+(?:il_vs|;[ \t]*+(?:\$ATTRIB_VARS|attribute ))", _FLAGS)
+_ATTRIBUTES = re.compile(r"^[ \t]*+(?:il_vs|;[ \t]*+(?:\$ATTRIB_VARS|attribute [^=\n]*+=))", _FLAGS)
 
 
 def stage_in(source: str) -> str:

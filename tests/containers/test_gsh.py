@@ -164,3 +164,17 @@ def test_damage_gives_a_listing_or_an_error():
         except ilref.Error as fault:
             assert fault.diagnostics[0].message
     assert 20 < opened < 230
+
+
+def test_a_run_takes_its_constants_and_loop_counts_from_the_header():
+    kernel = ilref.load("""; $INITIAL_VALUES[0].value[0] = 0x40000000
+; $INITIAL_VALUES[0].offset = 0
+; $LOOP_VARS[0].offset = 1
+; $LOOP_VARS[0].value = 0x01000003
+00 LOOP_START_NO_AL i1 FAIL_JUMP_ADDR(3)
+01 ALU: ADDR(32) CNT(1)
+   0 x: ADD R0.x, R0.x, C0.x
+02 ENDLOOP i1 PASS_JUMP_ADDR(1)
+03 EXP_DONE: PIX0, R0
+END_OF_PROGRAM""")
+    assert kernel.run(domain=(1, 1), R0=[1.0, 0, 0, 0])["o0"][0, 0, 0] == 7

@@ -73,3 +73,8 @@ def test_a_vertex_shader_alone_runs_for_each_vertex(ask):
 def test_a_strangers_programs_cannot_break_it(ask, programs):
     reply = ask(state={"source": VERTEX, "programs": programs})
     assert "internal-error" not in [found["code"] for found in reply["diagnostics"]]
+
+
+def test_a_compute_kernel_with_a_comment_about_attributes_is_no_shader(ask):
+    reply = ask(state={"source": "il_cs_2_0\n; attribute of the kernel\ndcl_num_thread_per_group 1\nend"})
+    assert reply["diagnostics"] == []

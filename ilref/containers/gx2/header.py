@@ -19,6 +19,7 @@ from ilref.ir.symbols import Symbol
 
 NO_BLOCK = WORD  # A uniform's block when it is in the constant file.
 CONSTANT_FILE = "cb0"  # How a run binds it.
+_LOOP_CONSTANTS = 32
 MOST_CONSTANT_ROWS = 4096
 
 
@@ -152,8 +153,18 @@ class Header:
             return f"cb{blocks[block].words['OFFSET']}"
         return CONSTANT_FILE if block == NO_BLOCK else ""
 
-    def initial_constants(self) -> bytes:
-        """The constant file, as far as the header gives it values."""
+    def constants(self) -> dict[str, bytes]:
+        """The bindings to which the header gives values."""
+        found = {"cb0": self._initial_values(), "loop": self._loop_constants()}
+        return {name: data for name, data in found.items() if data}
+
+    def _loop_constants(self) -> bytes:
+        """A word has the count in 12 bits, the first index in the next 12, and the step, with a sign, in the last 8."""
+        words = {row.words["OFFSET"]: row.words["VALUE"] for row in self.tables["LOOP_VARS"]}
+        rows = (words.get(n, 0) for n in range(max((n + 1 for n in words if n < _LOOP_CONSTANTS), default=0)))
+        return b"".join(struct.pack("<4i", x & 0xFFF, x >> 12 & 0xFFF, (x >> 24 ^ 0x80) - 0x80, 0) for x in rows)
+
+    def _initial_values(self) -> bytes:
         rows = [row.words for row in self.tables["INITIAL_VALUES"] if row.words["OFFSET"] < 4 * MOST_CONSTANT_ROWS]
         data = bytearray(max((4 * row["OFFSET"] + 16 for row in rows), default=0))
         for row in rows:
