@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import lru_cache
 
+from ilref.containers.gx2.usage import Usage
 from ilref.errors import error, wrong_type
 from ilref.kernel import AssembledKernel, Kernel
 from ilref.loading import kernel_of, programs
@@ -18,6 +19,7 @@ from ilref.sim.grid import size_of
 from ilref.sim.launch import Options
 from ilref.sim.limits import MAX_ITERATIONS
 from ilref.sim.named import Bound
+from ilref.sim.runnable import flag
 
 _TITLES = {"vs": "vertex", "ps": "pixel"}
 
@@ -44,8 +46,10 @@ def draw(
 
     The other keywords bind attributes, uniforms and textures. `vertex` and `pixel` hold those meant for one shader.
     """
+    as_written, reciprocal_w = flag("as_written", as_written), flag("reciprocal_w", reciprocal_w)
+    test = depth_test if isinstance(depth_test, str) else flag("depth_test", depth_test)
     kernels = [_as_written(kernel) if as_written else kernel for kernel in pair_in(shaders)]
-    vertex_shader, pixel_shader = (shader_of(kernel, level) for kernel in kernels)
+    vertex_shader, pixel_shader = (shader_of(kernel, str(level)) for kernel in kernels)
     width, height, _ = size_of("size", size, 2)
     if max(width, height) > arguments.LARGEST_SIDE:
         raise error("too-large", f"a picture is at most {arguments.LARGEST_SIDE:,} pixels on a side")
@@ -59,9 +63,9 @@ def draw(
     index_array = arguments.index_array(indices)
     count = arguments.vertex_count(for_vertices, vertices, index_array)
     triangles = arguments.triangles_of(index_array, count)
-    frame = Frame(width, height, depth_test, arguments.clear_colour(clear))
+    frame = Frame(width, height, test, arguments.clear_colour(clear))
     settings = Settings(frame, cull, engine, Options((count, 1), max_iterations=max_iterations, threads=threads))
-    fragment_kernel = _fragment_kernel(pixel_shader.kernel, level, bool(reciprocal_w))
+    fragment_kernel = _fragment_kernel(pixel_shader.kernel, level, reciprocal_w)
     return Drawing(vertex_shader, fragment_kernel, (for_vertices, for_pixels), triangles, settings).picture()
 
 
@@ -110,11 +114,12 @@ def _as_written(kernel: Kernel) -> Kernel:
     return kernel.as_written()
 
 
+@lru_cache(8)
 def shader_of(kernel: Kernel, level: str) -> Shader:
     if kernel.stage not in _TITLES:
         raise error("wrong-input", "only a vertex or a pixel shader has attributes and can be drawn")
     is_bare = isinstance(kernel, AssembledKernel) and kernel.code.entry is None
-    shader = Shader(kernel, level, kernel.header, kernel.code if is_bare else None)
+    shader = Shader(kernel, level, kernel.header, frozenset(Usage(kernel.code).never_written()) if is_bare else None)
     with in_stage(_TITLES[kernel.stage], shader):
         kernel.launcher(level)
     return shader

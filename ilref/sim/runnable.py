@@ -45,7 +45,7 @@ def working_on(kernel: Runnable | None) -> Iterator[None]:
         raise
 
 
-def _flag(name: str, value: object) -> bool:
+def flag(name: str, value: object) -> bool:
     if isinstance(value, Sized):  # An array has no one truth, and the text "no" would be true.
         raise wrong_type(name, "True or False", value)
     return bool(value)
@@ -175,8 +175,8 @@ class Runnable(ABC):
         from ilref.sim.launch import Options, Result
 
         with working_on(self):
-            options = Options(domain, groups, group_size, _flag("in_place", in_place), max_iterations, threads)
-            purpose = "sanitize" if _flag("sanitize", sanitize) else "run"
+            options = Options(domain, groups, group_size, flag("in_place", in_place), max_iterations, threads)
+            purpose = "sanitize" if flag("sanitize", sanitize) else "run"
             launcher, given, options, call, _ = self.request(
                 level, purpose, options, (global_size, local_size), bindings, arguments
             )
@@ -208,11 +208,11 @@ class Runnable(ABC):
         from ilref.sim.launch import Options, Result
         from ilref.sim.prepared import Prepared, require_shared
 
-        if not _flag("in_place", in_place):
+        if not flag("in_place", in_place):
             raise error("bad-launch", "a prepared launch always works in place", suggestion="use `run` for copies")
         with working_on(self):
             options = Options(domain, groups, group_size, True, max_iterations, threads)
-            purpose = "sanitize" if _flag("sanitize", sanitize) else "run"
+            purpose = "sanitize" if flag("sanitize", sanitize) else "run"
             launcher, given, options, call, asked = self.request(
                 level, purpose, options, (global_size, local_size), bindings, arguments
             )

@@ -213,6 +213,8 @@ def test_each_stage_has_its_own_constants():
         (PLAIN, {"indices": [0, 1]}, "three indices"),
         (PLAIN, {"v1": QUAD[:3]}, "v1 has 3"),
         (PLAIN, {"colour": 1}, "neither shader has anything called colour"),
+        (PLAIN, {"reciprocal_w": "no"}, "True or False"),
+        (PLAIN, {"depth_test": QUAD}, "True or False"),
         (PLAIN, {"size": (9000, 1)}, "at most 8,192"),
         (PLAIN, {"size": (2000, 2000), "indices": np.tile([0, 1, 2], 2000)}, "the triangles cover"),
         (TEXTURED, {"i0": "missing.png"}, "missing.png cannot be read"),

@@ -15,7 +15,7 @@ _COLOUR = np.dtype((np.void, 16))
 class Frame:
     """Everything is flat, with a pixel's place counted along the rows."""
 
-    def __init__(self, width: int, height: int, depth_test: object, clear: np.ndarray) -> None:
+    def __init__(self, width: int, height: int, depth_test: bool | str, clear: np.ndarray) -> None:
         self.width, self.height, self.clear = width, height, clear
         self.test = "less" if depth_test is True else str(depth_test or "")
         if self.test and self.test not in DEPTH_TESTS:

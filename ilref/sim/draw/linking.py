@@ -5,23 +5,21 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ilref.containers.gx2.header import Header, PixelInput
-from ilref.containers.gx2.usage import Usage
 from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.attributes import Input
 from ilref.ir.memory import Kind, kind_of, memory_named
-from ilref.isa.model import Code
 from ilref.isa.opcodes import EARLY_FAMILIES
 from ilref.sim.runnable import Runnable
 
 
 class Shader(NamedTuple):
-    """`code` is there for a listing that does not say what its registers hold."""
+    """`never_written` has register numbers, for a listing that does not say what its registers hold."""
 
     kernel: Runnable
     level: str
     header: Header | None = None
-    code: Code | None = None
+    never_written: frozenset[int] | None = None
 
     def entry_registers(self) -> dict[str, int]:
         """Those that something must fill, each with the first line that reads it.
@@ -31,10 +29,10 @@ class Shader(NamedTuple):
         launcher = self.kernel.launcher(self.level)
         read = launcher.requirements.inputs | launcher.requirements.memories
         found = {memory.name: line for memory, line in read.items() if memory.kind is Kind.INTERPOLANT}
-        if self.code is not None:
+        if self.never_written is not None:
             inputs = (node.having(Input) for node in launcher.program.instructions() if node.op is ops.INPUT)
             certain = {name for name, lane in inputs if lane == 0 or self.header}
-            certain |= {f"R{gpr}" for gpr in Usage(self.code).never_written()}
+            certain |= {f"R{gpr}" for gpr in self.never_written}
             found |= {x.name: line for x, line in read.items() if x.kind is Kind.PRELOADED and x.name in certain}
         return found
 

@@ -60,8 +60,10 @@ class Picture(Result):
         self._drawing = drawing
 
     def png(self, name: str = "o0") -> bytes:
-        if name not in self:
-            raise error("bad-binding", f"there is no result {name!r}", suggestion=f"the results are {', '.join(self)}")
+        if not isinstance(name, str) or name not in self:
+            raise error(
+                "bad-binding", f"there is no result {name!r:.40}", suggestion=f"the results are {', '.join(self)}"
+            )
         return png(self[name])
 
     def save(self, path: str | Path, name: str = "o0") -> None:
@@ -167,7 +169,8 @@ class Drawing:
             frame.put(name, pixels[kept], results[name].take(kept, axis=0))
 
     def debug(self, x: int, y: int, max_steps: int) -> Debugger:
-        if x not in range(self.frame.width) or y not in range(self.frame.height):
+        sides = (x, self.frame.width), (y, self.frame.height)
+        if not all(isinstance(at, int | np.integer) and 0 <= at < side for at, side in sides):
             raise error("bad-launch", f"there is no pixel ({x!r:.20}, {y!r:.20})")
         x, y = int(x), int(y)
         triangle = self.frame.shown[y * self.frame.width + x]
