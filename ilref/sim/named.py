@@ -66,9 +66,10 @@ def by_binding(
             lacking |= _read_unbound(members, given, launcher.program, len(base) // 4 if isinstance(base, bytes) else 0)
         if any(symbol.name in given for symbol in members):
             bound[buffer] = _packed(members, given, base)
+    read = {memory.name: line for memory, line in requirements.inputs.items()} | requirements.required
     for symbol in named.values():
-        if symbol.kind != "uniform" and symbol.binding in requirements.required.keys() - bound.keys():
-            lacking[symbol] = requirements.required[symbol.binding]
+        if symbol.kind != "uniform" and symbol.binding in read.keys() - bound.keys():
+            lacking[symbol] = read[symbol.binding]
     if lacking:
         raise _missing(lacking)
     return {name: value for name, value in bound.items() if name in requirements.names or name in given}

@@ -13,7 +13,7 @@ from ilref.sim.grid import Grid, size_of
 from ilref.sim.launch import Result
 from ilref.sim.pictures import colour_bytes
 from ilref.workbench.protocol import Output, to_base64
-from ilref.workbench.stages import has_attributes, stage_in
+from ilref.workbench.stages import stage_in, takes_vertices
 from ilref.workbench.state import Setup, State, field
 from ilref.workbench.stepping import Stepper
 from ilref.workbench.texts import Arguments, Held, texts_of
@@ -38,8 +38,8 @@ def trial_of(setup: Setup, held: Held, is_run: bool = True) -> Trial:
         for other in setup.others:
             if stage_in(other.source) not in ("", stage):
                 return PairTrial(setup, held, is_run, ShaderTrial(other, held, is_run=False))
-    is_launched = "domain" in setup.arguments or "domain=" in setup.source
-    return (ShaderTrial if has_attributes(setup.source) and not is_launched else Trial)(setup, held, is_run)
+    has_domain = "domain" in setup.arguments or "domain=" in setup.source
+    return (ShaderTrial if takes_vertices(setup.source, has_domain) else Trial)(setup, held, is_run)
 
 
 class ShaderTrial(Trial):

@@ -133,3 +133,8 @@ def test_uniforms_are_bound_by_name_in_their_own_types():
 def test_a_signature_has_the_authors_names():
     shown = repr(ilref.load(shaders.VERTEX).signature).splitlines()
     assert {"shade: attribute float32 (any, 3)", "shift: value float32 (2)"} <= set(shown)
+
+
+def test_a_run_names_every_attribute_and_uniform_that_it_lacks():
+    with pytest.raises(ilref.Error, match="the uniform shift and the attribute shade, which are not bound"):
+        ilref.load(shaders.VERTEX).run(corner=[[1, 2]])
