@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from ilref.errors import Diagnostic, Error, error
 from ilref.kernel import Kernel, assemble, check, compile
+from ilref.loading import load
 from ilref.sim.launch import Result
 from ilref.sim.values import format_value, parse_value, parse_values
 from ilref.spec.shapes import ExampleRow
@@ -34,7 +35,9 @@ def run_example(
     kernel: Kernel | None = None
     result = None
     try:
-        if example.get("language") == "isa":
+        if example.get("language") == "opencl":
+            kernel = load(source, target=target, optimize=optimize)
+        elif example.get("language") == "isa":
             kernel = assemble(source, target)
         elif "run" in example:
             kernel = compile(source, target, optimize)
@@ -106,8 +109,12 @@ def _matching(name: str, result: Mapping[str, np.ndarray], expected: np.ndarray,
 
 def runnable_text(example: ExampleRow) -> str:
     """The source, with its launch and bindings in comments that `ilref run` reads."""
-    comments = "".join(f"; run: {name}={format_value(value)}\n" for name, value in example.get("run", {}).items())
-    return comments + example["source"]
+    comments = (f"run: {name}={format_value(value)}" for name, value in example.get("run", {}).items())
+    return "".join(f"{comment_mark(example)} {comment}\n" for comment in comments) + example["source"]
+
+
+def comment_mark(example: ExampleRow) -> str:
+    return "//" if example.get("language") == "opencl" else ";"
 
 
 def arguments_in(source: str, folder: Path | None = None) -> dict[str, object]:

@@ -19,7 +19,7 @@ from ilref.sim.values import parse_value, read_npy
 from ilref.workbench.formats import TYPES, format_of, number_text, viewed
 from ilref.workbench.table import excerpt
 
-_SHOW_COMMENT = re.compile(r"^[ \t]*+;[ \t]*+show:(.*)", re.MULTILINE | re.IGNORECASE)
+_SHOW_COMMENT = re.compile(r"^[ \t]*+(?:;|//)[ \t]*+show:(.*)", re.MULTILINE | re.IGNORECASE)
 _PADDED = re.compile(r"(.+\.npy)\[ *: *, *: *(\d{1,9}) *\]", re.IGNORECASE)  # Rows with a pitch: `a.npy[:, :100]`.
 MOST_ROWS = 64
 
@@ -58,10 +58,10 @@ def save(arrays: Mapping[str, np.ndarray]) -> None:
             file.flush()
 
 
-def show_comment(expect: Mapping[str, str]) -> str:
+def show_comment(expect: Mapping[str, str], mark: str = ";") -> str:
     """The line that makes `ilref run` print the results that an example is about, in their types."""
     words = [f"{name}={format_of(value)}".removesuffix("=auto") for name, value in expect.items()]
-    return f"; show: {' '.join(words)}\n" if words else ""
+    return f"{mark} show: {' '.join(words)}\n" if words else ""
 
 
 def shown_in(source: str) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ilref.cli.terminal import listing, paint, prose, table, wrapped
-from ilref.spec import host, names
+from ilref.spec import builtins, host, names
 from ilref.spec.entries import (
     KIND_TITLES,
     LANGUAGE_TITLES,
@@ -15,12 +15,14 @@ from ilref.spec.entries import (
     operation_of,
     slots_of,
 )
-from ilref.spec.kinds import is_host, is_opcode
+from ilref.spec.kinds import is_builtin, is_host, is_opcode
 from ilref.spec.suffixes import DescribedSuffix, suffixes_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
+
+    from ilref.spec.shapes import Builtin
 
 CHIP_KEYS = ("family", "generation", "simds", "wavefront", "mhz", "gigabytes_per_second", "lds_kib", "doubles")
 
@@ -29,12 +31,14 @@ def entry_data(entry: Entry) -> dict[str, object]:
     return {**entry.record, "url": entry.url}
 
 
-def entry_lines(entry: Entry) -> Iterator[str]:
+def entry_lines(entry: Entry, asked: str = "") -> Iterator[str]:
     record = entry.record
     facts = (KIND_TITLES[entry.kind], str(record.get("severity", "")), availability(record))
     status = STATUS_TITLES[record["status"]] if record.get("status", "runs") != "runs" else ""
     yield f"{paint(entry.name, 'bold')}  {paint(', '.join(filter(None, (*facts, status))), 'dim')}"
     yield from [*wrapped(entry.summary, "  "), ""]
+    if not is_builtin(record) and (namesake := next(filter(names.resolve_builtin, (asked, entry.name)), "").lower()):
+        yield from [paint(f"  For OpenCL C's function: ilref lookup '{namesake}()'", "dim"), ""]
     yield from _section("Syntax", (line for form in record.get("syntax", ()) for line in listing(form, "  ")))
     if is_host(record):
         yield from _section("Syntax", (f"  {line}" for line in host.syntax(record)))
@@ -44,6 +48,7 @@ def entry_lines(entry: Entry) -> Iterator[str]:
     )
     yield from _section("Suffixes", table([(suffix.form, _suffix_text(suffix)) for suffix in suffixes_of(record)]))
     yield from _section("Values", table([(value["name"], value.get("doc", "")) for value in record.get("values", ())]))
+    yield from _section("Functions", _functions(record) if is_builtin(record) else ())
     yield from _section("Accuracy", prose(record.get("accuracy", "")))
     for title, _, rows in host.tables(record) if is_host(record) else ():
         # Outside backticks, the stars of `void**` would be taken for emphasis.
@@ -76,6 +81,13 @@ def _suffix_text(suffix: DescribedSuffix) -> str:
     return f"{suffix.meaning} One of: {', '.join(choices)}." if choices else suffix.meaning
 
 
+def _functions(record: Builtin) -> Iterator[str]:
+    for row in record["functions"]:
+        error, il = builtins.error_of(row).capitalize(), ", ".join(f"`{name}`" for name in row.get("il", ()))
+        yield from (f"  {paint(call, 'bold')}" for call in row["calls"])
+        yield from wrapped(" ".join(filter(None, (row["doc"], error and f"{error}.", il and f"IL: {il}."))), "      ")
+
+
 def _operation(entry: Entry) -> Iterator[str]:
     """An ISA opcode has no table of operands, so its sources are named here."""
     lines = operation_of(entry.record).splitlines()
@@ -95,11 +107,12 @@ def _encodings(entry: Entry) -> list[tuple[str, str]]:
 
 
 def _example(example: Example) -> Iterator[str]:
-    if "prints" in example.record:
+    if example.record.get("language") in ("python", "opencl"):
         yield from (f"  {line}" for line in example.source.splitlines())
-        yield from ["", paint("  prints", "dim"), *(f"  {line}" for line in example.record["prints"].splitlines())]
     else:
         yield from listing(example.source, "  ")
+    if "prints" in example.record:
+        yield from ["", paint("  prints", "dim"), *(f"  {line}" for line in example.record["prints"].splitlines())]
     yield from _assignments("with", example.record.get("run", {}))
     yield from _assignments("gives", example.record.get("expect", {}))
     if "fails" in example.record:

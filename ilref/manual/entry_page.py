@@ -9,7 +9,7 @@ from markupsafe import Markup
 from ilref.manual import groups
 from ilref.manual.markup import Page
 from ilref.manual.showcase import Showcase, Translation, lines_naming
-from ilref.spec import host, names, store
+from ilref.spec import builtins, host, names, store
 from ilref.spec.chips import chips
 from ilref.spec.prose import anchor
 from ilref.spec.store import Record
@@ -28,7 +28,10 @@ def entry_body(page: Page, record: Record, showcases: dict[str, Showcase]) -> tu
 
     own = showcases[record["id"]]
     sighting, makers = _sighting(record, showcases) if record["kind"] == "isa" else (None, [])
-    related = (names.resolve_word(name) or names.resolve(name) for name in record.get("related", ()))
+    related = (
+        ("(" not in name and names.resolve_word(name)) or names.resolve_with_c(name)
+        for name in record.get("related", ())
+    )
     body = page.render(
         "entry",
         record=record,
@@ -43,6 +46,9 @@ def entry_body(page: Page, record: Record, showcases: dict[str, Showcase]) -> tu
         related=list(dict.fromkeys(found for found in related if found and found != record["id"])),
         other_names=names.shown_names(record),
         host=host,
+        builtins=builtins,
+        resolve_word=names.resolve_word,
+        function=None if record["kind"] == "builtin" else names.resolve_builtin(record["name"]),
         groups=groups,
         chips=chips(),
         anchor=anchor,

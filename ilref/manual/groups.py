@@ -15,6 +15,7 @@ OVERVIEW_OF_KIND = {
     "diagnostic": "reference/diagnostics",
     "chip": "reference/chips",
     "host": "reference/host",
+    "builtin": "reference/opencl",
 }
 # Each instruction set, with the chip that stands for it.
 FAMILIES = {
@@ -79,6 +80,12 @@ TITLES = {
     "host/launch": "Modules and launches",
     "host/extension": "Extensions",
     "host/brook": "Words from Brook+ and OpenCL",
+    "builtin/work": "Work-items and groups",
+    "builtin/math": "Math",
+    "builtin/geometry": "Common and geometric",
+    "builtin/test": "Tests and choices",
+    "builtin/integer": "Integers",
+    "builtin/data": "Types, memory and images",
 }
 
 

@@ -20,6 +20,8 @@ def named_in_prose(code: str, before: str = "", subject: str = "") -> str | None
     name = re.split(r"[.(\[:*/,|]", word.lstrip("|"))[0]
     if name == "dst" or word.startswith("-") or (operands and "," not in operands) or _FOREIGN.search(before):
         return None  # In a sentence `dst` is an operand and `-O0` an option, whatever else has those names.
+    if subject.startswith("builtin/") and (function := names.resolve_builtin(name)):
+        return None if names.resolve_word(name, "il") else function
     if name in (own := _own_words(subject)):
         return own[name]
     if name == "aL":

@@ -9,7 +9,7 @@ from sphinx.util.docutils import SphinxDirective
 
 from ilref.manual import groups
 from ilref.manual.directives import html_node, page_for
-from ilref.spec import names, store
+from ilref.spec import builtins, names, store
 from ilref.spec.chips import STAGE_SINCE, chips
 from ilref.spec.store import Record
 
@@ -26,7 +26,7 @@ def _index(docname: str) -> Context:
     listed = groups.groups(docname)
     kinds = {record["kind"] for records in listed.values() for record in records}
     filters = {"family": {group: groups.title_of(group) for group in listed}}
-    if not kinds <= {"diagnostic", "host"}:
+    if not kinds <= {"diagnostic", "host", "builtin"}:
         filters["chip"] = {name: f"{name} ({chip.board})" for name, chip in chips().items()}
         if "isa" not in kinds:
             filters["stage"] = STAGES
@@ -35,7 +35,7 @@ def _index(docname: str) -> Context:
     running = {
         stage: [name for name, chip in chips().items() if chip.is_within(since)] for stage, since in STAGE_SINCE.items()
     }
-    return {"listed": listed, "filters": filters, "facets": _facets, "chips_of_stage": running}
+    return {"listed": listed, "filters": filters, "facets": _facets, "builtins": builtins, "chips_of_stage": running}
 
 
 def _facets(record: Record) -> dict[str, str]:

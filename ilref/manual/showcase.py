@@ -49,7 +49,7 @@ def showcase(record_id: str) -> Showcase:
             run_python_example(example)
         except Error as fault:
             found.faults.append(f"{example['title']}\n{fault}")
-    compiled = [example for example in found.examples if example.compiled]
+    compiled = [example for example in found.examples if example.compiled and example.language == "il"]
     if compiled and record["kind"] in ("instruction", "register") and not _is_declaration(record):
         found.translations = {family: _translate(record, compiled, target) for family, (_, target) in FAMILIES.items()}
     found.listings = [translation(example, lines_naming(record_id, example)) for example in compiled]

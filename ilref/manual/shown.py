@@ -7,20 +7,22 @@ from ilref.errors import Diagnostic
 from ilref.examples import run_example
 from ilref.isa.listing import listing_with_lines
 from ilref.kernel import Kernel
+from ilref.opencl.compiler import from_opencl
 from ilref.sim.values import parse_value
 from ilref.spec.shapes import Argument, ExampleRow
 from ilref.workbench.formats import format_of
 from ilref.workbench.table import Excerpt, excerpt
 
 MOST_ROWS = 16
-LAUNCH_KEYS = ("domain", "groups", "group_size")
+LAUNCH_KEYS = ("domain", "groups", "group_size", "global_size", "local_size")
 
 
 @dataclass
 class Listing:
     text: str
-    origins: list[int]  # The IL line that each line came from, or 0.
+    origins: list[int]  # The source line that each line came from, or 0.
     cost: str
+    language: str = "isa"
 
 
 @dataclass
@@ -44,8 +46,9 @@ class Shown:
 
     @property
     def launch(self) -> str:
-        sizes = {key.replace("_", " "): size for key in LAUNCH_KEYS if isinstance(size := self.run.get(key), list)}
-        return ", ".join(f"{key} {' × '.join(map(str, size))}" for key, size in sizes.items())
+        given = {key.replace("_", " "): self.run[key] for key in LAUNCH_KEYS if key in self.run}
+        sizes = {key: " × ".join(map(str, size)) if isinstance(size, list) else size for key, size in given.items()}
+        return ", ".join(f"{key} {size}" for key, size in sizes.items())
 
 
 def show(example: ExampleRow, optimize: bool = True) -> Shown:
@@ -65,6 +68,8 @@ def show(example: ExampleRow, optimize: bool = True) -> Shown:
         shown.target = outcome.kernel.target
         if shown.language == "il" and outcome.kernel.chip.family != "gcn" and "fails" not in example:
             shown.compiled = listing_of(outcome.kernel)
+        elif shown.language == "opencl":
+            shown.compiled = _il_of(outcome.kernel, from_opencl(shown.source, target=shown.target))
     if len(formats := set(map(format_of, example.get("expect", {}).values()))) == 1:
         (shown.format,) = formats
     shown.inputs = [_input(name, value) for name, value in shown.run.items() if name not in LAUNCH_KEYS]
@@ -81,6 +86,14 @@ def listing_of(kernel: Kernel) -> Listing:
     # Only the instructions: not the title line, nor the footer that follows the first blank line.
     lines = text.partition("\n\n")[0].split("\n")
     return Listing("\n".join(lines[1:]), origins[1 : len(lines)], cost)
+
+
+def _il_of(kernel: Kernel, il: str) -> Listing:
+    """What OpenCL C became, without the comments that describe its arguments and lines."""
+    lines = enumerate(il.splitlines(), 1)
+    kept = {number: line for number, line in lines if line.strip() and not line.lstrip().startswith(";")}
+    origins = [place.line if (place := kernel.line_map.lines.get(number)) else 0 for number in kept]
+    return Listing("\n".join(kept.values()), origins, listing_of(kernel).cost, "il")
 
 
 def _input(name: str, value: object) -> Excerpt:

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypeGuard
 
-    from ilref.spec.shapes import Host, Instruction, Opcode, Record, Register, Section
+    from ilref.spec.shapes import Builtin, Host, Instruction, Opcode, Record, Register, Section
 
 
 class Kind:
@@ -15,7 +15,9 @@ class Kind:
     ) -> None:
         self.folder = folder  # Under `records/`.
         self.title = title
-        self.language = language  # The table of names that finds it, `il` or `isa`; with none it has no entry.
+        self.language = (
+            language  # The table of names that finds it, `il`, `isa` or `opencl`; with none it has no entry.
+        )
         self.prior = prior  # Its weight in a search. A reader who does not say otherwise wants IL.
         self.shape = shape  # Its class in `shapes.py`.
         self.required = required.split()  # Keys that it must have, though other kinds need not.
@@ -32,6 +34,7 @@ KINDS = {
     "diagnostic": Kind("diagnostics", "Diagnostic", "il", 0.68, "Finding"),
     "chip": Kind("chips", "Chip", "il", 0.8, "ChipRecord"),
     "host": Kind("host", "CAL host", "il", 0.7, "Host", "family evidence"),
+    "builtin": Kind("builtins", "OpenCL C built-in", "opencl", 0.38, "Builtin", "family evidence examples"),
 }
 
 
@@ -41,6 +44,10 @@ def is_opcode(record: Record) -> TypeGuard[Opcode]:
 
 def is_host(record: Record) -> TypeGuard[Host]:
     return record["kind"] == "host"
+
+
+def is_builtin(record: Record) -> TypeGuard[Builtin]:
+    return record["kind"] == "builtin"
 
 
 def has_rules(record: Record) -> TypeGuard[Instruction | Register]:

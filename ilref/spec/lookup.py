@@ -8,7 +8,7 @@ from ilref.spec.entries import Entry
 def lookup(name: str) -> Entry:
     """The entry for a name in any case, an alias, an enum name, a token number or a pasted line."""
     text = str(name)
-    found = names.resolve_host(text) or names.resolve(text)
+    found = names.resolve_host(text) or names.resolve_with_c(text)
     if found is not None:
         return Entry(store.record(found))
 

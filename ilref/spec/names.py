@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import sys
 
-from ilref.spec import host, store
-from ilref.spec.kinds import KINDS, has_rules, is_host, is_opcode
+from ilref.spec import builtins, host, store
+from ilref.spec.kinds import KINDS, has_rules, is_builtin, is_host, is_opcode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def entry_records() -> list[Record]:
 
 
 def tables() -> dict[str, dict[str, str]]:
-    """Lower-case spelling to record id, for `il`, `isa` and `loose` (token numbers, `cb` for `cb#`).
+    """Lower-case spelling to record id, for `il`, `isa`, `opencl` and `loose` (token numbers, `cb` for `cb#`).
 
     `always_il` has the IL names that the ISA uses only as aliases, such as `abs`, which capitals do not divert.
     `mixed_case` has listing names, such as `RCP_sat` and `t#`, that only their exact spelling tells from others.
@@ -63,6 +63,25 @@ def resolve_host(text: str) -> str | None:
     # A call says more than the types and constants around it.
     found = (_exact(word, "il") for word in sorted(marked, key=lambda word: not word.startswith("cal")))
     return next((each for each in found if each and each.startswith("host/")), None)
+
+
+def resolve_builtin(name: str) -> str | None:
+    """The id for a function of OpenCL C, whatever else has its name."""
+    return tables()["opencl"].get(builtins.listed_name(name.lower())) or tables()["opencl"].get(name.lower())
+
+
+def resolve_with_c(text: str) -> str | None:
+    """As `resolve`, and for OpenCL C: a name that no instruction has, or the call in a line that is not IL."""
+    found, line = resolve(text), text[:LONGEST_LINE].partition(";")[0].strip()
+    kind, _, name = (found or "").partition("/")
+    is_instruction = kind == "instruction" or (kind == "isa" and (name == line.upper() or not line.islower()))
+    if not is_instruction and (named := resolve_builtin(line)):
+        return named
+    calls = [call for call in builtins.calls_in(line) if call.islower() and resolve_builtin(call)]
+    if calls and (not is_instruction or line.startswith((calls[0], "if", "return")) or "=" in line):
+        # Nearly any line may ask where its work-item is, and be about something else.
+        return resolve_builtin(min(calls, key=lambda call: call.startswith("get_")))
+    return found
 
 
 def resolve_word(word: str, language: str | None = None) -> str | None:
@@ -170,7 +189,7 @@ def _match(name: str, table: str) -> str | None:
 
 
 def _build_tables() -> dict[str, dict[str, str]]:
-    built: dict[str, dict[str, str]] = {"il": {}, "isa": {}, "loose": {}, "suffixes": {}}
+    built: dict[str, dict[str, str]] = {"il": {}, "isa": {}, "opencl": {}, "loose": {}, "suffixes": {}}
     records = entry_records()
     for spellings in (lambda record: [record["name"]], other_names, _implied_names):
         for record in records:
@@ -186,7 +205,7 @@ def _build_tables() -> dict[str, dict[str, str]]:
     limits = {name: record.get("rules", {}).get("highest") for name, record in store.records("register").items()}
     built["highest"] = {name.rstrip("#").lower(): str(highest) for name, highest in limits.items() if highest}
     source_modifiers = {word for record in store.records("modifier").values() for word in _name_words(record)}
-    for record in records:
+    for record in (record for record in records if not is_builtin(record)):
         loose = [name.strip("_#").lower() for name in (record["name"], *other_names(record))]
         if "token" in record:
             loose += [str(record["token"]), hex(record["token"])]
@@ -207,12 +226,13 @@ def other_names(record: Record) -> list[str]:
     listing = record.get("listing") if is_opcode(record) else None
     names = [*record.get("aliases", ()), *spellings, *record.get("lookup", ()), record.get("enum"), listing]
     names += host.names_in(record) if is_host(record) else []
+    names += builtins.names_in(record) if is_builtin(record) else []
     return list(dict.fromkeys(name for name in names if name and name != record["name"]))
 
 
 def shown_names(record: Record) -> list[str]:
-    """Those for an entry's foot, which does not repeat what a host's tables list."""
-    return record.get("lookup", []) if is_host(record) else other_names(record)
+    """Those for an entry's foot, which does not repeat what its tables list."""
+    return record.get("lookup", []) if is_host(record) or is_builtin(record) else other_names(record)
 
 
 def choices_of(suffix: SuffixRow, modifier: Record | None) -> list[str]:

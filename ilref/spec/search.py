@@ -17,6 +17,7 @@ Scores = dict[int, int]
 # The share of a term's weight, in hundredths, that each way of reading a word earns.
 EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, SHORT_TYPO = 100, 70, 45, 60, 40, 25
 NAMED = 10**12
+FUNCTION_PLACE = 3  # No more than this many results stand before the OpenCL C function that a query names.
 OPERAND = r" (?:[rRoT][0-9]+[.xyzw_]*|____)"  # A numbered register or a blank destination.
 SENTENCE = r"[A-Za-z']+ +[A-Za-z_]+ "  # In code, an operand follows the first word.
 
@@ -105,7 +106,9 @@ def rank(query: str) -> Scores:
     pages: dict[str, int] = {}
     for number in sorted(score, key=lambda number: (-score[number], number)):
         pages.setdefault(documents[number][3].partition("#")[0], number)
-    return {number: score[number] for number in pages.values()}
+    order, function = list(pages.values()), names.tables()["opencl"].get(query.lower())
+    late = [number for number in order[FUNCTION_PLACE:] if documents[number][4] == function]
+    return {number: score[number] for number in (*order[:FUNCTION_PLACE], *late, *order[FUNCTION_PLACE:])}
 
 
 def _named(query: str) -> str | None:

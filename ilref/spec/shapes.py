@@ -90,8 +90,8 @@ class Evidence(TypedDict, total=False):
 
 class ExampleRow(TypedDict, total=False):
     title: Required[Annotated[str, "What it shows."]]
-    source: Required[Annotated[str, "IL, or a listing."]]
-    language: Annotated[Literal["il", "isa", "python"], "Of the source."]
+    source: Required[Annotated[str, "IL, a listing, or OpenCL C."]]
+    language: Annotated[Literal["il", "isa", "opencl", "python"], "Of the source."]
     target: Annotated[str, "The chip."]
     run: Annotated[dict[str, Argument], "The arguments of `Kernel.run`."]
     expect: Annotated[dict[str, str], "Results, worked out from the definition."]
@@ -268,6 +268,17 @@ class Host(Record, total=False):
     dtype: Annotated[str, "A format's type in NumPy."]
     binding: Annotated[str, "The `format` with which `Kernel.run` binds it."]
     python_examples: Annotated[list[ExampleRow], "Whole programs for `ilref.cal`, which the tests and the build run."]
+
+
+class FunctionRow(TypedDict, total=False):
+    calls: Required[Annotated[list[str], "A call of each function that the row is about."]]
+    doc: Required[Annotated[str, "What they give."]]
+    il: Annotated[list[str], "The instructions or registers at the heart of what each call becomes on Cypress."]
+    ulps: Annotated[float, "The most error that OpenCL allows, in units in the last place."]
+
+
+class Builtin(Record, total=False):
+    functions: Required[Annotated[list[FunctionRow], "The members of a family of OpenCL C's functions."]]
 
 
 class Section(Record):

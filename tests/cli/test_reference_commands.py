@@ -55,7 +55,7 @@ def test_an_example_can_be_piped_into_run(ilref):
     assert ilref("lookup", "mul", "-n", "99").status == 1
 
 
-@pytest.mark.parametrize("name", ["udiv", "dadd", "POP_JUMP"])
+@pytest.mark.parametrize("name", ["udiv", "dadd", "POP_JUMP", "select"])
 def test_a_piped_example_prints_its_results_in_their_own_type(ilref, name):
     expect = ilref("lookup", name, "--json").json["examples"][0]["expect"]
     results = ilref("run", "-", "--json", stdin=ilref("lookup", name, "--example").data).json["results"]

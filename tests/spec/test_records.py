@@ -66,6 +66,10 @@ def ways_to_run(example):
     if example.get("language") == "isa" or "fails" in example:
         return
     yield {"engine": "numpy", "optimize": False}
+    if example.get("language") == "opencl":
+        yield {"engine": "numpy", "level": "isa"}
+        yield {"engine": "numpy", "level": "isa", "target": "cayman"}
+        return
     default = ilref.compile(example["source"], example.get("target")).target
     if default == "tahiti":
         return

@@ -1,7 +1,7 @@
 // The page's copy of ilref/spec/names.py and ilref/spec/search.py. A test holds it to the same order as Python.
 (() => {
   const [EXACT, TYPO, BAD_TYPO, ENDING, COMPLETION, SHORT_TYPO] = [100, 70, 45, 60, 40, 25];
-  const [NAMED, LONGEST_LINE] = [1e12, 200];
+  const [NAMED, LONGEST_LINE, FUNCTION_PLACE] = [1e12, 200, 3];
   const PIECE = /[123][Dd](?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+/g;
   const [OPERAND, SENTENCE] = [/ (?:[rRoT][0-9]+[.xyzw_]*|____)/g, /^[A-Za-z']+ +[A-Za-z_]+ /];
   const LABEL = /^(\d+|[xyzwt]:)$/;
@@ -209,6 +209,8 @@
       const page = documents[number][3].split("#")[0];
       if (!pages.has(page)) pages.set(page, number);
     }
-    return [...pages.values()];
+    const [order, builtin] = [[...pages.values()], names.opencl.get(query.toLowerCase())];
+    const late = order.slice(FUNCTION_PLACE).filter((number) => documents[number][4] === builtin);
+    return [...new Set([...order.slice(0, FUNCTION_PLACE), ...late, ...order])];
   };
 })();

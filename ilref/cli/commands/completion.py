@@ -8,7 +8,8 @@ ilref completion fish | source      in ~/.config/fish/config.fish
 import glob
 from argparse import ArgumentParser, Namespace
 
-from ilref.spec import names, store
+from ilref.spec import builtins, names, store
+from ilref.spec.kinds import is_builtin
 
 # Each script asks `ilref completion SHELL --line=TEXT` for the words that could end what has been typed.
 BASH = """\
@@ -60,7 +61,9 @@ def _candidates(before: list[str], started: str) -> list[str]:
         return [
             name.rstrip("#")
             for record in names.entry_records()
-            for name in (record["name"], *record.get("aliases", ()))
+            for name in (
+                builtins.names_in(record) if is_builtin(record) else (record["name"], *record.get("aliases", ()))
+            )
         ]
     # The shell completes file names only if nothing is offered.
     takes_code = before[0] == "explain" and not glob.glob(f"{glob.escape(started)}*")

@@ -1,7 +1,8 @@
-"""Show the entry for an instruction, register, modifier, ISA opcode or CAL call.
+"""Show the entry for an instruction, register, modifier, ISA opcode, CAL call or OpenCL C function.
 
 ilref lookup sample_resource
 ilref lookup 'mad_ieee r0, r1, r2, r3'
+ilref lookup 'y = sin(x);'
 ilref lookup udiv --example | ilref run -
 """
 
@@ -35,13 +36,13 @@ def run(arguments: Namespace) -> int:
 
 
 def show(name: str) -> int:
-    terminal.print_lines(entry_lines(lookup(name)))
+    terminal.print_lines(entry_lines(lookup(name), name))
     return 0
 
 
 def _print_example(name: str, number: int) -> int:
     from ilref.cli.arrays import show_comment
-    from ilref.examples import runnable_text
+    from ilref.examples import comment_mark, runnable_text
 
     entry = lookup(name)
     if not 1 <= number <= len(entry.examples):
@@ -53,5 +54,6 @@ def _print_example(name: str, number: int) -> int:
         return 0
     # IL finds a chip that suits it, but a listing has to be told.
     target = f"; .target {example['target']}\n" if "target" in example and example.get("language") == "isa" else ""
-    terminal.print_lines(terminal.listing(target + show_comment(example.get("expect", {})) + runnable_text(example)))
+    text = target + show_comment(example.get("expect", {}), comment_mark(example)) + runnable_text(example)
+    terminal.print_lines(text.splitlines() if example.get("language") == "opencl" else terminal.listing(text))
     return 0
