@@ -118,7 +118,7 @@ static gentype power(gentype x, gentype y, gentype y_low) {
 
 gentype powr(gentype x, gentype y) { return power(x, y, REAL(0)); }
 gentype pow(gentype x, gentype y) {
-    if (!IS_DOUBLE && __is_constant(y) && !SOME(high_word(y) != as_int(2.0f)))
+    if (!IS_DOUBLE && __is_constant(y) && !any((high_word(y) != as_int(2.0f)) << 31))
         return x * x;
     gentype size = fabs(x) == 1 && y == y || is_zero(y) || x == 1 ? REAL(1) : powr(fabs(x), y), halved = y * 0.5f;
     gentype negative = has_fraction(y) ? (is_zero(x) || isinf(x) ? size : NOT_A_NUMBER) : has_fraction(halved) ? -size : size;

@@ -20,7 +20,6 @@
 #define REAL(number) ((gentype)(sgentype)(number))
 #define EITHER(for_float, for_double) REAL(IS_DOUBLE ? for_double : for_float)
 #define NOT_A_NUMBER as_gentype((igentype)(IS_DOUBLE ? 0x7ff8000000000000 : 0x7fc00000))
-#define SOME(condition) any(WIDTH == 1 ? -(condition) : (condition))
 #define BIAS (IS_DOUBLE ? 1023 : 127)
 #define EXPONENT_SHIFT (IS_DOUBLE ? 20 : 23)
 #define POWER_OF_TWO(k) as_gentype((igentype)((k) + BIAS << EXPONENT_SHIFT) << BITS(sgentype) - 32)

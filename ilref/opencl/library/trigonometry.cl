@@ -13,23 +13,30 @@
 #define HALF_SIZE_DOWN EITHER(0x1p-16, 0x1p-32)
 #define UPPER(bits) ((gentype)(uintn)((bits) >> HALF_SIZE))
 #define LOWER(bits) ((gentype)(uintn)((bits) & ((ugentype)1 << HALF_SIZE) - 1))
-#define WINDOW(place) (IS_DOUBLE ? (ugentype)upsample(table_bits(place), table_bits(place + 32)) : (ugentype)table_bits(place))
+#define JOINED(a, b) (a << place | b >> 1 >> ~place)
+#define WINDOW(a, b, c) (IS_DOUBLE ? (ugentype)upsample(JOINED(a, b), JOINED(b, c)) : (ugentype)JOINED(a, b))
 
 #pragma lanewise uint
 static gentype table_word(gentype index) { return two_over_pi[index]; }
 
-#pragma gentype uint
-static gentype table_bits(gentype place) {
-    gentype index = place >> 5;
-    return table_word(index) << place | table_word(index + 1) >> 1 >> ~place;
+#pragma gentype floats
+// The word that lies k after a bit's own. A float reaches so few that choosing is shorter than reading each lane.
+static uintn word_after(gentype size, uintn place, int k) {
+    if (IS_DOUBLE)
+        return table_word((place >> 5) + k);
+    uintn a = two_over_pi[k + 1], b = two_over_pi[k + 2], c = two_over_pi[k + 3], d = two_over_pi[k + 4], e = two_over_pi[k + 5];
+    return place < 64 ? a : place < 96 ? b : place < 128 ? c : place < 160 ? d : e;
 }
 
-#pragma gentype floats
 // Multiplies by just those bits of 2 / pi that give neither whole turns nor too little to matter (Payne and Hanek, 1983).
 static gentype large_rest(gentype size, intn *quadrant) {
     ugentype one = (ugentype)1 << FRACTION_BITS, digits = as_ugentype(size) & one - 1 | one;
-    uintn place = (uintn)max(exponent_of(size) - FRACTION_BITS + 62, 0);
-    ugentype first = WINDOW(place), second = WINDOW(place + SIZE), third = WINDOW(place + 2 * SIZE);
+    uintn place = (uintn)max(exponent_of(size) + (62 - FRACTION_BITS), 0);
+    uintn w0 = word_after(size, place, 0), w1 = word_after(size, place, 1), w2 = word_after(size, place, 2);
+    uintn w3 = word_after(size, place, 3), w4 = word_after(size, place, 4), w5 = word_after(size, place, 5);
+    uintn w6 = word_after(size, place, 6);
+    ugentype first = WINDOW(w0, w1, w2), second = IS_DOUBLE ? WINDOW(w2, w3, w4) : WINDOW(w1, w2, w3);
+    ugentype third = IS_DOUBLE ? WINDOW(w4, w5, w6) : WINDOW(w2, w3, w4);
     ugentype carried = mul_hi(digits, third), low = digits * second + carried;
     ugentype high = digits * first + mul_hi(digits, second) + (low < carried ? (ugentype)1 : (ugentype)0);
     *quadrant = (intn)(high + ((ugentype)1 << SIZE - 3) >> SIZE - 2);
@@ -43,16 +50,22 @@ static gentype large_rest(gentype size, intn *quadrant) {
     return size < INFINITY ? (angle + angle_low) * EITHER(0x1p-31, 0x1p-63) : NOT_A_NUMBER;
 }
 
+static int any_large(gentype size) {
+    if (WIDTH == 1)
+        return size >= LARGE_ANGLE;
+    return any(size >= LARGE_ANGLE);
+}
+
 // Of |x| radians.
 static gentype rest_of_radians(gentype x, intn *quadrant) {
     gentype size = fabs(x), n = nearest_whole(size, REAL(M_2_PI), quadrant);
     gentype exact = mad(n, -RIGHT_ANGLE_1, mad(n, -RIGHT_ANGLE_0, size)), near = mad(n, -RIGHT_ANGLE_2, exact);
     gentype rest = near + mad(n, -RIGHT_ANGLE_3, mad(n, -RIGHT_ANGLE_2, exact - near));
-    if (SOME(size >= LARGE_ANGLE)) {
-        intn large_quadrant;
+    if (any_large(size)) {
+        intn large_quadrant, small_quadrant = *quadrant;
         gentype large = large_rest(size, &large_quadrant);
         rest = size >= LARGE_ANGLE ? large : rest;
-        *quadrant = (intn)(size >= LARGE_ANGLE) ? large_quadrant : *quadrant;
+        *quadrant = (intn)(size >= LARGE_ANGLE) ? large_quadrant : small_quadrant;
     }
     return rest;
 }
