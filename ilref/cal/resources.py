@@ -26,8 +26,7 @@ def largest_side() -> int:
 def _check_size(width: int, height: int, flags: int) -> None:
     if not all(isinstance(side, Integral) and side > 0 for side in (width, height)):
         raise failure("INVALID_PARAMETER", f"a resource cannot be {width!r} by {height!r} elements")
-    is_flat = height == 1 and flags & CONSTANTS["CAL_RESALLOC_GLOBAL_BUFFER"]
-    if max(width, height) > largest_side() and not is_flat:
+    if max(width, height) > largest_side() and not flags & CONSTANTS["CAL_RESALLOC_GLOBAL_BUFFER"]:
         raise failure("INVALID_PARAMETER", f"{width} by {height} is too large: a side has at most {largest_side()}")
 
 
