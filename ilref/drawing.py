@@ -37,6 +37,7 @@ def draw(
     as_written: bool = False,
     engine: str | None = None,
     threads: int | None = None,
+    device: object = None,
     max_iterations: int = MAX_ITERATIONS,
     vertex: Mapping[str, object] | None = None,
     pixel: Mapping[str, object] | None = None,
@@ -64,7 +65,8 @@ def draw(
     count = arguments.vertex_count(for_vertices, vertices, index_array)
     triangles = arguments.triangles_of(index_array, count)
     frame = Frame(width, height, test, arguments.clear_colour(clear))
-    settings = Settings(frame, cull, engine, Options((count, 1), max_iterations=max_iterations, threads=threads))
+    options = Options((count, 1), max_iterations=max_iterations, threads=threads, device=device)
+    settings = Settings(frame, cull, engine, options)
     fragment_kernel = _fragment_kernel(pixel_shader.kernel, level, reciprocal_w)
     return Drawing(vertex_shader, fragment_kernel, (for_vertices, for_pixels), triangles, settings).picture()
 

@@ -100,7 +100,9 @@ def _launch(context: Context, func: int, shape: Domain | Grid) -> int:
             options = {"max_iterations": SESSION.settings.max_iterations}
             recorder.save_launch(tally, module.program.text, options | _arguments(module, shape))
         began = perf_counter()
+        launch.upload()
         warnings = launch().warnings
+        launch.download()
     except Error as fault:
         SESSION.warn(tally.name, fault.diagnostics)
         raise

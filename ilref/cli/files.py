@@ -28,6 +28,15 @@ def add_inputs(parser: argparse.ArgumentParser, holds: str) -> None:
     parser.add_argument("files", metavar="FILE", nargs="+", help=f"{holds}; - reads standard input")
 
 
+def add_engine(parser: argparse.ArgumentParser) -> None:
+    advice = "the default is whichever of the first two should finish first"
+    parser.add_argument("--engine", choices=("numpy", "native", "opencl"), help=advice)
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", help="for the OpenCL engine: a number from `ilref devices`, or part of a name")
+
+
 def add_program(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--program", "--kernel", metavar="NAME", help="take only this one of a file's programs or kernels"

@@ -122,7 +122,7 @@ class Bindings:
         self._cut_back: list[tuple[Array, Array]] = []
         self._outputs: dict[str, Output] = {}
         self._pitches: list[int] = []
-        self._without_gaps: dict[Memory, Array] = {}
+        self.without_gaps: dict[Memory, Array] = {}
         self._images: dict[str, Hashable] = {
             name: bind_sampler(name, given.get(name)) for name in requirements.samplers
         }
@@ -145,7 +145,7 @@ class Bindings:
 
     def changed(self, memory: Memory) -> Array:
         """What the kernel can change of a memory. The gaps between rows may be another thread's."""
-        return self._without_gaps.get(memory, self.buffers[memory])
+        return self.without_gaps.get(memory, self.buffers[memory])
 
     def _launch_constants(self) -> Array:
         extent, size, (left, top) = self._grid
@@ -251,7 +251,7 @@ class Bindings:
         if not covered.flags.c_contiguous:
             if (pitch := pitch_of(covered)) is None:
                 raise error("too-large", f"the domain spans more than {1 << 31:,} elements of {memory.name}")
-            self._without_gaps[memory] = covered
+            self.without_gaps[memory] = covered
             stored, covered = stored._replace(pitch_word=len(self._pitches)), span(covered)
             self._pitches.append(pitch)
         self.buffers[memory], self._components[memory.name] = covered, stored.components

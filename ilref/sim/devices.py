@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,8 @@ class Device:
         self.handle, self.name = handle, handle.name.strip()
         self.is_gpu = bool(handle.type & cl.device_type.GPU)
         self.has_doubles = "cl_khr_fp64" in handle.extensions.split()
+        self.has_ptx = "cl_nv_compiler_options" in handle.extensions.split()  # NVIDIA's compiler takes its assembly.
+        self.is_pocl = handle.platform.name == "Portable Computing Language"
         self.rounds_division = bool(handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT)
 
     @cached_property
@@ -77,16 +80,17 @@ def devices() -> list[Device]:
         import pyopencl as cl
     except ImportError:
         raise error("device", "OpenCL needs pyopencl", suggestion="install it with `pip install ilref[gpu]`") from None
-    try:
-        found = [Device(handle) for platform in cl.get_platforms() for handle in platform.get_devices()]
-    except cl.Error:
-        found = []
+    found: list[Device] = []
+    with suppress(cl.Error):  # OpenCL counts having no platform, or no device on one, as an error.
+        for platform in cl.get_platforms():
+            with suppress(cl.Error):
+                found += map(Device, platform.get_devices())
     return sorted(found, key=lambda device: not device.is_gpu)
 
 
 def choose(wanted: object = None) -> Device:
-    """By its place in `devices()`, or by part of its name. With neither, the first."""
-    found = devices()
+    """By its place in `devices()`, or by part of its name. The default is `ILREF_DEVICE`, or else the first."""
+    found, wanted = devices(), os.environ.get("ILREF_DEVICE") or None if wanted is None else wanted
     if not found:
         raise error("device", "there is no OpenCL device", suggestion="install your GPU's driver, or PoCL for the CPU")
     for number, device in enumerate(found):

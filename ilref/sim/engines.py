@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from time import monotonic
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ilref.errors import error
 from ilref.ir.nodes import Program, walk
 from ilref.sim.arrays import ArrayEngine
-from ilref.sim.job import Engine, Job, Stray
+from ilref.sim.devices import devices
+from ilref.sim.job import Engine, Job, Placed, Stray
+
+if TYPE_CHECKING:
+    from ilref.sim.device import DeviceEngine
 
 # Rough costs in seconds. Being wrong by a factor of two loses little, as it only matters where the engines tie.
 _NUMPY_PER_ITEM, _COMPILE_PER_OPERATION, _COMPILE_AT_LEAST = 0.7e-9, 0.3e-3, 0.1
@@ -42,7 +47,14 @@ def _native(program: Program) -> Engine:
     return NativeEngine(program)
 
 
-ENGINES: dict[str, Callable[[Program], Engine]] = {"numpy": ArrayEngine, "native": _native}
+def _opencl(program: Program) -> DeviceEngine:
+    devices()  # Which says so if pyopencl is missing.
+    from ilref.sim.device import DeviceEngine
+
+    return DeviceEngine(program)
+
+
+ENGINES: dict[str, Callable[[Program], Engine]] = {"numpy": ArrayEngine, "native": _native, "opencl": _opencl}
 
 
 class Engines:
@@ -55,6 +67,8 @@ class Engines:
         self._made: dict[str, Engine] = {}
 
     def run(self, job: Job, name: str | None, written: list[np.ndarray]) -> tuple[str, list[Stray]]:
+        if job.resident:
+            return "opencl", job.resident.launch()
         if name is None and has_native() and "native" not in self._made:
             expected = job.rows * job.columns * self._operations * _NUMPY_PER_ITEM
             if expected < self._allowance and sum(array.nbytes for array in written) <= _LARGEST_SNAPSHOT:
@@ -64,6 +78,14 @@ class Engines:
                     pass
         name = name or ("native" if has_native() else "numpy")
         return name, self._engine(name).run(job)
+
+    def place(self, job: Job) -> Placed:
+        return self._on_device.place(job)
+
+    @cached_property
+    def _on_device(self) -> DeviceEngine:
+        self._made["opencl"] = engine = _opencl(self.program)
+        return engine
 
     def _try_numpy(self, job: Job, written: list[np.ndarray]) -> list[Stray]:
         """Only running tells how long a loop is, so this gives up, and undoes its writes, when its time is spent."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -25,6 +25,9 @@ class Job:
     progress: Callable[[float], None]
     # For a job that is repeated: how each engine, by its name, would run it again.
     kept: dict[str, Callable[[], list[Stray]]] | None = None
+    device: object = None  # As `devices.choose` takes it.
+    without_gaps: dict[Memory, np.ndarray] = field(default_factory=dict)  # The rows of outputs that have a pitch.
+    resident: Placed | None = None  # For a job that is repeated on a device.
 
 
 class Stray(NamedTuple):
@@ -41,6 +44,18 @@ class Engine(Protocol):
 
     def run(self, job: Job) -> list[Stray]:
         """Changes the job's buffers in place. May raise `Stopped`."""
+
+
+class Placed(Protocol):
+    """A job whose buffers are on a device. They travel only when that is asked for."""
+
+    seconds: float  # What the device spent in the kernel, at the last launch.
+
+    def launch(self) -> list[Stray]: ...
+
+    def upload(self, memories: Collection[Memory]) -> None: ...
+
+    def download(self, memories: Collection[Memory]) -> None: ...
 
 
 class Stopped(Exception):

@@ -40,7 +40,7 @@ class Result(Mapping[str, Array]):
         return len(self._arrays)
 
     def __repr__(self) -> str:
-        return f"Result({self._arrays!r}, warnings={self.warnings!r})"
+        return f"Result({dict(self)!r}, warnings={self.warnings!r})"
 
 
 class Options(NamedTuple):
@@ -50,6 +50,7 @@ class Options(NamedTuple):
     in_place: bool = False
     max_iterations: int = MAX_ITERATIONS
     threads: int | None = None
+    device: object = None
 
 
 class Launch:
@@ -71,6 +72,8 @@ class Launch:
             serial=SHARED_REGISTERS in requirements.memories,
             threads=None if options.threads is None else count_of("threads", options.threads),
             progress=self.progress.report,
+            device=options.device,
+            without_gaps=self.bound.without_gaps,
         )
         # What a second try would have to find unchanged. In place, an output may be an input too.
         outputs = {output for output in requirements.exports if options.in_place and output.name in bindings}
@@ -124,7 +127,9 @@ class Launcher:
 
     def launch(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Launch:
         if engine is not None and str(engine) not in ENGINES:
-            raise error("bad-launch", f'engine must be "numpy", "native" or None, not {engine!r}')
+            raise error("bad-launch", f'engine must be "numpy", "native", "opencl" or None, not {engine!r}')
+        if options.device is not None and engine != "opencl":
+            raise error("bad-launch", "only the OpenCL engine has devices", suggestion='add engine="opencl"')
         return Launch(self, bindings, options)
 
     def run(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Result:

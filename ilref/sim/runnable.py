@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ilref.sim.request import Request
     from ilref.sim.signature import Signature
 
-_ONLY_FOR_RUN = ("engine", "threads", "in_place", "sanitize")
+_ONLY_FOR_RUN = ("engine", "device", "threads", "in_place", "sanitize")
 
 
 @contextmanager
@@ -161,6 +161,7 @@ class Runnable(ABC):
         in_place: bool = False,
         max_iterations: int = MAX_ITERATIONS,
         threads: int | None = None,
+        device: object = None,
         sanitize: bool = False,
         global_size: object = None,
         local_size: object = None,
@@ -175,7 +176,7 @@ class Runnable(ABC):
         from ilref.sim.launch import Options, Result
 
         with working_on(self):
-            options = Options(domain, groups, group_size, flag("in_place", in_place), max_iterations, threads)
+            options = Options(domain, groups, group_size, flag("in_place", in_place), max_iterations, threads, device)
             purpose = "sanitize" if flag("sanitize", sanitize) else "run"
             launcher, given, options, call, _ = self.request(
                 level, purpose, options, (global_size, local_size), bindings, arguments
@@ -198,6 +199,7 @@ class Runnable(ABC):
         in_place: bool = True,
         max_iterations: int = MAX_ITERATIONS,
         threads: int | None = None,
+        device: object = None,
         sanitize: bool = False,
         global_size: object = None,
         local_size: object = None,
@@ -211,7 +213,7 @@ class Runnable(ABC):
         if not flag("in_place", in_place):
             raise error("bad-launch", "a prepared launch always works in place", suggestion="use `run` for copies")
         with working_on(self):
-            options = Options(domain, groups, group_size, True, max_iterations, threads)
+            options = Options(domain, groups, group_size, True, max_iterations, threads, device)
             purpose = "sanitize" if flag("sanitize", sanitize) else "run"
             launcher, given, options, call, asked = self.request(
                 level, purpose, options, (global_size, local_size), bindings, arguments
@@ -219,6 +221,8 @@ class Runnable(ABC):
             launch = launcher.launch(given, options, engine)
             launch.job.kept = {}
             require_shared(launch, {name: asked[name] for name in call.results if name in asked} if call else asked)
+            if engine == "opencl" and not sanitize:
+                launch.job.resident = launch.engines.place(launch.job)
 
         def execute() -> Result:
             with working_on(self):
@@ -228,7 +232,7 @@ class Runnable(ABC):
             result.warnings = self.warnings + self.placed(result.warnings)
             return result
 
-        return Prepared(launch, execute)
+        return Prepared(launch, execute, asked | (call.results if call else launch.bound.results))
 
     def debug(
         self,

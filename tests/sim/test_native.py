@@ -61,12 +61,16 @@ def primitives_program(names):
 
 @pytest.mark.parametrize("doubles", [False, True])
 def test_every_primitive_gives_the_same_bits(each_cpu, doubles):
+    assert_primitives_agree("native", doubles)
+
+
+def assert_primitives_agree(other, doubles):
     names = [name for name, op in PRIMITIVES.items() if doubles or "f64" not in op.args + op.results]
     rng = np.random.default_rng(2)
     edges = np.uint32(EDGES + [word | 0x80000000 for word in EDGES])
     data = np.concatenate([rng.choice(edges, (20000, 6)), rng.integers(0, 2**32, (5000, 6), np.uint32)])
     results = []
-    for engine in engines.ENGINES.values():
+    for engine in (engines.ENGINES["numpy"], engines.ENGINES[other]):
         results.append(np.zeros((len(data), len(names), 2), np.uint32))
         job = Job(1, len(data), {GLOBAL: data, PERSISTENT: results[-1]}, {}, 1, False, False, None, lambda _: None)
         assert engine(primitives_program(names)).run(job) == []

@@ -32,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-t", "--target", metavar="CHIP", help="what the devices are; the default is cypress")
     parser.add_argument("--devices", type=files.positive, metavar="N", help="how many there are; the default is 1")
     parser.add_argument("--level", choices=("il", "isa"), help="run the IL (the default) or its machine code")
-    parser.add_argument("--engine", choices=("numpy", "native"), help="the default is whichever should finish first")
+    files.add_engine(parser)
     parser.add_argument("--sanitize", action="store_true", help="also look for races and unwritten values")
     parser.add_argument("--max-iterations", type=files.positive, metavar="N", help="where a loop counts as endless")
     parser.add_argument("--quiet", action="store_true", help="print no warnings or errors about the kernels")

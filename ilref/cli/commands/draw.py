@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # The options of `draw` that are written as bindings, and as flags.
 _VALUES = ("indices", "vertices", "clear", "max_iterations")
-_FLAGS = ("size", "level", "engine", "depth_test", "cull", "reciprocal_w")
+_FLAGS = ("size", "level", "engine", "device", "depth_test", "cull", "reciprocal_w")
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tga", ".dds", ".tif", ".tiff", ".webp", ".ppm")
 
 
@@ -46,7 +46,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--reciprocal-w", action="store_true", help="give the position 1/w, as some emulators do")
     parser.add_argument("--as-written", action="store_true", help="run machine code that breaks a rule for read ports")
     parser.add_argument("--level", choices=("il", "isa"), default="il", help="run the IL or its machine code")
-    parser.add_argument("--engine", choices=("numpy", "native"), help="the default is whichever should finish first")
+    files.add_engine(parser)
+    files.add_device(parser)
     parser.add_argument("--show", metavar="NAME", default="o0", help="the result to write: o0, o1, ... or depth")
     parser.add_argument("--trace", metavar="X,Y", type=pair, help="print each step of this pixel, and write nothing")
     files.add_output(parser, "a PNG picture, or with the suffix .npy the floats,")

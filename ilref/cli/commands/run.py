@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ilref.kernel import Kernel
 
 VIEWS = ("float", "int", "uint", "hex", "double")
-OPTIONS = ("level", "engine", "threads", "max_iterations", "sanitize")
+OPTIONS = ("level", "engine", "device", "threads", "max_iterations", "sanitize")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -41,7 +41,8 @@ def configure(parser: ArgumentParser) -> None:
     files.add_dialect(parser)
     parser.add_argument("--as-written", action="store_true", help="run machine code that breaks a rule for read ports")
     parser.add_argument("--level", choices=("il", "isa"), help="run the IL (the default) or its machine code")
-    parser.add_argument("--engine", choices=("numpy", "native"), help="the default is whichever should finish first")
+    files.add_engine(parser)
+    files.add_device(parser)
     parser.add_argument("--threads", type=files.positive, metavar="N", help="for the native engine")
     parser.add_argument("--max-iterations", type=files.positive, metavar="N", help="where a loop counts as endless")
     parser.add_argument("--sanitize", action="store_true", help="also look for races and unwritten values")

@@ -1,0 +1,70 @@
+"""The OpenCL engine: prints the kernel as OpenCL C, with its guards, and runs it on a device."""
+
+from __future__ import annotations
+
+from ilref.errors import error
+from ilref.ir import ops
+from ilref.ir.memory import EXPORTS, Memory
+from ilref.ir.nodes import Instruction, Program, instructions
+from ilref.sim.device.arithmetic import with_flushes
+from ilref.sim.device.buffers import homes_of
+from ilref.sim.device.plan import Plan, Variant, constant_end
+from ilref.sim.device.resident import Built, Resident
+from ilref.sim.device.source import Source
+from ilref.sim.devices import Device, choose
+from ilref.sim.job import Job, Stray
+
+
+class DeviceEngine:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        nodes = list(program.instructions())
+        self._doubles = any("f64" in (*node.op.arg_types, node.op.result_type) for node in nodes)
+        self._divides = next((node for node in nodes if node.op.name in ("fdiv", "fsqrt")), None)
+        used = {node.access.memory for node in instructions(program.body, *ops.ACCESSES)}
+        self._buffers = {memory for memory in used if memory.scope == "launch"}
+        self._has_groups = any(node.op is ops.BARRIER for node in nodes) or any(x.scope == "group" for x in used)
+        self._stored = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
+        self._ends: dict[Memory, int] = {}
+        for node in nodes:
+            if end := constant_end(node):
+                self._ends[node.access.memory] = max(end, self._ends.get(node.access.memory, 0))
+        stores = (node for node in program.body if isinstance(node, Instruction) and node.op is ops.STORE)
+        self._overwritten = {node.access.memory for node in stores if node.access.memory.kind in EXPORTS}
+        self._built: dict[tuple[Device, Variant], Built] = {}
+
+    def run(self, job: Job) -> list[Stray]:
+        resident = self.place(job)
+        strays = resident.launch()
+        resident.download(job.buffers)
+        return strays
+
+    def place(self, job: Job) -> Resident:
+        device, homes = choose(job.device), homes_of(job, self._buffers, self._stored)
+        variant = Variant(
+            job.columns if job.grouped or self._has_groups else 0,
+            tuple(sorted(job.sizes.items())),
+            tuple(sorted(homes.items())),
+            frozenset(memory for memory, end in self._ends.items() if job.buffers[memory].nbytes < end),
+            sum(job.buffers[memory].nbytes for memory in self._buffers) >= 1 << 31,
+        )
+        if (device, variant) not in self._built:
+            self._built[device, variant] = self._build(device, variant)
+        resident = Resident(device, self._built[device, variant], job)
+        resident.upload(job.buffers)
+        return resident
+
+    def _build(self, device: Device, variant: Variant) -> Built:
+        device.require(doubles=self._doubles)
+        if self._divides and not (device.rounds_division or device.has_ptx or device.has_doubles):
+            message = f"{device.name} cannot round a quotient or a square root correctly"
+            raise error("device", message, self._divides.line, "use another device or engine")
+        plan = Plan(with_flushes(self.program, device.has_ptx), variant, device.handle.max_work_group_size)
+        source = Source(plan)
+        device.require(group=plan.group, local_bytes=source.local_bytes)
+        facts = {"PTX": device.has_ptx, "DOUBLES": device.has_doubles, "DIVIDES": device.rounds_division}
+        options = ["-w", *(f"-D{name}" for name, holds in facts.items() if holds)]
+        options += ["-cl-fp32-correctly-rounded-divide-sqrt"] * device.rounds_division
+        # Optimised, PoCL 3.1 gives wrong results where work-items part ways between two barriers.
+        options += ["-cl-opt-disable"] * (device.is_pocl and plan.meets)
+        return Built(plan, device.build(source.text, options), source.noted, self._overwritten - plan.homes.keys())

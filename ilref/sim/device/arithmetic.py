@@ -1,0 +1,56 @@
+"""Writes the primitives for the engine: integers as a port does, and floats as calls to prelude.cl."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ilref.ir import ops
+from ilref.ir.builder import Builder
+from ilref.ir.flushed import flushed_values
+from ilref.ir.nodes import Instruction, Node, Operand, Program, rebuilt
+from ilref.port.algebra import Terms
+from ilref.port.operations import Operations
+from ilref.port.terms import Term, Type
+
+FLUSH = ops.Operation("flushed", ops.Tier.PRIMITIVE, ("u32",), ("f32",))
+# A denormal gives these the same result as a zero does.
+_INDIFFERENT = {"ftrunc", "fround", "f32_to_i32", "f32_to_u32"}
+_FLUSHED_BY_PTX = {"fadd", "fsub", "fmul", "fdiv", "fsqrt", "ffma"}
+_EXPONENT, _SIGN = 0x7F800000, 0x80000000
+
+
+def with_flushes(program: Program, has_ptx: bool) -> Program:
+    """Flushes each float argument that may be denormal, where that matters."""
+    clean, spared = flushed_values(program), _INDIFFERENT | (_FLUSHED_BY_PTX if has_ptx else set())
+
+    def each(node: Instruction) -> list[Node]:
+        if "f32" not in node.op.arg_types or node.op.name in spared:
+            return [node]
+        if node.op.result_type == "bool" and any(isinstance(arg, int) and arg & _EXPONENT for arg in node.args):
+            return [node]
+        into = Builder()
+
+        def flushed(arg: Operand) -> Operand:
+            if isinstance(arg, int):
+                return arg if arg & _EXPONENT else arg & _SIGN
+            return arg if arg in clean else into.emit(FLUSH, (arg,))[0]
+
+        into.add(Instruction(node.op, tuple(map(flushed, node.args)), node.results, None, node.line))
+        return into.out
+
+    return program.with_blocks([rebuilt(program.body, each)])
+
+
+class Arithmetic(Operations):
+    """No term is ever a float, so the printer's rules for floats have nothing to change."""
+
+    def primitive(self, terms: Terms, op: ops.Operation, args: Sequence[Term]) -> Term:
+        if {"f32", "f64"}.isdisjoint((*op.arg_types, op.result_type)):
+            made = super().primitive(terms, op, args)
+            return terms.bits(made, "u32") if made.type.scalar == "i32" else made
+        args = [
+            arg if kind in ("f64", "bool") else terms.bits(arg, "u32")
+            for arg, kind in zip(args, op.arg_types, strict=True)
+        ]
+        result = Type(op.result_type if op.result_type in ("f64", "bool") else "u32")
+        return terms.text(f"op_{op.name}({', '.join(f'{{{k}}}' for k in range(len(args)))})", result, *args)

@@ -1,0 +1,261 @@
+"""The OpenCL engine, on the default device. Building is slow, so this samples: `ILREF_PROGRAMS=2000` sweeps."""
+
+import json
+import os
+import sys
+
+import numpy as np
+import pytest
+
+import ilref
+from ilref.cli import main
+from ilref.examples import run_example
+from ilref.sim import devices
+from ilref.spec import store
+from tests.generated import generate
+from tests.kernels import LEVELS, compute, pixel, resource, rows, same_bits
+from tests.sim.test_lockstep import ID, Passing
+from tests.sim.test_native import assert_primitives_agree
+
+PROGRAMS = int(os.environ.get("ILREF_PROGRAMS", 4))
+EXAMPLES = {
+    repr(example): pytest.param(example, id=f"{key}:{number}")
+    for key in store.ids()
+    for number, example in enumerate(store.record(key).get("examples", ()))
+    if "run" in example
+}
+DOUBLING = compute(64, f"iadd g[{ID}], g[{ID}], g[{ID}]")
+ONES = "dcl_literal l0, 1, 1, 1, 1"
+
+
+@pytest.fixture(autouse=True)
+def device():
+    try:
+        return devices.choose()
+    except ilref.Error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip("there is no OpenCL device")
+
+
+def agreed(kernel, **arguments):
+    kernel = ilref.compile(kernel) if isinstance(kernel, str) else kernel
+    expected, actual = (kernel.run(**arguments, engine=engine) for engine in ("numpy", "opencl"))
+    assert [name for name in expected if not same_bits(expected[name], actual[name])] == []
+    assert (actual.warnings, actual.engine) == (expected.warnings, "opencl")
+    return actual
+
+
+def test_every_primitive_gives_the_same_bits():
+    assert_primitives_agree("opencl", doubles=True)
+
+
+def test_the_portable_arithmetic_serves_a_device_that_divides_badly(device, monkeypatch):
+    monkeypatch.setattr(device, "has_ptx", False)
+    monkeypatch.setattr(device, "rounds_division", False)
+    assert_primitives_agree("opencl", doubles=False)
+
+
+@pytest.mark.parametrize("seed", range(PROGRAMS))
+def test_generated_programs(seed):
+    target = ("cypress", "rv770", "cayman", "rv670")[seed % 4]
+    program = generate(seed, target)
+    agreed(ilref.compile(program.source, target), **program.arguments, level=LEVELS[(seed + seed // 4) % 2])
+
+
+@pytest.mark.parametrize("example", [*EXAMPLES.values()][:: max(1, len(EXAMPLES) // (2 * PROGRAMS))])
+def test_examples(example):
+    outcome = run_example(example, engine="opencl")
+    if PROGRAMS > 4 and outcome.kernel and "fails" not in example and outcome.kernel.target != "tahiti":
+        run_example(example, engine="opencl", level="isa")
+
+
+@pytest.mark.parametrize("seed", range(min(PROGRAMS, 200)))
+def test_lanes_pass_words_through_memory(seed):
+    program = Passing(seed)
+    kernel = ilref.compile(compute(program.size, "dcl_raw_uav_id(0)", *program.literals, *program.lines))
+    name = "uav0" if program.in_uav else "g"
+    result = kernel.run(groups=program.groups, engine="opencl", level=LEVELS[seed % 2], **{name: program.start})
+    assert np.array_equal(result[name], program.memory)
+
+
+def test_lockstep_holds_in_a_loop_that_work_items_leave_apart():
+    """Work-item n takes its neighbour's word n times."""
+    start = ONES, f"mov r0.x, {ID}", f"ixor r1.x, {ID}, l0.x"
+    loop = "whileloop", "break_logicalz r0.x", f"iadd g[{ID}], g[r1.x], l0", "iadd r0.x, r0.x, l0.x_neg(x)", "endloop"
+    expected = np.arange(64) * 100
+    for turn in range(63):
+        expected = np.where(np.arange(64) > turn, expected[np.arange(64) ^ 1] + 1, expected)
+    result = agreed(compute(64, *start, *loop), groups=1, g=rows(64) + np.arange(64, dtype=np.int32)[:, None] * 100)
+    assert result["g"][:, 0].tolist() == expected.tolist()
+
+
+def test_atomics_are_made_in_the_order_of_the_work_items():
+    body = (
+        "dcl_raw_uav_id(0)",
+        "dcl_literal l0, 0, 0, 0, 0",
+        f"uav_read_add_id(0) r0.x, l0.x, {ID}",
+        f"mov g[{ID}], r0.x",
+    )
+    result = agreed(compute(64, *body), groups=1, uav0=np.zeros(1, np.int32), g=rows(64))
+    assert result["g"][:, 0].tolist() == [n * (n - 1) // 2 for n in range(64)]
+
+
+def test_two_views_of_one_array():
+    start = "dcl_raw_uav_id(0)\ndcl_raw_uav_id(1)\ndcl_literal l0, 4, 0, 0, 0", f"ishl r0.x, {ID}, l0.x"
+    source = compute(64, *start, "uav_raw_load_id(0) r1, r0.x", "uav_raw_store_id(1) mem, r0.x, r1")
+    kernel, data = ilref.compile(source), np.arange(260, dtype=np.int32)
+    kernel.run(groups=1, uav0=data[:256], uav1=data[3:259], in_place=True, engine="opencl")
+    assert data.tolist() == [0, 1, 2, *range(256), 259]
+    with pytest.raises(ilref.Error, match="not aligned"):
+        kernel.run(groups=1, uav0=data, uav1=data.view(np.uint8)[1:-3], in_place=True, engine="opencl")
+
+
+def test_the_first_stray_is_named_and_nothing_outside_is_touched():
+    start = "dcl_raw_uav_id(0)", "dcl_cb cb0[2]", "dcl_literal l0, 4, 0, 0, 0", f"ishl r0.x, {ID}, l0.x"
+    body = "iadd r0.x, r0.x, cb0[0].x", "uav_raw_load_id(0) r1, r0.x", "iadd r1, r1, cb0[1]", f"mov g[{ID}], r1"
+    kernel = ilref.compile(compute(64, *start, *body))
+    for shift, first in ((0, "11 of group 1"), (-16, "0 of group 0"), (1 << 30, "0 of group 0")):
+        given = {"uav0": np.arange(302, dtype=np.int32), "cb0": np.int32([shift, 0, 0, 0, 1, 1]), "g": rows(200)}
+        _, reads, _, writes = agreed(kernel, groups=9, **given).warnings
+        assert f"work-item {first} reads" in reads.message
+        assert "work-item 8 of group 3 writes" in writes.message
+    assert len(agreed(kernel, groups=9, uav0=rows(0), cb0=rows(0), g=rows(0)).warnings) == 5
+
+
+@pytest.mark.parametrize("wait", ["", "fence_threads"])
+def test_an_endless_loop_stops_and_is_named(wait):
+    inner = "whileloop", wait, "break_logicalz r0.x", "endloop"
+    source = compute(64, "mov r0.x, g[vThreadGrpIdFlat.x].x", "whileloop", *inner, "break_logicalz r0.x", "endloop")
+    kernel, g = ilref.compile(source), rows(6)
+    g[3:] = 1
+    with pytest.raises(ilref.Error, match="work-item 0 of group 3 passed 1,000 iterations") as caught:
+        kernel.run(groups=len(g), g=g, engine="opencl", max_iterations=1000)
+    assert caught.value.diagnostics[0].line == 5
+    assert kernel.run(groups=3, g=g, engine="opencl", max_iterations=2).warnings == []
+    with pytest.raises(ilref.Error, match="passed 1 iterations"):
+        kernel.run(groups=3, g=g, engine="opencl", max_iterations=1)
+
+
+def test_a_stop_ends_the_launch_at_its_slice(device):
+    """A billion work-items, each going to the limit, would take days."""
+    source = compute(64, "mov r0.x, g[0].x", "whileloop", "break_logicalz r0.x", "endloop")
+    with pytest.raises(ilref.Error, match="work-item 0 of group 0 passed"):
+        ilref.compile(source).run(groups=1 << 24, g=rows(1) + 1, engine="opencl")
+
+
+def test_a_missed_barrier_names_the_first_who_is_absent():
+    body = "dcl_literal l0, 150, 0, 0, 0", f"ult r0.x, {ID}, l0.x", "if_logicalnz r0.x", "fence_threads", "endif"
+    with pytest.raises(ilref.Error, match="work-item 22 of group 1 misses this barrier"):
+        ilref.compile(compute(128, *body)).run(groups=3, engine="opencl")
+
+
+def test_derivatives_at_the_edge_of_an_odd_domain():
+    result = agreed(pixel("mul r0, vWinCoord0.x, vWinCoord0.y", "dsx o0.xy, r0", "dsy o0.zw, r0"), domain=(7, 41))
+    assert result["o0"][40, 6].tolist() == [40.5, 40.5, 6.5, 6.5]
+
+
+def test_large_private_arrays():
+    start = "dcl_indexed_temp_array x0[4000]", ONES, f"mov x0[{ID}], {ID}", f"iadd r0.x, {ID}, l0.x"
+    result = agreed(compute(64, *start, f"iadd g[{ID}], x0[{ID}], x0[r0.x]"), groups=5, g=rows(320))
+    assert result["g"][:, 0].tolist() == list(range(320))
+
+
+def test_the_gaps_of_an_output_are_left_alone():
+    picture = np.zeros((3, 8), np.float32)
+    launch = ilref.compile(pixel("mov o0, vWinCoord0.y")).prepare(domain=(2, 3), o0=picture[:, :2], engine="opencl")
+    picture[:, 2:] = 7
+    launch()
+    launch.download()
+    assert picture.tolist() == [[y, y, *[7] * 6] for y in (0.5, 1.5, 2.5)]
+
+
+def test_prepared_buffers_stay_on_the_device():
+    g = rows(64) + 1
+    launch = ilref.compile(DOUBLING).prepare(groups=1, g=g, engine="opencl")
+    launch()
+    launch()
+    assert (g[0, 0], launch.seconds > 0) == (1, True)
+    launch.download("g")
+    assert g[0, 0] == 4
+    g[:] = 5
+    assert launch()["g"][0, 0] == 8
+    g[:] = 5
+    launch.upload("g")
+    assert launch()["g"][0, 0] == 10
+    with pytest.raises(ilref.Error, match="nothing called h"):
+        launch.upload("h")
+
+
+def test_opencl_arguments_travel_by_their_names():
+    source = """kernel void turn(global int *data, constant int *step, local int *a, local int *b) {
+        int me = get_local_id(0);
+        a[me] = data[me];
+        b[me] = step[0];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        data[me] = a[3 - me] + b[0];
+    }"""
+    data, step = np.arange(4, dtype=np.int32), np.int32([10, 0, 0, 0])
+    launch = ilref.load(source).prepare(global_size=4, arguments=[data, step, 16, 16], engine="opencl")
+    launch()
+    step[0] = 100
+    launch.upload("step")
+    assert launch()["data"].tolist() == [110, 111, 112, 113]
+
+
+@pytest.mark.parametrize(
+    ("lacking", "source", "complaint"),
+    [
+        (["has_doubles"], compute(1, "dadd g[0].xy, g[0].xy, g[0].zw"), "uses doubles"),
+        (["has_doubles", "has_ptx", "rounds_division"], compute(1, "rcp g[0], g[0]"), "cannot round"),
+    ],
+)
+def test_a_device_that_cannot_keep_the_meaning_refuses(device, monkeypatch, lacking, source, complaint):
+    for name in lacking:
+        monkeypatch.setattr(device, name, False)
+    with pytest.raises(ilref.Error, match=complaint):
+        ilref.compile(source).run(groups=1, g=rows(1), engine="opencl")
+
+
+@pytest.mark.parametrize(
+    ("limit", "complaint"),
+    [("max_work_group_size", "64 work-items"), ("local_mem_size", "local memory"), ("global_mem_size", "of memory")],
+)
+def test_a_device_that_is_too_small_refuses(device, monkeypatch, limit, complaint):
+    handle = device.handle
+
+    class Small:
+        def __getattr__(self, name):
+            return 32 if name == limit else getattr(handle, name)
+
+    assert device.queue
+    monkeypatch.setattr(device, "handle", Small())
+    source = compute(64, "dcl_lds_id(0) 64", "lds_load_id(0) r0.x, g[0].x", "mov g[1], r0.x")
+    with pytest.raises(ilref.Error, match=f"{complaint}.* allows 32"):
+        ilref.compile(source).run(groups=1, g=rows(64), engine="opencl")
+
+
+def test_choosing_a_device(device, monkeypatch):
+    kernel, launch = ilref.compile(DOUBLING), {"groups": 1, "g": rows(64)}
+    assert devices.choose(device.name[:5].upper()) is devices.choose(devices.devices().index(device)) is device
+    with pytest.raises(ilref.Error, match="no OpenCL device 99"):
+        kernel.run(**launch, engine="opencl", device=99)
+    with pytest.raises(ilref.Error, match="only the OpenCL engine"):
+        kernel.run(**launch, device=0)
+    monkeypatch.setattr(devices, "devices", list)
+    with pytest.raises(ilref.Error, match="there is no OpenCL device"):
+        kernel.run(**launch, engine="opencl")
+
+
+def test_without_pyopencl_the_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyopencl", None)
+    with pytest.raises(ilref.Error, match=r"ilref\[gpu\]"):
+        devices.devices.__wrapped__()
+
+
+def test_the_commands(device, capsys, tmp_path):
+    assert main(["devices", "--json"]) == 0
+    assert [row["name"] for row in json.loads(capsys.readouterr().out)["devices"] if row["default"]] == [device.name]
+    (path := tmp_path / "copy.il").write_text(pixel(resource(0), "sample_resource(0)_sampler(0) o0, vWinCoord0"))
+    assert main(["run", str(path), "domain=1,1", "i0=f32:[[2.5]]", "--engine", "opencl", "--device", "0"]) == 0
+    assert "2.5" in capsys.readouterr().out
