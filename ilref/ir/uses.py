@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from enum import Flag, auto
 from functools import reduce
+from itertools import product
 from operator import or_
 
 from ilref.ir import ops
@@ -35,6 +36,7 @@ _OF_TYPE["u64"] = Use.LONG
 _OF_OPERAND = {"float": Use.FLOAT, "int": Use.SIGNED, "uint": Use.UNSIGNED, "double": Use.DOUBLE, "int64": Use.LONG}
 _OF_INPUT = {"position": Use.FLOAT, "local_id": Use.UNSIGNED, "group_id": Use.UNSIGNED, "timer": Use.LONG}
 _BITWISE = {"AND_INT", "OR_INT", "XOR_INT", "NOT_INT", "BFI_INT"}
+_SIGN_MASKS = {"AND_INT": 0x7FFFFFFF, "OR_INT": 0x80000000, "XOR_INT": 0x80000000}
 _BITWISE_UPDATES = {"and", "or", "xor", "mskor", "xchg", "cmpxchg"}
 
 
@@ -47,16 +49,17 @@ class Uses:
         self.moves = Moves(program)
         self._taken: dict[Use, list[Hashable]] = defaultdict(list)
         self._made: dict[Use, list[Hashable]] = defaultdict(list)
-        # The sign of a double is flipped with XOR, so 64-bit uses are followed through these too.
-        self._masked_from: dict[Hashable, list[Hashable]] = defaultdict(list)
-        self._masked_to: dict[Hashable, list[Hashable]] = defaultdict(list)
+        # A double's words stay its own through any mask, and a float through one that only changes its sign.
+        self._masks: list[Instruction] = []
         for node in program.nodes():
             if isinstance(node, Instruction):
                 self._instruction(node)
             else:
                 self._taken[Use.SIGNED if isinstance(node, Switch) else Use.BITS] += node.args
-        self._used_as = _spread(self._taken, self.moves.backward, self._masked_from)
-        self._made_as = _spread(self._made, self.moves.onward, self._masked_to)
+        signs = [node for node in self._masks if _SIGN_MASKS.get(node.op.name) in node.args]
+        kept = {Use.DOUBLE: self._masks, Use.LONG: self._masks, Use.FLOAT: signs}
+        self._used_as = _spread(self._taken, self.moves.backward, kept, backward=True)
+        self._made_as = _spread(self._made, self.moves.onward, kept, backward=False)
 
     def used_as(self, value: Operand | Words) -> Use:
         """What operations take it as, wherever it is moved."""
@@ -68,6 +71,11 @@ class Uses:
 
     def reads(self, memory: Memory) -> dict[Words, Use]:
         return {words: self.used_as(words) for words in self.moves.read.get(memory, ())}
+
+    def loads(self, memory: Memory) -> Iterator[tuple[Words, Use]]:
+        """As `reads`, but with each instruction apart. Two that take an index may well reach different words."""
+        for words in self.moves.read.get(memory, ()):
+            yield from ((words, use) for use in {self._used_as.get(x, MOVED) for x in self.moves.onward[words]})
 
     def writes(self, memory: Memory) -> dict[Words, Use]:
         return {words: self.made_as(Stored(words)) for words in self.moves.written.get(memory, ())}
@@ -124,9 +132,7 @@ class Uses:
         elif name in _BITWISE:
             self._taken[Use.BITS] += args
             self._made[Use.BITS] += node.results
-            self._masked_from[node.results[0]] += args
-            for arg in args:
-                self._masked_to[arg] += node.results
+            self._masks.append(node)
         elif moved_arguments(node):
             self._taken[Use.BITS if name == "CNDE_INT" else _OF_TYPE[node.op.arg_types[0]]].append(args[0])
         else:
@@ -149,11 +155,19 @@ class Uses:
 
 
 def _spread(
-    starts: dict[Use, list[Hashable]], moves: dict[Hashable, list[Hashable]], masks: dict[Hashable, list[Hashable]]
+    starts: dict[Use, list[Hashable]],
+    moves: dict[Hashable, list[Hashable]],
+    kept: dict[Use, list[Instruction]],
+    backward: bool,
 ) -> dict[Hashable, Use]:
+    """`kept` has the masks that each use is followed through, besides the moves."""
     found: dict[Hashable, int] = defaultdict(int)
     for use, values in starts.items():
-        for node in reached(values, *((moves, masks) if use & Use.WIDE else (moves,))):
+        masks: dict[Hashable, list[Hashable]] = defaultdict(list)
+        for mask in kept.get(use, ()):
+            for source, target in product(mask.results, mask.args) if backward else product(mask.args, mask.results):
+                masks[source].append(target)
+        for node in reached(values, moves, masks):
             found[node] |= use.value
     flags = {bits: Use(bits) for bits in set(found.values())}
     return {node: flags[bits] for node, bits in found.items()}

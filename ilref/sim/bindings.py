@@ -30,6 +30,7 @@ from ilref.sim.textures import Texture, bind_image, bind_sampler
 Array = np.ndarray
 # The type and shape of the array that an image was last bound to, and what was made of them.
 SeenImages = dict[Memory, tuple[np.dtype, tuple[int, ...], Texture, Array]]
+_MOST_AXES = 64  # As in NumPy. A list may hold itself.
 _RETURNED = (Kind.GLOBAL, Kind.UAV, Kind.COUNTER, Kind.PERSISTENT, Kind.GDS)
 
 
@@ -42,10 +43,20 @@ class LdsBytes(int):
 
 
 def is_untyped(value: object) -> bool:
-    """A list that holds only NumPy's numbers or arrays has their type."""
-    if isinstance(value, list | tuple | range):
-        return any(map(is_untyped, value))
-    return type(value) in (int, float)
+    """A list that holds only NumPy's numbers or arrays, all of one type, has that type."""
+    seen: set[object] = set()
+    pending = [iter((value,))]
+    while pending and len(pending) <= _MOST_AXES:
+        for item in pending[-1]:
+            if isinstance(item, list | tuple | range):
+                pending.append(iter(item))
+                break
+            seen.add(getattr(item, "dtype", None))
+            if type(item) in (int, float) or len(seen) > 1:
+                return True
+        else:
+            pending.pop()
+    return False
 
 
 def numbers_of(name: str, value: object) -> Array:

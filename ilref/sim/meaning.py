@@ -4,28 +4,44 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from ilref.errors import Error, error
 from ilref.ir.interface import Image
 from ilref.ir.memory import EXPORTS, Kind, Memory, kind_of, memory_named
-from ilref.ir.moves import Words
 from ilref.ir.uses import MOVED, Use, Uses, union
 from ilref.sim.bindings import Array, as_array, converted, is_untyped, numbers_of
+from ilref.sim.lists import TYPED, Listed, as_words
 from ilref.sim.outputs import split
 from ilref.sim.requirements import Requirements
 from ilref.sim.textures import bind_image
 from ilref.sim.values import Stated
 
-_TYPED = ~Use.BITS
 _OTHER_BITS = "to bind other bits, make a NumPy array and use `view`"
+_WORDS = {np.dtype(name) for name in ("f4", "i4", "u4")}
+_NARROWER = _WORDS | {np.dtype(name) for name in ("f2", "i2", "u2", "i1", "u1")}
 _NARROW = {"f": "float32", "i": "int32", "u": "uint32"}
 
 
 def _refused(name: str, array: Array, why: str, narrow: str = "") -> Error:
     cures = f"`astype(np.{narrow or _NARROW[array.dtype.kind]})` keeps its values, and `view(np.uint32)` its bits"
     return error("bad-binding", f"{name} is an array of {array.dtype}, but {why}", suggestion=cures)
+
+
+def _is_records(value: object) -> bool:
+    return isinstance(value, np.ndarray | np.void) and value.dtype.kind == "V" and not value.dtype.hasobject
+
+
+def _is_all_wide(dtype: np.dtype) -> bool:
+    if dtype.names:
+        return all(_is_all_wide(dtype[field].base) for field in dtype.names)
+    return dtype.kind in "iuf" and dtype.itemsize == 8
+
+
+def _says_float(settings: Mapping[str, object]) -> bool:
+    return str(settings.get("format")).lower() == "float"
 
 
 def _is_wide(name: str, value: object) -> bool:
@@ -53,33 +69,53 @@ class Meaning:
         for name, value in given.items():
             kind = kind_of(name)
             is_plane = kind is Kind.INTERPOLANT and self._requirements.interface.stage != "vs"
-            is_settled = type(value) is np.ndarray and value.itemsize in ((4,) if kind in EXPORTS else (1, 2, 4))
+            is_settled = type(value) is np.ndarray and value.dtype in (_WORDS if kind in EXPORTS else _NARROWER)
             if kind and not is_plane and not is_settled and name in self._requirements.names:
                 meant[name] = self._bound(memory_named(name), value)
         return meant
 
     def declared(self, name: str, value: object, dtype: str, written: bool) -> Array:
-        """For an OpenCL argument, whose source says what its elements are. A structure has no `dtype`."""
-        if isinstance(value, np.ndarray) and value.dtype.kind == "V":
-            return value
+        """For an OpenCL argument, whose source says what its elements are."""
+        if _is_records(value):
+            return np.asarray(value)
         if is_untyped(value):
-            if not dtype:
-                return as_array(name, value)
-            numbers = numbers_of(name, value)
-            if numbers.dtype.kind == "f" and np.dtype(dtype).kind != "f":
+            listed = Listed(name, value)
+            if np.dtype(dtype).kind == "f":
+                return converted(name, listed.numbers, dtype)
+            if listed.has_point.any():
                 raise error("bad-binding", f"{name} holds {dtype}, so it takes no number with a point", 0, _OTHER_BITS)
-            return converted(name, numbers, dtype)
+            return converted(name, listed.whole_numbers(), dtype)
         array = as_array(name, value)
-        if array.itemsize < 8 or isinstance(value, Stated) or not dtype:
+        if array.itemsize < 8 or isinstance(value, Stated):
             return array
         if np.dtype(dtype).itemsize == 8:
             return _kept(name, array, dtype == "float64")
         if written:
             raise _refused(name, array, f"the kernel writes {dtype} to it", dtype)
-        try:
-            return converted(name, array, dtype)
-        except Error:
-            raise _refused(name, array, f"the kernel reads {dtype}, which its values do not fit", dtype) from None
+        with suppress(Error):
+            narrow = converted(name, array, dtype)
+            if narrow.dtype.kind == "f" or (narrow == array).all():
+                return narrow
+        raise _refused(name, array, f"the kernel reads {dtype}, which its values do not fit", dtype)
+
+    def undeclared(self, name: str, value: object, memory: Memory, written: bool) -> Array:
+        """For a pointer to a structure or to `void`. The IL reaches it as `memory`, and only that shows its types."""
+        if is_untyped(value):
+            return self._as_written(memory, as_words(Listed(name, value), self._uses(), memory, 0, False))
+        array = np.asarray(value) if _is_records(value) else as_array(name, value)
+        if isinstance(value, Stated) or not _is_all_wide(array.dtype):
+            return array
+        use = self._uses().of(memory)
+        if use & TYPED == Use.FLOAT and not written and not array.dtype.names:
+            return converted(name, array, "float32")
+        _require_wide_use(name, array, use)
+        return array
+
+    def require_structure(self, name: str, value: object, memory: Memory, words: range) -> None:
+        """For one that is passed by value, in these words of a memory."""
+        if isinstance(value, np.ndarray | np.generic) and not isinstance(value, Stated) and _is_all_wide(value.dtype):
+            reads = self._uses().reads(memory)
+            _require_wide_use(name, np.asarray(value), union(reads[each] for each in reads if each.first in words))
 
     def _bound(self, memory: Memory, value: object) -> object:
         if not isinstance(value, Mapping):
@@ -103,9 +139,13 @@ class Meaning:
 
     def _array(self, memory: Memory, value: object, settings: Mapping[str, object]) -> object:
         written = memory in self._requirements.written or memory.kind in EXPORTS
+        if _is_records(value) and memory.kind is Kind.CONSTANTS:
+            return self.undeclared(memory.name, value, memory, False).ravel().view(np.uint8)
         if is_untyped(value):
             # In place, a list cannot be written, and the launch says so.
             return value if written and self.in_place else self._list(memory, value, settings)
+        if _says_float(settings) and not written and not isinstance(value, Stated) and _is_wide(memory.name, value):
+            return converted(memory.name, as_array(memory.name, value), "float32")
         if isinstance(value, Stated) or "format" in settings or not _is_wide(memory.name, value):
             return value
         name, array, uses = memory.name, as_array(memory.name, value), self._uses()
@@ -120,51 +160,37 @@ class Meaning:
             return value
         if written:
             raise _refused(name, array, "the kernel writes 32-bit words to it")
-        if use & _TYPED == Use.FLOAT and not wide_partners:
+        if use & TYPED == Use.FLOAT and not wide_partners:
             return converted(name, array, "float32")
         if use & Use.INTEGER:
             raise _refused(name, array, "the kernel reads 32-bit integers from it", "int32")
         raise _refused(name, array, "the kernel moves its words 32 bits at a time, and none to a 64-bit binding")
 
     def _list(self, memory: Memory, value: object, settings: Mapping[str, object]) -> Array:
-        name, numbers = memory.name, numbers_of(memory.name, value)
-        lanes = self._lanes(memory, numbers, settings)
-        as_double, as_float = (lanes & use.value != 0 for use in (Use.DOUBLE, Use.FLOAT))
-        as_integer = (lanes & (Use.INTEGER | Use.LONG).value != 0) & ~as_float
-        has_point = np.full(numbers.shape, numbers.dtype.kind == "f")
-        if has_point.any() and (as_integer | as_double).any():
-            has_point = np.vectorize(lambda n: isinstance(n, float | np.floating), [bool])(np.array(value, object))
-        if as_double.any():
-            if has_point.any() and self._is_all_doubles(memory):
-                return numbers.astype(np.float64)
-            _require_halves(name, numbers[as_double], has_point[as_double])
-        floats = has_point | (~as_double & (as_float | (~as_integer & bool(has_point.any()))))
-        words = np.empty(numbers.shape, np.uint32)
-        words[floats] = converted(name, numbers[floats], "float32").view(np.uint32)
-        words[~floats] = converted(name, numbers[~floats], "uint32")
-        return words.view(np.float32 if floats.any() and (has_point.any() or not as_integer.any()) else np.int32)
+        listed = Listed(memory.name, value)
+        if _says_float(settings):
+            return converted(memory.name, listed.numbers, "float32")
+        components = self._components(memory, listed.numbers, settings)
+        words = as_words(listed, self._uses(), memory, components, memory in self._requirements.images)
+        return self._as_written(memory, words)
 
-    def _is_all_doubles(self, memory: Memory) -> bool:
+    def _as_written(self, memory: Memory, words: Array) -> Array:
+        """A list has no type to come back with, so it takes that of what the kernel writes to it."""
         uses = self._uses()
-        every = [*uses.reads(memory).values(), *uses.writes(memory).values()]
-        return all(use & Use.DOUBLE or not use & _TYPED for use in every)
+        if words.itemsize == 8 or not (writes := uses.writes(memory)):
+            return words
+        made = union(writes.values()) & TYPED
+        if not made and not words.any():
+            made = union(self._holds(other) for other in uses.partners(memory) if other.name in self._given)
+        if made == Use.FLOAT:
+            return words.view(np.float32)
+        return words.view(np.int32) if made and made in Use.INTEGER else words
 
-    def _lanes(self, memory: Memory, numbers: Array, settings: Mapping[str, object]) -> Array:
-        """For each number, the bits of its `Use`: how it is read or, failing that, how it is written."""
-        uses, components = self._uses(), self._components(memory, numbers, settings)
-        is_repeated = components == 1 and memory in self._requirements.images
-        lanes = np.zeros(components or numbers.size, np.uint8)
-        for found in (uses.writes(memory), uses.reads(memory)):
-            if is_repeated:  # A fetch gives its one component in every lane.
-                found = {Words(memory, 0): union(found.values())}
-            anywhere = np.zeros_like(lanes)
-            for (_, first, period), use in found.items():
-                anywhere[first :: period or 1] |= (use & _TYPED).value if period else 0
-            for (_, first, period), use in found.items():
-                if not period and use & _TYPED:
-                    anywhere[first : first + 1] = (use & _TYPED).value
-            lanes = np.where(anywhere, anywhere, lanes)
-        return np.tile(lanes, numbers.size // max(1, len(lanes))).reshape(numbers.shape)
+    def _holds(self, memory: Memory) -> Use:
+        value = self._given[memory.name]
+        data = value.get("data", ()) if isinstance(value, Mapping) else value
+        has_floats = _is_records(data) or numbers_of(memory.name, data).dtype.kind == "f"
+        return self._uses().of(memory) & TYPED or (Use.FLOAT if has_floats else Use.SIGNED)
 
     def _components(self, memory: Memory, numbers: Array, settings: Mapping[str, object]) -> int:
         """The numbers in one texel, or for one work-item; 0 for a plain buffer."""
@@ -184,15 +210,14 @@ class Meaning:
 
 def _kept(name: str, array: Array, as_doubles: bool) -> Array:
     """Small integers are not the bits of any double that was meant."""
-    if as_doubles and array.dtype.kind == "i" and array.any() and abs(array).max() < 1 << 32:
+    if as_doubles and array.dtype.kind == "i" and array.any() and abs(array).max() < 1 << 52:
         hint = "`astype(np.float64)` keeps its values, and `view(np.float64)` its bits"
         raise error("bad-binding", f"{name} is an array of {array.dtype}, but the kernel reads doubles", 0, hint)
     return array
 
 
-def _require_halves(name: str, numbers: Array, has_point: Array) -> None:
-    """Whole numbers may spell out a double's two words, but then its high word is not small."""
-    low, high = numbers[: len(numbers) // 2 * 2].reshape(-1, 2).T
-    if has_point.any() or ((abs(high) < 1 << 20) & ((low != 0) | (high != 0))).any():
-        hint = "bind an array of float64 (f64:[...] as text), or the words themselves as uint32"
-        raise error("bad-binding", f"{name} is a list of 32-bit numbers, but the kernel reads doubles from it", 0, hint)
+def _require_wide_use(name: str, array: Array, use: Use) -> None:
+    if use & TYPED and not use & Use.WIDE:
+        why = f"{name} has only 64-bit numbers, but the kernel takes 32-bit ones from it"
+        cures = "`astype` with the structure's own types, such as 'f4,i4', keeps its values, and `view` its bits"
+        raise error("bad-binding", why, suggestion=cures)

@@ -52,6 +52,8 @@ class Memories:
                     indexed.add(node.access.memory)
             elif isinstance(node.attrs, Fetch) and node.attrs.image:
                 (self.read if node.results else self.written).add(node.attrs.image)
+        self.writes_uavs = any(memory.kind is Kind.UAV for memory in self.written)
+        self.reads_uav_again = _reads_uav_after_write(program.body)
         self.numbering = Numbering(out, program.interface, self.read, self.written)
         self.arrays = {memory for memory in map(memory_named, self.sizes) if memory.scope == "item"}
         self.plain_arrays = self.arrays - indexed
@@ -71,6 +73,8 @@ class Memories:
 
     def ordered(self, memory: Memory | None) -> str:
         """The `memory` of an operation that reads it: one that is never written can be read at any time."""
+        if memory and memory.kind is Kind.UAV and self.writes_uavs:
+            return "uav"  # One buffer may be bound to several, as when OpenCL is given the same pointer twice.
         return str(memory) if memory in self.written else ""
 
     def buffer(self, memory: Memory) -> int:
@@ -150,10 +154,11 @@ class Memories:
         is_raw = name in ("RAT_STORE_RAW", "RAT_STORE_DWORD")
         fields = {"rat_id": self.numbering.of(memory).number, "rat_inst": number, **self.valid_pixels}
         fields["comp_mask"] = lane_mask(data) if is_raw else ALL_LANES
-        fields |= {"type": INDEXED | ACKNOWLEDGED, "mark": 1} if result or memory in self.read else {"type": INDEXED}
+        is_read_back = memory in self.read or (memory.kind is Kind.UAV and self.reads_uav_again)
+        fields |= {"type": INDEXED | ACKNOWLEDGED, "mark": 1} if result or is_read_back else {"type": INDEXED}
         steps = [Step("MEM_RAT_CACHELESS" if is_raw else "MEM_RAT", fields)]
         inputs = Vector("index_gpr", size=len(place)), Vector("rw_gpr")
-        op = Transfer([*place, *data], [], self.out.line, memory.name, True, inputs=inputs)
+        op = Transfer([*place, *data], [], self.out.line, self.ordered(memory), True, inputs=inputs)
         if result:
             steps.append(Step("VFETCH", fetch_fields(conventions.ATOMIC_RETURN, 0, 4)))
             op.inputs += (FETCH_INDEX._replace(step=1),)
@@ -252,6 +257,24 @@ class Memories:
             ones, shift = (1 << (8 * access.size)) - 1, self._shift(access, index)
             bits = out.derive("LSHL_INT", out.derive("AND_INT", value, ones), shift)
             self.atomic(access._replace(update="mskor"), [index, out.derive("LSHL_INT", ones, shift), bits], None)
+
+
+def _reads_uav_after_write(body: list[ir.Node]) -> bool:
+    is_written = False
+    for node in ir.walk(body):
+        if isinstance(node, ir.Loop):  # A write at its end comes before the reads of the next iteration.
+            is_written |= any(_is_to_uav(inner) and inner.op.has_effect for inner in ir.instructions(node.body))
+        elif isinstance(node, ir.Instruction) and _is_to_uav(node):
+            if is_written and not node.op.has_effect:
+                return True
+            is_written |= node.op.has_effect
+    return False
+
+
+def _is_to_uav(node: ir.Instruction) -> bool:
+    memory = node.attrs.memory if isinstance(node.attrs, Access) else None
+    memory = node.attrs.image if isinstance(node.attrs, Fetch) else memory
+    return memory is not None and memory.kind is Kind.UAV
 
 
 def _component(access: Access, component: int) -> Access:

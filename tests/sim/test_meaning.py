@@ -108,9 +108,74 @@ def test_any_other_64_bit_array_is_refused_with_both_cures(line, given, words):
         ilref.compile(pixel(CB, line)).run(domain=1, **given)
 
 
-def test_small_whole_numbers_are_no_doubles():
-    with pytest.raises(ilref.Error, match="reads doubles"):
-        constants(DOUBLED, cb0=[1, 2])
+@pytest.mark.parametrize(
+    ("line", "given", "expected"),
+    [
+        (DOUBLED, [1, 2], 3),
+        (DOUBLED, [2_000_000, 3_000_000], 5e6),
+        (DOUBLED, [1 << 40, 1 << 41], 3 << 40),
+        ("dadd o0.xy, cb0[0].zw, cb0[0].zw", [0, 1.5], 3),
+        ("dadd o0.xy, cb0[1].xy, cb0[1].xy", [[0, 0], [3, 0]], 6),
+    ],
+)
+def test_a_list_is_doubles_wherever_they_lie(line, given, expected):
+    assert constants(line, cb0=given, o0=[[0]]).tolist() == [expected]
+
+
+def test_doubles_beside_floats_take_a_record():
+    lines = "f2d r0.xy, cb0[0].x", "dmul o0.xy, r0.xy, cb0[0].zw"
+    assert constants(*lines, cb0=np.array((2, 0, 3), "f4,i4,f8"), o0=[[0]]).tolist() == [6]
+    with pytest.raises(ilref.Error, match="reads doubles and 32-bit numbers"):
+        constants(*lines, cb0=[2.0, 0, 3.0])
+
+
+TWO_TABLES = "ftoi r0.x, vWinCoord0.x", "itof r1, cb0[r0.x + 1]", "mul o0, cb0[r0.x], r1"
+
+
+def test_a_whole_number_that_could_be_in_either_table_is_refused():
+    with pytest.raises(ilref.Error, match="3 in cb0 could be either"):
+        constants(*TWO_TABLES, cb0=[[1.5] * 4, [3] * 4])
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        [np.float32([1.5] * 4), np.int32([3] * 4)],
+        [[1.5] * 4, [np.uint32(3)] * 4],
+        parse_value("raw:[1.5, 1.5, 1.5, 1.5, 3, 3, 3, 3]"),
+    ],
+)
+def test_each_number_of_a_list_may_state_its_type(given):
+    assert constants(*TWO_TABLES, cb0=given).tolist() == [4.5] * 4
+
+
+@pytest.mark.parametrize(("line", "expected"), [("iand r0, cb0[0], l9.x", [2, 4]), ("ixor r0, cb0[0], l9.y", [2, -4])])
+def test_a_float_stays_one_when_its_sign_is_masked(line, expected):
+    lines = "dcl_literal l9, 0x7fffffff, 0x80000000, 0, 0", line, "add o0, r0, r0"
+    assert constants(*lines, cb0=[-1, 2, 0, 0])[:2].tolist() == expected
+
+
+def test_a_missing_w_of_a_mixed_list_is_the_1_that_is_read():
+    kernel = ilref.compile(pixel(*FETCH, "itof r1.x, r0.y", "mul r1.x, r0.x, r1.x", "mul o0, r1.x, r0.w"))
+    assert kernel.run(domain=1, i0=[[[2, 3, 0]]])["o0"][0, 0, 0] == 6
+
+
+@pytest.mark.parametrize("data", [[[1, 2]], np.float64([[1, 2]])])
+def test_a_stated_float_format_takes_values(data):
+    result = ilref.compile(pixel(*FETCH, "mov o0, r0")).run(domain=2, i0={"data": data, "format": "float"})
+    assert result["o0"][0, :, 0].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("line", "given", "blank", "expected"),
+    [
+        ("mov o0, cb0[0]", [1.5, 0, 0, 0], 0, 1.5),
+        ("mov o0, cb0[0]", [7, 0, 0, 0], 0.0, 7),
+        ("ftoi o0, cb0[0]", [7, 0, 0, 0], 0.0, 7),
+    ],
+)
+def test_a_list_for_an_output_takes_the_type_of_what_arrives(line, given, blank, expected):
+    assert constants(line, cb0=given, o0=[[blank]]).tolist() == [expected]
 
 
 def test_a_narrow_output_takes_integers_as_they_are():

@@ -12,14 +12,14 @@ import numpy as np
 
 from ilref.errors import error
 from ilref.ir.interface import Image, Interface
-from ilref.ir.memory import LDS
+from ilref.ir.memory import LDS, Kind, Memory
 from ilref.sim.bindings import Array, LdsBytes, as_array
 from ilref.sim.grid import Size, items_of, size_of
 from ilref.sim.launch import Launcher
 from ilref.sim.meaning import Meaning
 from ilref.sim.opencl import values
 from ilref.sim.opencl.comments import MOST_ARGUMENT_BYTES, Argument, Description
-from ilref.sim.opencl.pointers import Separation, spacing
+from ilref.sim.opencl.pointers import ARGUMENTS, Separation, spacing
 from ilref.sim.opencl.values import bad
 from ilref.sim.textures import bind_image
 
@@ -57,6 +57,17 @@ def _as_bytes(name: str, array: Array, unit: int = 1) -> Array:
     return array
 
 
+def _seen_as(data: Array, like: Array) -> Array:
+    return data.view(like.dtype) if data.shape == like.shape else data.reshape(-1).view(like.dtype).reshape(like.shape)
+
+
+def _identity(value: object) -> Hashable:
+    """Equal for two values that are one buffer: the same list, or arrays of the same bytes."""
+    if not isinstance(value, np.ndarray):
+        return id(value) if isinstance(value, list | bytearray) else object()
+    return value.ctypes.data, value.nbytes if value.flags.c_contiguous else (value.shape, value.strides, value.itemsize)
+
+
 def require_arguments(kernel: OpenclKernel, given: Mapping[str, object]) -> None:
     names = [argument.name for argument in kernel.description.arguments]
     if unknown := sorted(given.keys() - names - kernel.interface.names):
@@ -84,12 +95,9 @@ class OpenclCall:
             for number, bits in self._description.samplers.items()
         }
         written = {k for k in range(len(arguments)) if kernel.description.memory(k) in requirements.written}
-        self._written = {
-            id(given[each.name])
-            for k, each in enumerate(arguments)
-            if k in written and each.kind in ("buffer", "image")
-        }
-        self._copied = self._written | {id(given[each.name]) for each in arguments if each.writable}
+        self._identities = [_identity(given[each.name]) for each in arguments]
+        self._written = {self._identities[k] for k in written if arguments[k].kind == "buffer"}
+        self._copied = self._written | {self._identities[k] for k, each in enumerate(arguments) if each.writable}
         for position, argument in enumerate(arguments):
             self._bind(position, argument, given[argument.name])
         self._bindings |= {"cb0": self._sized(*sizes), "cb1": self._table} | meaning.of(
@@ -105,6 +113,10 @@ class OpenclCall:
         memory, word = self._description.memory(position), None
         match argument.kind:
             case "value":
+                if not argument.type:
+                    start = argument.offset or 0
+                    words = range(start // 4, (start + argument.length + 3) // 4)
+                    self._meaning.require_structure(argument.name, value, ARGUMENTS, words)
                 self._put(argument, values.value_bytes(argument, value))
             case "sampler":
                 self._bindings[f"s{argument.number}"], word = values.sampler(argument.name, value)
@@ -115,9 +127,7 @@ class OpenclCall:
             case _ if value is None:
                 self._bindings[memory.name], word = np.zeros(0, np.uint32), self._description.null
             case "constants":
-                array = self._result(
-                    argument, self._meaning.declared(argument.name, value, argument.type, False), False
-                )
+                array = self._result(argument, self._meant(argument, value, False), False)
                 # A constant buffer is read a row at a time. Its pointer is 1 only so that it is not null.
                 self._bindings[memory.name], word = _as_bytes(argument.name, array, 16), 1
             case _:
@@ -135,13 +145,16 @@ class OpenclCall:
         array.flags.writeable &= written
         return array
 
+    def _meant(self, argument: Argument, value: object, written: bool) -> Array:
+        if argument.type:
+            return self._meaning.declared(argument.name, value, argument.type, written)
+        memory = Memory(Kind.UAV if argument.kind == "buffer" else Kind.CONSTANTS, argument.number)
+        return self._meaning.undeclared(argument.name, value, memory, written)
+
     def _buffer(self, position: int, argument: Argument, value: object) -> tuple[Array, int]:
-        is_array = isinstance(value, np.ndarray)
-        key = (
-            (value.ctypes.data, value.shape, value.strides, value.dtype) if isinstance(value, np.ndarray) else position
-        )
-        written = id(value) in self._written
-        array = self._meaning.declared(argument.name, value, argument.type, written)
+        is_array, key = isinstance(value, np.ndarray), self._identities[position]
+        written, copied = key in self._written, key in self._copied
+        array = self._meant(argument, value, written)
         if (
             written
             and self._meaning.in_place
@@ -154,14 +167,14 @@ class OpenclCall:
             raise error(
                 "too-large", f"the argument {argument.name} has {array.nbytes:,} bytes, and the limit is {most:,}"
             )
-        if key in self._buffers and array.dtype == self._buffers[key][0].dtype:
-            self.results[argument.name] = self._buffers[key][0]
+        if array is not value and not (is_array and np.may_share_memory(array, np.asarray(value))):
+            key = key, array.dtype  # What is converted in two ways is two buffers.
+        if key in self._buffers:
+            first = self._buffers[key][0]
+            is_alike = (first.dtype, first.shape) == (array.dtype, array.shape)
+            self.results[argument.name] = first if is_alike else _seen_as(first, array)
         else:
-            key = position if key in self._buffers else key
-            self._buffers[key] = (
-                self._result(argument, array, id(value) in self._copied),
-                apart * (len(self._buffers) + 1),
-            )
+            self._buffers[key] = self._result(argument, array, copied), apart * (len(self._buffers) + 1)
         return _as_bytes(argument.name, self._buffers[key][0]), self._buffers[key][1]
 
     def _local(self, argument: Argument, binding: str, size: object) -> int:

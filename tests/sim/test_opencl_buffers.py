@@ -1,0 +1,69 @@
+"""What a pointer is given: one buffer under two names, structures, and numbers that its type cannot hold."""
+
+import numpy as np
+import pytest
+
+import ilref
+from tests.kernels import ENGINES, LEVELS
+
+TWICE = "kernel void k(global const float *a, global float *b) { int i = get_global_id(0); %s }"
+PRODUCT = """typedef struct { float x; %s y; } Pair;
+kernel void k(global Pair *a, global float *out) { int i = get_global_id(0); out[i] = a[i].x * a[i].y; }"""
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(
+    "body", ["b[i] = a[i] * 2; b[i] += a[i];", "for (int n = 0; n < get_global_size(0) / 2; n++) b[i] = a[i] * 2;"]
+)
+def test_a_write_through_one_pointer_is_read_through_the_other(body, level, engine):
+    data = np.float32([1, 2, 3, 4])
+    result = ilref.load(TWICE % body).run(global_size=4, a=data, b=data, level=level, engine=engine)
+    assert result["a"].tolist() == result["b"].tolist() == [4, 8, 12, 16]
+    assert data.tolist() == [1, 2, 3, 4]
+
+
+def test_views_and_lists_are_one_buffer_too():
+    kernel = ilref.load(TWICE % "b[i] = a[i] * 2; b[i] += a[i];")
+    data, listed = np.float32([1, 2, 3, 4]), [1, 2, 3, 4]
+    assert kernel.run(global_size=4, a=listed, b=listed)["b"].tolist() == [4, 8, 12, 16]
+    assert kernel.run(global_size=4, a=data[:], b=data.reshape(2, 2))["b"].tolist() == [[4, 8], [12, 16]]
+    kernel.run(global_size=4, a=data[:], b=data[:], in_place=True)
+    assert data.tolist() == [4, 8, 12, 16]
+
+
+@pytest.mark.parametrize(
+    ("field", "given"),
+    [
+        ("float", [[1, 2], [3, 4]]),
+        ("float", np.array([[1.0, 2], [3, 4]])),
+        ("int", np.array([(1, 2), (3, 4)], "f4,i4")),
+        ("int", [[1.0, np.int32(2)], [3.0, np.int32(4)]]),
+    ],
+)
+def test_structures_follow_the_uses_of_their_fields(field, given):
+    assert ilref.load(PRODUCT % field).run(global_size=2, a=given, out=[0, 0])["out"].tolist() == [2, 12]
+
+
+@pytest.mark.parametrize(
+    ("source", "given", "words"),
+    [
+        (PRODUCT % "int", [[1.5, 2]], "could be either"),
+        (PRODUCT % "int", np.array([(1, 2)], [("x", float), ("y", int)]), "only 64-bit"),
+        (
+            "typedef struct { float x[4]; } S; kernel void k(S a, global float *out) { *out = a.x[0] * a.x[1]; }",
+            np.array([2.0, 3]),
+            "only 64-bit",
+        ),
+        ("kernel void k(global int *a, global float *out) { *out = *a; }", np.array([3 * 10**9]), "do not fit"),
+        ("kernel void k(global uchar *a, global float *out) { *out = *a; }", np.array([-1]), "do not fit"),
+    ],
+)
+def test_what_would_be_misread_is_refused(source, given, words):
+    with pytest.raises(ilref.Error, match=words):
+        ilref.load(source).run(global_size=1, a=given, out=[0])
+
+
+def test_a_list_holds_every_unsigned_long():
+    kernel = ilref.load("kernel void k(global ulong *a) { a[get_global_id(0)] -= 1; }")
+    assert kernel.run(global_size=2, a=[2**64 - 1, 1])["a"].tolist() == [2**64 - 2, 0]
