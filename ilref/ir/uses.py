@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 from enum import Flag, auto
 from functools import reduce
 from itertools import product
@@ -13,7 +14,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access, Callee, Fetch, Form, Input
 from ilref.ir.memory import LAUNCH_CONSTANTS, Memory
 from ilref.ir.moves import Moves, Stored, Words, moved_arguments, reached, words_of
-from ilref.ir.nodes import Instruction, Operand, Program, Switch
+from ilref.ir.nodes import Instruction, Node, Operand, Program, Switch, Value, rebuilt
 from ilref.spec.store import records
 
 
@@ -152,6 +153,24 @@ class Uses:
     def _typed(values: Iterable[Operand], kinds: Iterable[str], into: dict[Use, list[Hashable]]) -> None:
         for value, kind in zip(values, kinds, strict=False):
             into[_OF_TYPE[kind]].append(value)
+
+
+def moved_constants(program: Program) -> dict[tuple[int, int], Use]:
+    """How each constant that a line only moves is used later, by that line and the constant's bits."""
+    move = ops.operation("MOV")
+
+    def through_move(node: Instruction) -> list[Node]:
+        if node.op is not ops.SET or not isinstance(node.args[0], int):
+            return [node]
+        moved = (Value(),)
+        return [Instruction(move, node.args, moved, None, node.line), replace(node, args=moved)]
+
+    program = program.with_blocks([rebuilt(block, through_move) for block in program.blocks()])
+    uses, found = Uses(program), dict[tuple[int, int], Use]()
+    for node in program.instructions():
+        if node.op is move and isinstance(bits := node.args[0], int):
+            found[node.line, bits] = found.get((node.line, bits), MOVED) | uses.used_as(node.results[0])
+    return found
 
 
 def _spread(

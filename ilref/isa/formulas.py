@@ -2,9 +2,10 @@
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ilref.ir.ops import word_types
+from ilref.ir.uses import MOVED, Use
 from ilref.isa.alu_text import OMODS, operand_text
 from ilref.isa.conventions import spread
 from ilref.isa.model import INLINE, LANES, LITERAL, T_UNIT, Alu, Bundle, Code, Source
@@ -12,17 +13,20 @@ from ilref.isa.opcodes import operations
 from ilref.spec.store import records
 
 _SIGN = 1 << 31
+_KINDS = {Use.DOUBLE: "u32", Use.FLOAT: "f32", Use.SIGNED: "i32", Use.UNSIGNED: "u32"}
 _PREDICATES = {2: "if not predicate: ", 3: "if predicate: "}
 
+LaterUses = Mapping[tuple[int, int], Use]  # As `moved_constants` gives them.
 
-def formulas(code: Code) -> dict[int, str]:
+
+def formulas(code: Code, later: LaterUses) -> dict[int, str]:
     """By line. An operation that fills several slots has its formula on the first."""
     found: dict[int, list[str]] = {}
     number = 0
     for cf in code.cf:
         for bundle in cf.bundles:
             for slots in operations(bundle, code.chip.family):
-                if text := _Formula(slots, bundle, number, code.chip.family).text():
+                if text := _Formula(slots, bundle, number, code.chip.family, later).text():
                     found.setdefault(next(iter(slots.values())).line, []).append(text)
             number += 1
         number += len(cf.fetches)
@@ -51,8 +55,9 @@ def substituted(operation: str, actual: dict[str, str]) -> str:
 
 
 class _Formula:
-    def __init__(self, slots: dict[int, Alu], bundle: Bundle, number: int, family: str) -> None:
+    def __init__(self, slots: dict[int, Alu], bundle: Bundle, number: int, family: str, later: LaterUses) -> None:
         self.slots, self.bundle, self.number, self.family = slots, bundle, number, family
+        self.later = later
         self.first = next(iter(slots.values()))
         self.record = records("isa")[self.first.op]
 
@@ -110,8 +115,10 @@ class _Formula:
         bits = self._constant(source)
         if bits is None:
             return operand_text(source, alu, self.bundle.literals, max(0, self.number - 1), self.family)
-        if alu.op == "MOV":  # It moves integers too, and those look like denormals or NaNs.
-            kind = "i32" if bits >> 23 & 0xFF in (0, 0xFF) and bits & 0x7FFFFF else "f32"
+        if alu.op == "MOV":  # Where nothing later says, integers are told by looking like denormals or NaNs.
+            guess = "i32" if bits >> 23 & 0xFF in (0, 0xFF) and bits & 0x7FFFFF else "f32"
+            use = self.later.get((alu.line, bits), MOVED)
+            kind = next((kind for each, kind in _KINDS.items() if use & each), guess)
         return number_text([bits], kind)
 
     def _constant(self, source: Source) -> int | None:

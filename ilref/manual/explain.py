@@ -1,16 +1,21 @@
 """Says what each line of a kernel or a listing does, in terms of that line's own operands."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from ilref.errors import Diagnostic, Error
 from ilref.il import grammar, printer
-from ilref.il.reader import check, parse_source
+from ilref.il.lower import lower
+from ilref.il.reader import check, parse_source, read
 from ilref.il.script import Version
 from ilref.il.spans import record_id_of
 from ilref.il.syntax import Operand, Statement
+from ilref.ir.interpreter_limits import deep_recursion
+from ilref.ir.nodes import Program
+from ilref.ir.uses import MOVED, Use, moved_constants, union
 from ilref.isa.assembler import assemble
-from ilref.isa.formulas import formulas, number_text, substituted
+from ilref.isa.formulas import LaterUses, formulas, number_text, substituted
+from ilref.isa.lift import lift_binary
 from ilref.isa.scanner import plain_lines
 from ilref.manual.markup import lines_of
 from ilref.spec import names, store
@@ -18,6 +23,7 @@ from ilref.spec.store import Record
 
 Detail = tuple[str, str]  # A piece of the line, and what it means.
 _KINDS = {"float": "f32", "int": "i32", "uint": "u32", "double": "f64", "int64": "i64"}
+_OF_USE = {Use.DOUBLE: "double", Use.LONG: "int64", Use.FLOAT: "float", Use.SIGNED: "int", Use.UNSIGNED: "uint"}
 _WIDE_KINDS = ("double", "int64")
 _SCALES = {"x2": "* 2", "x4": "* 4", "x8": "* 8", "d2": "/ 2", "d4": "/ 4", "d8": "/ 8"}
 
@@ -37,7 +43,7 @@ def explain_il(source: str | bytes, target: str | None = None) -> list[Explanati
     """A line with a mistake gets its diagnostic, and the others are still explained."""
     script, report = parse_source(source)
     explained = [Explanation(line.number, report.lines[line.number - 1].strip()) for line in script]
-    explainer = _ILExplainer([line.item for line in script if isinstance(line.item, Statement)])
+    explainer = _ILExplainer(_later_uses(lambda: lower(read(source, target))))
     for line, found in zip(script, explained, strict=True):
         if isinstance(line.item, Statement):
             explainer.explain(line.item, found)
@@ -46,14 +52,24 @@ def explain_il(source: str | bytes, target: str | None = None) -> list[Explanati
     return _with_diagnostics(explained, check(source, target))
 
 
+def _later_uses(program: Callable[[], Program]) -> LaterUses:
+    """Nothing is known of a kernel that cannot run."""
+    try:
+        with deep_recursion:
+            return moved_constants(program())
+    except Error:
+        return {}
+
+
 class _ILExplainer:
-    def __init__(self, statements: list[Statement]) -> None:
+    def __init__(self, later: LaterUses) -> None:
         self.literals: dict[int, tuple[int, ...]] = {}
-        self.wide = _wide_words(statements)
+        self.later, self.line = later, 0
         self.introduced: set[str] = set()
 
     def explain(self, statement: Statement, found: Explanation) -> None:
         record, form = statement.record, grammar.form_of(statement)
+        self.line = found.line
         _introduce(found, record)
         if statement.name == "dcl_literal" and len(statement.numbers) == 4:
             for literal in (*statement.dsts, *statement.srcs):
@@ -100,28 +116,14 @@ class _ILExplainer:
         of_lane = dict(zip("xyzw01", [*self.literals[operand.number], 0, 0x3F800000], strict=True))
         words = [of_lane[lane] for lane in operand.lanes]
         if kind not in _KINDS:
-            kinds = {self.wide.get(("l#", operand.number, lane), "") for lane in operand.lanes}
-            kind = max(kinds) if operand.selectors > 1 else ""
+            uses = [self.later.get((self.line, word), MOVED) for word in words]
+            kinds = {next((kind for each, kind in _OF_USE.items() if use & each), "") for use in uses} - {""}
+            kind = kinds.pop() if len(kinds) == 1 and (operand.selectors > 1 or not union(uses) & Use.WIDE) else ""
         if kind in _WIDE_KINDS:
             pairs = [words[:2], words[2:]] if operand.selectors > 2 else [words[:2]]
             return [f"the {kind} {number_text(pair, _KINDS[kind])}" for pair in pairs]
         words = words[: 1 if len(set(operand.lanes)) == 1 else 4]
         return [number_text([word], _KINDS[kind]) if kind else printer.word_text(word) for word in words]
-
-
-def _wide_words(statements: list[Statement]) -> dict[tuple[str, int, str], str]:
-    """The lanes that are read as half of a 64-bit number, at once or after moves, with its type."""
-    wide: dict[tuple[str, int, str], str] = {}
-    for statement in reversed(statements):
-        if statement.name == "mov" and statement.dsts and statement.srcs:
-            to, source = statement.dsts[0], statement.srcs[0]
-            for written, read in zip(to.lanes, source.lanes, strict=True):
-                if kind := wide.pop((to.register, to.number, written), ""):
-                    wide[source.register, source.number, read] = kind
-        for spec, source in zip(grammar.form_of(statement).srcs, statement.srcs, strict=False):
-            if (kind := spec.get("type", "")) in _WIDE_KINDS:
-                wide |= {(source.register, source.number, lane): kind for lane in source.lanes}
-    return wide
 
 
 def _operand_text(operand: Operand, role: str) -> str:
@@ -156,7 +158,7 @@ def explain_listing(listing: str, target: str | None = None, dialect: str | None
     """A field's meaning is given where it first appears. Formulas are shown only if the whole listing can be read."""
     try:
         code = assemble(listing, target, dialect=dialect)
-        effects, diagnostics = formulas(code), code.warnings
+        effects, diagnostics = formulas(code, _later_uses(lambda: lift_binary(code))), code.warnings
     except Error as fault:
         effects, diagnostics = {}, fault.diagnostics
     explained, introduced = [], set[str]()

@@ -83,6 +83,11 @@ def test_a_fence_in_a_pixel_kernel_makes_no_barrier(fence):
         ("v0", "if_logicalnz v0.y\nmov o0, v0.1\nendif", [4]),
         ("vWinCoord0", "mov r0, vWinCoord0\nmov o0, r0.zwzw", []),
         ("vWinCoord0", "mov r0, vWinCoord0\nmov o0, r0.1", []),
+        ("vWinCoord0", "ftoi o0, vWinCoord0.x", []),
+        ("vWinCoord0", "mov r0, vWinCoord0.xyxy\nftou o0.xy, r0\nflr o0.zw, r0", []),
+        ("vWinCoord0", "mov r0, vWinCoord0.xyxy\nftou o0.xy, r0\nmov o0.zw, r0", [4]),
+        ("vWinCoord0", "flr o0, vWinCoord0.x_neg(xyzw)", [4]),
+        ("vWinCoord0", "cmov o0, vWinCoord0.x, vWinCoord0.1", [4]),
     ],
 )
 def test_a_run_that_depends_on_centered_says_so(declared, body, lines):

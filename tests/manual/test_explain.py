@@ -20,6 +20,19 @@ def test_a_formula_shows_all_that_the_operation_does(bundle, effect):
     assert explain_listing(f"00 ALU:\r\n0 {bundle}")[1].effect == effect
 
 
+@pytest.mark.parametrize(
+    ("reader", "shown"),
+    [
+        ("x: ADD R2.x, R1.y, R1.y", "1.625"),
+        ("x: ADD_INT R2.x, R1.y, R1.y", "0x3fd00000"),
+        ("x: ADD_64 R2.x, R1.y, R1.y\ny: ADD_64 R2.y, R1.x, R1.x", "0x3fd00000"),
+    ],
+)
+def test_a_moved_constant_is_shown_as_it_is_used(reader, shown):
+    listing = f"00 ALU:\n0 y: MOV R1.y, 0x3FD00000\n1 {reader}\n01 EXP_DONE: PIX0, R2\nEND_OF_PROGRAM"
+    assert explain_listing(listing)[1].effect == f"R1.y = {shown}"
+
+
 def test_a_number_is_explained_in_its_dialect():
     listing = "00 ALU:\n0 x: ADD_INT R1.x, R0.x, 1"
     assert explain_listing(listing, dialect="amd")[1].effect == "R1.x = R0.x + 1"
@@ -31,6 +44,8 @@ def test_a_number_is_explained_in_its_dialect():
     [
         ("dmul r0.zw, r1.zw, l0.xy", "l0.xy", "Here the double 0.25."),
         ("mov r1, l0.xyxy\nmov r2.zw, r1.xxxy\ndadd r0.xy, r2.zw, r2.zw", "l0.xyxy", "Here the double 0.25,"),
+        ("mov r1, l0.xyxy\ncall 1\nendmain\nfunc 1\ndadd r0.xy, r1.xy, r1.xy\nret\nendfunc", "l0.xyxy", "double 0.25"),
+        ("mov r1.x, l0.y\niadd r0.x, r1.x, r1.x", "l0.y", "Here 0x3fd00000."),
         ("add r0.x, r0.x, l0.y", "l0.y", "Here 1.625."),
         ("iadd r0.x, r0.x, l0.y", "l0.y", "Here 0x3fd00000."),
         ("add r0.x, r0.x, l0.z", "l0.z", "Here 1e-45."),

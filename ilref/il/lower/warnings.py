@@ -1,12 +1,17 @@
 """Warns where a result depends on something that the author may not have meant."""
 
+from collections.abc import Hashable
+
 from ilref.errors import Diagnostic
 from ilref.ir import ops
 from ilref.ir.attributes import LANES, Assumption, Variable
-from ilref.ir.nodes import Instruction, Loop, Node, Program, instructions
+from ilref.ir.moves import Moves, moved_arguments, reached
+from ilref.ir.nodes import Instruction, Loop, Node, Operand, Program, instructions
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
 from ilref.ir.rewrite import Rewriter
+
+_DROP_THE_HALF = ("FLOOR", "TRUNC", "FLT_TO_INT", "FLT_TO_UINT", "FLT_TO_INT_FLOOR")
 
 
 def without_markers(program: Program) -> Program:
@@ -19,7 +24,11 @@ def warnings_of(program: Program) -> list[Diagnostic]:
     """Takes a program as lowered, with an `assumed` marker on each value that no source settles."""
     needed = remove_dead(inline(program))
     found: dict[tuple[str, int], Diagnostic] = {}
-    for node in instructions(needed.body, ops.ASSUMED):
+    markers = list(instructions(needed.body, ops.ASSUMED))
+    if centered := {node for node in markers if node.having(Assumption).reason == "centered"}:
+        shows = _fraction_shows_in(needed)
+        markers = [node for node in markers if node not in centered or node.results[0] in shows]
+    for node in markers:
         warning = _about(node.having(Assumption), node.line)
         # One declaration is behind every `_centered` read.
         found.setdefault((warning.code, node.line if warning.code == "short-swizzle" else 0), warning)
@@ -28,6 +37,17 @@ def warnings_of(program: Program) -> list[Diagnostic]:
         warning = Diagnostic("warning", "unwritten-temporary", message, node.line)
         found.setdefault((warning.code, node.line), warning)
     return sorted(found.values(), key=lambda warning: warning.line)
+
+
+def _fraction_shows_in(program: Program) -> set[Hashable]:
+    """The values that reach anything but a rounding down, which gives the same for n and n + 0.5."""
+    taken: list[Operand] = []
+    for node in program.nodes():
+        if not isinstance(node, Instruction) or node.modifiers.negate:
+            taken += node.args
+        elif node.op is not ops.SET and node.op.name not in _DROP_THE_HALF:
+            taken += node.args[: len(node.args) - len(moved_arguments(node))]
+    return reached(taken, Moves(program).backward)
 
 
 def _about(assumption: Assumption, line: int) -> Diagnostic:
