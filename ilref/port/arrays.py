@@ -41,6 +41,8 @@ def likeliest(uses: Uses, memory: Memory, otherwise: str) -> str:
     """The scalar type that most of a memory's words have."""
     found = [use for use in (*uses.reads(memory).values(), *uses.writes(memory).values()) if use & ~Use.BITS]
     counts = Counter(scalar_for(use, Use(0)) for use in found)
+    if len(counts) > 1:  # Words of other types read badly as halves.
+        counts = Counter({scalar: count for scalar, count in counts.items() if Type(scalar).bits == 32})
     return max(sorted(counts), key=counts.__getitem__) if counts else otherwise
 
 
@@ -73,6 +75,9 @@ class Arrays:
         sizes = {site.node.access.size for site in sites}
         if sizes != {4}:
             return Type(f"u{8 * min(sizes)}") if len(sizes) == 1 else stated if stated and stated.bits == 32 else U32
+        is_bytes = argument and argument.type == Type("u8") and self.language is OPENCL
+        if is_bytes and all(x.node.op is not ops.ATOMIC and x.node.access.components == (0,) for x in sites):
+            return Type("u8", 4)
         if any(site.node.op is ops.ATOMIC for site in sites):
             is_signed = any(site.node.access.update in ("min", "max") for site in sites)
             return Type("i32" if is_signed or (stated and stated.scalar == "i32") else "u32")
@@ -99,7 +104,7 @@ class Arrays:
             return declared.pointer(
                 memory, kind, "local", Parameter("", "", "local", "its size in bytes", written=True)
             )
-        if memory.scope != "launch" or memory.kind is Kind.IMMEDIATE:
+        if memory.scope != "launch" or memory in declared.context.tables:
             if memory not in self._declared:
                 self._declared[memory] = declared.memory_name(memory)
                 self._declare_own(memory, self._declared[memory], kind)
@@ -117,8 +122,8 @@ class Arrays:
 
     def _declare_own(self, memory: Memory, name: str, kind: Type) -> None:
         declared, words, element = self.declared, self.language.words, self.declared.type_name(kind)
-        if memory.kind is Kind.IMMEDIATE:
-            declared.outside += self._table(name, kind)
+        if memory in declared.context.tables:
+            declared.outside += self._table(name, kind, declared.context.tables[memory])
         elif memory.kind is Kind.LOCAL_ARGUMENT:
             self._share_out(memory, name, element)
         else:
@@ -148,9 +153,9 @@ class Arrays:
             f"{element} *{name} = ({element} *)({pool} + {declared.value(memory, f'{name}_at', U32, about).strip()});"
         )
 
-    def _table(self, name: str, kind: Type) -> list[str]:
+    def _table(self, name: str, kind: Type, table: Sequence[int]) -> list[str]:
         terms, printer = Terms(self.language, []), Printer(self.language, self.declared.names)
-        words, step = [*map(terms.constant, self.interface.immediate_constants or (0,) * 4)], kind.bytes // 4
+        words, step = [*map(terms.constant, table or (0,) * 4)], kind.bytes // 4
         words += [terms.constant(0)] * (-len(words) % 4)
         rows = [assembled(terms, kind, words[k : k + step]) for k in range(0, len(words), step)]
         texts = [printer.write(row) for row in rows]
@@ -210,6 +215,9 @@ class Arrays:
     ) -> None:
         kind, terms, writes = self.elements[memory], into.terms, [region(memory)]
         steps, each = sorted({step for step, _ in words}), kind.bits // 32
+        if kind.bits == 8:
+            into.add("store", f"{name}[{{0}}]", [index, terms.bytes_of(words[0, 0])], writes)
+            return
         if self._is_run(kind, steps):
             value = assembled(terms, Type(kind.scalar, len(steps)), list(words.values()))
             into.effect(f"vstore{len(steps)}({{1}}, 0, {name} + {{0}})", [terms.plus(index, steps[0]), value], writes)
@@ -240,13 +248,14 @@ class Arrays:
                     into.add("store", f"{name}[{{0}}]", [at, value], [region(memory)])
                 else:
                     part = terms.convert(self._read(memory, f"{name}[{{0}}]", piece, at, terms), "u32")
-                    part.most = (1 << piece.bits) - 1
                     word = terms.integer("or", word, terms.integer("shl", part, shift))
             found.append(word)
         return found if node.op is ops.LOAD else []
 
 
 def word_in(terms: Terms, element: Term, word: int) -> Term:
+    if element.type.bits == 8:
+        return terms.bits(element, "u32")
     if element.type.bits == 64:
         return terms.half(terms.lane(element, word // 2), word % 2)
     return terms.lane(element, word)

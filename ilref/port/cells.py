@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ilref.ir import ops
-from ilref.ir.attributes import LANES, Variable
+from ilref.ir.attributes import LANES, Fetch, Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.liveness import live_at_entry
 from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, rebuilt
@@ -80,9 +80,33 @@ class Cells:
         together: dict[Hashable, list[Variable]] = defaultdict(list)
         for variable, numbers in runs.items():
             together[variable.name.partition(".")[0], tuple(dict.fromkeys(numbers))].append(variable)
+        self._read_with: dict[Variable, set[Variable]] = defaultdict(set)  # As lanes of one store, export or fetch.
+        for node in self.program.instructions():
+            if node.op in (ops.STORE, ops.EXPORT) or isinstance(node.attrs, Fetch):
+                sources = (self.definitions.get(arg) for arg in node.args[node.op is ops.STORE :])
+                lanes = {source.variable for source in sources if source and source.op is ops.GET}
+                for variable in lanes:
+                    self._read_with[variable] |= lanes
         self.of: dict[Variable, Cell] = {}
         for variables in together.values():
             self._place(variables)
+
+    def without_idle_variables(self) -> Program | None:
+        """A variable that is always set to the same thing is that thing. None if there is no such variable."""
+        everywhere = {x for node in self.program.body if isinstance(node, Instruction) for x in node.results}
+        idle = {}
+        for variable, sets in self.sets.items():
+            first, *others = {self.definitions[node.args[0]].args[0] for node in sets}
+            source = self.definitions.get(first)
+            # Anything else may not be worked out yet, or on every way, where the variable is read.
+            if not others and (not source or (first in everywhere and source.op is not ops.GET)):
+                idle[variable] = first
+
+        def forwarded(node: Instruction) -> list[Instruction]:
+            is_idle = node.op is ops.GET and node.variable in idle
+            return [Instruction(_MOV, (idle[node.variable],), node.results, None, node.line) if is_idle else node]
+
+        return Program(self.program.interface, rebuilt(self.program.body, forwarded)) if idle else None
 
     def _lives(self, program: Program) -> dict[Operand, Variable]:
         """A name for the value of each `get` and `set`. It is the same wherever one may see the other."""
@@ -118,7 +142,7 @@ class Cells:
         lines = [{node.line for node in self.sets[variable]} - {0} for variable in variables]
         letters = {variable.name.partition(".")[2].partition("#")[0] for variable in variables}
         is_distinct = len(letters & set(LANES)) == len(variables)
-        joins = bool(set.intersection(*lines))
+        joins = bool(set.intersection(*lines)) or any(self._read_with[x] & set(variables) - {x} for x in variables)
         for part in [words] if is_distinct else [[word] for word in words]:
             for (variable, _, true), cell in zip(part, grouped([word[:2] for word in part], joins), strict=True):
                 cell.true, self.of[variable] = true, cell

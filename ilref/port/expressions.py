@@ -8,9 +8,9 @@ from abc import ABC, abstractmethod
 from functools import cache
 
 from ilref.ir.attributes import LANES
-from ilref.port.algebra import signed
 from ilref.port.languages import Language
-from ilref.port.terms import U32, Function, Term, Type, Var
+from ilref.port.maker import signed
+from ilref.port.terms import BOOL, U32, Function, Term, Type, Var
 
 ANY, CHOICE, UNARY, PRIMARY = 0, 1, 12, 13
 OPERATORS = {
@@ -51,6 +51,16 @@ def _shortest(bits: int, kind: Type) -> str:
     return repr(float(f"{value:.9g}") if kind.bits == 32 else value)
 
 
+def _as_product(term: Term) -> Term:
+    """In a sum, a short shift is most likely a size, and a product needs no brackets."""
+    count = term.args[1].value if term.op == "shl" else None
+    return (
+        Term("mul", term.type, (term.args[0], Term("constant", term.type, (), 1 << count)))
+        if count and count <= 8
+        else term
+    )
+
+
 def is_integer_cast(term: Term) -> bool:
     return term.op == "bits" and term.type.width == 1 and not (term.type.is_float or term.args[0].type.is_float)
 
@@ -85,9 +95,11 @@ class Expressions(ABC):
         if self.language.converts_integers and term.type.width == 1:
             if is_integer_cast(term) or (term.op == "convert" and term.args[0].type.scalar in ("u8", "u16")):
                 return self.write(term.args[0])
-            if term.value is not None and term.type == U32:
+            if term.op == "convert" and term.type.scalar in ("u8", "u16") and term.args[0].type == U32:
+                return self.write(term.args[0])
+            if term.value is not None and term.type.scalar in ("u32", "u16", "u8"):
                 return self._literal(term, bare=True)[0]
-        return self.write(term)
+        return self.write(_as_product(term) if term.type.width == 1 else term)
 
     def filled(self, template: str, args: tuple[Term, ...], kind: Type | None = None) -> str:
         needs = _binding(template)[1]
@@ -122,7 +134,8 @@ class Expressions(ABC):
         if op == "select":
             return self._choice(term), CHOICE
         if term.type.width > 1 and self.language.vector_operations:
-            self.lanewise(term, [arg.type for arg in self.operands(term)])
+            written = Term(self.sides(term)[0], term.type) if len(args) == 2 else term
+            self.lanewise(written, [arg.type for arg in self.operands(term)])
         if op in _PREFIXES:
             operand = self.write(args[0], UNARY)
             return _PREFIXES[op] + (f"({operand})" if operand[0] == "-" else operand), UNARY
@@ -148,6 +161,8 @@ class Expressions(ABC):
         else:
             parts = [self.assigned(arg) if arg.value is not None else self.write(arg) for arg in term.args]
         template = self.language.spellings["vector"]
+        if term.type.scalar == "bool" and self.language.vectors["bool"] == "int":  # True is -1 there, and not 1.
+            return f"({template.format(', '.join(parts), T=self.type_name(term.type))} != 0)", PRIMARY
         return template.format(", ".join(parts), T=self.type_name(term.type)), UNARY if template[0] == "(" else PRIMARY
 
     @staticmethod
@@ -156,13 +171,15 @@ class Expressions(ABC):
         operands = list(term.args)
         for k in reversed(range(len(operands))):
             is_needed = k == 0 and (term.op in ("shl", "shr") or operands[-1].type.width == 1 or len(operands) == 1)
-            if operands[k].op == "splat" and not is_needed:
+            if operands[k].op == "splat" and operands[k].type.scalar != "bool" and not is_needed:
                 operands[k] = operands[k].args[0]
         return operands
 
     def sides(self, term: Term) -> tuple[str, Term, Term]:
         """The operation and operands, with `x + -1` as `x - 1`."""
         op, (a, b) = term.op, self.operands(term)
+        if op in ("add", "sub") and term.type.width == 1:
+            a, b = _as_product(a), _as_product(b)
         if op == "add" and b.value is not None and b.value >> b.type.bits - 1:
             sign = 1 << b.type.bits - 1
             if b.type.is_float or signed(b.value, b.type.bits) > -(1 << 24):
@@ -172,13 +189,15 @@ class Expressions(ABC):
     def _infix(self, term: Term) -> Text:
         op, a, b = self.sides(term)
         symbol, binds = OPERATORS[op]
+        if op in ("eq", "ne") and a.type == BOOL and "swizzle" in (a.op, b.op):  # A lane's true may be -1.
+            a, b = Term("not", BOOL, (a,)), Term("not", BOOL, (b,))
         is_shift = op in ("shl", "shr")
         # An int beside a uint is converted without a cast, and a literal beside a uint needs no suffix.
         uncast = [is_integer_cast(x) and x.type == U32 and term.type.width == 1 for x in (a, b)]
         uncast = [uncast[0] and not is_shift and not uncast[1], uncast[1]]
         texts = []
         for k, (operand, other) in enumerate(((a, b), (b, a))):
-            need = binds + k
+            need = binds + (k and op not in ("both", "either"))
             inner = operand.args[0] if uncast[k] else operand
             is_mixed = inner.op != op and inner.op in OPERATORS
             if is_mixed and (op in _BITWISE or inner.op in _BITWISE or (op, inner.op) == ("either", "both")):

@@ -11,8 +11,10 @@ from ilref.ir.attributes import Access, Callee, Variable
 from ilref.ir.builder import Builder
 from ilref.ir.liveness import live_at_entry
 from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, instructions, rebuilt
+from ilref.ir.passes.copies import propagate_copies
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
+from ilref.ir.rewrite import Rewriter
 
 PARAMETERS = ops.Operation("parameters", ops.Tier.WHOLE, (), None, None, ops.Effect.WRITES)
 RESULTS = ops.Operation("results", ops.Tier.WHOLE, None, (), None, ops.Effect.WRITES)
@@ -38,10 +40,27 @@ def separate_functions(program: Program) -> tuple[Program, dict[int, Kept]]:
     while labels:
         main, kept = _with_interfaces(program, labels)
         crowded = {k for k, each in kept.items() if max(len(each.parameters), len(each.results)) > _MOST_WORDS}
-        if not crowded:
+        if not (unwanted := crowded | _dispatchers(main, kept)):
             return main, kept
-        labels -= crowded
+        labels -= unwanted
     return inline(program), {}
+
+
+def _dispatchers(main: Program, kept: dict[int, Kept]) -> set[int]:
+    """Functions that branch on a parameter that is a constant in every call. Written out, most of each goes away."""
+    fixed = {label: set(range(len(function.parameters))) for label, function in kept.items()}
+    tested: dict[int, set[int]] = {}
+    for label, program in ((None, main), *((label, function.program) for label, function in kept.items())):
+        program = Rewriter(program, [propagate_copies]).run()
+        for node in instructions(program.body, KEPT_CALL):
+            fixed[node.callee] &= {k for k, arg in enumerate(node.args) if isinstance(arg, int)}
+        if label is not None:
+            conditions = {arg for node in program.nodes() if not isinstance(node, Instruction) for arg in node.args}
+            tests = [node.args for node in program.instructions() if not conditions.isdisjoint(node.results)]
+            conditions |= {args[k] for args in tests if len(args) == 2 for k in (0, 1) if isinstance(args[1 - k], int)}
+            given = next(instructions(program.body, PARAMETERS)).results
+            tested[label] = {k for k, value in enumerate(given) if value in conditions}
+    return {label for label in kept if fixed[label] & tested[label]}
 
 
 def _worth_keeping(program: Program) -> set[int]:

@@ -95,6 +95,9 @@ class PortHost(Host):
         passes_data = any(
             memory.scope == "launch" and {ops.LOAD} < {site.node.op for site in sites[memory]} for memory in sites
         )
+        block = into.terms.block
+        if block and block[-1].text == self.language.words["fence"]:
+            block[-1].text = ""  # The barrier does as much.
         if self.language is GLSL and passes_data:
             into.effect("memoryBarrier()")
         into.effect(

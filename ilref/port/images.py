@@ -46,6 +46,9 @@ class Images:
 
     def _texel(self, memory: Memory) -> Type:
         use, stated = self.uses.of(memory), self.interface.images.get(memory.name, Image("")).format
+        if not use:  # It is only copied, so it is whatever the other image says.
+            others = [self.interface.images.get(other.name, Image("")).format for other in self.uses.partners(memory)]
+            stated = next((each for each in (stated, *sorted(others)) if each in ("sint", "uint")), stated)
         if stated in ("sint", "uint") and Use.FLOAT not in use:
             return Type("i32" if stated == "sint" else "u32", 4)
         return Type("u32" if use & Use.WIDE or (use & Use.INTEGER and Use.FLOAT not in use) else "f32", 4)
@@ -81,7 +84,7 @@ class Images:
                 "cube" in shape
             )
             declared.parameters[key] = Parameter(name, text, "image", about, memory, texel, written)
-            declared.notes["AMD repeats the x of a one-channel image in all four, so give it that way."] = None
+            declared.notes["A one-channel image must repeat its x in all four, as AMD's did."] = None
         return declared.use(key)
 
     def size(self, memory: Memory, axis: int, into: Translator, level: Term | None = None) -> Term:
@@ -198,7 +201,7 @@ class Images:
             raise self._refusal(
                 "samplers that compare" if "_C" in name[4:] and "LOD" not in name else f"match for {name}"
             )
-        into.operations.note(terms, LAST_BITS, "filtering")
+        into.operations.note(terms, LAST_BITS, "sampling")
         place = self._place(node, fetch, memory, is_scaled and self.language is OPENCL, into)
         if self.language is CUDA:
             if "array" in shape or "cube" in shape:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ilref.ir.attributes import Form
-from ilref.ir.language.in_machine import suffix_values
-from ilref.ir.nodes import Instruction
+from ilref.ir.language.in_machine import suffix_values, whole_instruction
+from ilref.ir.nodes import Instruction, Operand
 from ilref.port.algebra import Terms
 from ilref.port.operations import LAST_BITS, Operations, halves, number
 from ilref.port.terms import BOOL, F32, F64, Term
+from ilref.spec.store import records
 
 _LONG = {"add": "add", "sub": "sub", "mul": "mul", "min": "min", "max": "max", "shl": "shl", "shr": "shr"}
 _LONG_TESTS = ("eq", "ne", "lt", "ge")
@@ -33,19 +34,20 @@ _NEAR = {
     "dlt",
     "dge",
 }
+_LANEWISE = ("mod", "sgn", "class", "pireduce")  # No language has these, and each is long enough to deserve a name.
 _LARGEST = {F32: 3.4028234663852886e38, F64: 1.7976931348623157e308}
 
 
 def is_spelt(node: Instruction, exact: bool) -> bool:
     name = node.op.name.removeprefix("il.")
-    return name in _EXACT or (name in _NEAR and not exact)
+    return name in _EXACT or name in _LANEWISE or (name in _NEAR and not exact)
 
 
 class Whole:
     """One such instruction, with terms for its arguments."""
 
     def __init__(self, operations: Operations, terms: Terms, node: Instruction, args: list[Term]) -> None:
-        self.operations, self.terms = operations, terms
+        self.operations, self.terms, self.op = operations, terms, node.op
         self.name, self.form = node.op.name.removeprefix("il."), node.having(Form)
         constants = {key: terms.constant(bits) for key, bits in self.form.constants}
         self.words = dict(zip(self.form.arguments, args, strict=True)) | constants
@@ -63,6 +65,8 @@ class Whole:
         if name in ("udiv", "umod"):
             a, b = (self._source(k, "u32", lane) for k in (0, 1))
             return operations.quotient(terms, "div" if name == "udiv" else "rem", a, b)
+        if name in _LANEWISE:
+            return self._helped(lane)
         if name[1:3] == "64":
             return self._long(name[3:], name[0] + "64")
         if name in _CONVERSIONS:
@@ -73,6 +77,22 @@ class Whole:
             return self._double(name[1:], self._source(0, "f64"), self._source(1, "f64"))
         function = {"sincos": ("cos", "sin")[lane % 2], "exn": "exp"}.get(name, name.removesuffix("_vec"))
         return operations.library(terms, function, self._source(0, "f32", lane if name.endswith("_vec") else 3))
+
+    def _helped(self, lane: int) -> Term:
+        operations = self.operations
+        whole = whole_instruction(self.op, Form("x___", self.form.operands, self.form.suffixes), operations.chip)
+
+        def build(t: Terms, *parameters: Term) -> Term:
+            known: dict[Operand, Term] = {value: parameters[k] for value, k in whole.template.parameters}
+            for step in whole.template.steps:
+                args = [t.constant(x) if isinstance(x, int) else known[x] for x in step.args]
+                known.update(zip(step.results, operations.machine(t, step, args), strict=True))
+            return known[whole.template.results[0]]
+
+        scalar = "u32" if self.name == "class" else "f32"
+        args = [self._source(source, scalar, lane) for source, _, _ in whole.form.arguments]
+        summary = records("instruction")[self.name]["summary"]
+        return operations.helper(self.terms, f"il_{self.name}", f"{self.name}: {summary}", build, *args)
 
     def _long(self, name: str, scalar: str) -> Term:
         terms, a, b = self.terms, self._source(0, "u64"), self._source(1, "u64")

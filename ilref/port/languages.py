@@ -81,7 +81,7 @@ OPENCL = Language(
     spellings={
         **_calls(_C_MATH, key="{} f32"),
         **_calls(_C_MATH, key="{} f64"),
-        **_calls("min/2 max/2 mulh=mul_hi/2 popcount clz dot/2 rotate/2"),
+        **_calls("min/2 max/2 mulh=mul_hi/2 popcount clz abs dot/2 rotate/2"),
         **dict.fromkeys(_SATURATING, "convert_{T}_sat({0})"),
         **dict.fromkeys(_SAME_SIZE, "({T}){0}"),
         "saturate": "clamp({0}, 0.0f, 1.0f)",
@@ -143,6 +143,7 @@ CUDA = Language(
         **_calls(_C_MATH, key="{} f64"),
         **_calls("min/2 max/2 mulh=__umulhi/2"),
         **dict.fromkeys(_SAME_SIZE, "({T}){0}"),
+        "abs i32": "(unsigned)abs({0})",
         "mulh i32": "__mulhi({0}, {1})",
         "popcount": "(unsigned)__popc({0})",
         "clz": "(unsigned)__clz({0})",
@@ -223,6 +224,7 @@ GLSL = Language(
     spellings={
         **_calls(_GLSL_MATH),
         **dict.fromkeys(_SAME_SIZE, "{T}({0})"),
+        "abs i32": "{T}(abs({0}))",
         "mulh u32": "uint(uint64_t({0}) * uint64_t({1}) >> 32)",
         "mulh i32": "int(int64_t({0}) * int64_t({1}) >> 32)",
         "popcount": "uint(bitCount({0}))",

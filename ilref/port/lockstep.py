@@ -12,8 +12,8 @@ from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Input, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Switch, Value, instructions, walk
-from ilref.port.algebra import signed
 from ilref.port.cells import Cells
+from ilref.port.maker import signed
 
 _UNIFORM_INPUTS = ("group_id", "group_size", "group_count", "global_size", "dimensions")
 _MOST_PENDING = 64  # Accesses since the last barrier that each new one is compared with. Past that, one is added.
@@ -93,6 +93,9 @@ class Lockstep:
             elif name in ("LSHL_INT", "MULLO_INT", "MULLO_UINT", "MUL_UINT24") and isinstance(last, int):
                 factor = 1 << last % 32 if name == "LSHL_INT" else signed(last)
                 form = Counter({x: k * factor for x, k in self._linear(node.args[0], depth - 1).items()})
+            elif name == "MULADD_UINT24" and self._is_local_id(node.args[0]) and isinstance(node.args[1], int):
+                form = self._linear(last, depth - 1).copy()
+                form[node.args[0]] += node.args[1] & 0xFFFFFF
             self._forms[value] = form
         return self._forms[value]
 
@@ -101,21 +104,35 @@ class Lockstep:
         if a.access.memory != b.access.memory or a.op is b.op is ops.LOAD:
             return False
         forms = [{x: k * node.access.stride for x, k in self._linear(node.args[0]).items()} for node in (a, b)]
-        starts = [form.pop(None, 0) + node.access.offset for form, node in zip(forms, (a, b), strict=True)]
-        own = [{x: k for x, k in form.items() if x in self._varying} for form in forms]
-        if own[0] != own[1] or not own[0]:
+        by_id = [{x: k for x, k in form.items() if self._is_local_id(x)} for form in forms]
+        if by_id[0] != by_id[1] or not by_id[0]:
             return not self.is_opencl
-        touched = [
-            start + k * x.access.size for start, x in zip(starts, (a, b), strict=True) for k in x.access.components
-        ]
-        step = math.gcd(*own[0].values())
-        is_apart = forms[0] == forms[1] and max(touched) - min(touched) < step
+        step, rests = math.gcd(*by_id[0].values()), [{x: k for x, k in f.items() if x not in by_id[0]} for f in forms]
         if self.is_opencl:
-            is_by_id = all(isinstance(x, Value) and self._definitions[x].op is ops.INPUT for x in own[0])
-            return is_by_id and not is_apart and step <= 16
-        has_extra = any(len(x.args) > 1 + len(x.access.components) * (x.op is ops.STORE) for x in (a, b))
-        is_by_id = all(isinstance(x, Value) and self._definitions[x].op is ops.INPUT for x in forms[0])
-        return has_extra or not (is_apart and is_by_id)
+            # What is the same for the whole group moves every work-item's element alike.
+            shared = {x for x, k in rests[0].items() if x and x not in self._varying and rests[1].get(x) == k}
+            rests = [{x: k for x, k in rest.items() if x not in shared} for rest in rests]
+            if step > 16 or any(x in self._varying for rest in rests for x in rest):
+                return False
+        ends = [end for node, rest in zip((a, b), rests, strict=True) for end in self._span(node, rest)]
+        return max(ends) - min(ends) >= step
+
+    def _is_local_id(self, value: Operand | None) -> bool:
+        attrs = self._definitions[value].attrs if isinstance(value, Value) else None
+        return isinstance(attrs, Input) and attrs.name == "local_id"
+
+    def _span(self, node: Instruction, rest: dict[Operand | None, int]) -> tuple[float, float]:
+        """The first and the last byte that an access may touch, from the start of its work-item's own part."""
+        access = node.access
+        low = high = float(rest.get(None, 0) + access.offset)
+        for value, factor in rest.items():
+            if isinstance(value, Value) and factor:
+                source = self._definitions[value]
+                most = mask if source.op.name == "AND_INT" and isinstance(mask := source.args[1], int) else math.inf
+                low, high = low + min(0, factor * most), high + max(0, factor * most)
+        if len(node.args) > 1 + len(access.components) * (node.op is ops.STORE):
+            high = math.inf
+        return low + access.components[0] * access.size, high + access.components[-1] * access.size
 
     def _scan(self, block: list[Node], pending: list[Instruction]) -> list[Instruction]:
         """`pending` has the accesses since the last barrier."""

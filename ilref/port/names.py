@@ -10,8 +10,10 @@ from ilref.port.languages import Language
 # Types, and the families of built-in functions and macros that a port may use.
 _BUILT_IN = re.compile(
     r"(u?(char|short|int|long|longlong)|float|double|half|bool|[biudhf]?vec|[iu]64vec|d?mat(\dx)?)\d+|u?int64_t"
-    r"|(as|get|convert|atomic|make|read|write|CLK|CL|cl|M|FLT|DBL|INT|UINT|GL|gl)_\w+|atomic[A-Z]\w*|cuda[A-Z]\w*"
-    r"|v(load|store)\d*|[iu]?(sampler|image|tex|surf)(\d[dD]|Cube|Buffer)\w*|\w+Bits(To\w+)|(un)?pack\w+2x32"
+    r"|(as|convert|make)_u?(char|short|int|long|float|double)\w*|get_(global|local|group|num|work|image)_\w+"
+    r"|(read|write)_image(f|i|ui)|(atomic|CLK|CL|cl|M|FLT|DBL|INT|UINT|GL|gl)_\w+|atomic[A-Z]\w*|cuda[A-Z]\w*"
+    r"|v(load|store)\d*|image\dd\w*_t|[iu]?(sampler|image|tex)(\dD|Cube|Buffer)(Array|Rect|MS|Shadow|Layered)*"
+    r"|\w+Bits(To\w+)|(un)?pack\w+2x32"
     r"|(sqrt|floor|ceil|trunc|fma|exp2?|log2?|a?(sin|cos|tan)|rint|fabs|rsqrt|fmin|fmax)f|MAXFLOAT|HUGE_VALF?"
 )
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from ilref.port.terms import Statement, Term, Var, statements, terms_in
+from ilref.port.terms import BOOL, I32, U32, Statement, Term, Var, reachable, statements, terms_in
 
 _LEAVES = {"constant", "name", "var"}
 MOST_SIZE = 17  # Of one expression, in terms.
@@ -27,10 +27,15 @@ def _is_free(term: Term) -> bool:
     """Whether writing it twice costs a reader no more than a name would."""
     if term.op in ("swizzle", "splat") or (term.op in _LEAVES and not term.pinned):
         return True
-    if term.op in ("bits", "neg"):
-        changes_kind = term.type.is_float != term.args[0].type.is_float
-        return not changes_kind and (term.args[0].op in _LEAVES or term.args[0].op == "swizzle")
-    return False
+    if term.type == BOOL and len(term.args) == 2:
+        return term.args[1].value is not None and term.args[0].op in _LEAVES
+    if term.op == "bits":
+        return {term.type, term.args[0].type} == {U32, I32}
+    return term.op == "neg" and term.args[0].op in (*_LEAVES, "swizzle")
+
+
+def _is_plain(term: Term) -> bool:
+    return term.op in _LEAVES or (term.op == "splat" and term.args[0].value is not None)
 
 
 class _Namer:
@@ -66,8 +71,11 @@ class _Namer:
         sites.append(len(self.where))
         self.where.append(where)
         for statement, site in zip(block, sites, strict=False):
-            if statement.target and statement.terms and statement.terms[0].op not in _LEAVES:
-                self.assigned.setdefault(statement.terms[0], (statement.target, site, sites[-1]))
+            if statement.target and statement.terms and not _is_plain(statement.terms[0]):
+                value = statement.terms[0]
+                for term in (value, *value.args[: value.op == "bits" and _is_free(value)]):
+                    if not _is_plain(term):
+                        self.assigned.setdefault(term, (statement.target, site, sites[-1]))
 
     def _birth(self, term: Term) -> int:
         return self.sites_of[id(term.place.block)][term.place.position] if term.place else 0
@@ -93,7 +101,8 @@ class _Namer:
             for arg in term.args:
                 self.uses[arg] += sites
         definitions: dict[int, list[Statement]] = defaultdict(list)
-        for term in self.order:
+        # What a work-item is given comes first.
+        for term in dict.fromkeys([*reachable(x for x in self.order if x.pinned), *self.order]):
             if term in self.names:
                 value = self._tree(term, self._birth(term), defining=True)
                 definitions[self._birth(term)].append(Statement("assign", (value,), [], term.line, self.names[term]))
@@ -138,7 +147,7 @@ class _Namer:
         if is_large or term.pinned:
             return True
         if _is_free(term):
-            return False
+            return term.type == BOOL and bool(term.args) and any(self._is_stale(term.args[0], site) for site in sites)
         if len(sites) > 1 or len(self.where[sites[0]].loops) > len(self.where[birth].loops):
             return True
         return any(self._is_stale(arg, sites[0]) and not self._is_stale(arg, birth) for arg in term.args)
@@ -150,5 +159,9 @@ class _Namer:
 
     def _tree(self, term: Term, site: int, defining: bool = False) -> Term:
         if not defining and (var := self.held.get((term, site)) or self.names.get(term)):
-            return Term("var", term.type, (), var)
-        return term.with_args([self._tree(arg, site) for arg in term.args]) if term.args else term
+            read = Term("var", var.type, (), var)
+            return read if var.type == term.type else Term("bits", term.type, (read,))
+        args = [self._tree(arg, site) for arg in term.args]
+        if term.op == "bits" and args[0].op == "bits" and args[0].args[0].type == term.type:
+            return args[0].args[0]
+        return term.with_args(args) if args else term

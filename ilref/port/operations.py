@@ -13,12 +13,13 @@ from functools import reduce
 from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.attributes import NO_MODIFIERS
-from ilref.ir.bits import double_bits, float_bits
+from ilref.ir.bits import ONE, double_bits, float_bits
 from ilref.ir.language.in_primitives import expansion
 from ilref.ir.nodes import Instruction, Operand
 from ilref.ir.template import Template
-from ilref.port.algebra import SIGN, Terms
+from ilref.port.algebra import Terms
 from ilref.port.languages import Language
+from ilref.port.maker import SIGN, without_cast
 from ilref.port.terms import BOOL, F32, F64, U32, Function, Statement, Term, Type, Var
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
@@ -52,6 +53,19 @@ def _is_ordinary(term: Term) -> bool:
 
 def _never_minus_zero(term: Term) -> bool:
     return term.op == "abs" or (term.op == "convert" and not term.args[0].type.is_float)
+
+
+def _unscaled(terms: Terms, quotient: Term, scale: Term) -> Term | None:
+    """AMD's OpenCL compiler writes `a / b` as `a / (b * s) * s`, where `s` is 2^-32 for a huge `b` and otherwise 1."""
+    if (
+        quotient.op == "div"
+        and scale.op == "select"
+        and {arm.value for arm in scale.args[1:]} == {ONE, ONE - (32 << 23)}
+    ):
+        divisor = quotient.args[1]
+        if divisor.op == "mul" and scale in divisor.args:
+            return terms.real("div", F32, quotient.args[0], divisor.args[divisor.args[0] is scale])
+    return None
 
 
 class Operations:
@@ -142,12 +156,43 @@ class Operations:
             sources = self._sources(terms, node.op, args)
             natural = self._natural(terms, node.op.name, sources)
             results = [natural] if natural else self._from_record(terms, node.op, args, sources)
+            results[0] = self._signed_quotient(terms, without_cast(results[0])) or results[0]
         if modifiers.on_result:
             first = results[0] if results[0].type == F64 else terms.bits(results[0], "f32")
             if modifiers.scale != 1:
                 first = terms.real("mul", first.type, first, number(terms, modifiers.scale, first.type))
             results = [self._saturated(terms, first) if modifiers.clamp else first, *results[1:]]
         return [word for result in results for word in halves(terms, result)]
+
+    def _signed_quotient(self, terms: Terms, term: Term) -> Term | None:
+        """IL has no signed division, so compilers divide the magnitudes and put the sign back."""
+        if term.op != "select" or term.args[1].op != "neg" or term.args[1].args[0] is not (whole := term.args[2]):
+            return None
+        is_division = whole.op == "div" or (isinstance(whole.extra, Function) and whole.extra.name == "udiv")
+        if not is_division or whole.args[0].op != "abs":
+            return None
+        n, d = whole.args[0].args[0], whole.args[1].args[0] if whole.args[1].op == "abs" else whole.args[1]
+
+        def signs_differ(t: Terms, n: Term, d: Term) -> list[Term]:
+            by_bits = [
+                t.truth(t.integer("and", t.integer("xor", *pair), t.constant(SIGN))) for pair in ((n, d), (d, n))
+            ]
+            signs = t.is_negative(n), t.is_negative(d) if d.value is None else t.constant(0, BOOL)
+            return [t.logical("ne", *signs), t.logical("ne", *signs[::-1]), *by_bits]
+
+        def guarded(t: Terms, n: Term, d: Term) -> Term:
+            size = self.quotient(t, "div", t.make("abs", U32, n), t.make("abs", U32, d))
+            return t.bits(t.select(signs_differ(t, n, d)[0], t.make("neg", U32, size), size), "i32")
+
+        if term.args[0] not in signs_differ(terms, n, d) or (
+            whole.args[1].op != "abs" and not 0 < (d.value or 0) < SIGN
+        ):
+            return None
+        if d.value:
+            return terms.make("div", n.type, n, terms.bits(d, "i32"))
+        return self.helper(
+            terms, "idiv", "Signed division, which is defined for every divisor.", guarded, n, d, names="n d"
+        )
 
     @staticmethod
     def _sources(terms: Terms, op: ops.Operation, args: list[Term]) -> list[Term]:
@@ -190,6 +235,9 @@ class Operations:
         return None if self.exact else self._near(terms, name, args)
 
     def _near(self, terms: Terms, name: str, args: list[Term]) -> Term | None:
+        if name == "MUL_IEEE" and (quotient := _unscaled(terms, *args) or _unscaled(terms, *args[::-1])):
+            self.note(terms, LAST_BITS, "division")
+            return quotient
         if name in _LIBRARY:
             return self.library(terms, _LIBRARY[name], *args)
         if name in ("SIN", "COS") and self.chip.family != "r600":

@@ -34,6 +34,7 @@ class Context:
     arguments: Sequence[Argument] | None = None
     samplers: Mapping[int, str] = field(default_factory=dict)  # Those that OpenCL C stated, each with its flags.
     local_bytes: int | None = None  # Of its own `__local` variables.
+    tables: Mapping[Memory, Sequence[int]] = field(default_factory=dict)  # Constants that came with it, as words.
     bound: frozenset[str] = frozenset()  # Inputs that the host gives, though they have a meaning if it does not.
     image_types: Mapping[str, str] = field(default_factory=dict)  # Machine code does not say.
 

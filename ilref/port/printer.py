@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ilref.port.algebra import signed
 from ilref.port.expressions import OPERATORS, Expressions
 from ilref.port.languages import Language
+from ilref.port.maker import signed
 from ilref.port.names import Names, comment
 from ilref.port.naming import name_terms
 from ilref.port.terms import Function, Statement, Term, Type, Var

@@ -52,13 +52,18 @@ def write_port(program: Program, chip: Chip, language: Language, context: Contex
     def prepared(part: Program) -> Program:
         return simplified(with_plain_jumps(part, chip), chip, exact, [partial(launch_values, context.arguments)])
 
+    def in_cells(part: Program) -> Cells:
+        found = Cells(with_typed_calls(part, frames))
+        leaner = found.without_idle_variables()
+        return Cells(simplified(leaner, chip, exact)) if leaner else found
+
     main, kept = separate_functions(program)
     frames: dict[int, Frame] = {}
     cells: dict[int | None, Cells] = {}
     for label, function in kept.items():
-        cells[label] = Cells(with_typed_calls(prepared(function.program), frames))
+        cells[label] = in_cells(prepared(function.program))
         frames[label] = Frame(label, function, cells[label], frames)
-    cells[None] = Cells(with_typed_calls(_in_step(prepared(main), chip, exact, declared), frames))
+    cells[None] = in_cells(_in_step(prepared(main), chip, exact, declared))
     uses = Uses(program) if kept else cells[None].uses
 
     alignments = [Alignment(each) for each in cells.values()]

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
-from ilref.port.algebra import opposite, signed
-from ilref.port.terms import Statement, Term, Var, alike, statements
+from ilref.port.maker import MIRRORED, opposite, signed
+from ilref.port.naming import MOST_SIZE
+from ilref.port.terms import BOOL, Statement, Term, Var, alike, statements
 
 LOOPS = ("loop", "while", "do-while", "for")
 _REACH = 40  # How many statements apart a value and its copy may be.
@@ -81,9 +82,13 @@ def _same_test(a: Term, b: Term) -> bool:
     if len(a.args) != 2 or len(b.args) != 2 or a.args[0].type.is_float or b.args[0].type.is_float:
         return alike(a, b)
     straight, crossed = all(map(same, a.args, b.args)), all(map(same, a.args, b.args[::-1]))
+    if b.op == "ne" and a.op == "gt" and a.args[1].value == 0 and a.args[0].type.scalar == "u32":
+        return straight or crossed
     if a.op == b.op == "ne":
         return straight or crossed
-    ordered = (a.op == b.op and straight) or ({a.op, b.op} == {"lt", "gt"} and crossed)
+    if a.op == "ne" and a.args[1].value == 0 and b.args[0].type.scalar == "u32":  # x != 0 is 0 < x.
+        return (b.op == "lt" and crossed) or (b.op == "gt" and straight)
+    ordered = (a.op == b.op and straight) or (MIRRORED.get(a.op) == b.op and crossed)
     return ordered and a.args[0].type == b.args[0].type
 
 
@@ -91,24 +96,54 @@ class _Tidier:
     def __init__(self, reads: Counter[Var], writes: Counter[Var | None], parameters: Collection[Var]) -> None:
         self.reads, self.writes, self.parameters = reads, writes, parameters
 
-    def block(self, block: list[Statement], guard: Term | None = None) -> None:
-        """`guard` is known to be true at the start."""
+    def block(self, block: list[Statement]) -> None:
         out: list[Statement] = []
         for statement in block:
-            if statement.kind == "if" and not statement.blocks[0]:
-                statement.terms, statement.blocks = (opposite(statement.terms[0]),), statement.blocks[::-1]
-            for k, inner in enumerate(statement.blocks):
-                self.block(inner, statement.terms[0] if statement.kind == "if" and k == 0 else None)
+            for inner in statement.blocks:
+                self.block(inner)
             if statement.kind == "if":
-                out += self._branch(statement)
+                out += self._unguarded(statement, out) or self._branch(statement)
             elif statement.kind == "loop":
-                self._loop(statement, out, guard)
+                self._loop(statement, out)
+            elif statement.kind == "do" and not statement.text:
+                continue
             elif statement.kind != "assign" or self._assignment(statement, out):
                 out.append(statement)
         block[:] = out
 
+    def _unguarded(self, branch: Statement, before: list[Statement]) -> list[Statement] | None:
+        """A compiler turns `while (c)` into `if (c) do ... while (c)`. This turns it back."""
+        if not branch.blocks[0]:
+            branch.terms, branch.blocks = (opposite(branch.terms[0]),), branch.blocks[::-1]
+        then, otherwise = branch.blocks
+        at = next((k for k, statement in enumerate(then) if statement.kind != "assign"), None)
+        if at is None or then[at].kind not in ("do-while", "while", "for"):
+            return None
+        start, loop = then[:at], then[at]
+        opening = start + (loop.blocks[1] if loop.kind == "for" else [])
+        test = _at_start(loop.terms[0], opening) if len(opening) <= _REACH else None
+        guard, test = _at_start(branch.terms[0], before, True), test and _at_start(test, before, True)
+        if not (guard and test and _same_test(guard, test)):
+            return None
+        inside = Counter(var for statement in statements(then) for var in _read_by(statement))
+        is_harmless = all(x.target and inside[x.target] == self.reads[x.target] and _is_harmless(x) for x in opening)
+        is_free = is_harmless and not otherwise and loop is then[-1]
+        if loop.kind == "do-while":
+            loop.kind = "while"
+            if is_free:
+                before += start
+                start = []
+            self._count(loop, before if is_free else start)
+            then[:at] = start
+        return then if is_free else None
+
     def _branch(self, branch: Statement) -> list[Statement]:
         then, otherwise = branch.blocks
+        if not otherwise and [x.kind for x in then] == ["if"] and not then[0].blocks[1]:
+            both = Term("both", BOOL, (branch.terms[0], then[0].terms[0]))
+            if len(_subterms(both)) <= MOST_SIZE + 6:
+                branch.terms, branch.blocks = (both,), then[0].blocks
+                return [branch]
         if otherwise and otherwise[-1].kind == "jump" and (len(otherwise) < len(then) or not then):
             branch.terms, then, otherwise = (opposite(branch.terms[0]),), otherwise, then
         if then and then[-1].kind == "jump":
@@ -141,7 +176,7 @@ class _Tidier:
             seen += sum(var is source for var in _read_by(earlier))
         return True
 
-    def _loop(self, loop: Statement, out: list[Statement], guard: Term | None) -> None:
+    def _loop(self, loop: Statement, out: list[Statement]) -> None:
         body = loop.blocks[0]
         if body and _is_jump(body[-1], "continue"):
             body.pop()
@@ -151,23 +186,15 @@ class _Tidier:
         elif body and (test := _exit_test(body[-1])) and not _continues(body):
             loop.kind, loop.terms = "do-while", (opposite(test),)
             body.pop()
-            if self._is_entered(loop.terms[0], out, guard):
+            if (first := _at_start(loop.terms[0], out, True)) and _holds(first):
                 loop.kind = "while"
+        if loop.terms and loop.terms[0].op in MIRRORED:  # What changes goes on the left.
+            fixed = [all(_is_outer(var, body) for var in _variables(side)) for side in loop.terms[0].args]
+            if fixed == [True, False]:
+                loop.terms = (Term(MIRRORED[loop.terms[0].op], BOOL, loop.terms[0].args[::-1]),)
         if loop.kind == "while" and not _continues(body):
             self._count(loop, out)
         out.append(loop)
-
-    @staticmethod
-    def _is_entered(test: Term, before: list[Statement], guard: Term | None) -> bool:
-        """Whether a test at the end of a loop would also pass at its start."""
-        if any(term.reads and not term.var for term in _subterms(test)):
-            return False
-        for statement in reversed(before[-_REACH:]):
-            if statement.kind != "assign" or statement.writes or not statement.target:
-                return _holds(test)
-            if len(_subterms(test := _replaced(test, statement.target, statement.terms[0]))) > _REACH:
-                return False
-        return _holds(test) or (guard is not None and len(before) <= _REACH and _same_test(guard, test))
 
     @staticmethod
     def _count(loop: Statement, before: list[Statement]) -> None:
@@ -184,6 +211,36 @@ class _Tidier:
                 return
 
 
+def _loads(term: Term) -> bool:
+    return any(each.reads and not each.var for each in _subterms(term))
+
+
+def _is_harmless(assignment: Statement) -> bool:
+    """Whether it may be done where it was not wanted."""
+    parts = _subterms(assignment.terms[0])
+    return not assignment.writes and not any(x.op in ("text", "call") for x in parts)
+
+
+def _at_start(test: Term, before: list[Statement], in_part: bool = False) -> Term | None:
+    """A test that follows some assignments, in terms of what came before them.
+
+    With `in_part`, only plain copies are followed, and only as far back as they can be.
+    """
+    if _loads(test):
+        return None
+    for statement in reversed(before[-_REACH:]):
+        target = statement.target
+        if statement.blocks or statement.writes or not target:
+            return test if in_part else None
+        if target in _variables(test):
+            if in_part and statement.terms[0].args:
+                if target in _read_by(statement):
+                    return test
+                continue
+            test = _replaced(test, target, statement.terms[0])
+    return None if _loads(test) or len(_subterms(test)) > _REACH else test
+
+
 def _subterms(term: Term) -> list[Term]:
     found = [term]
     for each in found:
@@ -198,7 +255,7 @@ def _is_outer(var: Var, body: list[Statement]) -> bool:
 def _can_pass(moved: Statement, others: list[Statement]) -> bool:
     """Whether an assignment may be put after the others."""
     assert moved.target
-    read, loads = set(_read_by(moved)), any(term.reads and not term.var for term in _subterms(moved.terms[0]))
+    read, loads = set(_read_by(moved)), _loads(moved.terms[0])
     return not any(
         x.blocks
         or x.kind == "jump"

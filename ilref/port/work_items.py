@@ -17,6 +17,7 @@ from ilref.port.translate import Translator, assembled
 
 VEC4 = Type("f32", 4)
 _HINTS = {"local_id": "lid", "group_id": "group", "global_id": "gid", "group_size": "size", "group_count": "groups"}
+_WIDEST_DOMAIN = 1 << 23
 _MOST = {"local_id": 1023, "group_size": 1024, "group_id": 0xFFFFFF, "group_count": 0xFFFFFF}
 
 
@@ -30,6 +31,22 @@ class WorkItems:
         if interface.stage == "cs":
             for axis in range(3):
                 self._know_global_id(axis)
+        elif interface.stage == "ps" and self.language is not GLSL:
+            self._know_position()
+
+    def _know_position(self) -> None:
+        """It is the middle of a pixel, and most kernels go straight back from it to the pixel's number."""
+        terms, ids = self.terms, [self.launch("global_id", axis) for axis in (0, 1)]
+        corner = [terms.convert(x, "f32") for x in ids]
+        middle = terms.fresh("add", Type("f32", 2), [terms.vector(corner), terms.vector([number(terms, 0.5)] * 2)])
+        self._at_start("position", "position", middle)
+        for axis, whole in enumerate(ids):
+            whole.most, centre = _WIDEST_DOMAIN, terms.lane(middle, axis)
+            back = [terms.real(name, F32, centre) for name in ("floor", "trunc")]
+            for term in (*back, terms.real("add", F32, centre, number(terms, -0.5))):
+                terms.equate(term, corner[axis])
+            for scalar in ("i32", "u32"):
+                terms.equate(terms.convert(centre, scalar), terms.bits(whole, scalar))
 
     def _know_global_id(self, axis: int) -> None:
         terms, group, size = self.terms, self.launch("group_id", axis), self.launch("group_size", axis)
@@ -105,6 +122,7 @@ class WorkItems:
                     width = terms.integer("mul", self.launch("group_size", 0), self.launch("group_size", 1))
                     width = terms.integer("mul", width, self.launch("group_size", 2))
                 self._at_start("item", "item", terms.fresh("add", U32, [terms.integer("mul", row, width), column]))
+            self._made["item"].pinned = False
         return self._made["item"]
 
     def _position(self, lane: int) -> Term:
@@ -114,12 +132,6 @@ class WorkItems:
             return terms.real("div", F32, number(terms, 1), place) if lane == 3 else place
         if lane > 1 or self.interface.stage != "ps":
             return terms.constant(0)
-        if "position" not in self._made:
-            with terms.inside(self.into.body):
-                pair = Type("f32", 2)
-                whole = terms.vector([terms.convert(self.launch("global_id", axis), "f32") for axis in (0, 1)])
-                centre = terms.vector([number(terms, 0.5)] * 2)
-                self._at_start("position", "position", terms.fresh("add", pair, [whole, centre]))
         return terms.lane(self._made["position"], lane)
 
     def input(self, wanted: Input) -> Term:
@@ -146,7 +158,10 @@ class WorkItems:
         return self.launch(name, lane) if stage == "cs" and lane < 3 else terms.constant(0)
 
     def _type_of(self, memory: Memory) -> Type:
-        return Type("f32" if likeliest(self.uses, memory, "f32") == "f32" else "u32", 4)
+        scalar = likeliest(self.uses, memory, "f32")
+        if scalar == "f64" and memory.kind is Kind.OUTPUT and self.language is not GLSL:
+            return Type(scalar, 2)
+        return Type("f32" if scalar == "f32" else "u32", 4)
 
     def _register(self, memory: Memory, lane: int) -> Term:
         terms, declared, stage = self.terms, self.declared, self.interface.stage

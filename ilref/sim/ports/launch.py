@@ -11,7 +11,7 @@ import numpy as np
 
 from ilref.errors import error
 from ilref.ir.interface import Output
-from ilref.ir.memory import Kind, Memory
+from ilref.ir.memory import Kind, Memory, kind_of
 from ilref.port.parameters import Parameter
 from ilref.port.source import Source
 from ilref.sim.bindings import Bindings
@@ -66,7 +66,8 @@ class PortLaunch:
             and facts.type != "2d"
             and not (name in interface.images and interface.images[name].type)
         }
-        return frozenset(defaults & self.request.bindings.keys()), types
+        tables = {name for name in self.request.asked if self.request.call and kind_of(name) is Kind.CONSTANTS}
+        return frozenset(defaults & self.request.bindings.keys() | tables), types
 
     def run(self, source: Source, wanted: object) -> Result:
         import pyopencl as cl

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ilref.errors import error
+from ilref.ir.attributes import Input
 from ilref.ir.interpreter_limits import uncollected
+from ilref.ir.memory import IMMEDIATE, Memory, kind_of, memory_named
 from ilref.ir.nodes import Program
 from ilref.ir.ops import Tier
 from ilref.ir.passes.inline import inline
-from ilref.port.languages import LANGUAGES, OPENCL
+from ilref.port.languages import GLSL, LANGUAGES, OPENCL
 from ilref.port.parameters import Argument, Context
 from ilref.port.simplify import simplified
 from ilref.port.source import Source, write_port
@@ -37,7 +40,10 @@ class Port:
         self._kernel, self._program, self._exact = kernel, program, bool(exact)
         self._language = LANGUAGES[str(language).lower()]
         self._written: dict[object, Source] = {}
-        written = self._write(kernel.description)
+        # A shader for a graphics pipeline finds its first varying in R0, where a CAL kernel finds its position.
+        is_shader = program.interface.stage == "ps" and (self._language is GLSL or bool(kernel.symbols))
+        reads = (node.attrs.name for node in program.instructions() if isinstance(node.attrs, Input))
+        written = self._write(kernel.description, frozenset({"R0"}.intersection(reads if is_shader else ())))
         self.language, self.name, self.options = self._language.name, written.name, written.options
         self.source = "".join(f"{line.text}\n" for line in written.lines)
         self.origins = [line.origin for line in written.lines]
@@ -59,12 +65,21 @@ class Port:
         key = description is None, bound, tuple(sorted((types or {}).items()))
         if key not in self._written:
             program, chip = self._program, self._kernel.chip
-            context = Context(symbols=self._kernel.symbols, bound=bound, image_types=types or {})
+            tables = {IMMEDIATE: program.interface.immediate_constants, **self._tables(bound if description else None)}
+            context = Context(symbols=self._kernel.symbols, tables=tables, bound=bound, image_types=types or {})
             if description:
                 separation = Separation(simplified(inline(program), chip, self._exact), description, True, Tier.WHOLE)
                 program, context = separation.program, _with_arguments(context, description, separation)
             self._written[key] = write_port(program, chip, self._language, context, self._exact)
         return self._written[key]
+
+    def _tables(self, bound: frozenset[str] | None) -> dict[Memory, Sequence[int]]:
+        """An OpenCL kernel's own constants, which its host never saw."""
+        return {
+            memory_named(name): array("I", data + bytes(-len(data) % 4))
+            for name, data in self._kernel.defaults.items()
+            if bound is not None and name not in bound and isinstance(data, bytes) and kind_of(name)
+        }
 
     def run(
         self,
