@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from ilref.comparing.compare import compare
     from ilref.drawing import draw
     from ilref.kernel import Kernel, assemble, check, compile, disassemble
     from ilref.loading import load
@@ -22,6 +23,7 @@ __all__ = [
     "Kernel",
     "assemble",
     "check",
+    "compare",
     "compile",
     "disassemble",
     "draw",
@@ -32,7 +34,7 @@ __all__ = [
     "to_gsh",
 ]
 _HOMES = {"Entry": "spec.entries", "load": "loading", "lookup": "spec.lookup", "search": "spec.search"}
-_HOMES |= {"draw": "drawing", "from_opencl": "opencl.compiler", "to_gsh": "shaders"}
+_HOMES |= {"compare": "comparing.compare", "draw": "drawing", "from_opencl": "opencl.compiler", "to_gsh": "shaders"}
 
 
 def __getattr__(name: str) -> object:

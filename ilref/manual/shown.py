@@ -1,9 +1,10 @@
 """Compiles, runs and checks one example, and keeps what a page shows of it."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ilref.errors import Diagnostic
+from ilref.errors import Diagnostic, Error
 from ilref.examples import run_example
 from ilref.isa.listing import listing_with_lines
 from ilref.kernel import Kernel
@@ -36,6 +37,7 @@ class Shown:
     format: str = "auto"  # How a workbench should read the results.
     run: dict[str, Argument] = field(default_factory=dict)
     compiled: Listing | None = None
+    port: Listing | None = None  # Its `cost` is the name of its language.
     diagnostics: list[Diagnostic] = field(default_factory=list)
     inputs: list[Excerpt] = field(default_factory=list)
     results: list[Excerpt] = field(default_factory=list)
@@ -70,6 +72,8 @@ def show(example: ExampleRow, optimize: bool = True) -> Shown:
             shown.compiled = listing_of(outcome.kernel)
         elif shown.language == "opencl":
             shown.compiled = _il_of(outcome.kernel, from_opencl(shown.source, target=shown.target))
+        if shown.language != "opencl" and "fails" not in example:
+            shown.port = port_of(outcome.kernel)
     if len(formats := set(map(format_of, example.get("expect", {}).values()))) == 1:
         (shown.format,) = formats
     shown.inputs = [_input(name, value) for name, value in shown.run.items() if name not in LAUNCH_KEYS]
@@ -94,6 +98,18 @@ def _il_of(kernel: Kernel, il: str) -> Listing:
     kept = {number: line for number, line in lines if line.strip() and not line.lstrip().startswith(";")}
     origins = [place.line if (place := kernel.line_map.lines.get(number)) else 0 for number in kept]
     return Listing("\n".join(kept.values()), origins, listing_of(kernel).cost, "il")
+
+
+def port_of(kernel: Kernel) -> Listing | None:
+    """In OpenCL C, or in GLSL if only that can say it. The head comment is left to the workbench."""
+    for language, title in (("opencl", "OpenCL C"), ("glsl", "GLSL"))[:: -1 if kernel.stage == "vs" else 1]:
+        with suppress(Error):
+            port = kernel.port(language)
+            lines = port.source.splitlines()
+            start = next(at for at, line in enumerate(lines) if not line.startswith("//"))
+            start += not lines[start]
+            return Listing("\n".join(lines[start:]), port.origins[start:], title)
+    return None
 
 
 def _input(name: str, value: object) -> Excerpt:

@@ -53,6 +53,16 @@ class Terms(Maker):
             return self.convert(source, scalar)
         return self.make("convert", kind, term)
 
+    def compare(self, op: str, a: Term, b: Term, scalar: str) -> Term:
+        """A byte address that became an index is compared as one."""
+        for address, limit in ((a, b), (b, a)) if op not in ("eq", "ne") and scalar in ("u32", "i32") else ():
+            scaled = address.args[0] if address.op == "add" else address
+            if scaled.op == "shl" and (var := scaled.args[0].var) and var.is_index and 0 < (limit.value or 0) < 1 << 31:
+                x, y = (self._exactly(self.bits(side, "u32"), 1 << (scaled.args[1].value or 0), 2) for side in (a, b))
+                if x and y:
+                    return super().compare(op, x, y, scalar)
+        return super().compare(op, a, b, scalar)
+
     def real(self, op: str, kind: Type, *args: Term) -> Term:
         args = tuple(self.bits(arg, kind.scalar) for arg in args)
         a, b = args[0], args[-1]

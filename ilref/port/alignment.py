@@ -88,7 +88,7 @@ class Alignment:
             found = _residue(found.modulus | 4, found.rest)  # R700's LDS adds a computed offset.
         return _residue(found.modulus, found.rest + access.offset)
 
-    def scale_variables(self, element_bytes: Mapping[Memory, int]) -> None:
+    def scale_variables(self, element_bytes: Mapping[Memory, int], exact: bool) -> None:
         """A variable that holds a byte address becomes one that holds an index."""
         pending = [(x.args[0], element_bytes[x.access.memory]) for x in self.accesses if x.access.stride == 1]
         seen: set[Operand | Variable] = set()
@@ -104,4 +104,5 @@ class Alignment:
                 modulus, rest = self._known.get(node.variable, Residue())
                 if cell.var.type == U32:
                     cell.scale = min(size, _residue(modulus | rest, 0).modulus)
+                    cell.var.is_index = cell.scale > 1 and not exact
                     pending += [(each.args[0], size) for each in self.cells.sets[node.variable]]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ilref.ir.interface import Interface
 from ilref.port.languages import CUDA, GLSL, OPENCL, Language
 from ilref.port.names import comment
-from ilref.port.parameters import Parameter
+from ilref.port.parameters import Declarations, Parameter
 
 _WIDTH = 108
 _SHADERS = {"ps": "fragment", "vs": "vertex", "cs": "compute"}
@@ -59,14 +59,15 @@ def _differences(language: Language, inexact: Mapping[tuple[str, str], set[int]]
 
 
 def heading(
-    language: Language,
+    declared: Declarations,
     interface: Interface,
     parameters: Sequence[Parameter],
     options: Sequence[str],
-    notes: Iterable[str],
     inexact: Mapping[tuple[str, str], set[int]],
 ) -> list[str]:
+    language, notes = declared.language, declared.notes
     rows = [f"Ported to {language.title} by ilref. {_launch(language, interface)}"]
+    rows += ["Lay all the groups out along x."] * declared.is_flat
     described: dict[str, list[str]] = defaultdict(list)
     for parameter in parameters:
         described[parameter.about].append(parameter.name)

@@ -35,7 +35,7 @@ class Images:
 
     def _refusal(self, what: str) -> Error:
         return error(
-            "not-portable", f"{self.language.title} has no {what}", 0, "GLSL has" * (self.language is not GLSL)
+            "not-portable", f"{self.language.title} has no {what}", 0, "GLSL has this" * (self.language is not GLSL)
         )
 
     def shape(self, memory: Memory) -> str:
@@ -59,12 +59,9 @@ class Images:
         return bool(self.shape(memory) == "buffer" or is_raw or (memory.kind is Kind.UAV and not is_argument))
 
     def name(self, memory: Memory, compares: bool = False) -> str:
-        declared, shape, texel, written = (
-            self.declared,
-            self.shape(memory),
-            self._texel(memory),
-            memory.kind is Kind.UAV,
-        )
+        declared, shape, texel = self.declared, self.shape(memory), self._texel(memory)
+        is_argument = any(x.memory == memory for x in declared.context.arguments or ())
+        written = memory.kind is Kind.UAV and (is_argument or memory in self.uses.moves.written)
         if memory in self.arrays.sites:
             return self.arrays.name(memory)
         if self._is_array(memory):
@@ -191,26 +188,53 @@ class Images:
         return found
 
     def _sample(self, node: Instruction, fetch: Fetch, memory: Memory, into: Translator) -> Term:
-        terms, name, kind, shape = into.terms, node.op.name, self._texel(memory), self.shape(memory)
+        terms, name, shape = into.terms, node.op.name, self.shape(memory)
         is_scaled = fetch.normalized[0] or "cube" in shape
         if self._is_array(memory):
             raise error("not-portable", f"{memory} is sampled, and also used as a buffer")
         if self.language is GLSL:
             return self._glsl(node, fetch, memory, self._place(node, fetch, memory, True, into), into)
-        if "_C" in name or not name.startswith("SAMPLE"):
+        if name.startswith("GET") or "_C" in name:
             raise self._refusal(
-                "samplers that compare" if "_C" in name[4:] and "LOD" not in name else f"match for {name}"
+                "way to ask for a level of detail" if name.startswith("GET") else "samplers that compare"
             )
+        if not name.startswith("SAMPLE"):
+            return self._gathered(node, fetch, memory, into)
         into.operations.note(terms, LAST_BITS, "sampling")
-        place = self._place(node, fetch, memory, is_scaled and self.language is OPENCL, into)
+        is_scaled = is_scaled and self.language is OPENCL
+        return self._sampled(fetch, memory, self._place(node, fetch, memory, is_scaled, into), is_scaled, into)
+
+    def _sampled(self, fetch: Fetch, memory: Memory, place: list[Term], is_scaled: bool, into: Translator) -> Term:
+        terms, kind, shape = into.terms, self._texel(memory), self.shape(memory)
         if self.language is CUDA:
             if "array" in shape or "cube" in shape:
-                place[-1] = terms.convert(terms.real("round", F32, place[-1]), "i32")
+                place = [*place[:-1], terms.convert(terms.real("round", F32, place[-1]), "i32")]
             return self._cuda(memory, place, into)
         self._one_level()
         at = terms.vector(place + [number(terms, 0)] * (len(place) == 3))
         image, sampler = self.name(memory), self._sampler(fetch.sampler, is_scaled)
         return terms.text(f"read_image{_LETTERS[kind.scalar]}({image}, {sampler}, {{0}})", kind, at)
+
+    def _gathered(self, node: Instruction, fetch: Fetch, memory: Memory, into: Translator) -> Term:
+        """One channel of the four texels around a point, each sampled at its middle."""
+        terms, has_offsets = into.terms, node.op.name.endswith("_O")
+        is_scaled = self.language is OPENCL and (fetch.normalized[0] or "cube" in self.shape(memory))
+        place = self._place(node, fetch._replace(offset=(0, 0, 0)) if has_offsets else fetch, memory, False, into)
+        sides = []
+        for axis, u in enumerate(place[:2]):
+            if has_offsets:  # Only six bits count.
+                step = terms.integer("shl", into.term(node.args[4 + axis]), terms.constant(26))
+                u = terms.real(
+                    "add", F32, u, terms.convert(terms.integer("shr", step, terms.constant(26), "i32"), "f32")
+                )
+            first = terms.real("floor", F32, terms.real("add", F32, u, number(terms, -0.5)))
+            middles = [terms.real("add", F32, first, number(terms, k + 0.5)) for k in (0, 1)]
+            size = terms.convert(self.size(memory, axis, into), "f32") if is_scaled else None
+            sides.append([terms.real("div", F32, x, size) if size else x for x in middles])
+        corners = ([sides[0][x], sides[1][y], *place[2:]] for x, y in ((0, 1), (1, 1), (1, 0), (0, 0)))
+        return terms.vector(
+            [terms.lane(self._sampled(fetch, memory, at, is_scaled, into), fetch.mode) for at in corners]
+        )
 
     def _sampler(self, index: int, is_scaled: bool) -> str:
         declared, key = self.declared, ("sampler", index, is_scaled)

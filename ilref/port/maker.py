@@ -1,4 +1,4 @@
-"""Makes casts, tests, choices and vectors. Each is simplified as it is made, keeping every bit, and made once in a scope."""
+"""Makes casts, tests, choices and vectors. Each is simplified, keeping every bit, and made once in a scope."""
 
 from __future__ import annotations
 

@@ -115,7 +115,10 @@ class _Namer:
             block += definitions[end]
 
     def _too_large(self) -> set[Term]:
-        users = Counter(arg for term in self.order for arg in term.args)
+        users = Counter({term: len(sites) for term, sites in self.uses.items()})
+        for term in reversed(self.order):
+            for arg in term.args:
+                users[arg] += users[term] if _is_free(term) else 1
         sizes: dict[Term, int] = {}
         found = set()
         for term in self.order:

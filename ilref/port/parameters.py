@@ -60,6 +60,7 @@ class Declarations:
         self.inside: list[str] = []  # At the start of the kernel.
         self.notes: dict[str, None] = {}
         self.used: dict[str, str] = {}  # By the function that is being written.
+        self.is_flat = False  # Its groups are launched in one dimension.
         self.scalars: set[str] = set()
         self._names: dict[Hashable, str] = {}
         self._slots: dict[str, int] = {}

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from ilref.ir.attributes import Input
 from ilref.ir.interface import Interface
 from ilref.ir.nodes import Program
 from ilref.ir.uses import Uses
@@ -14,6 +15,7 @@ from ilref.port.arguments import Named, launch_values
 from ilref.port.arrays import Arrays
 from ilref.port.calls import Frame, with_typed_calls
 from ilref.port.cells import Cells
+from ilref.port.flat_groups import uses_only_flat_groups
 from ilref.port.functions import separate_functions
 from ilref.port.heading import FLOAT_OPTIONS, heading, spans
 from ilref.port.host import PortHost, Shared
@@ -39,6 +41,7 @@ class Source:
     options: tuple[str, ...]  # For the compiler.
     inexact: Mapping[tuple[str, str], set[int]]
     has_doubles: bool
+    is_flat: bool  # Its groups are launched in one dimension.
 
 
 def write_port(program: Program, chip: Chip, language: Language, context: Context, exact: bool) -> Source:
@@ -66,10 +69,13 @@ def write_port(program: Program, chip: Chip, language: Language, context: Contex
     cells[None] = in_cells(_in_step(prepared(main), chip, exact, declared))
     uses = Uses(program) if kept else cells[None].uses
 
+    if interface.stage == "cs" and context.arguments is None:
+        inputs = {node.attrs.name for node in program.instructions() if isinstance(node.attrs, Input)}
+        declared.is_flat = "R1" not in inputs and all(uses_only_flat_groups(each.program) for each in cells.values())
     alignments = [Alignment(each) for each in cells.values()]
     arrays = Arrays(declared, interface, uses, alignments)
     for alignment in alignments:
-        alignment.scale_variables({memory: kind.bytes for memory, kind in arrays.elements.items()})
+        alignment.scale_variables({memory: kind.bytes for memory, kind in arrays.elements.items()}, exact)
     images = Images(declared, interface, uses, arrays)
     shared = Shared(declared, interface, uses, arrays, images, Named(declared, uses, arrays, images), frames)
     shared.named.declare_arguments()
@@ -127,10 +133,10 @@ def _laid_out(kernel: Function, declared: Declarations, operations: Operations, 
         outside, head = declared.outside, signature(f"{language.words['kernel']} {kernel.name}", texts)
         if language is OPENCL and interface.group_size:
             head.insert(0, Line(f"__attribute__((reqd_work_group_size{tuple(interface.group_size)}))"))
-    top = heading(language, interface, parameters, options, declared.notes, operations.inexact)
+    top = heading(declared, interface, parameters, options, operations.inexact)
     lines = [Line(text) for part in (top + start, outside) if part for text in (*part, "")]
     lines += [*printer.definitions, *head, Line("{"), *(Line(INDENT + x) for x in declared.inside), *body, Line("}")]
-    return Source(kernel.name, lines, parameters, options, operations.inexact, "f64" in scalars)
+    return Source(kernel.name, lines, parameters, options, operations.inexact, "f64" in scalars, declared.is_flat)
 
 
 def _glsl_start(interface: Interface, has_longs: bool) -> list[str]:

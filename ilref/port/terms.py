@@ -41,6 +41,7 @@ class Var:
     name: str
     type: Type
     is_output: bool = False  # A parameter through which a function hands back a result.
+    is_index: bool = False  # It stands for a byte address, and so is taken not to overflow.
 
 
 class Place(NamedTuple):

@@ -53,7 +53,7 @@ class WorkItems:
         starts = [terms.integer("mul", *pair) for pair in ((group, size), (size, group))]
         if size.value and size.value.bit_count() == 1:
             starts.append(terms.integer("shl", group, terms.constant(size.value.bit_length() - 1)))
-        for start in starts if size.value != 1 else ():
+        for start in starts if size.value != 1 and group.value is None else ():
             terms.equate(terms.integer("add", start, self.launch("local_id", axis)), self.launch("global_id", axis))
 
     def _at_start(self, key: object, hint: str, term: Term) -> Term:
@@ -71,6 +71,8 @@ class WorkItems:
         size = self.interface.group_size
         if size and (name == "group_size" or (name == "local_id" and size[axis] == 1)):
             return self.terms.constant(size[axis] if name == "group_size" else 0)
+        if self.declared.is_flat and axis and name in ("group_id", "group_count"):
+            return self.terms.constant(name == "group_count")
         if name not in self.language.words:
             raise error("not-portable", f"{self.language.title} cannot ask for the launch's {name}")
         if (name, axis) not in self._made:
@@ -121,8 +123,9 @@ class WorkItems:
                     row, column = self._flat("group_id", "group_count"), self._flat("local_id", "group_size")
                     width = terms.integer("mul", self.launch("group_size", 0), self.launch("group_size", 1))
                     width = terms.integer("mul", width, self.launch("group_size", 2))
-                self._at_start("item", "item", terms.fresh("add", U32, [terms.integer("mul", row, width), column]))
-            self._made["item"].pinned = False
+                found = self._made["item"] = terms.integer("add", terms.integer("mul", row, width), column)
+                if found.args:
+                    self._at_start("item", "item", found.with_args(found.args)).pinned = False
         return self._made["item"]
 
     def _position(self, lane: int) -> Term:

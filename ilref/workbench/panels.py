@@ -10,6 +10,7 @@ from ilref.isa.listing import listing_with_lines
 from ilref.kernel import CompiledKernel, Kernel
 from ilref.workbench.highlight import pieces_of
 from ilref.workbench.protocol import Panel, Row
+from ilref.workbench.source import source
 from ilref.workbench.state import State
 from ilref.workbench.trial import kernel_of
 
@@ -117,4 +118,4 @@ def _identity(line: Line) -> tuple[str, int]:
     return opcode, origin if _SLOT.match(text) else 0
 
 
-OF_VIEW = {"isa": isa, "slots": slots, "ir": ir, "compare": compare, "analysis": analysis}
+OF_VIEW = {"isa": isa, "slots": slots, "source": source, "ir": ir, "compare": compare, "analysis": analysis}

@@ -49,6 +49,10 @@ class Panel(TypedDict, total=False):
     units: list[str]  # Slots.
     stages: dict[str, str]  # Passes: a note on each, and the `stage` that is shown.
     stage: str
+    ports: dict[str, str]  # Source: the languages, the `port` that is shown, its `text`, and a name for its `file`.
+    port: str
+    text: str
+    file: str
     sides: "list[Panel]"  # Compare: each has rows and a note, and the second is for `target`.
     target: str
     figures: Sequence[Mapping[str, object]]  # Analysis.

@@ -10,7 +10,16 @@ from ilref.sim.values import format_value
 Json = Mapping[str, object]
 T = TypeVar("T")
 VERSION = 2  # As in conf/static/workbench/state.js, which has `upgrade.py` read a state from before versions.
-VIEWS = {"isa": "ISA", "slots": "Slots", "ir": "Passes", "compare": "Compare", "analysis": "Analysis", "debug": "Debug"}
+VIEWS = {
+    "isa": "ISA",
+    "slots": "Slots",
+    "source": "Source",
+    "ir": "Passes",
+    "compare": "Compare",
+    "analysis": "Analysis",
+    "debug": "Debug",
+}
+PORTS = {"opencl": "OpenCL C", "cuda": "CUDA", "glsl": "GLSL"}
 SHOWS = {"table": "Table", "picture": "Picture"}
 LEVELS = {"il": "Run the IL", "isa": "Run the ISA"}
 FORMATS = ("auto", "float", "int", "uint", "hex", "double")
@@ -56,6 +65,7 @@ class State(NamedTuple):
     format: str
     page: int
     debug: Json
+    port: str = "opencl"  # The language of the Source view.
 
 
 def read_state(data: Json) -> State:
@@ -68,6 +78,7 @@ def read_state(data: Json) -> State:
         format=one_of(data, "format", FORMATS),
         page=max(0, field(data, "page", 0)),
         debug=field(data, "debug", {}),
+        port=one_of(data, "port", tuple(PORTS)),
     )
 
 

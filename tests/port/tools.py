@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib.util
+import random
 import re
 import subprocess
 from functools import cache
@@ -12,6 +13,8 @@ import numpy as np
 import ilref
 from ilref.examples import picked
 from ilref.sim.values import parse_value, parse_values
+from ilref.spec.store import records
+from tests.generated import _Writer
 
 SHADER_STAGES = {"ps": "frag", "vs": "vert", "cs": "comp"}
 
@@ -81,3 +84,29 @@ def unmet(example, port):
         tolerance = max(example.get("tolerance", 0), 1e-6 if port.inexact else 0)
         found += [f"{name}: {actual.tolist()}, not {text}"] * bool(differing({0: actual}, {0: expected}, tolerance))
     return found
+
+
+class _InRange(_Writer):
+    """A port assumes that its accesses are in range, and one kind of generated load is not."""
+
+    def emit(self, mnemonic, *operands):
+        if mnemonic.startswith("srv_raw_load"):
+            super().emit("iand", operands[1], operands[1], self.literal(255))
+        super().emit(mnemonic, *operands)
+
+
+def generated(seed):
+    """A program, and the chip that it is for."""
+    target = ("cypress", "rv770", "cayman", "rv670")[seed % 4]
+    return _InRange(random.Random(f"{seed} {target}"), target).program(), target
+
+
+def portable_examples():
+    """Those that run, and stay within what a port assumes."""
+    return [
+        (f"{name}/{number}", example)
+        for kind in ("instruction", "isa", "register", "modifier")
+        for name, record in records(kind).items()
+        for number, example in enumerate(record.get("examples", ()))
+        if "expect" in example and "fails" not in example and "out-of-range" not in example.get("warns", ())
+    ]

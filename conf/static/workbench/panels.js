@@ -3,6 +3,7 @@ import { choiceControls } from "./choice.js";
 import { debugView } from "./debugger.js";
 import { el, fill, menu, table } from "./dom.js";
 import { listing, origin } from "./listing.js";
+import { source } from "./source.js";
 
 function isa(pane, { help }) {
   return ({ rows }) => fill(pane, listing(rows, help));
@@ -49,4 +50,4 @@ function analysis(pane, { help }) {
   };
 }
 
-export const VIEWS = { isa, slots, ir, compare, analysis, debug: debugView };
+export const VIEWS = { isa, slots, source, ir, compare, analysis, debug: debugView };

@@ -11,6 +11,28 @@ function asWords(bytes) {
   return words.map((word, at) => word + (at % 4 === 3 ? "\n" : " ")).join("");
 }
 
+export function copy(title, content, toText) {
+  const onclick = async ({ target }) => {
+    const found = await content();
+    if (found === undefined) return;
+    const isCopied = await navigator.clipboard?.writeText(toText(found)).then(() => true, () => false);
+    flash(target, isCopied ? "Copied" : "Not allowed");
+  };
+  return button("Copy", onclick, { ariaLabel: `Copy ${title}` });
+}
+
+export function download(title, name, content) {
+  const suffix = name.slice(name.lastIndexOf("."));
+  const onclick = async () => {
+    const found = await content();
+    if (found === undefined) return;
+    const href = URL.createObjectURL(new Blob([found]));
+    el("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  };
+  return button(suffix, onclick, { ariaLabel: `Download ${title} as ${suffix}` });
+}
+
 export function saveMenu(workbench) {
   const node = dropdown("save");
   node.summary.textContent = "Save";
@@ -20,28 +42,6 @@ export function saveMenu(workbench) {
     const { data, picture, diagnostics } = await workbench.ask({ action: "save", state: workbench.state, form, result });
     if (picture) return new Promise((resolve) => canvasOf(picture).toBlob(resolve));
     return data === undefined ? workbench.results.complain({ diagnostics }) : fromBase64(data);
-  }
-
-  function copy(title, content, toText) {
-    const onclick = async ({ target }) => {
-      const found = await content();
-      if (found === undefined) return;
-      const isCopied = await navigator.clipboard?.writeText(toText(found)).then(() => true, () => false);
-      flash(target, isCopied ? "Copied" : "Not allowed");
-    };
-    return button("Copy", onclick, { ariaLabel: `Copy ${title}` });
-  }
-
-  function download(title, name, content) {
-    const suffix = name.slice(name.lastIndexOf("."));
-    const onclick = async () => {
-      const found = await content();
-      if (found === undefined) return;
-      const href = URL.createObjectURL(new Blob([found]));
-      el("a", { href, download: name }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    };
-    return button(suffix, onclick, { ariaLabel: `Download ${title} as ${suffix}` });
   }
 
   const row = (title, name, content, toText) => el("p", el("span", title), copy(title, content, toText), download(title, name, content));

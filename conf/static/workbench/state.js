@@ -17,6 +17,7 @@ const DEFAULTS = {
   strictness: "none",
   view: "isa",
   stage: "",
+  port: "opencl",
   show: "table",
   format: "auto",
   page: 0,

@@ -12,7 +12,7 @@ Arguments may also stand in the kernel, in comments such as `; run: domain=4,1`.
 from __future__ import annotations
 
 import shlex
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="NAME=VALUE",
         nargs="*",
         default=[],
-        type=assignment,
+        type=files.assignment,
         help="domain=W,H or groups=X,Y,Z; or a binding: a .npy file, f32:[[1,2]], u32:zeros(4,4) and so on",
     )
     files.add_program(parser)
@@ -53,17 +53,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--show", metavar="NAME", action="append", help="print only this result: g, o0.xy, o0=int")
     parser.add_argument("--all", action="store_true", help="print every row of a large result")
     parser.add_argument(
-        "--save", metavar="NAME=FILE", action="append", type=assignment, default=[], help="save a result as .npy"
+        "--save", metavar="NAME=FILE", action="append", type=files.assignment, default=[], help="save a result as .npy"
     )
     files.add_force(parser)
     files.add_json(parser)
-
-
-def assignment(word: str) -> tuple[str, str]:
-    name, _, value = word.partition("=")
-    if not (name and value):
-        raise ArgumentTypeError(f"{word!r} needs a name, an = and a value, with no spaces between them")
-    return name, value
 
 
 def run(arguments: Namespace) -> int:

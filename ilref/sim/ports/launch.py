@@ -80,6 +80,7 @@ class PortLaunch:
         self.device.require(source.has_doubles, math.prod(group or ()), shared, sizes)
         program = _built(self.device, "\n".join(line.text for line in source.lines), source.name, source.options)
         if group:
+            extent = (math.prod(extent), 1, 1) if source.is_flat else extent
             whole, local = (
                 tuple(a * b for a, b in zip(extent, group, strict=True))[: self._dimensions],
                 group[: self._dimensions],

@@ -43,7 +43,9 @@ class Port:
         # A shader for a graphics pipeline finds its first varying in R0, where a CAL kernel finds its position.
         is_shader = program.interface.stage == "ps" and (self._language is GLSL or bool(kernel.symbols))
         reads = (node.attrs.name for node in program.instructions() if isinstance(node.attrs, Input))
-        written = self._write(kernel.description, frozenset({"R0"}.intersection(reads if is_shader else ())))
+        written = self.written = self._write(
+            kernel.description, frozenset({"R0"}.intersection(reads if is_shader else ()))
+        )
         self.language, self.name, self.options = self._language.name, written.name, written.options
         self.source = "".join(f"{line.text}\n" for line in written.lines)
         self.origins = [line.origin for line in written.lines]

@@ -32,7 +32,7 @@ def widened(facts: Texture, data: np.ndarray, shape: np.ndarray) -> np.ndarray:
         channels = channels.astype(f"{channels.dtype.kind}4")
     words = channels.view(np.uint32)
     if facts.components in (1, 4):
-        return np.ascontiguousarray(np.broadcast_to(words, (*words.shape[:2], 4)))
+        return np.repeat(words, 4 // facts.components, axis=2)
     whole = np.zeros((*words.shape[:2], 4), np.uint32)
     whole[..., 3] = 0x3F800000 if facts.format in ("float", "unorm", "snorm") else 1
     whole[..., : facts.components] = words

@@ -175,6 +175,12 @@ def _product(rows: int, inner: int, columns: int) -> Case:
     return Case({"domain": (columns // 4, rows)}, fours, (a @ b).reshape(rows, -1, 4))
 
 
+@np.errstate(invalid="ignore")
+def _plain_product(a: Sequence[float], b: Sequence[float], c: float) -> Case:
+    x, y = _floats(a), _floats(b)
+    return Case(_over(x), {"i0": x, "i1": y, "cb0": _floats([c, 0, 0, 0])}, x * y + c)
+
+
 def _clamped(a: float, x: Floats, y: Floats) -> Case:
     line = a * x + y
     mistakes = {
@@ -279,6 +285,11 @@ EXERCISES = {
         [_clamped(2, _A, -_B), _clamped(-0.5, _P, _Q)],
         hint="Function 1 of the old kernel multiplies by cb0[0].x and adds, and then does two more things.",
         moral="Your port agrees with the old kernel at both limits and between them.",
+    ),
+    "plain-product": Exercise(
+        [_plain_product([0, 1, 2, np.inf], [np.inf, 3, 4, 0], 1), _plain_product([-np.inf, 0.5, 0], [0, 3, 7], -2)],
+        hint="`mad` makes zero times infinity zero. It has a suffix for IEEE's rule, by which that is NaN.",
+        moral="With `_ieee` the IL means what C means. Without it, a port needs the helper or data that is finite.",
     ),
     "cut-out": Exercise(
         [_cut_out(0.5, [1, 0.25, 0.5, 0]), _cut_out(0.3, [0.25, 0.4, 0, 0.75, 0.3, 1])],

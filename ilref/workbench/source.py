@@ -1,0 +1,25 @@
+"""The Source view: the kernel's port, with each line tied to the line that it came from."""
+
+from ilref.errors import Error
+from ilref.kernel import Kernel
+from ilref.workbench.protocol import Panel, Piece, Row
+from ilref.workbench.state import PORTS, State
+
+MOST_LINES = 4000
+_SUFFIXES = {"opencl": "cl", "cuda": "cu", "ps": "frag", "vs": "vert", "cs": "comp"}
+
+
+def source(kernel: Kernel, state: State) -> Panel:
+    """A language that refuses the kernel gives its reason, and leaves the others to be chosen."""
+    panel: Panel = {"ports": PORTS, "port": state.port, "rows": [], "note": "", "text": ""}
+    try:
+        port = kernel.port(state.port)
+    except Error as fault:
+        found = fault.diagnostics[0]
+        return panel | {"note": f"{f'Line {found.line}: ' if found.line else ''}{found.message}."}
+    lines = port.source.splitlines()
+    coloured = zip(([Piece(text, "")] for text in lines[:MOST_LINES]), port.origins, strict=False)
+    rows: list[Row] = [{"pieces": pieces, "line": line, "style": ""} for pieces, line in coloured]
+    note = f"Only the first {MOST_LINES:,} lines are shown. Save it to have them all." * (len(lines) > MOST_LINES)
+    file = f"{port.name}.{_SUFFIXES.get(state.port) or _SUFFIXES[kernel.stage]}"
+    return panel | {"rows": rows, "note": note, "text": port.source, "file": file}
