@@ -223,6 +223,7 @@ class AluReader:
         self.selectors = _selectors(family)
         self.homebrew = homebrew
         self.literals: list[WrittenLiteral] = []
+        self.whole_numbers: list[WrittenLiteral] = []  # Every literal so far that was written as a bare integer.
 
     def read(self, opcode: Opcode, unit: int, line: int) -> Alu:
         """Reads what follows the name, and adds any literals to `literals`."""
@@ -306,6 +307,8 @@ class AluReader:
             sel, bits, negate = self._constant(match)
             if sel == LITERAL:
                 self.literals.append(WrittenLiteral(alu, len(alu.sources), bits, chan))
+                if not self.homebrew and (match["bare"] or "").isdigit():
+                    self.whole_numbers.append(self.literals[-1])
         if chan is None:
             chan = alu.chan if self.homebrew else 0
         alu.sources += (Source(sel, chan, negate, bool(match["bar"]), _read_index(match, alu)),)

@@ -55,9 +55,11 @@ def assemble(text: str, target: str | None = None, strict: bool = False, dialect
     processor = chip(target or target_of(text, dialect) or DEFAULT_TARGET)
     require_vliw(processor)
     try:
-        code = _read(lines, processor, dialect)
+        code, whole_numbers = _read(lines, processor, dialect)
         if processor.family == "r700" and not is_chosen and dialect in (None, "decaf"):
             _refuse_doubt(code, lines, is_printed=dialect == "decaf")
+        if not is_chosen and dialect != "decaf":
+            _refuse_integers_for_floats(whole_numbers)
         _settle_addresses(code)
         code.warnings += rules.check(code)
     except Error as fault:
@@ -76,13 +78,29 @@ def _quote(diagnostics: list[Diagnostic], lines: list[str]) -> None:
             diagnostic.text = lines[diagnostic.line - 1]
 
 
-def _read(lines: list[str], chip: Chip, dialect: str | None) -> Code:
+def _read(lines: list[str], chip: Chip, dialect: str | None) -> tuple[Code, list[WrittenLiteral]]:
     warnings: list[Diagnostic] = []
     if dialect == "decaf":
         lines, warnings = decaf.cut_from_log(lines)
-    code = _Reader(lines, chip, dialect == "homebrew").program()
+    reader = _Reader(lines, chip, dialect == "homebrew")
+    code = reader.program()
     code.warnings += warnings
-    return code
+    return code, reader.alu_reader.whole_numbers
+
+
+def _takes_float(alu: Alu, source: int) -> bool:
+    """Moves and selects are given integers too."""
+    kinds = list(records("isa")[alu.op].get("sources", {}).values())
+    return set(kinds) == {"f32"} and source < len(kinds) and not alu.op.startswith(("MOV", "CND"))
+
+
+def _refuse_integers_for_floats(whole_numbers: list[WrittenLiteral]) -> None:
+    """As a float, a small integer's bits are zero or not a number."""
+    for alu, source, bits, _ in whole_numbers:
+        value = bits - (bits >> 31 << 32)
+        if abs(value) < 1 << 23 and _takes_float(alu, source):
+            message = f"{alu.op} takes a float, and {value} is an integer"
+            raise error("bad-listing", message, alu.line, f"write {value}.0, or {bits:#x} for those bits")
 
 
 def _refuse_doubt(code: Code, lines: list[str], is_printed: bool) -> None:

@@ -40,6 +40,10 @@ def _is_all_wide(dtype: np.dtype) -> bool:
     return dtype.kind in "iuf" and dtype.itemsize == 8
 
 
+def _is_narrow(use: Use) -> bool:
+    return bool(use & TYPED and not use & Use.WIDE)
+
+
 def _says_float(settings: Mapping[str, object]) -> bool:
     return str(settings.get("format")).lower() == "float"
 
@@ -151,6 +155,10 @@ class Meaning:
         name, array, uses = memory.name, as_array(memory.name, value), self._uses()
         use, partners = uses.of(memory), {other for other in uses.partners(memory) if other.scope == "launch"}
         if use & Use.WIDE:
+            is_mixed = any(map(_is_narrow, uses.reads(memory).values()))
+            if memory.kind is Kind.CONSTANTS and is_mixed and array.shape[1:] == (4,):
+                why = f"{name} has rows of four 64-bit numbers, but the kernel also reads 32-bit ones from it"
+                raise error("bad-binding", why, 0, "a NumPy record keeps the values, and `view(np.uint32)` the bits")
             return _kept(name, array, not use & Use.LONG)
         if not (written or uses.reads(memory)):
             return value
@@ -217,7 +225,7 @@ def _kept(name: str, array: Array, as_doubles: bool) -> Array:
 
 
 def _require_wide_use(name: str, array: Array, use: Use) -> None:
-    if use & TYPED and not use & Use.WIDE:
+    if _is_narrow(use):
         why = f"{name} has only 64-bit numbers, but the kernel takes 32-bit ones from it"
         cures = "`astype` with the structure's own types, such as 'f4,i4', keeps its values, and `view` its bits"
         raise error("bad-binding", why, suggestion=cures)

@@ -158,3 +158,16 @@ def test_a_second_listing_in_a_log_is_not_dropped_silently():
 def test_a_mistyped_line_does_not_pass_for_a_log():
     with pytest.raises(ilref.Error, match="line 4"):
         ilref.assemble(DECAF.replace("01 EXP_DONE", "O1 EXP_DONE"))
+
+
+@pytest.mark.parametrize("target", ["rv770", "cypress"])
+@pytest.mark.parametrize("number", ["3", "-12"])
+def test_a_float_that_was_edited_to_a_whole_number_is_refused(target, number):
+    source = (
+        "il_ps_2_0\ndcl_cb cb0[1]\ndcl_output_generic o0\ndcl_literal l0, 2.5, 0, 0, 0\nmul o0, cb0[0].x, l0.x\nend"
+    )
+    listing = ilref.compile(source, target).isa
+    with pytest.raises(ilref.Error, match=f"write {number}.0"):
+        ilref.assemble(listing.replace("(0x40200000, 2.5f).x", number))
+    edited = ilref.assemble(listing.replace("(0x40200000, 2.5f).x", f"{number}.0"))
+    assert edited.run(domain=1, cb0=[2, 0, 0, 0])["o0"][0, 0, 0] == 2 * int(number)

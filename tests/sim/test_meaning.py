@@ -127,6 +127,8 @@ def test_doubles_beside_floats_take_a_record():
     assert constants(*lines, cb0=np.array((2, 0, 3), "f4,i4,f8"), o0=[[0]]).tolist() == [6]
     with pytest.raises(ilref.Error, match="reads doubles and 32-bit numbers"):
         constants(*lines, cb0=[2.0, 0, 3.0])
+    with pytest.raises(ilref.Error, match="rows of four 64-bit numbers"):
+        constants(*lines, cb0=np.array([[2.0, 0, 3, 0]]))
 
 
 TWO_TABLES = "ftoi r0.x, vWinCoord0.x", "itof r1, cb0[r0.x + 1]", "mul o0, cb0[r0.x], r1"
