@@ -58,7 +58,7 @@ def _with_findings(message: str, diagnostics: list[Diagnostic]) -> Verdict:
 def _mismatch(exercise: Exercise, case: Case, written: NDArray[np.float32]) -> Verdict | None:
     wanted = np.asarray(case.wanted)
     got = written if written.shape == wanted.shape else written[..., 0]
-    is_wrong = ~np.isclose(got, wanted)
+    is_wrong = ~np.isclose(got, wanted, equal_nan=True)
     if not is_wrong.any():
         return None
     hint = next((hint for hint, values in case.mistakes.items() if np.allclose(got, values)), exercise.hint)
