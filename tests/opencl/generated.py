@@ -4,6 +4,7 @@ Usage: python -m tests.opencl.generated [FIRST_SEED COUNT] [--level isa] [--targ
 
 Signed arithmetic that could overflow is done unsigned, divisors are guarded, indexes are masked, every variable has an
 initial value, expressions have no effects, floats stay far from the ends of their range, and each jump back burns fuel.
+PoCL 3.1 gets a rare `goto` into a loop wrong, so settle any difference with a later one, such as 7.1.
 """
 
 import argparse
@@ -180,7 +181,9 @@ class Function:
             arms = (
                 f"{case} {self.block(depth, (*jumps, 'break;'))} {rng.choice(('break;', ''))}" for case in cases[:3]
             )
-            return f"switch ({self.value(rng.choice(('int', 'char', 'long')), 1, 0)} % 4) {{ {' '.join(arms)} }}"
+            # A constant would leave all but one arm unused.
+            kind = rng.choice(("int", "char", "long"))
+            return f"switch (({self.value(kind, 1, 0)} ^ ({kind})(seed >> 5)) % 4) {{ {' '.join(arms)} }}"
 
         forms = [
             lambda: f"if ({self.condition()}) {self.block(depth, jumps)}",
@@ -201,7 +204,7 @@ class Function:
             f"Record record = RECORDS[seed & 1], other = {'*given' if is_helper else '{1, {2}}'}; Pun pun = {{seed}};",
         ]
         self.ready = True
-        rows += [self.statement(2 if is_helper else 3, ()) for _ in range(2 if is_helper else 5)]
+        rows += [self.statement(2 if is_helper else 3, ()) for _ in range(2 if is_helper else 3)]
         rows += [f"{label}: sum++;" for label in self.unplaced]
         shown = [f"{name}.s{k}" if width > 1 else name for name, _, width in self.variables for k in range(width)]
         shown += [*(f"array[{k}]" for k in range(5)), "lone", "record.c", "record.h[2]", "record.v.y", "other.n"]
