@@ -22,6 +22,7 @@ from ilref.ir.passes.dead import remove_dead
 from ilref.ir.symbols import declaration, declared_symbols
 from ilref.ir.text import changes, program_text
 from ilref.ir.uses import Uses
+from ilref.opencl.recognise import is_opencl
 from ilref.sim.runnable import Runnable, working_on
 
 if TYPE_CHECKING:
@@ -254,7 +255,14 @@ def compile(
         raise error(
             "unknown-pass", f"there is no pass {unknown[0]!r}", suggestion=f"the passes are {', '.join(PASSES)}"
         )
-    return CompiledKernel(reader.read(source, target), [name for name in PASSES if optimize and name not in skip])
+    try:
+        module = reader.read(source, target)
+    except Error:
+        if not isinstance(source, str) or "il_cs" in source or not is_opencl(source):
+            raise
+        advice = "`ilref.load` compiles it, and `ilref.from_opencl` gives its IL"
+        raise error("wrong-input", "this is OpenCL C, and `compile` takes IL", suggestion=advice) from None
+    return CompiledKernel(module, [name for name in PASSES if optimize and name not in skip])
 
 
 @_compiling()

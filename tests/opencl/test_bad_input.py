@@ -27,6 +27,7 @@ MISTAKES = [
     ("int4 a; float4 b = @a;", "c-type", "convert_float4"),
     ("float4 a = @(float4)(1, 2, 3);", "c-type", "3 elements"),
     ("p[0] = @clz(1.0f, 2);", "c-type", "no `clz` takes (float, int)"),
+    ("p[0] = @shuffle(1, 2u);", "c-type", "takes vectors"),
     ("const int x = 1; @x++;", "c-type", "const"),
     ("int a[@p[0]];", "c-type", "constant integer"),
     ("int a[2] = {1, 2, @3};", "c-type", "too many"),

@@ -42,6 +42,11 @@ def test_c_is_told_from_what_only_mentions_it():
     assert form_of('const char *source = "__kernel void k() {}"; // __global') != "opencl"
 
 
+def test_compile_says_where_c_belongs():
+    with pytest.raises(ilref.Error, match="from_opencl"):
+        ilref.compile(SOURCE)
+
+
 def test_load_takes_the_first_kernel_and_names_the_rest():
     source = "kernel void a(global int *p) { *p = 1; } kernel void b(global int *p) { *p = 2; }"
     assert [warning.code for warning in ilref.load(source).warnings] == ["other-programs"]

@@ -65,7 +65,9 @@ class Library:
             if (found[3] and not re.match("vstorea?_half", name)) or not (found[2] or "half" in name):
                 return None
             key, variant = found[1] + "n", _Variant(None, int(found[2] or 1), False, _ROUNDINGS.index(found[3] or ""))
-        elif name in ("shuffle", "shuffle2") and arguments and arguments[0].type.is_number:
+        elif name in ("shuffle", "shuffle2"):
+            if not arguments or not all(each.type.is_number and each.type.width in (2, 4, 8, 16) for each in arguments):
+                raise wrong(at, f"`{name}` takes vectors of 2, 4, 8 or 16 elements")
             variant = _Variant(arguments[0].type.scalar.vector(arguments[-1].type.width), arguments[0].type.width)
         elif name.startswith("atom_"):
             key = name.replace("atom_", "atomic_")
