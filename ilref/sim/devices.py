@@ -55,7 +55,14 @@ class Device:
         import pyopencl as cl
 
         with self.wording_errors(), warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            return cl.Program(self.queue.context, source).build(list(options))
+            built: cl.Program = cl.Program(self.queue.context, source).build(list(options))
+        return built
+
+    def kernel(self, source: str, name: str, options: Sequence[str] = ()) -> cl.Kernel:
+        import pyopencl as cl
+
+        with self.wording_errors():
+            return cl.Kernel(self.build(source, options), name)
 
     def require(self, doubles: bool = False, group: int = 1, local_bytes: int = 0, buffers: Sequence[int] = ()) -> None:
         """Refuses a launch that is beyond the device. `buffers` has the bytes of each."""

@@ -49,6 +49,8 @@ def cases(sdk):
         kernel = ilref.load(stem.with_suffix(".bin").read_bytes(), name=entry)
         launch = {"global_size": sample.global_size, "local_size": sample.local_size, "arguments": sample.arguments}
         source = stem.with_suffix(".cl").read_text(errors="replace")
+        # One sample uses this array as vectors, which faults on NVIDIA's devices unless it is aligned.
+        source = source.replace("__local uint subhists", "__local __attribute__((aligned(16))) uint subhists")
         yield Case(sample.name, kernel, launch, source, entry, sample[1:3], list(sample.arguments))
 
 

@@ -137,6 +137,39 @@ def test_an_endless_loop_stops_and_is_named(wait):
         kernel.run(groups=3, g=g, engine="opencl", max_iterations=1)
 
 
+@pytest.mark.parametrize(
+    ("test", "step"),
+    [("ige", 1), ("uge", 3), ("ilt", -2), ("ieq", -1)]
+    + [("ult", -5), ("ieq", 4), ("ige", -1), ("ine", 1)] * (PROGRAMS > 4),
+)
+def test_a_counted_loop_runs_and_counts_exactly(test, step):
+    """Each pair is a start and a bound, some at the ends of the range, where a counter wraps."""
+    start = f"dcl_literal l0, {step}, 1, 0, 0", f"mov r0, g[{ID}]"
+    loop = f"{test} r1.x, r0.x, r0.y", "break_logicalnz r1.x", "iadd r0.x, r0.x, l0.x", "imad r0.z, r0.z, r0.x, l0.y"
+    kernel = ilref.compile(compute(1, *start, "whileloop", *loop, "endloop", f"mov g[{ID}], r0"))
+
+    def outcome(engine, g, most):
+        try:
+            return kernel.run(groups=1, g=g, engine=engine, max_iterations=most)["g"].tolist()
+        except ilref.Error as fault:
+            return str(fault)
+
+    for bound in (0, 1, 50, -1, 2**31 - 1, -(2**31)):
+        for distance in (-1, 0, 1, 7, 8, 9, 16 * step, 16 * step + 1, -16 * step):
+            g = np.int64([[bound - distance, bound, 1, 0]]).astype(np.int32)
+            for most in (16, 17, 100):
+                assert outcome("opencl", g, most) == outcome("numpy", g, most)
+
+
+def test_dividing_by_a_constant():
+    """The chip divides by way of a reciprocal, which is a division by a word that the host passes."""
+    kernel = ilref.compile(compute(64, "dcl_cb cb0[1]", f"udiv g[{ID}], g[{ID}], cb0[0]"))
+    g = np.random.default_rng(1).integers(0, 2**32, (64, 4), np.uint32)
+    for by in ([1, 2, 3, 7], [2**31, 2**31 + 1, 2**32 - 1, 641], [0, 1000, 65537, 2**31 - 1]):
+        result = agreed(kernel, groups=1, g=g, cb0=np.uint32(by))
+        assert (result["g"][:, 1:] == g[:, 1:] // np.uint32(by[1:])).all()
+
+
 def test_a_stop_ends_the_launch_at_its_slice(device):
     """A billion work-items, each going to the limit, would take days."""
     source = compute(64, "mov r0.x, g[0].x", "whileloop", "break_logicalz r0.x", "endloop")

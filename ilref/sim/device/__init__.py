@@ -8,9 +8,10 @@ from ilref.ir.memory import EXPORTS, Memory
 from ilref.ir.nodes import Instruction, Program, instructions
 from ilref.sim.device.arithmetic import with_flushes
 from ilref.sim.device.buffers import homes_of
-from ilref.sim.device.plan import Plan, Variant, constant_end
+from ilref.sim.device.plan import Plan, Variant
 from ilref.sim.device.resident import Built, Resident
 from ilref.sim.device.source import Source
+from ilref.sim.device.words import constant_end
 from ilref.sim.devices import Device, choose
 from ilref.sim.job import Job, Stray
 
@@ -67,4 +68,6 @@ class DeviceEngine:
         options += ["-cl-fp32-correctly-rounded-divide-sqrt"] * device.rounds_division
         # Optimised, PoCL 3.1 gives wrong results where work-items part ways between two barriers.
         options += ["-cl-opt-disable"] * (device.is_pocl and plan.meets)
-        return Built(plan, device.build(source.text, options), source.noted, self._overwritten - plan.homes.keys())
+        return Built(
+            plan, device.kernel(source.text, "run", options), source.noted, self._overwritten - plan.homes.keys()
+        )

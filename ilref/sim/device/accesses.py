@@ -7,14 +7,14 @@ each component by itself, and notes what strays.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.memory import Memory
-from ilref.ir.nodes import Instruction, Operand
+from ilref.ir.nodes import Instruction
 from ilref.port.terms import BOOL, U32, U64, Term, Type, Var
 from ilref.port.translate import Translator
 from ilref.sim.device.addresses import Addresses
@@ -44,10 +44,12 @@ class Accesses:
     def __init__(self, plan: Plan, places: dict[Memory, Place]) -> None:
         self._plan, self._places, self._addresses = plan, places, Addresses(plan.body)
         self.noted: list[Instruction] = []  # In the order of their entries in the report.
+        self._entries: dict[int, int] = {}  # The copies of an access in an unrolled loop share one.
 
     def batch(self, nodes: Sequence[Instruction], into: Translator) -> list[list[Term]]:
         """The results of each."""
-        terms, tests, quick = into.terms, [], {}
+        terms, tests = into.terms, []
+        quick: dict[Instruction, tuple[Term, int]] = {}
         results = {node: [Var("", U32) for _ in node.results] for node in nodes}
         for run in self._runs(nodes, into):
             tests += self._tests(run, into)
@@ -75,13 +77,12 @@ class Accesses:
         return into.result(terms.fresh("text", U32, [word, *map(into.typed, node.args[1:3]), acts], call), EVERY_MEMORY)
 
     def _runs(self, nodes: Sequence[Instruction], into: Translator) -> list[_Run]:
-        found: dict[tuple[Memory, int, int, Operand], list[tuple[Instruction, int]]] = defaultdict(list)
+        found: dict[tuple[Memory, int, int, Hashable], list[tuple[Instruction, int]]] = defaultdict(list)
         for node in nodes:
             memory, stride, _, _, size, _ = node.access
-            base, added = self._addresses.as_sum(node.args[0]) if stride else (0, 0)
-            if abs(added) * stride > _NEAR or self._plan.variant.is_wide:
-                base, added = node.args[0], 0
-            found[memory, stride, size, base].append((node, added))
+            base, added = self._addresses.sum(node.args[0] if stride else 0)
+            is_far = abs(added) * stride > _NEAR or self._plan.variant.is_wide
+            found[memory, stride, size, node if is_far else base].append((node, 0 if is_far else added))
         runs = []
         for (_, stride, _, _), members in found.items():
             lowest, least = min(members, key=lambda member: member[1])
@@ -171,6 +172,7 @@ class Accesses:
         return into.terms.text(f"{{0}} + {end} <= {self._places[access.memory].bytes}", BOOL, start)
 
     def _note_if_stray(self, node: Instruction, start: Term, into: Translator) -> None:
+        if (entry := self._entries.setdefault(id(node.access), len(self.noted))) == len(self.noted):
+            self.noted.append(node)
         with into.when(into.terms.negated(self._has(node.access, start, node.access.components[-1], into))):
-            into.effect(f"note(report, {len(STOP_CODES) + len(self.noted)}, item, {{0}})", [into.typed(node.args[0])])
-        self.noted.append(node)
+            into.effect(f"note(report, {len(STOP_CODES) + entry}, item, {{0}})", [into.typed(node.args[0])])

@@ -1,12 +1,14 @@
-"""What is known of an index before the launch: its low bits, and the constant that was last added to it."""
+"""What is known of an index before the launch: its low bits, and the sum that it is."""
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
-from ilref.ir.nodes import Instruction, Node, Operand, instructions
+from ilref.ir.nodes import Node, Operand, instructions
 
 _WHOLE = 1 << 32
+_MOST_TERMS = 12
 
 
 class Residue(NamedTuple):
@@ -25,53 +27,61 @@ class Residue(NamedTuple):
         return Residue(modulus, self.rest * other.rest % modulus)
 
 
-def _exactly(number: int) -> Residue:
+def exactly(number: int) -> Residue:
     return Residue(_WHOLE, number % _WHOLE)
+
+
+def signed(number: int) -> int:
+    return (number + _WHOLE // 2) % _WHOLE - _WHOLE // 2
+
+
+class Sum(NamedTuple):
+    """Values, each with its factor, and a constant. It wraps at 32 bits, and the numbers in it are signed."""
+
+    terms: frozenset[tuple[Operand, int]]
+    constant: int
+
+    def plus(self, other: Sum) -> Sum:
+        factors = Counter(dict(self.terms))
+        factors.update(dict(other.terms))
+        terms = frozenset((value, signed(factor)) for value, factor in factors.items() if signed(factor))
+        return Sum(terms, signed(self.constant + other.constant))
+
+    def times(self, number: int) -> Sum:
+        terms = frozenset((value, signed(factor * number)) for value, factor in self.terms if signed(factor * number))
+        return Sum(terms, signed(self.constant * number))
 
 
 class Addresses:
     def __init__(self, body: list[Node]) -> None:
         self._residues: dict[Operand, Residue] = {}
-        self._sums: dict[Operand, tuple[Operand, int]] = {}
+        self._sums: dict[Operand, Sum] = {}
         for node in instructions(body):
             if node.op.is_arithmetic and len(node.args) == 2:
                 self._learn(node.op.name, node.results[0], *node.args)
 
     def residue(self, index: Operand) -> Residue:
-        return _exactly(index) if isinstance(index, int) else self._residues.get(index, Residue(1, 0))
+        total = self.sum(index)
+        found = exactly(total.constant)
+        for value, factor in total.terms:
+            found = found.plus(self._residues.get(value, Residue(1, 0)).times(exactly(factor)))
+        return found
 
-    def as_sum(self, index: Operand) -> tuple[Operand, int]:
-        """A base, and a signed constant."""
-        base, added = (0, index) if isinstance(index, int) else self._sums.get(index, (index, 0))
-        return base, (added + _WHOLE // 2) % _WHOLE - _WHOLE // 2
+    def sum(self, index: Operand) -> Sum:
+        if isinstance(index, int):
+            return Sum(frozenset(), signed(index))
+        return self._sums.get(index) or Sum(frozenset({(index, 1)}), 0)
 
     def _learn(self, name: str, result: Operand, a: Operand, b: Operand) -> None:
-        first, second = self.residue(a), self.residue(b)
-        if name == "or" and isinstance(b, int) and b < first.modulus and not b & first.rest:
+        if name == "or" and isinstance(b, int) and b < (known := self.residue(a)).modulus and not b & known.rest:
             name = "add"
-        if name == "add":
-            self._residues[result] = first.plus(second)
-            if isinstance(b, int):
-                base, added = self.as_sum(a)
-                self._sums[result] = base, added + b
+        if name in ("add", "sub"):
+            total = self.sum(a).plus(self.sum(b).times(1 if name == "add" else -1))
+            if len(total.terms) <= _MOST_TERMS:
+                self._sums[result] = total
+        elif name in ("mul", "shl") and isinstance(b, int):
+            self._sums[result] = self.sum(a).times(b if name == "mul" else 1 << b % 32)
         elif name == "mul":
-            self._residues[result] = first.times(second)
-        elif name == "shl" and isinstance(b, int):
-            self._residues[result] = first.times(_exactly(1 << b % 32))
+            self._residues[result] = self.residue(a).times(self.residue(b))
         elif name == "and" and isinstance(b, int) and b:
             self._residues[result] = Residue(b & -b, 0)
-
-    def are_apart(self, a: Instruction, b: Instruction) -> bool:
-        """Whether two accesses to one memory touch different bytes, whichever work-items make them."""
-        starts = [
-            self.residue(x.args[0]).times(_exactly(x.access.stride)).plus(_exactly(x.access.offset)) for x in (a, b)
-        ]
-        modulus = min(start.modulus for start in starts)
-
-        def touched(node: Instruction, start: Residue) -> set[int]:
-            size = node.access.size
-            return {
-                ((start.rest // size + k) * size + n) % modulus for k in node.access.components for n in range(size)
-            }
-
-        return modulus >= 4 and touched(a, starts[0]).isdisjoint(touched(b, starts[1]))

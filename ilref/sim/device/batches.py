@@ -5,8 +5,6 @@ A device's compiler moves no load above a branch, so with a branch for each, a w
 
 from __future__ import annotations
 
-from itertools import groupby
-
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.nodes import Instruction, Node, Operand, is_pure
@@ -17,18 +15,16 @@ _MOST_WORDS = 48  # Each takes a register.
 
 def with_checks(block: list[Node]) -> list[Node]:
     out: list[Node] = []
-    for is_straight, nodes in groupby(block, lambda node: isinstance(node, Instruction)):
-        if is_straight:
-            batch = _Batch(out)
-            for node in nodes:
-                assert isinstance(node, Instruction)
-                if not batch.takes(node):
-                    batch.close()
-                    batch = _Batch(out)
-                batch.add(node)
+    batch = _Batch(out)
+    for node in block:
+        if not (isinstance(node, Instruction) and batch.takes(node)):
             batch.close()
+            batch = _Batch(out)
+        if isinstance(node, Instruction):
+            batch.add(node)
         else:
-            out += [node.with_blocks([with_checks(inner) for inner in node.blocks()]) for node in nodes]
+            out.append(node.with_blocks([with_checks(inner) for inner in node.blocks()]))
+    batch.close()
     return out
 
 

@@ -12,7 +12,7 @@ from ilref.ir import ops
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import If, Instruction, Loop, Node, instructions, rebuilt, walk
 from ilref.sim.device import extras
-from ilref.sim.device.addresses import Addresses
+from ilref.sim.device.overlap import Overlap
 from ilref.sim.native.layout import MERGEABLE
 
 _MOST_PENDING = 64  # Beyond this a wait is cheaper than asking about every pair.
@@ -31,14 +31,16 @@ def with_turns(body: list[Node]) -> list[Node]:
     return rebuilt(body, each)
 
 
-def with_waits(body: list[Node], in_step: Collection[Memory], homes: Mapping[Memory, Memory]) -> list[Node]:
+def with_waits(
+    body: list[Node], in_step: Collection[Memory], homes: Mapping[Memory, Memory], overlap: Overlap
+) -> list[Node]:
     """Memories that share bytes have the same home."""
-    return _Waits(body, in_step, homes).block(body, [])[0] if in_step else body
+    return _Waits(in_step, homes, overlap).block(body, [])[0]
 
 
 class _Waits:
-    def __init__(self, body: list[Node], in_step: Collection[Memory], homes: Mapping[Memory, Memory]) -> None:
-        self._homes, self._addresses = homes, Addresses(body)
+    def __init__(self, in_step: Collection[Memory], homes: Mapping[Memory, Memory], overlap: Overlap) -> None:
+        self._homes, self._overlap = homes, overlap
         self._in_step = {homes.get(memory, memory) for memory in in_step}
 
     def _home(self, node: Instruction) -> Memory:
@@ -50,7 +52,7 @@ class _Waits:
     def _clash(self, a: Instruction, b: Instruction) -> bool:
         if self._home(a) != self._home(b) or (a.op is b.op is not ops.STORE and a.access.update == b.access.update):
             return False
-        return a.access.memory != b.access.memory or not self._addresses.are_apart(a, b)
+        return a.access.memory != b.access.memory or not self._overlap.is_ruled_out(a, b)
 
     def _must_wait(self, earlier: Pending, later: Pending) -> bool:
         if len(earlier) > _MOST_PENDING:

@@ -7,19 +7,17 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.builder import Builder
-from ilref.ir.memory import SHAPES, Kind, Memory
-from ilref.ir.nodes import Instruction, Loop, Node, Program, instructions, rebuilt, walk
+from ilref.ir.memory import Memory
+from ilref.ir.nodes import Loop, Node, Program, instructions, rebuilt, walk
 from ilref.sim.device import extras
 from ilref.sim.device.batches import with_checks
 from ilref.sim.device.iterations import with_limit
 from ilref.sim.device.masks import meets, with_masks
 from ilref.sim.device.ordering import with_turns, with_waits
+from ilref.sim.device.overlap import Overlap
+from ilref.sim.device.words import LAUNCH_WORDS, Words
 from ilref.sim.native.lockstep import order_shows_in
 
-# The host passes these words by value, then the constants, then the size and start of each buffer.
-LAUNCH_WORDS = ("most_iterations", "first_item", "end_item", "columns", "reciprocal", "shift")
-_CONSTANT_KINDS = {Kind.CONSTANTS, Kind.IMMEDIATE, Kind.LOOP_CONSTANTS, Kind.INTERPOLANT, *SHAPES}
-_MOST_CONSTANTS = 96  # A device need take no more than 1,024 bytes of arguments.
 _FREE_GROUP = 256
 _MOST_PRIVATE_BYTES = 2048
 
@@ -34,30 +32,24 @@ class Variant(NamedTuple):
     is_wide: bool  # The buffers have 2 GiB or more.
 
 
-def constant_end(node: Instruction) -> int | None:
-    """The byte after the last, if this loads whole words of constants from a fixed place."""
-    if node.op is ops.LOAD and isinstance(index := node.args[0], int):
-        memory, stride, offset, components, size, _ = node.access
-        if memory.kind in _CONSTANT_KINDS and size == 4:
-            return ((index * stride + offset) // 4 + components[-1] + 1) * 4
-    return None
-
-
 class Plan:
     def __init__(self, program: Program, variant: Variant, largest_group: int) -> None:
         self.variant, self.homes = variant, dict(variant.homes)
         self.sizes = {memory: -(-size // 4) * 4 for memory, size in variant.sizes}
         self.stored = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
         self.written = self.stored | self.homes.keys()
-        self.constants: dict[tuple[Memory, int], int] = {}  # From a memory and a word of it, to the host's word.
-        in_step = order_shows_in(program, bool(self.homes)) if variant.columns else frozenset()
-        body = with_waits(with_turns(rebuilt(program.body, self._by_value)), in_step, self.homes)
+        self.words = Words(variant.short | self.written)
+        body = with_turns(rebuilt(program.body, self.words.rewritten))
+        if variant.columns and (in_step := order_shows_in(program, bool(self.homes))):
+            body = with_waits(body, in_step, self.homes, Overlap(body, variant.columns, program.interface.wavefront))
         loops = [sum(1 for _ in walk(node.body)) for node in walk(body) if isinstance(node, Loop)]
         self.longest_loop = max(loops, default=0)
         if loops:
             body = with_limit(body, LAUNCH_WORDS.index("most_iterations"))
         used = dict.fromkeys(node.access.memory for node in instructions(body) if isinstance(node.attrs, Access))
         self.buffers = [memory for memory in used if memory.scope == "launch"]
+        # A buffer's size takes two words. If it shares bytes, two more say where it starts.
+        self.size_words = {memory: self.words.take(4 if memory in self.homes else 2) for memory in self.buffers}
         self.shared = [memory for memory in used if memory.scope == "group"]
         self.private = [memory for memory in used if memory.scope == "item"]
         private_bytes = sum(self.room(memory) for memory in self.private)
@@ -74,28 +66,6 @@ class Plan:
     def room(self, memory: Memory) -> int:
         """The bytes that are set aside for a memory of a group or work-item."""
         return max(16, -(-self.sizes[memory] // 16) * 16)
-
-    def size_word(self, memory: Memory) -> int:
-        """A buffer's size is two of the host's words. If it shares bytes, two more say where it starts."""
-        earlier = self.buffers[: self.buffers.index(memory)]
-        return len(LAUNCH_WORDS) + len(self.constants) + sum(4 if other in self.homes else 2 for other in earlier)
-
-    @property
-    def words(self) -> int:
-        return len(LAUNCH_WORDS) + len(self.constants) + sum(4 if x in self.homes else 2 for x in self.buffers)
-
-    def _by_value(self, node: Instruction) -> list[Instruction]:
-        end = constant_end(node)
-        if end is None or len(self.constants) >= _MOST_CONSTANTS:
-            return [node]
-        memory, components = node.access.memory, node.access.components
-        if memory in self.variant.short or memory in self.written:
-            return [node]
-        words = [(memory, end // 4 - 1 - components[-1] + k) for k in components]
-        places = [self.constants.setdefault(word, len(LAUNCH_WORDS) + len(self.constants)) for word in words]
-        return [
-            Instruction(extras.WORD, (k,), (x,), None, node.line) for k, x in zip(places, node.results, strict=True)
-        ]
 
 
 def _if_launched(body: list[Node]) -> list[Node]:

@@ -140,7 +140,8 @@ INLINE uint op_f64_to_u32(double a) { return a >= 0x1p32 ? ~0u : a > 0 ? (uint)a
 // Where a group meets. `exchange` has a word for each work-item, or four if it takes turns.
 
 #define WAIT() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#define ME ((uint)get_local_id(0))
+// Knowing its range, a compiler drops many checks of bounds.
+#define ME ((uint)get_local_id(0) % GROUP)
 
 INLINE bool in_any(local uint *exchange, uint active) {
     uint found;

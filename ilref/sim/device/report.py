@@ -27,7 +27,8 @@ def strays_in(table: np.ndarray, accesses: Sequence[Instruction], columns: int) 
     for place in np.flatnonzero(entries[:, 0] != NOBODY).tolist():
         item, *bits = entries[place].tolist()
         value = sum((word & 1) << k for k, word in enumerate(bits))
+        row, column = divmod(item, columns)
         if place < len(STOP_CODES):
-            raise Stopped(STOP_CODES[place], value, *divmod(item, columns))
-        strays.append(Stray(accesses[place - len(STOP_CODES)], *divmod(item, columns), value))
+            raise Stopped(STOP_CODES[place], value, row, column)
+        strays.append(Stray(accesses[place - len(STOP_CODES)], row, column, value))
     return strays

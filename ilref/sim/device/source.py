@@ -20,7 +20,8 @@ from ilref.port.translate import Host, Translator
 from ilref.sim.device import extras
 from ilref.sim.device.accesses import EVERY_MEMORY, Accesses, Place
 from ilref.sim.device.arithmetic import FLUSH, Arithmetic
-from ilref.sim.device.plan import LAUNCH_WORDS, Plan
+from ilref.sim.device.plan import Plan
+from ilref.sim.device.words import LAUNCH_WORDS
 from ilref.spec.chips import chip
 
 # Vectors gain a device nothing, except in an access.
@@ -68,7 +69,7 @@ class Source(Host):
         self.noted = self._accesses.noted
         lines = [
             f"#define GROUP {plan.group}",
-            f"#define WORDS {plan.words}",
+            f"#define WORDS {plan.words.count}",
             f"typedef {'ulong' if plan.variant.is_wide else 'uint'} extent;",
             *(f"#define UPDATE_{name} {number}" for number, name in enumerate(ATOMIC_UPDATES)),
             files(__package__).joinpath("prelude.cl").read_text(),
@@ -98,14 +99,15 @@ class Source(Host):
         elif columns := plan.variant.columns:
             yield f"const uint row = item / {columns}, column = item % {columns};"
         else:
-            yield f"const uint row = mul_hi(item << 1, {_word('reciprocal')}) >> {_word('shift')};"
+            yield f"const uint high = mul_hi(item, {_word('multiplier')});"
+            yield f"const uint row = (high + ((item - high) >> {_word('first_shift')})) >> {_word('second_shift')};"
             yield f"const uint column = item - row * {_word('columns')};"
 
     def _memories(self) -> Iterator[str]:
         plan, spilled = self._plan, 0
         for memory in plan.buffers:
             if memory in plan.homes:
-                yield f"{self._places[memory].pointer} += {_long(plan.size_word(memory) + 2)};"
+                yield f"{self._places[memory].pointer} += {_long(plan.size_words[memory] + 2)};"
         if self._exchange_words:
             yield f"local uint exchange[{self._exchange_words}];"
         for memory in (*plan.shared, *plan.private):
@@ -116,8 +118,9 @@ class Source(Host):
                 spilled += room
             else:
                 yield f"{space} uint4 {name}_rows[{room // 16}];"
-            start, step = ("ME", "GROUP") if space == "local" else (0, 1)
-            yield f"for (uint k = {start}; k < {room // 16}; k += {step}) {name}_rows[k] = 0;"
+            own, step = ("ME", "GROUP") if space == "local" else (0, 1)
+            yield f"for (uint k = 0; k < {room // 16}; k += {step})"
+            yield f"{INDENT}if (k + {own} < {room // 16}) {name}_rows[k + {own}] = 0;"
             yield f"{space} uchar *{name} = ({space} uchar *){name}_rows;"
         if plan.shared:
             yield "WAIT();"
@@ -152,7 +155,7 @@ class Source(Host):
 
 
 def _places(plan: Plan) -> dict[Memory, Place]:
-    places = {x: Place("global", f"buffer{k}", _long(plan.size_word(x))) for k, x in enumerate(plan.buffers)}
+    places = {x: Place("global", f"buffer{k}", _long(plan.size_words[x])) for k, x in enumerate(plan.buffers)}
     for number, memory in enumerate((*plan.shared, *plan.private)):
         space = "local" if memory.scope == "group" else "global" if plan.spilled_bytes else "private"
         places[memory] = Place(space, f"array{number}", str(plan.sizes[memory]))

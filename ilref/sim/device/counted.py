@@ -1,0 +1,129 @@
+"""Recognises a loop that only a counter ends, and writes out its iterations without the test."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from ilref.ir import ops
+from ilref.ir.attributes import Variable
+from ilref.ir.builder import Builder
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Value, instructions, walk
+from ilref.sim.device.addresses import Addresses, signed
+
+_COMPARISONS = ("eq", "ne", "ult", "ule", "slt", "sle")
+_ROUNDS = ((40, 8), (160, 4), (400, 2))  # Up to so many operations, so many iterations go together.
+
+
+class Counted(NamedTuple):
+    body: list[Node]  # Without its test.
+    together: int
+    test: str
+    leaves_if: bool
+    counter: Variable
+    ahead: int  # What is added to the counter before it is tested.
+    step: int
+    bound: Operand | Variable
+    is_second: bool  # The counter is the test's second argument.
+
+    def certain(self, into: Builder) -> Operand:
+        """Written before the loop: a number of iterations that will surely pass the test."""
+        start = into.compute("add", into.get(self.counter), self.ahead % (1 << 32))
+        bound = into.get(self.bound) if isinstance(self.bound, Variable) else self.bound
+        passed = into.compute(self.test, *((bound, start) if self.is_second else (start, bound)))
+        distance = into.compute("sub", *((bound, start) if self.step > 0 else (start, bound)))
+        counts = into.compute("udiv", distance, abs(self.step)), 0
+        return into.compute("select", passed, *(counts[::-1] if self.leaves_if else counts))
+
+
+def counted(loop: Loop, definitions: Mapping[Operand, Instruction]) -> Counted | None:
+    nodes = list(walk(loop.body))
+    together = next((count for size, count in _ROUNDS if len(nodes) <= size), 0)
+    exits = [node for node in loop.body if isinstance(node, If) and any(instructions([node], *ops.JUMPS))]
+    if (
+        not together
+        or not exits
+        or any(isinstance(node, Loop) for node in nodes)
+        or len([*instructions(loop.body, *ops.JUMPS)]) != 1
+    ):
+        return None
+    branch = exits[0]
+    arms = [any(isinstance(node, Instruction) and node.op is ops.BREAK for node in arm) for arm in branch.blocks()]
+    test, leaves_if = definitions.get(branch.condition), arms[0]
+    if test and test.op.name == "not":
+        test, leaves_if = definitions.get(test.args[0]), not leaves_if
+    if not any(arms) or not test or test.op.name not in _COMPARISONS:
+        return None
+    staying = branch.otherwise if arms[0] else branch.then
+    body = [kept for node in loop.body for kept in (staying if node is branch else [node])]
+    counters = _Counters(loop)
+    for is_second in (False, True):
+        counter, bound = counters.of(test.args[is_second]), counters.fixed(test.args[not is_second])
+        if counter and bound is not None:
+            variable, ahead, step = counter
+            # It must move towards the bound, and `eq` and `ne` must be waiting to reach it.
+            rises = is_second == leaves_if
+            if leaves_if == (test.op.name == "eq") if test.op.name in ("eq", "ne") else rises == (step > 0):
+                return Counted(body, together, test.op.name, leaves_if, variable, ahead, step, bound, is_second)
+    return None
+
+
+class _Counters:
+    def __init__(self, loop: Loop) -> None:
+        self._addresses = Addresses(loop.body)
+        self._made = {result: node for node in instructions(loop.body) for result in node.results}
+        self._sets = Counter(node.variable for node in instructions(loop.body, ops.SET))
+        self._at_head: dict[Operand, Variable] = {}  # What was read before the iteration set it.
+        self._last: dict[Variable, Operand] = {}
+        for node in loop.body:
+            if isinstance(node, Instruction) and node.op is ops.SET:
+                self._last[node.variable] = node.args[0]
+            elif isinstance(node, Instruction) and node.op is ops.GET and node.variable not in self._last:
+                self._at_head[node.results[0]] = node.variable
+
+    def _beyond(self, value: Operand) -> tuple[Variable | None, int]:
+        terms, constant = self._addresses.sum(value)
+        base, factor = next(iter(terms)) if len(terms) == 1 else (0, 0)
+        return self._at_head.get(base) if factor == 1 else None, constant
+
+    def of(self, value: Operand) -> tuple[Variable, int, int] | None:
+        """The counter that it follows, how far ahead of that it is, and the counter's step."""
+        variable, ahead = self._beyond(value)
+        if variable in self._last and variable and self._sets[variable] == 1:
+            source, step = self._beyond(self._last[variable])
+            if source == variable and step:
+                return variable, ahead, signed(step)
+        return None
+
+    def fixed(self, value: Operand) -> Operand | Variable | None:
+        node = self._made.get(value)
+        if not node:
+            return value
+        return node.variable if node.op is ops.GET and not self._sets[node.variable] else None
+
+
+def repeated(body: list[Node], times: int) -> list[Node]:
+    """What one copy sets, the next uses directly, so that their accesses are seen to be neighbours."""
+    held: dict[Variable, Operand] = {}
+    return [node for _ in range(times) for node in _copied(body, {}, held)]
+
+
+def _copied(block: list[Node], names: dict[Operand, Operand], held: dict[Variable, Operand]) -> list[Node]:
+    out: list[Node] = []
+    for node in block:
+        args = tuple(names.get(arg, arg) for arg in node.args)
+        if not isinstance(node, Instruction):
+            out.append(node.with_blocks([_copied(inner, names, dict(held)) for inner in node.blocks()], args))
+            for inner in instructions([node], ops.SET):
+                held.pop(inner.variable, None)
+        elif node.op is ops.GET and node.variable in held:
+            names[node.results[0]] = held[node.variable]
+        else:
+            results = tuple(Value() for _ in node.results)
+            names.update(zip(node.results, results, strict=True))
+            out.append(replace(node, args=args, results=results))
+            if node.op in (ops.GET, ops.SET):
+                held[node.variable] = (*args, *results)[0]
+    return out

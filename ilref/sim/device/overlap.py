@@ -1,0 +1,101 @@
+"""Shows, where it can, that no two work-items of a wavefront touch the same byte with two given accesses."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ilref.ir import ops
+from ilref.ir.evaluate import DTYPES, FUNCTIONS, Array
+from ilref.ir.nodes import Instruction, Node, Operand, instructions
+from ilref.sim.device import extras
+from ilref.sim.device.addresses import Addresses, Residue, exactly
+
+Terms = frozenset[tuple[Operand, int]]
+
+
+class _Reach(NamedTuple):
+    """An index as its part that follows from the column, its part that the group shares, and bytes on from those."""
+
+    own: Terms
+    shared: Terms
+    first: int
+    last: int
+
+
+class Overlap:
+    def __init__(self, body: list[Node], columns: int, wavefront: int) -> None:
+        self._addresses = Addresses(body)
+        self._tables: dict[Operand, Array] = {}  # For each column, of the values that depend on nothing else.
+        self._shared: set[Operand] = set()  # The same for the whole group, from its start to its end.
+        self._most: dict[Operand, int] = {}
+        self._columns = np.arange(columns, dtype=np.uint32)
+        together = self._columns[:, None] // wavefront == self._columns // wavefront
+        self._pairs = np.nonzero(together & ~np.eye(columns, dtype=bool))
+        self._distances = cache(self._distances_between)
+        with np.errstate(all="ignore"):
+            for node in instructions(body):
+                self._learn(node)
+
+    def _learn(self, node: Instruction) -> None:
+        op, values = node.op, [arg for arg in node.args if not isinstance(arg, int)]
+        is_integer = op.is_arithmetic and {*op.arg_types, op.result_type} <= {"u32", "i32"} and values
+        if op is ops.COLUMN:
+            self._tables[node.results[0]] = self._columns
+        elif op in (ops.ROW, extras.WORD) or (op.is_arithmetic and self._shared.issuperset(values)):
+            self._shared.update(node.results)
+        elif is_integer and all(value in self._tables for value in values):
+            args = [np.uint32(arg) if isinstance(arg, int) else self._tables[arg] for arg in node.args]
+            typed = (arg.view(DTYPES[kind]) for arg, kind in zip(args, op.arg_types, strict=True))
+            self._tables[node.results[0]] = FUNCTIONS[op.name](*typed).view(np.uint32)
+        elif op.name in ("and", "umin", "lshr") and isinstance(number := node.args[1], int):
+            self._most[node.results[0]] = 0xFFFFFFFF >> number % 32 if op.name == "lshr" else number
+
+    def is_ruled_out(self, a: Instruction, b: Instruction) -> bool:
+        """For accesses to one memory."""
+        return self._differ_in_low_bits(a, b) or self._keep_to_their_own(a, b)
+
+    def _start(self, node: Instruction) -> Residue:
+        index = self._addresses.residue(node.args[0])
+        return index.times(exactly(node.access.stride)).plus(exactly(node.access.offset))
+
+    def _differ_in_low_bits(self, a: Instruction, b: Instruction) -> bool:
+        modulus = min(self._start(node).modulus for node in (a, b))
+
+        def touched(node: Instruction) -> set[int]:
+            size = node.access.size
+            unit = self._start(node).rest // size
+            return {((unit + k) * size + n) % modulus for k in node.access.components for n in range(size)}
+
+        return modulus >= 4 and touched(a).isdisjoint(touched(b))
+
+    def _keep_to_their_own(self, a: Instruction, b: Instruction) -> bool:
+        first, second, stride = self._reach(a), self._reach(b), a.access.stride
+        if not first or not second or first.shared != second.shared or not 0 < stride == b.access.stride < 1 << 16:
+            return False
+        if max(abs(first.first), abs(first.last), abs(second.first), abs(second.last)) >> 28:
+            return False  # The sums might wrap round to meet.
+        ahead = self._distances(first.own, second.own) * stride
+        return not ((ahead + first.first <= second.last) & (ahead + first.last >= second.first)).any()
+
+    def _reach(self, node: Instruction) -> _Reach | None:
+        _, stride, offset, components, size, _ = node.access
+        total, start = self._addresses.sum(node.args[0]), self._start(node)
+        own = frozenset(term for term in total.terms if term[0] in self._tables)
+        shared = frozenset(term for term in total.terms if term[0] in self._shared)
+        rest = total.terms - own - shared
+        if any(value not in self._most or factor < 0 for value, factor in rest):
+            return None
+        spread = sum(self._most[value] * factor for value, factor in rest) * stride
+        rounded = (start.rest % size,) * 2 if start.modulus >= size else (size - 1, 0)
+        byte = total.constant * stride + offset
+        last = byte + spread - rounded[1] + (components[-1] + 1) * size - 1
+        return _Reach(own, shared, byte - rounded[0] + components[0] * size, last)
+
+    def _distances_between(self, a: Terms, b: Terms) -> Array:
+        """By how much one work-item's first sum may be ahead of another's second."""
+        zeros = np.zeros_like(self._columns)
+        first, second = (sum((self._tables[x] * np.uint32(k % (1 << 32)) for x, k in each), zeros) for each in (a, b))
+        return np.unique((first[self._pairs[0]] - second[self._pairs[1]]).view(np.int32)).astype(np.int64)
