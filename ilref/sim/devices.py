@@ -13,7 +13,9 @@ from ilref.errors import error
 
 if TYPE_CHECKING:
     import pyopencl as cl
+    from pyopencl.tools import MemoryPool
 
+_LARGEST_POOLED = 1 << 25
 _OUT_OF_MEMORY = ("MEM_OBJECT_ALLOCATION_FAILURE", "OUT_OF_HOST_MEMORY", "INVALID_BUFFER_SIZE", "INVALID_IMAGE_SIZE")
 _GROUP_TOO_LARGE = ("INVALID_WORK_GROUP_SIZE", "INVALID_WORK_ITEM_SIZE")
 
@@ -37,6 +39,20 @@ class Device:
         with self.wording_errors():
             timed = cl.command_queue_properties.PROFILING_ENABLE
             return cl.CommandQueue(cl.Context([self.handle]), properties=timed)
+
+    @cached_property
+    def _pool(self) -> MemoryPool:
+        from pyopencl.tools import ImmediateAllocator, MemoryPool
+
+        return MemoryPool(ImmediateAllocator(self.queue))
+
+    def buffer(self, size: int) -> cl.MemoryObjectHolder:
+        """Allocating takes longer than most kernels do, so small buffers are used again."""
+        import pyopencl as cl
+
+        if size <= _LARGEST_POOLED:
+            return self._pool.allocate(size)
+        return cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, size)
 
     @contextmanager
     def wording_errors(self) -> Iterator[None]:

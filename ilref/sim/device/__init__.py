@@ -6,7 +6,7 @@ from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.memory import EXPORTS, Memory
 from ilref.ir.nodes import Instruction, Program, instructions
-from ilref.sim.device.arithmetic import with_flushes
+from ilref.sim.device.arithmetic import with_float_arguments
 from ilref.sim.device.buffers import homes_of
 from ilref.sim.device.plan import Plan, Variant
 from ilref.sim.device.resident import Built, Resident
@@ -60,7 +60,7 @@ class DeviceEngine:
         if self._divides and not (device.rounds_division or device.has_ptx or device.has_doubles):
             message = f"{device.name} cannot round a quotient or a square root correctly"
             raise error("device", message, self._divides.line, "use another device or engine")
-        plan = Plan(with_flushes(self.program, device.has_ptx), variant, device.handle.max_work_group_size)
+        plan = Plan(with_float_arguments(self.program, device.has_ptx), variant, device.handle.max_work_group_size)
         source = Source(plan)
         device.require(group=plan.group, local_bytes=source.local_bytes)
         facts = {"PTX": device.has_ptx, "DOUBLES": device.has_doubles, "DIVIDES": device.rounds_division}

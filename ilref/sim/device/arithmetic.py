@@ -12,30 +12,36 @@ from ilref.port.algebra import Terms
 from ilref.port.operations import Operations
 from ilref.port.terms import Term, Type
 
-FLUSH = ops.Operation("flushed", ops.Tier.PRIMITIVE, ("u32",), ("f32",))
+_FLUSH, _NEGATE, _ABSOLUTE = (
+    ops.Operation(name, ops.Tier.PRIMITIVE, ("u32",), ("f32",)) for name in ("flushed", "negated", "absolute")
+)
+# These prepare the argument of a float operation, each by the function of its name.
+PREPARATIONS = (_FLUSH, _NEGATE, _ABSOLUTE)
+_SIGN_CHANGES = {"fneg": _NEGATE, "fabs": _ABSOLUTE}
 # A denormal gives these the same result as a zero does.
 _INDIFFERENT = {"ftrunc", "fround", "f32_to_i32", "f32_to_u32"}
 _FLUSHED_BY_PTX = {"fadd", "fsub", "fmul", "fdiv", "fsqrt", "ffma"}
 _EXPONENT, _SIGN = 0x7F800000, 0x80000000
 
 
-def with_flushes(program: Program, has_ptx: bool) -> Program:
-    """Flushes each float argument that may be denormal, where that matters."""
+def with_float_arguments(program: Program, has_ptx: bool) -> Program:
+    """Flushes those that may be denormal, where that matters, and lets a device change their signs for free."""
     clean, spared = flushed_values(program), _INDIFFERENT | (_FLUSHED_BY_PTX if has_ptx else set())
+    signs = {node.results[0]: node for node in program.instructions() if node.op.name in _SIGN_CHANGES}
 
     def each(node: Instruction) -> list[Node]:
-        if "f32" not in node.op.arg_types or node.op.name in spared:
+        if "f32" not in node.op.arg_types:
             return [node]
-        if node.op.result_type == "bool" and any(isinstance(arg, int) and arg & _EXPONENT for arg in node.args):
-            return [node]
-        into = Builder()
+        into, has_ordinary = Builder(), any(isinstance(arg, int) and arg & _EXPONENT for arg in node.args)
+        flushes = node.op.name not in spared and not (node.op.result_type == "bool" and has_ordinary)
 
-        def flushed(arg: Operand) -> Operand:
+        def prepared(arg: Operand) -> Operand:
             if isinstance(arg, int):
                 return arg if arg & _EXPONENT else arg & _SIGN
-            return arg if arg in clean else into.emit(FLUSH, (arg,))[0]
+            made = into.emit(_SIGN_CHANGES[signs[arg].op.name], signs[arg].args)[0] if arg in signs else arg
+            return into.emit(_FLUSH, (made,))[0] if flushes and arg not in clean else made
 
-        into.add(Instruction(node.op, tuple(map(flushed, node.args)), node.results, None, node.line))
+        into.add(Instruction(node.op, tuple(map(prepared, node.args)), node.results, None, node.line))
         return into.out
 
     return program.with_blocks([rebuilt(program.body, each)])

@@ -44,9 +44,9 @@ class Buffers:
                 )
             sizes[home] = max(sizes.get(home, _ALIGNMENT), self.starts[memory] + job.buffers[memory].nbytes)
         device.require(buffers=list(sizes.values()))
-        self._made = {home: cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, n) for home, n in sizes.items()}
+        self._made = {home: device.buffer(size) for home, size in sizes.items()}
 
-    def __getitem__(self, memory: Memory) -> cl.Buffer:
+    def __getitem__(self, memory: Memory) -> cl.MemoryObjectHolder:
         return self._made[self._homes[memory]]
 
     def upload(self, memory: Memory) -> None:

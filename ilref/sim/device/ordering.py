@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from ilref.ir import ops
+from ilref.ir.bits import ALL_ONES
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import If, Instruction, Loop, Node, instructions, rebuilt, walk
 from ilref.sim.device import extras
@@ -16,6 +17,7 @@ from ilref.sim.device.overlap import Overlap
 from ilref.sim.native.layout import MERGEABLE
 
 _MOST_PENDING = 64  # Beyond this a wait is cheaper than asking about every pair.
+_UNBOUNDED = {"inc": "add", "dec": "sub"}  # What they do if they wrap at all ones.
 Pending = list[Instruction]  # The accesses that some work-item may not have made yet.
 
 
@@ -23,10 +25,14 @@ def with_turns(body: list[Node]) -> list[Node]:
     used = {arg for node in walk(body) for arg in node.args}
 
     def each(node: Instruction) -> list[Instruction]:
-        is_shared = node.op is ops.ATOMIC and node.access.memory.scope != "item"
-        if is_shared and (node.results[0] in used or node.access.update not in MERGEABLE):
-            return [replace(node, op=extras.IN_TURN, args=(*node.args, 1))]
-        return [node]
+        if node.op is not ops.ATOMIC or node.access.memory.scope == "item":
+            return [node]
+        if node.args[1] == ALL_ONES and (update := _UNBOUNDED.get(node.access.update)):
+            node = replace(node, args=(node.args[0], 1, 0), attrs=node.access._replace(update=update))
+        commutes = node.access.update in MERGEABLE or all(isinstance(arg, int) for arg in node.args[1:])
+        if commutes and node.results[0] not in used:
+            return [node]
+        return [replace(node, op=extras.IN_TURN, args=(*node.args, 1))]
 
     return rebuilt(body, each)
 
@@ -50,7 +56,8 @@ class _Waits:
         return [node for node in instructions(block, *ops.ACCESSES) if self._home(node) in self._in_step]
 
     def _clash(self, a: Instruction, b: Instruction) -> bool:
-        if self._home(a) != self._home(b) or (a.op is b.op is not ops.STORE and a.access.update == b.access.update):
+        commute = a.op is b.op is ops.LOAD or (a.access.update == b.access.update and a.access.update in MERGEABLE)
+        if commute or self._home(a) != self._home(b):
             return False
         return a.access.memory != b.access.memory or not self._overlap.is_ruled_out(a, b)
 

@@ -10,7 +10,7 @@ from ilref.ir.builder import Builder
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import Loop, Node, Program, instructions, rebuilt, walk
 from ilref.sim.device import extras
-from ilref.sim.device.batches import with_checks
+from ilref.sim.device.batches import with_checks, with_early_loads
 from ilref.sim.device.iterations import with_limit
 from ilref.sim.device.masks import meets, with_masks
 from ilref.sim.device.ordering import with_turns, with_waits
@@ -46,6 +46,7 @@ class Plan:
         self.longest_loop = max(loops, default=0)
         if loops:
             body = with_limit(body, LAUNCH_WORDS.index("most_iterations"))
+        body = with_early_loads(body, self.written)
         used = dict.fromkeys(node.access.memory for node in instructions(body) if isinstance(node.attrs, Access))
         self.buffers = [memory for memory in used if memory.scope == "launch"]
         # A buffer's size takes two words. If it shares bytes, two more say where it starts.

@@ -91,6 +91,8 @@ INLINE uint op_f32_to_i32(uint a) {
 INLINE uint op_f32_to_u32(uint a) { return F(a) >= 0x1p32f ? ~0u : F(a) > 0 ? (uint)F(a) : 0; }
 #endif
 
+INLINE uint negated(uint a) { return as_uint(-F(a)); }
+INLINE uint absolute(uint a) { return as_uint(fabs(F(a))); }
 INLINE uint op_ffloor(uint a) { return as_uint(floor(F(a))); }
 INLINE uint op_fceil(uint a) { return as_uint(ceil(F(a))); }
 INLINE uint op_ftrunc(uint a) { return as_uint(trunc(F(a))); }

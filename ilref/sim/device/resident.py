@@ -43,12 +43,12 @@ class Resident:
         self._stale: set[Memory] = set()  # The device has newer contents than the host.
         with device.wording_errors():
             self._buffers = Buffers(device, job, self._plan.buffers, self._plan.homes)
-            context, flags = device.queue.context, cl.mem_flags.READ_WRITE
-            self._report = cl.Buffer(context, flags | cl.mem_flags.COPY_HOST_PTR, hostbuf=self._table)
+            self._report = device.buffer(self._table.nbytes)
+            cl.enqueue_copy(device.queue, self._report, self._table)
             self._arguments = [self._report, *(self._buffers[memory] for memory in self._plan.buffers)]
             if spilled := self._plan.spilled_bytes * self._rounded(min(self._slice, job.rows * job.columns)):
                 device.require(buffers=[spilled])
-                self._arguments.append(cl.Buffer(context, flags, spilled))
+                self._arguments.append(device.buffer(spilled))
         self._describe_launch()
 
     def _rounded(self, items: int) -> int:

@@ -19,7 +19,7 @@ from ilref.port.terms import BOOL, U32, Function, Term, Var
 from ilref.port.translate import Host, Translator
 from ilref.sim.device import extras
 from ilref.sim.device.accesses import EVERY_MEMORY, Accesses, Place
-from ilref.sim.device.arithmetic import FLUSH, Arithmetic
+from ilref.sim.device.arithmetic import PREPARATIONS, Arithmetic
 from ilref.sim.device.plan import Plan
 from ilref.sim.device.words import LAUNCH_WORDS
 from ilref.spec.chips import chip
@@ -140,8 +140,8 @@ class Source(Host):
             return [terms.name(f"words.at[{node.args[0]}]", U32)]
         elif op is extras.LAUNCHED:
             return [terms.name(f"item < {_word('end_item')}", BOOL)]
-        elif op is FLUSH:
-            return [terms.text("flushed({0})", U32, into.typed(node.args[0]))]
+        elif op in PREPARATIONS:
+            return [terms.text(f"{op.name}({{0}})", U32, into.typed(node.args[0]))]
         elif op is extras.STOP:
             into.effect("note(report, {0}, item, {1})", list(map(into.typed, node.args)))
         elif op in (ops.BARRIER, extras.WAIT):
