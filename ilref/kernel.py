@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
@@ -106,12 +106,15 @@ class Kernel(Runnable):
         kernel.symbols = [symbol for symbol in self.symbols if symbol.kind != "attribute"] + stream_symbols(kernel.code)
         return kernel.as_written() if self.code.as_written else kernel
 
-    def port(self, language: str = "opencl", exact: bool = False) -> Port:
-        """The kernel as source code in "opencl", "cuda" or "glsl". With `exact`, no library function stands in."""
+    def port(self, language: str = "opencl", exact: bool = False, channels: Mapping[str, int] | None = None) -> Port:
+        """The kernel as source code in "opencl", "cuda" or "glsl". With `exact`, no library function stands in.
+
+        `channels` names the outputs that have only one or two, as in `{"o0": 1}`.
+        """
         from ilref.sim.ports.port import Port
 
         with _compiling(self):
-            return Port(self, self._as_written(), language, exact)
+            return Port(self, self._as_written(), language, exact, channels)
 
     def walk(self) -> list[Clause]:
         """The machine code as plain data: clauses, their bundles and fetches, and resolved operands."""

@@ -23,7 +23,7 @@ def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     apart = np.maximum((np.maximum(x, y) - np.minimum(x, y)).astype(np.float64), a.view(unsigned) != b.view(unsigned))
     if a.dtype.kind == "f":
         apart = np.where(np.isnan(a) | np.isnan(b), np.where(np.isnan(a) & np.isnan(b), 0, np.inf), apart)
-    return apart
+    return np.asarray(apart)
 
 
 @dataclass
@@ -99,7 +99,7 @@ class Comparison:
     def picture(self) -> np.ndarray:
         """Colours, from grey to dark red, for the result with the worst difference."""
         found = self.maps[self.worst.name] if self.worst else np.zeros((1, 1))
-        return _COLOURS[_shades(found, 2048, 2048)]
+        return _COLOURS.take(_shades(found, 2048, 2048), axis=0)
 
 
 def _with_bits(number: np.generic) -> str:

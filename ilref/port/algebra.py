@@ -117,8 +117,8 @@ class Terms(Maker):
         return self._masked(a, k) if op == "and" and a.type == U32 else None
 
     def _masked(self, word: Term, mask: int) -> Term:
-        if word.op == "and" and word.args[1].value is not None:
-            word, mask = word.args[0], mask & word.args[1].value
+        if word.op == "and" and (earlier := word.args[1].value) is not None:
+            word, mask = word.args[0], mask & earlier
         word = self._for_bits(word, mask)
         possible = possible_bits(word)
         if not possible & ~mask:
@@ -266,7 +266,7 @@ class Terms(Maker):
             for a, b in (args, args[::-1]):
                 if part := self._exactly(a, divisor, depth):
                     return self.integer("mul", part, b)
-        if op in ("add", "sub", "neg", "select"):
+        if op in ("add", "sub", "or", "neg", "select"):
             parts = []
             for arg in args[op == "select" :]:
                 if not (part := self._exactly(self.bits(arg, "u32"), divisor, depth)):
@@ -275,10 +275,4 @@ class Terms(Maker):
             if op == "select":
                 return self.select(args[0], *parts)
             return self.make("neg", U32, *parts) if op == "neg" else self.integer(op, parts[0], parts[1])
-        if (
-            op == "or"
-            and (a := self._exactly(args[0], divisor, depth))
-            and (b := self._exactly(args[1], divisor, depth))
-        ):
-            return self.integer("or", a, b)
         return None

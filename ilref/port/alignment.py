@@ -102,7 +102,7 @@ class Alignment:
             elif node.op is ops.GET and node.variable not in seen and (cell := self.cells.of.get(node.variable)):
                 seen.add(node.variable)
                 modulus, rest = self._known.get(node.variable, Residue())
-                if cell.var.type == U32:
+                if cell.var.type.lane == U32:
                     cell.scale = min(size, _residue(modulus | rest, 0).modulus)
                     cell.var.is_index = cell.scale > 1 and not exact
                     pending += [(each.args[0], size) for each in self.cells.sets[node.variable]]

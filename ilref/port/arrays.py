@@ -24,6 +24,7 @@ from ilref.port.terms import U32, Term, Type
 from ilref.port.translate import Translator, assembled
 
 _CONSTANT = (Kind.CONSTANTS, Kind.LOOP_CONSTANTS, Kind.INTERPOLANT)
+_BYTES_IN_GLSL = 4096
 _MOST_CONSTANT_ARGUMENTS, _MOST_ROWS, _BYTES_IF_UNDECLARED = 8, 4096, 32768
 
 
@@ -142,16 +143,17 @@ class Arrays:
         """CUDA has one piece of shared memory whose size is set at the launch."""
         declared = self.declared
         if self.language is GLSL:
-            raise error("not-portable", "GLSL has no shared memory whose size is given at the launch")
+            declared.outside.append(f"shared {element} {name}[{_BYTES_IN_GLSL // self.elements[memory].bytes}];")
+            declared.notes[f"GLSL cannot size {name} at the launch, so set its length here."] = None
+            return
         pool = declared.name("pool", "shared")
         if (line := f"extern __shared__ __align__(16) char {pool}[];") not in declared.inside:
             declared.inside += [line, f"{element} *{name} = ({element} *){pool};"]
             declared.notes[f"{name} starts the launch's dynamic shared memory."] = None
             return
         about = Parameter("", "", "local", f"where {name} starts in the dynamic shared memory, in bytes", memory)
-        declared.inside.append(
-            f"{element} *{name} = ({element} *)({pool} + {declared.value(memory, f'{name}_at', U32, about).strip()});"
-        )
+        start = declared.value((memory, "start"), f"{name}_at", U32, about)
+        declared.inside.append(f"{element} *{name} = ({element} *)({pool} + {start});")
 
     def _table(self, name: str, kind: Type, table: Sequence[int]) -> list[str]:
         terms, printer = Terms(self.language, []), Printer(self.language, self.declared.names)

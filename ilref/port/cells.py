@@ -47,7 +47,7 @@ def grouped(words: Sequence[tuple[Variable, str]], joins: bool = True) -> list[C
             scalar = "u32"
         apart = LANES.find(letter) // (Type(scalar).bits // 32 or 1)
         members[scalar, None if joins and scalar != "bool" else apart].append(letter)
-    cells = {}
+    cells: dict[str, Cell] = {}
     for (scalar, _), lanes in members.items():
         each = max(1, Type(scalar).bits // 32)
         name = register + "".join(lanes[::each]) * (len(lanes) == each)
@@ -70,7 +70,9 @@ class Cells:
             return [replace(node, attrs=lives[(*node.args, *node.results)[0]]) if is_variable else node]
 
         self.program = Program(program.interface, rebuilt(program.body, renamed))
-        self.definitions = {result: node for node in self.program.instructions() for result in node.results}
+        self.definitions: dict[Operand, Instruction] = {
+            result: node for node in self.program.instructions() for result in node.results
+        }
         self.sets: dict[Variable, list[Instruction]] = defaultdict(list)
         runs: dict[Variable, list[int]] = defaultdict(list)
         for number, run in enumerate(_runs(self.program.body)):

@@ -94,7 +94,7 @@ class Expressions(ABC):
         """Where the type is given by what receives it."""
         if self.language.converts_integers and term.type.width == 1:
             if is_integer_cast(term) or (term.op == "convert" and term.args[0].type.scalar in ("u8", "u16")):
-                return self.write(term.args[0])
+                return self.assigned(term.args[0])
             if term.op == "convert" and term.type.scalar in ("u8", "u16") and term.args[0].type == U32:
                 return self.write(term.args[0])
             if term.value is not None and term.type.scalar in ("u32", "u16", "u8"):

@@ -6,7 +6,7 @@ from ilref.errors import Error, error
 from ilref.ir.attributes import Fetch
 from ilref.ir.interface import Image, Interface
 from ilref.ir.memory import Kind, Memory
-from ilref.ir.nodes import Instruction
+from ilref.ir.nodes import Instruction, Program
 from ilref.ir.uses import Use, Uses
 from ilref.port.arrays import Arrays
 from ilref.port.languages import CUDA, GLSL, OPENCL
@@ -32,6 +32,15 @@ class Images:
     def __init__(self, declarations: Declarations, interface: Interface, uses: Uses, arrays: Arrays) -> None:
         self.declared, self.language = declarations, declarations.language
         self.interface, self.uses, self.arrays = interface, uses, arrays
+        self._read_beyond_x: set[Memory | None] = set()
+
+    def look_at(self, program: Program) -> None:
+        used = {arg for node in program.nodes() for arg in node.args}
+        for node in program.instructions():
+            if isinstance(fetch := node.attrs, Fetch) and not node.op.name.startswith("GET"):
+                is_gather = node.op.name.startswith(("GATHER", "FETCH4"))
+                if fetch.mode if is_gather else "_C" not in node.op.name and not used.isdisjoint(node.results[1:]):
+                    self._read_beyond_x.add(fetch.image)
 
     def _refusal(self, what: str) -> Error:
         return error(
@@ -42,6 +51,8 @@ class Images:
         context = self.declared.context
         named = (_OF_SYMBOL.get(x.type, "") for x in context.symbols if x.binding == memory.name)
         declared = self.interface.images.get(memory.name, Image("")).type
+        if declared and declared not in _SHAPES:
+            raise error("not-supported", f"ilref does not run or port a {declared} resource")
         return declared or context.image_types.get(memory.name) or next(named, "") or "2d"
 
     def _texel(self, memory: Memory) -> Type:
@@ -77,11 +88,17 @@ class Images:
                 text = f"{'__write_only' if written else '__read_only'} {opencl} {name}"
             else:
                 text = f"cudaTextureObject_t {name}"
-            about = f"four channels of {self.language.type_name(texel.lane)}" + ", a face to a layer" * (
-                "cube" in shape
+            only_x = not written and memory not in self._read_beyond_x
+            is_single = only_x and self.language is not CUDA
+            holds = (
+                f"{'one channel or more' if is_single else 'four channels'} of {self.language.type_name(texel.lane)}"
             )
-            declared.parameters[key] = Parameter(name, text, "image", about, memory, texel, written)
-            declared.notes["A one-channel image must repeat its x in all four, as AMD's did."] = None
+            holds += ", a face to a layer" * ("cube" in shape)
+            declared.parameters[key] = Parameter(
+                name, text, "image", holds, memory, texel, written, (1 if is_single else 4,)
+            )
+            if not (only_x or written):
+                declared.notes["A one-channel image must repeat its x in all four, as AMD's did."] = None
         return declared.use(key)
 
     def size(self, memory: Memory, axis: int, into: Translator, level: Term | None = None) -> Term:
@@ -194,15 +211,25 @@ class Images:
             raise error("not-portable", f"{memory} is sampled, and also used as a buffer")
         if self.language is GLSL:
             return self._glsl(node, fetch, memory, self._place(node, fetch, memory, True, into), into)
-        if name.startswith("GET") or "_C" in name:
-            raise self._refusal(
-                "way to ask for a level of detail" if name.startswith("GET") else "samplers that compare"
-            )
-        if not name.startswith("SAMPLE"):
-            return self._gathered(node, fetch, memory, into)
-        into.operations.note(terms, LAST_BITS, "sampling")
-        is_scaled = is_scaled and self.language is OPENCL
-        return self._sampled(fetch, memory, self._place(node, fetch, memory, is_scaled, into), is_scaled, into)
+        if name.startswith("GET"):
+            raise self._refusal("way to ask for a level of detail")
+        if name.startswith("SAMPLE"):
+            into.operations.note(terms, LAST_BITS, "sampling")
+            is_scaled = is_scaled and self.language is OPENCL
+            texel = self._sampled(fetch, memory, self._place(node, fetch, memory, is_scaled, into), is_scaled, into)
+        else:
+            texel = self._gathered(node, fetch, memory, into)
+        parts = name.split("_")
+        if "C" not in parts:
+            return texel
+        # These languages have no sampler that compares, so the port does it, in the way that is usual.
+        self.declared.notes[f"It compares as s{fetch.sampler} would with `less_equal` and no filtering."] = None
+        self.declared.comparing.add(fetch.sampler)
+        reference = into.typed(node.args[2 if "L" in parts or "LB" in parts else 3], "f32")
+        tests = [
+            terms.compare("le", reference, terms.lane(texel, k), "f32") for k in range(1 if parts[0] == "SAMPLE" else 4)
+        ]
+        return terms.vector([terms.select(test, number(terms, 1), number(terms, 0)) for test in tests])
 
     def _sampled(self, fetch: Fetch, memory: Memory, place: list[Term], is_scaled: bool, into: Translator) -> Term:
         terms, kind, shape = into.terms, self._texel(memory), self.shape(memory)

@@ -11,12 +11,15 @@ from itertools import count
 from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Input, Variable
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Switch, Value, instructions, walk
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Switch, Value, instructions, is_cheap, walk
 from ilref.port.cells import Cells
 from ilref.port.maker import signed
 
 _UNIFORM_INPUTS = ("group_id", "group_size", "group_count", "global_size", "dimensions")
 _MOST_PENDING = 64  # Accesses since the last barrier that each new one is compared with. Past that, one is added.
+
+
+Limit = tuple[Operand, int, Operand]  # A work-item's number, a factor, and what their product is known to be below.
 
 
 def _shares(node: Instruction) -> bool:
@@ -30,8 +33,8 @@ def _is_barrier(node: Node) -> bool:
 class Lockstep:
     """`program` has the barriers. `added` counts them, and `unplaced` has the lines where one cannot stand.
 
-    OpenCL C never promised lockstep, so with `is_opencl` only the idiom that uses it anyway counts: reading at a
-    fixed distance from the element that one has written.
+    OpenCL C never promised lockstep, so with `is_opencl` only the idiom that uses it anyway counts: sharing
+    neighbouring elements that are picked by the work-item's number.
     """
 
     def __init__(self, program: Program, is_opencl: bool) -> None:
@@ -48,6 +51,7 @@ class Lockstep:
             known = len(self._varying)
             self._spread(body, False)
         self._waits: set[Instruction] = set()
+        self._limits: dict[Instruction, Limit | None] = {}
         self._relies = False
         self._scan(body, [])
         if self._relies:
@@ -101,13 +105,23 @@ class Lockstep:
 
     def _may_meet(self, a: Instruction, b: Instruction) -> bool:
         """Whether two work-items may touch one word, one in each access."""
-        if a.access.memory != b.access.memory or a.op is b.op is ops.LOAD:
+        if a.access.memory != b.access.memory:
             return False
         forms = [{x: k * node.access.stride for x, k in self._linear(node.args[0]).items()} for node in (a, b)]
         by_id = [{x: k for x, k in form.items() if self._is_local_id(x)} for form in forms]
         if by_id[0] != by_id[1] or not by_id[0]:
-            return not self.is_opencl
+            is_plain = all(by_id) and not any(
+                x in self._varying and x not in ids for f, ids in zip(forms, by_id, strict=True) for x in f
+            )
+            return not self.is_opencl or (is_plain and all(abs(k) <= 16 for ids in by_id for k in ids.values()))
         step, rests = math.gcd(*by_id[0].values()), [{x: k for x, k in f.items() if x not in by_id[0]} for f in forms]
+        if (limit := self._limits.get(a)) and limit == self._limits.get(b) and by_id[0].keys() == {limit[0]}:
+            # Those below n touch the first n elements in one access, and the next n in the other.
+            gap = {x: rests[0].get(x, 0) - rests[1].get(x, 0) for x in rests[0] | rests[1]}
+            gap[None] = gap.get(None, 0) + a.access.offset - b.access.offset
+            extent = {x: k * step for x, k in self._linear(limit[2]).items() if k}
+            if any({x: sign * k * limit[1] for x, k in gap.items() if k} == extent for sign in (1, -1)):
+                return False
         if self.is_opencl:
             # What is the same for the whole group moves every work-item's element alike.
             shared = {x for x, k in rests[0].items() if x and x not in self._varying and rests[1].get(x) == k}
@@ -134,15 +148,26 @@ class Lockstep:
             high = math.inf
         return low + access.components[0] * access.size, high + access.components[-1] * access.size
 
-    def _scan(self, block: list[Node], pending: list[Instruction]) -> list[Instruction]:
+    def _limit(self, branch: If, is_then: bool) -> Limit | None:
+        """If only the work-items whose number is below some value enter this arm."""
+        test = self._definitions.get(branch.condition)
+        name = test.op.name if test else ""
+        if not test or name not in (("SETGT_INT", "SETGT_UINT") if is_then else ("SETGE_INT", "SETGE_UINT")):
+            return None
+        number, bound = test.args[::-1] if is_then else test.args
+        (own, factor), *others = self._linear(number).items()
+        is_by_id = isinstance(own, Value) and self._is_local_id(own) and factor > 0 and not any(k for _, k in others)
+        return (own, factor, bound) if own and is_by_id and bound not in self._varying else None
+
+    def _scan(self, block: list[Node], pending: list[Instruction], limit: Limit | None = None) -> list[Instruction]:
         """`pending` has the accesses since the last barrier."""
         for node in block:
             if _is_barrier(node):
                 pending = []
             elif isinstance(node, Instruction) and _shares(node):
-                met = [x for x in pending[-_MOST_PENDING:] if x is not node and self._may_meet(x, node)]
-                met = [x for x in met if x.op is not node.op]
-                self._relies |= any(earlier.op is ops.STORE for earlier in met)
+                self._limits[node] = limit
+                met = any(x.op is not node.op and self._may_meet(x, node) for x in pending[-_MOST_PENDING:])
+                self._relies |= met
                 if met or (len(pending) > _MOST_PENDING and any(x.op is not node.op for x in pending[:-_MOST_PENDING])):
                     self._waits.add(node)
                     pending = []
@@ -151,7 +176,12 @@ class Lockstep:
                 if isinstance(node, Loop):
                     last = max((k for k, inner in enumerate(node.body) if _is_barrier(inner)), default=-1)
                     pending = pending + [x for x in instructions(node.body[last + 1 :]) if _shares(x)]
-                ends = [x for inner in node.blocks() for x in self._scan(inner, pending)]
+                limits = [
+                    (isinstance(node, If) and self._limit(node, k == 0)) or limit for k in range(len(node.blocks()))
+                ]
+                ends = [
+                    x for inner, own in zip(node.blocks(), limits, strict=True) for x in self._scan(inner, pending, own)
+                ]
                 if not isinstance(node, If):  # It may be left from anywhere.
                     ends += [*pending, *self._before_exits(node)]
                 pending = list(dict.fromkeys(ends))
@@ -189,7 +219,13 @@ class Lockstep:
     def _split(self, branch: If, arm: list[Node], is_then: bool) -> list[Node]:
         """The arm in pieces, with the barriers between them for all to reach. Variables carry values across."""
         pieces: list[list[Node]] = [[]]
+        out: list[Node] = []
+        inside: set[Operand] = set()
         for node in arm:
+            if isinstance(node, Instruction) and is_cheap(node) and inside.isdisjoint(node.args):
+                out.append(node)  # All can work it out, and then it needs no carrying.
+                continue
+            inside.update(node.results if isinstance(node, Instruction) else ())
             if _is_barrier(node):
                 pieces.append([])
             else:
@@ -207,7 +243,7 @@ class Lockstep:
                 renamed[value] = copy = Value()
                 reads.append(Instruction(ops.GET, (), (copy,), carriers[value], branch.line))
             piece[:] = reads + _renamed(piece, renamed)
-        out: list[Node] = []
+        out += [Instruction(ops.SET, (0,), (), carrier, branch.line) for carrier in carriers.values()]
         for k, piece in enumerate(pieces):
             out += [Instruction(ops.BARRIER, line=branch.line)] * (k > 0)
             out += [branch.with_blocks([piece, []] if is_then else [[], piece])] * bool(piece)

@@ -215,8 +215,9 @@ class Maker:
     def _joined_flags(self, condition: Term, a: Term, b: Term) -> Term | None:
         """A choice between a constant and another choice of that constant is one choice, by `&&` or `||`."""
         for test, fixed, inner in ((condition, a, b), (None, b, a)):
-            arms = [arm.value for arm in inner.args[1:]] if inner.op == "select" and inner.type.bits == 32 else [None]
-            if fixed.value is not None and fixed.value in arms and None not in arms:
+            is_choice = inner.op == "select" and inner.type.bits == 32
+            arms = [arm.value for arm in inner.args[1:] if is_choice and arm.value is not None]
+            if fixed.value is not None and fixed.value in arms and len(arms) == 2:
                 same = arms.index(fixed.value)
                 if test:
                     again = self.negated(inner.args[0]) if same else inner.args[0]

@@ -229,7 +229,7 @@ class Operations:
                     "i32",
                 )
         if name == "BFE_UINT" and (count := args[2].value) is not None:
-            return terms.integer("and", terms.integer("shr", *args[:2]), terms.constant((1 << count % 32) - 1))
+            return terms.integer("and", terms.integer("shr", args[0], args[1]), terms.constant((1 << count % 32) - 1))
         if name == "BIT_ALIGN_INT" and args[0] is args[1] and args[2].value and "rotate" in self.language.spellings:
             return terms.make("rotate", U32, args[0], terms.constant(-args[2].value % 32))
         return None if self.exact else self._near(terms, name, args)

@@ -36,6 +36,7 @@ class Context:
     local_bytes: int | None = None  # Of its own `__local` variables.
     tables: Mapping[Memory, Sequence[int]] = field(default_factory=dict)  # Constants that came with it, as words.
     bound: frozenset[str] = frozenset()  # Inputs that the host gives, though they have a meaning if it does not.
+    channels: Mapping[str, int] = field(default_factory=dict)  # Of the outputs that have only one or two.
     image_types: Mapping[str, str] = field(default_factory=dict)  # Machine code does not say.
 
 
@@ -49,7 +50,8 @@ class Parameter(NamedTuple):
     memory: Memory | None = None
     type: Type = U32  # Of an element, or the result of a read.
     written: bool = False
-    place: tuple[int, ...] = ()  # A value's offset and bytes in `cb1`, or a sampler's number and whether it scales.
+    # A value's offset and bytes in `cb1`; a sampler's number and whether it scales; an image's channels.
+    place: tuple[int, ...] = ()
 
 
 class Declarations:
@@ -60,6 +62,7 @@ class Declarations:
         self.inside: list[str] = []  # At the start of the kernel.
         self.notes: dict[str, None] = {}
         self.used: dict[str, str] = {}  # By the function that is being written.
+        self.comparing: set[int] = set()  # The samplers whose comparison the port does itself.
         self.is_flat = False  # Its groups are launched in one dimension.
         self.scalars: set[str] = set()
         self._names: dict[Hashable, str] = {}

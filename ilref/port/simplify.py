@@ -25,7 +25,7 @@ _MOST_AFTER_RETURN = 48  # Nodes that are written again at each early return.
 def simplified(program: Program, chip: Chip, exact: bool, rules: Sequence[Rule] = ()) -> Program:
     """`program` has no calls."""
     expand = partial(_expanded, chip, exact)
-    all_rules = (*rules, propagate_copies, expand, partial(fold_constants, chip), reuse_repeats)
+    all_rules: list[Rule] = [*rules, propagate_copies, expand, partial(fold_constants, chip), reuse_repeats]
     return remove_dead(Rewriter(program, all_rules, fold_branches=True).run())
 
 

@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from ilref.ir import ops
 from ilref.ir.attributes import Input
 from ilref.ir.interface import Interface
-from ilref.ir.nodes import Program
+from ilref.ir.memory import Memory
+from ilref.ir.nodes import Instruction, Operands, Program
+from ilref.ir.rewrite import Rewriter, Rule
 from ilref.ir.uses import Uses
 from ilref.port.alignment import Alignment
 from ilref.port.arguments import Named, launch_values
@@ -42,6 +45,7 @@ class Source:
     inexact: Mapping[tuple[str, str], set[int]]
     has_doubles: bool
     is_flat: bool  # Its groups are launched in one dimension.
+    comparing: set[int]  # The samplers whose comparison it does itself.
 
 
 def write_port(program: Program, chip: Chip, language: Language, context: Context, exact: bool) -> Source:
@@ -52,8 +56,10 @@ def write_port(program: Program, chip: Chip, language: Language, context: Contex
     )
     name = "main" if language is GLSL else declared.names.new(context.name)
 
+    rules: list[Rule] = [partial(launch_values, context.arguments), partial(_fewer_channels, context.channels)]
+
     def prepared(part: Program) -> Program:
-        return simplified(with_plain_jumps(part, chip), chip, exact, [partial(launch_values, context.arguments)])
+        return simplified(with_plain_jumps(part, chip), chip, exact, rules)
 
     def in_cells(part: Program) -> Cells:
         found = Cells(with_typed_calls(part, frames))
@@ -77,6 +83,8 @@ def write_port(program: Program, chip: Chip, language: Language, context: Contex
     for alignment in alignments:
         alignment.scale_variables({memory: kind.bytes for memory, kind in arrays.elements.items()}, exact)
     images = Images(declared, interface, uses, arrays)
+    for each in cells.values():
+        images.look_at(each.program)
     shared = Shared(declared, interface, uses, arrays, images, Named(declared, uses, arrays, images), frames)
     shared.named.declare_arguments()
 
@@ -86,6 +94,14 @@ def write_port(program: Program, chip: Chip, language: Language, context: Contex
         written = frame.function if frame else kernel
         written.body, written.passed = Translator(each, operations, PortHost(shared, frame)).run(), declared.used
     return _laid_out(kernel, declared, operations, interface)
+
+
+def _fewer_channels(channels: Mapping[str, int], into: Rewriter, node: Instruction) -> Operands | None:
+    """A rule. What an output has no room for need not be worked out."""
+    count = channels.get(node.having(Memory).name, 4) if node.op is ops.EXPORT else 4
+    if all(arg == 0 for arg in node.args[count:]) or node.op is not ops.EXPORT:
+        return None
+    return into.emit(node.op, (*node.args[:count], 0, 0, 0)[:4], node.attrs)
 
 
 def _in_step(program: Program, chip: Chip, exact: bool, declared: Declarations) -> Program:
@@ -136,7 +152,16 @@ def _laid_out(kernel: Function, declared: Declarations, operations: Operations, 
     top = heading(declared, interface, parameters, options, operations.inexact)
     lines = [Line(text) for part in (top + start, outside) if part for text in (*part, "")]
     lines += [*printer.definitions, *head, Line("{"), *(Line(INDENT + x) for x in declared.inside), *body, Line("}")]
-    return Source(kernel.name, lines, parameters, options, operations.inexact, "f64" in scalars, declared.is_flat)
+    return Source(
+        kernel.name,
+        lines,
+        parameters,
+        options,
+        operations.inexact,
+        "f64" in scalars,
+        declared.is_flat,
+        declared.comparing,
+    )
 
 
 def _glsl_start(interface: Interface, has_longs: bool) -> list[str]:

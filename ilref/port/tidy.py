@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 from ilref.port.maker import MIRRORED, opposite, signed
 from ilref.port.naming import MOST_SIZE
-from ilref.port.terms import BOOL, Statement, Term, Var, alike, statements
+from ilref.port.terms import BOOL, I32, U32, Statement, Term, Var, alike, statements
 
 LOOPS = ("loop", "while", "do-while", "for")
 _REACH = 40  # How many statements apart a value and its copy may be.
@@ -316,10 +316,32 @@ def _is_assigned_first(var: Var, block: list[Statement]) -> bool:
     return False
 
 
+def _make_signed(loop: Statement, counter: Var) -> None:
+    """A counter that goes up by one while it is below an int cannot overflow, and so can be one."""
+    test, start, step = loop.terms[0], loop.blocks[1], loop.blocks[2][0].terms[0]
+    is_own = counter.type == U32 and bool(start) and start[0].kind == "declare" and _is_outer(counter, loop.blocks[0])
+    is_signed = test.op == "lt" and test.args[0].type == I32 and [x.var for x in test.args[0].args] == [counter]
+    if not (is_own and is_signed and test.args[0].op == "bits" and step.op == "add" and step.args[1].value == 1):
+        return
+    counter.type, read = I32, Term("var", I32, (), counter)
+
+    def retyped(term: Term) -> Term:
+        if term.op == "bits" and term.type == I32 and term.args[0].var is counter:
+            return read
+        return Term("bits", U32, (read,)) if term.var is counter else term.with_args(map(retyped, term.args))
+
+    for statement in statements([loop]):
+        statement.terms = tuple(map(retyped, statement.terms))
+    first = start[0].terms[0]
+    start[0].terms = (Term("bits", I32, (first,)) if first.value is None else Term("constant", I32, (), first.value),)
+    loop.blocks[2][0].terms = (Term("add", I32, (read, Term("constant", I32, (), 1))),)
+
+
 def _name_counters(block: list[Statement], depth: int) -> None:
     for statement in block:
         counter = statement.blocks[2][0].target if statement.kind == "for" else None
         if counter and counter.type.width == 1 and not counter.type.is_float and not counter.is_output and depth < 3:
             counter.name = "ijk"[depth]
+            _make_signed(statement, counter)
         for inner in statement.blocks:
             _name_counters(inner, depth + (statement.kind == "for"))

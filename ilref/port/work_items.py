@@ -161,10 +161,10 @@ class WorkItems:
         return self.launch(name, lane) if stage == "cs" and lane < 3 else terms.constant(0)
 
     def _type_of(self, memory: Memory) -> Type:
-        scalar = likeliest(self.uses, memory, "f32")
-        if scalar == "f64" and memory.kind is Kind.OUTPUT and self.language is not GLSL:
-            return Type(scalar, 2)
-        return Type("f32" if scalar == "f32" else "u32", 4)
+        scalar, words = likeliest(self.uses, memory, "f32"), self.declared.context.channels.get(memory.name, 4)
+        if scalar == "f64" and memory.kind is Kind.OUTPUT and self.language is not GLSL and words > 1:
+            return Type(scalar, words // 2)
+        return Type("f32" if scalar == "f32" else "u32", words)
 
     def _register(self, memory: Memory, lane: int) -> Term:
         terms, declared, stage = self.terms, self.declared, self.interface.stage
@@ -212,6 +212,7 @@ class WorkItems:
     def export(self, node: Instruction) -> None:
         memory, into, declared = node.having(Memory), self.into, self.declared
         kind, words = self._type_of(memory), [into.term(arg) for arg in node.args]
+        words = words[: kind.bytes // 4]
         if self.language is not GLSL or self.interface.stage == "cs":
             about = Parameter("", "", "items", "an element for each work-item", written=True)
             name = declared.pointer(memory, kind, "global", about)

@@ -22,6 +22,14 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--exact", action="store_true", help="keep every bit, with helpers in place of sin and the like"
     )
+    parser.add_argument(
+        "--channels",
+        metavar="OUTPUT=N",
+        action="append",
+        default=[],
+        type=files.assignment,
+        help="if it has 1 or 2, not 4",
+    )
     files.add_program(parser)
     files.add_target(parser)
     files.add_c_options(parser)
@@ -34,7 +42,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     kernel = compiling.load(arguments, files.read(arguments.file))
     language = arguments.to or _OF_SUFFIX.get(Path(arguments.output).suffix.lower(), "opencl")
-    port = kernel.port(language, arguments.exact)
+    if not all(count in ("1", "2", "4") for _, count in arguments.channels):
+        arguments.parser.error("--channels takes 1, 2 or 4, as in o0=1")
+    port = kernel.port(language, arguments.exact, {name: int(count) for name, count in arguments.channels})
     if arguments.json:
         found = {name: getattr(port, name) for name in ("language", "name", "source", "options", "parameters")}
         found |= {"origins": port.origins, "inexact": port.inexact}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,14 @@ _IMAGE_TYPES = {"1d": "IMAGE1D", "2d": "IMAGE2D", "3d": "IMAGE3D", "1darray": "I
 _CHANNELS = {"f32": "FLOAT", "u32": "UNSIGNED_INT32", "i32": "SIGNED_INT32"}
 
 
+class Choices(NamedTuple):
+    """What a port must decide, and only a launch settles."""
+
+    bound: frozenset[str]
+    image_types: tuple[tuple[str, str], ...]
+    channels: tuple[tuple[str, int], ...]
+
+
 class PortResult(Result):
     """`seconds` is how long the device took, without building or copying."""
 
@@ -55,8 +63,7 @@ class PortLaunch:
         self._buffers: dict[tuple[int, int], cl.Buffer] = {}
         self.device: Device
 
-    def choices(self) -> tuple[frozenset[str], dict[str, str]]:
-        """What a port must decide and a launch says: which inputs are bound, and the types of a listing's images."""
+    def choices(self) -> Choices:
         interface = self.request.launcher.requirements.interface
         defaults = {"R0", *["R1", "v0"] * (interface.stage == "cs"), *["v0"] * interface.v0_is_position}
         types = {
@@ -67,7 +74,9 @@ class PortLaunch:
             and not (name in interface.images and interface.images[name].type)
         }
         tables = {name for name in self.request.asked if self.request.call and kind_of(name) is Kind.CONSTANTS}
-        return frozenset(defaults & self.request.bindings.keys() | tables), types
+        narrow = [(name, count) for name, count in self.facts.components if count < 3 and kind_of(name) is Kind.OUTPUT]
+        bound = frozenset(defaults & self.request.bindings.keys() | tables)
+        return Choices(bound, tuple(types.items()), tuple(narrow))
 
     def run(self, source: Source, wanted: object) -> Result:
         import pyopencl as cl
@@ -75,6 +84,10 @@ class PortLaunch:
         self.device, (extent, group, origin) = choose(wanted), self.grid
         if any(origin):
             raise error("bad-launch", "a port's domain starts at (0, 0)")
+        for name in (f"s{number}" for number in source.comparing):
+            sampler = self._images[name]
+            if isinstance(sampler, Sampler) and (sampler.compare, sampler.mag) != ("less_equal", "nearest"):
+                raise error("bad-binding", f"the port takes {name} to compare by less_equal, with no filtering")
         shared = sum(self.bound.sizes.get(x.memory, 0) for x in source.parameters if x.role == "local" and x.memory)
         sizes = [array.nbytes for array in self.bound.buffers.values()]
         self.device.require(source.has_doubles, math.prod(group or ()), shared, sizes)
@@ -92,8 +105,7 @@ class PortLaunch:
             )
         with self.device.wording_errors():
             kernel, held = cl.Kernel(program, source.name), [self._argument(x) for x in source.parameters]
-            for position, argument in enumerate(held):
-                kernel.set_arg(position, argument)
+            kernel.set_args(*held)
             event = cl.enqueue_nd_range_kernel(self.device.queue, kernel, whole, local)
             event.wait()
             for finish in self._after:
@@ -103,7 +115,7 @@ class PortLaunch:
         result.seconds = (event.profile.end - event.profile.start) * 1e-9
         return result
 
-    def _argument(self, parameter: Parameter) -> cl.MemoryObjectHolder | cl.LocalMemory | cl.Sampler | bytes:
+    def _argument(self, parameter: Parameter) -> cl.Buffer | cl.Image | cl.LocalMemory | cl.Sampler | bytes:
         import pyopencl as cl
 
         role, memory, place = parameter.role, parameter.memory, parameter.place
@@ -115,13 +127,13 @@ class PortLaunch:
         if role == "local":
             return cl.LocalMemory(self.bound.sizes.get(memory, 16))
         if role == "size":
-            return self._texture(memory)[2][place[0]].tobytes()
+            return bytes(self._texture(memory)[2][place[0]].tobytes())
         if role == "items":
             return self._items(parameter, memory)
         if role == "buffer":
             return self._buffer(parameter, memory)
         facts, data, shape = self._texture(memory)
-        words = texels.widened(facts, data, shape)
+        words = texels.widened(facts, data, shape, place != (1,))
         stored = (
             self._uploaded(words, parameter.written)
             if role == "texels"
@@ -169,9 +181,9 @@ class PortLaunch:
             )
         lanes = array.reshape(rows, columns, -1)
         lanes = lanes.view(np.uint32) if lanes.itemsize >= 4 else lanes
-        if lanes.shape[2] == 4 == lanes.itemsize and lanes.flags.c_contiguous:
+        if (4 * lanes.shape[2], lanes.itemsize) == (parameter.type.bytes, 4) and lanes.flags.c_contiguous:
             return self._uploaded(lanes, parameter.written)
-        words = np.zeros((rows, columns, 4), np.uint32)
+        words = np.zeros((rows, columns, parameter.type.bytes // 4), np.uint32)
         words[..., : lanes.shape[2]] = lanes if lanes.itemsize == 4 else 0
         buffer = self._uploaded(words, parameter.written)
         if parameter.written:
@@ -196,8 +208,11 @@ class PortLaunch:
         description.image_type = getattr(cl.mem_object_type, _IMAGE_TYPES.get(kind, "IMAGE2D_ARRAY"))
         description.shape, description.array_size = (width, height, depth), depth
         description.pitches, description.num_mip_levels, description.num_samples = (0, 0), 0, 0
-        channels = cl.ImageFormat(cl.channel_order.RGBA, getattr(cl.channel_type, _CHANNELS[parameter.type.scalar]))
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        channels = cl.ImageFormat(
+            cl.channel_order.R if words.shape[2] == 1 else cl.channel_order.RGBA,
+            getattr(cl.channel_type, _CHANNELS[parameter.type.scalar]),
+        )
+        flags = cl.mem_flags.COPY_HOST_PTR
         image = cl.Image(queue.context, flags, channels, hostbuf=words, desc=description, _through_create_image=True)
         if parameter.written:
             region = (width, depth, 1) if kind == "1darray" else (width, height, depth)

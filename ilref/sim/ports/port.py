@@ -5,12 +5,11 @@ from __future__ import annotations
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from ilref.errors import error
+from ilref.errors import error, wrong_type
 from ilref.ir.attributes import Input
 from ilref.ir.interpreter_limits import uncollected
-from ilref.ir.memory import IMMEDIATE, Memory, kind_of, memory_named
+from ilref.ir.memory import IMMEDIATE, Kind, Memory, kind_of, memory_named
 from ilref.ir.nodes import Program
 from ilref.ir.ops import Tier
 from ilref.ir.passes.inline import inline
@@ -19,12 +18,11 @@ from ilref.port.parameters import Argument, Context
 from ilref.port.simplify import simplified
 from ilref.port.source import Source, write_port
 from ilref.port.terms import Type
+from ilref.sim.launch import Options, Result
 from ilref.sim.opencl.comments import Description
 from ilref.sim.opencl.pointers import Separation, spacing
+from ilref.sim.ports.launch import Choices, PortLaunch
 from ilref.sim.runnable import Runnable, working_on
-
-if TYPE_CHECKING:
-    from ilref.sim.launch import Result
 
 _ADDRESSING = {0: "NONE", 2: "REPEAT", 4: "CLAMP_TO_EDGE", 6: "CLAMP", 8: "MIRRORED_REPEAT"}
 _IMAGE_BYTES = 32
@@ -33,7 +31,9 @@ _IMAGE_BYTES = 32
 class Port:
     """`source` is the text, and `origins` has for each of its lines the line of the kernel behind it, or 0."""
 
-    def __init__(self, kernel: Runnable, program: Program, language: str, exact: bool) -> None:
+    def __init__(
+        self, kernel: Runnable, program: Program, language: str, exact: bool, channels: Mapping[str, int] | None
+    ) -> None:
         if str(language).lower() not in LANGUAGES:
             message = f"there is no port to {language!r:.60}"
             raise error("bad-argument", message, suggestion=f"the languages are {', '.join(LANGUAGES)}")
@@ -43,9 +43,8 @@ class Port:
         # A shader for a graphics pipeline finds its first varying in R0, where a CAL kernel finds its position.
         is_shader = program.interface.stage == "ps" and (self._language is GLSL or bool(kernel.symbols))
         reads = (node.attrs.name for node in program.instructions() if isinstance(node.attrs, Input))
-        written = self.written = self._write(
-            kernel.description, frozenset({"R0"}.intersection(reads if is_shader else ()))
-        )
+        bound = frozenset({"R0"}.intersection(reads if is_shader else ()))
+        written = self.written = self._write(kernel.description, Choices(bound, (), _narrow(program, channels or {})))
         self.language, self.name, self.options = self._language.name, written.name, written.options
         self.source = "".join(f"{line.text}\n" for line in written.lines)
         self.origins = [line.origin for line in written.lines]
@@ -58,17 +57,13 @@ class Port:
     def __repr__(self) -> str:
         return f"<{self._language.title} port of {len(self.origins)} lines>"
 
-    def _write(
-        self,
-        description: Description | None,
-        bound: frozenset[str] = frozenset(),
-        types: Mapping[str, str] | None = None,
-    ) -> Source:
-        key = description is None, bound, tuple(sorted((types or {}).items()))
+    def _write(self, description: Description | None, choices: Choices) -> Source:
+        key = description is None, choices
         if key not in self._written:
-            program, chip = self._program, self._kernel.chip
+            program, chip, (bound, types, channels) = self._program, self._kernel.chip, choices
             tables = {IMMEDIATE: program.interface.immediate_constants, **self._tables(bound if description else None)}
-            context = Context(symbols=self._kernel.symbols, tables=tables, bound=bound, image_types=types or {})
+            context = Context(symbols=self._kernel.symbols, tables=tables, bound=bound)
+            context = replace(context, image_types=dict(types), channels=dict(channels))
             if description:
                 separation = Separation(simplified(inline(program), chip, self._exact), description, True, Tier.WHOLE)
                 program, context = separation.program, _with_arguments(context, description, separation)
@@ -98,8 +93,6 @@ class Port:
         **bindings: object,
     ) -> Result:
         """Launches an OpenCL port as `Kernel.run` would the kernel. Nothing guards its accesses or its loops."""
-        from ilref.sim.launch import Options
-        from ilref.sim.ports.launch import PortLaunch
 
         if self._language is not OPENCL:
             raise error("bad-launch", f"only an OpenCL port can be run, and this is {self._language.title}")
@@ -109,11 +102,23 @@ class Port:
             request = kernel.request("il", "run", options, (global_size, local_size), given, arguments)
             launch = PortLaunch(request, global_size)
             with uncollected:
-                written = self._write(kernel.description if request.call else None, *launch.choices())
+                written = self._write(kernel.description if request.call else None, launch.choices())
             return launch.run(written, device)
 
 
 _ONLY_FOR_ENGINES = ("level", "engine", "threads", "max_iterations", "sanitize")
+
+
+def _narrow(program: Program, channels: Mapping[str, int]) -> tuple[tuple[str, int], ...]:
+    if not isinstance(channels, Mapping):
+        raise wrong_type("channels", 'a dict such as {"o0": 1}', channels)
+    outputs = {node.attrs.name for node in program.instructions() if isinstance(node.attrs, Memory)}
+    for name, count in channels.items():
+        if name not in outputs or kind_of(name) is not Kind.OUTPUT or count not in (1, 2, 4):
+            raise error(
+                "bad-argument", f"channels gives an output 1, 2 or 4, and cannot give {name!r:.40} {count!r:.40}"
+            )
+    return tuple(sorted((name, int(count)) for name, count in channels.items() if count != 4))
 
 
 def _with_arguments(context: Context, description: Description, separation: Separation) -> Context:

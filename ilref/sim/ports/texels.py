@@ -24,15 +24,18 @@ def _channels(facts: Texture, data: np.ndarray, shape: np.ndarray) -> np.ndarray
     return np.lib.stride_tricks.as_strided(flat, (height * depth, width, facts.components), strides)
 
 
-def widened(facts: Texture, data: np.ndarray, shape: np.ndarray) -> np.ndarray:
+def widened(facts: Texture, data: np.ndarray, shape: np.ndarray, needs_all: bool = True) -> np.ndarray:
+    """Without `needs_all`, a single channel stays so."""
     channels = _channels(facts, data, shape)
     if facts.format in ("unorm", "snorm"):
         channels = np.maximum(channels.astype(np.float32) / np.float32(np.iinfo(channels.dtype).max), np.float32(-1))
     elif facts.size < 4:
         channels = channels.astype(f"{channels.dtype.kind}4")
     words = channels.view(np.uint32)
-    if facts.components in (1, 4):
-        return np.repeat(words, 4 // facts.components, axis=2)
+    if facts.components == 4 or (facts.components == 1 and not needs_all):
+        return np.ascontiguousarray(words)
+    if facts.components == 1:
+        return np.repeat(words, 4, axis=2)
     whole = np.zeros((*words.shape[:2], 4), np.uint32)
     whole[..., 3] = 0x3F800000 if facts.format in ("float", "unorm", "snorm") else 1
     whole[..., : facts.components] = words
@@ -49,7 +52,7 @@ def narrowed(words: np.ndarray, dtype: np.dtype, format_: str) -> np.ndarray:
         most, values = np.iinfo(dtype).max, words.view(f"{dtype.kind}4")
         if format_ in ("unorm", "snorm"):
             values = np.nan_to_num(np.rint(words.view(np.float32) * np.float32(most)))
-        return np.clip(values, -most if format_ == "snorm" else np.iinfo(dtype).min, most).astype(dtype)
+        return np.asarray(np.clip(values, -most if format_ == "snorm" else np.iinfo(dtype).min, most), dtype)
 
 
 def put_back(facts: Texture, data: np.ndarray, shape: np.ndarray, words: np.ndarray) -> None:
