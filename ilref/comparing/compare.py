@@ -12,6 +12,7 @@ from ilref.comparing.inputs import Inputs
 from ilref.comparing.pairing import SIZES, Launch, Pairing, request_of, sized
 from ilref.comparing.report import Comparison, Difference, distances
 from ilref.errors import Error, error
+from ilref.ir import ops
 from ilref.ir.attributes import LANES, Fetch
 from ilref.ir.memory import Memory, memory_named
 from ilref.ir.uses import Use, Uses
@@ -73,18 +74,22 @@ class _Trials:
         given = {name: value for name, value in given.items() if name not in SIZES}
         self.pairing = Pairing(first, second, given)
         only_theirs = {each.name for each in self.pairing.theirs} - {each.name for each in self.pairing.ours}
+        only_theirs -= first.launcher("il").requirements.names
         self.given = {
             self.pairing.homes.get(name, name) if name in only_theirs else name: value for name, value in given.items()
         }
         self.given = {name: value for name, value in self.given.items() if name not in only_theirs}
         covered = {*self.given, *first.defaults, *(x.binding for x in first.symbols if x.name in given)}
         self.open = [each for each in self.pairing.ours if each.name not in covered and self._is_wanted(each)]
+        exported = {node.attrs for node in first.ir.instructions() if node.op is ops.EXPORT}
+        self.blank = {output.name for output in first.launcher("il").requirements.exports - exported}
         self.is_random = any(each.read and each.kind not in ("sampler", "local", "output") for each in self.open)
         self.options: Launch = {"max_iterations": limit or _MADE_UP_ITERATIONS} if limit or self.is_random else {}
 
-    @staticmethod
-    def _is_wanted(parameter: Parameter) -> bool:
-        return parameter.required or (parameter.kind == "register" and parameter.name != "R0")
+    def _is_wanted(self, parameter: Parameter) -> bool:
+        """`R0` is the position unless it is bound, which it is only if an OpenCL kernel takes it as an array."""
+        is_taken = self.pairing.is_mixed and parameter.name in self.pairing.homes.values()
+        return parameter.required or (parameter.kind == "register" and (parameter.name != "R0" or is_taken))
 
     def run(self, trials: int, seed: int) -> Comparison:
         found, stopped, strayed = self.found, list[Error](), 0
@@ -126,7 +131,7 @@ class _Trials:
         homes = {name: name for name in theirs} | self.pairing.homes
         pairs = {home: name for name, home in homes.items() if name in theirs and home in ours}
         written = {each.name for each in self.pairing.ours if each.written}
-        if lacking := sorted(written & ours.keys() - pairs.keys()):
+        if lacking := sorted(written & ours.keys() - pairs.keys() - self.blank):
             raise error("bad-binding", f"only one of the kernels has the result {lacking[0]}")
         written |= {homes[each.name] for each in self.pairing.theirs if each.written and each.name in homes}
         for name in sorted(written & pairs.keys()):

@@ -104,7 +104,8 @@ class Pairing:
             settings = values.get(home, {})
             return {**(settings if isinstance(settings, Mapping) else {}), "normalized": self._is_normalised(home)}
         if theirs.kind == "image" and home in values:
-            return values[home]
+            is_wide = isinstance(data := values[home], np.ndarray) and data.itemsize == 8
+            return np.ascontiguousarray(data).view(np.uint32) if is_wide else data
         if kind_of(home):
             unused = np.eye(3, 4, -1, np.float32)
             array = np.array(bound.buffers.get(memory_named(home), unused))

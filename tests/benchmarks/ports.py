@@ -6,6 +6,7 @@ Usage: python -m tests.benchmarks.ports [--sdk FOLDER] [FILE ...]
 import argparse
 import re
 import statistics
+from itertools import pairwise
 from pathlib import Path
 from time import process_time
 
@@ -24,7 +25,7 @@ def own_tokens(source, entry):
         words.append(word)
         depth += (word == "{") - (word == "}")
         if depth == 0 and (word == ";" or (word == "}" and "(" in words[: words.index("{")])):
-            names = [a for a, b in zip(words, words[1:], strict=False) if b in "([=;" and re.match(r"[A-Za-z]\w*$", a)]
+            names = [a for a, b in pairwise(words) if b in "([=;" and re.match(r"[A-Za-z]\w*$", a)]
             names = [name for name in names if "work_group_size" not in name]
             parts[(names[-1] if words[0] == "typedef" else names[0]) if names else ""], words = words, []
     wanted = [entry]
