@@ -1,33 +1,36 @@
 """Lifts the opcodes that blend a pixel's inputs. ParamN is the memory vN: a value, and its two differences."""
 
 from collections.abc import Callable
+from functools import partial
 
 from ilref.ir.attributes import Access, Modifiers
 from ilref.ir.memory import Kind, Memory
 from ilref.ir.nodes import Operand
 from ilref.isa.lift.registers import Registers
-from ilref.isa.model import OMOD_SCALES, PARAMETERS, Alu, Source
+from ilref.isa.lift.wired import run_wired
+from ilref.isa.model import LANES, OMOD_SCALES, PARAMETERS, Alu, Source
+from ilref.isa.opcodes import opcodes
+from ilref.isa.rules.slots import KEPT_LANES
 
-_ROWS = {"INTERP_LOAD_P0": 0, "INTERP_LOAD_P10": 1, "INTERP_LOAD_P20": 2}
-_LANES = {"INTERP_XY": (0, 1), "INTERP_ZW": (2, 3), "INTERP_X": (0,), "INTERP_Z": (2,)}
+_ROWS = ("p0", "p10", "p20")
 
 
 def interpolate(
     builder: Registers, slots: dict[int, Alu], read: Callable[[Alu, Source], Operand]
 ) -> dict[int, Operand]:
-    """The result of each unit. Two neighbouring units make a lane: the upper reads i, and the lower j."""
-    unit, first = next(iter(slots.items()))
-    if first.op in _ROWS:
-        source = first.sources[0]
-        return {unit: _finished(builder, first, _corner(builder, source, _ROWS[first.op], source.chan))}
-    results = {}
-    for lane, lower in zip(_LANES[first.op], sorted(slots)[::2], strict=False):
-        value = _corner(builder, first.sources[1], 0, lane)
-        for row, alu in (1, slots[lower + 1]), (2, slots[lower]):
-            weight = _modified(builder, alu.sources[0], read(alu, alu.sources[0]))
-            value = builder.compute("MULADD_IEEE", weight, _corner(builder, first.sources[1], row, lane), value)
-        results[lane] = _finished(builder, slots[lane], value)
-    return results
+    """The result of each unit. An operation sees the first source of each of its slots, and the parameter's rows."""
+    units = sorted(slots)
+    first = slots[units[0]]
+    parameter = first.sources[opcodes(builder.code.chip.family)[first.op].source_count - 1]
+
+    def weight(position: int) -> Operand:
+        alu = slots[units[position]]
+        return _modified(builder, alu.sources[0], read(alu, alu.sources[0]))
+
+    rows = {name: partial(_corner, builder, parameter, row) for row, name in enumerate(_ROWS)}
+    results = run_wired(builder, first.op, {"source": weight, **rows}, {"lane": parameter.chan})["result"]
+    kept = [LANES.index(lane) for lane in KEPT_LANES[first.op]] if first.op in KEPT_LANES else units
+    return {unit: _finished(builder, slots[unit], value) for unit, value in zip(kept, results.values(), strict=True)}
 
 
 def _corner(builder: Registers, source: Source, row: int, lane: int) -> Operand:

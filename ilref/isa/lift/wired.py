@@ -20,7 +20,7 @@ from ilref.spec.store import records
 Number = Word | int
 Lanes = tuple[int, ...]
 # What an operation may read as four words, and what it may assign.
-VECTORS = ("source", "index", "data")
+VECTORS = ("source", "index", "data", "p0", "p10", "p20")
 OUTPUTS = ("result", "address", "horizontal", "vertical", "offsets")
 
 

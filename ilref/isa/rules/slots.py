@@ -18,7 +18,7 @@ _SHAPES = {
     "triple": ("x, y and z", ({0, 1, 2}, {0, 1, 2, 3})),
     "quad": ("x, y, z and w", ({0, 1, 2, 3},)),
 }
-_KEPT_LANES = {"INTERP_XY": "xy", "INTERP_ZW": "zw", "INTERP_X": "x", "INTERP_Z": "z"}
+KEPT_LANES = {"INTERP_XY": "xy", "INTERP_ZW": "zw", "INTERP_X": "x", "INTERP_Z": "z"}
 
 
 def unit_faults(bundle: Bundle, placed: list[int], chip: Chip) -> Iterator[tuple[Alu, Fault]]:
@@ -84,8 +84,8 @@ def _wide_faults(slots: dict[int, Alu], family: str) -> Iterator[Fault]:
     elif first.op in REDUCTIONS and any((other.omod, other.clamp) != (first.omod, first.clamp) for other in others):
         message = f"the slots of {opcode.listing} differ in their scale or CLAMP"  # EG 85
         yield Fault("modifier-rule", message, "give all four the same")
-    elif first.op in _KEPT_LANES:
-        yield from _interpolation_faults(slots, _KEPT_LANES[first.op])
+    elif first.op in KEPT_LANES:
+        yield from _interpolation_faults(slots, KEPT_LANES[first.op])
 
 
 def _interpolation_faults(slots: dict[int, Alu], kept: str) -> Iterator[Fault]:
