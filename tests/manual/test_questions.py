@@ -6,10 +6,12 @@ The `il-example` blocks are checked by the book's build.
 
 import posixpath
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
@@ -84,15 +86,29 @@ def test_searching_for_a_term_finds_it_in_the_glossary():
     assert [term for term in terms if not is_found(term)] == []
 
 
+@pytest.fixture
+def folder(tmp_path):
+    """With the files that the page on the Wii U takes its reader to have saved."""
+    example, saved = blocks("python", {"": GUIDE["guide/wii-u"]})[0], {}
+    exec(example, saved)
+    for name in ("vertex", "pixel"):
+        (tmp_path / f"{name}.il").write_text("\n".join(saved[name].source_lines))
+    (tmp_path / "pair.gsh").write_bytes(saved["gsh"])
+    np.save(tmp_path / "shades.npy", saved["triangle"]["shade"])
+    return tmp_path
+
+
 @pytest.mark.parametrize("line", [line for block in blocks("console") for line in block.splitlines()])
-def test_a_command_works(line):
+def test_a_command_works(line, folder):
     """A comment after a command starts with the first word that it prints."""
     pipeline, _, comment = line.removeprefix("$ ").partition("#")
-    output = ""
+    output, written = "", [folder / name for name in re.findall(r" -o (\S+)", pipeline)]
+    for path in written:
+        path.unlink(missing_ok=True)
     for command in pipeline.split("|"):
-        words = [sys.executable, "-m", *command.split()]
-        output = subprocess.run(words, input=output, capture_output=True, text=True, check=True).stdout
-    assert output
+        words = [sys.executable, "-m", *shlex.split(command)]
+        output = subprocess.run(words, input=output, capture_output=True, text=True, check=True, cwd=folder).stdout
+    assert all(path.stat().st_size for path in written) if written else output
     assert output.startswith(comment.strip().partition(",")[0])
 
 
