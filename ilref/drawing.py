@@ -90,7 +90,7 @@ def pair_in(sources: tuple[Kernel | bytes | str, ...]) -> tuple[Kernel, Kernel]:
     for stage, found in by_stage.items():
         if len(found) != 1:
             message = f"a drawing takes one {_TITLES[stage]} shader, and there are {len(found) or 'none'}"
-            advice = "choose with --program, or with `ilref.load(data, name=...)`" if found else ""
+            advice = "choose each of the pair with --program, or with `ilref.load(data, name=...)`" if found else ""
             raise error("wrong-input", message, suggestion=advice)
     if len(kernels) > 2:
         raise error("not-supported", "ilref draws with a vertex shader and a pixel shader, and here there are others")

@@ -161,7 +161,7 @@ def texture(binding: str, value: object, program: Program, glsl_type: str = "") 
 
 def _texels(name: str, value: object) -> np.ndarray:
     array = read_picture(value) if isinstance(value, str | os.PathLike) else _numbers(name, value)
-    return array.astype(np.float32) if array.itemsize == 8 else array
+    return _converted(name, array, "float") if array.itemsize == 8 else array
 
 
 def _read_unbound(members: list[Symbol], given: Bound, program: Program, words_given: int) -> Lines:

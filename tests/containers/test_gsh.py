@@ -138,6 +138,33 @@ def test_a_header_that_contradicts_the_code_warns(source, old, new, advice):
     assert advice in str([str(w) for w in ilref.assemble(source.replace(old, new)).warnings if "header" in w.code])
 
 
+def test_the_word_that_clears_semantics_may_be_spelt_as_a_field():
+    assert pair(f"; $SQ_VTX_SEMANTIC_CLEAR.CLEAR = 0xFFFFFFFC\n{VERTEX}") == pair()
+
+
+def test_a_uniform_of_an_early_assembler_keeps_its_name():
+    kernel = ilref.assemble(f"; $UNIFORM_VARS[0].block = 0\n{VERTEX}")
+    assert not kernel.warnings
+    assert kernel.run(corner=[[1, 2]], shade=[[0]], shift=[10, 20])["pos0"].tolist() == [[[11, 22, 0, 1]]]
+
+
+def test_a_parameter_with_every_lane_masked_needs_no_semantic():
+    source = VERTEX.replace("; $NUM_SPI_VS_OUT_ID = 1", "")
+    assert "does not reach PARAM0" in str(ilref.assemble(source).warnings[0])
+    assert not ilref.assemble(source.replace("PARAM0, R2", "PARAM0, R2.____")).warnings
+
+
+def test_colour_exports_count_the_outputs_of_the_mask():
+    """As Cemu and decaf take them: under this mask PIX1 is render target 2, and PIX2 is nowhere."""
+    header = "; $CB_SHADER_MASK = 0xf0f\n; $CB_SHADER_CONTROL = 5\n; $SQ_PGM_EXPORTS_PS.EXPORT_MODE = 4\n"
+    source = header + PIXEL.replace("EXP_DONE: PIX0, R0", "EXP: PIX0, R0\nEXP_DONE: PIX1, R0")
+    assert not ilref.assemble(source).warnings
+    assert "needs 3 outputs in the mask" in str(ilref.assemble(source.replace("PIX1", "PIX2")).warnings[0])
+    gap = "il_ps_2_0\ndcl_output_generic o0\ndcl_output_generic o2\nmov o0, r0.1\nmov o2, r0.0\nend"
+    with pytest.raises(ilref.Error, match="colour 2 but not colour 1"):
+        ilref.to_gsh(ilref.compile(gap))
+
+
 def test_a_pair_must_agree_on_its_semantics():
     with pytest.raises(ilref.Error, match=r"reads semantic 0 in R0, but the vertex shader exports only 7"):
         pair(pixel=headless(PIXEL))

@@ -202,6 +202,17 @@ def test_each_stage_has_its_own_constants():
     assert drawn["o0"].tolist() == [[[1, 2, 3, 4]]]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_number_too_large_for_a_float_is_infinite():
+    given, huge = {"size": (1, 1), "v0": QUAD, "v1": QUAD}, np.full(4, 1e300)
+    for picture in (
+        ilref.draw(*BOTH, **given, vertex={"cb0": np.zeros(4)}, pixel={"cb0": huge}),
+        ilref.draw(*TEXTURED, **given, i0=huge.reshape(1, 1, 4)),
+        ilref.draw(*PLAIN, **given | {"v0": np.full((6, 2), 1e300)}, clear=huge),
+    ):
+        assert np.isposinf(picture["o0"]).all()
+
+
 @pytest.mark.parametrize(
     ("shaders", "given", "complaint"),
     [
@@ -214,6 +225,8 @@ def test_each_stage_has_its_own_constants():
         (PLAIN, {"v1": QUAD[:3]}, "v1 has 3"),
         (PLAIN, {"colour": 1}, "neither shader has anything called colour"),
         (PLAIN, {"reciprocal_w": "no"}, "True or False"),
+        (PLAIN, {"clear": [10**400] * 4}, "clear must be four numbers"),
+        (BOTH, {"vertex": {"cb0": [10**400] * 4}, "pixel": {"cb0": [0] * 4}}, "cb0"),
         (PLAIN, {"depth_test": QUAD}, "True or False"),
         (PLAIN, {"size": (9000, 1)}, "at most 8,192"),
         (PLAIN, {"size": (2000, 2000), "indices": np.tile([0, 1, 2], 2000)}, "the triangles cover"),

@@ -2,7 +2,7 @@
 
 ilref port kernel.il
 ilref port kernel.il --to cuda -o kernel.cu
-ilref port shaders.gsh --program ps0 --to glsl
+ilref port shaders.gsh --program pixel0 --to glsl
 """
 
 from argparse import ArgumentParser, Namespace

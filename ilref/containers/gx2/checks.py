@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from ilref.containers.gx2.header import NO_BLOCK, Header, Key
-from ilref.containers.gx2.schema import MODES
+from ilref.containers.gx2.header import RENDER_TARGETS, Header, Key
 from ilref.containers.gx2.usage import Usage
 from ilref.errors import Diagnostic
 from ilref.isa.model import Code
@@ -32,15 +31,20 @@ def _common(header: Header, usage: Usage) -> Iterator[Finding]:
     for member, needed in ("NUM_GPRS", max(usage.gprs, filled)), ("STACK_SIZE", usage.stack):
         if (given := header.get(header.resources, member)) < needed:
             yield Key(header.resources, member), f"{member} is {given}, but the shader needs {needed}", needed
-    uses_file = header.get("MODE") == MODES.index("UniformRegister")
+    uses_file = header.uses_constant_file
     if uses_file and usage.block_rows:
         yield Key("MODE"), "the mode is UniformRegister, but the code reads a uniform block", '"UniformBlock"'
     if not uses_file and usage.file_rows:
         yield Key("MODE"), "the code reads the constant file, which needs the mode UniformRegister", '"UniformRegister"'
     for at, row in enumerate(header.tables["UNIFORM_VARS"]):
-        if len(header.tables["UNIFORM_BLOCKS"]) <= row.words["BLOCK"] != NO_BLOCK:
+        if not header.buffer_of(row.words["BLOCK"]):
             message = f"uniform {row.name!r} is in UNIFORM_BLOCKS[{row.words['BLOCK']}], which the header lacks"
             yield Key("UNIFORM_VARS", "BLOCK", at), message, None
+
+
+def _is_written(usage: Usage, parameter: int) -> bool:
+    """AMD's compiler masks every lane of the parameter that it exports only because one is required."""
+    return bool(usage.exports[f"param{parameter}"].lanes.strip("_"))
 
 
 def _vertex(header: Header, usage: Usage) -> Iterator[Finding]:
@@ -48,7 +52,7 @@ def _vertex(header: Header, usage: Usage) -> Iterator[Finding]:
     if (last := max(parameters, default=0)) != count:
         message = f"VS_EXPORT_COUNT is {count}, but the last parameter that the code exports is PARAM{last}"
         yield Key("SPI_VS_OUT_CONFIG", "VS_EXPORT_COUNT"), message, last
-    elif header.get("NUM_SPI_VS_OUT_ID") <= last // 4 and parameters:
+    elif header.get("NUM_SPI_VS_OUT_ID") <= last // 4 and any(_is_written(usage, n) for n in parameters):
         yield Key("NUM_SPI_VS_OUT_ID"), f"NUM_SPI_VS_OUT_ID does not reach PARAM{last}", last // 4 + 1
     elif header.output_semantics() or len(parameters) > 1:  # A lone parameter may be the dummy that is required.
         for n in sorted(set(parameters) - header.output_semantics().keys()):
@@ -70,14 +74,18 @@ def _pixel(header: Header, usage: Usage) -> Iterator[Finding]:
         message = f"NUM_INTERP is {interpolated}, but NUM_SPI_PS_INPUT_CNTL is {count}"
         yield Key("SPI_PS_IN_CONTROL_0", "NUM_INTERP"), message, count
     yield from _unfilled(usage, set(header.pixel_inputs()), Key("NUM_SPI_PS_INPUT_CNTL"), "input")
-    colours, has_depth = [n for n in usage.exported("o") if n < 8], "depth" in usage.exports
+    colours, has_depth = [n for n in usage.exported("o") if n < RENDER_TARGETS], "depth" in usage.exports
     if header.get("SQ_PGM_EXPORTS_PS", "EXPORT_MODE") != (mode := len(colours) << 1 | has_depth):
         message = f"EXPORT_MODE does not match the {len(usage.exports)} exports of the code"
         yield Key("SQ_PGM_EXPORTS_PS", "EXPORT_MODE"), message, mode
+    targets = header.render_targets()
     for n in colours:
-        if (mask := header.get("CB_SHADER_MASK", f"OUTPUT{n}_ENABLE")) <= 1:
-            message = f"the code exports PIX{n}, but the mask lets {'only its x' if mask else 'none of it'} through"
-            yield Key("CB_SHADER_MASK", f"OUTPUT{n}_ENABLE"), message, 15
+        if n >= len(targets):
+            spare = next(target for target in range(RENDER_TARGETS) if target not in targets)
+            message = f"the code exports PIX{n}, which needs {n + 1} outputs in the mask, and it has {len(targets)}"
+            yield Key("CB_SHADER_MASK", f"OUTPUT{spare}_ENABLE"), message, 15
+        elif header.get(*(key := Key("CB_SHADER_MASK", f"OUTPUT{targets[n]}_ENABLE"))) == 1:
+            yield key, f"the code exports PIX{n}, but the mask lets only its x through", 15
     for member, is_used, what in (
         ("KILL_ENABLE", usage.kills, "kills pixels"),
         ("Z_EXPORT_ENABLE", has_depth, "exports depth"),

@@ -43,6 +43,8 @@ def _apply(header: Header, line: str) -> Key:
     if not match:
         raise ValueError("this header line cannot be read", 'one looks like `; $ATTRIB_VARS[0].name = "corner"`')
     key, text = Key(match[1].upper(), (match[3] or "").upper(), int(match[2] or 0)), match[4]
+    if key[:2] == ("SQ_VTX_SEMANTIC_CLEAR", "CLEAR"):  # As latte-assembler's own example spells the whole word.
+        key = key._replace(member="")
     _check_key(header, key, has_index=match[2] is not None)
     if key.member == "NAME":
         header.row(key.part, key.at).name = _name(text)

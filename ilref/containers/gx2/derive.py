@@ -1,7 +1,7 @@
 """Works a whole header out from the code, for a shader that has none."""
 
 from ilref.containers.gx2.defaults import complete, default_header
-from ilref.containers.gx2.header import CONSTANT_FILE, NO_BLOCK, Header
+from ilref.containers.gx2.header import CONSTANT_FILE, NO_BLOCK, RENDER_TARGETS, Header
 from ilref.containers.gx2.schema import MODES, SAMPLER_TYPES, UNUSED_SEMANTIC, VARIABLE_TYPES
 from ilref.containers.gx2.usage import Usage
 from ilref.errors import error
@@ -97,7 +97,10 @@ def _pixel(header: Header, usage: Usage) -> int:
     header.set("NUM_SPI_PS_INPUT_CNTL", "", count)
     for gpr in range(count):
         _pixel_input(header, usage, gpr, held.get(gpr, ""))
-    colours, has_depth = [n for n in usage.exported("o") if n < 8], "depth" in usage.exports
+    colours, has_depth = [n for n in usage.exported("o") if n < RENDER_TARGETS], "depth" in usage.exports
+    if skipped := set(range(len(colours))) - set(colours):
+        message = f"the shader writes colour {colours[-1]} but not colour {min(skipped)}; the GPU counts them from 0"
+        raise error("bad-header", message, suggestion="number the colours without gaps")
     header.words["CB_SHADER_MASK"] = [sum(0b1111 << 4 * n for n in colours)]
     header.words["CB_SHADER_CONTROL"] = [sum(1 << n for n in colours)]
     header.set("SQ_PGM_EXPORTS_PS", "EXPORT_MODE", len(colours) << 1 | has_depth)

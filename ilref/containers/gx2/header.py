@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ilref.containers.gx2.schema import (
+    MODES,
     SAMPLER_TYPES,
     SCHEMAS,
     TABLES,
@@ -21,6 +22,7 @@ NO_BLOCK = WORD  # A uniform's block when it is in the constant file.
 CONSTANT_FILE = "cb0"  # How a run binds it.
 _LOOP_CONSTANTS = 32
 MOST_CONSTANT_ROWS = 4096
+RENDER_TARGETS = 8
 
 
 class Key(NamedTuple):
@@ -66,6 +68,10 @@ class Header:
     @property
     def resources(self) -> str:
         return f"SQ_PGM_RESOURCES_{self.stage.upper()}"
+
+    @property
+    def uses_constant_file(self) -> bool:
+        return self.get("MODE") == MODES.index("UniformRegister")
 
     def field_of(self, part: str, member: str) -> Field:
         return (
@@ -130,6 +136,10 @@ class Header:
             found[self.get(second, "FRONT_FACE_ADDR")] = PixelInput(kind, lane=self.get(second, "FRONT_FACE_CHAN"))
         return found
 
+    def render_targets(self) -> list[int]:
+        """Those that the mask lets through. PIX0 goes to the first of them, PIX1 to the second, and so on."""
+        return [n for n in range(RENDER_TARGETS) if self.get("CB_SHADER_MASK", f"OUTPUT{n}_ENABLE")]
+
     def symbols(self) -> list[Symbol]:
         return [symbol for symbol in self._symbols() if symbol.name]
 
@@ -141,17 +151,18 @@ class Header:
             yield Symbol(row.name, "block", "", f"cb{row.words['OFFSET']}")
         for row in self.tables["UNIFORM_VARS"]:
             block, offset = row.words["BLOCK"], row.words["OFFSET"]
-            if (buffer := self._buffer(block)) and offset < 4 * MOST_CONSTANT_ROWS:
+            if (buffer := self.buffer_of(block)) and offset < 4 * MOST_CONSTANT_ROWS:
                 elements = min(row.words["COUNT"] or 1, MOST_CONSTANT_ROWS)
                 yield Symbol(row.name, "uniform", _type(row, VARIABLE_TYPES), buffer, offset, elements)
         for row in self.tables["SAMPLER_VARS"]:
             yield Symbol(row.name, "sampler", _type(row, SAMPLER_TYPES), f"i{row.words['LOCATION']}")
 
-    def _buffer(self, block: int) -> str:
+    def buffer_of(self, block: int) -> str:
         blocks = self.tables["UNIFORM_BLOCKS"]
         if block < len(blocks):
             return f"cb{blocks[block].words['OFFSET']}"
-        return CONSTANT_FILE if block == NO_BLOCK else ""
+        # Early assemblers left 0 here, in shaders that have no blocks at all.
+        return CONSTANT_FILE if block == NO_BLOCK or (self.uses_constant_file and not blocks) else ""
 
     def constants(self) -> dict[str, bytes]:
         """The bindings to which the header gives values."""

@@ -80,7 +80,7 @@ def _constants(value: object, uses: Uses, buffer: str) -> object:
     """Lists and NumPy's 64-bit defaults are floats, in a buffer that is only ever used as floats or passed on."""
     is_untyped = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.itemsize == 8)
     if is_untyped and not uses.of(memory_named(buffer)) & ~Use.FLOAT:
-        with suppress(ValueError, TypeError):
+        with suppress(ValueError, TypeError, OverflowError), np.errstate(over="ignore"):
             return np.asarray(value, np.float32)
     return value
 
@@ -135,6 +135,7 @@ def triangles_of(indices: np.ndarray | None, count: int) -> Integers:
 
 def clear_colour(clear: object) -> np.ndarray:
     try:
-        return np.array(clear, np.float32).reshape(4)
-    except (ValueError, TypeError):
+        with np.errstate(over="ignore"):
+            return np.array(clear, np.float32).reshape(4)
+    except (ValueError, TypeError, OverflowError):
         raise error("bad-launch", "clear must be four numbers: red, green, blue and alpha") from None
