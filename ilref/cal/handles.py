@@ -35,6 +35,9 @@ class Device(Handled):
     ordinal: int
     bytes_used: dict[str, int]  # In each pool of memory.
     atomic_counters: NDArray[np.uint32]
+    # These outlast a launch, as on a card. Each is made when a kernel first needs it.
+    gds: NDArray[np.uint32] | None = None
+    shared_registers: dict[int, NDArray[np.uint32]] = field(default_factory=dict)  # By the size of a wavefront.
 
 
 @dataclass(eq=False)

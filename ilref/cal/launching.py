@@ -6,16 +6,20 @@ from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ilref.cal.abi import STRUCTURES, Structure
 from ilref.cal.calls import call, failure
 from ilref.cal.contexts import new_event, require_unmapped
-from ilref.cal.handles import Context, Function, Module, Resource, find, find_in
+from ilref.cal.handles import Context, Device, Function, Module, Resource, find, find_in
+from ilref.cal.programs import Program
 from ilref.cal.samplers import settings_of
 from ilref.cal.session import SESSION
 from ilref.errors import Error
 
 MOST_PREPARED = 256  # For each module.
+MOST_LASTING_LDS = 1 << 30  # Bytes.
+GDS_WORDS, SHARED_REGISTERS = 1 << 14, 128
 Numbers = Structure | Sequence[int]
 
 
@@ -55,16 +59,15 @@ def calCtxRunProgramParams(ctx: int, func: int, domain: Numbers, params: Structu
     return _launch(find(Context, ctx), func, Domain(_domain(domain), bytes(_structure("CALdomainparam", params))))
 
 
-def _launch_grid(context: Context, given: object) -> int:
-    grid = _structure("CALprogramGrid", given)
+def _launch_grid(context: Context, grid: Structure, lds: NDArray[np.uint32] | None = None) -> int:
     size, count = grid.gridBlock, grid.gridSize
     shape = Grid((size.width, size.height, size.depth), (count.width, count.height, count.depth))
-    return _launch(context, grid.func, shape)
+    return _launch(context, grid.func, shape, lds)
 
 
 @call
 def calCtxRunProgramGrid(ctx: int, pProgramGrid: Structure | Sequence[object]) -> int:
-    return _launch_grid(find(Context, ctx), pProgramGrid)
+    return _launch_grid(find(Context, ctx), _structure("CALprogramGrid", pProgramGrid))
 
 
 @call
@@ -81,24 +84,43 @@ def calCtxRunProgramGridArray(ctx: int, pGridArray: Structure | Sequence[object]
         grids = []
     if not grids:
         raise failure("INVALID_PARAMETER", "the array has no grids")
-    return [_launch_grid(context, grid) for grid in grids][-1]
+    launches = [_structure("CALprogramGrid", grid) for grid in grids]
+    lds = _lasting_lds(context, launches)
+    return [_launch_grid(context, grid, lds) for grid in launches][-1]
 
 
-def _launch(context: Context, func: int, shape: Domain | Grid) -> int:
-    module = find_in(context, Function, func).module
+def _lasting_lds(context: Context, grids: Sequence[Structure]) -> NDArray[np.uint32] | None:
+    """A row for each group, if one kernel could find there what another left."""
+    users = [
+        (grid.gridSize.width * grid.gridSize.height * grid.gridSize.depth, -(-size // 4))
+        for grid in grids
+        if (size := find_in(context, Function, grid.func).module.program.kernel.sharing.lds_bytes)
+    ]
+    if len(users) < 2:
+        return None
+    groups, words = map(max, zip(*users, strict=True))
+    if 4 * groups * words > MOST_LASTING_LDS:
+        raise failure("ERROR", f"the groups' LDS comes to over {MOST_LASTING_LDS >> 20} MiB, which cannot be kept")
+    return np.zeros((groups, words), np.uint32)
+
+
+def _launch(context: Context, func: int, shape: Domain | Grid, lds: NDArray[np.uint32] | None = None) -> int:
+    module, called = find_in(context, Function, func).module, perf_counter()
+    carried = {"lds": lds} if lds is not None and module.program.kernel.sharing.lds_bytes else {}
     tally, recorder = module.program.tally, SESSION.recorder
     try:
         for binding, memory in module.bound.items():
             require_unmapped(binding, memory.resource)
         key = shape, tuple(module.bound.items())
-        launch = module.prepared.get(key)
+        launch = module.program.prepare(_arguments(module, shape) | carried) if carried else module.prepared.get(key)
         if launch is None:
             if len(module.prepared) >= MOST_PREPARED:
                 del module.prepared[next(iter(module.prepared))]
             launch = module.prepared[key] = module.program.prepare(_arguments(module, shape))
         if recorder.count_launch(tally):
             options = {"max_iterations": SESSION.settings.max_iterations}
-            recorder.save_launch(tally, module.program.text, options | _arguments(module, shape))
+            arguments = options | _arguments(module, shape) | carried | _aliases(module)
+            recorder.save_launch(tally, module.program.text, arguments)
         began = perf_counter()
         launch.upload()
         warnings = launch().warnings
@@ -109,7 +131,7 @@ def _launch(context: Context, func: int, shape: Domain | Grid) -> int:
     tally.seconds += perf_counter() - began
     if warnings:
         SESSION.warn(tally.name, warnings)
-    return new_event(context, began)
+    return new_event(context, called)
 
 
 def _arguments(module: Module, shape: Domain | Grid) -> dict[str, object]:
@@ -125,7 +147,31 @@ def _arguments(module: Module, shape: Domain | Grid) -> dict[str, object]:
         arguments[name] = settings_of(changed)
     for index in program.counters:
         arguments[f"counter{index}"] = module.context.device.atomic_counters[index : index + 1]
-    return arguments
+    return arguments | _lasting(module.context.device, program)
+
+
+def _lasting(device: Device, program: Program) -> dict[str, object]:
+    """The device's own memories that the kernel uses."""
+    sharing, card = program.kernel.sharing, SESSION.settings.chip
+    found: dict[str, object] = {}
+    if sharing.gds_bytes:
+        if device.gds is None:
+            device.gds = np.zeros(GDS_WORDS, np.uint32)
+        found["gds"] = device.gds[: -(-sharing.gds_bytes // 4)]
+    if sharing.shared_registers:
+        items = program.kernel.chip.wavefront
+        if items not in device.shared_registers:
+            device.shared_registers[items] = np.zeros((card.simds, items, SHARED_REGISTERS, 4), np.uint32)
+        found["sr"] = device.shared_registers[items]
+    return found
+
+
+def _aliases(module: Module) -> dict[str, object]:
+    """A buffer that is written by one name and also bound to others must still be one when it is replayed."""
+    program = module.program
+    buffers = {name: memory.resource for name, memory in module.bound.items() if program.layouts[name] == "bytes"}
+    writers = {resource: name for name, resource in buffers.items() if name in program.written}
+    return {name: writers[each] for name, each in buffers.items() if writers.get(each, name) != name}
 
 
 def _grid_arguments(module: Module, shape: Grid) -> dict[str, object]:

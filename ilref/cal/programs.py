@@ -31,6 +31,7 @@ class Program:
         self.samplers = {name for name, each in known.items() if each.kind == "sampler"}
         self.planes = {name for name, each in known.items() if each.kind == "interpolant"}
         self.counters = [k for k in range(CONSTANTS["CAL_MAX_ATOMIC_COUNTER"] + 1) if f"counter{k}" in known]
+        self.written = {each.name for each in memories if each.written}
         # From CAL's name for each to ilref's.
         self.names = {f"{binding}[]" if len(binding) == 1 else binding: binding for binding in self.layouts}
         self.names |= {binding: binding for binding in sorted(self.samplers)}
@@ -45,7 +46,7 @@ class Program:
         settings = SESSION.settings
         return self.kernel.prepare(
             level=settings.level,
-            engine=settings.engine,
+            engine=None if "lds" in arguments else settings.engine,
             sanitize=settings.sanitize,
             max_iterations=settings.max_iterations,
             **arguments,  # type: ignore[arg-type]
@@ -53,9 +54,7 @@ class Program:
 
     def figures(self) -> dict[str, int]:
         """The members of a `CALfuncInfo`."""
-        chip, declared = self.kernel.chip, self.kernel.ir.interface
-        size = declared.group_size or (declared.max_group_size or 0, 1, 1)
-        shared = declared.sizes.get("sr", 0) // 16
+        chip, (size, shared, _, _) = self.kernel.chip, self.kernel.sharing
         found = {
             "numSharedGPRUser": shared,
             "numSharedGPRTotal": shared,

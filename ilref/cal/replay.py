@@ -1,6 +1,7 @@
 """A launch as a file: the kernel's text, with its arguments in `; run:` comments, where every tool finds them."""
 
 import io
+import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -12,6 +13,7 @@ from ilref.kernel import Kernel
 from ilref.loading import load
 from ilref.sim.values import format_value, packed_value, parse_value, type_name
 
+_OWN_RUN = re.compile(r"(;[ \t]*+)run:", re.IGNORECASE)  # Such a comment in the kernel would join the recorded ones.
 LONGEST_PLAIN = 64  # Numbers.
 # Beyond these, an array goes into a file of its own. A line of IL has at most 500,000 characters.
 LARGEST_PACKED, LONGEST_TEXT = 16 << 20, 400_000
@@ -20,7 +22,7 @@ LARGEST_PACKED, LONGEST_TEXT = 16 << 20, 400_000
 def replayable(source: str, arguments: Mapping[str, object], name: Path, room: int) -> dict[str, bytes] | None:
     """The files by name; None if they would take more than `room` bytes."""
     files: dict[str, bytes] = {}
-    lines = [source]
+    lines = [_OWN_RUN.sub(r"\1(run):", source)]
     for binding, value in arguments.items():
         array = value.get("data") if isinstance(value, Mapping) else value
         if isinstance(array, np.ndarray):

@@ -66,3 +66,4 @@ class Specialisation(NamedTuple):
     planes: tuple[str, ...] = ()  # The inputs that have corners.
     has_origin: bool = False  # The domain does not start at (0, 0).
     outputs: tuple[tuple[str, Output], ...] = ()  # Those that are not plain words, one work-item's after another's.
+    shared_registers: tuple[int, int] | None = None  # If they are bound: the SIMDs, and the bytes for each work-item.

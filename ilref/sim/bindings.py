@@ -14,6 +14,7 @@ from ilref.ir.memory import (
     EXPORTS,
     IMMEDIATE,
     LAUNCH_CONSTANTS,
+    LDS,
     SHARED_REGISTERS,
     Kind,
     Memory,
@@ -31,6 +32,7 @@ Array = np.ndarray
 # The type and shape of the array that an image was last bound to, and what was made of them.
 SeenImages = dict[Memory, tuple[np.dtype, tuple[int, ...], Texture, Array]]
 _MOST_AXES = 64  # As in NumPy. A list may hold itself.
+_ALIASED = (Kind.GLOBAL, Kind.UAV, Kind.CONSTANTS, Kind.PERSISTENT)
 _RETURNED = (Kind.GLOBAL, Kind.UAV, Kind.COUNTER, Kind.PERSISTENT, Kind.GDS)
 
 
@@ -104,6 +106,11 @@ def require_apart(name: str, array: Array, others: Mapping[str, Array]) -> None:
             raise _bad(name, f"overlaps {other_name}, and both are written; bind separate arrays, or drop in_place")
 
 
+def is_alias(name: str, value: object) -> bool:
+    """A buffer that is bound to another's name is the same memory."""
+    return isinstance(value, str) and kind_of(name) in _ALIASED and kind_of(value) in _ALIASED
+
+
 def _is_usable(array: Array) -> bool:
     return array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative
 
@@ -140,12 +147,16 @@ class Bindings:
         self._components: dict[str, int] = {}
         self._planes: list[str] = []
         self._unused: list[Array] = []
+        self._shared_registers: tuple[int, int] | None = None
+        aliases = {name: value for name, value in given.items() if is_alias(name, value)}
         for name, value in given.items():
-            if kind_of(name):
+            if kind_of(name) and name not in aliases:
                 self._bind(memory_named(name), value)
         for name in self._copied_back:
             written = {other: array for other, array in self.results.items() if array.flags.writeable}
             require_apart(name, self.results[name], written)
+        for name, other in aliases.items():
+            self._bind_alias(memory_named(name), str(other), given.keys() - aliases.keys())
         self._provide_the_rest()
         self.buffers[LAUNCH_CONSTANTS] = self._launch_constants()
 
@@ -170,7 +181,9 @@ class Bindings:
         groups = size and GroupShape(1 if size[1:] == (1, 1) else 3, 1 if extent[1:] == (1, 1) else 3, size)
         images, components = tuple(sorted(self._images.items())), tuple(sorted(self._components.items()))
         planes, outputs = tuple(sorted(self._planes)), tuple(sorted(self._outputs.items()))
-        return Specialisation(groups, images, components, planes, any(self._grid.origin), outputs)
+        return Specialisation(
+            groups, images, components, planes, any(self._grid.origin), outputs, self._shared_registers
+        )
 
     def finish(self) -> dict[str, Array]:
         for data, padded in self._cut_back:
@@ -185,6 +198,8 @@ class Bindings:
         is_attribute = memory.kind is Kind.INTERPOLANT and requirements.interface.stage == "vs"
         if memory.kind in EXPORTS:
             self._bind_output(memory, *outputs.split(memory.name, value))
+        elif memory.name in requirements.carried:
+            self._bind_carried(memory, value)
         elif memory.kind is Kind.PRELOADED or is_attribute:
             self._bind_preloaded(memory, value)
         elif memory.kind is Kind.INTERPOLANT:
@@ -199,6 +214,38 @@ class Bindings:
             if array.nbytes > MOST_ADDRESSED_BYTES and memory in requirements.addressed_by_byte:
                 reach = f"the kernel's 32-bit byte addresses reach {MOST_ADDRESSED_BYTES:,}"
                 raise error("too-large", f"{memory} has {array.nbytes:,} bytes, and {reach}")
+
+    def _bind_alias(self, memory: Memory, other: str, bound: set[str]) -> None:
+        requirements = self._requirements
+        same = memory_named(other)
+        if other not in bound or {memory, same} & requirements.images.keys() or same not in self.buffers:
+            raise _bad(memory.name, f"can share with {other} only if both are buffers and that is bound to an array")
+        if memory in requirements.written and same not in requirements.written:
+            raise _bad(memory.name, f"is written and {other} is not, so bind the array to {memory} and name that")
+        self.buffers[memory] = self.buffers[same]
+        if memory.kind in _RETURNED and other in self.results:
+            self.results[memory.name] = self.results[other]
+
+    def _bind_carried(self, memory: Memory, value: object) -> None:
+        """It may be larger than this kernel needs, as the next may need more."""
+        requirements, array = self._requirements, as_array(memory.name, value)
+        if memory not in requirements.memories:
+            self._unused.append(array)
+            return
+        if memory == LDS:
+            groups, words = math.prod(self._grid.extent), -(-self.sizes[LDS] // 4)
+            fits = array.ndim == 2 and len(array) >= groups and array.shape[1] >= words
+            shape = f"at least ({groups}, {words})"
+        else:
+            items = requirements.interface.wavefront
+            registers = requirements.provided[memory] // items // 16
+            fits = array.ndim == 4 and array.shape[1::2] == (items, 4) and array.shape[2] >= registers
+            shape = f"(SIMDs, {items}, at least {registers}, 4)"
+        if not (fits and array.size and array.itemsize == 4):
+            raise _bad(memory.name, f"must be 32-bit words in the shape {shape}; it is {array.dtype} {array.shape}")
+        self.buffers[memory] = self._laid_out(memory, array)
+        if memory == SHARED_REGISTERS:
+            self._shared_registers = len(array), 16 * array.shape[2]
 
     def _laid_out(self, memory: Memory, value: object, may_have_pitch: bool = False) -> Array:
         """The array that the engine uses. It is the caller's own unless that would be unsafe or unasked for."""
@@ -315,6 +362,6 @@ class Bindings:
 
 def require_known(requirements: Requirements, given: Mapping[str, object]) -> None:
     for name in given:
-        if name not in requirements.names:
+        if name not in requirements.names and name not in requirements.carried:
             known = f"it has {', '.join(sorted(requirements.names))}" if requirements.names else "it takes no bindings"
             raise error("bad-binding", f"the kernel has nothing called {name}", suggestion=known)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ilref.errors import error
+from ilref.ir.memory import LDS
 from ilref.ir.nodes import Program, walk
 from ilref.sim.arrays import ArrayEngine
 from ilref.sim.devices import devices
@@ -69,6 +70,7 @@ class Engines:
     def run(self, job: Job, name: str | None, written: list[np.ndarray]) -> tuple[str, list[Stray]]:
         if job.resident:
             return "opencl", job.resident.launch()
+        name = "numpy" if LDS in job.buffers else name
         if name is None and has_native() and "native" not in self._made:
             expected = job.rows * job.columns * self._operations * _NUMPY_PER_ITEM
             if expected < self._allowance and sum(array.nbytes for array in written) <= _LARGEST_SNAPSHOT:

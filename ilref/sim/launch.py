@@ -10,7 +10,7 @@ from ilref.errors import Diagnostic, Error, error
 from ilref.ir import ops
 from ilref.ir.expand.primitives import Expanded, to_primitives
 from ilref.ir.interface import Specialisation
-from ilref.ir.memory import SHARED_REGISTERS, Kind, Memory
+from ilref.ir.memory import LDS, SHARED_REGISTERS, Kind, Memory
 from ilref.ir.nodes import Program
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
@@ -130,7 +130,10 @@ class Launcher:
             raise error("bad-launch", f'engine must be "numpy", "native", "opencl" or None, not {engine!r}')
         if options.device is not None and engine != "opencl":
             raise error("bad-launch", "only the OpenCL engine has devices", suggestion='add engine="opencl"')
-        return Launch(self, bindings, options)
+        launch = Launch(self, bindings, options)
+        if LDS in launch.job.buffers and engine not in (None, "numpy"):
+            raise error("bad-launch", "only the NumPy engine takes a binding for lds", suggestion="leave out `engine`")
+        return launch
 
     def run(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Result:
         return self.execute(self.launch(bindings, options, engine), engine)

@@ -12,7 +12,7 @@ from ilref.errors import Error, error
 from ilref.ir.interface import Image
 from ilref.ir.memory import EXPORTS, Kind, Memory, kind_of, memory_named
 from ilref.ir.uses import MOVED, Use, Uses, union
-from ilref.sim.bindings import Array, as_array, converted, is_untyped, numbers_of
+from ilref.sim.bindings import Array, as_array, converted, is_alias, is_untyped, numbers_of
 from ilref.sim.lists import TYPED, Listed, as_words
 from ilref.sim.outputs import split
 from ilref.sim.requirements import Requirements
@@ -74,6 +74,7 @@ class Meaning:
             kind = kind_of(name)
             is_plane = kind is Kind.INTERPOLANT and self._requirements.interface.stage != "vs"
             is_settled = type(value) is np.ndarray and value.dtype in (_WORDS if kind in EXPORTS else _NARROWER)
+            is_settled |= is_alias(name, value)
             if kind and not is_plane and not is_settled and name in self._requirements.names:
                 meant[name] = self._bound(memory_named(name), value)
         return meant

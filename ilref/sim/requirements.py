@@ -8,6 +8,7 @@ from ilref.ir.memory import (
     ENTRY_REGISTERS,
     IMMEDIATE,
     LAUNCH_CONSTANTS,
+    LDS,
     SHARED_REGISTERS,
     Kind,
     Memory,
@@ -46,6 +47,8 @@ class Requirements:
         # What may be bound, and what must be.
         self.names = self.interface.names | self.samplers | {memory.name for memory in (*used, *self.exports)}
         self.names -= {memory.name for memory in hidden}
+        # These too, to carry them from one launch to the next.
+        self.carried = {LDS.name, SHARED_REGISTERS.name} if self.interface.stage == "cs" else set()
         self.required = {x.name: line for x, line in used.items() if x not in optional and x.kind is not Kind.PRELOADED}
         # What a run leaves different, and a second run would start from. Outputs are only overwritten.
         self.changed = self.written - self.sizes.keys()

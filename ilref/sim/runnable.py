@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ilref.sim.opencl.comments import Description
     from ilref.sim.prepared import Prepared
     from ilref.sim.request import Request
-    from ilref.sim.signature import Signature
+    from ilref.sim.signature import Sharing, Signature
 
 _ONLY_FOR_RUN = ("engine", "device", "threads", "in_place", "sanitize")
 
@@ -148,6 +148,12 @@ class Runnable(ABC):
         from ilref.sim.signature import of_bindings
 
         return of_bindings(self.launcher("il"), self.uses)
+
+    @lazy
+    def sharing(self) -> Sharing:
+        from ilref.sim.signature import sharing_of
+
+        return sharing_of(self.launcher("il"))
 
     def run(
         self,

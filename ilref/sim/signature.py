@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.interface import Image
-from ilref.ir.memory import EXPORTS, Kind, Memory, kind_of, memory_named
+from ilref.ir.memory import EXPORTS, LDS, SHARED_REGISTERS, Kind, Memory, kind_of, memory_named
 from ilref.ir.nodes import instructions
 from ilref.ir.symbols import Symbol
 from ilref.ir.uses import Use, Uses
@@ -48,6 +48,24 @@ class Signature(tuple[Parameter, ...]):
 
     def __repr__(self) -> str:
         return "\n".join(map(str, self)) or "(nothing to bind)"
+
+
+class Sharing(NamedTuple):
+    """What a compute kernel's work-items have in common."""
+
+    group_size: tuple[int, int, int]  # As declared, or the most that it allows; (0, 1, 1) if it does not say.
+    shared_registers: int
+    lds_bytes: int
+    gds_bytes: int
+
+
+def sharing_of(launcher: Launcher) -> Sharing:
+    requirements, declared = launcher.requirements, launcher.requirements.interface
+    registers = requirements.provided.get(SHARED_REGISTERS, 0) // declared.wavefront or declared.sizes.get("sr", 0)
+    size = declared.group_size or (declared.max_group_size or 0, 1, 1)
+    return Sharing(
+        size, registers // 16, requirements.sizes.get(LDS, 0), requirements.provided.get(Memory(Kind.GDS), 0)
+    )
 
 
 def _in_order(name: str) -> tuple[str, int]:

@@ -133,3 +133,11 @@ def test_a_missing_compiler_gets_one_message(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(ilref.Error, match="only on Linux"):
         libraries.built()
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_a_makefile_that_names_an_absent_sdk_builds_under_the_command(tmp_path):
+    (tmp_path / "a.c").write_text('#include "cal.h"\nint main(void) { return calInit(); }\n')
+    (tmp_path / "Makefile").write_text("a: a.c\n\tcc -I/no/sdk a.c -L/no/sdk -laticalcl -laticalrt -o a\n")
+    command("cal", "make", cwd=tmp_path, check=True)
+    assert command("cal", "./a", cwd=tmp_path).returncode == 0

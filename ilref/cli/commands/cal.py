@@ -1,6 +1,7 @@
 """Run a CAL or Brook+ program, unedited, on the simulator.
 
   cc program.c $(ilref cal --cflags --libs) -o program
+  ilref cal make
   ilref cal ./program its own arguments
   ilref cal --target rv770 --sanitize ./program
   ilref cal --record kernels ./program
@@ -23,6 +24,8 @@ from ilref.cli import files
 from ilref.errors import error
 
 SETTINGS = ("target", "devices", "level", "engine", "sanitize", "max_iterations", "quiet", "launches", "record_limit")
+# The last two are the C compiler's, so that `ilref cal make` builds with a makefile that names an absent SDK.
+SEARCH_PATHS = {"LD_LIBRARY_PATH": "lib", "LIBRARY_PATH": "lib", "CPATH": "include"}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -58,8 +61,9 @@ def run(arguments: Namespace) -> int:
         print(*[f"-I{folder}/include"] * arguments.cflags, *libraries * arguments.libs)
         return 0
     path = _executable(command[0])
-    search = os.pathsep.join(filter(None, (f"{folder}/lib", os.environ.get("LD_LIBRARY_PATH"))))
-    environment = os.environ | {"LD_LIBRARY_PATH": search, OPTIONS_VARIABLE: json.dumps(_options(arguments))}
+    environment = os.environ | {OPTIONS_VARIABLE: json.dumps(_options(arguments))}
+    for variable, part in SEARCH_PATHS.items():
+        environment[variable] = os.pathsep.join(filter(None, (f"{folder}/{part}", os.environ.get(variable))))
     # The program takes this process over, so its streams, signals and status are its own. Python ignores these two.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -120,8 +120,13 @@ class _Expansion(Rewriter):
             index = self.compute("add", self.compute("mul", bounded, access.stride), data.pop())
             access = access._replace(stride=1)
         if access.memory == SHARED_REGISTERS:
-            index = self.compute("and", self.compute("column"), self.program.interface.wavefront - 1)
-            access = access._replace(stride=self.program.interface.sizes.get("sr", 16 * 128))
+            interface = self.program.interface
+            simds, stride = self.bound.shared_registers or (1, interface.sizes.get("sr", 16 * 128))
+            index = self.compute("and", self.compute("column"), interface.wavefront - 1)
+            if simds > 1:
+                simd = self.compute("urem", self.compute("row"), simds)
+                index = self.compute("add", self.compute("mul", simd, interface.wavefront), index)
+            access = access._replace(stride=stride)
         return Instruction(node.op, (index, *data), node.results, access, node.line)
 
     def _transposed(self, node: Instruction) -> Operands:

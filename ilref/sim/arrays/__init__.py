@@ -56,6 +56,7 @@ class ArrayEngine:
                     spans = range(row, min(row + rows, job.rows)), range(column, min(column + columns, job.columns))
                     batch = make_batch(watched, *spans, strays)
                     self.run_batch(batch)
+                    batch.carry_back()
                     job.progress((row + len(spans[0]) * spans[1].stop / job.columns) / job.rows)
         finally:
             watched.progress = job.progress  # Or a cycle through the last batch would keep the buffers alive.

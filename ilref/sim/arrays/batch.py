@@ -90,12 +90,24 @@ class Batch:
                 padded = -(-self.job.sizes[memory] // 4) * 4
                 if memory not in self._local:
                     self._local[memory] = np.zeros(copies[0] * copies[1] * padded, np.uint8)
+                    if memory in self.job.buffers:
+                        self._local[memory][...] = self._carried(memory).reshape(-1)
                 starts = np.arange(copies[0] * copies[1], dtype=np.intp).reshape(copies) * (padded // size)
                 self._views[memory, size] = self._local[memory].view(_UNITS[size]), padded // size, starts
             else:
                 raw = self.job.buffers[memory].reshape(-1).view(np.uint8)
                 self._views[memory, size] = raw[: len(raw) // size * size].view(_UNITS[size]), len(raw) // size, None
         return self._views[memory, size]
+
+    def _carried(self, memory: Memory) -> Array:
+        """These groups' bytes of a memory that outlasts the launch."""
+        rows = self.job.buffers[memory].view(np.uint8)[self.origin[0] : self.origin[0] + self.shape[0]]
+        return rows[:, : -(-self.job.sizes[memory] // 4) * 4]
+
+    def carry_back(self) -> None:
+        for memory in self._local.keys() & self.job.buffers.keys():
+            if not np.array_equal(now := self._local[memory].reshape(self.shape[0], -1), self._carried(memory)):
+                self._carried(memory)[...] = now
 
     def _locate(self, node: Instruction, index: Array) -> tuple[Array, Array, list[Array] | None]:
         """The memory, the place of component 0, and unless all are in range, who may touch each component."""
