@@ -82,7 +82,10 @@ def with_vertices(options: Options, launcher: Launcher, bound: Bound) -> Options
     arrays = (_numbers(name, value) for name, value in bound.items() if kind_of(name) in ENTRY_REGISTERS)
     if count := max((array.shape[-2] for array in arrays if array.ndim > 1), default=0):
         return options._replace(domain=(count, 1))
-    raise error("bad-launch", "no attribute says how many vertices there are, so the kernel needs domain=count")
+    read = sorted(x for x in launcher.requirements.inputs if x.kind in ENTRY_REGISTERS and x.name != "R0")
+    advice = f"it reads {', '.join(x.name for x in read)}: bind each to a row for each vertex" if read else ""
+    message = "no attribute says how many vertices there are, so the kernel needs domain=count"
+    raise error("bad-launch", message, suggestion=advice)
 
 
 def _missing(lacking: Lines) -> Error:

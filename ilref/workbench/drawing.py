@@ -102,7 +102,9 @@ class PairTrial(ShaderTrial):
             message = f"the workbench draws up to {LARGEST_SIDE:,} pixels on a side"
             raise error("too-large", message, suggestion="use `ilref draw`")
         vertex, pixel = (self, partner) if is_vertex else (partner, self)
-        return draw(kernel, partner.kernel, vertex=vertex.bindings, pixel=pixel.bindings, **settings)
+        picture = draw(kernel, partner.kernel, vertex=vertex.bindings, pixel=pixel.bindings, **settings)
+        picture.warnings += picture.blankness()
+        return picture
 
     def picture(self, array: np.ndarray, largest: int = LARGEST_SIDE) -> Output:
         """Colours as they are, with their alpha."""

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.containers.shaders import PIXEL, VERTEX
+from tests.containers.shaders import PIXEL, VERTEX, headless
 from tests.draw.test_draw import BOTH, TEXTURED
 
 TRIANGLE = "[[-1,-1],[3,-1],[-1,3]]"
@@ -49,3 +49,17 @@ def test_an_il_pair_that_does_not_fit_makes_no_file(ilref, sources):
     Path("t.il").write_text(TEXTURED[1].replace("v1", "v2"))
     assert "reads semantic 2" in ilref("compile", "v.il", "t.il", "-o", "pair.gsh").err
     assert not Path("pair.gsh").exists()
+
+
+@pytest.mark.parametrize(
+    ("shift", "colour", "complaint"),
+    [("9,0,0,0", "1,1,1,1", "vertices are at (8.25, 0.75, 0, 1)"), ("0,0,0,0", "1,1,1,0", "transparent")],
+)
+def test_a_blank_picture_says_why(ilref, sources, shift, colour, complaint):
+    done = ilref("draw", "v.il", "p.il", "--quad", f"vertex.cb0={shift}", f"pixel.cb0={colour}", "-o", "look.png")
+    assert done.status == 0 and complaint in done.err
+
+
+def test_a_vertex_listing_run_with_nothing_names_its_registers(ilref):
+    Path("bare.vsh").write_text(headless(VERTEX))
+    assert "it reads R1, R2" in ilref("run", "bare.vsh").err

@@ -82,7 +82,7 @@ def run(arguments: Namespace) -> int:
         for sampler in kernel.launcher(arguments.level).requirements.samplers if sampling else ():
             bound.setdefault(sampler, sampling)
     picture = draw(*kernels, vertex=vertex, pixel=pixel, **options)  # type: ignore[arg-type]
-    terminal.report(picture.warnings)
+    terminal.report(picture.warnings + picture.blankness())
     if arguments.trace:
         terminal.print_lines(picture.debug(*arguments.trace).trace())
     else:

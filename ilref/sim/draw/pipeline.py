@@ -75,6 +75,20 @@ class Picture(Result):
         """Steps through the pixel shader for the triangle that a pixel shows, or else the last that covered it."""
         return self._drawing.debug(x, y, max_steps)
 
+    def blankness(self) -> list[Diagnostic]:
+        """A warning, for interfaces that show the picture, if there is nothing to see in it."""
+        drawing = self._drawing
+        if (drawing.frame.shown == NOTHING).all():
+            corners = " ".join(f"({x:g}, {y:g}, {z:g}, {w:g})" for x, y, z, w in drawing.positions[:3])
+            message, advice = "no pixel was drawn", f"the first vertices are at {corners}, as (x, y, z, w)"
+            if any(len(fragments.rows) for fragments in drawing.screen.fragments()):
+                advice = "each was discarded, or failed the depth test"
+        elif "o0" in self and not (self["o0"][..., 3] > 0).any():
+            message, advice = "every pixel of o0 is transparent", "its w is the picture's alpha"
+        else:
+            return []
+        return [Diagnostic("warning", "blank-picture", message, suggestion=advice)]
+
     def _repr_png_(self) -> bytes | None:
         return self.png() if "o0" in self else None
 
@@ -95,9 +109,9 @@ class Drawing:
             position = position_output(vertex)
             self._shaded = vertex.kernel.launcher(vertex.level).run(bound[0], settings.options, settings.engine)
         self._vertex_warnings = _titled("vertex", vertex, vertex.kernel.warnings + self._shaded.warnings)
-        self._triangles, self._positions = triangles, self._shaded[position][0]
+        self._triangles, self.positions = triangles, self._shaded[position][0]
         with np.errstate(invalid="ignore"):
-            self._clipped = clipped(self._positions.astype(np.float64).take(triangles, axis=0))
+            self._clipped = clipped(self.positions.astype(np.float64).take(triangles, axis=0))
         self.screen = Screen(self._clipped, self.frame.width, self.frame.height, settings.cull)
         with in_stage("pixel", self.pixel):
             self._outputs = link(vertex, self.pixel)
@@ -112,8 +126,8 @@ class Drawing:
         tables: Bound = {}
         for table in self.kernel.launcher(self.pixel.level, purpose).requirements.memories:
             if source := shading.source_of(table):
-                output, w = self._outputs.get(source.semantic), self._positions[:, 3]
-                values = self._shaded[output][0] if output else np.zeros_like(self._positions)
+                output, w = self._outputs.get(source.semantic), self.positions[:, 3]
+                values = self._shaded[output][0] if output else np.zeros_like(self.positions)
                 tables[table.name] = shading.varying_table(
                     values, self._triangles, self._clipped, w, source.interpolation
                 )
