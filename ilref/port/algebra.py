@@ -67,7 +67,9 @@ class Terms(Maker):
         args = tuple(self.bits(arg, kind.scalar) for arg in args)
         a, b = args[0], args[-1]
         if op == "add" and "neg" in (a.op, b.op):
-            return self.make("sub", kind, a, b.args[0]) if b.op == "neg" else self.make("sub", kind, b, a.args[0])
+            return self.real("sub", kind, a, b.args[0]) if b.op == "neg" else self.real("sub", kind, b, a.args[0])
+        if not self.language.is_exact and (found := self._built_in(op, a, b)):
+            return found
         if op == "mul" and kind == F32 and ONE in (a.value, b.value):
             other = b if a.value == ONE else a
             # Times one only flushes a denormal, and arithmetic gives none.
@@ -76,6 +78,24 @@ class Terms(Maker):
         if op in _WHOLE and (a.op in _WHOLE or (a.op == "convert" and not a.args[0].type.is_float)):
             return a
         return self.make(op, kind, *args)
+
+    def _built_in(self, op: str, a: Term, b: Term) -> Term | None:
+        """What a shader compiler made of GLSL's functions."""
+        if op == "sub" and b.op == "floor" and b.args[0] is a:
+            return self.make("fract", a.type, a)
+        if op == "max" and any(x.op == "neg" and x.args[0] is y for x, y in ((a, b), (b, a))):
+            return self.make("abs", a.type, a.args[0] if a.op == "neg" else a)
+        if (
+            op == "min"
+            and a.op == "max"
+            and a.type == F32
+            and b.value is not None
+            and (a.args[1].value or 0) >> 31 > b.value >> 31
+        ):
+            return self.make("clamp", a.type, *a.args, b)
+        if op == "sqrt" and a.op == "dot" and a.args[0] is a.args[1]:
+            return self.make("length", a.type, a.args[0])
+        return None
 
     def integer(self, op: str, a: Term, b: Term, scalar: str = "u32") -> Term:
         """Sums and products are unsigned, because the languages leave signed overflow undefined."""

@@ -150,8 +150,11 @@ class Expressions(ABC):
 
     def _call(self, term: Term, function: Function) -> str:
         is_spread = function.result is not None and term.type.width > function.result.width
-        name = self.lanewise(term, [arg.type for arg in term.args]) if is_spread else self.function(function)
-        return f"{name}({', '.join([*map(self.write, term.args), *function.passed])})"
+        args = list(term.args)
+        if is_spread and self.language.overloads and any(arg.op != "splat" for arg in args):
+            args = [arg.args[0] if arg.op == "splat" else arg for arg in args]
+        name = self.lanewise(term, [arg.type for arg in args]) if is_spread else self.function(function)
+        return f"{name}({', '.join([*map(self.write, args), *function.passed])})"
 
     def _vector(self, term: Term) -> Text:
         if term.op == "splat" and not self.language.swizzles:

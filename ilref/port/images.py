@@ -28,6 +28,12 @@ _OF_SYMBOL = {"sampler1D": "1d", "sampler3D": "3d", "samplerCube": "cubemap"}
 _LETTERS = {"f32": "f", "u32": "ui", "i32": "i"}
 
 
+def _of_neighbours(term: Term) -> Term:
+    """It needs the neighbouring pixels to work it out too, so it must not move into a branch."""
+    term.reads = "neighbours"
+    return term
+
+
 class Images:
     def __init__(self, declarations: Declarations, interface: Interface, uses: Uses, arrays: Arrays) -> None:
         self.declared, self.language = declarations, declarations.language
@@ -123,7 +129,8 @@ class Images:
             if self.language is not GLSL:
                 raise self._refusal("derivatives between neighbouring pixels")
             function = f"dFd{'x' if name.endswith('H') else 'y'}{'Fine' if fetch.mode else 'Coarse'}"
-            return [terms.text(f"{function}({{0}})", F32, into.typed(arg, "f32")) for arg in node.args]
+            slopes = [terms.text(f"{function}({{0}})", F32, into.typed(arg, "f32")) for arg in node.args]
+            return [_of_neighbours(slope) for slope in slopes]
         if name.startswith(("GET_TEXTURE", "GET_NUMBER")):
             return self._sizes(memory, into.term(node.args[0]) if "TEXTURE" in name else terms.constant(0), into)
         if name in ("LD", "RAT_STORE_TYPED"):
@@ -282,6 +289,7 @@ class Images:
         image, has_level = self.name(memory, compares), "L" in parts or "LB" in parts
         if stem == "GET":
             levels = terms.text(f"textureQueryLod({image}, {{0}})", Type("f32", 2), terms.vector(place[:axes]))
+            _of_neighbours(levels)
             return terms.vector([terms.lane(levels, 0), terms.lane(levels, 1), *[number(terms, 0)] * 2])
         if stem != "SAMPLE":
             function, args = "textureGather" + "Offset" * ("O" in parts), [terms.vector(place)]
@@ -298,6 +306,4 @@ class Images:
             kind = F32 if compares else kind
         blanks = ", ".join(f"{{{k}}}" for k in range(len(args)))
         sample = terms.text(f"{function}({image}, {blanks})", kind, *args)
-        # Its level of detail comes from its neighbours, so it must not move into a branch.
-        sample.reads = "neighbours" if function == "texture" else None
-        return sample
+        return _of_neighbours(sample) if function == "texture" else sample

@@ -6,6 +6,7 @@ from ilref.ir.attributes import Form
 from ilref.ir.language.in_machine import suffix_values, whole_instruction
 from ilref.ir.nodes import Instruction, Operand
 from ilref.port.algebra import Terms
+from ilref.port.maker import SIGN
 from ilref.port.operations import LAST_BITS, Operations, halves, number
 from ilref.port.terms import BOOL, F32, F64, Term
 from ilref.spec.store import records
@@ -35,6 +36,7 @@ _NEAR = {
     "dge",
 }
 _LANEWISE = ("mod", "sgn", "class", "pireduce")  # No language has these, and each is long enough to deserve a name.
+_HUGE = 0x7E000000
 _LARGEST = {F32: 3.4028234663852886e38, F64: 1.7976931348623157e308}
 
 
@@ -127,22 +129,32 @@ class Whole:
             return self._quotient(a, b) if name == "div" else self._quotient(number(terms, 1, F64), a)
         return operations.library(terms, "sqrt" if name == "sqrt" else "rsqrt", a)
 
+    def _plain_quotient(self, terms: Terms, a: Term, b: Term) -> Term:
+        """AMD's float quotient is a product with a reciprocal, which is 0 for a huge divisor. GLSL's may be too."""
+        is_modest = b.value is not None and b.value & ~SIGN < _HUGE
+        if a.type == F32 and terms.language.is_exact and not is_modest:
+            return terms.real("mul", F32, a, terms.real("div", F32, number(terms, 1), b))
+        if terms is self.terms:
+            self.operations.note(terms, LAST_BITS, "division")
+        return terms.real("div", a.type, a, b)
+
     def _quotient(self, a: Term, b: Term) -> Term:
         terms, kind = self.terms, a.type
-        self.operations.note(terms, LAST_BITS, "division")
         rule = suffix_values(self.name, dict(self.form.suffixes))["zeroop"]
         is_nonzero = b.value is not None and b.value << 1 >> (24 if kind == F32 else 53) & (
             0xFF if kind == F32 else 0x7FF
         )
         if is_nonzero or rule not in (("zero",) if self.name == "ddiv" else ("zero", "fltmax")):
-            return terms.real("div", kind, a, b)
+            return self._plain_quotient(terms, a, b)
+        if kind == F64:
+            self.operations.note(terms, LAST_BITS, "division")
         limit = _LARGEST[kind] if rule == "fltmax" else 0.0
 
         def guarded(t: Terms, n: Term, d: Term) -> Term:
             zero, given = number(t, 0, kind), number(t, limit, kind)
             if kind == F32:
                 given = t.select(t.make("lt", BOOL, n, zero), number(t, -limit, kind), given)
-            return t.select(t.make("ne", BOOL, d, zero), t.real("div", kind, n, d), given)
+            return t.select(t.make("ne", BOOL, d, zero), self._plain_quotient(t, n, d), given)
 
         comment = f"Dividing by zero gives {'the largest finite number' if limit else 'zero'}."
         return self.operations.helper(terms, f"{'d' * (kind == F64)}div_{rule}", comment, guarded, a, b, names="n d")

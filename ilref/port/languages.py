@@ -29,6 +29,7 @@ class Language:
     scalar_operations: frozenset[str] = frozenset()  # Those that it has for scalars only.
     swizzles: bool = True
     regroups: bool = False  # Four words can be taken as two doubles.
+    overloads: bool = True  # Two functions may have one name.
     masks_shifts: bool = False
     converts_integers: bool = True  # In an assignment, between signed and unsigned.
     is_exact: bool = True  # It says how floats round, and keeps the sign of zero.
@@ -127,6 +128,7 @@ OPENCL = Language(
         mem_fence mul_hi popcount clz rotate size_t sampler_t complex imaginary quad""".split()
     ),
     regroups=True,
+    overloads=False,
     masks_shifts=True,
 )
 
@@ -206,7 +208,7 @@ CUDA = Language(
     swizzles=False,
 )
 
-_GLSL_MATH = f"{_MATH} round=roundEven abs rsqrt=inversesqrt min/2 max/2 dot/2 fract"
+_GLSL_MATH = f"{_MATH} round=roundEven abs rsqrt=inversesqrt min/2 max/2 dot/2 fract clamp/3 length"
 GLSL = Language(
     name="glsl",
     title="GLSL",
@@ -281,7 +283,7 @@ GLSL = Language(
         common partition active resource noinline external interface fixed superp input output filter cast mix fract
         texture textureLod textureGrad texelFetch textureSize textureGather imageLoad imageStore imageSize barrier equal
         notEqual lessThan lessThanEqual greaterThan greaterThanEqual roundEven inversesqrt bitCount findMSB dFdx dFdy
-        packed""".split()
+        packed length""".split()
     ),
     scalar_operations=frozenset({"both", "either", "mulh", "popcount", "clz"}),
     converts_integers=False,

@@ -10,6 +10,7 @@ from ilref.port.languages import Language
 from ilref.port.terms import BOOL, F32, U32, Place, Statement, Term, Type, Var
 
 SIGN = 0x80000000
+_COMMUTATIVE = {"add", "mul", "and", "or", "xor", "min", "max"}
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
 MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 
@@ -54,6 +55,8 @@ class Maker:
 
     def make(self, op: str, kind: Type, *args: Term, extra: Hashable = None) -> Term:
         key = op, kind, args, extra
+        if op in _COMMUTATIVE and (other := self._made.get((op, kind, args[::-1], extra))):
+            return other
         if key not in self._made:
             self._made[key] = self.fresh(op, kind, args, extra)
         return self._made[key]

@@ -57,15 +57,13 @@ def _never_minus_zero(term: Term) -> bool:
 
 def _unscaled(terms: Terms, quotient: Term, scale: Term) -> Term | None:
     """AMD's OpenCL compiler writes `a / b` as `a / (b * s) * s`, where `s` is 2^-32 for a huge `b` and otherwise 1."""
-    if (
-        quotient.op == "div"
-        and scale.op == "select"
-        and {arm.value for arm in scale.args[1:]} == {ONE, ONE - (32 << 23)}
-    ):
-        divisor = quotient.args[1]
-        if divisor.op == "mul" and scale in divisor.args:
-            return terms.real("div", F32, quotient.args[0], divisor.args[divisor.args[0] is scale])
-    return None
+    if scale.op != "select" or {arm.value for arm in scale.args[1:]} != {ONE, ONE - (32 << 23)}:
+        return None
+    a, inner = quotient.args if quotient.op == "mul" else (None, quotient)
+    if inner.op != "div" or (a and inner.args[0].value != ONE) or inner.args[1].op != "mul":
+        return None
+    factors = inner.args[1].args
+    return terms.real("div", F32, a or inner.args[0], factors[factors[0] is scale]) if scale in factors else None
 
 
 class Operations:
@@ -245,9 +243,7 @@ class Operations:
         if name in _EXTREMES or (name in ("MAX", "MIN") and not self.language.is_exact):
             if not any(arg.type == F32 and _is_ordinary(arg) for arg in args):
                 self.note(terms, ZERO_SIGN, f"f{name[:3].lower()}")
-            return terms.make(name[:3].lower(), args[0].type, *sorted(args, key=lambda arg: arg.value is not None))
-        if name == "FRACT" and "fract" in self.language.spellings:
-            return terms.make("fract", F32, *args)
+            return terms.real(name[:3].lower(), args[0].type, *sorted(args, key=lambda arg: arg.value is not None))
         if name.startswith("SET") and name.endswith("_64"):
             return terms.mask(self.double_test(terms, _RELATIONS[name[3:-3]], *args))
         return None
@@ -269,7 +265,9 @@ class Operations:
             either = t.logical("either", t.make("eq", BOOL, a, zero), t.make("eq", BOOL, b, zero))
             return t.select(either, zero, t.real("mul", F32, a, b))
 
-        return self.helper(terms, "mul", "Zero times anything, even infinity or NaN, is zero.", product, a, b)
+        call = self.helper(terms, "mul", "Zero times anything, even infinity or NaN, is zero.", product, a, b)
+        terms.equate(call, call)  # With its factors the other way round, it is the same.
+        return call
 
     def _dot(self, terms: Terms, args: list[Term], is_legacy: bool) -> Term:
         pairs = list(zip(args[:4], args[4:], strict=True))

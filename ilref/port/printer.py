@@ -61,7 +61,7 @@ class Printer(Expressions):
     def function(self, function: Function) -> str:
         if function not in self._functions:
             name = function.name
-            if not (function.text or name.startswith("operator")):
+            if not (function.text or function.is_overload):
                 while (name := self._globals.new(function.name)) in self._locals:
                     pass
             self._functions[function] = name
@@ -90,14 +90,17 @@ class Printer(Expressions):
             for k in range(term.type.width):
                 args = tuple(Term("swizzle", x.type.lane, (x,), (k,)) if x.type.width > 1 else x for x in whole)
                 lanes.append(args[0] if term.op == "splat" else Term(term.op, term.type.lane, args, term.extra))
+            is_overload = self.language.overloads and term.op != "splat"
             if isinstance(term.extra, Function):
-                name = f"{term.extra.name}{term.type.width}"
+                name = self.function(term.extra) if is_overload else f"{term.extra.name}{term.type.width}"
             elif term.op == "splat":
                 name = f"all_{self.type_name(term.type)}"
             else:
                 name = f"operator{OPERATORS.get(term.op, '-')[0]}"
             result = Statement("jump", (Term("vector", term.type, tuple(lanes)),), text="return {0}")
-            self._functions[key] = self.function(Function(name, parameters, term.type, [result]))
+            self._functions[key] = self.function(
+                Function(name, parameters, term.type, [result], is_overload=is_overload)
+            )
         return self._functions[key]
 
     def _block(self, block: list[Statement], indent: str) -> Iterator[Line]:

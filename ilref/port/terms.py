@@ -116,6 +116,7 @@ class Function:
     comment: str = ""
     passed: dict[str, str] = field(default_factory=dict)  # The kernel's own parameters that it needs, as declared.
     text: str = ""  # The whole definition, if it is not made of statements.
+    is_overload: bool = False  # It keeps its name, which another has too.
 
 
 def statements(block: list[Statement]) -> Iterator[Statement]:

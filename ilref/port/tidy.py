@@ -127,6 +127,9 @@ class _Tidier:
             return None
         inside = Counter(var for statement in statements(then) for var in _read_by(statement))
         is_harmless = all(x.target and inside[x.target] == self.reads[x.target] and _is_harmless(x) for x in opening)
+        is_harmless &= not any(
+            _touches(x, later.target) for k, later in enumerate(opening) if later.target for x in opening[:k]
+        )
         is_free = is_harmless and not otherwise and loop is then[-1]
         if loop.kind == "do-while":
             loop.kind = "while"
@@ -218,13 +221,13 @@ def _loads(term: Term) -> bool:
 def _is_harmless(assignment: Statement) -> bool:
     """Whether it may be done where it was not wanted."""
     parts = _subterms(assignment.terms[0])
-    return not assignment.writes and not any(x.op in ("text", "call") for x in parts)
+    return not assignment.writes and not any(x.op in ("text", "call") or x.var is assignment.target for x in parts)
 
 
 def _at_start(test: Term, before: list[Statement], in_part: bool = False) -> Term | None:
     """A test that follows some assignments, in terms of what came before them.
 
-    With `in_part`, only plain copies are followed, and only as far back as they can be.
+    With `in_part`, it goes back only as far as it can, and what is not a plain copy stands for itself.
     """
     if _loads(test):
         return None
@@ -233,11 +236,8 @@ def _at_start(test: Term, before: list[Statement], in_part: bool = False) -> Ter
         if statement.blocks or statement.writes or not target:
             return test if in_part else None
         if target in _variables(test):
-            if in_part and statement.terms[0].args:
-                if target in _read_by(statement):
-                    return test
-                continue
-            test = _replaced(test, target, statement.terms[0])
+            value = statement.terms[0]
+            test = _replaced(test, target, Term("name", value.type, (), statement) if in_part and value.args else value)
     return None if _loads(test) or len(_subterms(test)) > _REACH else test
 
 

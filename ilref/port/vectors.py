@@ -8,10 +8,24 @@ from heapq import heappop, heappush
 
 from ilref.port.algebra import Terms
 from ilref.port.languages import Language
-from ilref.port.terms import Statement, Term, Type, statements, terms_in
+from ilref.port.terms import Function, Statement, Term, Type, statements, terms_in
 
 Lanes = tuple[Term, ...]
-_NEVER = {"constant", "var", "name", "text", "swizzle", "vector", "splat", "low", "high", "pack", "join", "dot"}
+_NEVER = {
+    "constant",
+    "var",
+    "name",
+    "text",
+    "swizzle",
+    "vector",
+    "splat",
+    "low",
+    "high",
+    "pack",
+    "join",
+    "dot",
+    "length",
+}
 _LOOK_AHEAD = 4
 
 
@@ -70,7 +84,7 @@ class _Planner:
         # A vector of comparisons is as wide as what it compares, so only those of words mix.
         if any(kind.scalar == "bool" for kind in kinds) and any(kind.bits > 32 for kind in kinds):
             return False
-        if first.op == "call" and any(kind.scalar == "bool" for kind in kinds):
+        if isinstance(first.extra, Function) and (first.extra.passed or any(kind.scalar == "bool" for kind in kinds)):
             return False
         return all(
             lane not in self.packs

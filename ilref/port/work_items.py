@@ -27,6 +27,7 @@ class WorkItems:
     def __init__(self, declarations: Declarations, interface: Interface, uses: Uses, into: Translator) -> None:
         self.declared, self.language, self.interface = declarations, declarations.language, interface
         self.uses, self.into, self.terms = uses, into, into.terms
+        self._checks = 0  # The statements that must come before any read of an array.
         self._made: dict[object, Term] = {}
         if interface.stage == "cs":
             for axis in range(3):
@@ -56,13 +57,13 @@ class WorkItems:
         for start in starts if size.value != 1 and group.value is None else ():
             terms.equate(terms.integer("add", start, self.launch("local_id", axis)), self.launch("global_id", axis))
 
-    def _at_start(self, key: object, hint: str, term: Term) -> Term:
+    def _at_start(self, key: object, hint: str, term: Term, reads_memory: bool = False) -> Term:
         """A value of the whole function, with a name."""
         pending = [term]
         while pending:
             part = pending.pop()
-            part.place, part.line = part.place and Place(self.into.body, 0), 0
-            pending += part.args
+            part.place, part.line = part.place and Place(self.into.body, self._checks if reads_memory else 0), 0
+            pending += [arg for arg in part.args if not arg.pinned]
         term.hint, term.pinned = hint, True
         self._made[key] = term
         return term
@@ -101,6 +102,7 @@ class WorkItems:
                 )
             with self.into.when(beyond):
                 self.into.add("jump", "return")
+            self._checks = len(self.into.body)
 
     def _flat(self, index: str, extent: str) -> Term:
         terms, found = self.terms, self.launch(index, 2)
@@ -189,7 +191,7 @@ class WorkItems:
                         "mul", kind, [terms.vector([self._position(axis)] * 4), terms.name(f"{name}[{axis + 1}]", kind)]
                     )
                     value = terms.fresh("add", kind, [value, step])
-                self._at_start(memory, f"{name}_here", value)
+                self._at_start(memory, f"{name}_here", value, reads_memory=True)
         return terms.lane(self._made[memory], lane)
 
     def _varying(self, memory: Memory, kind: Type, lane: int) -> Term:

@@ -152,6 +152,10 @@ def test_every_view_and_the_picture_draw(page, served):
     for name, selector in views.items():
         press(page, name)
         expect(page.locator(selector).first).to_be_visible()
+    press(page, "Source")
+    expect(page.locator(".panel .row", has_text="__kernel void")).to_be_visible()
+    page.get_by_label("Language").select_option("glsl")
+    expect(page.locator(".panel .row", has_text="void main()")).to_be_visible()
     press(page, "Passes")
     page.get_by_label("Pass", exact=True).select_option("dead")
     expect(page.locator(".removed", has_text="ADD")).to_have_count(4)

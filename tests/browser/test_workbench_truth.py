@@ -92,7 +92,7 @@ def test_the_example_of_a_missing_binding_still_misses_it(page, served):
 def test_a_listing_is_offered_only_what_applies_to_it(page, served):
     page.goto(link(served, source=ilref.compile(SQUARE).isa, arguments=SQUARE_INPUTS, view="ir"))
     expect(lane_x(page)).to_have_text(["4", "9", "25"])
-    expect(page.get_by_label("View").locator("button")).to_have_text(["ISA", "Slots", "Analysis", "Debug"])
+    expect(page.get_by_label("View").locator("button")).to_have_text(["ISA", "Slots", "Source", "Analysis", "Debug"])
     unfit = [page.get_by_label("Optimise"), page.locator(".passes"), page.get_by_label("What the simulator runs")]
     for control in unfit:
         expect(control).to_be_hidden()

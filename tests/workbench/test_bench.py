@@ -117,6 +117,15 @@ def test_the_slot_grid_has_a_column_for_each_unit(ask, target, units):
     assert [text_of(cell).split()[0] for cell in bundle["cells"] if cell] == ["MUL"] * 4
 
 
+def test_the_source_view_ties_a_port_to_its_lines_and_says_why_a_language_refuses(ask):
+    panel = ask(state=square(view="source", port="cuda"))["panel"]
+    (product,) = [row for row in panel["rows"] if "t1 * t1" in text_of(row)]
+    assert (SQUARE.splitlines()[product["line"] - 1][:3], panel["file"]) == ("mul", "ported.cu")
+    slope = SQUARE.replace("mul o0, r0, r0", "dsx o0, r0")
+    assert "derivatives" in ask(state=square(source=slope, view="source"))["panel"]["note"]
+    assert "dFdx" in ask(state=square(source=slope, view="source", port="glsl"))["panel"]["text"]
+
+
 def test_a_pass_shows_what_it_removed_and_can_be_left_out(ask):
     source = SQUARE.replace("end", "add r5.x, r0.x, r0.y\nend")
     rows = ask(state=square(source=source, view="ir", stage="dead"))["panel"]["rows"]
