@@ -213,7 +213,7 @@ class Images:
 
     def _sample(self, node: Instruction, fetch: Fetch, memory: Memory, into: Translator) -> Term:
         terms, name, shape = into.terms, node.op.name, self.shape(memory)
-        is_scaled = fetch.normalized[0] or "cube" in shape
+        is_scaled = fetch.normalized[0] and "cube" not in shape  # A face never repeats.
         if self._is_array(memory):
             raise error("not-portable", f"{memory} is sampled, and also used as a buffer")
         if self.language is GLSL:
@@ -252,7 +252,7 @@ class Images:
     def _gathered(self, node: Instruction, fetch: Fetch, memory: Memory, into: Translator) -> Term:
         """One channel of the four texels around a point, each sampled at its middle."""
         terms, has_offsets = into.terms, node.op.name.endswith("_O")
-        is_scaled = self.language is OPENCL and (fetch.normalized[0] or "cube" in self.shape(memory))
+        is_scaled = self.language is OPENCL and fetch.normalized[0] and "cube" not in self.shape(memory)
         place = self._place(node, fetch._replace(offset=(0, 0, 0)) if has_offsets else fetch, memory, False, into)
         sides = []
         for axis, u in enumerate(place[:2]):

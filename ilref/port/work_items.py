@@ -215,6 +215,8 @@ class WorkItems:
         memory, into, declared = node.having(Memory), self.into, self.declared
         kind, words = self._type_of(memory), [into.term(arg) for arg in node.args]
         words = words[: kind.bytes // 4]
+        # An output is written at the end, but its line is where its value was worked out.
+        self.terms.line = max(word.line for word in words) or node.line
         if self.language is not GLSL or self.interface.stage == "cs":
             about = Parameter("", "", "items", "an element for each work-item", written=True)
             name = declared.pointer(memory, kind, "global", about)

@@ -71,7 +71,7 @@ def test_the_head_lists_inexact_lines_and_exact_has_none():
     assert "May differ in last bits: sin (line 6)." in port.source
     assert "May differ" not in exact.source
     assert " sin(" not in exact.source
-    assert port.origins[next(k for k, line in enumerate(port.source.splitlines()) if "o0[" in line)] in (6, 7, 0)
+    assert port.origins[next(k for k, line in enumerate(port.source.splitlines()) if "o0[" in line)] == 6
 
 
 def test_a_kernel_from_opencl_keeps_its_name_arguments_and_tables():
