@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from ilref.errors import error
 from ilref.opencl import limits
@@ -33,6 +34,7 @@ class HostSource(Preprocessor):
             raise error("too-large", f"the source has more than {limits.SOURCE_BYTES:,} bytes")
         try:
             tokens = self.run(_with_plain_strings(Source("", text)))
+            tokens = [token for token, after in pairwise([*tokens, None]) if token and not _is_prefix(token, after)]
             used = {token.spelled for token in tokens}
             for name, macro in self.macros.defined.items():
                 first = macro.body[0] if macro.body and macro.parameters is None else None
@@ -67,6 +69,10 @@ class HostSource(Preprocessor):
 
     def _read(self, path: str, at: Token) -> Source:
         return _with_plain_strings(super()._read(path, at))
+
+
+def _is_prefix(token: Token, after: Token | None) -> bool:
+    return token.text in ("L", "u8") and after is not None and after.kind == "string"
 
 
 def _with_plain_strings(source: Source) -> Source:

@@ -16,6 +16,11 @@ _END = re.compile(r"^[ \t]*+end(main)?[ \t\r]*+(?:;|$)", re.IGNORECASE | re.MULT
 _LINE_OF_LITERAL = re.compile(r"(?>(?:[^\\]++|\\[^n])+)(?:\\n)?|\\n")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(.))")
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "f": " ", "v": " "}
+_INTEGER = re.compile(r"(-?)(0x[0-9a-f]{1,16}|0[0-7]{0,21}|[1-9][0-9]{0,19})[ul]{0,3}", re.IGNORECASE)
+_FLOAT = re.compile(r"(-?(?:[0-9]++\.[0-9]*+|\.[0-9]++))f?", re.IGNORECASE)
+_MANIPULATOR = re.compile(
+    r"hex|dec|oct|fixed|scientific|(?:no)?show(?:point|base|pos)|set(?:w|fill|precision|base)\(.*"
+)
 _LONGEST_VALUE = 40  # Tokens, in an expression that is written into the text.
 
 
@@ -51,7 +56,10 @@ class _Text:
         self.pieces: list[_Piece] = []
         self.receiver = _receiver(tokens[max(0, start - 20) : start])
         self.is_computed = start > 0 and tokens[start - 1].text in ("<<", "+=")  # Joined as the program runs.
+        self._is_streamed = start > 0 and tokens[start - 1].text == "<<"
+        self._has_usual_numbers = True  # Until something such as `std::hex` changes how they are written.
         self._take_strings()
+        self._may_be_list = str(self).strip().count("\n") == 0
 
     def __str__(self) -> str:
         return "".join(piece.text for piece in self.pieces).partition("\0")[0]
@@ -73,12 +81,16 @@ class _Text:
             if self._kind() in ("name", "string"):
                 pass
             elif self._ahead(1) in (["<<"], ["+"]):
+                self._is_streamed = self._ahead(1) == ["<<"]
                 self.at, self.is_computed = self.at + 1, True
             elif self._has_ended():
                 return
             elif self._ahead(3) in ([";", self.receiver, "<<"], [";", self.receiver, "+="]):
+                self._is_streamed = self._ahead(3)[2] == "<<"
                 self.at, self.is_computed = self.at + 3, True
-            elif self._ahead(1) == [","] and self._kind(1) == "string" and not self._opens(self.at + 1):
+            elif length := self._appending_call():
+                self.at, self.is_computed, self._is_streamed = self.at + length, True, False
+            elif self._may_be_list and self._ahead(1) == [","] and self._kind(1) == "string" and not self._opens():
                 self.at += 1
                 self.pieces += [] if self.pieces[-1].text.endswith("\n") else [_Piece("\n", self.pieces[-1].at)]
             else:
@@ -87,32 +99,61 @@ class _Text:
                 return
             self._take_strings()
 
-    def _opens(self, at: int) -> bool:
-        return bool(_OPENING.match("".join(piece.text for piece in _pieces(self._tokens[at]))))
+    def _appending_call(self) -> int:
+        """How many tokens lead from here into the next statement's `strcat` or `append`; 0 if it is neither."""
+        for call in (["strcat", "(", self.receiver, ","], [self.receiver, ".", "append", "("]):
+            for words in ([";", *call], [")", ";", *call]):
+                if self._ahead(len(words)) == words:
+                    return len(words)
+        return 0
+
+    def _opens(self) -> bool:
+        return bool(_OPENING.match("".join(piece.text for piece in _pieces(self._tokens[self.at + 1]))))
 
     def _has_ended(self) -> bool:
-        return any(not end[1] for end in _END.finditer("".join(piece.text for piece in self.pieces[-4:])))
+        return _has_end("".join(piece.text for piece in self.pieces[-4:]))
 
     def _take_value(self) -> bool:
         """What is written between two strings: a line's end, a number, or something that only the program knows."""
         start, depth = self.at, 0
+        # In a stream, `+` is part of the value.
+        stops = ("<<", ";", ")", ",", "}", *([] if self._is_streamed else ["+"]))
         for token in self._tokens[start : start + _LONGEST_VALUE]:
-            if not depth and (token.kind == "string" or token.text in ("<<", "+", ";", ")", ",", "}")):
+            if not depth and (token.kind == "string" or token.text in stops):
                 break
             depth += (token.text == "(") - (token.text == ")")
             self.at += 1
         written = "".join(token.text for token in self._tokens[start : self.at])
-        if written.removeprefix("std::") in ("endl", r"'\n'"):
+        plain = written.removeprefix("std::")
+        if plain == "endl":
             self.pieces.append(_Piece("\n", self._tokens[start]))
-        elif re.fullmatch(r"-?[\d.]+", written):
-            self.pieces.append(_Piece(written, self._tokens[start]))
+        elif self.at == start + 1 and self._tokens[start].kind == "character":
+            self.pieces += _pieces(self._tokens[start])
+        elif self._is_streamed and _MANIPULATOR.fullmatch(plain):
+            self._has_usual_numbers = False
+        elif self._is_streamed and self._has_usual_numbers and (number := _streamed(written.strip("()"))):
+            self.pieces.append(_Piece(number, self._tokens[start]))
         elif written:
             self.pieces.append(_Piece("%s", self._tokens[start], written))
         return bool(written)
 
 
+def _streamed(constant: str) -> str:
+    """A number as `<<` writes it, or nothing if this is not just a number."""
+    if whole := _INTEGER.fullmatch(constant):
+        sign, digits = whole.groups()
+        return sign + str(int(digits, 8 if digits.isdigit() and digits.startswith("0") else 0))
+    return f"{float(real[1]):g}" if (real := _FLOAT.fullmatch(constant)) else ""
+
+
+def _has_end(text: str) -> bool:
+    return any(not end[1] for end in _END.finditer(text))
+
+
 def _receiver(before: Sequence[Token]) -> str:
     """The variable that a string is given to, or nothing."""
+    if [token.text for token in before[-4:]][:2] in (["strcpy", "("], ["strcat", "("], ["sprintf", "("]):
+        return before[-2].text
     depth = 0
     for token in reversed(before):
         depth += (token.text == "]") - (token.text == "[")
@@ -124,8 +165,13 @@ def _receiver(before: Sequence[Token]) -> str:
 
 
 def programs(tokens: Sequence[Token], value_of: Values) -> tuple[list[Packed], list[Origin]]:
-    """The kernels, and the start of each that is only begun here, for the program writes the rest as it runs."""
-    found, fragments, at = [], [], 0
+    """The kernels, and the start of each that is only begun here, for the program writes the rest as it runs.
+
+    A kernel may lack its `end`, but not if a later string has one: that is the rest of it.
+    """
+    found: list[Packed] = []
+    fragments: list[Origin] = []
+    unended, at = 0, 0  # How many of the last that were found have no `end`.
     while at < len(tokens):
         if tokens[at].kind != "string":
             at += 1
@@ -135,8 +181,13 @@ def programs(tokens: Sequence[Token], value_of: Values) -> tuple[list[Packed], l
             text.follow()
             if _END.search(str(text)) or (not text.is_computed and len(str(text).split()) > 3):
                 found.append(_packed(text, value_of))
+                unended = 0 if _has_end(str(text)) else unended + 1
             else:
                 fragments.append(_origin(tokens[at]))
+        elif unended and "\n" in str(text) and _has_end(str(text)):
+            fragments += [program.origins[0] for program in found[-unended:]]
+            del found[-unended:]
+            unended = 0
         at = text.at
     return found, fragments
 

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from ilref.containers import c_array
 from ilref.containers.packed import Origin, Packed
-from ilref.errors import error
+from ilref.errors import Diagnostic, Error, error
 from ilref.text import decoded
 
 _OTHER_SYSTEMS = (b"MZ", b"!<arch>\n", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
@@ -33,22 +35,34 @@ def is_host_source(text: str) -> bool:
     return bool(_QUOTED_VERSION.search(text) or (_INCLUDE.search(text) and _CAL_CALL.search(text)))
 
 
+class Found(NamedTuple):
+    programs: list[Packed]
+    left_out: list[Diagnostic]  # The kernels that are only begun.
+
+
 def programs(data: str | bytes, options: Sequence[str] | str | None = None, read_files: bool = False) -> list[Packed]:
+    return search(data, options, read_files).programs
+
+
+def search(data: str | bytes, options: Sequence[str] | str | None = None, read_files: bool = False) -> Found:
     """There is at least one. `options` are a C compiler's `-D`, `-U` and `-I`; `#include` needs `read_files`."""
     from ilref.embedded import c_source, c_strings, executables
 
     source = c_source.HostSource(options, read_files)
-    if isinstance(data, bytes) and is_executable(data):
+    if isinstance(data, bytes) and (is_executable(data) or data.startswith(b"\x7fELF")):
         found, fragments = executables.programs(data, source.value_of), list[Origin]()
     else:
         found, fragments = c_strings.programs(source.tokens(decoded(data)), source.value_of)
-    if found:
-        return _named_apart(found)
+        for array in c_array.arrays(decoded(data)):
+            held = executables.programs(array.readings()[-1], source.value_of)
+            found += [program._replace(name=array.name) for program in held]
     advice = "`ilref cal --record DIR PROGRAM` saves the kernels that a program makes as it runs"
-    if fragments:
-        fault = error("no-kernel", "a kernel begins here, but the program writes the rest as it runs", 0, advice)
-        fault.diagnostics[0] = fragments[0].placed(fault.diagnostics[0])
-        raise fault
+    message = "a kernel begins here, but the program writes the rest as it runs"
+    begun = [each.placed(Diagnostic("error", "no-kernel", message, suggestion=advice)) for each in fragments]
+    if found:
+        return Found(_named_apart(found), begun)
+    if begun:
+        raise Error(begun[0])
     if source.missing:
         advice = f"it includes {', '.join(source.missing[:3])}, which could not be read; name the folder with -I"
     elif source.has_conditions:

@@ -4,7 +4,10 @@ import subprocess
 import pytest
 
 import ilref
-from ilref.embedded.finding import programs
+from ilref import cal
+from ilref.cli import main
+from ilref.containers.c_array import c_source
+from ilref.embedded.finding import programs, search
 
 KERNEL = "il_ps_2_0\ndcl_output_generic o0\nmov o0, r0.0001\nend\n"
 LINES = r'"il_ps_2_0\n"' + "\n" + r'"dcl_output_generic o0\n"' + "\n" + r'"mov o0, r0.0001\n"' + "\n" + r'"end\n"'
@@ -26,6 +29,9 @@ SOURCES = {
     + "".join(f"k += {line};\n" for line in LINES.split("\n")[1:])
     + 'k += "other";',
     "list": "const char *k[] = {" + LINES.replace(r"\n", "").replace("\n", ",") + ', "other"};',
+    "wide": "const wchar_t *k = " + LINES.replace("\n", " L").replace('"il_', 'L"il_') + ";",
+    "strcat": "strcpy(k, " + LINES.replace("\n", ");\nstrcat(k, ") + ");",
+    "append": "string k(" + LINES.replace("\n", ");\nk.append(") + ");",
     "unused macro": "#define k " + LINES.replace("\n", " \\\n"),
     "macros": '#define S(x) #x\n#define MOV(a, b) "mov " S(a) ", " S(b) "\\n"\n#include <absent.h>\n#error\n'
     + "const char *k = "
@@ -113,3 +119,57 @@ def test_a_compiled_program_gives_its_kernels(tmp_path, flags, names):
 
 def test_a_windows_program_gives_its_kernels():
     assert programs(b"MZ\x90\0\xff\xfe" + KERNEL.encode() + b"\0il_ps_2_0\n\0")[0].source == KERNEL
+
+
+def test_kernels_that_lie_end_to_end_in_a_program_are_all_found():
+    assert [found.source for found in programs(b"MZ\0" + (KERNEL.encode() + b"\0") * 3)] == [KERNEL] * 3
+
+
+def image():
+    compiled = cal.calclLink([cal.calclCompile(cal.CAL_LANGUAGE_IL, KERNEL, cal.CAL_TARGET_770)])
+    cal.calclImageWrite(data := bytearray(cal.calclImageGetSize(compiled)), compiled)
+    return bytes(data)
+
+
+def test_cal_images_are_found_in_a_program_and_in_an_array(tmp_path):
+    program = b"MZ\0\x7fELF\1\1\1\x64" + b"\xff" * 60 + image() + b"\1" + image() + KERNEL.encode()
+    assert [bool(found.il_tokens) for found in programs(program)] == [False, True, True]
+    assert ilref.load(program, name="kernel3").run((1, 1))["o0"].ravel().tolist() == [0, 0, 0, 1]
+    (tmp_path / "a.c").write_text(c_source("binary", image()) + c_source("text", KERNEL.encode()))
+    assert main(["extract", str(tmp_path / "a.c"), "-o", str(tmp_path)]) == 0
+    assert (tmp_path / "text.il").read_text() == KERNEL
+    assert ilref.compile((tmp_path / "binary.il").read_text()).binary == ilref.compile(KERNEL).binary
+
+
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [
+        ("010", "8"),
+        ("0x10u", "16"),
+        ("(4)", "4"),
+        ("1.0", "1"),
+        ("-.25f", "-0.25"),
+        ("'7'", "7"),
+        ("4 + 1", "%s"),
+        ("std::hex << 255", "%s"),
+    ],
+)
+def test_a_streamed_value_is_what_cpp_writes_or_else_a_hole(value, written):
+    (found,) = programs(rf's << "il_ps_2_0\ndcl_literal l0, " << {value} << ", 0, 0, 0\nend\n";')
+    assert f"l0, {written}, 0" in found.source
+    assert len(found.faults) == (written == "%s")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        r's = "il_ps_2_0\ndcl_output_generic o0\nmov r0, r1\n"; while (n--) s += "add r0, r0, r0\n"; s += "end\n";',
+        r'char *head = "il_ps_2_0\ndcl_output_generic o0\ndcl_cb cb0[1]\n", *tail = "mov o0, cb0[0]\nend\n";',
+        r's << "il_ps_2_0\ncall 1\nendmain\n"; functions(s); s << "end\n";',
+    ],
+)
+def test_the_start_of_a_kernel_is_not_taken_for_the_whole(source):
+    with pytest.raises(ilref.Error, match="writes the rest as it runs"):
+        programs(source)
+    found = search(f"char *k = {LINES};\n{source}")
+    assert ([each.name for each in found.programs], [each.line for each in found.left_out]) == (["k"], [5])

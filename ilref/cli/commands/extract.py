@@ -32,12 +32,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ilref.embedded.finding import programs
-    from ilref.loading import named
+    from ilref.embedded.finding import search
+    from ilref.loading import named, text_of
 
     shown = files.display_name(arguments.file)
-    found = programs(files.read(arguments.file), files.build(arguments, arguments.file).options, read_files=True)
-    chosen = named(found, arguments.program)
+    found = search(files.read(arguments.file), files.build(arguments, arguments.file).options, read_files=True)
+    chosen = [
+        each._replace(source=each.source or text_of(each, il=bool(each.il_tokens)))
+        for each in named(found.programs, arguments.program)
+    ]
     if arguments.json:
         terminal.print_json([_row(program, shown) for program in chosen])
         return 0
@@ -52,6 +55,7 @@ def run(arguments: Namespace) -> int:
             terminal.print_lines(terminal.listing(heading + program.source))
     # A template is worth having as it is.
     holes = [fault for program in chosen for fault in program.faults]
+    holes += [] if arguments.program else found.left_out
     for hole in holes:
         hole.severity = "warning"
     terminal.report(holes, shown)
@@ -73,7 +77,8 @@ def _save(chosen: list[Packed], arguments: Namespace) -> None:
     for number, program in enumerate(chosen, 1):
         stem = re.sub(r"\W", "_", program.name)[:200]
         stem += f"-{number}" * (stem.casefold() in paths)
-        paths[stem.casefold()] = Path(arguments.output, f"{stem}.il")
+        is_listing = program.machine_code and not program.il_tokens
+        paths[stem.casefold()] = Path(arguments.output, stem + (".isa" if is_listing else ".il"))
         files.refuse_overwrite(str(paths[stem.casefold()]), [arguments.file], arguments.force)
     Path(arguments.output).mkdir(parents=True, exist_ok=True)
     for program, path in zip(chosen, paths.values(), strict=True):
