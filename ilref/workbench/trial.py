@@ -91,7 +91,7 @@ class Trial:
         sizes = ("groups", "group_size") if requirements.interface.stage == "cs" else ("domain",)
         is_strict = self._setup.strictness == "all"
         homes = {symbol.name: symbol.binding for symbol in kernel.symbols}
-        taken = {*sizes, *requirements.names, *homes, *OPTIONS, "max_iterations"}
+        taken = {*sizes, *requirements.names, *requirements.carried, *homes, *OPTIONS, "max_iterations"}
         self.unused = [] if is_strict else [name for name in given if name not in taken]
         self.fields = default_launch(requirements, {}) | given  # These stay on show if a value cannot be read.
         self._parse(given)

@@ -5,6 +5,9 @@ import pytest
 
 import ilref
 from ilref import cal
+from ilref.examples import arguments_in
+from ilref.workbench.state import Carried, Choice, Setup
+from ilref.workbench.trial import Trial
 from tests.cal.test_calls import COPY, Program
 
 HEAD = "il_cs_2_0\ndcl_num_thread_per_group 64\ndcl_literal l0, 0, 1, 2, 5\n"
@@ -45,6 +48,7 @@ def test_lds_lasts_through_an_array_of_grids_and_into_its_recording(way, tmp_pat
     assert found[..., 0].ravel().tolist() == list(range(192))
     kernel, arguments = cal.recorded(tmp_path / "kernel1-launch2.il")
     assert kernel.run(**arguments)["g"][::4].tolist() == list(range(192))
+    assert not kernel.run(**arguments, sanitize=True).warnings
 
 
 def test_gds_lasts_from_launch_to_launch():
@@ -97,3 +101,19 @@ def test_a_kernels_own_run_comment_does_not_join_the_recorded_launch(tmp_path):
     program.run(2, 1)
     kernel, arguments = cal.recorded(tmp_path / "kernel1-launch1.il")
     assert kernel.run(**arguments)["o0"].ravel().tolist() == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("source", "comments", "word"),
+    [
+        (TWO_NAMES, "uav0=uav1 uav1=u32:zeros(64)", 7),
+        (HEAD + LDS + "lds_load_id(1) r1.x, r0.x\nmov g[0], r1.x\nend", "g=u32:zeros(4) lds=u32:ones(1,64)", 1),
+        (HEAD + "dcl_shared_temp sr2\nmov g[0], sr1\nend", "g=u32:zeros(4) sr=u32:ones(2,64,4,4)", 1),
+    ],
+    ids=["two names", "lds", "sr"],
+)
+def test_the_workbench_and_the_debugger_take_what_a_recording_gives(source, comments, word):
+    text = f"{source}\n; run: groups=1 {comments}\n"
+    trial = Trial(Setup(text, Choice("", True, ()), {}, {}, Carried(), "none"), {})
+    assert {int(array.flat[0]) for array in trial.result.values()} == {word}
+    assert any(f"byte 0: {word}" in line for line in trial.kernel.debug(**arguments_in(text)).trace())

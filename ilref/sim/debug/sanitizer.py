@@ -13,7 +13,7 @@ from ilref.ir.attributes import Access, Check, Shadow
 from ilref.ir.evaluate import Array, u32
 from ilref.ir.expand.primitives import Expanded, tidied, to_primitives
 from ilref.ir.interface import Specialisation
-from ilref.ir.memory import SHARED_REGISTERS, Memory
+from ilref.ir.memory import LDS, SHARED_REGISTERS, Memory
 from ilref.ir.nodes import Instruction, Program
 from ilref.sim.arrays import ArrayEngine
 from ilref.sim.arrays.batch import Batch
@@ -126,6 +126,8 @@ class _CheckedBatch(Batch):
         self._epochs = np.zeros(len(rows), np.int32)
         # A cell holds the complement of its shadow, so that fresh memory counts as unwritten.
         self._shadows = {name: np.zeros(len(self.view(name, findings.grains[name])[0]), u32) for name in self._kept()}
+        if LDS in job.buffers and LDS in self._shadows:  # An earlier launch wrote it.
+            self._shadows[LDS].fill(0xFFFFFFFF)
         self._races |= {x: findings.new_races(len(cells)) for x, cells in self._shadows.items() if x.scope == "group"}
 
     def _kept(self) -> list[Memory]:

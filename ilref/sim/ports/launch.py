@@ -11,7 +11,7 @@ import numpy as np
 
 from ilref.errors import error
 from ilref.ir.interface import Output
-from ilref.ir.memory import Kind, Memory, kind_of
+from ilref.ir.memory import LDS, Kind, Memory, kind_of
 from ilref.port.parameters import Parameter
 from ilref.port.source import Source
 from ilref.sim.bindings import Bindings
@@ -57,6 +57,8 @@ class PortLaunch:
         self.request, requirements = request, request.launcher.requirements
         self.grid = make_grid(requirements.interface, *request.options[:3])
         self.bound = Bindings(requirements, self.grid, request.bindings, request.options.in_place, {})
+        if LDS in self.bound.buffers:
+            raise error("not-portable", "a port's local memory cannot be bound, as it does not outlast a launch")
         self.facts = self.bound.specialisation()
         self._images, self._dimensions = dict(self.facts.images), len(items_of(global_size)) if request.call else 3
         self._after: list[Callable[[], object]] = []
