@@ -114,7 +114,7 @@ class Kernel(Runnable):
         from ilref.sim.ports.port import Port
 
         with _compiling(self):
-            return Port(self, self._as_written(), language, exact, channels)
+            return Port(self, self._as_written(), language, exact, channels, self.header)
 
     def walk(self) -> list[Clause]:
         """The machine code as plain data: clauses, their bundles and fetches, and resolved operands."""

@@ -12,6 +12,7 @@ from ilref.ir.attributes import LANES
 from ilref.ir.interface import Interface
 from ilref.ir.memory import LDS, Kind, Memory
 from ilref.ir.nodes import Instruction
+from ilref.ir.symbols import Symbol
 from ilref.ir.uses import Use, Uses
 from ilref.port import atomics
 from ilref.port.algebra import Terms
@@ -56,6 +57,11 @@ def _fits(site: Site, size: int) -> bool:
 def _words(site: Site, size: int) -> list[int]:
     """Of each component, counted from the start of the element that holds component 0."""
     return [site.address.rest % size // 4 + k for k in site.node.access.components]
+
+
+def _uniforms_in(symbols: Sequence[Symbol], memory: Memory) -> str:
+    members = (x for x in symbols if (x.kind, x.binding) == ("uniform", memory.name))
+    return ", ".join(f"{x.type} {x.name}{f'[{x.elements}]' * (x.elements > 1)} at byte {4 * x.offset}" for x in members)
 
 
 class Arrays:
@@ -117,6 +123,7 @@ class Arrays:
         space = "constant" if memory.kind in _CONSTANT and constants < _MOST_CONSTANT_ARGUMENTS else "global"
         rows = [index if isinstance(index := site.node.args[0], int) else _MOST_ROWS - 1 for site in sites]
         about = {Kind.GDS: "zeros at first", Kind.LOOP_CONSTANTS: "each loop's count, start and step"}.get(memory.kind)
+        about = about or _uniforms_in(declared.context.symbols, memory)
         return declared.pointer(
             memory, kind, space, Parameter("", "", "buffer", about or "", written=written), max(rows, default=0) + 1
         )

@@ -6,11 +6,14 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ilref.ir.memory import Memory
+from ilref.containers.gx2.header import Header
+from ilref.ir.memory import Kind, Memory
 from ilref.ir.symbols import Symbol, name_of
 from ilref.port.languages import GLSL, Language
 from ilref.port.names import Names
 from ilref.port.terms import U32, Type
+
+_FIRST_VERTEX_BINDING = 16
 
 
 class Argument(NamedTuple):
@@ -31,6 +34,7 @@ class Context:
 
     name: str = "ported"
     symbols: Sequence[Symbol] = ()
+    header: Header | None = None  # A Wii U shader's.
     arguments: Sequence[Argument] | None = None
     samplers: Mapping[int, str] = field(default_factory=dict)  # Those that OpenCL C stated, each with its flags.
     local_bytes: int | None = None  # Of its own `__local` variables.
@@ -67,6 +71,8 @@ class Declarations:
         self.scalars: set[str] = set()
         self._names: dict[Hashable, str] = {}
         self._slots: dict[str, int] = {}
+        # The two shaders of a GLSL program share their bindings and the names of their blocks.
+        self._keeps_apart = language is GLSL and context.header is not None and context.header.stage == "vs"
 
     def type_name(self, kind: Type) -> str:
         self.scalars.add(kind.scalar)
@@ -79,11 +85,12 @@ class Declarations:
 
     def memory_name(self, memory: Memory) -> str:
         declared = next((x.name for x in self.context.arguments or () if x.memory == memory), "")
-        return self.name(memory, declared or name_of(self.context.symbols, memory.name) or memory.name)
+        name = declared or name_of(self.context.symbols, memory.name) or memory.name
+        return self.name(memory, f"vertex_{name}" if self._keeps_apart and memory.kind is Kind.CONSTANTS else name)
 
     def slot(self, space: str) -> int:
         """The next free binding or location of GLSL."""
-        self._slots[space] = self._slots.get(space, -1) + 1
+        self._slots[space] = self._slots.get(space, _FIRST_VERTEX_BINDING * self._keeps_apart - 1) + 1
         return self._slots[space]
 
     def use(self, key: Hashable, parameter: Parameter | None = None) -> str:

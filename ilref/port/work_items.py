@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from ilref.containers.gx2.header import PixelInput
 from ilref.errors import error
 from ilref.ir.attributes import Input
 from ilref.ir.interface import Interface
 from ilref.ir.memory import Kind, Memory, kind_of, memory_named
 from ilref.ir.nodes import Instruction
 from ilref.ir.uses import Uses
+from ilref.port import linkage
 from ilref.port.arrays import likeliest
 from ilref.port.languages import CUDA, GLSL
+from ilref.port.linkage import VEC4
 from ilref.port.operations import number
 from ilref.port.parameters import Declarations, Parameter
 from ilref.port.terms import BOOL, F32, I32, U32, Place, Term, Type
 from ilref.port.translate import Translator, assembled
 
-VEC4 = Type("f32", 4)
 _HINTS = {"local_id": "lid", "group_id": "group", "global_id": "gid", "group_size": "size", "group_count": "groups"}
 _WIDEST_DOMAIN = 1 << 23
 _MOST = {"local_id": 1023, "group_size": 1024, "group_id": 0xFFFFFF, "group_count": 0xFFFFFF}
@@ -29,6 +31,7 @@ class WorkItems:
         self.uses, self.into, self.terms = uses, into, into.terms
         self._checks = 0  # The statements that must come before any read of an array.
         self._made: dict[object, Term] = {}
+        self._header = declarations.context.header if self.language is GLSL else None
         if interface.stage == "cs":
             for axis in range(3):
                 self._know_global_id(axis)
@@ -141,6 +144,8 @@ class WorkItems:
 
     def input(self, wanted: Input) -> Term:
         (name, lane), terms, stage, context = wanted, self.terms, self.interface.stage, self.declared.context
+        if source := linkage.pixel_input(self._header, name):
+            return self._rasterised(memory_named(name), source, lane)
         if name == "position":
             name = next((x for x in ("R0", *["v0"] * self.interface.v0_is_position) if x in context.bound), name)
         elif name not in context.bound:
@@ -161,6 +166,21 @@ class WorkItems:
         if kind_of(name):
             return self._register(memory_named(name), lane)
         return self.launch(name, lane) if stage == "cs" and lane < 3 else terms.constant(0)
+
+    def _rasterised(self, memory: Memory, source: PixelInput, lane: int) -> Term:
+        """What a header puts in a pixel shader's register."""
+        terms, declared = self.terms, self.declared
+        if source.kind == "varying":
+            return terms.lane(terms.name(linkage.varying(declared, memory, source, "in"), VEC4), lane)
+        if source.kind.startswith("face") and lane != source.lane:
+            return terms.constant(0)
+        if source.kind.startswith("face"):
+            return terms.name("gl_FrontFacing", BOOL) if source.kind == "face_bits" else self.input(Input("face", 0))
+        if (origin := "layout(origin_upper_left) in vec4 gl_FragCoord;") not in declared.outside:
+            declared.outside.append(origin)
+        if source.kind == "position":
+            return self._position(lane)
+        return terms.convert(self._position(lane), "u32") if lane < 2 else terms.constant(0)
 
     def _type_of(self, memory: Memory) -> Type:
         scalar, words = likeliest(self.uses, memory, "f32"), self.declared.context.channels.get(memory.name, 4)
@@ -202,9 +222,13 @@ class WorkItems:
         name = declared.memory_name(memory)
         is_flat = stage == "ps" and (memory.name in self.interface.flat or not kind.is_float)
         how = "flat " if is_flat else "noperspective " * (memory.name in self.interface.noperspective)
-        location = memory.number - (
+        location: int | None = memory.number - (
             memory.kind is Kind.PRELOADED and stage == "vs" and "R0" not in declared.context.bound
         )
+        if self._header and stage == "vs":
+            location = linkage.attribute_location(self._header, memory.number)
+        if location is None or (self._header and stage == "ps"):  # The header puts nothing there.
+            return terms.constant(0)
         text = f"layout(location = {location}) {how}in {declared.type_name(kind)} {name}"
         declared.use(memory, Parameter(name, text, "items", "", memory, kind))
         if lane >= kind.width:
@@ -228,6 +252,10 @@ class WorkItems:
             name, kind = "gl_Position", VEC4
         elif memory.kind is Kind.POSITION:
             raise error("not-portable", f"what {memory} means is set outside the shader")
+        elif self._header and memory.kind is Kind.PARAMETER:
+            if (semantic := self._header.output_semantics().get(memory.number)) is None:
+                return
+            name, kind = linkage.varying(declared, memory, PixelInput("varying", semantic), "out"), VEC4
         else:
             name = declared.memory_name(memory)
             text = f"layout(location = {memory.number}) out {declared.type_name(kind)} {name}"

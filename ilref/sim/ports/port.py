@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ilref.containers.gx2.header import Header
 from ilref.errors import error, wrong_type
 from ilref.ir.attributes import Input
 from ilref.ir.interpreter_limits import uncollected
@@ -32,12 +33,18 @@ class Port:
     """`source` is the text, and `origins` has for each of its lines the line of the kernel behind it, or 0."""
 
     def __init__(
-        self, kernel: Runnable, program: Program, language: str, exact: bool, channels: Mapping[str, int] | None
+        self,
+        kernel: Runnable,
+        program: Program,
+        language: str,
+        exact: bool,
+        channels: Mapping[str, int] | None,
+        header: Header | None = None,
     ) -> None:
         if str(language).lower() not in LANGUAGES:
             message = f"there is no port to {language!r:.60}"
             raise error("bad-argument", message, suggestion=f"the languages are {', '.join(LANGUAGES)}")
-        self._kernel, self._program, self._exact = kernel, program, bool(exact)
+        self._kernel, self._program, self._exact, self._header = kernel, program, bool(exact), header
         self._language = LANGUAGES[str(language).lower()]
         self._written: dict[object, Source] = {}
         # A shader for a graphics pipeline finds its first varying in R0, where a CAL kernel finds its position.
@@ -62,7 +69,7 @@ class Port:
         if key not in self._written:
             program, chip, (bound, types, channels) = self._program, self._kernel.chip, choices
             tables = {IMMEDIATE: program.interface.immediate_constants, **self._tables(bound if description else None)}
-            context = Context(symbols=self._kernel.symbols, tables=tables, bound=bound)
+            context = Context(symbols=self._kernel.symbols, header=self._header, tables=tables, bound=bound)
             context = replace(context, image_types=dict(types), channels=dict(channels))
             if description:
                 separation = Separation(simplified(inline(program), chip, self._exact), description, True, Tier.WHOLE)
