@@ -104,3 +104,18 @@ def test_only_chips_with_doubles_have_exception_flags():
 def test_a_lookup_names_the_stages_that_have_an_instruction():
     assert availability(store.record("instruction/dsx")) == "pixel kernels only"  # IL guide, page 263.
     assert availability(store.record("instruction/add")) == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase"),
+    [
+        ("VFETCH", "Cayman has no `MEGA`"),  # Cayman manual, page 435
+        ("VFETCH", "`TEX` clause on any family"),  # R600 manual, page 328; R700 manual, page 349
+        ("VTX", "A `TEX` clause accepts the same fetches"),
+        ("CF_NOP", "Before Cayman it also carries"),  # Cayman manual, page 389
+        ("RD_SCATTER", "`MEGA_FETCH`"),  # R700 manual, page 357
+    ],
+)
+def test_an_entry_says_on_which_families_a_rule_holds(name, phrase):
+    record = store.record(f"isa/{name}")
+    assert phrase in " ".join(" ".join([record["description"], *record.get("pitfalls", [])]).split())
