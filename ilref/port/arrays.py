@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.attributes import LANES
+from ilref.ir.bits import ALL_ONES
 from ilref.ir.interface import Interface
 from ilref.ir.memory import LDS, Kind, Memory
 from ilref.ir.nodes import Instruction
@@ -46,6 +47,18 @@ def likeliest(uses: Uses, memory: Memory, otherwise: str) -> str:
     if len(counts) > 1:  # Words of other types read badly as halves.
         counts = Counter({scalar: count for scalar, count in counts.items() if Type(scalar).bits == 32})
     return max(sorted(counts), key=counts.__getitem__) if counts else otherwise
+
+
+def _has_literals(table: Sequence[int], scalar: str) -> bool:
+    """A table must be written with literals, and there are none for NaN or, to be safe, denormals."""
+    if not Type(scalar).is_float:
+        return True
+    high_words, exponent = (table[1::2], 0x7FF00000) if scalar == "f64" else (table, 0x7F800000)
+    lows = table[::2] if scalar == "f64" else [0] * len(table)
+    return all(
+        0 < high & exponent < exponent or not (high << 1 | low) & ALL_ONES
+        for high, low in zip(high_words, lows, strict=False)
+    )
 
 
 def _fits(site: Site, size: int) -> bool:
@@ -89,6 +102,8 @@ class Arrays:
             is_signed = any(site.node.access.update in ("min", "max") for site in sites)
             return Type("i32" if is_signed or (stated and stated.scalar == "i32") else "u32")
         scalar = stated.scalar if stated else likeliest(uses, memory, "f32" if uses.partners(memory) else "u32")
+        if not _has_literals(self.declared.context.tables.get(memory, ()), scalar):
+            scalar = "u32"
         stores = [site for site in sites if site.node.op is ops.STORE]
         if Type(scalar).bits == 64:
             is_paired = all({word ^ 1 for word in _words(x, 8)} == set(_words(x, 8)) for x in stores)
@@ -228,13 +243,13 @@ class Arrays:
             into.add("store", f"{name}[{{0}}]", [index, terms.bytes_of(words[0, 0])], writes)
             return
         if self._is_run(kind, steps):
-            value = assembled(terms, Type(kind.scalar, len(steps)), list(words.values()))
+            value = into.stored(Type(kind.scalar, len(steps)), list(words.values()))
             into.effect(f"vstore{len(steps)}({{1}}, 0, {name} + {{0}})", [terms.plus(index, steps[0]), value], writes)
             return
         for step in steps:
             lanes = sorted({word // each for at, word in words if at == step})
             for part in [lanes] if self.language.swizzles or len(lanes) == kind.width else [[k] for k in lanes]:
-                value = assembled(terms, kind, [words[step, each * k + half] for k in part for half in range(each)])
+                value = into.stored(kind, [words[step, each * k + half] for k in part for half in range(each)])
                 mask = "" if len(part) == kind.width else "." + "".join(LANES[k] for k in part)
                 into.add("store", f"{name}[{{0}}]{mask}", [terms.plus(index, step), value], writes)
 

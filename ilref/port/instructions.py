@@ -8,7 +8,7 @@ from ilref.ir.nodes import Instruction, Operand
 from ilref.port.algebra import Terms
 from ilref.port.maker import SIGN
 from ilref.port.operations import LAST_BITS, Operations, halves, number
-from ilref.port.terms import BOOL, F32, F64, Term
+from ilref.port.terms import BOOL, F32, F64, Term, Type
 from ilref.spec.store import records
 
 _LONG = {"add": "add", "sub": "sub", "mul": "mul", "min": "min", "max": "max", "shl": "shl", "shr": "shr"}
@@ -72,13 +72,24 @@ class Whole:
         if name[1:3] == "64":
             return self._long(name[3:], name[0] + "64")
         if name in _CONVERSIONS:
-            return terms.convert(self._source(0, _CONVERSIONS[name][0]), _CONVERSIONS[name][1])
+            return self._converted(*_CONVERSIONS[name])
         if name == "div":
             return self._quotient(self._source(0, "f32", lane), self._source(1, "f32", lane))
         if name[0] == "d":
             return self._double(name[1:], self._source(0, "f64"), self._source(1, "f64"))
         function = {"sincos": ("cos", "sin")[lane % 2], "exn": "exp"}.get(name, name.removesuffix("_vec"))
         return operations.library(terms, function, self._source(0, "f32", lane if name.endswith("_vec") else 3))
+
+    def _converted(self, source: str, result: str) -> Term:
+        def guarded(t: Terms, x: Term) -> Term:
+            return t.select(t.make("eq", BOOL, x, x), t.convert(x, result), t.constant(0, Type(result)))
+
+        x = self._source(0, source)
+        if source != "f64":
+            return self.terms.convert(x, result)
+        return self.operations.helper(
+            self.terms, self.name, "NaN gives 0, which not every GPU does.", guarded, x, names="x"
+        )
 
     def _helped(self, lane: int) -> Term:
         operations = self.operations

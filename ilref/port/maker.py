@@ -55,8 +55,8 @@ class Maker:
 
     def make(self, op: str, kind: Type, *args: Term, extra: Hashable = None) -> Term:
         key = op, kind, args, extra
-        if op in _COMMUTATIVE and (other := self._made.get((op, kind, args[::-1], extra))):
-            return other
+        if op in _COMMUTATIVE and (other := self._made.get((op, kind, args[::-1], extra))) and other.line != self.line:
+            return other  # Within one line, the two are lanes of a vector.
         if key not in self._made:
             self._made[key] = self.fresh(op, kind, args, extra)
         return self._made[key]

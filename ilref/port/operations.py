@@ -6,6 +6,7 @@ helper that is named after it. Only where a language has its own way to say the 
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
@@ -24,7 +25,7 @@ from ilref.port.terms import BOOL, F32, F64, U32, Function, Statement, Term, Typ
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
 
-LAST_BITS, ZERO_SIGN, DENORMALS = "last bits", "sign of a zero", "denormal doubles"
+LAST_BITS, ZERO_SIGN, DENORMALS = "last bits", "sign of a zero", "denormals"
 _MOST_IN_PLACE = 4  # Primitives, besides those that only take doubles apart and put them together.
 _IN_PLACE = ("BFE_UINT", "BFI_INT", "MULADD_UINT24", "BFM_INT")
 _INTEGER = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "or", "xor": "xor", "shl": "shl"}
@@ -239,7 +240,7 @@ class Operations:
         if name in _LIBRARY:
             return self.library(terms, _LIBRARY[name], *args)
         if name in ("SIN", "COS") and self.chip.family != "r600":
-            return self.library(terms, name.lower(), terms.real("mul", F32, args[0], number(terms, 6.283185307179586)))
+            return self._of_turns(terms, name.lower(), args[0])
         if name in _EXTREMES or (name in ("MAX", "MIN") and not self.language.is_exact):
             if not any(arg.type == F32 and _is_ordinary(arg) for arg in args):
                 self.note(terms, ZERO_SIGN, f"f{name[:3].lower()}")
@@ -248,9 +249,21 @@ class Operations:
             return terms.mask(self.double_test(terms, _RELATIONS[name[3:-3]], *args))
         return None
 
+    def _of_turns(self, terms: Terms, name: str, turns: Term) -> Term:
+        def plain(t: Terms, x: Term) -> Term:
+            return t.make(name, F32, t.real("mul", F32, x, number(t, math.tau)))
+
+        def limited(t: Terms, x: Term) -> Term:
+            return plain(t, t.select(t.make("gt", BOOL, t.make("abs", F32, x), number(t, 256)), number(t, 0), x))
+
+        self.note(terms, LAST_BITS, name)
+        if not self.language.is_exact:
+            return plain(terms, turns)
+        return self.helper(terms, f"{name}_turns", "An angle beyond 256 turns counts as 0.", limited, turns, names="x")
+
     def double_test(self, terms: Terms, relation: str, a: Term, b: Term) -> Term:
         if not any(x.value is not None and x.value << 1 >> 53 & 0x7FF for x in (a, b)):
-            self.note(terms, DENORMALS, "comparisons")
+            self.note(terms, DENORMALS, "comparing doubles")
         return terms.compare("lt", b, a, "f64") if relation == "gt" else terms.compare(relation, a, b, "f64")
 
     def _product(self, terms: Terms, a: Term, b: Term, is_added: bool = False) -> Term:
@@ -265,9 +278,7 @@ class Operations:
             either = t.logical("either", t.make("eq", BOOL, a, zero), t.make("eq", BOOL, b, zero))
             return t.select(either, zero, t.real("mul", F32, a, b))
 
-        call = self.helper(terms, "mul", "Zero times anything, even infinity or NaN, is zero.", product, a, b)
-        terms.equate(call, call)  # With its factors the other way round, it is the same.
-        return call
+        return self.helper(terms, "mul", "Zero times anything, even infinity or NaN, is zero.", product, a, b)
 
     def _dot(self, terms: Terms, args: list[Term], is_legacy: bool) -> Term:
         pairs = list(zip(args[:4], args[4:], strict=True))
@@ -292,7 +303,7 @@ class Operations:
             raise error("not-supported", f"ilref does not run {op}. {record.get('why_not_run', '')}".strip())
         template = expansion(op, NO_MODIFIERS, self.chip)
         if any(not step.op.is_arithmetic for step in template.steps):
-            raise error("not-portable", f"{op} depends on a work-item's place in its wavefront")
+            raise error("not-portable", f"{op} depends on the other work-items of its wavefront")
         size = sum(step.op.name not in ("pack", "low", "high") for step in template.steps)
         if size <= _MOST_IN_PLACE or op.name in _IN_PLACE:
             return self._applied(terms, op, template, words)

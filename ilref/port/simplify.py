@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from ilref.ir import ops
-from ilref.ir.attributes import Form, Variable
+from ilref.ir.attributes import Attributes, Form, Input, Variable
 from ilref.ir.expand.whole import Expansion, Flags
 from ilref.ir.language.in_machine import whole_instruction
+from ilref.ir.language.in_primitives import expansion
 from ilref.ir.memory import LDS
-from ilref.ir.nodes import If, Instruction, Node, Operands, Program, Switch, instructions
+from ilref.ir.nodes import If, Instruction, Node, Operand, Operands, Program, Switch, instructions
 from ilref.ir.passes.constants import fold_constants
 from ilref.ir.passes.copies import propagate_copies
 from ilref.ir.passes.dead import remove_dead
@@ -30,9 +31,26 @@ def simplified(program: Program, chip: Chip, exact: bool, rules: Sequence[Rule] 
 
 
 def _expanded(chip: Chip, exact: bool, into: Rewriter, node: Instruction) -> Operands | None:
+    if node.op.name.startswith("MBCNT"):
+        return tuple(
+            expansion(node.op, node.modifiers, chip).apply(partial(_in_wavefront, into), node.args.__getitem__)
+        )
     if not isinstance(node.attrs, Form) or (is_spelt(node, exact) and not all(isinstance(x, int) for x in node.args)):
         return None
     return tuple(whole_instruction(node.op, node.attrs, chip).template.apply(into.emit, node.args.__getitem__))
+
+
+def _in_wavefront(into: Rewriter, op: ops.Operation, args: Operands, attrs: Attributes | None) -> Operands:
+    """Emits a primitive. A work-item's column is its number in its group, or a pixel's x."""
+    if op is not ops.COLUMN:
+        return into.emit(op, args, attrs)
+    if into.program.interface.stage != "cs":
+        return (into.compute("FLT_TO_UINT", into.compute("input", attrs=Input("position", 0))),)
+    number: Operand = 0
+    for lane in (2, 1, 0):
+        size, place = (into.compute("input", attrs=Input(name, lane)) for name in ("group_size", "local_id"))
+        number = into.compute("ADD_INT", into.compute("MULLO_UINT", number, size), place)
+    return (number,)
 
 
 def with_plain_jumps(program: Program, chip: Chip) -> Program:

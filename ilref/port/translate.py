@@ -14,10 +14,11 @@ from ilref.ir.nodes import Assignments, If, Instruction, Loop, Node, Operand, Sw
 from ilref.port.algebra import Terms
 from ilref.port.cells import Cell, Cells
 from ilref.port.instructions import Whole
-from ilref.port.operations import Operations
-from ilref.port.terms import BOOL, U32, Statement, Term, Type, Var
+from ilref.port.operations import DENORMALS, Operations
+from ilref.port.terms import BOOL, F32, U32, Statement, Term, Type, Var
 
 _MOST_SEARCHED = 60
+_FLUSHING = ("add", "sub", "mul", "div", "fma", "sqrt", "convert", "call")
 
 
 class Host(ABC):
@@ -93,6 +94,16 @@ class Translator:
 
     def typed(self, operand: Operand, scalar: str = "u32") -> Term:
         return self.terms.bits(self.term(operand, scalar), scalar)
+
+    def stored(self, kind: Type, words: Sequence[Term]) -> Term:
+        """For memory or an output. Flipping a sign bit keeps a denormal, where a GPU's own negation may flush it."""
+        terms = self.terms
+        floats = [terms.bits(word, "f32") for word in words] if kind.scalar == "f32" and terms.language.is_exact else []
+        if any(x.op in ("neg", "abs") and x.args[0].op not in _FLUSHING for x in floats):
+            if self.operations.exact:
+                return terms.vector([terms.make("bits", F32, terms.bits(word, "u32")) for word in words])
+            self.operations.note(terms, DENORMALS, "a change of sign")
+        return assembled(terms, kind, words)
 
     def add(self, kind: str, text: str = "", terms: Sequence[Term] = (), writes: Sequence[Hashable] = ()) -> Statement:
         statement = Statement(kind, tuple(terms), [], self.terms.line, None, text, tuple(writes))

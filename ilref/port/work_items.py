@@ -16,7 +16,7 @@ from ilref.port.linkage import VEC4
 from ilref.port.operations import number
 from ilref.port.parameters import Declarations, Parameter
 from ilref.port.terms import BOOL, F32, I32, U32, Place, Term, Type
-from ilref.port.translate import Translator, assembled
+from ilref.port.translate import Translator
 
 _HINTS = {"local_id": "lid", "group_id": "group", "global_id": "gid", "group_size": "size", "group_count": "groups"}
 _WIDEST_DOMAIN = 1 << 23
@@ -244,7 +244,7 @@ class WorkItems:
         if self.language is not GLSL or self.interface.stage == "cs":
             about = Parameter("", "", "items", "an element for each work-item", written=True)
             name = declared.pointer(memory, kind, "global", about)
-            into.add("store", f"{name}[{{0}}]", [self.item(), assembled(self.terms, kind, words)], ["global"])
+            into.add("store", f"{name}[{{0}}]", [self.item(), into.stored(kind, words)], ["global"])
             return
         if memory.kind is Kind.DEPTH or memory == Memory(Kind.POSITION, 1):
             name, kind, words = "gl_FragDepth" if memory.kind is Kind.DEPTH else "gl_PointSize", F32, words[:1]
@@ -260,4 +260,4 @@ class WorkItems:
             name = declared.memory_name(memory)
             text = f"layout(location = {memory.number}) out {declared.type_name(kind)} {name}"
             declared.use(memory, Parameter(name, text, "items", "", memory, kind, written=True))
-        into.add("store", name, [assembled(self.terms, kind, words)])
+        into.add("store", name, [into.stored(kind, words)])

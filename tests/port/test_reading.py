@@ -140,6 +140,19 @@ def test_an_unknown_language_and_running_cuda_are_errors():
         kernel.port("cuda").run(domain=(1, 1))
 
 
+def test_a_table_that_floats_cannot_spell_is_of_words():
+    source = "__constant float t[] = {1, %s}; __kernel void f(__global float *g, int i) { *g = 2 * t[i]; }"
+    assert "__constant float" in body(source % "2")
+    assert "__constant uint" in body(source % "NAN")
+
+
+def test_an_output_may_have_fewer_channels():
+    kernel = ilref.compile(pixel("dcl_cb cb0[1]", "add o0, cb0[0], cb0[0]"))
+    assert "o0[y * width + x] = cb0[0].x + cb0[0].x;" in kernel.port(channels={"o0": 1}).source
+    with pytest.raises(ilref.Error, match="o1"):
+        kernel.port(channels={"o1": 1})
+
+
 def test_a_long_chain_and_deep_nesting_are_ported():
     chain = ["dcl_cb cb0[1]", "mov r0, cb0[0]", *["mad_ieee r0, r0, cb0[0], r0.yzwx"] * 1500, "mov o0, r0"]
     assert max(map(len, body(pixel(*chain)).splitlines())) <= 120

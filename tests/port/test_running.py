@@ -16,7 +16,21 @@ LDS = (
 )
 # One of each way in which a port reaches outside, and of each kind of helper.
 ON_POCL = (
-    *("mul", "udiv", "sin_vec", "ddiv", "dtoi", "i64div", "u64shr", "ffb", "f2f16", "mod", "sample_resource", "fetch4"),
+    *(
+        "mul",
+        "div",
+        "udiv",
+        "sin_vec",
+        "ddiv",
+        "dtoi",
+        "i64div",
+        "u64shr",
+        "ffb",
+        "f2f16",
+        "mod",
+        "sample_resource",
+        "fetch4",
+    ),
     *("load_resource", "uav_store", "uav_read_rsub", "lds_read_min", "uav_short_store", "discard_logicalnz", "switch"),
 )
 
@@ -24,6 +38,14 @@ ON_POCL = (
 @pytest.mark.parametrize("name", ON_POCL)
 def test_an_example_holds_on_pocl(name):
     example = records("instruction")[name]["examples"][0]
+    assert not unmet(example, example_kernel(example).port())
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "number"), [("instruction", "div", 1), ("isa", "SIN", 0), ("isa", "MBCNT_32HI_INT", 0)]
+)
+def test_where_amd_differs_by_more_than_last_bits_a_port_follows_it(kind, name, number):
+    example = records(kind)[name]["examples"][number]
     assert not unmet(example, example_kernel(example).port())
 
 
@@ -89,6 +111,19 @@ def test_a_reduction_that_relies_on_lockstep_gets_barriers():
     port, data = ilref.compile(source).port(), np.arange(512, dtype=np.int32).reshape(128, 4)
     assert "barriers were added" in port.source
     assert port.run(groups=2, g=data)["g"][::64, 1].tolist() == data[:, 0].reshape(2, 64).sum(axis=1).tolist()
+
+
+def test_overwriting_what_a_neighbour_reads_gets_a_barrier_and_a_plain_reduction_does_not():
+    source = """__kernel void f(__global int *g, __local int *s, int n) {
+        int i = get_local_id(0);
+        s[i] = g[i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i < n) s[i] = %s;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        g[i] = s[i];
+    }"""
+    assert ilref.load(source % "s[i] + s[i + n]").port().source.count("barrier(") == 2
+    assert ilref.load(source % "s[2 * i] + s[2 * i + 1]").port().source.count("barrier(") == 3
 
 
 def test_a_work_item_s_own_part_of_lds_needs_no_barrier():

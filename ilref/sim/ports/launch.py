@@ -107,7 +107,7 @@ class PortLaunch:
             )
         with self.device.wording_errors():
             kernel, held = cl.Kernel(program, source.name), [self._argument(x) for x in source.parameters]
-            kernel.set_args(*held)
+            kernel.set_args(*held)  # type: ignore[arg-type]
             event = cl.enqueue_nd_range_kernel(self.device.queue, kernel, whole, local)
             event.wait()
             for finish in self._after:
@@ -117,7 +117,7 @@ class PortLaunch:
         result.seconds = (event.profile.end - event.profile.start) * 1e-9
         return result
 
-    def _argument(self, parameter: Parameter) -> cl.Buffer | cl.Image | cl.LocalMemory | cl.Sampler | bytes:
+    def _argument(self, parameter: Parameter) -> object:
         import pyopencl as cl
 
         role, memory, place = parameter.role, parameter.memory, parameter.place
