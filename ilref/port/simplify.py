@@ -7,6 +7,7 @@ from functools import partial
 
 from ilref.ir import ops
 from ilref.ir.attributes import Attributes, Form, Input, Variable
+from ilref.ir.bits import ALL_ONES
 from ilref.ir.expand.whole import Expansion, Flags
 from ilref.ir.language.in_machine import whole_instruction
 from ilref.ir.language.in_primitives import expansion
@@ -31,6 +32,8 @@ def simplified(program: Program, chip: Chip, exact: bool, rules: Sequence[Rule] 
 
 
 def _expanded(chip: Chip, exact: bool, into: Rewriter, node: Instruction) -> Operands | None:
+    if node.op.name == "SETE_INT" and node.args[0] is node.args[1]:  # As when an atomic's result is fetched back.
+        return (ALL_ONES,)
     if node.op.name.startswith("MBCNT"):
         return tuple(
             expansion(node.op, node.modifiers, chip).apply(partial(_in_wavefront, into), node.args.__getitem__)

@@ -151,6 +151,14 @@ def test_run_takes_opencl_arguments_and_groups_in_two_dimensions():
     assert flat.run(groups=(2, 3), g=np.zeros((12, 4), np.int32))["g"][:, 0].tolist() == [k // 2 for k in range(12)]
 
 
+def test_a_listing_that_fetches_back_an_atomic_s_result_is_ported():
+    kernel = ilref.compile(compute(1, "dcl_raw_uav_id(0)", "uav_read_add_id(0) r1.x, r0.0, g[0].x", "mov g[0], r1.x"))
+    result = ilref.load(ilref.assemble(kernel.isa).port().source).run(
+        global_size=1, g=np.int32([3] * 4), uav0=np.int32([4])
+    )
+    assert (result["g"].tolist(), result["uav0"].tolist()) == ([4] * 4, [7])
+
+
 def test_an_unknown_device_is_named():
     with pytest.raises(ilref.Error, match="no OpenCL device 'abacus'"):
         ilref.compile(compute(1, "mov g[0], r0.1")).port().run(groups=1, g=np.zeros(4, np.float32), device="abacus")
