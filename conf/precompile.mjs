@@ -1,8 +1,8 @@
-// Runs ilref/workbench/bytecode.py in the Pyodide of the current folder, and replaces that folder's two archives.
+// Runs ilref/workbench/bytecode.py in the Pyodide of the current folder, and replaces that folder's archives.
 import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
-const archives = ["packages.zip", "python_stdlib.zip"];
+const archives = ["packages.zip", "python_stdlib.zip", "pycparser.zip"];
 const { loadPyodide } = await import(pathToFileURL("pyodide.mjs"));
 const pyodide = await loadPyodide();
 for (const name of archives) pyodide.FS.writeFile(name, readFileSync(name));

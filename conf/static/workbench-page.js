@@ -24,6 +24,11 @@
     });
   }
 
+  function portButton(figure) {
+    const onclick = async () => location.assign(await (await ilref.loadWorkbench()).linkToPort(stateOf(figure)));
+    return Object.assign(document.createElement("button"), { type: "button", className: "open-port", textContent: "Open in the playground", onclick });
+  }
+
   const figures = [...document.querySelectorAll(".il-example:not(.playground *)")];
   let finding;
   const findDrafts = () => (finding ??= ilref.loadWorkbench().then(({ draftOf }) => figures.map(stateOf).map(draftOf)));
@@ -52,6 +57,7 @@
     button.addEventListener("pointerenter", ilref.loadWorkbench, { once: true });
     figure.querySelector("figcaption").append(button);
     figure.querySelector("figcaption").after(place);
+    figure.querySelector(".ported:has(.listing.c)")?.append(portButton(figure));
     return { showIfEdited };
   });
 

@@ -2,6 +2,20 @@
 // It says {ready: true} or {failure} once, and then answers each message, a JSON request, with {reply}.
 const folder = new URL("pyodide/", import.meta.url);
 
+/** Python asks for this in the middle of an import, and cannot wait for a promise there. */
+function fetchParser({ FS }) {
+  const request = Object.assign(new XMLHttpRequest(), { responseType: "arraybuffer" });
+  request.open("GET", new URL("pycparser.zip", folder), false);
+  try {
+    request.send();
+  } catch {
+    return "";
+  }
+  if (request.status !== 200) return "";
+  FS.writeFile("/pycparser.zip", new Uint8Array(request.response));
+  return "/pycparser.zip";
+}
+
 async function start() {
   const packages = fetch(new URL("packages.zip", folder)).then((response) => response.arrayBuffer());
   const { loadPyodide } = await import(new URL("pyodide.mjs", folder));
@@ -9,7 +23,7 @@ async function start() {
   pyodide.unpackArchive(await packages, "zip");
   pyodide.runPython("import numpy");
   const startedAt = performance.timeOrigin + performance.now();
-  const bench = pyodide.pyimport("ilref.workbench.browser").start();
+  const bench = pyodide.pyimport("ilref.workbench.browser").start(() => fetchParser(pyodide));
   onmessage = ({ data }) => {
     try {
       postMessage({ reply: bench.respond(data) });

@@ -15,6 +15,7 @@ import tempfile
 import urllib.request
 import zipfile
 from collections.abc import Callable
+from importlib.metadata import files
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -96,6 +97,7 @@ def add_pyodide(site: Path) -> None:
             assert member is not None
             (folder / name).write_bytes(member.read())
     _pack(wheel, folder / "packages.zip")
+    _pack_parser(folder / "pycparser.zip")
     _precompile(folder)
     engine = {"kind": "pyodide", "seconds": limits.SECONDS}
     (site / "_static" / "engine.json").write_text(json.dumps(engine), "utf-8")
@@ -147,7 +149,15 @@ def _pack(wheel: Path, path: Path) -> None:
             if not re.search(r"/tests/|/f2py/|/include/|\.(pyi|a|pxd)$|/$", name):
                 archive.writestr(name, numpy.read(name))
         for folder in (package, Path(elftools.origin).parent):
-            for file in sorted(folder.rglob("*.py")):
+            for file in sorted(file for suffix in ("py", "cl", "h") for file in folder.rglob(f"*.{suffix}")):
                 if not any(file.is_relative_to(package / part) for part in NOT_FOR_BROWSERS):
                     archive.write(file, file.relative_to(folder.parent))
         archive.writestr(f"ilref/workbench/{browser.RECORDS.name}", store.snapshot())
+
+
+def _pack_parser(path: Path) -> None:
+    """pycparser as it is installed here, for it is pure Python, with its licence."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in files("pycparser") or ():
+            if file.suffix == ".py" or file.name == "LICENSE":
+                archive.writestr(file.as_posix(), file.read_binary())

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from ilref.errors import Diagnostic, Error, error
 from ilref.ir.passes import PASSES
 from ilref.kernel import Kernel
-from ilref.loading import form_of
 from ilref.sim.launch import Result
 from ilref.spec.chips import chips
-from ilref.workbench import panels, vocabulary
+from ilref.workbench import from_c, panels, vocabulary
 from ilref.workbench.defaults import SIZES
 from ilref.workbench.drawing import SETTINGS, stepper_of, trial_of
 from ilref.workbench.formats import describe, viewed
 from ilref.workbench.highlight import pieces_of
+from ilref.workbench.highlight_c import c_pieces
 from ilref.workbench.limits import REQUEST_BYTES, refusal
 from ilref.workbench.opening import opened
 from ilref.workbench.protocol import Field, Menus, Output, Panel, Piece, Reply
@@ -41,6 +41,7 @@ sample_resource(0)_sampler(0) r0, vWinCoord0.xy
 mad o0, r0, r0, r0
 end
 """
+_C_SAMPLE = "__kernel void k(__global float *p) { p[get_global_id(0)] *= 2; }"
 
 
 class Bench:
@@ -62,6 +63,7 @@ class Bench:
                 "step": self._step,
                 "save": lambda request: saved(request, *self._try(request)),
                 "upgrade": lambda request: upgraded(_state_in(request).setup),
+                "port": self._port,
                 "complete": _complete,
                 "open": opened,
                 "lesson": _lesson,
@@ -80,6 +82,7 @@ class Bench:
 
         for view in VIEWS:
             self.respond(json.dumps({"state": {"source": _SAMPLE, "view": view}}))
+        self.respond(json.dumps({"state": {"source": _C_SAMPLE}}))
         live.warm_up()
 
     def _try(self, request: Json) -> tuple[State, Trial]:
@@ -92,6 +95,11 @@ class Bench:
     def _step(self, request: Json) -> Reply:
         """The Debug view alone, for a state in which nothing else has changed."""
         return {"view": "debug", "panel": self._debug(*self._try(request), is_whole=False)}
+
+    def _port(self, request: Json) -> Reply:
+        from ilref.workbench.ported import ported
+
+        return ported(Trial(_state_in(request).setup, self.held, is_run=False))
 
     def _debug(self, state: State, trial: Trial, is_whole: bool) -> Panel:
         self._stepper = self._stepper or stepper_of(trial)
@@ -107,16 +115,16 @@ class Bench:
         return self._reply(state._replace(view=view), trial_of(state.setup, self.held, is_run=False))
 
     def _reply(self, state: State, trial: Trial) -> Reply:
-        language = "isa" if form_of(state.setup.source) == "listing" else "il"
-        menus = _MENUS if language == "il" else _LISTING_MENUS
+        language = from_c.language_of(state.setup.source)
+        menus = _LISTING_MENUS if language == "isa" else _MENUS
         if state.view not in menus["views"]:
             state = state._replace(view="isa")
-        lines = re.split(r"\r\n?|\n", state.setup.source)[:MOST_COLOURED_LINES]
-        inputs = {name: text for name, text in trial.fields.items() if name not in OPTIONS}
+        inputs = [(name, text) for name, text in trial.fields.items() if name not in OPTIONS]
         reply: Reply = {
             "language": language,
-            "colours": [pieces_of(line[:LONGEST_COLOURED_LINE], language) for line in lines],
-            "fields": [Field(name, text, name in trial.unused, _is_array(name)) for name, text in inputs.items()],
+            "title": from_c.title_of(state.setup.source),
+            "colours": _colours(state.setup.source, language),
+            "fields": [Field(name, text, name in trial.unused, _is_array(name, trial)) for name, text in inputs],
             "optional": {name: text for name, text in trial.optional.items() if name not in trial.fields},
             "level": trial.fields.get("level", "il"),
             "sanitize": trial.fields.get("sanitize", "").lower() == "true",
@@ -125,16 +133,18 @@ class Bench:
         diagnostics = list(trial.diagnostics)
         if trial.kernel is not None:
             reply |= self._beside(trial.kernel, state, trial, diagnostics)
+        if language == "c":
+            reply |= _about_c(state.setup, trial.kernel, reply.get("panel", {}), diagnostics)
         if trial.result is not None:
             reply["results"] = list(_outputs(trial.result, state, trial))
-        reply["diagnostics"] = [diagnostic.as_dict() for diagnostic in diagnostics[:MOST_DIAGNOSTICS]]
+        reply["diagnostics"] = [from_c.in_editor(x, language, trial.kernel) for x in diagnostics[:MOST_DIAGNOSTICS]]
         named = {*_record_ids(reply), *(f"diagnostic/{diagnostic.code}" for diagnostic in diagnostics)}
         reply["help"] = vocabulary.help_for(sorted(named))
         return reply
 
     def _beside(self, kernel: Kernel, state: State, trial: Trial, diagnostics: list[Diagnostic]) -> Reply:
-        """The chosen view. A kernel that runs may still have no ISA, as on a GCN chip."""
-        reply: Reply = {"target": kernel.target, "view": state.view}
+        """The chosen view. A kernel that runs may still have no ISA, as a pixel shader on a GCN chip."""
+        reply: Reply = {"target": kernel.target, "view": state.view, "gcn": kernel.chip.family == "gcn"}
         try:
             if state.view == "debug":
                 reply["panel"] = self._debug(state, trial, is_whole=True)
@@ -145,6 +155,21 @@ class Bench:
             reply.setdefault("panel", {"message": fault.diagnostics[0].message})
             diagnostics += [d for d in fault.diagnostics if d.code != "no-back-end" and d not in diagnostics]
         return reply
+
+
+def _colours(source: str, language: str) -> list[list[Piece]]:
+    lines = [line[:LONGEST_COLOURED_LINE] for line in re.split(r"\r\n?|\n", source)[:MOST_COLOURED_LINES]]
+    return c_pieces(lines) if language == "c" else [pieces_of(line, language) for line in lines]
+
+
+def _about_c(setup: Setup, kernel: Kernel | None, panel: Panel, diagnostics: list[Diagnostic]) -> Reply:
+    names = from_c.offered_kernels(setup)
+    diagnostics += from_c.stand_in_warnings(names, setup.c)
+    reply: Reply = {"kernels": names, "kernel": from_c.chosen_kernel(names, setup.c)} if names else {}
+    if kernel is not None:
+        reply["il"] = from_c.il_rows(kernel)
+        from_c.point_at_c(panel.get("rows", ()), kernel)
+    return reply
 
 
 def _parsed(request: str) -> Json:
@@ -163,8 +188,8 @@ def _state_in(request: Json) -> State:
     return read_state(field(request, "state", {}))
 
 
-def _is_array(name: str) -> bool:
-    return name not in (*SIZES, *SETTINGS) and not re.fullmatch(r"[sv]\d+", name)
+def _is_array(name: str, trial: Trial) -> bool:
+    return name not in (*SIZES, *SETTINGS, *trial.scalars) and not re.fullmatch(r"[sv]\d+", name)
 
 
 def _outputs(result: Result, state: State, trial: Trial) -> Iterator[Output]:
@@ -186,7 +211,7 @@ def _record_ids(data: object) -> Iterator[str]:
 
 
 def _complete(request: Json) -> Reply:
-    return vocabulary.completions(field(request, "before", ""), one_of(request, "language", ("il", "isa")))
+    return vocabulary.completions(field(request, "before", ""), one_of(request, "language", ("il", "isa", "c")))
 
 
 def _lesson(request: Json) -> Json:

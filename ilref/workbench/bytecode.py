@@ -15,11 +15,12 @@ from ilref.workbench.browser import start
 _HEADER = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
 
 
-def add_bytecode(packages: str, standard_library: str) -> None:
+def add_bytecode(packages: str, standard_library: str, parser: str) -> None:
     """Compiles all of ilref, and whatever else it turns out to import."""
-    start().warm_up()
+    start(lambda: parser).warm_up()
     _add(packages, importlib.util.cache_from_source)
-    _add(standard_library, lambda name: f"{name}c")  # Modules that are imported from a zip have no __pycache__.
+    for path in (standard_library, parser):
+        _add(path, lambda name: f"{name}c")  # Modules that are imported from a zip have no __pycache__.
 
 
 def _add(path: str, place_of: Callable[[str], str]) -> None:

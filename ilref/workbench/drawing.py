@@ -15,7 +15,7 @@ from ilref.sim.pictures import colour_bytes
 from ilref.workbench.protocol import Output, to_base64
 from ilref.workbench.stages import stage_in, takes_vertices
 from ilref.workbench.state import Setup, State, field
-from ilref.workbench.stepping import Stepper
+from ilref.workbench.stepping import CStepper, Stepper
 from ilref.workbench.texts import Arguments, Held, texts_of
 from ilref.workbench.trial import MAX_ITERATIONS, OPTIONS, Trial
 
@@ -121,7 +121,8 @@ def stepper_of(trial: Trial) -> Stepper:
         if isinstance(trial.result, Picture):
             return _PixelStepper(trial.kernel, trial.result, Grid((*trial.size, 1), None))
     elif trial.kernel and trial.grid:
-        return Stepper(trial.kernel, trial.grid, trial.arguments)
+        by_c_line = trial.language == "c" and trial.arguments.get("level", "il") == "il"
+        return (CStepper if by_c_line else Stepper)(trial.kernel, trial.grid, trial.arguments)
     raise Error(*trial.diagnostics)
 
 

@@ -24,6 +24,10 @@ _ISA_OPERAND = re.compile(
     r"|(?P<na>[A-Z]\w*|(?<=\.)pop\b)"
     r"|(?P<m>0[xX][0-9a-fA-F]+|\d+\.?\d*(?:[eE][-+]?\d+)?f?)|[a-z_]\w*|\s+|."
 )
+_GCN_WORD = re.compile(
+    r"(?P<c1>;.*)|(?P<k>(?<=^ {4})\w+)|(?P<nv>[sv](?:\d+|\[\d+:\d+\])|(?:vcc|exec|scc|m0)\w*)|(?P<cp>\.LBB\w+)"
+    r"|(?P<m>0x[0-9a-f]+|\d+\.?\d*)|\w+|\s+|."
+)
 
 # These differ from other names only in case, as `t0` does from `T0`, or are written nowhere but in a listing.
 _LOWER_CASE_FIELDS = {
@@ -36,9 +40,9 @@ _LOWER_CASE_FIELDS = {
 
 @lru_cache(1 << 15)
 def pieces_of(line: str, language: str) -> list[Piece]:
-    """The language is `il` or `isa`. The pieces' texts add up to the line."""
+    """The language is `il`, `isa` or `gcn`. The pieces' texts add up to the line."""
     pieces: list[Piece] = []
-    for text, style, found in _il(line) if language == "il" else _isa(line):
+    for text, style, found in {"il": _il, "isa": _isa, "gcn": _gcn}[language](line):
         if pieces and not style and not pieces[-1].style:
             pieces[-1] = Piece(pieces[-1].text + text, "")
         elif text:
@@ -63,6 +67,10 @@ def _isa(line: str) -> Iterator[Piece]:
     words += [(match[0], match.lastgroup or "") for match in _ISA_OPERAND.finditer(line, head.end())]
     for word, style in words:
         yield from _isa_word(word, style) if word and style in ("k", "nv", "na") else [Piece(word, style)]
+
+
+def _gcn(line: str) -> Iterator[Piece]:
+    return (Piece(word[0], word.lastgroup or "") for word in _GCN_WORD.finditer(line))
 
 
 @lru_cache(1 << 12)

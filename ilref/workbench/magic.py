@@ -12,7 +12,7 @@ from ilref.workbench.state import SHOWS, VIEWS
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-_RESERVED = ("self", "source", "target", "optimize", "skip", "view", "show")
+_RESERVED = ("source", "target", "optimize", "skip", "view", "show", "name", "options")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -28,9 +28,10 @@ def register(shell: "InteractiveShell") -> None:
 
     @no_var_expand
     def il(line: str, cell: str) -> None:
-        """Shows the cell's IL, or ISA listing, in a workbench.
+        """Shows the cell's IL, OpenCL C or ISA listing in a workbench.
 
-            %%il [NAME] [-t CHIP] [-O0] [--skip PASS] [--view VIEW] [--show picture] [name=VALUE ...]
+            %%il [NAME] [-t CHIP] [-O0] [--skip PASS] [--view VIEW] [--show picture]
+                 [--kernel KERNEL] [-D MACRO[=VALUE]] [--options=TEXT] [name=VALUE ...]
 
         A VALUE is written as for `ilref run` (domain=4,1 or i0=f32:[[1,2,3,4]]), or is $variable. NAME becomes a
         variable that holds the Workbench.
@@ -59,16 +60,21 @@ def read_line(line: str, variables: Mapping[str, object]) -> tuple[str, dict[str
     parser.add_argument("--skip", metavar="PASS", action="append", default=[])
     parser.add_argument("--view", choices=VIEWS, default="isa")
     parser.add_argument("--show", choices=SHOWS, default="table")
+    parser.add_argument("--kernel", dest="name", metavar="KERNEL", default="")
+    parser.add_argument("-D", dest="macros", metavar="MACRO", action="append", default=[])
+    parser.add_argument("--options", metavar="TEXT", default="")
     try:
         settings = vars(parser.parse_intermixed_args(shlex.split(line)))
     except ValueError as fault:
         parser.error(str(fault))
     settings["optimize"] = bool(settings["optimize"])
     settings["skip"] = [name for names in settings["skip"] for name in names.split(",")]
+    macros = [shlex.join(["-D", macro]) for macro in settings.pop("macros")]
+    settings["options"] = " ".join([*macros, settings["options"]]).strip()
     variable, arguments = "", {}
     for word in settings.pop("words"):
         name, is_assignment, text = word.partition("=")
-        if not name.isidentifier() or (variable and not is_assignment) or (is_assignment and name in _RESERVED):
+        if not name.isidentifier() or (variable and not is_assignment) or (is_assignment and name == "self"):
             parser.error(f"cannot read {word!r}")
         elif not is_assignment:
             variable = name
@@ -76,4 +82,6 @@ def read_line(line: str, variables: Mapping[str, object]) -> tuple[str, dict[str
             parser.error(f"the notebook has no variable {text[1:]!r}")
         else:
             arguments[name] = variables[text[1:]] if text.startswith("$") else text
+    if clashing := {name: arguments.pop(name) for name in _RESERVED if name in arguments}:
+        arguments["arguments"] = clashing
     return variable, settings | arguments

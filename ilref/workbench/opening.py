@@ -8,7 +8,8 @@ import numpy as np
 from ilref.containers.packed import Packed
 from ilref.errors import Error, error
 from ilref.isa.dialects import dialect_of_file
-from ilref.loading import programs, text_of
+from ilref.loading import form_of, programs, text_of
+from ilref.text import decoded
 from ilref.workbench.protocol import Program, Reply, to_base64
 from ilref.workbench.stages import stage_in
 from ilref.workbench.state import Json, binary, field
@@ -19,7 +20,9 @@ def opened(request: Json) -> Reply:
     found: list[Program] = []
     faults = []
     name, target = field(request, "name", ""), field(request, "target", "") or None
-    for program in programs(binary(request, "data")):
+    data = binary(request, "data")
+    # OpenCL C opens whole, even with mistakes: the workbench offers its kernels.
+    for program in [Packed("", None, source=decoded(data))] if form_of(data) == "opencl" else programs(data):
         try:
             found.append(_editable(program, program.target or target, name))
         except Error as fault:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from ilref.errors import Error
 from ilref.isa.listing import listing_with_lines
 from ilref.kernel import CompiledKernel, Kernel
+from ilref.workbench.from_c import MOST_LINES, language_of, point_at_c
 from ilref.workbench.highlight import pieces_of
 from ilref.workbench.protocol import Panel, Row
 from ilref.workbench.source import source
@@ -15,7 +16,6 @@ from ilref.workbench.state import State
 from ilref.workbench.trial import kernel_of
 
 Line = tuple[str, int]  # A line of a listing, and the line of the source that it came from.
-MOST_LINES = 4000
 _SLOT = re.compile(r"\s*(\d*)\s+([xyzwt]): (.*)")
 
 
@@ -28,13 +28,12 @@ def listing_lines(kernel: Kernel) -> list[Line]:
     return lines
 
 
-def row(text: str, origin: int, style: str = "") -> Row:
-    return {"pieces": pieces_of(text, "isa"), "line": origin, "style": style}
+def row(text: str, origin: int, style: str = "", language: str = "isa") -> Row:
+    return {"pieces": pieces_of(text, language), "line": origin, "style": style}
 
 
 def cost(kernel: Kernel) -> str:
-    stats = kernel.stats
-    counts = {"bundle": stats.alu_bundles, "operation": stats.alu_ops, "register": stats.gprs}
+    counts = {"bundle": kernel.stats.alu_bundles, "operation": kernel.stats.alu_ops, "register": kernel.stats.gprs}
     return ", ".join([kernel.target, *(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())])
 
 
@@ -44,6 +43,8 @@ def isa(kernel: Kernel, _state: State) -> Panel:
 
 def slots(kernel: Kernel, _state: State) -> Panel:
     """A row is a bundle, with a cell for each unit, or any other line of the listing as it stands."""
+    if kernel.chip.family == "gcn":
+        return {"message": "GCN has no bundles, and so no slots to fill: a wavefront runs one instruction at a time."}
     units, rows = list(kernel.stats.unit_ops), list[Row]()
     for text, origin in listing_lines(kernel):
         if slot := _SLOT.match(text):
@@ -92,30 +93,43 @@ def analysis(kernel: Kernel, _state: State) -> Panel:
 
 
 def compare(kernel: Kernel, state: State) -> Panel:
-    """Marks each instruction that has no counterpart, which is the same opcode made for the same line of IL."""
+    """Marks each instruction that has no counterpart, which is the same opcode made for the same line of the source."""
+    ours = _side(kernel, kernel, state)
     try:
-        other = kernel_of(state.setup.source, state.other)
-        ours, theirs = listing_lines(kernel), listing_lines(other)
+        other = kernel_of(state.setup.source, state.other, c=state.setup.c)
+        theirs = _side(other, kernel, state)
     except Error as fault:
-        refused: Panel = {"rows": [], "note": fault.diagnostics[0].message}
-        return {"sides": [{**isa(kernel, state), "note": cost(kernel)}, refused]}
-    sides = [(kernel, _marked(ours, theirs)), (other, _marked(theirs, ours))]
-    return {"target": other.target, "sides": [{"note": cost(each), "rows": rows} for each, rows in sides]}
+        return {"sides": [ours, {"rows": [], "note": fault.diagnostics[0].message}]}
+    panel: Panel = {"target": other.target, "sides": [ours, theirs]}
+    if (kernel.chip.family == "gcn") == (other.chip.family == "gcn"):
+        _mark(ours["rows"], theirs["rows"])
+        _mark(theirs["rows"], ours["rows"])
+        panel["note"] = "A marked instruction has no counterpart on the other side."
+    return panel
 
 
-def _marked(lines: list[Line], against: list[Line]) -> list[Row]:
-    spare, rows = Counter(map(_identity, against)), []
-    for line in lines:
-        spare[_identity(line)] -= 1
-        rows.append(row(*line, "marked" if spare[_identity(line)] < 0 else ""))
-    return rows
+def _side(kernel: Kernel, shown: Kernel, state: State) -> Panel:
+    panel: Panel = {**isa(kernel, state), "note": cost(kernel)}
+    if language_of(state.setup.source) == "c":  # Each chip has IL of its own.
+        point_at_c(panel["rows"], kernel, is_il_shown=_instructions(kernel) == _instructions(shown))
+    return panel
 
 
-def _identity(line: Line) -> tuple[str, int]:
+def _instructions(kernel: Kernel) -> dict[int, str]:
+    return {number: kernel.source_lines[number - 1] for number in kernel.line_map.lines}
+
+
+def _mark(rows: list[Row], against: list[Row]) -> None:
+    spare = Counter(map(_identity, against))
+    for each in rows:
+        spare[_identity(each)] -= 1
+        each["style"] = "marked" if spare[_identity(each)] < 0 else ""
+
+
+def _identity(each: Row) -> tuple[str, int]:
     """A clause or an export takes the line of whatever starts or feeds it, so only its opcode counts."""
-    text, origin = line
-    opcode = "".join(piece.text for piece in pieces_of(text, "isa") if piece.style == "k")
-    return opcode, origin if _SLOT.match(text) else 0
+    opcode = "".join(piece.text for piece in each["pieces"] if piece.style == "k")
+    return opcode, each["line"] if _SLOT.match("".join(piece.text for piece in each["pieces"])) else 0
 
 
 OF_VIEW = {"isa": isa, "slots": slots, "source": source, "ir": ir, "compare": compare, "analysis": analysis}

@@ -18,6 +18,7 @@ class Row(TypedDict, total=False):
 
     pieces: list[Piece]
     line: int  # The line of the source that it came from, or 0.
+    il: int  # If the source is C, the line of the IL too.
     style: str
     margin: str
     bundle: str
@@ -46,6 +47,7 @@ class Panel(TypedDict, total=False):
     message: str
     rows: list[Row]
     note: str
+    caveat: str  # Stands above a GCN listing.
     units: list[str]  # Slots.
     stages: dict[str, str]  # Passes: a note on each, and the `stage` that is shown.
     stage: str
@@ -90,7 +92,11 @@ class Reply(TypedDict, total=False):
     """A request that fails as a whole gets only `diagnostics`."""
 
     diagnostics: list[dict[str, object]]
-    language: str
+    language: str  # "il", "isa" or "c".
+    title: str
+    il: list[Row]  # What OpenCL C became.
+    kernels: list[str]  # All that the C has, of which `kernel` is shown.
+    kernel: str
     colours: list[list[Piece]]  # For each line of the source.
     fields: list[Field]
     optional: dict[str, str]  # What else may be bound, each with a value to start from.
@@ -99,6 +105,7 @@ class Reply(TypedDict, total=False):
     menus: Menus
     target: str
     cost: str
+    gcn: bool  # There is a listing, but no machine code.
     view: str
     panel: Panel
     results: list[Output]
@@ -108,7 +115,7 @@ class Reply(TypedDict, total=False):
     programs: list[Program]  # To "open".
     data: str  # To "save": a file in base64, or else a `picture`.
     picture: Output
-    source: str  # To "upgrade".
+    source: str  # To "upgrade" and "port".
     arguments: dict[str, str]
 
 

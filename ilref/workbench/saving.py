@@ -16,8 +16,10 @@ MOST_CSV_NUMBERS = 1 << 22
 
 
 def saved(request: Json, state: State, trial: Trial) -> Reply:
-    """The listing, the machine code, or the whole of the `result` that is named, read in the state's format."""
-    form = one_of(request, "form", ("isa", "bin", "npy", "csv", "png"))
+    """The IL, the listing, the machine code, or the whole of the `result` that is named, read in the state's format."""
+    form = one_of(request, "form", ("isa", "il", "bin", "npy", "csv", "png"))
+    if trial.kernel is not None and form == "il":
+        return {"data": to_base64("".join(f"{line}\n" for line in trial.kernel.source_lines).encode())}
     if trial.kernel is not None and form in ("isa", "bin"):
         return {"data": to_base64(trial.kernel.binary if form == "bin" else trial.kernel.isa.encode())}
     if trial.result is None or (name := field(request, "result", "")) not in trial.result:

@@ -2,10 +2,11 @@
 
 from ilref.errors import Error
 from ilref.kernel import Kernel
-from ilref.workbench.protocol import Panel, Piece, Row
+from ilref.workbench.from_c import MOST_LINES
+from ilref.workbench.highlight_c import c_pieces
+from ilref.workbench.protocol import Panel, Row
 from ilref.workbench.state import PORTS, State
 
-MOST_LINES = 4000
 _SUFFIXES = {"opencl": "cl", "cuda": "cu", "ps": "frag", "vs": "vert", "cs": "comp"}
 
 
@@ -18,7 +19,7 @@ def source(kernel: Kernel, state: State) -> Panel:
         found = fault.diagnostics[0]
         return panel | {"note": f"{f'Line {found.line}: ' if found.line else ''}{found.message}."}
     lines = port.source.splitlines()
-    coloured = zip(([Piece(text, "")] for text in lines[:MOST_LINES]), port.origins, strict=False)
+    coloured = zip(c_pieces(lines[:MOST_LINES]), port.origins, strict=False)
     rows: list[Row] = [{"pieces": pieces, "line": line, "style": ""} for pieces, line in coloured]
     note = f"Only the first {MOST_LINES:,} lines are shown. Save it to have them all." * (len(lines) > MOST_LINES)
     file = f"{port.name}.{_SUFFIXES.get(state.port) or _SUFFIXES[kernel.stage]}"

@@ -43,6 +43,13 @@ class Carried(NamedTuple):
     dialect: str = ""
 
 
+class CChoice(NamedTuple):
+    """For OpenCL C: which of its kernels, and the options of `clBuildProgram`."""
+
+    kernel: str = ""
+    options: str = ""
+
+
 class Setup(NamedTuple):
     """The part of a state that decides the result."""
 
@@ -52,6 +59,7 @@ class Setup(NamedTuple):
     files: Json  # For some of those arguments, the dropped file that stands behind the text.
     carried: Carried
     strictness: str
+    c: CChoice
     place: int = 0  # Among the programs of a file.
     others: tuple["Setup", ...] = ()  # The file's other programs, the likeliest partner in a drawing first.
 
@@ -113,6 +121,7 @@ def _setup(data: Json) -> Setup:
         files=field(data, "files", {}),
         carried=_carried(field(data, "carried", {})),
         strictness=one_of(data, "strictness", STRICTNESS),
+        c=CChoice(field(data, "name", ""), field(data, "options", "")),
     )
 
 

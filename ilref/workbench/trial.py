@@ -18,10 +18,11 @@ from ilref.sim.samples import Incomplete, opencl_grid, starting_global_size
 from ilref.sim.signature import of_bindings
 from ilref.sim.values import parse_value
 from ilref.workbench.defaults import default_bindings, default_launch, optional_bindings
+from ilref.workbench.from_c import chosen_kernel, kernel_names, language_of
 from ilref.workbench.opening import array_in
 from ilref.workbench.picture import LARGEST_PICTURE, picture
 from ilref.workbench.protocol import Output
-from ilref.workbench.state import Carried, Choice, Setup, field
+from ilref.workbench.state import Carried, CChoice, Choice, Setup, field
 from ilref.workbench.texts import Arguments, Held, texts_of
 
 # Half-typed loops are often endless, so the workbench gives up sooner than `Kernel.run` does.
@@ -30,11 +31,14 @@ MAX_ITERATIONS = 1 << 14
 OPTIONS = ("level", "sanitize", "engine", "threads")
 _WELL_FORMED = re.compile(r"g|p|gds|in_place|(cb|i|o|s|v|uav|R|counter)\d+")
 _RUN_OPTIONS = (*OPTIONS, "domain", "groups", "group_size", "in_place", "self")
-_NOTHING = Carried()
+_NOTHING, _FIRST = Carried(), CChoice()
 
 
 @lru_cache(4)
-def kernel_of(source: str, choice: Choice, carried: Carried = _NOTHING) -> Kernel:
+def kernel_of(source: str, choice: Choice, carried: Carried = _NOTHING, c: CChoice = _FIRST) -> Kernel:
+    if language_of(source) == "c":
+        name, target = chosen_kernel(kernel_names(source, c.options, choice.target), c), choice.target or None
+        return loading.load(source, target, choice.optimize, choice.skip, name, options=c.options, read_files=False)
     if carried == _NOTHING:
         return loading.load(source, choice.target or None, choice.optimize, choice.skip, read_files=False)
     program = Packed("", None, il_tokens=carried.il_tokens, tables=carried.tables, source=source)
@@ -51,10 +55,11 @@ class Trial:
         self.fields, self.unused = dict(setup.arguments), list[str]()
         self.arguments: Arguments = {}
         self.optional: dict[str, str] = {}
+        self.scalars: list[str] = []  # The OpenCL arguments that are no arrays.
         self.grid: Grid | None = None
-        self._setup, self._held = setup, held
+        self._setup, self._held, self.language = setup, held, language_of(setup.source)
         try:
-            self.kernel = kernel_of(setup.source, setup.choice, setup.carried)
+            self.kernel = kernel_of(setup.source, setup.choice, setup.carried, setup.c)
             self.diagnostics += self.kernel.warnings
             in_comments, values = texts_of(arguments_in(setup.source))
             self._held = values | held
@@ -115,6 +120,7 @@ class Trial:
         self.fields = given
         interface, is_strict = kernel.opencl_kernel("il").interface, self._setup.strictness == "all"
         names = [parameter.name for parameter in kernel.signature]
+        self.scalars = [each.name for each in kernel.signature if each.kind in ("value", "local", "sampler")]
         taken = {*names, *interface.names, *OPTIONS, "global_size", "local_size", "max_iterations", "arguments"}
         self.unused = [] if self._setup.strictness != "none" else [name for name in given if name not in taken]
         launch = {"global_size": starting_global_size(interface)}

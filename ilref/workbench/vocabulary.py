@@ -7,6 +7,7 @@ from functools import cache
 from ilref.il import grammar
 from ilref.il.mnemonics import find_form
 from ilref.spec import store
+from ilref.spec.builtins import calls_in
 from ilref.spec.entries import KIND_TITLES, page_of
 from ilref.spec.store import Record
 from ilref.spec.suffixes import suffixes_of
@@ -34,7 +35,11 @@ def _help(record: Record) -> Help:
 def completions(before: str, language: str) -> Reply:
     """What may be typed after `before`, the start of a line, and the `word` at its end that a choice replaces."""
     word, options = "", list[Option]()
-    if ";" not in before and len(before) <= LONGEST_PREFIX:
+    if language == "c":
+        word = re.split(r"\W", before[-LONGEST_PREFIX:])[-1]
+        # A short word is most often a variable, which Enter must not turn into a function.
+        options = [each for each in _built_ins() if len(word) > 3 and each["label"].startswith(word)]
+    elif ";" not in before and len(before) <= LONGEST_PREFIX:
         word, options = _for_il(before.lstrip()) if language == "il" else _for_isa(before)
     return {"word": word, "options": options}
 
@@ -68,6 +73,14 @@ def _mnemonics() -> list[Option]:
     found = {word: store.records("instruction")[name] for word, name in grammar.mnemonics().items()}
     found |= {record["name"]: record for record in found.values()}
     return [_option(word, record["summary"]) for word, record in found.items() if record["status"] != "name-only"]
+
+
+@cache
+def _built_ins() -> list[Option]:
+    rows = (row for record in store.records("builtin").values() for row in record["functions"])
+    infos = {name: f"{call}: {row['doc']}" for row in rows for call in row["calls"] for name in calls_in(call)[:1]}
+    # A name such as `convert_T` stands for many.
+    return [_option(name, info.replace("`", "")) for name, info in infos.items() if name.islower()]
 
 
 @cache

@@ -1,7 +1,8 @@
 """The workbench as a Jupyter widget."""
 
 import json
-from collections.abc import Collection, Mapping
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 
 import anywidget
 import traitlets
@@ -16,14 +17,15 @@ from ilref.workbench.limits import refusal
 from ilref.workbench.state import VERSION, Json, field
 from ilref.workbench.texts import texts_of
 
-_SETTINGS = ("source", "target", "optimize", "skip", "view", "show")
+_SETTINGS = ("source", "target", "optimize", "skip", "view", "show", "name", "options")
 
 
 class Workbench(anywidget.AnyWidget):
     """An editor for a kernel, beside its ISA and above its result. Keyword arguments are those of `Kernel.run`.
 
     Set `source`, `target`, `optimize`, `skip`, `arguments`, `view` or `show`, and `kernel`, `isa`, `result` and
-    `diagnostics` follow at once. All of them can be observed, and all follow the reader's edits too.
+    `diagnostics` follow at once. All of them can be observed, and all follow the reader's edits too. For OpenCL C,
+    `name` chooses a kernel and `options` are as for `from_opencl`.
     """
 
     _esm = assets.script("workbench-widget.js")
@@ -39,6 +41,8 @@ class Workbench(anywidget.AnyWidget):
     arguments = traitlets.Any()
     view = traitlets.Unicode("isa")
     show = traitlets.Unicode("table")
+    name = traitlets.Unicode()
+    options = traitlets.Unicode()
 
     kernel = traitlets.Instance(Kernel, allow_none=True, read_only=True)
     isa = traitlets.Unicode(read_only=True)
@@ -57,9 +61,15 @@ class Workbench(anywidget.AnyWidget):
         skip: Collection[str] = (),
         view: str = "isa",
         show: str = "table",
+        name: str = "",
+        options: Sequence[str] | str = "",
         **arguments: object,
     ) -> None:
         super().__init__(source=source, target=target, optimize=optimize, skip=list(skip), view=view, show=show)
+        self.name, self.options = name, options if isinstance(options, str) else shlex.join(options)
+        # That is how to give an argument of the kernel that is called `source`, say.
+        if isinstance(clashing := arguments.get("arguments"), dict) and clashing.keys() <= set(_SETTINGS):
+            arguments = {key: value for key, value in arguments.items() if key != "arguments"} | clashing
         self._bench, self._state = Bench(), dict[str, object](version=VERSION, strictness=self._strictness)
         self.observe(self._on_change, [*_SETTINGS, "arguments"])
         self.on_msg(self._on_message)
@@ -146,7 +156,8 @@ class CellWorkbench(Workbench):
 
 
 def _settings_in(state: Json) -> dict[str, object]:
-    return {name: state.get(name) for name in _SETTINGS} | {"target": state.get("target") or None}
+    texts = {name: state.get(name, "") for name in ("name", "options")}
+    return {name: state.get(name) for name in _SETTINGS} | texts | {"target": state.get("target") or None}
 
 
 def _isa_of(kernel: Kernel | None) -> str:

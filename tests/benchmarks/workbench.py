@@ -17,6 +17,10 @@ from playwright.sync_api import sync_playwright
 from ilref.manual.server import Server
 
 ROUNDS = 15
+SAXPY = """__kernel void saxpy(__global const float *x, __global float *y, float a) {
+    int i = get_global_id(0);
+    y[i] = a * x[i] + y[i] + 1.;
+}"""
 # Notes the time from the last key or click to the last change that it made in the page.
 WATCH = """frame => {
     const begin = () => (window.began = performance.now());
@@ -78,6 +82,17 @@ def report(page, name):
     print(f"{name}: key to ISA and result {median(edits):.0f} ms, debugger step {median(steps):.0f} ms (medians)")
 
 
+def report_c(page, name):
+    page.get_by_role("button", name="ISA", exact=True).click()
+    page.locator(".source .cm-content").press("Control+a")
+    first = milliseconds(page, partial(page.keyboard.insert_text, SAXPY))
+    page.locator(".cm-line", has_text="y[i] =").click()
+    page.keyboard.press("End")
+    page.keyboard.press("ArrowLeft")
+    edits = [milliseconds(page, partial(page.keyboard.press, "1")) for _ in range(ROUNDS)]
+    print(f"{name}: OpenCL C, key to IL, ISA and result {median(edits):.0f} ms (median); at first {first:.0f} ms")
+
+
 def main(site):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -85,12 +100,14 @@ def main(site):
         served.site = site
         with playground(browser, served) as page:
             report(page, "served")
+            report_c(page, "served")
             keys = page.evaluate(TYPE, "how do i find my thread number in a workgruop")
             print(f"search: key to results {median(keys):.0f} ms, at worst {max(keys):.0f} ms")
         with playground(browser, ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site))) as page:
             started, ended = page.evaluate("[performance.getEntriesByName('numpy-started')[0].startTime, ended]")
             print(f"static: NumPy is up at {started:.0f} ms, and the first result comes {ended - started:.0f} ms later")
             report(page, "static")
+            report_c(page, "static")
 
 
 if __name__ == "__main__":

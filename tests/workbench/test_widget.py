@@ -83,7 +83,7 @@ def test_the_magic_binds_variables_and_names_its_workbench():
     assert (workbench.kernel.target, workbench.optimize, lane_x(workbench.result)) == ("rv770", False, [4, 9, 25])
 
 
-@pytest.mark.parametrize("line", ["i0=$absent", "one two", "--view nothing", "i0='open", "source=1", "4,1"])
+@pytest.mark.parametrize("line", ["i0=$absent", "one two", "--view nothing", "i0='open", "self=1", "4,1"])
 def test_a_wrong_magic_line_is_an_error(line):
     with pytest.raises(ilref.Error, match="bad-request"):
         read_line(line, {})

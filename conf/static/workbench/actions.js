@@ -29,7 +29,7 @@ export function actionsBar(workbench) {
   const node = el(
     "div.actions",
     [chooser, link],
-    button("Open…", () => chooser.click(), { title: "IL, a listing, machine code, a .gsh or ELF file, a .npy file or a picture" }),
+    button("Open…", () => chooser.click(), { title: "IL, OpenCL C, C with IL in it, a listing, machine code, a .gsh or ELF file, a .npy file or a picture" }),
     save,
     original && button("Reset", reset, { title: "Go back to the original" }),
     linkTo && button("Share", share, { title: "Copy a link that holds all of this" }),

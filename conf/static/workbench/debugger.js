@@ -52,7 +52,8 @@ export function debugView(pane, workbench) {
     if (!item.matches(":focus") || settings().item !== now.work_item) item.value = now.work_item;
     settings().item = now.work_item;
     showLines(now, recording, settings()[breakpointsKey()], code, workbench.editor);
-    fill(body, masks(now, recording.items, (item) => set({ item })), summary(recording), registers(now), traffic(now), lds(now));
+    workbench.il.mark(now.il_lines ?? []);
+    fill(body, masks(now, recording.items, (item) => set({ item })), summary(recording), variables(now), registers(now), traffic(now), lds(now));
   }
   update.toggleBreakpoint = (line) => recording.inEditor && toggleBreakpoint(line);
   return update;
@@ -92,6 +93,12 @@ function masks(now, items, choose) {
   };
   const stack = now.stack.map(({ kind, line, mask }) => row(`${kind}, line ${line}`, mask));
   return part(stack.length ? "Active mask, under the mask stack" : "Active mask", el("div.masks", stack, row("active", now.mask)));
+}
+
+function variables({ variables, name }) {
+  if (!variables?.length) return null;
+  const rows = variables.map(({ name, type, text, changed }) => el("tr", el("th", name), el(changed ? "td.marked" : "td", text), el("th", type)));
+  return part(`Variables of ${name}`, table("values.variables", null, rows));
 }
 
 function registers({ registers, name, active }) {

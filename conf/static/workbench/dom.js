@@ -74,3 +74,10 @@ export function reveal(pane, node) {
   const [outer, inner] = [pane, node].map((each) => each.getBoundingClientRect());
   if (inner.top < outer.top || inner.bottom > outer.bottom) pane.scrollTop += inner.top - outer.top - outer.height / 3;
 }
+
+/** Scrolls to the first of `nodes`, unless one of them can be seen already. */
+export function revealAny(pane, nodes) {
+  const { top, bottom } = pane.getBoundingClientRect();
+  const isSeen = (node) => node.getBoundingClientRect().bottom > top && node.getBoundingClientRect().top < bottom;
+  if (![...nodes].some(isSeen)) reveal(pane, nodes[0]);
+}

@@ -34,7 +34,7 @@ export class Editor {
       keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap]),
       keymap.of([{ key: "F9", run: ({ state }) => on.gutter(lineAt(state.selection.main.head)) }]),
       autocompletion({ icons: false, override: [(context) => completions(context, on.complete)] }),
-      placeholder("Type or paste IL or an ISA listing, or drop a file here."),
+      placeholder("Type or paste IL, OpenCL C or an ISA listing, or drop a file here."),
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": "Kernel source" }),
       EditorView.updateListener.of((update) => {

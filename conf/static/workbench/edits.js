@@ -1,8 +1,8 @@
 // What else changes in a state when its source is edited.
 
-/** The text of each argument that the source's `; run:` comments give. */
+/** The text of each argument that the source's `; run:` and `// run:` comments give. */
 function commented(source) {
-  const lines = [...source.matchAll(/^[ \t]*;[ \t]*run:(.*)/gim)].map(([, line]) => line);
+  const lines = [...source.matchAll(/^[ \t]*(?:;|\/\/)[ \t]*run:(.*)/gim)].map(([, line]) => line);
   return new Map(lines.flatMap((line) => [...line.matchAll(/(\w+)=(.*?)(?=\s\w+=|$)/g)].map(([, name, text]) => [name, text])));
 }
 
@@ -16,5 +16,5 @@ export function afterEdit(state, source, movedLine, isWhole) {
   const changes = { source, debug, arguments: standing(state.arguments) };
   if (!Object.entries(state.files).every(stands)) changes.files = standing(state.files);
   // What came in a file with one program does not belong to the next.
-  return isWhole && state.programs.length < 2 ? { ...changes, carried: {}, programs: [] } : changes;
+  return isWhole && state.programs.length < 2 ? { ...changes, carried: {}, programs: [], name: "" } : changes;
 }

@@ -39,7 +39,7 @@ async function openPrograms(workbench, files) {
   const parts = programs.map(({ name, source, stage: _, ...carried }) => ({ name, source, carried, arguments: {}, files: {} }));
   const { name: _, ...first } = parts[0];
   const isPair = ["vs", "ps"].every((wanted) => programs.some(({ stage }) => stage === wanted));
-  workbench.replace({ ...first, ...(isPair && { show: "picture" }), target: "", programs: programs[0].name ? parts : [], program: 0 });
+  workbench.replace({ ...first, ...(isPair && { show: "picture" }), target: "", name: "", programs: programs[0].name ? parts : [], program: 0 });
   workbench.notify("open", diagnostics.map(({ message }) => `Not opened: ${message}.`).join(" "));
 }
 

@@ -10,6 +10,8 @@ const OPTIONS = {
   skip: [["--skip"], (skip) => (skip.length ? ["--skip", skip.join()] : [])],
   view: [["--view"], (view) => (view === "isa" ? [] : ["--view", view])],
   show: [["--show"], (show) => (show === "table" ? [] : ["--show", show])],
+  name: [["--kernel"], (name) => (name ? ["--kernel", quoted(name)] : [])],
+  options: [["-D", "--options"], optionWords],
 };
 
 /** Null for any other kind of cell. */
@@ -33,6 +35,13 @@ export function rewritten(text, before, after) {
     words = words.toSpliced(at < 0 ? words.length : at, 1, ...(value ? [`${name}=${quoted(value)}`] : []));
   }
   return `${words === cell.words ? cell.line : words.join(" ")}\n${source?.replace(/\n$/, "") ?? cell.body}`;
+}
+
+/** The cell has a word of its own for `-D`, and takes any other options as one text. */
+function optionWords(options) {
+  const text = options.trim();
+  if (/^(-D ?\w+(=[\w.+-]*)?( +|$))*$/.test(text)) return text.match(WORD) ?? [];
+  return [`--options=${quoted(text)}`];
 }
 
 function quoted(value) {

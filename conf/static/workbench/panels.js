@@ -5,8 +5,12 @@ import { el, fill, menu, table } from "./dom.js";
 import { listing, origin } from "./listing.js";
 import { source } from "./source.js";
 
+function caveatOf({ caveat }, { manual }) {
+  return caveat && el("p.note.caveat", caveat, " ", manual && el("a", { href: `${manual}guide/gcn.html` }, "What GCN changed"));
+}
+
 function isa(pane, { help }) {
-  return ({ rows }) => fill(pane, listing(rows, help));
+  return (panel) => fill(pane, caveatOf(panel, help), listing(panel.rows, help));
 }
 
 function slots(pane, { help }) {
@@ -34,19 +38,21 @@ function ir(pane, workbench) {
 function compare(pane, workbench) {
   const controls = choiceControls((changed) => workbench.change({ other: { ...workbench.state.other, ...changed } }));
   const sides = [el("div"), el("div")];
-  const note = el("p.note", "A marked instruction has no counterpart on the other side.");
+  const note = el("p.note");
   fill(pane, el("div.strip", "Against", controls), el("div.sides", sides), note);
   return (panel) => {
     controls.set(workbench.menus, workbench.state.other, panel.target);
-    panel.sides.forEach(({ note, rows }, at) => fill(sides[at], el("p.note", note), listing(rows, workbench.help)));
+    panel.sides.forEach((side, at) => fill(sides[at], el("p.note", side.note), caveatOf(side, workbench.help), listing(side.rows, workbench.help)));
+    fill(note, panel.note);
   };
 }
 
 function analysis(pane, { help }) {
-  return ({ figures, note, rows }) => {
+  return ({ figures, note, caveat, rows }) => {
     const labelled = ({ label, link }) => (help.manual && link ? el("a", { href: help.manual + link }, label) : label);
     const cards = figures.map((each) => el("div", el("dt", labelled(each)), el("dd", each.text)));
-    fill(pane, el("dl.figures", cards), el("p.note", note), el("p.note", "Registers in use at each line:"), listing(rows, help));
+    const notes = [el("p.note", note), el("p.note", "Registers in use at each line:")];
+    fill(pane, el("dl.figures", cards), caveatOf({ caveat }, help) || notes, listing(rows, help));
   };
 }
 

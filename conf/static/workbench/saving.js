@@ -51,12 +51,13 @@ export function saveMenu(workbench) {
   };
 
   /** Only what the present text gives is offered. */
-  node.show = ({ language, cost, results = [] }) =>
+  node.show = ({ language, title, il, cost, gcn, results = [] }) =>
     fill(
       node.popup,
-      row("Source", `kernel.${language ?? "il"}`, () => workbench.state.source, String),
-      cost && language === "il" && row("Listing", "kernel.isa", () => made("isa"), asText),
-      cost && row("Machine code", "kernel.bin", () => made("bin"), asWords),
+      row("Source", `kernel.${title === "OpenCL C" ? "cl" : (language ?? "il")}`, () => workbench.state.source, String),
+      il && row("IL", "kernel.il", () => made("il"), asText),
+      cost && language !== "isa" && row("Listing", "kernel.isa", () => made("isa"), asText),
+      cost && !gcn && row("Machine code", "kernel.bin", () => made("bin"), asWords),
       results.map(resultRow),
     );
   node.show({});

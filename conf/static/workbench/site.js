@@ -16,8 +16,10 @@ const engine = pageEngine(globalThis.ilref?.root);
 
 export const respond = (request) => engine.respond(request);
 
+const linkTo = async (state) => `${new URL(`${ilref.root}tools/playground.html`, location)}${LINK_MARK}${await encode(state)}`;
+export const linkToPort = (state) => linkTo({ ...state, version: VERSION, asPort: true });
+
 function open(place, original, options) {
-  const linkTo = async (state) => `${new URL(`${ilref.root}tools/playground.html`, location)}${LINK_MARK}${await encode(state)}`;
   return new Workbench(place, { engine, manual: ilref.root, linkTo, original: { ...original, version: VERSION }, ...options });
 }
 

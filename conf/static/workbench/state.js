@@ -8,6 +8,8 @@ const DEFAULTS = {
   target: "",
   optimize: true,
   skip: [],
+  name: "",
+  options: "",
   other: { target: "", optimize: false, skip: [] },
   arguments: {},
   files: {},
@@ -15,6 +17,7 @@ const DEFAULTS = {
   programs: [],
   program: 0,
   strictness: "none",
+  asPort: false, // Only in a link: the kernel is to be opened as its OpenCL port.
   view: "isa",
   stage: "",
   port: "opencl",
@@ -48,7 +51,7 @@ export function changesOf(before, after) {
 /** Whether two states differ in what runs, and not only in how it is shown. */
 export function isEdited(state, original) {
   const changes = changesOf(completed(original), completed(state));
-  return ["source", "arguments", "files", "target", "optimize", "skip"].some((key) => key in changes);
+  return ["source", "arguments", "files", "target", "optimize", "skip", "name", "options"].some((key) => key in changes);
 }
 
 export function toBase64(bytes) {

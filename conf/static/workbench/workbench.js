@@ -1,11 +1,12 @@
 // The workbench. It holds the state, sends it to an engine whenever it changes, and hands the reply to its parts.
 import { actionsBar } from "./actions.js";
 import { choiceControls } from "./choice.js";
-import { checkbox, el, fill, menu, reveal, tabs } from "./dom.js";
+import { checkbox, el, fill, menu, revealAny, tabs } from "./dom.js";
 import { Editor } from "./editor.js";
 import { afterEdit } from "./edits.js";
 import { chooseProgram, openFiles, tooLarge } from "./files.js";
 import { Help } from "./help.js";
+import { cControls, ilPane } from "./from-c.js";
 import { inputsPane } from "./inputs.js";
 import { VIEWS } from "./panels.js";
 import { resultsPane } from "./results.js";
@@ -15,9 +16,14 @@ import { sheet } from "./styles.js";
 const TYPING_PAUSE_MS = 30;
 const BUSY_AFTER_MS = 300;
 
+function originOf({ target }) {
+  const { line = 0, il = 0 } = target.closest("[data-line], [data-il]")?.dataset ?? {};
+  return { line: Number(line), il: Number(il) };
+}
+
 export class Workbench {
   #isAsking = false;
-  #litLine = 0;
+  #lit = {};
   #shownState = null;
 
   /**
@@ -43,6 +49,8 @@ export class Workbench {
     this.sanitize = checkbox("Sanitize", "Look for races, unwritten reads and misaligned access", (isOn) =>
       this.setArgument("sanitize", String(isOn)),
     );
+    this.c = cControls(this);
+    this.il = ilPane(this.help);
     this.settings = el("div.settings", { hidden: true }, this.choice, this.level, this.sanitize);
     this.language = el("h3", "Source");
     this.programs = menu("Program", (at) => chooseProgram(this, Number(at)));
@@ -55,23 +63,27 @@ export class Workbench {
     this.panel = el("div.panel", { tabIndex: 0 });
     this.inputs = inputsPane(this);
     this.results = resultsPane(this);
-    const source = el("section.source", el("header", this.language, this.edited, this.options.controls, this.programs, this.cost));
+    this.source = el("section.source", el("header", this.language, this.edited, this.options.controls, this.programs, this.cost), this.c);
     const beside = el("section.beside", el("header", this.views), this.status, this.panel);
     const toolbar = el("div.toolbar", this.settings, this.actions);
     const lower = el("div.panes.lower", this.inputs, this.results);
-    fill(this.frame, toolbar, this.notices, el("div.panes", source, beside), lower, this.help.tip);
+    fill(this.frame, toolbar, this.notices, el("div.panes.upper", this.source, this.il, beside), lower, this.help.tip);
 
-    this.editor = new Editor(source, root, {
+    this.editor = new Editor(this.source, root, {
       edit: (...edit) => this.change(afterEdit(this.state, ...edit), TYPING_PAUSE_MS),
-      point: (line, isCursor) => this.#light(line, isCursor),
+      point: (line, isCursor) => this.#light({ line }, isCursor),
       gutter: (line) => Boolean(this.shown?.update.toggleBreakpoint?.(line)),
       follow: (id) => Boolean(this.help.urlOf(id) && open(this.help.urlOf(id))),
       complete: (before) => this.ask({ action: "complete", before, language: this.languageName }),
     });
-    const lineOf = (event) => Number(event.target.closest("[data-line]")?.dataset.line ?? 0);
-    this.panel.addEventListener("mouseover", (event) => this.#light(lineOf(event)));
-    this.panel.addEventListener("click", (event) => lineOf(event) && this.editor.reveal(lineOf(event)));
-    this.frame.addEventListener("mouseleave", () => this.#light(0));
+    for (const pane of [this.il.rows, this.panel]) {
+      pane.addEventListener("mouseover", (event) => this.#light(originOf(event)));
+      pane.addEventListener("click", (event) => {
+        this.#light(originOf(event), true);
+        if (this.#lit.line) this.editor.reveal(this.#lit.line);
+      });
+    }
+    this.frame.addEventListener("mouseleave", () => this.#light({}));
     this.frame.addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
     this.frame.addEventListener("drop", (event) => {
       if (!event.dataTransfer.files.length) return;
@@ -94,9 +106,9 @@ export class Workbench {
 
   change(changed, delay = 0) {
     const before = this.state;
-    this.state = { ...before, ...changed };
+    this.state = { ...before, ...changed, asPort: false };
     // Another compilation gives another listing, whose lines are not those that had the breakpoints.
-    if (["source", "target", "optimize", "skip"].some((key) => key in changed)) this.state.debug = { ...this.state.debug, isaLines: [] };
+    if (["source", "target", "optimize", "skip", "name", "options"].some((key) => key in changed)) this.state.debug = { ...this.state.debug, isaLines: [] };
     this.#follow();
     this.options.onChange(this.state, before);
     clearTimeout(this.timer);
@@ -162,7 +174,20 @@ export class Workbench {
     }
   }
 
+  async #port(state) {
+    const reply = await this.ask({ action: "port", state });
+    if (state !== this.state) return reply;
+    const { source, arguments: given, diagnostics: [fault] } = reply;
+    const fresh = completed({ version: VERSION, source, arguments: given, format: state.format, show: state.show });
+    this.state = source ? fresh : { ...state, asPort: false };
+    this.editor.source = this.state.source;
+    this.inputs.clear();
+    if (fault) this.notify("open", `${source ? "The port starts from inputs of its own" : "Not ported"}: ${fault.message}.`);
+    return reply;
+  }
+
   async #replyTo(state) {
+    if (state.asPort) return this.#port(state);
     if (state.version > 1) return this.ask({ action: this.#isStep(state) ? "step" : "build", state });
     const reply = await this.ask({ action: "upgrade", state });
     if (state === this.state && reply.arguments) {
@@ -208,7 +233,11 @@ export class Workbench {
     if (this.menus) this.#showControls(reply);
     if (reply.colours) {
       this.languageName = reply.language;
-      this.language.textContent = reply.language.toUpperCase();
+      this.language.textContent = reply.title;
+      this.frame.dataset.language = reply.language;
+      (reply.language === "c" ? this.il : this.source).firstChild.append(this.cost);
+      this.c.show(reply);
+      this.il.show(reply);
       this.editor.colour(reply.colours);
       this.inputs.show(reply);
     }
@@ -235,6 +264,7 @@ export class Workbench {
   #showPanel(view, panel) {
     if (this.shown?.view !== view || panel.message) {
       this.editor.mark([]);
+      this.il.mark([]);
       this.frame.dataset.view = view;
       this.panel.scrollTop = 0;
       this.shown = panel.message ? null : { view, update: VIEWS[view](this.panel, this) };
@@ -243,18 +273,24 @@ export class Workbench {
     else this.shown.update(panel);
   }
 
-  #light(line, isCursor) {
-    if (line !== this.#litLine) {
-      this.#litLine = line;
+  /** `line` is one of the editor's. With an `il` line too, only what came from that is lit in the other panes. */
+  #light({ line = 0, il = 0 }, isRevealed) {
+    if (line !== this.#lit.line || il !== this.#lit.il) {
+      this.#lit = { line, il };
       // The editor may be in the middle of an update, when it takes no other.
-      queueMicrotask(() => this.editor.light(this.#litLine));
+      queueMicrotask(() => this.editor.light(this.#lit.line));
       this.#lightRows();
     }
-    if (isCursor) reveal(this.panel, this.panel.querySelector(".lit"));
+    for (const pane of isRevealed ? [this.il.rows, this.panel] : []) revealAny(pane, pane.querySelectorAll(".lit"));
   }
 
   #lightRows() {
-    this.panel.querySelectorAll(".lit").forEach((row) => row.classList.remove("lit"));
-    this.panel.querySelectorAll(`[data-line="${this.#litLine}"]`).forEach((row) => row.classList.add("lit"));
+    const { line, il } = this.#lit;
+    // Compare's other side may come from other IL, and then knows only its line of C.
+    const wanted = il ? `[data-il="${il}"], [data-line="${line}"]:not([data-il])` : `[data-line="${line}"]`;
+    for (const pane of [this.il.rows, this.panel]) {
+      pane.querySelectorAll(".lit").forEach((row) => row.classList.remove("lit"));
+      pane.querySelectorAll(wanted).forEach((row) => row.classList.add("lit"));
+    }
   }
 }

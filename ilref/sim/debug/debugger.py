@@ -71,6 +71,12 @@ class Debugger:
         # The last step of each stretch that comes from one line of C.
         following = [*self._c_lines[1:], None]
         self._line_ends = [k for k, place in enumerate(self._c_lines) if place and place != following[k]]
+        starts = [0, *(end + 1 for end in self._line_ends)]
+        self.stretches = [
+            (range(start, end + 1), place)
+            for start, end in zip(starts, self._line_ends, strict=False)
+            if (place := self._c_lines[end])
+        ]
 
     def _record(self, max_steps: int) -> None:
         try:
@@ -157,6 +163,18 @@ class Debugger:
         lds = self._recording.lds
         return state | {"lds": lds and showing.lds(lds, self.position)}
 
+    def over(self, steps: range) -> State:
+        """For one of `stretches`: its lines of IL, who took part in any, and all that `work_item` read and wrote."""
+        position, stretch = self._position_of(self.work_item), self._steps[steps.start : steps.stop]
+        ran = np.any([step.mask for step in stretch], axis=0)
+        touched = [self._memory(step, position, self.view) for step in stretch]
+        return {
+            "il_lines": sorted({step.line for step in stretch}),
+            "mask": showing.mask_text(ran),
+            "active": bool(ran[position]),
+            **{kind: [each for memory in touched for each in memory[kind]] for kind in ("accesses", "texels")},
+        }
+
     def _state(self, at: int, position: int, view: str, registers: Mapping[str, list[LaneHistory | None]]) -> State:
         step, launch, number = self._steps[at], self._launch, self.work_items[position]
         span, place = self._span(step.line, step.place), self._c_lines[at]
@@ -220,21 +238,19 @@ class Debugger:
         return self._trace_c() if self._line_ends and not self._spans else self._trace()
 
     def _trace_c(self) -> Iterator[str]:
-        position, mask, start = self._position_of(self.work_item), "", 0
+        position, mask = self._position_of(self.work_item), ""
         steps, active = Counter[CLine | None](), Counter[CLine | None]()
-        for end in self._line_ends:
-            stretch, place = self._steps[start : end + 1], self._c_lines[end]
-            state, ran = self._state(end, position, self.view, {}), np.any([step.mask for step in stretch], axis=0)
-            if not start:
+        for span, place in self.stretches:
+            state = self._state(span[-1], position, self.view, {}) | self.over(span)
+            if not span.start:
                 yield f"{state['name']}, in wavefront {self.wavefront} of {self.wavefronts:,}"
                 yield " step  line"
-            if mask != (mask := showing.mask_text(ran)):
+            if mask != (mask := state["mask"]):
                 yield f"{'mask':>11}  {mask}"
-            yield showing.c_row(state, bool(ran[position]))
-            for step in stretch:
+            yield showing.c_row(state, state["active"])
+            for step in self._steps[span.start : span.stop]:
                 yield from (f"{'':17}{row}" for row in showing.memory_rows(self._memory(step, position, self.view)))
                 steps[place], active[place] = steps[place] + 1, active[place] + int(np.count_nonzero(step.mask))
-            start = end + 1
         yield from [self.stopped, "", " line  steps   idle"] if self.stopped else ["", " line  steps   idle"]
         for each in sorted(filter(None, steps)):
             idle = 1 - active[each] / (steps[each] * len(self.work_items))

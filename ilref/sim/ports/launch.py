@@ -80,10 +80,19 @@ class PortLaunch:
         bound = frozenset(defaults & self.request.bindings.keys() | tables)
         return Choices(bound, tuple(types.items()), tuple(narrow))
 
+    def sizes(self, source: Source) -> tuple[tuple[int, ...], tuple[int, ...] | None]:
+        """The global and the local size."""
+        extent, group, _ = self.grid
+        if not group:
+            is_vertex = self.request.launcher.requirements.interface.stage == "vs"
+            return (math.prod(extent),) if is_vertex else extent[:2], None
+        extent = (math.prod(extent), 1, 1) if source.is_flat else extent
+        return tuple(a * b for a, b in zip(extent, group, strict=True))[: self._dimensions], group[: self._dimensions]
+
     def run(self, source: Source, wanted: object) -> Result:
         import pyopencl as cl
 
-        self.device, (extent, group, origin) = choose(wanted), self.grid
+        self.device, (_, group, origin) = choose(wanted), self.grid
         if any(origin):
             raise error("bad-launch", "a port's domain starts at (0, 0)")
         for name in (f"s{number}" for number in source.comparing):
@@ -94,17 +103,7 @@ class PortLaunch:
         sizes = [array.nbytes for array in self.bound.buffers.values()]
         self.device.require(source.has_doubles, math.prod(group or ()), shared, sizes)
         program = _built(self.device, "\n".join(line.text for line in source.lines), source.name, source.options)
-        if group:
-            extent = (math.prod(extent), 1, 1) if source.is_flat else extent
-            whole, local = (
-                tuple(a * b for a, b in zip(extent, group, strict=True))[: self._dimensions],
-                group[: self._dimensions],
-            )
-        else:
-            whole, local = (
-                (math.prod(extent),) if self.request.launcher.requirements.interface.stage == "vs" else extent[:2],
-                None,
-            )
+        whole, local = self.sizes(source)
         with self.device.wording_errors():
             kernel, held = cl.Kernel(program, source.name), [self._argument(x) for x in source.parameters]
             kernel.set_args(*held)  # type: ignore[arg-type]
@@ -129,12 +128,12 @@ class PortLaunch:
         if role == "local":
             return cl.LocalMemory(self.bound.sizes.get(memory, 16))
         if role == "size":
-            return bytes(self._texture(memory)[2][place[0]].tobytes())
+            return bytes(self.texture(memory)[2][place[0]].tobytes())
         if role == "items":
             return self._items(parameter, memory)
         if role == "buffer":
             return self._buffer(parameter, memory)
-        facts, data, shape = self._texture(memory)
+        facts, data, shape = self.texture(memory)
         words = texels.widened(facts, data, shape, place != (1,))
         stored = (
             self._uploaded(words, parameter.written)
@@ -161,9 +160,12 @@ class PortLaunch:
             self._after.append(partial(cl.enqueue_copy, queue, data, self._buffers[key]))
         return self._buffers[key]
 
-    def _buffer(self, parameter: Parameter, memory: Memory) -> cl.Buffer:
+    def buffer(self, memory: Memory) -> np.ndarray:
         unbound = np.eye(3, 4, -1, np.float32) if memory.kind is Kind.INTERPOLANT else np.zeros(4, np.uint32)
-        array = self.bound.buffers.get(memory, unbound)
+        return self.bound.buffers.get(memory, unbound)
+
+    def _buffer(self, parameter: Parameter, memory: Memory) -> cl.Buffer:
+        array = self.buffer(memory)
         if memory.is_read_only and memory.kind is not Kind.RESOURCE:  # Real programs read past the end of one.
             return self._uploaded(array.reshape(-1).view(np.uint8)[:_CONSTANT_BYTES], False, _CONSTANT_BYTES // 16)
         facts = self._images.get(memory.name)
@@ -194,7 +196,7 @@ class PortLaunch:
             )
         return buffer
 
-    def _texture(self, memory: Memory) -> tuple[Texture, np.ndarray, np.ndarray]:
+    def texture(self, memory: Memory) -> tuple[Texture, np.ndarray, np.ndarray]:
         facts = self._images.get(memory.name)
         if isinstance(facts, Texture):
             return facts, self.bound.buffers[memory], self.bound.buffers[facts.shape]

@@ -100,19 +100,28 @@ class Port:
         **bindings: object,
     ) -> Result:
         """Launches an OpenCL port as `Kernel.run` would the kernel. Nothing guards its accesses or its loops."""
-
         if self._language is not OPENCL:
             raise error("bad-launch", f"only an OpenCL port can be run, and this is {self._language.title}")
-        kernel, options = self._kernel, Options(domain, groups, group_size, in_place)
-        given = {name: value for name, value in bindings.items() if name not in _ONLY_FOR_ENGINES}
+        launch = {"domain": domain, "groups": groups, "group_size": group_size, "in_place": in_place}
+        launch |= {"global_size": global_size, "local_size": local_size, "arguments": arguments}
+        bound, written = self.bound(launch | bindings)
+        with working_on(self._kernel):
+            return bound.run(written, device)
+
+    def bound(self, keywords: Mapping[str, object]) -> tuple[PortLaunch, Source]:
+        """What a launch with these keywords of `run` binds, and the port as it is written for that."""
+
+        kernel, given = self._kernel, {name: x for name, x in keywords.items() if name not in _ONLY_FOR_ENGINES}
+        domain, groups, group_size, in_place, whole, local, arguments = (given.pop(name, None) for name in _LAUNCH)
+        options = Options(domain, groups, group_size, bool(in_place))
         with working_on(kernel):
-            request = kernel.request("il", "run", options, (global_size, local_size), given, arguments)
-            launch = PortLaunch(request, global_size)
+            request = kernel.request("il", "run", options, (whole, local), given, arguments)
+            launch = PortLaunch(request, whole)
             with uncollected:
-                written = self._write(kernel.description if request.call else None, launch.choices())
-            return launch.run(written, device)
+                return launch, self._write(kernel.description if request.call else None, launch.choices())
 
 
+_LAUNCH = ("domain", "groups", "group_size", "in_place", "global_size", "local_size", "arguments")
 _ONLY_FOR_ENGINES = ("level", "engine", "threads", "max_iterations", "sanitize")
 
 
