@@ -24,7 +24,7 @@ from ilref.sim.signature import Parameter
 
 MOST_TRIALS = 10_000
 _MADE_UP_ITERATIONS = 100_000  # Made-up inputs often keep a loop going, so it is given up sooner.
-_MOST_READS = 12
+_MOST_READS, _MOST_SANITIZED = 12, 1 << 16
 _GIVING_UP = ("endless-loop", "missed-barrier")
 
 
@@ -120,6 +120,7 @@ class _Trials:
         found.notes += [f"In {strayed} of the trials the kernel went out of range, {advice}"] * bool(strayed)
         if found.worst:
             self._explain(found.worst)
+            found.notes += self._races(found.worst)
         return found
 
     def _run(self, kernel: Kernel, sizes: Launch, values: Launch) -> Result:
@@ -156,6 +157,14 @@ class _Trials:
     def _badness(self, difference: Difference) -> tuple[bool, bool, float]:
         is_beyond = difference.ulps > self.found.allowed or difference.first.dtype.kind != "f"
         return is_beyond, not difference.strays, difference.ulps
+
+    def _races(self, worst: Difference) -> list[str]:
+        """Where work-items race, two right kernels may differ."""
+        if self.grid.work_items > _MOST_SANITIZED:
+            return []
+        warnings = self.first.run(**worst.launch, **self.options, sanitize=True).warnings  # type: ignore[arg-type]
+        races = [warning for warning in warnings if warning.code == "data-race"]
+        return [f"On those inputs the kernel has a race at line {x.line}, so it has no one result." for x in races[:1]]
 
     def _explain(self, worst: Difference) -> None:
         values, grid, description = worst.launch["arguments"], self.grid, self.first.description

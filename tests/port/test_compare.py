@@ -57,6 +57,11 @@ def test_the_report_names_the_work_item_that_wrote_a_buffer_and_maps_it():
     assert "    " + "." * 58 + "+" + "." * 5 in found.lines()
 
 
+def test_a_difference_that_may_come_from_a_race_says_so():
+    racing = "__kernel void f(__global int *to) { *to = get_global_id(0)%s; }"
+    assert "has a race" in repr(ilref.compare(racing % "", racing % " + 64"))
+
+
 def test_the_order_of_the_kernels_is_kept_in_the_report():
     found = ilref.compare(BY_HAND.replace("0.0f :", "7.0f :"), SCALE, i0=np.zeros((16, 32, 4), np.float32))
     assert (found.worst.first, found.worst.second) == (7, 0)
