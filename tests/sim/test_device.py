@@ -101,6 +101,11 @@ def test_atomics_are_made_in_the_order_of_the_work_items():
     assert result["g"][:, 0].tolist() == [n * (n - 1) // 2 for n in range(64)]
 
 
+def test_wavefronts_take_turns_at_the_shared_registers():
+    body = "dcl_shared_temp sr1", ONES, "iadd sr0, sr0, l0", "fence_threads_sr", f"mov g[{ID}], sr0"
+    assert agreed(compute(192, *body), groups=3, g=rows(576))["g"][::192, 0].tolist() == [3, 6, 9]
+
+
 def test_two_views_of_one_array():
     start = "dcl_raw_uav_id(0)\ndcl_raw_uav_id(1)\ndcl_literal l0, 4, 0, 0, 0", f"ishl r0.x, {ID}, l0.x"
     source = compute(64, *start, "uav_raw_load_id(0) r1, r0.x", "uav_raw_store_id(1) mem, r0.x, r1")

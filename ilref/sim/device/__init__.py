@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ilref.errors import error
 from ilref.ir import ops
-from ilref.ir.memory import EXPORTS, Memory
+from ilref.ir.memory import EXPORTS, SHARED_REGISTERS, Memory
 from ilref.ir.nodes import Instruction, Program, instructions
 from ilref.sim.device.arithmetic import with_float_arguments
 from ilref.sim.device.buffers import homes_of
@@ -24,7 +24,8 @@ class DeviceEngine:
         self._divides = next((node for node in nodes if node.op.name in ("fdiv", "fsqrt")), None)
         used = {node.access.memory for node in instructions(program.body, *ops.ACCESSES)}
         self._buffers = {memory for memory in used if memory.scope == "launch"}
-        self._has_groups = any(node.op is ops.BARRIER for node in nodes) or any(x.scope == "group" for x in used)
+        shares = SHARED_REGISTERS in used or any(memory.scope == "group" for memory in used)
+        self._has_groups = shares or any(node.op is ops.BARRIER for node in nodes)
         self._stored = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
         self._ends: dict[Memory, int] = {}
         for node in nodes:
@@ -60,14 +61,12 @@ class DeviceEngine:
         if self._divides and not (device.rounds_division or device.has_ptx or device.has_doubles):
             message = f"{device.name} cannot round a quotient or a square root correctly"
             raise error("device", message, self._divides.line, "use another device or engine")
-        plan = Plan(with_float_arguments(self.program, device.has_ptx), variant, device.handle.max_work_group_size)
+        plan = Plan(with_float_arguments(self.program, device.has_ptx), variant, device)
         source = Source(plan)
         device.require(group=plan.group, local_bytes=source.local_bytes)
         facts = {"PTX": device.has_ptx, "DOUBLES": device.has_doubles, "DIVIDES": device.rounds_division}
         options = ["-w", *(f"-D{name}" for name, holds in facts.items() if holds)]
         options += ["-cl-fp32-correctly-rounded-divide-sqrt"] * device.rounds_division
-        # Optimised, PoCL 3.1 gives wrong results where work-items part ways between two barriers.
-        options += ["-cl-opt-disable"] * (device.is_pocl and plan.meets)
         return Built(
             plan, device.kernel(source.text, "run", options), source.noted, self._overwritten - plan.homes.keys()
         )

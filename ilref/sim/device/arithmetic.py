@@ -12,12 +12,10 @@ from ilref.port.algebra import Terms
 from ilref.port.operations import Operations
 from ilref.port.terms import Term, Type
 
-_FLUSH, _NEGATE, _ABSOLUTE = (
-    ops.Operation(name, ops.Tier.PRIMITIVE, ("u32",), ("f32",)) for name in ("flushed", "negated", "absolute")
-)
 # These prepare the argument of a float operation, each by the function of its name.
-PREPARATIONS = (_FLUSH, _NEGATE, _ABSOLUTE)
-_SIGN_CHANGES = {"fneg": _NEGATE, "fabs": _ABSOLUTE}
+PREPARATIONS = _FLUSH, _NEGATE = [
+    ops.Operation(x, ops.Tier.PRIMITIVE, ("u32",), ("f32",)) for x in ("flushed", "negated")
+]
 # A denormal gives these the same result as a zero does.
 _INDIFFERENT = {"ftrunc", "fround", "f32_to_i32", "f32_to_u32"}
 _FLUSHED_BY_PTX = {"fadd", "fsub", "fmul", "fdiv", "fsqrt", "ffma"}
@@ -25,9 +23,10 @@ _EXPONENT, _SIGN = 0x7F800000, 0x80000000
 
 
 def with_float_arguments(program: Program, has_ptx: bool) -> Program:
-    """Flushes those that may be denormal, where that matters, and lets a device change their signs for free."""
+    """Flushes those that may be denormal, where that matters, and lets a device negate them for free."""
     clean, spared = flushed_values(program), _INDIFFERENT | (_FLUSHED_BY_PTX if has_ptx else set())
-    signs = {node.results[0]: node for node in program.instructions() if node.op.name in _SIGN_CHANGES}
+    # Only for PTX's own arithmetic: NVIDIA's driver 580 can miscompile comparisons that have such modifiers.
+    negations = {node.results[0]: node.args for node in program.instructions() if has_ptx and node.op.name == "fneg"}
 
     def each(node: Instruction) -> list[Node]:
         if "f32" not in node.op.arg_types:
@@ -38,8 +37,9 @@ def with_float_arguments(program: Program, has_ptx: bool) -> Program:
         def prepared(arg: Operand) -> Operand:
             if isinstance(arg, int):
                 return arg if arg & _EXPONENT else arg & _SIGN
-            made = into.emit(_SIGN_CHANGES[signs[arg].op.name], signs[arg].args)[0] if arg in signs else arg
-            return into.emit(_FLUSH, (made,))[0] if flushes and arg not in clean else made
+            if arg in negations and node.op.name in _FLUSHED_BY_PTX:
+                return into.emit(_NEGATE, negations[arg])[0]
+            return into.emit(_FLUSH, (arg,))[0] if flushes and arg not in clean else arg
 
         into.add(Instruction(node.op, tuple(map(prepared, node.args)), node.results, None, node.line))
         return into.out

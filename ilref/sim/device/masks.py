@@ -19,18 +19,40 @@ from ilref.sim.device import extras
 from ilref.sim.device.report import STOP_CODES
 from ilref.sim.device.uniformity import Uniformity, jumps_out
 
-MEETINGS = (ops.BARRIER, ops.SHUFFLE, extras.WAIT, extras.IN_TURN)
+_MEETINGS = (ops.BARRIER, ops.SHUFFLE, extras.WAIT, extras.ANY, extras.IN_TURN)
 _ACTIVE = Variable("active")
 
 
 def meets(block: list[Node]) -> bool:
-    return any(instructions(block, *MEETINGS))
+    return any(instructions(block, *_MEETINGS))
 
 
 def with_masks(body: list[Node], written: Collection[Memory]) -> list[Node]:
     masker = _Masker(Uniformity(body, written).parting, any(instructions(body, ops.SHUFFLE)))
     masker.together(body)
     return masker.out
+
+
+def with_fences(block: list[Node], in_meeting_loop: bool = False) -> list[Node]:
+    """Waits on both sides of each edge that the whole group takes between meetings.
+
+    Without that, an optimiser may merge such an edge with a branch at which work-items part, and PoCL then sends them
+    all the way of the first.
+    """
+    out: list[Node] = []
+    for node in block:
+        wait = Instruction(extras.WAIT, line=node.line)
+        if isinstance(node, Instruction) or not (meets([node]) or (in_meeting_loop and jumps_out(node))):
+            out.append(node)
+            continue
+        blocks = [with_fences(inner, in_meeting_loop or isinstance(node, Loop)) for inner in node.blocks()]
+        ended = [inner if not inner or _is_jump(inner[-1]) else [*inner, wait] for inner in blocks]
+        out += [wait, node.with_blocks(ended), wait]
+    return out
+
+
+def _is_jump(node: Node) -> bool:
+    return isinstance(node, Instruction) and node.op in ops.JUMPS
 
 
 class _Masker(Builder):

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from ilref.ir import ops
 from ilref.ir.bits import ALL_ONES
-from ilref.ir.memory import Memory
+from ilref.ir.memory import SHARED_REGISTERS, Memory
 from ilref.ir.nodes import If, Instruction, Loop, Node, instructions, rebuilt, walk
 from ilref.sim.device import extras
 from ilref.sim.device.overlap import Overlap
@@ -59,6 +59,9 @@ class _Waits:
         commute = a.op is b.op is ops.LOAD or (a.access.update == b.access.update and a.access.update in MERGEABLE)
         if commute or self._home(a) != self._home(b):
             return False
+        # Whole wavefronts take turns at the shared registers.
+        if a.access.memory == SHARED_REGISTERS:
+            return True
         return a.access.memory != b.access.memory or not self._overlap.is_ruled_out(a, b)
 
     def _must_wait(self, earlier: Pending, later: Pending) -> bool:

@@ -7,15 +7,16 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.builder import Builder
-from ilref.ir.memory import Memory
+from ilref.ir.memory import SHARED_REGISTERS, Memory
 from ilref.ir.nodes import Loop, Node, Program, instructions, rebuilt, walk
 from ilref.sim.device import extras
 from ilref.sim.device.batches import with_checks, with_early_loads
 from ilref.sim.device.iterations import with_limit
-from ilref.sim.device.masks import meets, with_masks
+from ilref.sim.device.masks import meets, with_fences, with_masks
 from ilref.sim.device.ordering import with_turns, with_waits
 from ilref.sim.device.overlap import Overlap
 from ilref.sim.device.words import LAUNCH_WORDS, Words
+from ilref.sim.devices import Device
 from ilref.sim.native.lockstep import order_shows_in
 
 _FREE_GROUP = 256
@@ -33,14 +34,16 @@ class Variant(NamedTuple):
 
 
 class Plan:
-    def __init__(self, program: Program, variant: Variant, largest_group: int) -> None:
+    def __init__(self, program: Program, variant: Variant, device: Device) -> None:
         self.variant, self.homes = variant, dict(variant.homes)
         self.sizes = {memory: -(-size // 4) * 4 for memory, size in variant.sizes}
         self.stored = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
         self.written = self.stored | self.homes.keys()
         self.words = Words(variant.short | self.written)
         body = with_turns(rebuilt(program.body, self.words.rewritten))
-        if variant.columns and (in_step := order_shows_in(program, bool(self.homes))):
+        if variant.columns and (
+            in_step := order_shows_in(program, bool(self.homes)) | self.stored & {SHARED_REGISTERS}
+        ):
             body = with_waits(body, in_step, self.homes, Overlap(body, variant.columns, program.interface.wavefront))
         loops = [sum(1 for _ in walk(node.body)) for node in walk(body) if isinstance(node, Loop)]
         self.longest_loop = max(loops, default=0)
@@ -58,11 +61,12 @@ class Plan:
         self.spilled_bytes = private_bytes if private_bytes > _MOST_PRIVATE_BYTES else 0
         # Work-items that have nothing to do with each other go in groups of the size that suits a device.
         self.keeps_groups = bool(variant.columns and (self.shared or meets(body)))
-        self.group = variant.columns if self.keeps_groups else min(_FREE_GROUP, largest_group)
+        self.group = variant.columns if self.keeps_groups else min(_FREE_GROUP, device.handle.max_work_group_size)
         if not self.keeps_groups:
             body = _if_launched(body)
-        self.meets = meets(body)
-        self.body = with_checks(with_masks(body, self.written) if self.meets else body)
+        if meets(body):
+            body = with_masks(body, self.written)
+        self.body = with_checks(with_fences(body) if device.is_pocl else body)
 
     def room(self, memory: Memory) -> int:
         """The bytes that are set aside for a memory of a group or work-item."""

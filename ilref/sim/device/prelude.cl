@@ -55,6 +55,7 @@ INLINE uint op_ffma(uint a, uint b, uint c) {
     asm("fma.rn.ftz.f32 %0, %1, %2, %3;" : "=f"(r) : "f"(F(a)), "f"(F(b)), "f"(F(c)));
     return as_uint(r);
 }
+INLINE uint negated(uint a) { return as_uint(-F(a)); }
 INLINE uint flushed(uint a) { return op_fadd(a, SIGN); }
 INLINE uint op_f32_to_i32(uint a) { uint r; asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(r) : "f"(F(a))); return r; }
 INLINE uint op_f32_to_u32(uint a) { uint r; asm("cvt.rzi.u32.f32 %0, %1;" : "=r"(r) : "f"(F(a))); return r; }
@@ -91,8 +92,6 @@ INLINE uint op_f32_to_i32(uint a) {
 INLINE uint op_f32_to_u32(uint a) { return F(a) >= 0x1p32f ? ~0u : F(a) > 0 ? (uint)F(a) : 0; }
 #endif
 
-INLINE uint negated(uint a) { return as_uint(-F(a)); }
-INLINE uint absolute(uint a) { return as_uint(fabs(F(a))); }
 INLINE uint op_ffloor(uint a) { return as_uint(floor(F(a))); }
 INLINE uint op_fceil(uint a) { return as_uint(ceil(F(a))); }
 INLINE uint op_ftrunc(uint a) { return as_uint(trunc(F(a))); }
