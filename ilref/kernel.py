@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ilref.il.syntax import Module
     from ilref.isa.model import Code
     from ilref.isa.walk import Clause
+    from ilref.llvm.gcn import GcnListing
     from ilref.sim.ports.port import Port
     from ilref.vliw.backend import Compiled
     from ilref.vliw.stats import Stats
@@ -183,11 +184,24 @@ class CompiledKernel(Kernel):
         from ilref.vliw.backend import compile_program
 
         if self.chip.family == "gcn":
-            message = f"{self.target} is a GCN chip, and ilref has no GCN back end"
-            raise error("no-back-end", message, suggestion='the kernel can still be checked, and run with level="il"')
+            message = f"{self.target} is a GCN chip, whose code ilref lists but does not encode, analyze or run"
+            raise error(
+                "no-back-end", message, suggestion='`ilref compile` and `.isa` give the listing; run with level="il"'
+            )
         compiled = compile_program(self.ir, self.chip, bool(self.passes))
         compiled.code.symbols, compiled.code.heading = self.symbols, [declaration(each) for each in self.symbols]
         return compiled
+
+    @_stage
+    def gcn(self) -> GcnListing:
+        """For a GCN chip: LLVM's listing, with its line of IL for each row, and its register counts."""
+        from ilref.sim.gcn import gcn_listing
+
+        return gcn_listing(self.lowered, self.chip)
+
+    @lazy
+    def isa(self) -> str:  # type: ignore[override]
+        return self.gcn.text if self.chip.family == "gcn" else super().isa
 
     @property
     def code(self) -> Code:  # type: ignore[override]

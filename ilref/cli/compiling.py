@@ -47,11 +47,14 @@ def load(arguments: Namespace, data: bytes, target: str | None = None) -> Kernel
 def kernel_data(kernel: Kernel) -> dict[str, object]:
     from dataclasses import asdict
 
+    from ilref.kernel import CompiledKernel
+
+    gcn = kernel.gcn if isinstance(kernel, CompiledKernel) and kernel.chip.family == "gcn" else None
     return {
         "target": kernel.target,
         "isa": kernel.isa,
-        "binary": kernel.binary.hex(),
-        "stats": asdict(kernel.stats),
+        "binary": None if gcn else kernel.binary.hex(),
+        "stats": gcn.stats if gcn else asdict(kernel.stats),
         "diagnostics": [warning.as_dict() for warning in kernel.warnings],
     }
 

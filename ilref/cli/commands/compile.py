@@ -46,8 +46,8 @@ def run(arguments: Namespace) -> int:
             text = "\n".join(kernel.source_lines)
             files.write(arguments, terminal.json_text({"il": text}) if arguments.json else text)
             return 0
-        if not shows_ir:
-            kernel.binary  # noqa: B018  A fault must be raised while its file is the current one.
+        if not shows_ir:  # A fault must be raised while its file is the current one.
+            _ = kernel.binary if form or arguments.binary else kernel.isa
         if shows_ir or not arguments.json:
             terminal.report(kernel.warnings, files.display_name(arguments.file))
         kernels.append(kernel)

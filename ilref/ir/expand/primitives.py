@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from ilref.errors import error
@@ -51,14 +51,27 @@ def to_primitives(program: Program, chip: Chip, bound: Specialisation, reuse: bo
     return Expanded(plain, False)
 
 
+def to_primitives_but(kept: Container[ops.Operation], program: Program, chip: Chip, bound: Specialisation) -> Program:
+    """For a compute kernel and a target that has the `kept` operations itself, if they carry no modifiers."""
+    return _Expansion(program, chip, bound, _RULES, kept).expanded(quads=False)
+
+
 def tidied(program: Program) -> Program:
     return verified(remove_dead(Rewriter(program, _RULES).run()), ops.Tier.PRIMITIVE, "tidying")
 
 
 class _Expansion(Rewriter):
-    def __init__(self, program: Program, chip: Chip, bound: Specialisation, rules: Sequence[Rule]) -> None:
+    def __init__(
+        self,
+        program: Program,
+        chip: Chip,
+        bound: Specialisation,
+        rules: Sequence[Rule],
+        kept: Container[ops.Operation] = (),
+    ) -> None:
         super().__init__(program, rules, fold_branches=True)
         self.chip, self.bound, self.images = chip, bound, dict(bound.images)
+        self.kept = kept
         self.item: WorkItem
 
     def expanded(self, quads: bool) -> Program:
@@ -69,13 +82,16 @@ class _Expansion(Rewriter):
                 size += len(self._template(node).steps) if node.op.attrs is Fetch or node.op.is_alu else 1
                 require_room(size, node.line)
             program = self.run()
-        return verified(remove_dead(program.with_blocks([self.out + program.body])), ops.Tier.PRIMITIVE, "expanding")
+        program = remove_dead(program.with_blocks([self.out + program.body]))
+        return program if self.kept else verified(program, ops.Tier.PRIMITIVE, "expanding")
 
     def condition(self, operand: Operand) -> Operand:
         return self.compute("ne", operand, 0)
 
     def translate(self, node: Instruction) -> Operands:
         match node.op:
+            case op if op in self.kept:
+                return self.add(node)
             case ops.INPUT:
                 return (self.item.input(node.having(Input)),)
             case ops.LOAD if node.access.update:

@@ -46,6 +46,7 @@ class Resources:
         self.sampler_slots: list[int] = []
         self.samplers: dict[int, int] = {}  # Numbers, by value.
         self.local_bytes, self.local_arguments, self.uses_lds = 0, False, False
+        self.most_local_bytes = min(1024 * chip.lds_kib, 1 << 15)  # On GCN, one group gets only half.
         self._rows: list[tuple[str, Area | None]] = []
         self._shared = Area(kept=True)
         self.areas[PRIVATE].append(self._shared)
@@ -122,7 +123,7 @@ class Resources:
         if variable.space == LOCAL:
             address = round_up(self.local_bytes, align)
             end = self.local_bytes = address + size
-            most = 1024 * self.chip.lds_kib
+            most = self.most_local_bytes
         else:
             if variable.space == CONSTANT:
                 area, most = self.table, limits.CONSTANT_BYTES
@@ -166,7 +167,7 @@ class Resources:
             )
             lines.append(("dcl_uav" if image.parameter.writable_image else "dcl_resource") + shape + formats)
         if self.uses_lds:
-            lines.append(f"dcl_lds_id(1) {1024 * self.chip.lds_kib if self.local_arguments else self.local_bytes or 4}")
+            lines.append(f"dcl_lds_id(1) {self.most_local_bytes if self.local_arguments else self.local_bytes or 4}")
         for area in self.areas[PRIVATE]:
             if area.indexed:
                 lines.append(

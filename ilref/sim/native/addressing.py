@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ilref.ir.attributes import Access
-from ilref.sim.native.writer import VECTOR_WIDTH, V, Writer, i32, i64
+from ilref.llvm.writer import VECTOR_WIDTH, V, Writer, i32, i64
 
 _PAGE = 4096
 

@@ -8,6 +8,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.memory import SHARED_REGISTERS, Memory, Scope
 from ilref.ir.nodes import Instruction, Loop, Program, walk
+from ilref.llvm.writer import LANE_NUMBERS, VECTOR_WIDTH, V, Writer, i32, i64
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.group import Group, meets
 from ilref.sim.native.host import Cpu
@@ -16,7 +17,6 @@ from ilref.sim.native.layout import Layout, Shared
 from ilref.sim.native.memory import Memories, table_slot
 from ilref.sim.native.ramps import Ramps, row_length
 from ilref.sim.native.wavefront import Parts, Place, Wavefront
-from ilref.sim.native.writer import LANE_NUMBERS, VECTOR_WIDTH, V, Writer, i32, i64
 
 _ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8040  # In x86's MXCSR; the latter for operands and results.
 _HARDWARE_WIDTH = 64

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ilref.llvm.writer import VECTOR_WIDTH, WORDS, Slot, V, i32, i64
 from ilref.sim.native.addressing import Target
-from ilref.sim.native.writer import VECTOR_WIDTH, WORDS, Slot, V, i32, i64
 
 _WINDOW = 4 * VECTOR_WIDTH  # Words.
 

@@ -14,10 +14,10 @@ from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import If, Instruction, Loop, Node, instructions, walk
+from ilref.llvm.writer import VECTOR_WIDTH, Slot, V, i32, i64
 from ilref.sim.native.layout import Own
 from ilref.sim.native.memory import table_slot
 from ilref.sim.native.wavefront import MASK, Exits, Parts, Wavefront, escapes
-from ilref.sim.native.writer import VECTOR_WIDTH, Slot, V, i32, i64
 
 _ACTIVE, _LAUNCHED = "active", "launched"
 

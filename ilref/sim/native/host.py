@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import threading
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -12,6 +11,8 @@ from typing import NamedTuple
 import llvmlite.binding as llvm
 
 from ilref.errors import error
+from ilref.llvm import context
+from ilref.llvm.context import lock as _compiling
 
 # The values of ILREF_CPU: the x86 level, and the features that it needs.
 LEVELS = {
@@ -19,12 +20,6 @@ LEVELS = {
     "avx2": ("x86-64-v3", ("avx2", "fma", "bmi", "bmi2", "lzcnt", "movbe", "f16c")),
     "avx512": ("x86-64-v4", ("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")),
 }
-_compiling = threading.Lock()  # LLVM's global context is not thread-safe.
-# A fork waits for a compilation, or the child would have LLVM's state half changed and its locks held for good.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
-    )
 
 
 class Cpu(NamedTuple):
@@ -74,14 +69,9 @@ def cores() -> int:
 
 
 def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
     # A higher `opt` takes longer and gives code that is no faster.
-    machine = llvm.Target.from_triple(target.triple).create_target_machine(
-        target.name, target.features, opt=1, jit=True
-    )
-    module = llvm.parse_assembly(text)
-    module.triple, module.data_layout = target.triple, str(machine.target_data)
+    machine = context.target(target.triple).create_target_machine(target.name, target.features, opt=1, jit=True)
+    module = context.parsed(text, machine)
     # The IR is already optimised and vectorised, so the full pipeline would only cost time.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ilref.llvm.writer import VECTOR_WIDTH, Slot, V, Writer, i64
 from ilref.sim.native.layout import STOP_CODES, Own, Shared
 from ilref.sim.native.memory import table_slot
-from ilref.sim.native.writer import VECTOR_WIDTH, Slot, V, Writer, i64
 
 _CHECK_EVERY = 1024
 LEAVE = "leave"  # The label of the function's end.

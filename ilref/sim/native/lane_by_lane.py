@@ -9,9 +9,9 @@ from itertools import pairwise
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
+from ilref.llvm.writer import VECTOR_WIDTH, Slot, V, Writer, i64
 from ilref.sim.native.addressing import Target
 from ilref.sim.native.atomics import update
-from ilref.sim.native.writer import VECTOR_WIDTH, Slot, V, Writer, i64
 
 MOST_LANES = 64
 # The staging area has each lane's index, and then each lane's data. An atomic has two rows, and returns in the first.

@@ -13,12 +13,12 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.memory import GLOBAL, LDS, SCRATCH
 from ilref.ir.nodes import Instruction
+from ilref.llvm.writer import VECTOR_WIDTH, WORDS, Slot, V, Writer, i32, i64
 from ilref.sim.native import gathers, lane_by_lane, runs
 from ilref.sim.native.addressing import Target
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import Layout
 from ilref.sim.native.runs import Index, Runs
-from ilref.sim.native.writer import VECTOR_WIDTH, WORDS, Slot, V, Writer, i32, i64
 
 Rows = list[list[V]]  # For each vector, a value for each component.
 Quick = tuple[V, Callable[[], Rows]]  # Whether a quick way cannot be taken, and what writes it.

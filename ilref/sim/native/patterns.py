@@ -10,7 +10,7 @@ import numpy as np
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.nodes import Instruction, Operand, Program
-from ilref.sim.native.writer import VECTOR_WIDTH
+from ilref.llvm.writer import VECTOR_WIDTH
 
 _KEEPING = {"i32_to_f32", "u32_to_f32", "f32_to_i32", "f32_to_u32", "ffloor", "ftrunc", "get", "set", "urem"}
 _CHOOSING = {"umin", "umax", "smin", "smax", "select"}

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ilref.ir.attributes import Access
 from ilref.ir.bits import ALL_ONES
+from ilref.llvm.writer import LANE_NUMBERS, VECTOR_WIDTH, Slot, V, Writer, i32
 from ilref.sim.native.addressing import Target
 from ilref.sim.native.patterns import Pattern
-from ilref.sim.native.writer import LANE_NUMBERS, VECTOR_WIDTH, Slot, V, Writer, i32
 
 
 class Index(NamedTuple):

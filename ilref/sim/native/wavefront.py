@@ -10,14 +10,14 @@ from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.flushed import flushed_values
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
-from ilref.sim.native.arithmetic import SCALING, compute, flushed
+from ilref.llvm.arithmetic import SCALING, compute, constant, flushed
+from ilref.llvm.writer import SCALARS, VECTOR_WIDTH, Slot, V, Writer, i64
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.iterations import Iterations, stop
 from ilref.sim.native.lane_by_lane import MOST_LANES
 from ilref.sim.native.memory import Lanes, Memories
 from ilref.sim.native.patterns import Pattern, from_data, patterns
 from ilref.sim.native.runs import Index
-from ilref.sim.native.writer import SCALARS, VECTOR_WIDTH, Slot, V, Writer, i64
 
 MASK = V("i1", "zeroinitializer", VECTOR_WIDTH)
 Parts = list[V]  # One scalar if the value is uniform, else a vector for each part of the wavefront.
@@ -92,11 +92,7 @@ class Wavefront:
     def operand(self, value: Operand, kind: str = "u32") -> Parts:
         out, element = self.out, SCALARS[kind]
         if isinstance(value, int):
-            if kind == "f64":
-                return [V(element, f"0x{value:016X}")]
-            if kind == "f32" and not value & 0x7F800000:
-                value &= 0x80000000
-            return [V(element, f"bitcast (i32 {value} to float)" if kind == "f32" else str(value))]
+            return [constant(value, kind)]
         if kind == "f32" and value not in self.flushed:
             return [flushed(out, part) for part in self.values[value]]
         return [out.cast("bitcast", part, element) for part in self.values[value]]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ilref.ir.bits import ALL_ONES, SIGN, double_bits
-from ilref.sim.native.writer import SCALARS, V, Writer
+from ilref.llvm.writer import SCALARS, V, Writer
 
 _BINARY = {
     **{name: name for name in ("add", "sub", "mul", "and", "or", "xor")},
@@ -24,6 +24,15 @@ SCALING = {"fadd": (), "fsub": (), "fmul": (0,), "fdiv": (0,), "ffma": (0, 2), "
 
 def _real(number: float) -> str:
     return f"0x{double_bits(number):016X}"
+
+
+def constant(bits: int, kind: str) -> V:
+    """A float's is flushed."""
+    if kind == "f64":
+        return V("double", f"0x{bits:016X}")
+    if kind == "f32":
+        return V("float", f"bitcast (i32 {bits if bits & 0x7F800000 else bits & SIGN} to float)")
+    return V(SCALARS[kind], str(bits))
 
 
 def flushed(out: Writer, x: V, tiny: V | None = None) -> V:

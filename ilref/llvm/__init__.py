@@ -1,0 +1,1 @@
+"""The primitives as LLVM IR, for the native engine and the GCN listing alike."""
