@@ -13,8 +13,8 @@ import pytest
 import ilref
 from ilref.llvm import context
 from ilref.sim.launch import Launch, Options
-from tests.generated import generate
 from tests.kernels import compute, pixel, rows, same_bits
+from tests.port.tools import generated
 
 UNARY = {"rcp": "fdiv float 1.0, %x", **{f: f"call float @llvm.{f}.f32(float %x)" for f in ("sqrt", "exp2")}}
 UNARY["log"] = "call float @llvm.log2.f32(float %x)"
@@ -48,9 +48,10 @@ def run_on_the_cpu(kernel, groups, **bindings):
     size, own = kernel.ir.interface.group_size, threading.local()
     barrier = threading.Barrier(math.prod(size), timeout=60)
     ask = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(lambda k: own.ids[k] if k < 6 else barrier.wait())
+    text = for_the_cpu(kernel.gcn.llvm_ir, ask)
     with context.lock:
         machine = context.target(llvm.get_process_triple()).create_target_machine(opt=0, jit=True)
-        engine = llvm.create_mcjit_compiler(context.parsed(for_the_cpu(kernel.gcn.llvm_ir, ask), machine), machine)
+        engine = llvm.create_mcjit_compiler(context.parsed(text, machine), machine)
         engine.finalize_object()
     names = re.search("arguments: (.*)", kernel.isa)[1].split(", ")
     buffers = {memory.name: array for memory, array in bound.buffers.items()}
@@ -78,12 +79,13 @@ def close(ours, expected):
     )
 
 
-COMPUTE_SEEDS = [seed for seed in range(24) if generate(seed, "cypress").source.startswith("il_cs")]
+SOURCES = {seed: generated(seed)[0].source for seed in range(0, 128, 4)}
+COMPUTE_SEEDS = [seed for seed, source in SOURCES.items() if source.startswith("il_cs") and "uav_arena" not in source]
 
 
 @pytest.mark.parametrize("seed", COMPUTE_SEEDS)
 def test_generated_programs(seed):
-    program = generate(seed, "cypress")
+    program, _ = generated(seed)
     kernel = ilref.compile(program.source.replace("dcl_arena_uav", "dcl_raw_uav"), "tahiti")
     expected, found = kernel.run(**program.arguments, engine="numpy"), run_on_the_cpu(kernel, **program.arguments)
     assert [name for name in expected if not close(found[name], expected[name])] == []

@@ -116,3 +116,11 @@ def test_the_debugger_shows_local_memory_and_wide_values():
 def test_a_variable_stays_in_view_past_a_goto():
     source = "kernel void k(int n) {\n if (n) goto end;\n int x = 4;\n end: n = 1;\n}"
     assert ilref.load(source).debug(global_size=1, n=0).run_to_line(4).variables() == {"n": 1, "goto": 0, "x": 4}
+
+
+def test_rows_of_three_are_refused_for_vectors_that_take_the_room_of_four():
+    kernel = ilref.compile(ilref.from_opencl("__kernel void k(__global float3 *p) { p[get_global_id(0)] *= 2; }"))
+    points = np.arange(6, dtype=np.float32).reshape(2, 3)
+    with pytest.raises(ilref.Error, match="room of four"):
+        kernel.run(global_size=2, p=points)
+    assert np.array_equal(kernel.run(global_size=2, p=np.pad(points, [(0, 0), (0, 1)]))["p"][:, :3], 2 * points)

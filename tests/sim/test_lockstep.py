@@ -109,6 +109,17 @@ def test_one_array_under_two_names(engine):
     assert data[:, 0].tolist() == list(range(252, -4, -4))
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_one_store_whose_lanes_overlap_goes_a_lane_at_a_time(engine):
+    store = (
+        "dcl_raw_uav_id(0)\ndcl_literal l0, 2, 0, 0, 0",
+        f"ishl r0.x, {ID}, l0.x",
+        f"uav_raw_store_id(0) mem, r0.x, {ID}",
+    )
+    result = ilref.compile(compute(64, *store)).run(groups=1, uav0=np.zeros(67, np.int32), engine=engine)
+    assert result["uav0"].tolist() == [*range(64), 63, 63, 63]
+
+
 @pytest.mark.parametrize(
     ("body", "shows"),
     [

@@ -86,6 +86,8 @@ class Resources:
         self._rows.append(
             (f";pointer:{name}:{_type_word(kind.element)}:1:1:{offset}:{where}:{kind.element.align}", area or Area())
         )
+        if kind.element.width == 3:
+            self._rows.append((f";triples:{name}", None))
         return offset, area
 
     def image(self, name: str, parameter: tree.Variable) -> int:

@@ -147,7 +147,11 @@ class OpenclCall:
 
     def _meant(self, argument: Argument, value: object, written: bool) -> Array:
         if argument.type:
-            return self._meaning.declared(argument.name, value, argument.type, written)
+            array = self._meaning.declared(argument.name, value, argument.type, written)
+            if argument.name in self._description.triples and array.ndim > 1 and array.shape[-1] == 3:
+                cure = "add a fourth column, as np.pad(array, [(0, 0), (0, 1)]) does"
+                raise bad(argument.name, "points to vectors of three, and each takes the room of four", cure)
+            return array
         memory = Memory(Kind.UAV if argument.kind == "buffer" else Kind.CONSTANTS, argument.number)
         return self._meaning.undeclared(argument.name, value, memory, written)
 

@@ -29,6 +29,7 @@ class Argument(NamedTuple):
 class Description:
     arguments: list[Argument] = field(default_factory=list)
     samplers: dict[int, int] = field(default_factory=dict)  # Those that the source states, each with its bits.
+    triples: set[str] = field(default_factory=set)  # Pointers to vectors of three, which only ilref's compiler notes.
     local_bytes: int = 0  # Of the kernel's own `__local` variables.
     null: int = 0
     name: str = ""
@@ -73,6 +74,8 @@ def _read(row: list[str], found: Description) -> None:
     match row:
         case ["memory", "hwlocal", size]:
             found.local_bytes = _bounded(size, 1 << 24)
+        case ["triples", name]:
+            found.triples.add(name)
         case ["null", address]:
             found.null = _bounded(address, 0xFFFFFFFF)
         case ["value", name, kind, count, _, offset, *_]:
