@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from importlib.util import find_spec
@@ -13,7 +14,7 @@ import numpy as np
 
 from ilref.errors import error
 from ilref.ir.memory import LDS
-from ilref.ir.nodes import Program, walk
+from ilref.ir.nodes import Loop, Program, walk
 from ilref.sim.arrays import ArrayEngine
 from ilref.sim.devices import devices
 from ilref.sim.job import Engine, Job, Placed, Stray
@@ -62,7 +63,7 @@ class Engines:
     def __init__(self, program: Program) -> None:
         self.program = program
         nodes = list(walk(program.body))
-        self._operations = len(nodes)
+        self._operations, self._loops = len(nodes), any(isinstance(node, Loop) for node in nodes)
         # What NumPy may still spend, over all launches, before compiling would have been cheaper.
         self._allowance = _COMPILE_AT_LEAST + _COMPILE_PER_OPERATION * self._operations
         self._made: dict[str, Engine] = {}
@@ -73,11 +74,10 @@ class Engines:
         name = "numpy" if LDS in job.buffers else name
         if name is None and has_native() and "native" not in self._made:
             expected = job.rows * job.columns * self._operations * _NUMPY_PER_ITEM
-            if expected < self._allowance and sum(array.nbytes for array in written) <= _LARGEST_SNAPSHOT:
-                try:
-                    return "numpy", self._try_numpy(job, written)
-                except _TooSlow:
-                    pass
+            can_undo = sum(array.nbytes for array in written) <= _LARGEST_SNAPSHOT
+            if expected < self._allowance and (can_undo or not self._loops):
+                with suppress(_TooSlow):
+                    return "numpy", self._try_numpy(job, written if self._loops else [])
         name = name or ("native" if has_native() else "numpy")
         return name, self._engine(name).run(job)
 
@@ -100,7 +100,7 @@ class Engines:
                 raise _TooSlow
 
         try:
-            return self._engine("numpy").run(replace(job, progress=watch))
+            return self._engine("numpy").run(replace(job, progress=watch) if self._loops else job)
         finally:
             self._allowance -= monotonic() - start
 

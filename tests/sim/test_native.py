@@ -223,6 +223,11 @@ def test_one_compilation_serves_every_size(monkeypatch):
     assert len(made) == 1
 
 
+def test_a_small_launch_on_a_large_buffer_is_not_compiled():
+    kernel = ilref.compile(compute(1, "mov g[0], g[1]"))
+    assert kernel.run(groups=1, g=np.ones((2**21, 4), np.uint32), in_place=True).engine == "numpy"
+
+
 def test_a_long_loop_moves_to_the_native_engine_and_starts_afresh():
     kernel = ilref.compile(compute(1, "iadd g[1], g[1], l0.x", *COUNTDOWN, "mov g[0], r0"))
     g = np.int32([[10**7] * 4, [5] * 4])

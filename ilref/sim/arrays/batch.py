@@ -168,17 +168,18 @@ class Batch:
     def store(self, node: Instruction, index: Array, *values: Array) -> list[Array]:
         units, place, allowed = self._locate(node, index)
         components = node.access.components
-        if allowed is None:
-            places, *data = self._picked(self.mask, place, *values)
-            step = int(places[1] - places[0]) if len(places) > 256 else 0
-            if step > 0 and (places[1:] - places[:-1] == step).all():
-                places = slice(places[0], places[-1] + 1, step)
+        places, *data = self._picked(self.mask, place, *values)
+        step = int(places[1] - places[0]) if len(places) > 256 else 0
+        if allowed is None and len(components) == 1 and not step:
+            units[components[0] :][places] = data[0]
+        elif allowed is None and step > components[-1] - components[0] and (np.diff(places) == step).all():
             for k, words in zip(components, data, strict=True):
-                units[k:][places] = words
+                units[places[0] + k : places[-1] + k + 1 : step] = words
         else:
-            for k, ok, value in zip(components, allowed, values, strict=True):
-                places, words = self._picked(ok, place, value)
-                units[places + k] = words
+            # Where lanes overlap, each writes all of its words before the next starts.
+            spread, words = np.add.outer(places, components), np.stack(data, axis=1)
+            inside = np.stack(self._picked(self.mask, *allowed), axis=1) if allowed else ...
+            units[spread[inside]] = words[inside]
         return []
 
     def atomic(self, node: Instruction, index: Array, a: Array, b: Array) -> list[Array]:

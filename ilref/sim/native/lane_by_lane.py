@@ -25,7 +25,7 @@ def function(
     """`span` is the number of units that a lane has in the staging area.
 
     A function that is much used is told its `vectors`, and then has unrolled code for when all their lanes are active.
-    That code has an order of its own, which only a race can see. Otherwise, and for atomics, the lowest goes first.
+    Loads there have an order of their own. Otherwise the lowest lane goes first.
     """
     out, (base, size, contended, record, first_item, bits, staging) = Writer(declarations), _PARAMETERS
     whole, components = Target(out, access, base, size), access.components
@@ -74,12 +74,16 @@ def function(
         for lane in (out.op("add", first, k // vectors + k % vectors * VECTOR_WIDTH) for k in range(VECTOR_WIDTH)):
             move_all(lane, index_of(lane))
 
+    def one_row(number: V) -> None:
+        for lane in (out.op("add", out.op("mul", number, VECTOR_WIDTH), k) for k in range(VECTOR_WIDTH)):
+            move_all(lane, index_of(lane))
+
     finished = out.fresh()
     if vectors and together:
         inside = out.bits(out.op("icmp ult", index_of(i64(0), vectors * VECTOR_WIDTH), end))
         usable = out.op("and", inside, out.cast("trunc", bits, inside.element))
         with out.only_if(out.op("icmp eq", usable, -1)):
-            out.repeat(i64(0), i64(vectors), few_columns)
+            out.repeat(i64(0), i64(vectors), few_columns if op is ops.LOAD else one_row)
             out.jump(finished)
     out.each_bit(bits, turn)
     out.fall_into(finished)
