@@ -56,7 +56,8 @@ def _assembly(text: str, chip: Chip) -> str:
         machine.set_asm_verbosity(True)  # For the register counts.
         module = context.parsed(text, machine)
         options = llvm.create_pipeline_tuning_options(speed_level=2)
-        options.loop_unrolling = False  # As the VLIW back end does not, so that the two can be compared.
+        # The VLIW back end does neither, and the two are compared.
+        options.loop_unrolling = options.loop_vectorization = False
         builder = llvm.create_pass_builder(machine, options)
         builder.getModulePassManager().run(module, builder)
         return str(machine.emit_assembly(module))
