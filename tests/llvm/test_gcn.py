@@ -22,7 +22,8 @@ STAND_INS = {
     **{f"{name}.f32": f"(float %x) {{\n%y = {body}\nret float %y }}" for name, body in UNARY.items()},
     "rsq.f32": "(float %x) {\n%r = call float @llvm.sqrt.f32(float %x)\n%y = fdiv float 1.0, %r\nret float %y }",
     **{
-        f"{f}.f32": f"(float %x) {{\n%t = fmul float %x, 0x401921FB60000000\n%y = call float @llvm.{f}.f32(float %t)\nret float %y }}"
+        f"{f}.f32": f"(float %x) {{\n%t = fmul float %x, 0x401921FB60000000\n"
+        f"%y = call float @llvm.{f}.f32(float %t)\nret float %y }}"
         for f in ("sin", "cos")
     },
     "fmul.legacy": "(float %a, float %b) {\n%p = fmul float %a, %b\n%s = fcmp oeq float %a, 0.0\n"
