@@ -42,8 +42,9 @@ def listing(function: WorkItemFunction, chip: Chip) -> GcnListing:
     mnemonics = [row.split()[0] for row, _ in code if row.startswith(" ")]
     kinds = Counter(next((kind for start, kind in _UNITS.items() if x.startswith(start)), "memory") for x in mnemonics)
     stats |= {kind: kinds[kind] for kind in (*_UNITS.values(), "memory")}
+    version = llvm.llvm_version_info[0]
     head = [
-        f"; {chip.name}, by LLVM {llvm.llvm_version_info[0]}. This is not AMD's compiler, and ilref does not run this code.",
+        f"; {chip.name}, by LLVM {version}. This is not AMD's compiler, and ilref does not run this code.",
         f"; Pointers in the kernel's arguments: {', '.join(map(str, function.parameters)) or 'none'}",
     ]
     foot = [f"; {name} = {stats[key]}" for key, name in _FIGURES.items()]

@@ -34,8 +34,8 @@ _DEBUG_NODES = """!llvm.dbg.cu = !{!2}
 !2 = distinct !DICompileUnit(language: DW_LANG_C, file: !4, emissionKind: DebugDirectivesOnly)
 !3 = !{i32 2, !"Debug Info Version", i32 3}
 !4 = !DIFile(filename: "kernel.il", directory: "")
-!5 = distinct !DISubprogram(name: "kernel", file: !4, type: !DISubroutineType(types: !{}), spFlags: DISPFlagDefinition, \
-unit: !2)"""
+!5 = distinct !DISubprogram(name: "kernel", file: !4, type: !DISubroutineType(types: !{}), \
+spFlags: DISPFlagDefinition, unit: !2)"""
 
 
 class WorkItemFunction:
