@@ -1,6 +1,7 @@
 """Files that a reader opens or drops: programs become text to edit, and data becomes arrays."""
 
 import io
+import re
 from tokenize import TokenError
 
 import numpy as np
@@ -14,6 +15,8 @@ from ilref.workbench.protocol import Program, Reply, to_base64
 from ilref.workbench.stages import stage_in
 from ilref.workbench.state import Json, binary, field
 
+_NAMING_A_CHIP = re.compile(r"name that target.*")
+
 
 def opened(request: Json) -> Reply:
     """The request's `target` is only for a file that names no chip of its own."""
@@ -25,8 +28,12 @@ def opened(request: Json) -> Reply:
     for program in [Packed("", None, source=decoded(data))] if form_of(data) == "opencl" else programs(data):
         try:
             found.append(_editable(program, program.target or target, name))
+            if program.machine_code and not (program.target or target):
+                faults += program.code().warnings
         except Error as fault:
             faults += fault.diagnostics
+    for each in faults:  # The chip is chosen in a menu here, and counts only at the time of opening.
+        each.suggestion = _NAMING_A_CHIP.sub("choose that chip, and open the file again", each.suggestion)
     return {"programs": found, "diagnostics": [fault.as_dict() for fault in faults]}
 
 

@@ -111,3 +111,19 @@ def test_paper_gets_whole_listings_and_no_controls(page, served):
     assert re.findall(r"step (\d+)", text) == [str(number) for number in range(150)]
     assert "END_OF_PROGRAM" in text
     assert not re.search("Share|Reset|Slots|Optimise|Picture", text)
+
+
+def test_a_pasted_kernels_inputs_are_not_cut_to_the_starting_domain(page, served):
+    page.goto(served + PLAYGROUND)
+    replace_source(page, f"; run: i0=f32:[[1,2,3,4,5,6]]\n{SQUARE}")
+    expect(lane_x(page)).to_have_text(["1", "4", "9", "16", "25", "36"])
+
+
+def test_bare_machine_code_that_fits_another_chip_says_so(page, served):
+    page.goto(served + PLAYGROUND)
+    drop(editor(page), "kernel.bin", ilref.compile(SQUARE, "rv770").binary)
+    expect(page.locator(".notices")).to_contain_text("it fits rv770 and the Wii U (latte): choose that chip")
+    page.get_by_label("Chip").first.select_option("rv770")
+    drop(editor(page), "kernel.bin", ilref.compile(SQUARE, "rv770").binary)
+    expect(editor(page)).to_contain_text("EXP_DONE")
+    expect(page.locator(".notices")).not_to_contain_text("it fits")

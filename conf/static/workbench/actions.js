@@ -2,7 +2,8 @@
 import { button, el, flash } from "./dom.js";
 import { openFiles, picker, tooLarge } from "./files.js";
 import { saveMenu } from "./saving.js";
-import { MOST_BYTES } from "./state.js";
+import { MOST_BYTES, isEdited } from "./state.js";
+import { offerUndo } from "./undoing.js";
 
 const LONGEST_ADDRESS = 1 << 20; // Firefox opens none that is longer.
 
@@ -13,8 +14,11 @@ export function actionsBar(workbench) {
   const save = saveMenu(workbench);
 
   function reset() {
+    const before = workbench.state;
+    if (!isEdited(before, original) && workbench.notices.querySelector(".undo")) return; // A double click.
     workbench.load(original);
     onReset();
+    if (isEdited(before, original)) offerUndo(workbench, "Your edits were dropped.", before);
   }
 
   async function share({ target }) {

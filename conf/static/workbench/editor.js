@@ -3,7 +3,7 @@ import { autocompletion } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { setDiagnostics } from "@codemirror/lint";
 import { highlightSelectionMatches, searchKeymap } from "@codemirror/search";
-import { Annotation, StateEffect, StateField } from "@codemirror/state";
+import { Annotation, Compartment, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
 
 const fromOutside = Annotation.define();
@@ -23,13 +23,14 @@ export class Editor {
   #colours = layer();
   #lit = layer();
   #marks = layer();
+  #history = new Compartment();
 
   /** `on` has `edit(source, movedLine, isWhole)`, `point(line, isCursor)`, `gutter(line)`, `follow(id)` and `complete(before)`. */
   constructor(parent, root, on) {
     const lineAt = (position) => this.view.state.doc.lineAt(position).number;
     const extensions = [
       lineNumbers({ domEventHandlers: { mousedown: (_, { from }) => on.gutter(lineAt(from)) } }),
-      history(),
+      this.#history.of(history()),
       highlightSelectionMatches({ minSelectionLength: 2 }),
       keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap]),
       keymap.of([{ key: "F9", run: ({ state }) => on.gutter(lineAt(state.selection.main.head)) }]),
@@ -58,9 +59,12 @@ export class Editor {
     return this.view.state.doc.toString();
   }
 
+  /** Undo starts afresh, or it would write one program or draft over another. */
   set source(insert) {
+    if (insert === this.source) return;
     const changes = { from: 0, to: this.view.state.doc.length, insert };
-    if (insert !== this.source) this.view.dispatch({ changes, annotations: fromOutside.of(true) });
+    this.view.dispatch({ changes, annotations: fromOutside.of(true), effects: this.#history.reconfigure([]) });
+    this.view.dispatch({ effects: this.#history.reconfigure(history()) });
   }
 
   /** Each line is a list of pieces: text, class and record. */

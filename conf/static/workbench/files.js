@@ -1,7 +1,8 @@
 // Files that are opened or dropped: a program replaces the source, and an array or a picture becomes an input.
 import { el } from "./dom.js";
 import { refusal } from "./engines.js";
-import { MOST_BYTES, completed, toBase64 } from "./state.js";
+import { MOST_BYTES, changesOf, completed, isEdited, toBase64 } from "./state.js";
+import { offerUndo } from "./undoing.js";
 
 // With these a state still fits the browser's storage.
 const MOST_ARRAY_BYTES = (2 << 20) + 1024;
@@ -22,7 +23,9 @@ export function picker(use, multiple = false) {
 export async function openFiles(workbench, files, name) {
   const [file] = files;
   const isData = name || isPicture(file) || /\.npy$/i.test(file.name);
+  workbench.notify("opening", `Opening ${file.name}…`);
   const fault = await (isData ? bindData(workbench, file, name ?? workbench.inputs.firstArray()) : openPrograms(workbench, files));
+  workbench.notify("opening", "");
   if (fault) workbench.results.complain(JSON.parse(fault));
 }
 
@@ -39,9 +42,18 @@ async function openPrograms(workbench, files) {
   const parts = programs.map(({ name, source, stage: _, ...carried }) => ({ name, source, carried, arguments: {}, files: {} }));
   const { name: _, ...first } = parts[0];
   const isPair = ["vs", "ps"].every((wanted) => programs.some(({ stage }) => stage === wanted));
+  const before = workbench.state;
+  const differsFrom = (other) => !other || isEdited(before, other) || "programs" in changesOf(completed(other), before);
+  const isOwnWork = [workbench.options.original, workbench.asOpened].every(differsFrom);
+  const isKept = isOwnWork && workbench.options.setAside?.(before);
   workbench.replace({ ...first, ...(isPair && { show: "picture" }), target: "", name: "", programs: programs[0].name ? parts : [], program: 0 });
-  workbench.notify("open", diagnostics.map(({ message }) => `Not opened: ${message}.`).join(" "));
+  workbench.asOpened = workbench.state;
+  workbench.notify("open", diagnostics.map(remarkOn).join(" "));
+  if (isOwnWork) offerUndo(workbench, isKept ? "What was here is kept under Drafts… in the playground." : "This replaced what was here.", before);
 }
+
+const remarkOn = ({ severity, message, suggestion }) =>
+  `${severity === "error" ? "Not opened" : "Warning"}: ${[message, suggestion].filter(Boolean).join("; ")}.`;
 
 /** Each of a file's programs keeps its own edits and inputs. */
 export function chooseProgram(workbench, program, changed) {

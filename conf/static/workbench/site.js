@@ -19,8 +19,11 @@ export const respond = (request) => engine.respond(request);
 const linkTo = async (state) => `${new URL(`${ilref.root}tools/playground.html`, location)}${LINK_MARK}${await encode(state)}`;
 export const linkToPort = (state) => linkTo({ ...state, version: VERSION, asPort: true });
 
+/** Keeps a state that a file is about to replace as a draft of its own. */
+const setAside = (state) => newDraft().write(state);
+
 function open(place, original, options) {
-  return new Workbench(place, { engine, manual: ilref.root, linkTo, original: { ...original, version: VERSION }, ...options });
+  return new Workbench(place, { engine, manual: ilref.root, linkTo, setAside, original: { ...original, version: VERSION }, ...options });
 }
 
 /** An example or a notebook's widget, as the reader last left it. `reply` is the build's own, for `original`. */
@@ -87,6 +90,12 @@ export async function openPlayground(place, original) {
     listDrafts();
   }
 
+  function setAsideAndList(state) {
+    const isKept = setAside(state);
+    listDrafts();
+    return isKept;
+  }
+
   function onReset() {
     draft.drop();
     if (isLinked) readdress(DRAFT_MARK + encodeURIComponent(draft.key));
@@ -101,7 +110,7 @@ export async function openPlayground(place, original) {
   }
 
   const [state, reply] = await addressed();
-  const workbench = open(place, original, { state, reply, onChange, onReset, controls: drafts });
+  const workbench = open(place, original, { state, reply, onChange, onReset, setAside: setAsideAndList, controls: drafts });
   listDrafts();
   addEventListener("storage", listDrafts);
   addEventListener("hashchange", async () => {

@@ -12,6 +12,7 @@ import { VIEWS } from "./panels.js";
 import { resultsPane } from "./results.js";
 import { MOST_BYTES, VERSION, completed, isEdited } from "./state.js";
 import { sheet } from "./styles.js";
+import { offerCarried } from "./undoing.js";
 
 const TYPING_PAUSE_MS = 30;
 const BUSY_AFTER_MS = 300;
@@ -28,7 +29,8 @@ export class Workbench {
 
   /**
    * `options` has an `engine`, `onChange(state, before)`, and a `state` or an `original` to reset to, with `onReset()`.
-   * It may have the state's `reply`, to show without asking; the `manual`'s address; `linkTo(state)`; and `controls`.
+   * It may have the state's `reply`, to show without asking; the `manual`'s address; `linkTo(state)`; `controls`;
+   * and `setAside(state)`, which says whether it could keep a state that a file is about to replace.
    */
   constructor(place, options) {
     this.options = options;
@@ -70,7 +72,7 @@ export class Workbench {
     fill(this.frame, toolbar, this.notices, el("div.panes.upper", this.source, this.il, beside), lower, this.help.tip);
 
     this.editor = new Editor(this.source, root, {
-      edit: (...edit) => this.change(afterEdit(this.state, ...edit), TYPING_PAUSE_MS),
+      edit: (...edit) => this.#edit(...edit),
       point: (line, isCursor) => this.#light({ line }, isCursor),
       gutter: (line) => Boolean(this.shown?.update.toggleBreakpoint?.(line)),
       follow: (id) => Boolean(this.help.urlOf(id) && open(this.help.urlOf(id))),
@@ -92,8 +94,19 @@ export class Workbench {
     });
   }
 
+  #edit(...edit) {
+    const before = this.state;
+    this.change(afterEdit(before, this.options.original, ...edit), TYPING_PAUSE_MS);
+    offerCarried(this, before);
+  }
+
+  #dropRemarks() {
+    for (const topic of ["open", "undo", "carried"]) this.notify(topic, "");
+  }
+
   /** Replaces the whole state, which is not an edit. */
   load(state, reply) {
+    this.#dropRemarks();
     this.state = completed(state ?? this.options.original);
     this.#shownState = null;
     this.editor.source = this.state.source;
@@ -109,6 +122,7 @@ export class Workbench {
     this.state = { ...before, ...changed, asPort: false };
     // Another compilation gives another listing, whose lines are not those that had the breakpoints.
     if (["source", "target", "optimize", "skip", "name", "options"].some((key) => key in changed)) this.state.debug = { ...this.state.debug, isaLines: [] };
+    if (isEdited(this.state, before)) this.notify("undo", "");
     this.#follow();
     this.options.onChange(this.state, before);
     clearTimeout(this.timer);
@@ -118,6 +132,7 @@ export class Workbench {
 
   /** A change that brings another program. */
   replace(changed) {
+    this.#dropRemarks();
     this.editor.source = changed.source;
     this.inputs.clear();
     this.change({ debug: completed({}).debug, ...changed, source: this.editor.source });
@@ -137,11 +152,11 @@ export class Workbench {
   }
 
   /** Shows a line of text under the toolbar, in place of the last on that topic. An empty one takes it away. */
-  notify(topic, text) {
+  notify(topic, text, ...controls) {
     const old = this.notices.querySelector(`.${topic}`);
     if (old?.textContent === text) return;
     old?.remove();
-    if (text) this.notices.append(el(`p.finding.${topic}`, text));
+    if (text) this.notices.append(el(`p.finding.${topic}`, text, controls));
   }
 
   async ask(request) {
