@@ -87,6 +87,8 @@ def test_edits_are_saved_with_the_notebook_and_outlast_jupyterlab(page, start_la
         replace_source(answer, solution("first-kernel"))
         expect(verdict).to_contain_text("That's right")
         expect(unsaved).to_have_count(1)
+        page.keyboard.press("Control+s")  # The focus is still in the workbench.
+        expect(unsaved).to_have_count(0)
 
         # The verdict follows the workbench that its cell makes anew.
         run_cell(page, "%%il answer")

@@ -8,6 +8,7 @@ import sys
 from playwright.sync_api import expect
 
 import ilref
+from ilref.workbench.lessons.widgets import solution
 from tests.browser.conftest import unavailable
 from tests.browser.test_workbench import PLAYGROUND, drop, lane_x, link, press, replace_source, retype
 from tests.browser.test_workbench_work import DOUBLE, FIRST_TUTORIAL, editor
@@ -50,6 +51,21 @@ def test_a_figure_that_cannot_follow_an_edit_says_so(page, served):
     expect(page.locator(".cell_output", has=page.locator(".verdict"))).not_to_contain_text("the original")
     press(lesson, "Reset")
     expect(page.locator(".outdated")).to_have_count(0)
+
+
+def test_a_verdict_that_cannot_be_renewed_is_dimmed_until_it_can(page, served):
+    page.goto(served + FIRST_TUTORIAL)
+    expect(page.locator(".workbench")).to_have_count(2)
+    answer, verdict = page.locator(".workbench").last, page.locator("[data-figure=verdict] .drawing")
+    replace_source(answer, solution("first-kernel"))
+    expect(verdict).to_contain_text("That's right")
+    page.route("**/workbench", lambda route: route.abort())
+    replace_source(answer, DOUBLE)
+    expect(verdict).to_have_css("opacity", "0.35")
+    page.unroute("**/workbench")
+    press(answer, "Slots")
+    expect(verdict).to_contain_text("Not yet")
+    expect(verdict).to_have_css("opacity", "1")
 
 
 def test_a_tutorials_sliders_need_no_large_script(page, served):

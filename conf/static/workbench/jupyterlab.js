@@ -23,6 +23,20 @@ export function watchNotebook(manager) {
   return context.model;
 }
 
+/** ilref's widgets keep the notebook's shortcuts out, but Ctrl+S must still save. Gives a function that ends this. */
+export function saveByKey(manager, place) {
+  const panelOf = (node) => node.closest(".jp-NotebookPanel");
+  function onKey(event) {
+    const { key, ctrlKey, metaKey, shiftKey, altKey, target, defaultPrevented } = event;
+    if (key?.toLowerCase() !== "s" || !(ctrlKey || metaKey) || shiftKey || altKey || defaultPrevented) return;
+    if (!target.closest(".workbench, .lesson") || !panelOf(place) || panelOf(target) !== panelOf(place)) return;
+    event.preventDefault();
+    manager.context.save();
+  }
+  document.addEventListener("keydown", onKey, true);
+  return () => document.removeEventListener("keydown", onKey, true);
+}
+
 /** A widget that is saved without a state reopens as "model not found". */
 function addStandIns(notebook) {
   const outputs = [...notebook.cells].flatMap((cell) => cell.outputs?.toJSON() ?? []);

@@ -1,7 +1,7 @@
 // A workbench in Jupyter. Its edits go into its cell, so that they are saved and run with the notebook.
 import { refusal } from "./engines.js";
 import { followers, nameIn } from "./followers.js";
-import { watchNotebook } from "./jupyterlab.js";
+import { saveByKey, watchNotebook } from "./jupyterlab.js";
 import { readCell, rewritten } from "./magic.js";
 import { changesOf, isEdited } from "./state.js";
 import { Workbench } from "./workbench.js";
@@ -86,7 +86,9 @@ export function openInNotebook(model, place, ask, author) {
   const shared = ownCell()?.sharedModel;
   const onCellChange = (_, { sourceChange }) => sourceChange && queueMicrotask(followCell);
   shared?.changed.connect(onCellChange);
+  const stopSaving = notebook && saveByKey(model.widget_manager, place);
   return () => {
+    stopSaving?.();
     shared?.changed.disconnect(onCellChange);
     workbench.destroy();
   };

@@ -50,10 +50,10 @@ function render({ model, el }) {
 
   const handleNamed = (name) => drawing.querySelector(`[data-handle="${name}"]`);
 
-  /** A reply that is only diagnostics leaves the last drawing in place. */
+  /** A reply that is only diagnostics leaves the last drawing in place, dimmed. */
   function show({ html, diagnostics = [] }) {
     status.textContent = diagnostics.map(({ message, suggestion }) => `Not updated: ${message}; ${suggestion}`).join("\n");
-    if (!html) return;
+    if (drawing.classList.toggle("stale", !html)) return;
     const focused = drawing.contains(document.activeElement) && document.activeElement.dataset.handle;
     drawing.innerHTML = html;
     if (focused) handleNamed(focused).focus({ preventScroll: true });
@@ -120,7 +120,7 @@ function render({ model, el }) {
   model.on("change:reply", () => isAsking || show(model.get("reply")));
   const follow = ({ target, detail: { source } }) => {
     const isAnswer = globalThis.ilref && target.closest("section") === el.closest("section");
-    if (isAnswer && source !== settings.source) change({ source });
+    if (isAnswer && (source !== settings.source || drawing.matches(".stale"))) change({ source });
   };
   if ("source" in settings) document.addEventListener("workbench-built", follow);
   show(model.get("reply"));
