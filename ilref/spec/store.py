@@ -85,14 +85,19 @@ def _cached(path: str, key: object, build: Callable[[], Data]) -> Data:
     except (OSError, EOFError, ValueError, TypeError):
         pass
     data = build()
+    keep(path, marshal.dumps((key, data)))  # type: ignore[arg-type]
+    return data
+
+
+def keep(path: str, data: bytes) -> None:
+    """Writes a file of the cache so that no reader sees half of it."""
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(f"{path}.{os.getpid()}", "wb") as draft:
-            marshal.dump((key, data), draft)  # type: ignore[arg-type]
+            draft.write(data)
         os.replace(draft.name, path)
     except OSError:
         pass  # A read-only home only costs time.
-    return data
 
 
 def _packed() -> dict[str, bytes]:

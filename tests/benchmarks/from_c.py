@@ -75,12 +75,12 @@ def race(folder, sample, with_pocl):
         run()
     verdict = ""
     if with_pocl:
-        import against_pocl
+        import against_opencl
         import pyopencl as cl
 
         theirs, queue = copy.deepcopy(sample.arguments), cl.CommandQueue(cl.create_some_context(False))
-        against_pocl.pocl_runner(queue, source, name, sizes, theirs)()
-        agrees = all(against_pocl.agree(a, b) for a, b in zip(arguments[0], theirs, strict=True) if np.ndim(a))
+        against_opencl.opencl_runner(queue, source, name, sizes, theirs)()
+        agrees = all(against_opencl.agree(a, b) for a, b in zip(arguments[0], theirs, strict=True) if np.ndim(a))
         verdict = " agrees |" if agrees else " DIFFERS |"
     from_c, from_il = np.min([[seconds(run) for run in runs] for _ in range(ROUNDS)], axis=0)
     print(f"| {sample.name} | {from_c * 1e3:.1f} | {from_il * 1e3:.1f} | {from_il / from_c:.2f} |{verdict}", flush=True)

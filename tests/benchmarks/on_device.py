@@ -17,7 +17,7 @@ import numpy as np
 import pyopencl as cl
 import sdk_samples
 import workloads
-from against_pocl import agree
+from against_opencl import agree
 
 import ilref
 from ilref.sim.devices import choose

@@ -100,16 +100,6 @@ def tuning():
     )
 
 
-def enlarged():
-    """Those that take under a millisecond, again at a size where the fixed cost of a launch does not count."""
-    distances = words(4 * n) * (1 - np.eye(n // 64, 256, dtype=u)).ravel()
-    yield sample("FloydWarshall-floydWarshallPass", ((4 * n,), (256,)), distances, words(4 * n), u(256), u(9))
-    yield sample("MemoryOptimizations-copy1DFastPath", ((32 * n,), (64,)), floats(32 * n), floats(32 * n))
-    yield sample("MemoryOptimizations-copy1Dfloat4", ((8 * n,), (64,)), floats(32 * n), floats(32 * n))
-    ordered = words(4), np.arange(64 * n, dtype=u), u(123456), u(0), u(64 * n - 1), u(4)
-    yield sample("BinarySearch-binarySearch", ((16 * n,), (256,)), *ordered)
-
-
 def held_back():
     """The engine was not tuned on these. If it ever is, move them up and find others."""
     half, quads = ((512, 512), (256, 1)), n // 4

@@ -13,6 +13,7 @@ import llvmlite.binding as llvm
 from ilref.errors import error
 from ilref.llvm import context
 from ilref.llvm.context import lock as _compiling
+from ilref.sim.native.objects import machine_code
 
 # The values of ILREF_CPU: the x86 level, and the features that it needs.
 LEVELS = {
@@ -68,9 +69,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
+def _machine(target: Cpu) -> llvm.TargetMachine:
     # A higher `opt` takes longer and gives code that is no faster.
-    machine = context.target(target.triple).create_target_machine(target.name, target.features, opt=1, jit=True)
+    return context.target(target.triple).create_target_machine(target.name, target.features, opt=1, jit=True)
+
+
+def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
+    machine = _machine(target)
     module = context.parsed(text, machine)
     # The IR is already optimised and vectorised, so the full pipeline would only cost time.
     passes = llvm.create_new_module_pass_manager()
@@ -93,8 +98,15 @@ class Compiled(NamedTuple):
 
 
 def compiled(text: str, target: Cpu) -> Compiled:
+    def build() -> bytes:
+        module, machine = _prepared(text, target)
+        return bytes(machine.emit_object(module))
+
     with _compiling:
-        owner = llvm.create_mcjit_compiler(*_prepared(text, target))
+        code = machine_code(f"{llvm.llvm_version_info} {target}\n{text}", build)
+        machine = _machine(target)
+        owner = llvm.create_mcjit_compiler(context.parsed("", machine), machine)
+        owner.add_object_file(llvm.ObjectFileRef.from_data(code))
         owner.finalize_object()
         prototype = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
         return Compiled(prototype(owner.get_function_address("run")), owner)

@@ -1,0 +1,40 @@
+"""Keeps compiled kernels on disk, so that a later process need not compile them again."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from ilref.spec.store import cache_folder, keep
+
+MOST_FILES, MOST_BYTES = 1000, 1 << 27
+
+
+def machine_code(description: str, build: Callable[[], bytes]) -> bytes:
+    """`description` has all that the code depends on. A file starts with a digest of that and of its code."""
+    if os.environ.get("ILREF_CACHE") == "0":
+        return build()
+    key = sha256(description.encode()).digest()
+    path = Path(cache_folder(), "kernels", key.hex())
+    with suppress(OSError):
+        found = path.read_bytes()
+        if found[: len(key)] == sha256(key + found[len(key) :]).digest():
+            os.utime(path)
+            return found[len(key) :]
+    code = build()
+    keep(str(path), sha256(key + code).digest() + code)
+    with suppress(OSError):  # Another process may be trimming too.
+        _trim(path.parent)
+    return code
+
+
+def _trim(folder: Path) -> None:
+    """Those used longest ago go first."""
+    total = 0
+    for count, entry in enumerate(sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime_ns), 1):
+        total += entry.stat().st_size
+        if count > MOST_FILES or total > MOST_BYTES:
+            os.unlink(entry)

@@ -1,0 +1,54 @@
+"""Compiled kernels on disk."""
+
+import numpy as np
+import pytest
+
+import ilref
+from ilref.sim.native import host, objects
+from tests.kernels import compute
+
+
+@pytest.fixture
+def compiles(monkeypatch, tmp_path):
+    made, prepared = [], host._prepared
+    monkeypatch.delenv("ILREF_CACHE")
+    monkeypatch.setattr(objects, "cache_folder", lambda: str(tmp_path))
+    monkeypatch.setattr(host, "_prepared", lambda *args: made.append(args) or prepared(*args))
+    return made
+
+
+def times(factor):
+    kernel = ilref.compile(compute(1, f"dcl_literal l0, {factor}, 0, 0, 0", "imul g[0], g[0], l0.x"))
+    return kernel.run(groups=1, g=np.full((1, 4), 7, np.int32), engine="native")["g"][0, 0]
+
+
+def test_a_kernel_is_compiled_once(compiles):
+    assert [times(3), times(5), times(3)] == [21, 35, 21]
+    assert len(compiles) == 2
+
+
+@pytest.mark.parametrize("damage", [lambda x: b"", lambda x: x[:-9], lambda x: x[:150] + bytes(64) + x[214:]])
+def test_a_damaged_file_is_made_again(compiles, tmp_path, damage):
+    times(3)
+    (path,) = (tmp_path / "kernels").iterdir()
+    path.write_bytes(damage(path.read_bytes()))
+    assert [times(3), times(3), len(compiles)] == [21, 21, 2]
+
+
+@pytest.mark.skipif(not host.cpu().is_x86, reason="the levels are x86's")
+def test_code_for_another_cpu_is_not_used(compiles, monkeypatch):
+    monkeypatch.delenv("ILREF_CPU", raising=False)
+    times(3)
+    monkeypatch.setenv("ILREF_CPU", "sse2")
+    assert [times(3), len(compiles)] == [21, 2]
+
+
+def test_the_folder_is_bounded(compiles, monkeypatch, tmp_path):
+    monkeypatch.setattr(objects, "MOST_FILES", 2)
+    assert [times(factor) for factor in (3, 5, 9, 11)] == [21, 35, 63, 77]
+    assert len(list((tmp_path / "kernels").iterdir())) == 2
+
+
+def test_a_folder_that_cannot_be_made_does_no_harm(compiles, tmp_path):
+    (tmp_path / "kernels").touch()
+    assert times(3) == 21
