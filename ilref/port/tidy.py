@@ -22,6 +22,10 @@ def tidy(body: list[Statement], parameters: Collection[Var]) -> None:
         body.pop()
     _declare(body, parameters)
     _name_counters(body, 0)
+    for loop in (statement for statement in statements(body) if statement.kind in LOOPS):
+        for statement in loop.blocks[0]:
+            if statement.target and statement.target.type.is_float and _adds_to(statement.target, statement):
+                statement.target.name = "sum"
 
 
 def _variables(term: Term) -> Iterator[Var]:
@@ -313,6 +317,20 @@ def _is_assigned_first(var: Var, block: list[Statement]) -> bool:
             return True
         if _touches(statement, var):
             return statement.kind == "if" and all(_is_assigned_first(var, arm) for arm in statement.blocks)
+    return False
+
+
+def _adds_to(var: Var, statement: Statement) -> bool:
+    """Whether it adds something other than a constant to what the variable had."""
+    value = statement.terms[0] if statement.kind == "assign" else None
+    while (
+        value
+        and value.op in ("add", "fma")
+        and all(arg.op not in ("constant", "name", "splat", "vector") for arg in value.args)
+    ):
+        if any(arg.var is var for arg in value.args[-1 if value.op == "fma" else 0 :]):
+            return True
+        value = value.args[-1 if value.op == "fma" else 0]
     return False
 
 

@@ -44,7 +44,7 @@ def test_a_byte_address_that_steps_is_the_counter_of_a_for():
     text = body(
         compute(1, UAV, "dcl_literal l0, 0, 4, 400, 0", "mov r0.x, l0.x", "mov r2.x, l0.x", *loop, "mov g[0], r2.x")
     )
-    assert re.search(r"for \(uint i = 0; i < 100; i\+\+\) \{\s+r2x \+= uav0\[i\];", text)
+    assert re.search(r"for \(uint i = 0; i < 100; i\+\+\) \{\s+sum \+= uav0\[i\];", text)
     assert "__global const float *uav0" in text
 
 
