@@ -6,9 +6,10 @@ from functools import cache
 
 from ilref.errors import Error, error
 from ilref.il import grammar, limits, tokens
-from ilref.il.grammar import CLIENTS, LANES, SCALES, STAGES, Form, Suffix
+from ilref.il.grammar import CLIENTS, SCALES, STAGES, Form, Suffix
 from ilref.il.script import Client, Line, Script, Version
 from ilref.il.syntax import Index, Operand, Statement, SuffixValue
+from ilref.ir.attributes import LANES
 from ilref.spec.store import records
 from ilref.text import decoded
 

@@ -4,11 +4,12 @@ import struct
 from dataclasses import replace
 
 from ilref.il import grammar, tokens
-from ilref.il.grammar import CLIENTS, LANES, SCALES, STAGES, Form, Suffix, form_of
+from ilref.il.grammar import CLIENTS, SCALES, STAGES, Form, Suffix, form_of
 from ilref.il.lexer import WORD
 from ilref.il.report import Report
 from ilref.il.script import Client, Script, Version, statements_of
 from ilref.il.syntax import Index, Operand, Statement, SuffixValue
+from ilref.ir.attributes import LANES
 from ilref.text import encoded
 
 

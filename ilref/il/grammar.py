@@ -10,7 +10,6 @@ from ilref.spec import shapes
 from ilref.spec.shapes import Instruction, InstructionRules, OperandRow, Stage, SuffixRow, from_table
 from ilref.spec.store import records
 
-LANES = "xyzw"
 BOUNDARIES = ("func", "endfunc", "endmain", "end")  # No block or macro reaches across one of these.
 # Each of these lists is in the order of its token values.
 STAGES = ("vs", "ps", "gs", "cs", "hs", "ds")

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from ilref.il import grammar, lexer
-from ilref.il.grammar import LANES, Form, Suffix
+from ilref.il.grammar import Form, Suffix
 from ilref.il.operands import lane_set
 from ilref.il.report import Fault, closest, did_you_mean, quoted
 from ilref.il.syntax import SuffixValue
+from ilref.ir.attributes import LANES
 
 _NAME = re.compile(r"[a-z0-9_]{0,80}")
 _JUMPS = ("goto", "jmp", "jump", "bra", "br", "label")

@@ -4,9 +4,10 @@ import re
 from functools import lru_cache
 
 from ilref.il import grammar, lexer
-from ilref.il.grammar import LANES, SOURCE_MODIFIERS
+from ilref.il.grammar import SOURCE_MODIFIERS
 from ilref.il.report import Fault, did_you_mean, quoted
 from ilref.il.syntax import Index, Operand
+from ilref.ir.attributes import LANES
 from ilref.spec.store import records
 
 OPERAND = re.compile(r"([A-Za-z]++)([0-9]{0,10})((?>(?:\s*+\[[^\[\]]*+\])*))(.*)", re.S)

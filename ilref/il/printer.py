@@ -3,9 +3,10 @@
 import struct
 
 from ilref.il import grammar, lexer
-from ilref.il.grammar import BOUNDARIES, LANES, Form, Suffix, form_of
+from ilref.il.grammar import BOUNDARIES, Form, Suffix, form_of
 from ilref.il.script import Client, Script, Version, version_of
 from ilref.il.syntax import Index, Operand, Statement, SuffixValue
+from ilref.ir.attributes import LANES
 
 _INDENT = "    "
 _DEEPEST_INDENT = 32

@@ -4,11 +4,12 @@ from collections import defaultdict
 from math import prod
 
 from ilref.il import grammar
-from ilref.il.grammar import LANES, Form, form_of
+from ilref.il.grammar import Form, form_of
 from ilref.il.macros import Macro, registers_of
 from ilref.il.printer import register_text
 from ilref.il.report import Report, counted
 from ilref.il.syntax import Operand, Statement
+from ilref.ir.attributes import LANES
 
 _INTEGERS = ("int", "uint", "int64")
 _WIDE = ("double", "int64")

@@ -6,6 +6,7 @@ import struct
 from functools import cache
 from typing import NamedTuple
 
+from ilref.ir.attributes import LANES
 from ilref.isa.model import (
     CONSTANT_FILE,
     FIRST_TEMPORARY,
@@ -15,7 +16,6 @@ from ilref.isa.model import (
     INDEX_SHARED_AR,
     INLINE,
     KCACHE,
-    LANES,
     LITERAL,
     PARAMETERS,
     PS,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
+from ilref.ir.attributes import LANES
 from ilref.isa import decaf, flow, rules
 from ilref.isa.alu_text import AluReader, WrittenLiteral, alu_names
 from ilref.isa.attributes import attributes, has_clause
@@ -12,7 +13,7 @@ from ilref.isa.dialects import DEFAULT_TARGET, dialect_of, target_of
 from ilref.isa.encode import MAX_BYTES, clause_count, encode
 from ilref.isa.footer import read_settings
 from ilref.isa.forms import Fields, Spelling, instruction_names, operands
-from ilref.isa.model import INLINE, LANES, LITERAL, MAX_INSTRUCTIONS, PS, UNITS, Alu, Bundle, Cf, Code, FetchOp
+from ilref.isa.model import INLINE, LITERAL, MAX_INSTRUCTIONS, PS, UNITS, Alu, Bundle, Cf, Code, FetchOp
 from ilref.isa.opcodes import EARLY_FAMILIES, FETCH_CLAUSES, FETCH_FIELDS, opcodes, require_vliw, starts_alu_clause
 from ilref.isa.scanner import NUMBER, Scanner, number, pattern, plain_lines
 from ilref.isa.usage import gprs_used, stage_of

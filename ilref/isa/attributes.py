@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from ilref.ir.attributes import LANES
 from ilref.isa.flow import BRANCHES, LOOP_STARTS
 from ilref.isa.forms import Fields
-from ilref.isa.model import LANES
 from ilref.isa.opcodes import FETCH_CLAUSES, starts_alu_clause
 from ilref.isa.scanner import number, pattern
 from ilref.isa.words import layout_of

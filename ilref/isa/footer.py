@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ilref.errors import Diagnostic, Error
-from ilref.ir.attributes import Input
+from ilref.ir.attributes import LANES, Input
 from ilref.ir.interface import Image, Interface
 from ilref.ir.memory import EXPORTS, Kind, Memory, memory_named
-from ilref.isa.model import GPRS, LANES, Code
+from ilref.isa.model import GPRS, Code
 from ilref.isa.scanner import number, without_comment
 from ilref.isa.usage import gprs_used, indexes_gprs, stack_needed
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from ilref.ir.attributes import LANES
 from ilref.isa.flow import LOOP_STARTS
-from ilref.isa.model import LANES, SEL_MASK, swizzle_fields
+from ilref.isa.model import SEL_MASK, swizzle_fields
 from ilref.isa.opcodes import CF_FIELDS, ESCAPES, FETCH_FIELDS, Opcode, opcodes
 from ilref.isa.scanner import NUMBER, number, pattern
 from ilref.isa.words import layout_of

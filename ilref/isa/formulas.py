@@ -4,11 +4,12 @@ import re
 import struct
 from collections.abc import Iterator, Mapping
 
+from ilref.ir.attributes import LANES
 from ilref.ir.ops import word_types
 from ilref.ir.uses import MOVED, Use
 from ilref.isa.alu_text import OMODS, operand_text
 from ilref.isa.conventions import spread
-from ilref.isa.model import INLINE, LANES, LITERAL, T_UNIT, Alu, Bundle, Code, Source
+from ilref.isa.model import INLINE, LITERAL, T_UNIT, Alu, Bundle, Code, Source
 from ilref.isa.opcodes import operations
 from ilref.spec.store import records
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ilref.errors import Diagnostic
-from ilref.ir.attributes import Input
+from ilref.ir.attributes import LANES, Input
 from ilref.ir.interface import Interface
 from ilref.ir.memory import Memory
 from ilref.ir.symbols import Symbol
@@ -41,7 +41,7 @@ INDEX_LOOP, INDEX_SHARED, INDEX_SHARED_AR = 4, 5, 6
 # Values of a swizzle field such as `dst_sel_x`; 0 to 3 are x to w.
 SEL_0, SEL_1, SEL_MASK = 4, 5, 7
 OMOD_SCALES = (1.0, 2.0, 4.0, 0.5)
-LANES, UNITS, T_UNIT = "xyzw", "xyzwt", 4
+UNITS, T_UNIT = "xyzwt", 4
 
 MAX_INSTRUCTIONS = 1_000_000
 

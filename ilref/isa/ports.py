@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ilref.isa.model import CONSTANT_FILE, GPRS, INLINE, KCACHE, LANES, LITERAL, PS, PV, T_UNIT, UNITS, Source
+from ilref.ir.attributes import LANES
+from ilref.isa.model import CONSTANT_FILE, GPRS, INLINE, KCACHE, LITERAL, PS, PV, T_UNIT, UNITS, Source
 
 # The digits are the cycles in which src0, src1 and src2 are read.
 VECTOR_SWIZZLES = ("VEC_012", "VEC_021", "VEC_120", "VEC_102", "VEC_201", "VEC_210")

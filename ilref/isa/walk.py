@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ilref.ir.attributes import LANES
 from ilref.ir.symbols import Symbol, constant_name, name_of
 from ilref.isa.alu_text import selector_names
 from ilref.isa.conventions import buffer_memory
@@ -14,7 +15,6 @@ from ilref.isa.model import (
     CONSTANT_FILE,
     GPRS,
     INLINE,
-    LANES,
     LITERAL,
     OMOD_SCALES,
     PS,

@@ -1,8 +1,8 @@
 """Selects texture operations and exports."""
 
-from ilref.ir.attributes import Fetch
+from ilref.ir.attributes import LANES, Fetch
 from ilref.ir.memory import Kind, Memory
-from ilref.isa.model import LANES, SEL_MASK, swizzle_fields
+from ilref.isa.model import SEL_MASK, swizzle_fields
 from ilref.vliw.addresses import plus
 from ilref.vliw.builder import Builder
 from ilref.vliw.machine import FETCHED, Operand, Reg, Step, Transfer, Vector, move, registers

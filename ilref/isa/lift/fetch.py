@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 
 from ilref.ir import ops
-from ilref.ir.attributes import Fetch, Variable
+from ilref.ir.attributes import LANES, Fetch, Variable
 from ilref.ir.memory import GDS, Kind, Memory
 from ilref.ir.nodes import Operand
 from ilref.ir.ops import word_types
@@ -13,7 +13,7 @@ from ilref.isa.conventions import ATOMIC_RETURNS, buffer_memory, buffer_stride
 from ilref.isa.lift.registers import FLOAT_ONE, TRUE, Registers
 from ilref.isa.lift.transfer import RETURN_SLOT, RETURNED, statics_of
 from ilref.isa.lift.wired import run_wired
-from ilref.isa.model import LANES, SEL_0, SEL_1, SEL_MASK, FetchOp
+from ilref.isa.model import SEL_0, SEL_1, SEL_MASK, FetchOp
 from ilref.isa.opcodes import opcodes
 from ilref.spec.store import records
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from ilref.ir.attributes import Access, Modifiers
+from ilref.ir.attributes import LANES, Access, Modifiers
 from ilref.ir.memory import Kind, Memory
 from ilref.ir.nodes import Operand
 from ilref.isa.lift.registers import Registers
 from ilref.isa.lift.wired import run_wired
-from ilref.isa.model import LANES, OMOD_SCALES, PARAMETERS, Alu, Source
+from ilref.isa.model import OMOD_SCALES, PARAMETERS, Alu, Source
 from ilref.isa.opcodes import opcodes
 from ilref.isa.rules.slots import KEPT_LANES
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 from ilref.errors import Error, error
 from ilref.ir import ops
-from ilref.ir.attributes import Access, Mark, Variable
+from ilref.ir.attributes import LANES, Access, Mark, Variable
 from ilref.ir.builder import Builder
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction, Node, Operand, Operands
 from ilref.isa.conventions import DISCARD_T
-from ilref.isa.model import FIRST_TEMPORARY, GPRS, LANES, SEL_0, SEL_1, Code
+from ilref.isa.model import FIRST_TEMPORARY, GPRS, SEL_0, SEL_1, Code
 from ilref.spec.store import records
 
 FLOAT_ONE, TRUE = 0x3F800000, 0xFFFFFFFF

@@ -3,14 +3,14 @@
 from collections.abc import Hashable
 
 from ilref.ir import ops
-from ilref.ir.attributes import Fetch, Variable
+from ilref.ir.attributes import LANES, Fetch, Variable
 from ilref.ir.memory import GLOBAL, LAUNCH_CONSTANTS, LDS, PERSISTENT, SCRATCH, Kind, Memory
 from ilref.ir.nodes import Operand
 from ilref.isa.conventions import comparand_lane
 from ilref.isa.forms import POSITION_BASE
 from ilref.isa.lift.registers import KILLED, Registers
 from ilref.isa.lift.wired import run_wired
-from ilref.isa.model import LANES, SEL_1, Cf, Fielded
+from ilref.isa.model import SEL_1, Cf, Fielded
 from ilref.isa.opcodes import numbered
 from ilref.spec.store import records
 

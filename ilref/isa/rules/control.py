@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from ilref.ir.attributes import LANES
 from ilref.isa import flow
 from ilref.isa.forms import EXPORT_KINDS, POSITION_BASE
-from ilref.isa.model import GPRS, LANES, Cf, Code
+from ilref.isa.model import GPRS, Cf, Code
 from ilref.isa.opcodes import EARLY_FAMILIES, opcodes, starts_alu_clause
 from ilref.isa.rules.fault import Fault, or_recompile
 from ilref.isa.usage import known_stage, lanes_read, lanes_written

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ilref.isa.model import FIRST_TEMPORARY, LANES, Cf, FetchOp, Fielded
+from ilref.ir.attributes import LANES
+from ilref.isa.model import FIRST_TEMPORARY, Cf, FetchOp, Fielded
 from ilref.isa.opcodes import bundle_size, opcodes
 from ilref.isa.rules.fault import Fault, or_recompile
 from ilref.isa.usage import lanes_read, lanes_written, registers_named

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ilref.ir.attributes import LANES
 from ilref.isa.kcache import kcache_place, kcache_window
 from ilref.isa.model import (
     FIRST_TEMPORARY,
@@ -9,7 +10,6 @@ from ilref.isa.model import (
     INDEX_LOOP,
     INDEX_SHARED,
     INDEX_SHARED_AR,
-    LANES,
     LDS_DIRECT,
     LITERAL,
     PARAMETERS,

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from functools import cache
 
+from ilref.ir.attributes import LANES
 from ilref.ir.ops import word_types
 from ilref.isa import ports
 from ilref.isa.conventions import spread
-from ilref.isa.model import LANES, PARAMETERS, T_UNIT, UNITS, Alu, Bundle
+from ilref.isa.model import PARAMETERS, T_UNIT, UNITS, Alu, Bundle
 from ilref.isa.opcodes import EARLY_FAMILIES, literal_slots, opcodes, operations
 from ilref.isa.rules.fault import Fault
 from ilref.spec.chips import Chip
