@@ -46,6 +46,16 @@ def test_every_suffix_of_an_instruction_has_a_meaning():
     assert [(n, s.form) for n, r in store.records("instruction").items() for s in suffixes_of(r) if not s.meaning] == []
 
 
+def test_an_entry_offers_no_more_choices_than_the_token_can_hold():
+    overfull = [
+        (name, described.form)
+        for name, record in store.records("instruction").items()
+        for row, described in zip(record.get("suffixes", ()), suffixes_of(record), strict=True)
+        if "bits" in row and len(described.choices) > 2 ** (row["bits"][1] - row["bits"][0] + 1)
+    ]
+    assert overfull == []
+
+
 @pytest.mark.parametrize(
     ("instruction", "suffix", "word"),
     [("uav_raw_load", "aligned", "multiple"), ("dcl_input", "bias", "position"), ("nrm", "nrm3", "x, y and z")],
