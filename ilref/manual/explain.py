@@ -10,6 +10,7 @@ from ilref.il.reader import check, parse_source, read
 from ilref.il.script import Version
 from ilref.il.spans import record_id_of
 from ilref.il.syntax import Operand, Statement
+from ilref.ir.attributes import LANES
 from ilref.ir.interpreter_limits import deep_recursion
 from ilref.ir.nodes import Program
 from ilref.ir.uses import MOVED, Use, moved_constants, union
@@ -103,7 +104,7 @@ class _ILExplainer:
             yield f"Here {', '.join(self._literal_values(operand, kind))}."
         elif is_uniform and is_wide:
             yield f"Lane {operand.lanes[0]} is read in every position."
-        elif not is_uniform and operand.lanes != grammar.LANES:
+        elif not is_uniform and operand.lanes != LANES:
             yield f"Read in the order {', '.join(operand.lanes)}."
         for modifier in operand.modifiers:
             if entry := names.resolve_word(f"_{modifier}"):
@@ -142,10 +143,10 @@ def _suffixes(statement: Statement) -> Iterator[Detail]:
 
 
 def _written_lanes(operand: Operand) -> Iterator[str]:
-    changed = "".join(lane for lane, mark in zip(grammar.LANES, operand.lanes, strict=True) if mark != "_")
+    changed = "".join(lane for lane, mark in zip(LANES, operand.lanes, strict=True) if mark != "_")
     if len(changed) < 4:
         yield f"Only {_listed(changed)} {'is' if len(changed) == 1 else 'are'} written." if changed else "Not written."
-    for lane, mark in zip(grammar.LANES, operand.lanes, strict=True):
+    for lane, mark in zip(LANES, operand.lanes, strict=True):
         if mark in "01":
             yield f"Lane {lane} is set to {mark}.0."
 
