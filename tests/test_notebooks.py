@@ -117,6 +117,15 @@ def test_the_bank_swizzle_of_tutorial_10_mends_the_listing(execute):
             "",
             'all(word in "".join(it.kernel.debug(**given()).lines) for word in ("PUSH", "POP", "JUMP"))',
         ),
+        ("08", "packed", "", '"dcl_cb icb[16]" in "".join(it.kernel.source_lines) and "CND" in it.isa'),
+        ("09", "factors", "", '"".join(it.kernel.source_lines).count("break_logical") >= 3'),
+        ("11", "keeping", 'it.options = "-D N=130"', "it.kernel.stats.scratch > 0 and not it.diagnostics"),
+        (
+            "17",
+            "saxpy",
+            "",
+            'all(word in "".join(it.kernel.source_lines) for word in ("vAbsTid", "ishl", "mul_ieee"))',
+        ),
         ("14", "shader", "", "it.kernel.stats.alu_bundles == 1"),
     ],
 )

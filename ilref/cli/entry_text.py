@@ -15,7 +15,7 @@ from ilref.spec.entries import (
     operation_of,
     slots_of,
 )
-from ilref.spec.kinds import is_builtin, is_host, is_opcode
+from ilref.spec.kinds import is_builtin, is_host, is_opcode, is_section
 from ilref.spec.suffixes import DescribedSuffix, suffixes_of
 
 TYPE_CHECKING = False
@@ -33,6 +33,10 @@ def entry_data(entry: Entry) -> dict[str, object]:
 
 def entry_lines(entry: Entry, asked: str = "") -> Iterator[str]:
     record = entry.record
+    if is_section(record):
+        yield from (f"{paint(entry.name, 'bold')}  {paint(record['page'], 'dim')}", *prose(entry.description))
+        yield from wrapped(f"The manual has examples, in {entry.url}.")
+        return
     facts = (KIND_TITLES[entry.kind], str(record.get("severity", "")), availability(record))
     status = STATUS_TITLES[record["status"]] if record.get("status", "runs") != "runs" else ""
     yield f"{paint(entry.name, 'bold')}  {paint(', '.join(filter(None, (*facts, status))), 'dim')}"

@@ -73,7 +73,7 @@ class ExampleDirective(SphinxDirective):
         "expect": _expected,
         "tolerance": float,
         "target": directives.unchanged_required,
-        "language": lambda text: directives.choice(text, ("il", "isa")),
+        "language": lambda text: directives.choice(text, ("il", "isa", "opencl")),
         "fails": directives.unchanged_required,
         "warns": str.split,
         "no-optimize": directives.flag,

@@ -24,8 +24,8 @@ LANGUAGE_OF_ALIAS = {alias: lexer.language for lexer in (ILLexer, ISALexer) for 
 
 
 def lines_of(text: str, language: str) -> list[list[Piece]]:
-    """The language is `il`, `isa`, `syntax` for the forms in a record, or any other that Pygments knows."""
-    if language in ("il", "isa", "syntax"):
+    """The language is `il`, `isa`, `gcn`, `syntax` for the forms in a record, or any other that Pygments knows."""
+    if language in ("il", "isa", "gcn", "syntax"):
         lines = text.rstrip().split("\n")
         return [_syntax_line(line) if language == "syntax" else pieces_of(line, language) for line in lines]
     cut: list[list[Piece]] = [[]]

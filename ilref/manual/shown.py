@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from ilref.errors import Diagnostic, Error
 from ilref.examples import run_example
 from ilref.isa.listing import listing_with_lines
-from ilref.kernel import Kernel
+from ilref.kernel import CompiledKernel, Kernel
 from ilref.opencl.compiler import from_opencl
+from ilref.sim.engines import has_native
 from ilref.sim.values import parse_value
 from ilref.spec.shapes import Argument, ExampleRow
 from ilref.workbench.formats import format_of
+from ilref.workbench.from_c import c_line
 from ilref.workbench.table import Excerpt, excerpt
 
 MOST_ROWS = 16
@@ -70,6 +72,8 @@ def show(example: ExampleRow, optimize: bool = True) -> Shown:
         shown.target = outcome.kernel.target
         if shown.language == "il" and outcome.kernel.chip.family != "gcn" and "fails" not in example:
             shown.compiled = listing_of(outcome.kernel)
+        elif shown.language == "opencl" and outcome.kernel.chip.family == "gcn":
+            shown.compiled = _gcn_of(outcome.kernel)
         elif shown.language == "opencl":
             shown.compiled = _il_of(outcome.kernel, from_opencl(shown.source, target=shown.target))
         if shown.language != "opencl" and "fails" not in example:
@@ -92,11 +96,20 @@ def listing_of(kernel: Kernel) -> Listing:
     return Listing("\n".join(lines[1:]), origins[1 : len(lines)], cost)
 
 
+def _gcn_of(kernel: Kernel) -> Listing | None:
+    """What LLVM makes of OpenCL C, if it is installed."""
+    if not (has_native() and isinstance(kernel, CompiledKernel)):
+        return None
+    rows = [(text, line) for text, line in kernel.gcn.rows if not text.startswith(";")]
+    origins = [c_line(kernel, line) for _, line in rows]
+    return Listing("\n".join(text for text, _ in rows), origins, "by LLVM, and not run", "gcn")
+
+
 def _il_of(kernel: Kernel, il: str) -> Listing:
     """What OpenCL C became, without the comments that describe its arguments and lines."""
     lines = enumerate(il.splitlines(), 1)
     kept = {number: line for number, line in lines if line.strip() and not line.lstrip().startswith(";")}
-    origins = [place.line if (place := kernel.line_map.lines.get(number)) else 0 for number in kept]
+    origins = [c_line(kernel, number) for number in kept]
     return Listing("\n".join(kept.values()), origins, listing_of(kernel).cost, "il")
 
 

@@ -59,14 +59,17 @@ def build_index() -> Index:
     priors = _priors(records)
     weights = {term: _weights(term, found, priors) for term, found in mentions.items()}
     _share_among_synonyms(thesaurus["alike"], weights, forms)
+    documents = [_row(record) for record in records]
+    numbers = {row[3]: number for number, row in enumerate(documents)}
     return {
-        "documents": [_row(record) for record in records],
+        "documents": documents,
         "forms": dict(sorted(forms.items())),
         "terms": {term: list(chain.from_iterable(found.items())) for term, found in weights.items()},
         "stop": sorted(stop),
         "asking": thesaurus["asking"].split(),
         "operators": thesaurus["operators"],
         "definitions": _definitions(records, thesaurus["glossary"], forms, stop),
+        "explained": {pattern: numbers[url] for url, pattern in thesaurus["explained"].items()},
         "names": names.tables(),
         "kinds": KIND_TITLES,
     }

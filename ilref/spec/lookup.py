@@ -12,8 +12,10 @@ def lookup(name: str) -> Entry:
     if found is not None:
         return Entry(store.record(found))
 
-    from ilref.spec.search import near_names
+    from ilref.spec.search import near_names, section_about
 
+    if section := section_about(text):
+        return section
     near = near_names(text)
     suggestion = f"did you mean {', '.join(f'`{name}`' for name in near)}?" if near else "try `ilref search`"
     raise error("unknown-entry", f"there is no entry for {text[:80]!r}", suggestion=suggestion)

@@ -34,6 +34,18 @@ def _entry(name: str, kind: str, summary: str, url: str, origin: str) -> Entry:
     return Entry(store.derived("sections", lambda: {s["url"]: s for s in sections()}, _prose_stamp())[url])
 
 
+def section_about(text: str) -> Entry | None:
+    """The section of the guide for a name, such as a GCN mnemonic, whose whole kind has no entries."""
+    number = _explaining(text[: names.LONGEST_LINE])
+    return None if number is None else _entry(*index()["documents"][number])
+
+
+def _explaining(query: str) -> int | None:
+    found = re.search(r"\w+_\w+", query.lower(), re.ASCII)
+    word = found[0] if found else ""
+    return next((number for pattern, number in index()["explained"].items() if re.match(pattern, word)), None)
+
+
 def near_names(text: str, limit: int = 5) -> list[str]:
     """The entries that a failed lookup may have meant: those that answer to its words, or are spelt much like it."""
     text = text[: names.LONGEST_LINE]
@@ -99,6 +111,8 @@ def rank(query: str) -> Scores:
 
     named = _named(query)
     score.update({number: NAMED for number, row in enumerate(documents) if row[4] == named})
+    if named is None and (explaining := _explaining(query)) is not None:
+        score[explaining] = NAMED
     # However many entries are about a term, only one that has it as its name comes before its definition.
     defined = index()["definitions"].get(" ".join(forms.get(word, word) for word in content))
     if defined in score:

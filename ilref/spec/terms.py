@@ -15,6 +15,7 @@ class Index(TypedDict):
     asking: list[str]
     operators: dict[str, str]
     definitions: dict[str, int]
+    explained: dict[str, int]  # A pattern of names that have no entries, and the section about them.
     names: dict[str, dict[str, str]]
     kinds: dict[str, str]
 

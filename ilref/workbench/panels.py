@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from difflib import SequenceMatcher
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from ilref.errors import Error
+from ilref.errors import Error, error
 from ilref.isa.listing import listing_with_lines
 from ilref.kernel import CompiledKernel, Kernel
+from ilref.sim.engines import has_native
+from ilref.vliw import gcn_figures
 from ilref.workbench.from_c import MOST_LINES, language_of, point_at_c
 from ilref.workbench.highlight import pieces_of
 from ilref.workbench.protocol import Panel, Row
@@ -15,14 +18,29 @@ from ilref.workbench.source import source
 from ilref.workbench.state import State
 from ilref.workbench.trial import kernel_of
 
+if TYPE_CHECKING:
+    from ilref.llvm.gcn import GcnListing
+
 Line = tuple[str, int]  # A line of a listing, and the line of the source that it came from.
+_NO_LLVM = "A GCN listing comes from LLVM, which a static site lacks. Use ilref serve or Jupyter, with llvmlite."
 _SLOT = re.compile(r"\s*(\d*)\s+([xyzwt]): (.*)")
+
+
+def gcn_of(kernel: Kernel) -> "GcnListing | None":
+    if not (isinstance(kernel, CompiledKernel) and kernel.chip.family == "gcn"):
+        return None
+    if kernel.stage == "cs" and not has_native():
+        raise error("no-back-end", _NO_LLVM)
+    return kernel.gcn
 
 
 def listing_lines(kernel: Kernel) -> list[Line]:
     """The instructions, without the title and the footer."""
-    text, origins = listing_with_lines(kernel.code)
-    lines = list(zip(text.partition("\n\n")[0].split("\n"), origins, strict=False))[1:]
+    if gcn := gcn_of(kernel):
+        lines = [line for line in gcn.rows if not line[0].startswith(";")]
+    else:
+        text, origins = listing_with_lines(kernel.code)
+        lines = list(zip(text.partition("\n\n")[0].split("\n"), origins, strict=False))[1:]
     if len(lines) > MOST_LINES:
         lines[MOST_LINES:] = [(f"; {len(lines) - MOST_LINES:,} more lines; `ilref compile` prints them all", 0)]
     return lines
@@ -33,11 +51,17 @@ def row(text: str, origin: int, style: str = "", language: str = "isa") -> Row:
 
 
 def cost(kernel: Kernel) -> str:
-    counts = {"bundle": kernel.stats.alu_bundles, "operation": kernel.stats.alu_ops, "register": kernel.stats.gprs}
+    if gcn := gcn_of(kernel):
+        counts = {"instruction": gcn_figures.instructions(gcn.stats)}
+        counts |= {"VGPR": gcn.stats["vgprs"], "SGPR": gcn.stats["sgprs"]}
+    else:
+        counts = {"bundle": kernel.stats.alu_bundles, "operation": kernel.stats.alu_ops, "register": kernel.stats.gprs}
     return ", ".join([kernel.target, *(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())])
 
 
 def isa(kernel: Kernel, _state: State) -> Panel:
+    if gcn_of(kernel):
+        return {"caveat": gcn_figures.NOTE, "rows": [row(*line, language="gcn") for line in listing_lines(kernel)]}
     return {"rows": [row(*line) for line in listing_lines(kernel)]}
 
 
@@ -81,9 +105,11 @@ def _ir_row(text: str, style: str) -> Row:
     return row(code.rstrip(), int(origin or 0), style)
 
 
-def analysis(kernel: Kernel, _state: State) -> Panel:
+def analysis(kernel: Kernel, state: State) -> Panel:
     from ilref.vliw.analysis import analyze
 
+    if gcn := gcn_of(kernel):
+        return {**isa(kernel, state), "figures": gcn_figures.figures(gcn.stats)}
     report = analyze(kernel.code)
     counts = (line["live_gprs"] for line in report["listing"][1:])
     lines = zip(listing_lines(kernel), counts, strict=False)

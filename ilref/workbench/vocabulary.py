@@ -9,6 +9,7 @@ from ilref.il.mnemonics import find_form
 from ilref.spec import store
 from ilref.spec.builtins import calls_in
 from ilref.spec.entries import KIND_TITLES, page_of
+from ilref.spec.kinds import is_builtin
 from ilref.spec.store import Record
 from ilref.spec.suffixes import suffixes_of
 from ilref.workbench.protocol import Help, Reply
@@ -77,7 +78,7 @@ def _mnemonics() -> list[Option]:
 
 @cache
 def _built_ins() -> list[Option]:
-    rows = (row for record in store.records("builtin").values() for row in record["functions"])
+    rows = (row for record in store.records("builtin").values() if is_builtin(record) for row in record["functions"])
     infos = {name: f"{call}: {row['doc']}" for row in rows for call in row["calls"] for name in calls_in(call)[:1]}
     # A name such as `convert_T` stands for many.
     return [_option(name, info.replace("`", "")) for name, info in infos.items() if name.islower()]

@@ -30,7 +30,7 @@ WATCH = """frame => {
 
 # The time from each key of a query to the frame that shows its results.
 TYPE = """async query => {
-    const input = document.querySelector("#search input"), times = [];
+    const input = document.querySelector("#siteSearch input"), times = [];
     input.focus();
     await ilref.loadIndex();
     for (let length = 1; length <= query.length; length++) {
@@ -85,12 +85,13 @@ def report(page, name):
 def report_c(page, name):
     page.get_by_role("button", name="ISA", exact=True).click()
     page.locator(".source .cm-content").press("Control+a")
-    first = milliseconds(page, partial(page.keyboard.insert_text, SAXPY))
+    page.keyboard.insert_text(SAXPY)
+    page.wait_for_selector(".il .row", timeout=120_000)
     page.locator(".cm-line", has_text="y[i] =").click()
     page.keyboard.press("End")
     page.keyboard.press("ArrowLeft")
     edits = [milliseconds(page, partial(page.keyboard.press, "1")) for _ in range(ROUNDS)]
-    print(f"{name}: OpenCL C, key to IL, ISA and result {median(edits):.0f} ms (median); at first {first:.0f} ms")
+    print(f"{name}: OpenCL C, key to IL, ISA and result {median(edits):.0f} ms (median)")
 
 
 def main(site):

@@ -9,6 +9,7 @@ from ilref.spec.search import rank
 from tests.queries import MORE_QUERIES, QUERIES
 
 AWKWARD = [
+    *("s_cmov_b32", "V_ADD_F32 v0, v1, v2", "what is ds_read_u8", "s_cbranch_execz", "buffer_id", "é_s_nop"),
     "",
     "_",
     "constructor",

@@ -32,7 +32,7 @@ def test_pointing_at_any_pane_lights_the_other_two(page, url):
     expect(il).to_contain_text("uav_raw_store")
 
 
-def test_the_parser_is_fetched_only_for_c(page, static):
+def test_the_parser_is_fetched_only_for_c_and_gcn_says_what_it_needs(page, static):
     fetched = []
     page.context.on("request", lambda request: fetched.append(request.url.rpartition("/")[2]))
     page.goto(static + PLAYGROUND)
@@ -41,6 +41,8 @@ def test_the_parser_is_fetched_only_for_c(page, static):
     drop(editor(page), "a.cl", b"__kernel void k(__global float *p) { p[get_global_id(0)] = exp2(3.0f); }")
     expect(page.locator(".outputs td").first).to_have_text("8")
     assert fetched.count("pycparser.zip") == 1
+    page.get_by_label("Chip").select_option("tahiti")
+    expect(page.locator(".panel")).to_contain_text("ilref serve")
 
 
 def test_a_link_keeps_the_kernel_and_the_options(page, served):
@@ -67,6 +69,16 @@ def test_the_debugger_stops_at_a_line_of_c(page, served):
         expect(total).to_have_text(value)
     expect(page.locator(".cm-line.current")).to_contain_text("total += p[k]")
     expect(page.locator(".il .current", has_text="uav_raw_load")).to_be_visible()
+
+
+def test_compare_shows_gcn_beside_vliw_even_on_a_phone(page, served):
+    page.set_viewport_size({"width": 380, "height": 800})
+    opened(page, served)
+    page.get_by_role("button", name="Compare").click()
+    page.locator(".panel").get_by_label("Chip").select_option("tahiti")
+    expect(page.locator(".sides > div").last).to_contain_text("ilref does not run it")
+    expect(page.locator(".sides > div").last).to_contain_text("s_endpgm")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
 def test_a_cell_gets_the_chosen_kernel_and_options(page, lab_url, tmp_path):

@@ -94,3 +94,26 @@ def test_nonsense_finds_nothing(query):
 )
 def test_edit_distance(a, b, edits):
     assert [_within(a, b, n) for n in range(4)] == [n >= edits for n in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("query", "section"),
+    [
+        ("s_cmov_b32", "scalar-instructions"),
+        ("S_MOVK_I32", "scalar-instructions"),
+        ("  v_mac_f32  v0, v1, v2  // 00000010: 3E000501", "vector-instructions"),
+        ("v_cvt_f32_ubyte0", "vector-instructions"),
+        ("v_mov_b32_e32", "vector-instructions"),
+        ("tbuffer_load_format_x", "memory-and-tables"),
+        ("ds_write2_b32", "memory-and-tables"),
+        ("s_waitcnt vmcnt(0)", "memory-and-tables"),
+        ("s_andn2_saveexec_b64", "branches"),
+    ],
+)
+def test_a_gcn_mnemonic_leads_to_the_guide(query, section):
+    assert ilref.lookup(query).url == ilref.search(query)[0].url == f"guide/gcn.html#{section}"
+
+
+@pytest.mark.parametrize("query", ["global_size", "buffer_id", "image_width", "v_position", "lds_load_id"])
+def test_a_name_that_only_starts_like_one_does_not(query):
+    assert "guide/gcn" not in ilref.search(query)[0].url

@@ -106,7 +106,7 @@ def test_an_endless_loop_offers_its_limit(ask):
 def test_a_gcn_chip_runs_but_has_no_isa(ask):
     reply = ask(state=square(target="tahiti"))
     assert lane_x(reply) == ["4", "9", "25"] and not codes(reply)
-    assert "no GCN back end" in reply["panel"]["message"]
+    assert "only of a compute kernel" in reply["panel"]["message"]
 
 
 @pytest.mark.parametrize(("target", "units"), [("cypress", "xyzwt"), ("cayman", "xyzw")])

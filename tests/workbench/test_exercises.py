@@ -148,6 +148,13 @@ WRONG = {
         ({"r0.x, l0.x": "r0.x, l0.y", "o0, r0.x, l0.y": "o0, r0.x, l0.x"}, "should be"),
         (literal(2.0) | {"cb0[0].x": "l9"}, "multiplies by cb0"),
     ],
+    "plain-product": [({"mad_ieee": "mad"}, "should be nan")],
+    "from-c": [
+        ({"(size - 1)": "size"}, "The mask is size - 1"),
+        ({"(size - 1)": "63"}, "should be"),
+        ({"& (size - 1)": "- p[i] / size * size"}, "at most 6"),
+        ({"size - 1)": "size - 1"}, "does not run"),
+    ],
     "cut-out": [
         ({"discard_logicalnz r1.x\n": ""}, "should be"),
         ({"discard_logicalnz": "discard_logicalz"}, "should be"),

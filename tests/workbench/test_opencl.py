@@ -120,6 +120,18 @@ def test_a_cell_takes_macros_a_kernel_and_any_argument_s_name():
     assert Workbench(source, **settings).result["target"].tolist() == [14]
 
 
+def test_a_gcn_chip_has_llvm_s_listing_and_says_so(ask):
+    reply = ask(state=state(target="tahiti"))
+    assert (first_result(reply), reply["diagnostics"]) == ("36", [])
+    assert "LLVM" in reply["panel"]["caveat"] and "VGPR" in reply["cost"]
+    assert [row["line"] for row in reply["panel"]["rows"] if "buffer_store" in text(row)] == [7]
+    ours, theirs = ask(state=state(view="compare", other={"target": "tahiti"}))["panel"]["sides"]
+    assert "caveat" not in ours and "s_endpgm" in text(theirs["rows"][-1])
+    assert not any(row["style"] for row in ours["rows"] + theirs["rows"])
+    assert ask(state=state(target="tahiti", view="analysis"))["panel"]["figures"][0]["key"] == "vector"
+    assert "no bundles" in ask(state=state(target="tahiti", view="slots"))["panel"]["message"]
+
+
 def test_a_host_program_s_strings_get_the_three_panes_too(ask):
     lines = ["il_ps_2_0", "dcl_cb cb0[1]", "dcl_output_generic o0", "mul o0, cb0[0], cb0[0]", "end"]
     source = "#include <cal.h>\nconst char *square =\n" + "".join(f'    "{line}\\n"\n' for line in lines) + ";\n"

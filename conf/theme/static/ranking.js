@@ -200,6 +200,9 @@
     }
     const named = namedBy(query);
     const score = documents.map((row, number) => (row[4] === named ? NAMED : total[number] * (1 + matched[number])));
+    const word = query.toLowerCase().match(/\w+_\w+/)?.[0] ?? "";
+    const explaining = Object.entries(ilref.index.explained).find(([pattern]) => word.match(pattern));
+    if (!named && explaining) score[explaining[1]] = NAMED;
     const defined = definitions.get(content.map((word) => forms.get(word) ?? word).join(" "));
     if (score[defined]) score[defined] = 1 + Math.max(0, ...score.filter((value) => value < NAMED));
 

@@ -14,7 +14,6 @@ import ilref
 from ilref.cli import compiling, files, terminal
 
 if TYPE_CHECKING:
-    from ilref.isa.model import Code
     from ilref.vliw.analysis import Report
 
 GAP = 2
@@ -34,20 +33,40 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ilref.vliw.analysis import WORK_ITEMS, analyze
+    from ilref.vliw.analysis import WORK_ITEMS
 
     data = files.read(arguments.file)
     kernel = compiling.load(arguments, data)
-    codes, refusals = _for_every_chip(kernel, data, arguments) if arguments.all else ([kernel.code], {})
-    reports = [analyze(code, arguments.work_items or WORK_ITEMS) for code in codes]
-    for report in reports if kernel.line_map else ():
-        _place_in_c(report, compiling.load(arguments, data, report["target"]) if arguments.all else kernel)
+    work_items = arguments.work_items or WORK_ITEMS
+    found, refusals = _for_every_chip(kernel, data, arguments, work_items) if arguments.all else ([], {})
+    found = found or [_report(kernel, work_items)]
+    reports, gcn = ([each for each in found if _is_gcn(each) == wanted] for wanted in (False, True))
     terminal.report(kernel.warnings, files.display_name(arguments.file))
     if arguments.json:
-        terminal.print_json({"reports": reports, "left_out": refusals} if arguments.all else reports[0])
+        terminal.print_json({"reports": reports, "gcn": gcn, "left_out": refusals} if arguments.all else found[0])
     else:
-        terminal.print_lines(_text(reports, refusals, arguments.live))
+        terminal.print_lines(_text(reports, gcn, refusals, arguments.live))
     return 0
+
+
+def _is_gcn(report: Report) -> bool:
+    from ilref.spec.chips import chip
+
+    return chip(report["target"]).family == "gcn"
+
+
+def _report(kernel: ilref.Kernel, work_items: int) -> Report:
+    from ilref.kernel import CompiledKernel
+    from ilref.vliw import gcn_figures
+    from ilref.vliw.analysis import analyze
+
+    if isinstance(kernel, CompiledKernel) and kernel.chip.family == "gcn":
+        report = gcn_figures.report(kernel.chip, kernel.gcn.rows, kernel.gcn.stats)
+    else:
+        report = analyze(kernel.code, work_items)
+    if kernel.line_map:
+        _place_in_c(report, kernel)
+    return report
 
 
 def _place_in_c(report: Report, kernel: ilref.Kernel) -> None:
@@ -56,36 +75,45 @@ def _place_in_c(report: Report, kernel: ilref.Kernel) -> None:
         line["line"], line["file"] = (place.line, place.file) if place else (0, "")
 
 
-def _for_every_chip(kernel: ilref.Kernel, data: bytes, arguments: Namespace) -> tuple[list[Code], dict[str, str]]:
+def _for_every_chip(
+    kernel: ilref.Kernel, data: bytes, arguments: Namespace, work_items: int
+) -> tuple[list[Report], dict[str, str]]:
     """IL is compiled for each chip. Machine code stays as it is, so only the chips of its family can run it."""
     from dataclasses import replace
 
     from ilref.kernel import CompiledKernel
     from ilref.spec.chips import chips
+    from ilref.vliw.analysis import analyze
 
     if not isinstance(kernel, CompiledKernel):
-        return [replace(kernel.code, chip=chip) for chip in chips().values() if chip.family == kernel.chip.family], {}
-    codes, refusals = [], {}
-    for name in (chip.name for chip in chips().values() if chip.family != "gcn"):
+        family = (chip for chip in chips().values() if chip.family == kernel.chip.family)
+        return [analyze(replace(kernel.code, chip=chip), work_items) for chip in family], {}
+    reports, refusals = [], {}
+    for name in (chip.name for chip in chips().values() if chip.family != "gcn" or kernel.stage == "cs"):
         try:
-            codes.append(compiling.load(arguments, data, name).code)
+            reports.append(_report(compiling.load(arguments, data, name), work_items))
         except ilref.Error as fault:
             refusals[name] = fault.diagnostics[0].message
-    return codes or [kernel.code], refusals
+    return reports, refusals
 
 
-def _text(reports: list[Report], refusals: dict[str, str], with_listing: bool) -> Iterator[str]:
-    for report in reports if with_listing else ():
+def _text(reports: list[Report], gcn: list[Report], refusals: dict[str, str], with_listing: bool) -> Iterator[str]:
+    for report in reports + gcn if with_listing else ():
         yield from _listing(report)
-    yield from _side_by_side(reports)
+    for alike in filter(None, (reports, gcn)):
+        yield from _side_by_side(alike)
     if refusals:
         yield from ("Left out:", *terminal.table(list(refusals.items())), "")
-    yield from terminal.wrapped(f"{reports[0]['note']} They are for {reports[0]['work_items']:,} work-items.")
-    yield "The manual explains each figure, in tools/analyze.html."
+    if reports:
+        yield from terminal.wrapped(f"{reports[0]['note']} They are for {reports[0]['work_items']:,} work-items.")
+        yield "The manual explains each figure, in tools/analyze.html."
+    if gcn:
+        yield from terminal.wrapped(f"{gcn[0]['note']} The manual explains its figures, in guide/gcn.html.")
 
 
 def _listing(report: Report) -> Iterator[str]:
-    yield f"GPRs lanes  {'C line  ' * ('file' in report['listing'][0])}live on {report['target']}"
+    heads, title = (" " * 12, "") if _is_gcn(report) else ("GPRs lanes  ", "live on ")
+    yield f"{heads}{'C line  ' * ('file' in report['listing'][0])}{title}{report['target']}"
     for line in report["listing"]:
         counts = "" if line["live_lanes"] is None else f"{line['live_gprs']:4} {line['live_lanes']:5}"
         place = f"{line['file']}:{line['line']}".lstrip(":") if "file" in line and line["line"] else ""

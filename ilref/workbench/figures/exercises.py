@@ -106,6 +106,12 @@ def _quarter_turn(n: int) -> Case:
     return Case(_over(square), {"i0": square, "cb0": _floats([n, 0, 0, 0])}, np.rot90(square, -1), mistakes)
 
 
+def _wrapped(keys: Sequence[int], size: int) -> Case:
+    p = np.array(keys, np.uint32)
+    mistakes = {"That keeps only the one bit of size. The mask is size - 1.": p & size}
+    return Case({"global_size": len(p)}, {"p": p, "size": size}, p % size, mistakes)
+
+
 def _scaling(data: Floats, constants: Floats) -> Case:
     factor, decoy = constants.flat[6], data + 10
     mistakes = {
@@ -290,6 +296,13 @@ EXERCISES = {
         [_plain_product([0, 1, 2, np.inf], [np.inf, 3, 4, 0], 1), _plain_product([-np.inf, 0.5, 0], [0, 3, 7], -2)],
         hint="`mad` makes zero times infinity zero. It has a suffix for IEEE's rule, by which that is NaN.",
         moral="With `_ieee` the IL means what C means. Without it, a port needs the helper or data that is finite.",
+    ),
+    "from-c": Exercise(
+        [_wrapped([5, 100, 1234, 99999], 64), _wrapped([0, 7, 8, 1023, 1024, 4_000_000_001], 1024)],
+        output="p",
+        hint="The remainder is the bits below the one that is set in size.",
+        demand=_at_most("alu_bundles", 6, "bundles", "Point at the line with % to see them."),
+        moral="One subtraction and one AND stand in for the whole division.",
     ),
     "cut-out": Exercise(
         [_cut_out(0.5, [1, 0.25, 0.5, 0]), _cut_out(0.3, [0.25, 0.4, 0, 0.75, 0.3, 1])],

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from ilref.kernel import Kernel
 from ilref.sim.debug.debugger import Debugger
-from ilref.vliw.analysis import analyze
+from ilref.vliw import gcn_figures
+from ilref.vliw.analysis import Figure, analyze
 from ilref.workbench.figures.markup import Html, tag, text_of
-from ilref.workbench.panels import listing_lines
+from ilref.workbench.panels import gcn_of, listing_lines
 
 MOST_ROWS, MOST_COLUMNS = 16, 32
 MOST_STEPS = 60
@@ -72,17 +73,22 @@ def bars(values: Mapping[object, float], title: str = "", marked: object = None)
     return captioned(title, tag("table.bars", (bar(*item) for item in values.items())))
 
 
+def _figures(kernel: Kernel) -> list[Figure]:
+    gcn = gcn_of(kernel)
+    return gcn_figures.figures(gcn.stats) if gcn else analyze(kernel.code)["figures"]
+
+
 def figures_of(kernel: Kernel) -> dict[str, object]:
     """The analyser's figures by key."""
-    return {figure["key"]: figure["value"] for figure in analyze(kernel.code)["figures"]}
+    return {figure["key"]: figure["value"] for figure in _figures(kernel)}
 
 
-def costs(kernels: Mapping[str, Kernel], keys: Iterable[str] = COSTS) -> Html:
+def costs(kernels: Mapping[str, Kernel], keys: Iterable[str] = COSTS, corner: str = "") -> Html:
     """A row of the analyser's figures for each kernel."""
-    reports = [{figure["key"]: figure for figure in analyze(kernel.code)["figures"]} for kernel in kernels.values()]
+    reports = [{figure["key"]: figure for figure in _figures(kernel)} for kernel in kernels.values()]
     keys = list(keys)
     rows = ([name, *(report[key]["text"] for key in keys)] for name, report in zip(kernels, reports, strict=True))
-    return table(["", *(reports[0][key]["label"] for key in keys)], rows)
+    return table([corner, *(reports[0][key]["label"] for key in keys)], rows)
 
 
 def listing(kernel: Kernel, title: str = "ISA") -> Html:

@@ -38,7 +38,7 @@ def judge(exercise: Exercise, source: str) -> Verdict:
 
 
 def _failure(exercise: Exercise, case: Case, kernel: Kernel) -> Verdict | None:
-    names = kernel.launcher("il").requirements.names
+    names = {each.name for each in kernel.signature} | kernel.launcher("il").requirements.names
     bindings = {name: value for name, value in case.bindings.items() if name in names}
     arguments: Arguments = {"engine": "numpy", "max_iterations": MAX_ITERATIONS, **case.launch, **bindings}
     result = kernel.run(**arguments)
@@ -58,7 +58,7 @@ def _with_findings(message: str, diagnostics: list[Diagnostic]) -> Verdict:
 def _mismatch(exercise: Exercise, case: Case, written: NDArray[np.float32]) -> Verdict | None:
     wanted = np.asarray(case.wanted)
     got = written if written.shape == wanted.shape else written[..., 0]
-    is_wrong = ~np.isclose(got, wanted, equal_nan=True)
+    is_wrong = got != wanted if got.dtype.kind in "iu" else ~np.isclose(got, wanted, equal_nan=True)
     if not is_wrong.any():
         return None
     hint = next((hint for hint, values in case.mistakes.items() if np.allclose(got, values)), exercise.hint)

@@ -1,10 +1,14 @@
 """What a tutorial imports: the widgets and pictures, and ways to use a workbench's kernel from Python."""
 
+from collections.abc import Iterable, Mapping
+
 from ilref.errors import Error
 from ilref.kernel import Kernel
+from ilref.loading import load
+from ilref.sim.engines import has_native as has_gcn
 from ilref.sim.launch import Result
 from ilref.sim.values import parse_value
-from ilref.workbench.figures.markup import findings, tag
+from ilref.workbench.figures.markup import Html, findings, tag
 from ilref.workbench.figures.pictures import (
     above,
     bars,
@@ -19,13 +23,17 @@ from ilref.workbench.figures.pictures import (
     wires,
 )
 from ilref.workbench.lessons.widgets import check, drag_corners, drag_sampler, explore
+from ilref.workbench.state import CChoice, Choice
 from ilref.workbench.texts import Arguments
+from ilref.workbench.trial import kernel_of
 from ilref.workbench.widget import Workbench
 
 __all__ = [
     "above",
+    "arguments_of",
     "bars",
     "beside",
+    "both_chips",
     "check",
     "code",
     "compiled",
@@ -36,6 +44,7 @@ __all__ = [
     "explore",
     "figures_of",
     "findings",
+    "has_gcn",
     "image",
     "listing",
     "masks",
@@ -60,18 +69,34 @@ def confirm(claim: str, holds: object) -> None:
     display(tag("p.confirmed", claim))  # type: ignore[no-untyped-call]
 
 
-def compiled(workbench: Workbench) -> Kernel:
-    """The kernel that is in a workbench now. If there is a mistake in it, that is the error."""
+def compiled(workbench: Workbench, target: str = "") -> Kernel:
+    """The kernel that is in a workbench now, perhaps for another chip. A mistake in it is the error."""
     if workbench.kernel is None:
         raise Error(*workbench.diagnostics)
     kernel: Kernel = workbench.kernel
-    return kernel
+    choice = Choice(target, workbench.optimize, tuple(workbench.skip))
+    return kernel_of(workbench.source, choice, c=CChoice(workbench.name, workbench.options)) if target else kernel
+
+
+def both_chips(ways: Mapping[str, Workbench | str], cypress: Iterable[str], tahiti: Iterable[str]) -> Html:
+    """Two tables of costs, with a row for each workbench or source. The last two list the keys of their figures."""
+
+    def kernels(chip: str) -> dict[str, Kernel]:
+        return {name: load(way, chip) if isinstance(way, str) else compiled(way, chip) for name, way in ways.items()}
+
+    vliw = costs(kernels("cypress"), cypress, "Cypress")
+    if not has_gcn():
+        return above(vliw, "Tahiti's figures come from LLVM, and llvmlite is not installed.")
+    return above(vliw, costs(kernels("tahiti"), tahiti, "Tahiti"), "Tahiti's code is LLVM's, and is not run.")
 
 
 def run(workbench: Workbench, **changes: object) -> Result:
     """Runs that kernel with some of its arguments changed, and leaves the workbench as it is."""
-    given: Arguments = {
-        name: parse_value(value) if isinstance(value, str) else value for name, value in workbench.arguments.items()
-    }
+    given = arguments_of(workbench)
     given |= changes
     return compiled(workbench).run(**given)
+
+
+def arguments_of(workbench: Workbench) -> Arguments:
+    """As `Kernel.run` and `Kernel.debug` take them."""
+    return {name: parse_value(x) if isinstance(x, str) else x for name, x in workbench.arguments.items()}

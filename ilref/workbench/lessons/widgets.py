@@ -10,6 +10,7 @@ import traitlets
 from ilref.errors import Error
 from ilref.workbench.bench import Bench
 from ilref.workbench.figures import corners, sampler
+from ilref.workbench.figures.exercises import EXERCISES
 from ilref.workbench.figures.markup import Html, asset, findings, join, tag
 from ilref.workbench.widget import Workbench
 
@@ -78,7 +79,8 @@ def drag_corners() -> Figure:
 
 
 def solution(exercise: str) -> str:
-    return asset(f"solutions/{exercise}.il")
+    is_c = any("global_size" in case.launch for case in EXERCISES[exercise].cases)
+    return asset(f"solutions/{exercise}.{'cl' if is_c else 'il'}")
 
 
 def check(answer: Workbench, exercise: str) -> Figure:
