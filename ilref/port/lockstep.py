@@ -16,6 +16,7 @@ from ilref.port.cells import Cells
 from ilref.port.maker import signed
 
 _UNIFORM_INPUTS = ("group_id", "group_size", "group_count", "global_size", "dimensions")
+_LARGEST_ID = 1023
 _MOST_PENDING = 64  # Accesses since the last barrier that each new one is compared with. Past that, one is added.
 
 
@@ -97,7 +98,7 @@ class Lockstep:
             elif name in ("LSHL_INT", "MULLO_INT", "MULLO_UINT", "MUL_UINT24") and isinstance(last, int):
                 factor = 1 << last % 32 if name == "LSHL_INT" else signed(last)
                 form = Counter({x: k * factor for x, k in self._linear(node.args[0], depth - 1).items()})
-            elif name == "MULADD_UINT24" and self._is_local_id(node.args[0]) and isinstance(node.args[1], int):
+            elif name == "MULADD_UINT24" and self._most(node.args[0]) < 1 << 24 and isinstance(node.args[1], int):
                 form = self._linear(last, depth - 1).copy()
                 form[node.args[0]] += node.args[1] & 0xFFFFFF
             self._forms[value] = form
@@ -135,14 +136,18 @@ class Lockstep:
         attrs = self._definitions[value].attrs if isinstance(value, Value) else None
         return isinstance(attrs, Input) and attrs.name == "local_id"
 
+    def _most(self, value: Operand) -> float:
+        source = self._definitions.get(value)
+        mask = source.args[1] if source and source.op.name == "AND_INT" else None
+        return mask if isinstance(mask, int) else _LARGEST_ID if self._is_local_id(value) else math.inf
+
     def _span(self, node: Instruction, rest: dict[Operand | None, int]) -> tuple[float, float]:
         """The first and the last byte that an access may touch, from the start of its work-item's own part."""
         access = node.access
         low = high = float(rest.get(None, 0) + access.offset)
         for value, factor in rest.items():
             if isinstance(value, Value) and factor:
-                source = self._definitions[value]
-                most = mask if source.op.name == "AND_INT" and isinstance(mask := source.args[1], int) else math.inf
+                most = self._most(value)
                 low, high = low + min(0, factor * most), high + max(0, factor * most)
         if len(node.args) > 1 + len(access.components) * (node.op is ops.STORE):
             high = math.inf
