@@ -200,7 +200,7 @@ class CompiledKernel(Kernel):
         return gcn_listing(self.lowered, self.chip)
 
     @lazy
-    def isa(self) -> str:  # type: ignore[override]
+    def isa(self) -> str:
         return self.gcn.text if self.chip.family == "gcn" else super().isa
 
     @property
