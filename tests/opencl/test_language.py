@@ -148,3 +148,21 @@ def test_arguments_of_every_kind():
 def test_a_pointer_keeps_its_meaning_in_memory_and_as_an_integer(body, expected, level):
     source = f"kernel void k(global int *out, local int *near, int one) {{ {body} }}"
     assert run(source, level=level, out=np.zeros(2, "i4"), near=8, one=1)["out"].tolist() == expected
+
+
+@pytest.mark.parametrize("level", ["il", "isa"])
+@pytest.mark.parametrize(
+    ("space", "first"), [("global", "given"), ("local", "near"), ("constant", "table"), ("private", "own")]
+)
+def test_a_pointer_walks_down_past_the_first_element(space, first, level):
+    source = f"""constant int table[3] = {{1, 2, 3}};
+        kernel void k(global int *given, global int *out) {{
+            local int near[3];
+            int own[3], digits = 0, trips = 0;
+            for (int k = 0; k < 3; k++)
+                near[k] = own[k] = given[k];
+            for ({space} int *p = {first} + 2; p >= {first} && trips < 9; p--, trips++)
+                digits = 10 * digits + *p;
+            out[0] = digits;
+        }}"""
+    assert run(source, level=level, given=np.int32([1, 2, 3]), out=np.zeros(1, "i4"))["out"].tolist() == [321]

@@ -83,7 +83,9 @@ class Arithmetic(Builder):
         """A mask for each element."""
         if symbol in _MIRRORED:
             symbol, a, b = _MIRRORED[symbol], b, a
-        sign = "" if kind.is_float else "i" if kind.signed or symbol in ("==", "!=") else "u"
+        # An area starts at address 0, and loops such as `for (; p >= first; p--)` step below that.
+        signed = kind.signed or kind.kind == "pointer"
+        sign = "" if kind.is_float else "i" if signed or symbol in ("==", "!=") else "u"
         if kind.scalar.size < 8:
             return self.lanes(sign + _RELATIONS[symbol], a, b)
         if sign and not self.has("i64eq"):
