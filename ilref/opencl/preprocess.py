@@ -18,6 +18,7 @@ from ilref.text import decoded
 LIBRARY = Path(__file__).with_name("library")
 _ATOMICS = [f"cl_khr_{space}_int32_{kind}_atomics" for space in ("global", "local") for kind in ("base", "extended")]
 _SINCE_EVERGREEN = [*_ATOMICS, "cl_khr_byte_addressable_store", "cl_khr_3d_image_writes", "__IMAGE_SUPPORT__"]
+_SINCE_EVERGREEN += ["cl_amd_media_ops"]
 DOUBLES = ("cl_khr_fp64", "cl_amd_fp64")
 
 Condition = Callable[[list[Token]], bool]  # Evaluates what follows `#if`, with macros already expanded.

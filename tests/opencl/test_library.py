@@ -205,3 +205,28 @@ def test_images(level):
     found = run(source, level=level, **images, to=np.zeros((1, 3, 4), "u1"), s=sampler, out=np.zeros((4, 4), "f4"))
     np.testing.assert_allclose(found["out"], [[0.6, 0, 0, 1], [1, 0, 0, 1], [-20, -21, -22, -23], [3, 1, 3, 1]], 1e-6)
     assert found["to"][0, 2].tolist() == [51, 255, 0, 255]
+
+
+@pytest.mark.parametrize("level", ["il", "isa"])
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("amd_bitalign(a, b, c).y", 0x344A0B0C),
+        ("amd_bitalign(a.y, a.y, 32 - 8)", 0x22334411),
+        ("amd_bytealign(a, b, (uint4)5).y", 0x44A0B0C0),
+        ("amd_bfe(b, c, (uint4)20).y", 0xA0B0C0D0 >> 12),
+        ("amd_bfe((int)b.y, 24u, 8u)", 0xFFFFFFA0),
+        ("amd_bfm(c.y, 4u)", 0xFFF0),
+        ("amd_lerp(a.y, b.y, 0x100u)", 0x58697A8A),
+        ("amd_sad(a, b, c).y", 143 + 142 + 141 + 140 + 12),
+        ("amd_sadhi(a, b, c).y", (566 << 16) + 12),
+        ("amd_sad4(a, b, c.y)", 1 + 566 + 2 + 3 + 12),
+        ("amd_pack((float4)(amd_unpack3(a.y), amd_unpack2(a).y, amd_unpack1(a.y), amd_unpack0(a.y)))", 0x44332211),
+    ],
+)
+def test_amds_media_functions(call, expected, level):
+    body = f"""uint4 a = (uint4)(1, 0x11223344, 2, 3) * one, b = (uint4)(0, 0xa0b0c0d0, 0, 0) * one, c = 12 * one;
+        #ifdef cl_amd_media_ops
+        *out = {call};
+        #endif"""
+    assert value(body, dtype=np.uint32, level=level) == expected

@@ -33,7 +33,7 @@ def intrinsic(out: Objects, node: tree.Intrinsic, values: list[Value]) -> Words:
     if not sources:
         out.emit(node.text, Shape.FIXED, [])
         return ()
-    if node.text.startswith("dp"):
+    if node.text.startswith(("dp", "sad4", "f_2_u4")):  # These make one result from all four lanes.
         return [*out.elements(node.text, 1, *([words] for words in sources))] * node.type.width
     if node.type.scalar.size == 8:
         return out.elements(node.text, 2, *(split(words, node.type.width) for words in sources))
