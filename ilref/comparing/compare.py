@@ -8,10 +8,11 @@ from numbers import Integral, Real
 import numpy as np
 
 from ilref.comparing import tracing
+from ilref.comparing.hazards import MOST_SANITIZED, hazards, is_from_c
 from ilref.comparing.inputs import Inputs
 from ilref.comparing.pairing import SIZES, Launch, Pairing, request_of, sized
 from ilref.comparing.report import Comparison, Difference, distances
-from ilref.errors import Error, error
+from ilref.errors import Diagnostic, Error, error
 from ilref.ir import ops
 from ilref.ir.attributes import LANES, Fetch
 from ilref.ir.memory import Memory, memory_named
@@ -24,7 +25,7 @@ from ilref.sim.signature import Parameter
 
 MOST_TRIALS = 10_000
 _MADE_UP_ITERATIONS = 100_000  # Made-up inputs often keep a loop going, so it is given up sooner.
-_MOST_READS, _MOST_SANITIZED = 12, 1 << 16
+_MOST_READS = 12
 _GIVING_UP = ("endless-loop", "missed-barrier")
 
 
@@ -70,6 +71,7 @@ class _Trials:
     def __init__(self, first: Kernel, second: Kernel, given: Launch, ulps: float) -> None:
         limit = given.pop("max_iterations", None)
         self.first, self.second, self.found = first, second, Comparison(ulps)
+        self.has_written = False
         self.sizes, self.grid = sized(first, given)
         given = {name: value for name, value in given.items() if name not in SIZES}
         self.pairing = Pairing(first, second, given)
@@ -92,7 +94,7 @@ class _Trials:
         return parameter.required or (parameter.kind == "register" and (parameter.name != "R0" or is_taken))
 
     def run(self, trials: int, seed: int) -> Comparison:
-        found, stopped, strayed = self.found, list[Error](), 0
+        found, stopped, strayed, is_sanitized = self.found, list[Error](), 0, False
         for trial in range(trials if self.is_random else 1):
             inputs, uses = Inputs(self.grid, seed, trial), None if self.first.description else self.first.uses
             values = {each.name: inputs.value(each, uses) for each in self.open} | self.given
@@ -103,15 +105,24 @@ class _Trials:
                     raise
                 stopped.append(fault)
                 continue
-            strayed += (strays := any(warning.code == "out-of-range" for warning in ours.warnings))
+            strayed += (strays := bool(_strays(ours)))
+            launch = self.pairing.second_launch(self.sizes, self.grid, values)
             try:
-                theirs = self._run(self.second, *self.pairing.second_launch(self.sizes, self.grid, values))
+                theirs = self._run(self.second, *launch)
             except Error as fault:
                 if fault.diagnostics[0].code not in _GIVING_UP:
                     raise
                 found.failure = f"In trial {trial + 1}, only one kernel finishes: {fault.diagnostics[0].message}."
                 break
             self._hold(ours, theirs, trial, strays, values)
+            if is_from_c(self.second) and not strays and not found.failure:
+                faults = _strays(theirs) or ([] if is_sanitized else self._hazards(values, launch))
+                is_sanitized = True
+                if faults:
+                    place = f"line {faults[0].line}: {faults[0].message}"
+                    found.failure = f"In trial {trial + 1}, the OpenCL C has a fault of its own, at {place}."
+        if self.open and found.trials and not (self.has_written or found.worst or found.failure):
+            found.failure = "Neither kernel wrote anything new, so nothing was checked. Give their sizes yourself."
         if stopped and not (found.trials or found.failure):
             stopped[0].diagnostics[0].suggestion = "the inputs were made up; give those that bound its loops"
             raise stopped[0]
@@ -122,6 +133,17 @@ class _Trials:
             self._explain(found.worst)
             found.notes += self._races(found.worst)
         return found
+
+    def _hazards(self, values: Launch, launch: tuple[Launch, Launch]) -> list[Diagnostic]:
+        """Those of the second kernel, of kinds that the first has not. No device of today promises lockstep."""
+        if self.grid.work_items > MOST_SANITIZED:
+            self.found.notes.append(f"Races are looked for only in launches of up to {MOST_SANITIZED:,} work-items.")
+            return []
+        found = hazards(self.second, *launch, lockstep=False)
+        old = {each.code for each in hazards(self.first, self.sizes, values, lockstep=True)} if found else set()
+        shared = [each.message for each in found if each.code in old]
+        self.found.notes += [f"Both kernels have a fault that may show on a device: {text}." for text in shared[:1]]
+        return self.second.placed([each for each in found if each.code not in old])
 
     def _run(self, kernel: Kernel, sizes: Launch, values: Launch) -> Result:
         return kernel.run(**sizes, **self.options, arguments=values)  # type: ignore[arg-type]
@@ -142,6 +164,7 @@ class _Trials:
             is_own_type = name in self.given or a.shape[-1] * a.itemsize % np.dtype(types[name]).itemsize
             a = a if is_own_type else a.view(types[name])
             b, compared = b.reshape(-1).view(a.dtype).reshape(a.shape), True
+            self.has_written |= not _is_as_given(a, values.get(name))
             apart = distances(a, b)
             found.numbers, found.differing = found.numbers + a.size, found.differing + int(np.count_nonzero(apart))
             if apart.any():
@@ -160,7 +183,7 @@ class _Trials:
 
     def _races(self, worst: Difference) -> list[str]:
         """Where work-items race, two right kernels may differ."""
-        if self.grid.work_items > _MOST_SANITIZED:
+        if self.grid.work_items > MOST_SANITIZED:
             return []
         warnings = self.first.run(**worst.launch, **self.options, sanitize=True).warnings  # type: ignore[arg-type]
         races = [warning for warning in warnings if warning.code == "data-race"]
@@ -201,6 +224,14 @@ class _Trials:
         worst.reads += list(dict.fromkeys(filter(None, texts)))
         if len(worst.reads) > _MOST_READS:
             worst.reads[_MOST_READS:] = [f"and {len(worst.reads) - _MOST_READS} more"]
+
+
+def _strays(result: Result) -> list[Diagnostic]:
+    return [warning for warning in result.warnings if warning.code == "out-of-range"]
+
+
+def _is_as_given(result: np.ndarray, given: object) -> bool:
+    return isinstance(given, np.ndarray) and result.tobytes() == given.tobytes()
 
 
 def _described(read: tracing.Read, uses: Uses, names: Mapping[Memory, str], is_opencl: bool) -> str:

@@ -25,6 +25,11 @@ def _edges(dtype: np.dtype) -> np.ndarray:
     return np.concatenate([sizes, -sizes, np.array([np.nan], dtype)])
 
 
+def leftovers(dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
+    """What a result holds beforehand. Zeros would hide a store that is left out, and `+=` for `=`."""
+    return np.full(shape, 77.7 if dtype.kind == "f" else 77, dtype)
+
+
 class Inputs:
     def __init__(self, grid: Grid, seed: int, trial: int) -> None:
         self.grid, self.trial, self.rng = grid, trial, np.random.default_rng([seed, trial])
@@ -42,10 +47,12 @@ class Inputs:
                 min(_ROOM * shape[0], 4096) if len(shape) > 1 and parameter.kind == "constants" else _ROOM * shape[0],
                 *shape[1:],
             )
-        if parameter.kind == "counter" or (parameter.written and not parameter.read):
+        if parameter.kind == "counter":
             return np.zeros(shape, dtype)
+        if parameter.written and not parameter.read:
+            return leftovers(dtype, shape)
         if parameter.kind == "value" and (dtype != np.uint8 or not shape):
-            return self._settings(dtype, shape)[()]
+            return self._argument(dtype, shape)[()]
         if parameter.kind == "constants" and uses and kind_of(parameter.name) in (Kind.CONSTANTS, Kind.LOOP_CONSTANTS):
             return self._constants(parameter, self._settings(dtype, shape), uses)
         return self._data(dtype, shape)
@@ -63,12 +70,26 @@ class Inputs:
             data = np.where(rng.random(shape) < _EDGE_SHARE, rng.choice(_edges(dtype), shape), data)
         return data
 
+    def _argument(self, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
+        """Three trials in eight have awkward numbers. Floats and integers take turns, so that sizes stay usable."""
+        turn, is_float = self.trial % 8, dtype.kind == "f"
+        if is_float and turn in (5, 7):
+            awkward = [np.nan] if turn == 7 else [0.0, -0.0, np.inf, -np.inf]
+        elif not is_float and turn in (5, 6):
+            awkward = [5, 7, self._width - 1] if turn == 5 else [-3 if dtype.kind == "i" else 0]
+        else:
+            return self._settings(dtype, shape)
+        return np.asarray(self.rng.choice(awkward, shape)).astype(dtype)
+
+    @property
+    def _width(self) -> int:
+        return self.grid.extent[0] * (self.grid.group_size or (1,))[0]
+
     def _settings(self, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
         """They are often sizes and counts, so they are small, or the size of the launch."""
-        width = self.grid.extent[0] * (self.grid.group_size or (1,))[0]
         if dtype.kind == "f" and self.trial % 2:
             return np.asarray(self.rng.uniform(-2, 4, shape), dtype)
-        choices = (width,) if self.trial % 4 == 0 else (*_COUNTS, width)
+        choices = (self._width,) if self.trial % 4 == 0 else (*_COUNTS, self._width)
         return np.asarray(self.rng.choice(choices, shape)).astype(dtype)
 
     def _constants(self, parameter: Parameter, table: np.ndarray, uses: Uses) -> np.ndarray:
@@ -78,8 +99,8 @@ class Inputs:
             for place, use in uses.reads(memory_named(parameter.name)).items():
                 chosen = words[place.first :: place.period or len(words)]
                 if Use.DOUBLE in use:
-                    high_words = self._settings(np.dtype(np.float64), chosen.shape).view(np.uint64) >> 32
-                    chosen[:] = high_words * (place.first % 2)
+                    bits = self._settings(np.dtype(np.float64), chosen.shape).view(np.uint64)
+                    chosen[:] = bits >> 32 if place.first % 2 else bits & 0xFFFFFFFF
                 elif Use.FLOAT in use:
                     chosen[:] = self._settings(np.dtype(np.float32), chosen.shape).view(np.uint32)
         return table

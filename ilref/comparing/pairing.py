@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
+from ilref.comparing.inputs import leftovers
 from ilref.errors import error
-from ilref.ir.attributes import Fetch
+from ilref.ir import ops
+from ilref.ir.attributes import Fetch, Input
 from ilref.ir.memory import kind_of, memory_named
 from ilref.kernel import Kernel
 from ilref.sim.bindings import Bindings
@@ -21,12 +25,19 @@ from ilref.sim.signature import Parameter
 SIZES = ("domain", "groups", "group_size", "global_size", "local_size")
 Launch = dict[str, object]
 _DOMAIN, _GROUPS, _GROUP = (32, 16), 8, 64
+_SHAPES = {1: ((_GROUP,), (_GROUPS,)), 2: ((8, 8), (4, 2)), 3: ((4, 4, 4), (4, 2, 2))}  # A group's, and the groups'.
 _CLASSES = {"image": "image", "sampler": "sampler", "value": "value", "local": "local"}
 
 
-def request_of(kernel: Kernel, sizes: Launch, values: Launch, level: str = "il") -> Request:
+def request_of(kernel: Kernel, sizes: Launch, values: Launch, purpose: str = "run") -> Request:
     options = Options(sizes.get("domain"), sizes.get("groups"), sizes.get("group_size"))
-    return kernel.request(level, "run", options, (sizes.get("global_size"), sizes.get("local_size")), {}, values)
+    return kernel.request("il", purpose, options, (sizes.get("global_size"), sizes.get("local_size")), {}, values)
+
+
+def _axes(kernel: Kernel) -> set[int]:
+    """Those along which it asks where a work-item is."""
+    inputs = (node.attrs for node in kernel.ir.instructions() if isinstance(node.attrs, Input))
+    return {each.lane for each in inputs if each.name in ("local_id", "group_id")}
 
 
 def sized(kernel: Kernel, given: Mapping[str, object]) -> tuple[Launch, Grid]:
@@ -35,14 +46,16 @@ def sized(kernel: Kernel, given: Mapping[str, object]) -> tuple[Launch, Grid]:
     if kernel.description and not sizes.keys() & set(SIZES[:3]):
         group = kernel.opencl_kernel("il").interface.group_size
         if "global_size" not in sizes:
-            first, *others = items_of(sizes.setdefault("local_size", group or _GROUP))
-            sizes["global_size"] = (first * _GROUPS, *others)
+            usual, groups = _SHAPES[max(_axes(kernel), default=0) + 1]
+            local = items_of(sizes.setdefault("local_size", group or usual))
+            sizes["global_size"] = tuple(a * b for a, b in zip_longest(local, groups, fillvalue=1))
         return sizes, opencl_grid(sizes["global_size"], sizes.get("local_size", group))
     interface = kernel.launcher("il").requirements.interface
     if interface.stage != "cs":
         sizes.setdefault("domain", _DOMAIN if interface.stage == "ps" else math.prod(_DOMAIN))
     else:
-        sizes.setdefault("groups", _GROUPS)
+        # A flat id is made from all three axes, and its kernel is launched in a row.
+        sizes.setdefault("groups", _SHAPES[2][1] if max(_axes(kernel), default=0) == 1 else _GROUPS)
         sizes |= (
             {}
             if interface.group_size
@@ -71,6 +84,15 @@ class Pairing:
                 match = next((x for x in spare if self._can_stand_for(each, x)), None)
                 if match:
                     self.homes[each.name] = spare.pop(spare.index(match)).name
+
+    @cached_property
+    def _always_written(self) -> set[str]:
+        """The first kernel's outputs, unless it may leave a pixel as it was."""
+        nodes = list(self.first.ir.instructions())
+        if any(node.op is ops.DISCARD for node in nodes):
+            return set()
+        exported = {node.attrs for node in nodes if node.op is ops.EXPORT}
+        return {output.name for output in self.first.launcher("il").requirements.exports & exported}
 
     def _can_stand_for(self, theirs: Parameter, ours: Parameter) -> bool:
         if self.is_mixed:  # A port by hand may take an image as a plain array.
@@ -109,6 +131,8 @@ class Pairing:
         if kind_of(home):
             unused = np.eye(3, 4, -1, np.float32)
             array = np.array(bound.buffers.get(memory_named(home), unused))
+            if home not in values and home in self._always_written:
+                array = leftovers(np.dtype(np.float32), (array.nbytes // 4,))
             return array.reshape(-1).view(np.uint8 if array.nbytes % np.dtype(theirs.type).itemsize else theirs.type)
         owner, _, axis = theirs.name.rpartition("_")
         if axis in ("width", "height", "depth") and theirs.kind == "value":

@@ -52,7 +52,7 @@ class Comparison:
     worst: Difference | None = None
     maps: dict[str, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    failure: str = ""  # Why the second kernel could not finish a trial that the first could.
+    failure: str = ""  # Why they do not count as equal, whatever the numbers say.
 
     @property
     def ulps(self) -> float:

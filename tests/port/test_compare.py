@@ -62,6 +62,35 @@ def test_a_difference_that_may_come_from_a_race_says_so():
     assert "has a race" in repr(ilref.compare(racing % "", racing % " + 64"))
 
 
+ROW = "__kernel void f(__global const float *in, __global float *out, int n, float s) { int i = get_global_id(0); %s }"
+TILE = "__local float t[64]; t[i %% 64] = in[i]; %s out[i] = t[63 - i %% 64];"
+BARRIER = TILE % "barrier(CLK_LOCAL_MEM_FENCE);"
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "said"),
+    [
+        ("out[i] = in[i] > 0 ? in[i] : 0;", "if (in[i] > 0) out[i] = in[i];", "differ"),
+        ("out[i] = in[i] * in[i];", "out[i] += in[i] * in[i];", "differ"),
+        ("out[i] = n / 2;", "out[i] = n >> 1;", "differ"),
+        ("out[i] = s < 1 ? 2 : 3;", "out[i] = s >= 1 ? 3 : 2;", "differ"),
+        ("out[get_global_id(1) * get_global_size(0) + i] = 1;", "out[get_global_id(1) * 16 + i] = 1;", "differ"),
+        ("out[i] = i ? in[i - 1] : 0;", "out[i] = in[i - 1];", "before the start of in"),
+        (BARRIER, TILE % "", "in no fixed order"),
+        ("out[i] = in[i] * in[i];", "float sum; sum += in[i] * in[i]; out[i] = sum;", "before it is written"),
+        ("if (n == 1000) out[i] = 1;", "if (n == 1000) out[i] = 2;", "nothing was checked"),
+    ],
+)
+def test_a_wrong_port_does_not_pass(right, wrong, said):
+    found = ilref.compare(ROW % right, ROW % wrong)
+    assert not found and said in repr(found)
+    assert bool(ilref.compare(ROW % right, ROW % right)) == (said != "nothing was checked")
+
+
+def test_a_port_must_write_the_zeros_of_an_output():
+    assert not ilref.compare(SCALE, BY_HAND.replace("out[i] = in[i] == 0 ? 0.0f :", "out[i] = in[i] == 0 ? out[i] :"))
+
+
 def test_the_order_of_the_kernels_is_kept_in_the_report():
     found = ilref.compare(BY_HAND.replace("0.0f :", "7.0f :"), SCALE, i0=np.zeros((16, 32, 4), np.float32))
     assert (found.worst.first, found.worst.second) == (7, 0)

@@ -28,8 +28,9 @@ _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 
 
 class SanitizingLauncher(Launcher):
-    def __init__(self, program: Program, chip: Chip) -> None:
+    def __init__(self, program: Program, chip: Chip, lockstep: bool = True) -> None:
         super().__init__(program, chip)
+        self._wavefront = program.interface.wavefront if lockstep else 1
         self._origins: dict[Specialisation, Origins] = {}
 
     def expanded(self, bound: Specialisation) -> Expanded:
@@ -40,7 +41,7 @@ class SanitizingLauncher(Launcher):
 
     def execute(self, launch: Launch, engine: str | None) -> Result:
         """Only the NumPy engine has the checks, so `engine` has no say."""
-        findings = _Findings(launch, self._origins[launch.specialisation], self.requirements.written)
+        findings = _Findings(launch, self._origins[launch.specialisation], self.requirements.written, self._wavefront)
         try:
             with launch.progress:
                 strays = ArrayEngine(launch.engines.program).run(launch.job, partial(_CheckedBatch, findings))
@@ -56,8 +57,8 @@ class SanitizingLauncher(Launcher):
 class _Findings:
     """What outlasts a batch: the warnings, and who has touched the memories of the whole launch."""
 
-    def __init__(self, launch: Launch, origins: Origins, written: set[Memory]) -> None:
-        self.launch, self.origins, job = launch, origins, launch.job
+    def __init__(self, launch: Launch, origins: Origins, written: set[Memory], wavefront: int) -> None:
+        self.launch, self.origins, self.wavefront, job = launch, origins, wavefront, launch.job
         self.warnings: dict[Hashable, Diagnostic] = {}
         self.grains: dict[Memory, int] = {}  # The bytes in a cell: the smallest access that the memory gets.
         for node in launch.engines.program.instructions():
@@ -77,7 +78,7 @@ class _Findings:
     def new_races(self, cells: int) -> Races:
         """Nothing orders one pixel after another, so each counts as a group."""
         job = self.launch.job
-        return Races(cells, job.columns if job.grouped else 1, self.launch.engines.program.interface.wavefront)
+        return Races(cells, job.columns if job.grouped else 1, self.wavefront)
 
     def name(self, item: int) -> str:
         return self.launch.grid.describe(*divmod(int(item), self.launch.job.columns), self.launch.quads)
