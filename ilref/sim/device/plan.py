@@ -66,7 +66,9 @@ class Plan:
             body = _if_launched(body)
         if meets(body):
             body = with_masks(body, self.written)
-        self.body = with_checks(with_fences(body) if device.is_pocl else body)
+        # PoCL loses track of which branches and variables differ between work-items that meet, unless it is shown.
+        self.is_fenced = device.is_pocl and meets(body)
+        self.body = with_checks(with_fences(body) if self.is_fenced else body)
 
     def room(self, memory: Memory) -> int:
         """The bytes that are set aside for a memory of a group or work-item."""

@@ -64,8 +64,11 @@ class Source(Host):
         self._exchange_words = exchanged * plan.group
         self.local_bytes = 4 * self._exchange_words + sum(map(plan.room, plan.shared))
         printer = Printer(_LANGUAGE, Names(_LANGUAGE))
-        statements = Translator(_Words(plan.body), Arithmetic(_LANGUAGE, chip("cypress"), exact=True), self).run()
-        body = printer.body(Function("run", [], None, statements))
+        cells = _Words(plan.body)
+        statements = Translator(cells, Arithmetic(_LANGUAGE, chip("cypress"), exact=True), self).run()
+        # The printer leaves it to its caller to declare parameters.
+        volatile = [cell.var for cell in cells.of.values() if plan.is_fenced]
+        body = printer.body(Function("run", volatile, None, statements))
         self.noted = self._accesses.noted
         lines = [
             f"#define GROUP {plan.group}",
@@ -77,6 +80,7 @@ class Source(Host):
             "kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))",
             f"void run({', '.join(self._parameters())}) {{",
             *(INDENT + line for line in (*self._position(), *self._memories())),
+            *(f"{INDENT}volatile uint {printer.variable(var)};" for var in volatile),
             *(line.text for line in body),
             "}",
         ]
