@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ilref.errors import error
 
@@ -46,12 +46,12 @@ class Device:
 
         return MemoryPool(ImmediateAllocator(self.queue))
 
-    def buffer(self, size: int) -> cl.MemoryObjectHolder:
+    def buffer(self, size: int) -> cl.Buffer:
         """Allocating takes longer than most kernels do, so small buffers are used again."""
         import pyopencl as cl
 
         if size <= _LARGEST_POOLED:
-            return self._pool.allocate(size)
+            return cast("cl.Buffer", self._pool.allocate(size))  # It serves as one, which its type does not say.
         return cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, size)
 
     @contextmanager

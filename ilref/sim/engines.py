@@ -44,7 +44,7 @@ def require_native() -> None:
 
 def _native(program: Program) -> Engine:
     require_native()
-    from ilref.sim.native import NativeEngine
+    from ilref.sim.native.engine import NativeEngine
 
     return NativeEngine(program)
 

@@ -2,16 +2,19 @@
 
 import json
 import os
+import subprocess
 import sys
 
 import numpy as np
 import pytest
 
 import ilref
+from ilref import cal
 from ilref.cli import main
 from ilref.examples import run_example
 from ilref.sim import devices
 from ilref.spec import store
+from tests.cal.test_calls import Program
 from tests.generated import generate
 from tests.kernels import LEVELS, compute, pixel, resource, rows, same_bits
 from tests.sim.test_lockstep import ID, Passing
@@ -289,6 +292,34 @@ def test_without_pyopencl_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyopencl", None)
     with pytest.raises(ilref.Error, match=r"ilref\[gpu\]"):
         devices.devices.__wrapped__()
+
+
+def test_the_engine_needs_no_llvmlite():
+    subprocess.run(
+        [sys.executable, "-c", "import sys; sys.modules['llvmlite'] = None; import ilref.sim.device"], check=True
+    )
+
+
+def test_a_drawing_is_the_same():
+    vertex = "il_vs_2_0\ndcl_input_generic v0\ndcl_output_position o0\nmov o0, v0\nend"
+    shaders = ilref.compile(vertex), ilref.compile(pixel("mul o0, vWinCoord0, vWinCoord0.yxyx"))
+    corners = np.float32([[-1, -1, 0, 1], [1, -1, 0, 1], [0, 1, 0, 1]])
+    expected, actual = (ilref.draw(*shaders, size=(9, 9), v0=corners, engine=name) for name in ("numpy", "opencl"))
+    assert (actual.engine, actual["o0"][4, 4, 0]) == ("opencl", 4.5 * 4.5)
+    assert same_bits(expected["o0"], actual["o0"])
+
+
+def test_a_cal_program_sees_what_its_host_changes():
+    program = Program(DOUBLING, engine="opencl")
+    try:
+        g = program.bind("g[]", 64, 1, cal.CAL_FORMAT_UINT_4)
+        for start in (3, 10):
+            g[...] = start
+            cal.calCtxRunProgramGridArray(program.ctx, [(program.func, (64, 1, 1), (1, 1, 1))])
+            assert (g == 2 * start).all()
+    finally:
+        cal.calShutdown()
+        cal.configure()
 
 
 def test_the_commands(device, capsys, tmp_path):

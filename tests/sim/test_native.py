@@ -15,7 +15,7 @@ from ilref.ir.interface import Interface
 from ilref.ir.memory import GLOBAL, PERSISTENT
 from ilref.ir.nodes import Instruction, Program, Value
 from ilref.ir.ops import PRIMITIVES
-from ilref.sim import engines, native
+from ilref.sim import engines
 from ilref.sim.job import Job
 from ilref.sim.native import host
 from ilref.sim.native.function import Function, Variant
@@ -216,7 +216,7 @@ def test_the_callers_floating_point_mode_is_kept():
 
 def test_one_compilation_serves_every_size(monkeypatch):
     made = []
-    monkeypatch.setattr(native, "compiled", lambda *args: made.append(args) or host.compiled(*args))
+    monkeypatch.setattr("ilref.sim.native.engine.compiled", lambda *args: made.append(args) or host.compiled(*args))
     kernel = ilref.compile(compute(64, "mov g[vAbsTidFlat.x], vAbsTidFlat"))
     for groups in (1, 7, 900):
         assert kernel.run(groups=groups, g=rows(64 * groups), engine="native")["g"][-1, 0] == 64 * groups - 1

@@ -46,7 +46,7 @@ class Buffers:
         device.require(buffers=list(sizes.values()))
         self._made = {home: device.buffer(size) for home, size in sizes.items()}
 
-    def __getitem__(self, memory: Memory) -> cl.MemoryObjectHolder:
+    def __getitem__(self, memory: Memory) -> cl.Buffer:
         return self._made[self._homes[memory]]
 
     def upload(self, memory: Memory) -> None:

@@ -85,8 +85,8 @@ class _Counters:
 
     def _beyond(self, value: Operand) -> tuple[Variable | None, int]:
         terms, constant = self._addresses.sum(value)
-        base, factor = next(iter(terms)) if len(terms) == 1 else (0, 0)
-        return self._at_head.get(base) if factor == 1 else None, constant
+        bases = [base for base, factor in terms if factor == 1 and len(terms) == 1]
+        return self._at_head.get(bases[0]) if bases else None, constant
 
     def of(self, value: Operand) -> tuple[Variable, int, int] | None:
         """The counter that it follows, how far ahead of that it is, and the counter's step."""

@@ -97,7 +97,8 @@ class Resident:
     def _enqueue(self, first: int, end: int) -> cl.Event:
         kernel, self._words[_FIRST], self._words[_END] = self._built.kernel, first, end
         with _SETTING_ARGUMENTS:
-            for position, argument in enumerate((self._words, *self._arguments)):
+            kernel.set_arg(0, self._words)
+            for position, argument in enumerate(self._arguments, 1):
                 kernel.set_arg(position, argument)
             sizes = (self._rounded(end - first),), (self._plan.group,)
             return cl.enqueue_nd_range_kernel(self._device.queue, kernel, *sizes)

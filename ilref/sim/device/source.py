@@ -122,7 +122,7 @@ class Source(Host):
                 spilled += room
             else:
                 yield f"{space} uint4 {name}_rows[{room // 16}];"
-            own, step = ("ME", "GROUP") if space == "local" else (0, 1)
+            own, step = ("ME", "GROUP") if space == "local" else ("0", "1")
             yield f"for (uint k = 0; k < {room // 16}; k += {step})"
             yield f"{INDENT}if (k + {own} < {room // 16}) {name}_rows[k + {own}] = 0;"
             yield f"{space} uchar *{name} = ({space} uchar *){name}_rows;"
