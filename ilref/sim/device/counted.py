@@ -73,7 +73,7 @@ def counted(loop: Loop, definitions: Mapping[Operand, Instruction]) -> Counted |
 class _Counters:
     def __init__(self, loop: Loop) -> None:
         self._addresses = Addresses(loop.body)
-        self._made = {result: node for node in instructions(loop.body) for result in node.results}
+        self._made: dict[Operand, Instruction] = {x: node for node in instructions(loop.body) for x in node.results}
         self._sets = Counter(node.variable for node in instructions(loop.body, ops.SET))
         self._at_head: dict[Operand, Variable] = {}  # What was read before the iteration set it.
         self._last: dict[Variable, Operand] = {}
