@@ -278,6 +278,7 @@ class Images:
             declared.outside += [text] * (text not in declared.outside)
             return name
         about = f"coordinates {'from 0 to 1' if is_scaled else 'in texels'}"
+        about += "; nearest and clamp to edge, unless the old host set others"
         return declared.use(key, Parameter(name, f"sampler_t {name}", "sampler", about, place=(index, is_scaled)))
 
     def _glsl(self, node: Instruction, fetch: Fetch, memory: Memory, place: list[Term], into: Translator) -> Term:

@@ -128,6 +128,7 @@ class Printer(Expressions):
 
     def _assignment(self, place: str, value: Term) -> str:
         if value.op in _COMPOUND and (value.type.width == 1 or self.language.vector_operations is None):
+            self.computed |= {value.type.scalar} if value.type.is_float else set()
             op, a, b = self.sides(value)
             if self.language.spelling(op, a.type, value.type) is None:
                 if op in ("add", "mul", "and", "or", "xor") and b.op in ("var", "text") and self.write(b) == place:

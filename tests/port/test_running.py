@@ -162,3 +162,10 @@ def test_a_listing_that_fetches_back_an_atomic_s_result_is_ported():
 def test_an_unknown_device_is_named():
     with pytest.raises(ilref.Error, match="no OpenCL device 'abacus'"):
         ilref.compile(compute(1, "mov g[0], r0.1")).port().run(groups=1, g=np.zeros(4, np.float32), device="abacus")
+
+
+def test_floats_that_are_only_updated_in_place_still_flush():
+    kernel = ilref.load("__kernel void f(__global float *x, float y) { x[get_global_id(0)] += y; }")
+    assert "+= y" in kernel.port().source
+    assert "--fmad=false" in kernel.port("cuda").options
+    assert kernel.port().run(global_size=1, x=np.float32([1e-40]), y=1e-40)["x"].tolist() == [0]
