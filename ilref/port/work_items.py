@@ -151,6 +151,10 @@ class WorkItems:
         elif name not in context.bound:
             first = {"cs": "local_id", "vs": "vertex"}.get(stage, "position")
             unbound = {"R0": first, **({"R1": "group_id", "v0": first} if stage == "cs" else {})}
+            if (name, stage) == ("R0", "ps"):
+                self.declared.notes[
+                    "R0 is taken to be the pixel's position. If it was an input, put that in its place."
+                ] = None
             name = unbound.get(name, name)
         if name == "timer":
             raise error("not-portable", f"{self.language.title} has no clock that counts as the chip's did")

@@ -158,3 +158,8 @@ def test_a_long_chain_and_deep_nesting_are_ported():
     assert max(map(len, body(pixel(*chain)).splitlines())) <= 120
     nested = ["dcl_cb cb0[1]", *["if_logicalnz cb0[0].x", "add r0, r0, cb0[0]"] * 30, *["endif"] * 30, "mov o0, r0"]
     assert body(pixel(*nested)).count("if (") == 30
+
+
+def test_the_heading_says_what_a_bare_listing_leaves_open():
+    listing = ";PS; -------- Disassembly\n00 EXP_DONE: PIX0, R0.xyxy\nEND_OF_PROGRAM\n"
+    assert "R0 is taken to be the pixel's position" in ilref.assemble(listing).port().source
