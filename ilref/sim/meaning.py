@@ -91,6 +91,8 @@ class Meaning:
                 raise error("bad-binding", f"{name} holds {dtype}, so it takes no number with a point", 0, _OTHER_BITS)
             return converted(name, listed.whole_numbers(), dtype)
         array = as_array(name, value)
+        if array.dtype == np.float32 and dtype == "float64" and not isinstance(value, Stated):
+            raise _refused(name, array, "the kernel takes doubles", dtype)
         if array.itemsize < 8 or isinstance(value, Stated):
             return array
         if np.dtype(dtype).itemsize == 8:

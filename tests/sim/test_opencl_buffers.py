@@ -32,6 +32,11 @@ def test_views_and_lists_are_one_buffer_too():
     assert data.tolist() == [4, 8, 12, 16]
 
 
+def without_layouts(source):
+    """AMD's compiler says nothing of a structure's members."""
+    return ilref.compile(ilref.from_opencl(source).replace(";layout:", "; "))
+
+
 @pytest.mark.parametrize(
     ("field", "given"),
     [
@@ -42,7 +47,7 @@ def test_views_and_lists_are_one_buffer_too():
     ],
 )
 def test_structures_follow_the_uses_of_their_fields(field, given):
-    assert ilref.load(PRODUCT % field).run(global_size=2, a=given, out=[0, 0])["out"].tolist() == [2, 12]
+    assert without_layouts(PRODUCT % field).run(global_size=2, a=given, out=[0, 0])["out"].tolist() == [2, 12]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +66,7 @@ def test_structures_follow_the_uses_of_their_fields(field, given):
 )
 def test_what_would_be_misread_is_refused(source, given, words):
     with pytest.raises(ilref.Error, match=words):
-        ilref.load(source).run(global_size=1, a=given, out=[0])
+        without_layouts(source).run(global_size=1, a=given, out=[0])
 
 
 def test_a_list_holds_every_unsigned_long():

@@ -13,7 +13,7 @@ from ilref.opencl.emit.intrinsics import intrinsic
 from ilref.opencl.emit.objects import Elements, Indexed, Objects, Place, Registers
 from ilref.opencl.emit.resources import Resources
 from ilref.opencl.tree import Expression
-from ilref.opencl.types import GLOBAL, INT, NULL, Type
+from ilref.opencl.types import CONSTANT, GLOBAL, INT, NULL, Type
 
 _MOST_WASTED_NODES = 24
 
@@ -165,7 +165,9 @@ class Expressions(Objects, ABC):
         if kind.kind == "pointer":
             # Two addresses say nothing about each other unless they lie in one area.
             self.resources.compared.append((kind.space, Origin(left.origin, right.origin)))
-            self.resources.plan.offsets |= kind.space == GLOBAL and NULL in (*left.words, *right.words)
+            if NULL in (*left.words, *right.words):
+                self.resources.plan.offsets |= kind.space == GLOBAL
+                self.resources.plan.null_constants |= kind.space == CONSTANT
         return right.words
 
     def truth(self, node: Expression) -> Word:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from ilref.opencl import tree
 from ilref.opencl.emit.arithmetic import word_count
 from ilref.opencl.emit.builder import ONES, constants, signed
-from ilref.opencl.emit.code import Instruction, Memory, Origin, Shape, Value, Whereabouts, Words, new_cells
+from ilref.opencl.emit.code import Instruction, Memory, Origin, Shape, Value, Whereabouts, Word, Words, new_cells
 from ilref.opencl.emit.expressions import Expressions
 from ilref.opencl.emit.objects import Place, Registers, in_memory
 from ilref.opencl.emit.resources import TAG_SHIFT, Resources
 from ilref.opencl.tokens import Fault, Token
-from ilref.opencl.types import CONSTANT, GLOBAL, LOCAL, PRIVATE
+from ilref.opencl.types import CONSTANT, GLOBAL, LOCAL, NULL, PRIVATE
 
 _LONGEST_INLINE_BUILT_IN = 24
 _MOST_ELSES = 8  # Past this, an early `return` is a jump, and no longer nests what follows.
@@ -58,7 +58,10 @@ class Emitter(Expressions):
             return Value([word for row in rows for word in row.words])
         offset, area = resources.pointer(name, kind, parameter.at)
         if area and kind.space == CONSTANT:
-            return Value([int(area.name[2:]) << TAG_SHIFT if resources.plan.tagged else 0], area)
+            start: Word = int(area.name[2:]) << TAG_SHIFT if resources.plan.tagged else 0
+            if resources.plan.null_constants:
+                start = self.word("ior", start, self.word("ieq", self.fixed(f"cb1[{offset // 16}]")[0], NULL))
+            return Value([start], area)
         if kind.space == GLOBAL and not (resources.plan.heap or resources.plan.offsets):
             return Value([0], area)
         return Value(self.fixed(f"cb1[{offset // 16}]")[:1], area)

@@ -13,6 +13,7 @@ from ilref.spec.chips import Chip
 ARGUMENT_SAMPLER = 1 << 16  # With the sampler's number, stands for one that the host supplies.
 TAG_SHIFT = 16
 LARGEST_GROUP = 1024
+_MOST_BYTES_LAID_OUT = 1 << 14
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Plan:
 
     heap: bool = False  # All buffers are one UAV.
     offsets: bool = False  # A buffer's address is read from `cb1`, and so can be null.
+    null_constants: bool = False  # So can a `__constant` argument.
     tagged: bool = False  # A pointer to constants holds its buffer's number.
     shared: set[tree.Variable] = field(default_factory=set)  # These lie in one private array.
 
@@ -67,6 +69,7 @@ class Resources:
         offset = self.slot(max(kind.size or 1, 4 * kind.width if kind.width > 4 else 0))
         count = kind.size if kind.is_aggregate else kind.width
         self._rows.append((f";value:{name}:{_type_word(kind)}:{count}:1:{offset}", None))
+        self._note_layout(name, kind)
         return offset
 
     def pointer(self, name: str, kind: Type, at: Token) -> tuple[int, Area | None]:
@@ -88,7 +91,15 @@ class Resources:
         )
         if kind.element.width == 3:
             self._rows.append((f";triples:{name}", None))
+        if kind.space != LOCAL:
+            self._note_layout(name, kind.element)
         return offset, area
+
+    def _note_layout(self, name: str, kind: Type) -> None:
+        """So that a launch can tell whether the records it is given are this structure."""
+        if kind.kind == "struct" and kind.size <= _MOST_BYTES_LAID_OUT and (runs := _runs(kind)):
+            members = ":".join(f"{offset},{_type_word(scalar)},{count}" for offset, scalar, count in runs)
+            self._rows.append((f";layout:{name}:{kind.size}:{members}", None))
 
     def image(self, name: str, parameter: tree.Variable) -> int:
         number = sum(each.parameter.writable_image == parameter.writable_image for each in self.images)
@@ -147,7 +158,7 @@ class Resources:
         rows = [row + (":RW" if area.written else ":RO") if area else row for row, area in self._rows]
         rows[:0] = [f";cws:{size[0]}:{size[1]}:{size[2]}"] if size else []
         head = [f";ARGSTART:{name}", f";device:{self.chip.name}", f";memory:hwlocal:{self.local_bytes}"]
-        head += [f";null:{NULL}"] * (self.plan.heap or self.plan.offsets)
+        head += [f";null:{NULL}"] * (self.plan.heap or self.plan.offsets or self.plan.null_constants)
         return [*head, *rows, f";ARGEND:{name}"]
 
     def declarations(self) -> list[str]:
@@ -184,8 +195,28 @@ class Resources:
         return {area.name: area.name in narrow for area in used}
 
 
+def _runs(whole: Type) -> list[tuple[int, Type, int]]:
+    """The offset, type and count of each row of like numbers. There are none if it holds a union or a pointer."""
+    runs, pending = list[tuple[int, Type, int]](), [(0, whole)]
+    while pending:
+        offset, kind = pending.pop()
+        if not kind.size:
+            continue
+        if kind.kind == "struct":
+            pending += [(offset + each.offset, each.type) for each in reversed(kind.fields or [])]
+        elif kind.kind == "array":
+            pending += [(offset + k * kind.element.size, kind.element) for k in reversed(range(kind.count))]
+        elif _type_word(kind) == "struct":
+            return []
+        elif runs and runs[-1][1] is kind.scalar and runs[-1][0] + runs[-1][2] * kind.scalar.size == offset:
+            runs[-1] = runs[-1][0], kind.scalar, runs[-1][2] + kind.width
+        else:
+            runs.append((offset, kind.scalar, kind.width))
+    return runs
+
+
 def _type_word(kind: Type) -> str:
     scalar = kind.scalar
     if scalar.kind == "integer":
         return f"{'i' if scalar.signed else 'u'}{8 * scalar.size}"
-    return scalar.name if scalar.kind in ("float", "half") else "struct"
+    return scalar.name if scalar.kind in ("float", "half") else "u8" if scalar.kind == "bool" else "struct"

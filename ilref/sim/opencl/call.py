@@ -13,15 +13,16 @@ import numpy as np
 from ilref.errors import error
 from ilref.ir.interface import Image, Interface
 from ilref.ir.memory import LDS, Kind, Memory
-from ilref.sim.bindings import Array, LdsBytes, as_array
+from ilref.sim.bindings import Array, LdsBytes, as_array, is_untyped
 from ilref.sim.grid import Size, items_of, size_of
 from ilref.sim.launch import Launcher
 from ilref.sim.meaning import Meaning
-from ilref.sim.opencl import values
+from ilref.sim.opencl import structures, values
 from ilref.sim.opencl.comments import MOST_ARGUMENT_BYTES, Argument, Description
 from ilref.sim.opencl.pointers import ARGUMENTS, Separation, spacing
 from ilref.sim.opencl.values import bad
 from ilref.sim.textures import bind_image
+from ilref.sim.values import Stated
 
 _MOST_BYTES = 1 << 31  # With its address, which is below this too, a buffer must fit 32 bits.
 
@@ -113,11 +114,8 @@ class OpenclCall:
         memory, word = self._description.memory(position), None
         match argument.kind:
             case "value":
-                if not argument.type:
-                    start = argument.offset or 0
-                    words = range(start // 4, (start + argument.length + 3) // 4)
-                    self._meaning.require_structure(argument.name, value, ARGUMENTS, words)
-                self._put(argument, values.value_bytes(argument, value))
+                meant = value if argument.type else self._structure(argument, value)
+                self._put(argument, values.value_bytes(argument, meant))
             case "sampler":
                 self._bindings[f"s{argument.number}"], word = values.sampler(argument.name, value)
             case "image":
@@ -134,6 +132,17 @@ class OpenclCall:
                 self._bindings[memory.name], word = self._buffer(position, argument, value)
         if word is not None:
             self._put(argument, word.to_bytes(4, "little"))
+
+    def _structure(self, argument: Argument, value: object) -> object:
+        """One that is passed by value."""
+        layout, start = self._description.layouts.get(argument.name), argument.offset or 0
+        if layout and isinstance(value, list | tuple):
+            return structures.from_list(argument.name, value, layout)
+        words = range(start // 4, (start + argument.length + 3) // 4)
+        self._meaning.require_structure(argument.name, value, ARGUMENTS, words)
+        if layout and isinstance(value, np.ndarray | np.generic) and not isinstance(value, Stated):
+            structures.require_fit(argument.name, np.asarray(value), layout)
+        return value
 
     def _put(self, argument: Argument, data: bytes) -> None:
         if argument.offset is not None:
@@ -153,7 +162,16 @@ class OpenclCall:
                 raise bad(argument.name, "points to vectors of three, and each takes the room of four", cure)
             return array
         memory = Memory(Kind.UAV if argument.kind == "buffer" else Kind.CONSTANTS, argument.number)
-        return self._meaning.undeclared(argument.name, value, memory, written)
+        if not (layout := self._description.layouts.get(argument.name)) or isinstance(value, Stated):
+            return self._meaning.undeclared(argument.name, value, memory, written)
+        if layout.only_type:
+            array = self._meaning.declared(argument.name, value, layout.only_type, written)
+        elif is_untyped(value):
+            array = structures.from_list(argument.name, value, layout)
+        else:
+            array = np.asarray(value) if isinstance(value, np.ndarray | np.void) else as_array(argument.name, value)
+        structures.require_fit(argument.name, array, layout)
+        return array
 
     def _buffer(self, position: int, argument: Argument, value: object) -> tuple[Array, int]:
         is_array, key = isinstance(value, np.ndarray), self._identities[position]

@@ -12,6 +12,7 @@ from ilref.ir.memory import Kind, Memory
 
 _TYPES = {"float": "float32", "double": "float64", "half": "float16", "i1": "uint8", "u1": "uint8"}
 _TYPES |= {f"{sign[0]}{bits}": f"{sign}{bits}" for sign in ("int", "uint") for bits in (8, 16, 32, 64)}
+_BYTES = {name: int(name.lstrip("afilnotu")) // 8 for name in _TYPES.values()}
 MOST_ARGUMENT_BYTES = 1 << 16
 
 
@@ -25,11 +26,31 @@ class Argument(NamedTuple):
     writable: bool = False
 
 
+class Run(NamedTuple):
+    """Numbers of one type that lie side by side in a structure."""
+
+    offset: int
+    type: str
+    length: int
+
+
+class Layout(NamedTuple):
+    size: int
+    runs: list[Run]
+
+    @property
+    def only_type(self) -> str:
+        """That of a structure which is no more than an array."""
+        first = self.runs[0]
+        return first.type if first.length * _BYTES[first.type] == self.size else ""
+
+
 @dataclass
 class Description:
     arguments: list[Argument] = field(default_factory=list)
     samplers: dict[int, int] = field(default_factory=dict)  # Those that the source states, each with its bits.
     triples: set[str] = field(default_factory=set)  # Pointers to vectors of three, which only ilref's compiler notes.
+    layouts: dict[str, Layout] = field(default_factory=dict)  # Of structures, likewise.
     local_bytes: int = 0  # Of the kernel's own `__local` variables.
     null: int = 0
     name: str = ""
@@ -69,6 +90,19 @@ def _bounded(text: str, most: int = MOST_ARGUMENT_BYTES - 32) -> int:
     return int(text)
 
 
+def _layout(size: int, texts: list[str]) -> Layout:
+    runs, end = [], 0
+    for text in texts:
+        offset, kind, length = text.split(",")
+        if kind not in _TYPES or int(offset) < end or int(length) < 1:
+            raise ValueError(text)
+        runs.append(Run(int(offset), _TYPES[kind], int(length)))
+        end = int(offset) + int(length) * _BYTES[_TYPES[kind]]
+    if not 0 < end <= size:
+        raise ValueError(size)
+    return Layout(size, runs)
+
+
 def _read(row: list[str], found: Description) -> None:
     add = found.arguments.append
     match row:
@@ -76,6 +110,8 @@ def _read(row: list[str], found: Description) -> None:
             found.local_bytes = _bounded(size, 1 << 24)
         case ["triples", name]:
             found.triples.add(name)
+        case ["layout", name, size, *runs]:
+            found.layouts[name] = _layout(_bounded(size), runs)
         case ["null", address]:
             found.null = _bounded(address, 0xFFFFFFFF)
         case ["value", name, kind, count, _, offset, *_]:
