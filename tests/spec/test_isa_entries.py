@@ -1,0 +1,48 @@
+"""The forms and names that ISA entries offer hold on the families that they name."""
+
+import re
+
+import pytest
+
+import ilref
+from ilref.spec import store
+
+CHIPS = {"r600": "rv670", "r700": "rv770", "evergreen": "cypress", "cayman": "cayman"}
+# These turn a line of syntax into an instruction, with every optional part present.
+FILLED_IN = {
+    r"\[(_\w+)\]": r"\1",
+    r" \[([A-Z][^\]]*)\]": r" \1",
+    r"\((n|id|bytes|words)\)": "(4)",
+    r"\(f\)": "(32)",
+    r"\bR(n|index|data|dst|src|id)\b": "R1",
+    r"\b(base|row|offset)\b": "0",
+    r"fcN": "fc0",
+    r"RAT_op": "RAT_ADD",
+}
+
+
+def memory_forms():
+    """Each form of a memory access, for the families that its comment names, or else all that have the opcode."""
+    for name, record in store.records("isa").items():
+        for form in record.get("syntax", ()) if re.match(r"MEM_|RAT_|RD_|VFETCH|LOCAL_DS", name) else ():
+            line, _, comment = form.partition(";")
+            for pattern, value in FILLED_IN.items():
+                line = re.sub(pattern, value, line)
+            yield from ((line, family) for family in record["numbers"] if not comment or family in comment.lower())
+
+
+def test_an_entry_offers_a_memory_access_only_to_families_that_have_it():
+    forms = list(memory_forms())
+    assert len(forms) > 150
+    for line, family in forms:
+        body = f"00 {line}" if line.startswith("MEM_") else f"00 TEX:\n  0 {line}"
+        ending = "01 END" if family == "cayman" else "END_OF_PROGRAM"
+        ilref.assemble(f"{body}\n{ending}\n", CHIPS[family])
+
+
+@pytest.mark.parametrize(
+    ("name", "opcode"), [("CMOVE", "CNDE"), ("CMOVGT_INT", "CNDGT_INT"), ("GET_LOD", "GET_COMP_TEX_LOD")]
+)
+def test_the_heading_of_a_manual_page_finds_its_opcode(name, opcode):
+    """R700 manual, pages 148 and 153; Evergreen manual, page 370."""
+    assert ilref.lookup(name).name == opcode
