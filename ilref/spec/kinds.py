@@ -38,6 +38,10 @@ KINDS = {
 }
 
 
+def is_instruction(record: Record) -> TypeGuard[Instruction]:
+    return record["kind"] == "instruction"
+
+
 def is_opcode(record: Record) -> TypeGuard[Opcode]:
     return record["kind"] == "isa"
 

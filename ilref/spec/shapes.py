@@ -63,6 +63,11 @@ class SuffixRow(TypedDict, total=False):
     code: Annotated[int, "What those bits hold, for a flag."]
 
 
+class SuffixNote(TypedDict, total=False):
+    doc: Annotated[str, "What the suffix means on this instruction."]
+    choices: Annotated[list[str], "The values that the guide gives a meaning here. The others are still read."]
+
+
 class NumberRow(TypedDict, total=False):
     name: Required[Annotated[str, "What the number is."]]
     type: Annotated[Literal["word", "float", "int", "uint"], "How it is spelt."]
@@ -178,6 +183,7 @@ class Record(_Classed, total=False):
 
 
 class Instruction(Record, total=False):
+    suffix_notes: Annotated[dict[str, SuffixNote], "By suffix, what its entry says where the shared row does not fit."]
     numbers: Annotated[list[NumberRow], "The plain numbers after the operands."]
     rules: Annotated[InstructionRules, "What the checker enforces beyond operands and suffixes."]
 

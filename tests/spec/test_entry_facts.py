@@ -65,6 +65,37 @@ def test_a_suffix_does_not_borrow_the_meaning_of_another(instruction, suffix, wo
     assert word in meanings[suffix]
 
 
+def test_a_note_on_a_suffix_names_one_that_the_instruction_has_and_only_narrows_its_choices():
+    for name, record in store.records("instruction").items():
+        plain = {suffix.name: suffix.choices for suffix in suffixes_of(record | {"suffix_notes": {}})}
+        for suffix, note in record.get("suffix_notes", {}).items():
+            assert set(note.get("choices", ())) <= set(plain[suffix]), (name, suffix)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "suffix", "offered", "withheld"),
+    [
+        ("dcl_uav", "type", "2darray", "cubemap"),  # IL guide, page 332
+        ("load_resource", "resourcetype", "buffer", "cubemap"),  # page 179
+        ("sample_resource", "resourcetype", "cubemap", "buffer"),  # page 186
+        ("fetch4", "resourcetype", "2darray", "3d"),  # page 172
+        ("load_fptr", "resourcetype", "2dmsaa", "2d"),  # page 181
+        ("dclpin", "usage", "fog", "pointsize"),  # page 78
+    ],
+)
+def test_an_entry_offers_only_the_choices_that_the_guide_allows_there(instruction, suffix, offered, withheld):
+    choices = {s.name: s.choices for s in suffixes_of(ilref.lookup(instruction).record)}[suffix]
+    assert offered in choices
+    assert withheld not in choices
+
+
+def test_a_word_that_follows_a_space_is_not_shown_with_an_underscore():
+    """IL guide, pages 129, 146 and 133."""
+    names = ("dcl_global_flags", "dcl_ts_domain", "dcl_lds_sharing_mode")
+    forms = [suffixes_of(ilref.lookup(name).record)[0].form for name in names]
+    assert forms == ["refactoringAllowed", "ts_domain_DOMAIN", "_wavefrontRel"]
+
+
 @pytest.mark.parametrize(("declaration", "load"), [("raw_srv_id(0)", "raw"), ("struct_srv_id(0) 4", "struct")])
 def test_an_srv_load_takes_no_hint(declaration, load):
     def errors(hint):
