@@ -13,8 +13,9 @@ from ilref.port.parameters import Declarations, Parameter
 
 _WIDTH = 108
 _SHADERS = {"ps": "fragment", "vs": "vertex", "cs": "compute"}
+ROUNDED_DIVISION = "-cl-fp32-correctly-rounded-divide-sqrt"
 FLOAT_OPTIONS = {
-    OPENCL: ("-cl-denorms-are-zero", "-cl-fp32-correctly-rounded-divide-sqrt"),
+    OPENCL: ("-cl-denorms-are-zero", ROUNDED_DIVISION),
     CUDA: ("--ftz=true", "--fmad=false"),
 }
 _ASSUMED = "It assumes that accesses are in range, that loops end, and that memory is written before it is read."

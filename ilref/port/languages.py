@@ -114,6 +114,7 @@ OPENCL = Language(
         "fence": "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
         "discard": "return",
         "infinity": "INFINITY",
+        "unroll": "#pragma unroll {0}",
         "local_id": "get_local_id({0})",
         "group_id": "get_group_id({0})",
         "global_id": "get_global_id({0})",

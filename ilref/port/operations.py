@@ -21,7 +21,7 @@ from ilref.ir.template import Template
 from ilref.port.algebra import Terms
 from ilref.port.languages import Language
 from ilref.port.maker import SIGN, without_cast
-from ilref.port.terms import BOOL, F32, F64, U32, Function, Statement, Term, Type, Var
+from ilref.port.terms import BOOL, F32, F64, ROUGH, U32, Function, Statement, Term, Type, Var
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
 
@@ -64,7 +64,9 @@ def _unscaled(terms: Terms, quotient: Term, scale: Term) -> Term | None:
     if inner.op != "div" or (a and inner.args[0].value != ONE) or inner.args[1].op != "mul":
         return None
     factors = inner.args[1].args
-    return terms.real("div", F32, a or inner.args[0], factors[factors[0] is scale]) if scale in factors else None
+    if scale not in factors:
+        return None
+    return terms.make("div", F32, a or inner.args[0], factors[factors[0] is scale], extra=ROUGH)
 
 
 class Operations:

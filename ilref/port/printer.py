@@ -10,8 +10,9 @@ from ilref.port.languages import Language
 from ilref.port.maker import signed
 from ilref.port.names import Names, comment
 from ilref.port.naming import name_terms
-from ilref.port.terms import Function, Statement, Term, Type, Var
+from ilref.port.terms import F32, ROUGH, Function, Statement, Term, Type, Var, terms_in
 from ilref.port.tidy import tidy
+from ilref.port.unrolling import unrolling
 from ilref.port.vectors import with_vectors
 
 INDENT, WIDTH = "    ", 110
@@ -35,6 +36,7 @@ class Printer(Expressions):
     def __init__(self, language: Language, names: Names) -> None:
         super().__init__(language)
         self.definitions: list[Line] = []
+        self.rounds_division = False  # Some float quotient or square root must be correctly rounded.
         self._globals = self._scope = names
         self._variables: dict[Var, str] = {}
         self._functions: dict[object, str] = {}
@@ -45,6 +47,9 @@ class Printer(Expressions):
         with_vectors(function.body, self.language)
         name_terms(function.body)
         tidy(function.body, function.parameters)
+        self.rounds_division |= any(
+            x.op in ("div", "sqrt") and x.type.lane == F32 and x.extra != ROUGH for x in terms_in(function.body)
+        )
         outer, self._scope = self._scope, Names(self.language, self._globals)
         for parameter in function.parameters:
             self.variable(parameter)
@@ -154,6 +159,8 @@ class Printer(Expressions):
             head = f"for ({first}; {test}; {self._simple(blocks[2][0])})"
         else:
             head = {"if": f"{start}if ({test})", "do-while": "do"}.get(kind, f"while ({test})")
+        if "unroll" in self.language.words and (rounds := unrolling(statement)):
+            yield Line(indent + self.language.words["unroll"].format(rounds), line)
         yield from _wrapped(f"{indent}{head} {{", indent, line)
         yield from self._block(blocks[0], indent + INDENT)
         if kind == "if" and [x.kind for x in blocks[1]] == ["if"]:

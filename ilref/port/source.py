@@ -20,7 +20,7 @@ from ilref.port.calls import Frame, with_typed_calls
 from ilref.port.cells import Cells
 from ilref.port.flat_groups import uses_only_flat_groups
 from ilref.port.functions import separate_functions
-from ilref.port.heading import FLOAT_OPTIONS, heading, spans
+from ilref.port.heading import FLOAT_OPTIONS, ROUNDED_DIVISION, heading, spans
 from ilref.port.host import PortHost, Shared
 from ilref.port.images import Images
 from ilref.port.languages import CUDA, GLSL, OPENCL, Language
@@ -135,6 +135,7 @@ def _laid_out(kernel: Function, declared: Declarations, operations: Operations, 
     parameters, scalars = _in_order(declared), printer.scalars | declared.scalars
     computes = "f32" in printer.computed or (language is CUDA and "f64" in printer.computed)
     options = FLOAT_OPTIONS.get(language, ()) if computes else ()
+    options = tuple(x for x in options if printer.rounds_division or x != ROUNDED_DIVISION)
     texts = [x.declaration for x in parameters]
     if language is GLSL:
         start = _glsl_start(

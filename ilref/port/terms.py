@@ -8,6 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 _NUMBERS = count()
+ROUGH = "rough"  # The `extra` of a quotient that need not be correctly rounded.
 
 
 class Type(NamedTuple):
