@@ -25,7 +25,7 @@ def format_of(expected: str) -> str:
 
 
 def type_name(array: np.ndarray) -> str:
-    return f"{array.dtype.kind}{8 * array.itemsize}"
+    return "records" if array.dtype.kind == "V" else f"{array.dtype.kind}{8 * array.itemsize}"
 
 
 def describe(array: np.ndarray) -> str:

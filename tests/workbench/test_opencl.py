@@ -157,3 +157,9 @@ def test_an_example_s_port_opens_with_its_inputs_and_gives_its_result(ask, name)
     for key, text in example["expect"].items():
         wanted = parse_value(text)
         np.testing.assert_array_equal(picked(bench.result, key, wanted.dtype).ravel(), wanted.ravel())
+
+
+def test_structures_are_typed_as_lists_and_shown_as_records(ask):
+    source = "typedef struct { short n; float y; } S; kernel void k(global S *s) { s->y += s->n; }"
+    reply = ask(state={"source": source, "arguments": {"global_size": "1", "s": "[[-1, 2.5]]"}})
+    assert (first_result(reply), reply["results"][0]["shape"]) == ("(-1, 1.5)", "records 1")
