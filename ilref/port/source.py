@@ -134,8 +134,8 @@ def _laid_out(kernel: Function, declared: Declarations, operations: Operations, 
     body = printer.body(kernel)
     parameters, scalars = _in_order(declared), printer.scalars | declared.scalars
     computes = "f32" in printer.computed or (language is CUDA and "f64" in printer.computed)
-    options = FLOAT_OPTIONS.get(language, ()) if computes else ()
-    options = tuple(x for x in options if printer.rounds_division or x != ROUNDED_DIVISION)
+    offered = FLOAT_OPTIONS.get(language, ()) if computes else ()
+    options = tuple(x for x in offered if printer.rounds_division or x != ROUNDED_DIVISION)
     texts = [x.declaration for x in parameters]
     if language is GLSL:
         start = _glsl_start(
