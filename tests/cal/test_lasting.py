@@ -6,7 +6,7 @@ import pytest
 import ilref
 from ilref import cal
 from ilref.examples import arguments_in
-from ilref.workbench.state import Carried, Choice, Setup
+from ilref.workbench.state import Carried, CChoice, Choice, Setup
 from ilref.workbench.trial import Trial
 from tests.cal.test_calls import COPY, Program
 
@@ -114,6 +114,6 @@ def test_a_kernels_own_run_comment_does_not_join_the_recorded_launch(tmp_path):
 )
 def test_the_workbench_and_the_debugger_take_what_a_recording_gives(source, comments, word):
     text = f"{source}\n; run: groups=1 {comments}\n"
-    trial = Trial(Setup(text, Choice("", True, ()), {}, {}, Carried(), "none"), {})
+    trial = Trial(Setup(text, Choice("", True, ()), {}, {}, Carried(), "none", CChoice()), {})
     assert {int(array.flat[0]) for array in trial.result.values()} == {word}
     assert any(f"byte 0: {word}" in line for line in trial.kernel.debug(**arguments_in(text)).trace())

@@ -29,7 +29,7 @@ def run(instruction, *sources, target="cypress"):
     if " " not in instruction:
         instruction += " o0, " + ", ".join(f"r{k + 1}" for k in range(len(sources)))
     kernel = ilref.compile("\n".join([*lines, instruction, "end"]), target=target)
-    bindings = {f"cb{k}": np.ascontiguousarray(source) for k, source in enumerate(sources)}
+    bindings = {f"cb{k}": np.ascontiguousarray(source).view(u32) for k, source in enumerate(sources)}
     return kernel.run(domain=(rows, 1), engine="numpy", **bindings)["o0"].reshape(rows, 4)
 
 

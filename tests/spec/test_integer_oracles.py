@@ -198,7 +198,7 @@ def results(body, arrays, target):
 def assert_gives(body, columns, expected, target, dtype=np.uint32):
     modulus = 1 << 8 * np.dtype(dtype).itemsize
     wanted = np.array([value % modulus for value in expected], dtype)
-    for found in results(body, [np.array(column, dtype) for column in columns], target):
+    for found in results(body, [np.array(column, dtype).view(np.uint32) for column in columns], target):
         np.testing.assert_array_equal(found.view(dtype), wanted)
 
 
