@@ -160,3 +160,18 @@ def test_a_lookup_names_the_stages_that_have_an_instruction():
 def test_an_entry_says_on_which_families_a_rule_holds(name, phrase):
     record = store.record(f"isa/{name}")
     assert phrase in " ".join(" ".join([record["description"], *record.get("pitfalls", [])]).split())
+
+
+@pytest.mark.parametrize(
+    ("key", "phrase"),
+    [
+        ("modifier/indexing", "nor can registers with a fixed purpose"),  # IL guide, chapter 5
+        ("modifier/_ieee", "-0 counts as smaller"),  # IL guide, page 282
+        ("instruction/texldd", "`_lodbias` is added after that"),  # IL guide, page 206
+        ("field/ALT_CONST", "local stage (LS)"),  # Evergreen manual, page 407
+        ("field/COMP_MASK", "typed store"),  # Evergreen manual, page 417
+        ("isa/MOV", "`PV` or `PS`"),  # Evergreen manual, page 255
+    ],
+)
+def test_an_entry_keeps_a_rule_from_its_own_page(key, phrase):
+    assert phrase in " ".join(store.record(key)["description"].split())
