@@ -146,7 +146,7 @@ CUDA = Language(
         **_calls(_C_MATH, key="{} f64"),
         **_calls("min/2 max/2 mulh=__umulhi/2"),
         **dict.fromkeys(_SAME_SIZE, "({T}){0}"),
-        "abs i32": "(unsigned)abs({0})",
+        "abs i32": "(unsigned)llabs({0})",  # `abs` is undefined for the lowest int.
         "mulh i32": "__mulhi({0}, {1})",
         "popcount": "(unsigned)__popc({0})",
         "clz": "(unsigned)__clz({0})",
