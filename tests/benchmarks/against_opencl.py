@@ -14,13 +14,16 @@ from statistics import geometric_mean
 from time import perf_counter
 
 import numpy as np
-import pyopencl as cl
 import sdk_samples
 import workloads
 
 import ilref
 
-ROUNDS = 15
+# Every side compiles from nothing.
+os.environ |= {"ILREF_CACHE": "0", "POCL_KERNEL_CACHE": "0", "PYOPENCL_NO_CACHE": "1"}
+import pyopencl as cl
+
+TURNS, RUNS = 4, 6  # Several runs in a row, since a peer's threads spin on, and its arrays fill the caches.
 PEERS = {"Portable Computing Language": "PoCL", "Intel(R) OpenCL": "Intel"}
 LEVELS = {
     "avx2": {"ILREF_CPU": "avx2", "POCL_KERNELLIB_NAME": "avx2", "CL_CONFIG_CPU_TARGET_ARCH": "core-avx2"},
@@ -64,7 +67,7 @@ def race(name, starts, results):
         cold.append(seconds(lambda start=start: (runs.append(start()), runs[-1]())))
     same = [all(agree(a, b) for a, b in zip(results[0], theirs, strict=True) if np.ndim(a)) for theirs in results[1:]]
     assert any(same), f"{name}: no peer has our result"
-    steady = np.min([[seconds(run) for run in runs] for _ in range(ROUNDS)], axis=0)
+    steady = np.min([[min(seconds(run) for _ in range(RUNS)) for run in runs] for _ in range(TURNS)], axis=0)
     speed, share = steady[1:] / steady[0], cold[0] / np.array(cold[1:])
     cells = [f"{ratio:.2f}{'' if ok else ' (differs)'}" for ratio, ok in zip(speed, same, strict=True)]
     print(f"| {name} | {steady[0] * 1e3:.1f} |", *(f"{x} |" for x in (*cells, *share.round(2))), flush=True)
@@ -115,8 +118,6 @@ def main():
     parser.add_argument("--sdk", type=Path, help="a checkout of Multi2Sim/m2s-bench-amdsdk-2.5-src")
     parser.add_argument("names", nargs="*")
     options = parser.parse_args()
-    # Every side compiles from nothing.
-    os.environ |= {"ILREF_CACHE": "0", "POCL_KERNEL_CACHE": "0", "PYOPENCL_NO_CACHE": "1"}
     os.environ |= LEVELS.get(options.level, {})
 
     def chosen(cases):

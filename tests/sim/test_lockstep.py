@@ -120,6 +120,17 @@ def test_one_store_whose_lanes_overlap_goes_a_lane_at_a_time(engine):
     assert result["uav0"].tolist() == [*range(64), 63, 63, 63]
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("height", [0, 1, 3, 4, 9])
+def test_a_transposed_store_leaves_the_last_lane_s_word(engine, height):
+    place = f"iand r0.x, {ID}, l0.x", f"ushr r0.y, {ID}, l0.y", "imad r0.x, r0.x, l0.z, r0.y"
+    kernel = ilref.compile(compute(64, f"dcl_literal l0, 15, 4, {height}, 0", *place, f"mov g[r0.x].x, {ID}"))
+    expected = rows(160)
+    for lane in range(64):
+        expected[lane % 16 * height + lane // 16, 0] = lane
+    assert np.array_equal(kernel.run(groups=1, g=rows(160), engine=engine)["g"], expected)
+
+
 @pytest.mark.parametrize(
     ("body", "shows"),
     [

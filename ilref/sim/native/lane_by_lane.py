@@ -25,7 +25,7 @@ def function(
     """`span` is the number of units that a lane has in the staging area.
 
     A function that is much used is told its `vectors`, and then has unrolled code for when all their lanes are active.
-    Loads there have an order of their own. Otherwise the lowest lane goes first.
+    That code has an order of its own where no two lanes can clash. Otherwise the lowest lane goes first.
     """
     out, (base, size, contended, record, first_item, bits, staging) = Writer(declarations), _PARAMETERS
     whole, components = Target(out, access, base, size), access.components
@@ -78,12 +78,24 @@ def function(
         for lane in (out.op("add", out.op("mul", number, VECTOR_WIDTH), k) for k in range(VECTOR_WIDTH)):
             move_all(lane, index_of(lane))
 
+    def columns_may_clash() -> V:
+        """They cannot if, in the order of `few_columns`, each lane starts beyond the end of the last."""
+        lanes = vectors * VECTOR_WIDTH
+        indexes, order = index_of(i64(0), lanes), [k // vectors + k % vectors * VECTOR_WIDTH for k in range(lanes)]
+        earlier, later = (out.shuffle(indexes, None, part) for part in (order[:-1] + order[:1], order[1:] + order[1:2]))
+        least = -(-len(components) * access.size // max(access.stride, 1))
+        return out.any(out.op("icmp ult", out.math("usub.sat", later, earlier), least))
+
     finished = out.fresh()
     if vectors and together:
         inside = out.bits(out.op("icmp ult", index_of(i64(0), vectors * VECTOR_WIDTH), end))
         usable = out.op("and", inside, out.cast("trunc", bits, inside.element))
         with out.only_if(out.op("icmp eq", usable, -1)):
-            out.repeat(i64(0), i64(vectors), few_columns if op is ops.LOAD else one_row)
+            if op is ops.STORE and vectors > 1:
+                with out.only_if(columns_may_clash()):
+                    out.repeat(i64(0), i64(vectors), one_row)
+                    out.jump(finished)
+            out.repeat(i64(0), i64(vectors), few_columns)
             out.jump(finished)
     out.each_bit(bits, turn)
     out.fall_into(finished)
