@@ -75,7 +75,7 @@ def resolve_with_c(text: str) -> str | None:
     found, line = resolve(text), text[:LONGEST_LINE].partition(";")[0].strip()
     kind, _, name = (found or "").partition("/")
     is_instruction = kind == "instruction" or (kind == "isa" and (name == line.upper() or not line.islower()))
-    if not is_instruction and (named := resolve_builtin(line)):
+    if not is_instruction and not (name == line and line.isupper()) and (named := resolve_builtin(line)):
         return named
     calls = [call for call in builtins.calls_in(line) if call.islower() and resolve_builtin(call)]
     if calls and (not is_instruction or line.startswith((calls[0], "if", "return")) or "=" in line):

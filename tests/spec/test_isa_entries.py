@@ -6,6 +6,8 @@ import pytest
 
 import ilref
 from ilref.spec import store
+from ilref.spec.names import resolve_with_c
+from ilref.spec.store import records
 
 CHIPS = {"r600": "rv670", "r700": "rv770", "evergreen": "cypress", "cayman": "cayman"}
 # These turn a line of syntax into an instruction, with every optional part present.
@@ -46,3 +48,8 @@ def test_an_entry_offers_a_memory_access_only_to_families_that_have_it():
 def test_the_heading_of_a_manual_page_finds_its_opcode(name, opcode):
     """R700 manual, pages 148 and 153; Evergreen manual, page 370."""
     assert ilref.lookup(name).name == opcode
+
+
+def test_no_built_in_function_hides_an_entry_of_the_isa():
+    names = [record["name"] for kind in ("isa", "field") for record in records(kind).values()]
+    assert [name for name in names if (resolve_with_c(name) or "").startswith("builtin/")] == []
