@@ -68,7 +68,7 @@ def timed(source):
     """The kernel, and the processor's seconds from IL to a listing."""
     start = time.process_time()
     kernel = ilref.compile(source)
-    assert kernel.isa
+    assert kernel.code and kernel.isa
     return kernel, time.process_time() - start
 
 
