@@ -25,7 +25,7 @@ def second(members, given, space="global"):
         ("ulong x; int", [(2**64 - 1, 2), (3, 4)]),
         ("float3 v; bool b; char", [(0.5, 0, 0, 1, 2), (0, 0, 0, 0, 4)]),
         ("char c; float", np.array([(1, 2), (3, 4)], PADDED)),
-        ("char c; float", np.array([(1, 2), (3, 4)], PADDED).tobytes()),
+        pytest.param("char c; float", np.array([(1, 2), (3, 4)], PADDED).tobytes(), id="bytes"),
         ("float3 v; float", np.array([(0, 2, 0), (0, 4, 0)], "4f4,f4,3u4")),
         ("union { int i; float f; } u; float", np.array([(1, 2), (3, 4)], "f4,f4")),
     ],
