@@ -7,9 +7,21 @@ from functools import cache
 import llvmlite.binding as llvm
 
 lock = threading.Lock()
-# A fork waits for a compilation, or the child would have LLVM's state half changed and its locks held for good.
+
+
+def _hold() -> None:
+    lock.acquire()
+    llvm.ffi.lib._lock.__enter__()  # llvmlite's own, which any thread takes to free a kernel's code.
+
+
+def _release() -> None:
+    llvm.ffi.lib._lock.__exit__()
+    lock.release()
+
+
+# A fork waits for LLVM, or the child would have its state half changed and its locks held for good.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    os.register_at_fork(before=_hold, after_in_parent=_release, after_in_child=_release)
 
 
 @cache
