@@ -1,13 +1,12 @@
 """Times the native engine against PoCL and Intel's CPU runtime on the same kernels, inputs, threads and vector level.
 
-Usage: python tests/benchmarks/against_opencl.py [--level avx2|avx512] [--sdk FOLDER] [NAME ...]
+Usage: python tests/benchmarks/against_opencl.py [--level avx2|avx512] [--sdk FOLDER] [--tuning] [NAME ...]
 Needs `pyopencl`, and the peers registered as OpenCL platforms (see book/benchmarks.md).
 """
 
 import argparse
 import copy
 import os
-import re
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -45,7 +44,7 @@ def opencl_runner(queue, source, name, sizes, arguments):
     def converted(argument):
         if isinstance(argument, sdk_samples.Local):
             return cl.LocalMemory(argument)
-        if np.size(argument) > 2:
+        if sdk_samples.is_buffer(argument):
             return cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, hostbuf=argument)
         return argument
 
@@ -90,17 +89,15 @@ def race_workload(queues, workload):
 
 
 def race_sample(queues, folder, sample):
-    (program, entry), sizes = sample.name.split("-"), (sample.global_size, sample.local_size)
-    stem = folder / program / f"{program}_Kernels"
+    entry, sizes = sample.entry, (sample.global_size, sample.local_size)
     arrays = [sample.arguments, *(copy.deepcopy(sample.arguments) for _ in queues)]
 
     def start_ours():
-        kernel = ilref.load(stem.with_suffix(".bin").read_bytes(), name=entry)
-        names = re.findall(r"(?m)^;(?:value|pointer):(\w+)", "\n".join(kernel.source_lines))
-        launch = {"arguments": dict(zip(names, sample.arguments, strict=True)), "engine": "native", "in_place": True}
+        kernel = ilref.load(sample.for_ilref(folder), name=entry)
+        launch = {"arguments": sample.arguments, "engine": "native", "in_place": True}
         return lambda: kernel.run(global_size=sizes[0], local_size=sizes[1], **launch)
 
-    source, pairs = stem.with_suffix(".cl").read_text(errors="replace"), zip(queues, arrays[1:], strict=True)
+    source, pairs = sample.source_path(folder).read_text(errors="replace"), zip(queues, arrays[1:], strict=True)
     theirs = [partial(opencl_runner, queue, source, entry, sizes, own) for queue, own in pairs]
     return race(sample.name, [start_ours, *theirs], arrays)
 
@@ -116,6 +113,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--level", choices=LEVELS, help="hold every side to these vectors")
     parser.add_argument("--sdk", type=Path, help="a checkout of Multi2Sim/m2s-bench-amdsdk-2.5-src")
+    parser.add_argument("--tuning", action="store_true", help="leave out the samples that are held back")
     parser.add_argument("names", nargs="*")
     options = parser.parse_args()
     os.environ |= LEVELS.get(options.level, {})
@@ -137,7 +135,8 @@ def main():
             return report(title, [race_sample(queues, options.sdk, sample) for sample in chosen(group)])
 
         tuned += samples("AMD's samples", sdk_samples.tuning())
-        report("All of the above", tuned + samples("AMD's samples, held back", sdk_samples.held_back()))
+        held_back = () if options.tuning else sdk_samples.held_back()
+        report("All of the above", tuned + samples("AMD's samples, held back", held_back))
 
 
 if __name__ == "__main__":

@@ -64,10 +64,9 @@ def growth(folder):
 
 
 def race(folder, sample, with_pocl):
-    program, name = sample.name.split("-")
-    stem, sizes = folder / program / f"{program}_Kernels", (sample.global_size, sample.local_size)
-    source = stem.with_suffix(".cl").read_text(errors="replace")
-    kernels = [ilref.load(data, name=name) for data in (source, stem.with_suffix(".bin").read_bytes())]
+    name, sizes = sample.entry, (sample.global_size, sample.local_size)
+    source = sample.source_path(folder).read_text(errors="replace")
+    kernels = [ilref.load(data, name=name) for data in (source, sample.for_ilref(folder))]
     launch = {"global_size": sizes[0], "local_size": sizes[1], "engine": "native", "in_place": True, "threads": 1}
     arguments = [list(copy.deepcopy(sample.arguments)) for _ in kernels]
     runs = [partial(kernel.run, arguments=given, **launch) for kernel, given in zip(kernels, arguments, strict=True)]
@@ -98,6 +97,7 @@ def main():
         growth(options.sdk)
     print("| Sample | From C, ms | From AMD's IL, ms | Speed ratio |\n|---|--:|--:|--:|")
     samples = (*sdk_samples.tuning(), *sdk_samples.held_back())
+    samples = [each for each in samples if each.source_path(options.sdk).with_suffix(".bin").exists()]
     chosen = [each for each in samples if any(name in each.name for name in options.names or [""])]
     ratios = [race(options.sdk, each, options.pocl) for each in chosen]
     print(f"| **Geometric mean** | | | **{geometric_mean(ratios):.2f}** |")

@@ -44,14 +44,12 @@ def cases(sdk):
         arrays = list(workload.arrays.values())
         yield Case(workload.name, kernel, launch | workload.arrays, workload.source("cl"), "run", sizes, arrays)
     for sample in (*sdk_samples.tuning(), *sdk_samples.held_back()) if sdk else ():
-        program, entry = sample.name.split("-")
-        stem = sdk / program / f"{program}_Kernels"
-        kernel = ilref.load(stem.with_suffix(".bin").read_bytes(), name=entry)
+        kernel = ilref.load(sample.for_ilref(sdk), name=sample.entry)
         launch = {"global_size": sample.global_size, "local_size": sample.local_size, "arguments": sample.arguments}
-        source = stem.with_suffix(".cl").read_text(errors="replace")
+        source = sample.source_path(sdk).read_text(errors="replace")
         # One sample uses this array as vectors, which faults on NVIDIA's devices unless it is aligned.
         source = source.replace("__local uint subhists", "__local __attribute__((aligned(16))) uint subhists")
-        yield Case(sample.name, kernel, launch, source, entry, sample[1:3], list(sample.arguments))
+        yield Case(sample.name, kernel, launch, source, sample.entry, sample[1:3], list(sample.arguments))
 
 
 def seconds_of(event):
@@ -82,7 +80,7 @@ class HandWritten:
     def run(self, arguments, written, launch=enqueue):
         given = [cl.LocalMemory(x) if isinstance(x, sdk_samples.Local) else x for x in arguments]
         for k, argument in enumerate(arguments):
-            if np.size(argument) > 2:
+            if sdk_samples.is_buffer(argument):
                 given[k] = cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, argument.nbytes)
                 cl.enqueue_copy(self.queue, given[k], argument)
         self.kernel.set_args(*given)

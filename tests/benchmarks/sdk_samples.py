@@ -1,6 +1,7 @@
 """Launches for the samples of AMD's SDK 2.5, whose binaries pair AMD's IL for Tahiti with its OpenCL C.
 
 The programs are not part of ilref. A sample `DCT-DCT` is the kernel `DCT` of `DCT/DCT_Kernels.bin` and `.cl`.
+Where the SDK has no binary, ilref compiles the C too.
 """
 
 from typing import NamedTuple
@@ -12,11 +13,31 @@ class Local(int):
     """The bytes of a `__local` argument."""
 
 
+class ByValue(np.ndarray):
+    """A structure, which unlike an array does not become a buffer."""
+
+
+def is_buffer(argument):
+    return np.size(argument) > 2 and not isinstance(argument, ByValue)
+
+
 class Sample(NamedTuple):
     name: str
     global_size: tuple
     local_size: tuple
     arguments: tuple
+
+    @property
+    def entry(self):
+        return self.name.split("-")[1]
+
+    def source_path(self, folder):
+        program = self.name.split("-")[0]
+        return folder / program / f"{program}_Kernels.cl"
+
+    def for_ilref(self, folder):
+        binary = self.source_path(folder).with_suffix(".bin")
+        return (binary if binary.exists() else self.source_path(folder)).read_bytes()
 
 
 rng = np.random.default_rng(2)
@@ -34,6 +55,10 @@ def words(count, below=256):
 
 def colours():
     return rng.integers(0, 256, 4 * n, np.uint8)
+
+
+def by_value(array):
+    return array.view(ByValue)
 
 
 def sample(name, sizes, *arguments):
@@ -98,10 +123,6 @@ def tuning():
         i(side),
         *weights,
     )
-
-
-def held_back():
-    """The engine was not tuned on these. If it ever is, move them up and find others."""
     half, quads = ((512, 512), (256, 1)), n // 4
     yield sample("BlackScholes-blackScholes", half, floats(n), i(512), floats(n), floats(n))
     yield sample("BoxFilter-horizontalSAT", square, words(4 * n), words(4 * n), i(1), i(4), i(side))
@@ -114,3 +135,27 @@ def held_back():
     yield sample(
         "QuasiRandomSequence-QuasiRandomSequence", ((quads,), (256,)), floats(n), words(32768, 2**32), Local(128)
     )
+
+
+def held_back():
+    """The engine was not tuned on these. If it ever is, move them up and find others."""
+    box, keys = rng.permutation(256).astype(np.uint8), rng.integers(0, 256, 176, np.uint8)
+    for direction in ("Encrypt", "Decrypt"):
+        text = colours()[: 64 * 256], colours()[: 64 * 256], keys, box, Local(16), Local(16), u(256), u(10)
+        yield sample(f"AESEncryptDecrypt-AES{direction}", ((64, 64), (1, 4)), *text)
+    yield sample("BoxFilter-horizontalSAT0", square, colours(), words(4 * n), i(0), i(4), i(side))
+    # The first group reads the 12 bytes before the image, and uses none of them.
+    rows = (side, side // 2), (256, 1)
+    yield sample("BoxFilter-box_filter_horizontal_local", rows, colours(), colours(), i(7), Local(4 * 262))
+    view = *np.float32([-2, -1.5, 3 / 512, 3 / 512]), u(128), i(512), i(0)
+    yield sample("Mandelbrot-mandelbrot_vector", ((512 * 128,), (256,)), colours()[:n], *view)
+    for entry in ("Split", "copy1DCompletePath"):
+        yield sample(f"MemoryOptimizations-{entry}", ((4 * n,), (64,)), floats(4 * n), floats(4 * n))
+    for program, real, paths in (("MonteCarloAsian", np.float32, 64), ("MonteCarloAsianDP", np.float64, 16)):
+        option = by_value(real([55, 0.0036, 0.0548, 0.0762, 50, 0.18, 1 / 11]).repeat(4))
+        prices = words(4 * 64 * paths, 2**32), np.zeros(8 * 64 * paths, real), np.zeros(8 * 64 * paths, real)
+        yield sample(f"{program}-calPriceVega", ((64, paths), (64, 1)), option, i(12), i(64), *prices)
+    bodies = floats(8192) * 50, floats(8192), i(2048), *np.float32([0.005, 50]), Local(4096), floats(8192), floats(8192)
+    yield sample("NBody-nbody_sim", ((2048,), (256,)), *bodies)
+    # It has work for one group. Every group here does that same work, so that there is enough to time.
+    yield sample("PrefixSum-prefixSum", ((n // 4,), (256,)), floats(512), floats(512), Local(2048), u(512))
