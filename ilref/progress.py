@@ -16,9 +16,11 @@ class Progress:
 
     def __init__(self, title: str = "running", is_logged: bool = False) -> None:
         self._title, self._is_logged = title, is_logged
+        self._restart()
+
+    def _restart(self) -> None:
         self._start = monotonic()
-        self._due = self._start + _QUIET_SECONDS
-        self._drawn = ""
+        self._due, self._drawn = self._start + _QUIET_SECONDS, ""
 
     def report(self, fraction: float) -> None:
         if (now := monotonic()) <= self._due:
@@ -48,6 +50,7 @@ class Progress:
         display(bundle, raw=True, display_id=name, update=bool(self._drawn))  # type: ignore[no-untyped-call]
 
     def __enter__(self) -> Progress:
+        self._restart()  # A prepared launch uses one again and again.
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -59,6 +59,13 @@ def _opencl(program: Program) -> DeviceEngine:
 ENGINES: dict[str, Callable[[Program], Engine]] = {"numpy": ArrayEngine, "native": _native, "opencl": _opencl}
 
 
+def _taken(kept: list[Engine]) -> Engine | None:
+    try:
+        return kept.pop()
+    except IndexError:  # Another thread was first.
+        return None
+
+
 class Engines:
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -71,7 +78,12 @@ class Engines:
     def run(self, job: Job, name: str | None, written: list[np.ndarray]) -> tuple[str, list[Stray]]:
         if job.resident:
             return "opencl", job.resident.launch()
-        name = "numpy" if LDS in job.buffers else name
+        if job.kept and (again := _taken(job.kept)):
+            strays = again.run(job)
+            job.kept.append(again)
+            return "native", strays
+        if name is None and LDS in job.buffers:  # No other engine carries it over.
+            name = "numpy"
         if name is None and has_native() and "native" not in self._made:
             expected = job.rows * job.columns * self._operations * _NUMPY_PER_ITEM
             can_undo = sum(array.nbytes for array in written) <= _LARGEST_SNAPSHOT

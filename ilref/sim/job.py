@@ -23,8 +23,8 @@ class Job:
     serial: bool  # Rows must run one after another.
     threads: int | None
     progress: Callable[[float], None]
-    # For a job that is repeated: how each engine, by its name, would run it again.
-    kept: dict[str, Callable[[], list[Stray]]] | None = None
+    # For a job that is repeated: what the native engine has laid out for it, and no thread is now running.
+    kept: list[Engine] | None = None
     device: object = None  # As `devices.choose` takes it.
     without_gaps: dict[Memory, np.ndarray] = field(default_factory=dict)  # The rows of outputs that have a pitch.
     resident: Placed | None = None  # For a job that is repeated on a device.

@@ -56,8 +56,10 @@ class Options(NamedTuple):
 class Launch:
     """One run, checked and laid out. Whatever runs `job` hands its strays to `result`, or its stop to `failure`."""
 
-    def __init__(self, launcher: Launcher, bindings: Mapping[str, object], options: Options) -> None:
-        requirements, self.progress = launcher.requirements, Progress()
+    def __init__(
+        self, launcher: Launcher, bindings: Mapping[str, object], options: Options, engine: str | None = None
+    ) -> None:
+        requirements, self.progress, self.engine = launcher.requirements, Progress(), engine
         self.title = requirements.interface.title
         self.grid = make_grid(requirements.interface, *options[:3])
         self.bound = Bindings(requirements, self.grid, bindings, options.in_place, launcher.seen_images)
@@ -130,23 +132,23 @@ class Launcher:
             raise error("bad-launch", f'engine must be "numpy", "native", "opencl" or None, not {engine!r}')
         if options.device is not None and engine != "opencl":
             raise error("bad-launch", "only the OpenCL engine has devices", suggestion='add engine="opencl"')
-        launch = Launch(self, bindings, options)
+        launch = Launch(self, bindings, options, engine)
         if LDS in launch.job.buffers and engine not in (None, "numpy"):
             raise error("bad-launch", "only the NumPy engine takes a binding for lds", suggestion="leave out `engine`")
         return launch
 
     def run(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Result:
-        return self.execute(self.launch(bindings, options, engine), engine)
+        return self.execute(self.launch(bindings, options, engine))
 
-    def execute(self, launch: Launch, engine: str | None) -> Result:
+    def execute(self, launch: Launch) -> Result:
         try:
             with launch.progress:
-                return launch.result(*launch.engines.run(launch.job, engine, launch.written))
+                return launch.result(*launch.engines.run(launch.job, launch.engine, launch.written))
         except Stopped as stop:
             raise launch.failure(stop) from None
 
 
 def count_of(name: str, value: object) -> int:
-    if not isinstance(value, Integral) or int(value) < 1:
+    if not isinstance(value, int | Integral) or int(value) < 1:
         raise error("bad-launch", f"{name} must be a whole number above 0, not {value!r}")
     return min(int(value), 0x7FFFFFFE)

@@ -9,6 +9,7 @@ import numpy as np
 from ilref.errors import error
 from ilref.ir.memory import Kind, Memory, kind_of
 from ilref.sim.launch import Launch, Result
+from ilref.sim.request import Request
 
 
 class Prepared:
@@ -17,9 +18,14 @@ class Prepared:
     On a device it works on the device's copies, which were uploaded when it was prepared.
     """
 
-    def __init__(self, launch: Launch, execute: Callable[[], Result], named: Mapping[str, object]) -> None:
+    def __init__(self, request: Request, launch: Launch, execute: Callable[[], Result], on_device: bool) -> None:
         self._job, self._fresh, self._execute = launch.job, launch.bound.provided, execute
-        self._named = named
+        asked, call = request.asked, request.call
+        _require_shared(launch, {name: asked[name] for name in call.results if name in asked} if call else asked)
+        self._named = asked | (call.results if call else launch.bound.results)
+        self._job.kept = []
+        if on_device:
+            self._job.resident = launch.engines.place(launch.job)
 
     def __call__(self) -> Result:
         for array in self._fresh:
@@ -83,7 +89,7 @@ def _viewed(part: object) -> np.ndarray:
     return np.asarray(memoryview(part) if isinstance(part, bytearray) else part)
 
 
-def require_shared(launch: Launch, given: Mapping[str, object]) -> None:
+def _require_shared(launch: Launch, given: Mapping[str, object]) -> None:
     """A later change to an array that was copied or converted would go unseen, so none may be."""
     for name, value in given.items():
         for part in _parts(value):

@@ -10,7 +10,7 @@ from ilref.ir.symbols import Symbol
 from ilref.ir.uses import Uses
 from ilref.sim.bindings import require_known
 from ilref.sim.grid import make_grid
-from ilref.sim.launch import Launcher, Options
+from ilref.sim.launch import Launch, Launcher, Options, Result
 from ilref.sim.meaning import Meaning
 from ilref.sim.named import by_binding, with_vertices
 from ilref.sim.opencl.call import OpenclCall, OpenclKernel, require_arguments
@@ -35,6 +35,14 @@ class Request(NamedTuple):
     options: Options
     call: OpenclCall | None
     asked: dict[str, object]  # By name, as the caller gave them.
+
+    def launch(self, engine: str | None) -> Launch:
+        return self.launcher.launch(self.bindings, self.options, engine)
+
+    def execute(self, launch: Launch) -> Result:
+        """Gives the arrays under the caller's names."""
+        result = self.launcher.execute(launch)
+        return Result(self.call.results, result.warnings, result.engine) if self.call else result
 
 
 def joined(named: dict[str, object], arguments: object) -> dict[str, object]:

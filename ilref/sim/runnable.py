@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence, Sized
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence, Sized
 from typing import TYPE_CHECKING
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
@@ -31,22 +30,27 @@ if TYPE_CHECKING:
 _ONLY_FOR_RUN = ("engine", "device", "threads", "in_place", "sanitize")
 
 
-@contextmanager
-def working_on(kernel: Runnable | None) -> Iterator[None]:
+class working_on:  # A generator would cost a tenth of a tiny launch.
     """Makes room to recurse, adds to an `Error` the text of its line, and makes one of running out of memory."""
-    try:
-        with deep_recursion:
-            yield
-    except MemoryError as fault:
-        raise error("too-large", "there is not enough memory for this kernel or launch", 0, str(fault)) from None
-    except Error as fault:
-        if kernel:
-            kernel.placed(fault.diagnostics)
-        raise
+
+    def __init__(self, kernel: Runnable | None) -> None:
+        self._kernel = kernel
+
+    def __enter__(self) -> None:
+        deep_recursion.__enter__()
+
+    def __exit__(self, _: object, fault: BaseException | None, __: object) -> None:
+        deep_recursion.__exit__()
+        if isinstance(fault, MemoryError):
+            raise error("too-large", "there is not enough memory for this kernel or launch", 0, str(fault)) from None
+        if self._kernel and isinstance(fault, Error):
+            self._kernel.placed(fault.diagnostics)
 
 
 def flag(name: str, value: object) -> bool:
-    if isinstance(value, Sized):  # An array has no one truth, and the text "no" would be true.
+    if type(value) is not bool and isinstance(
+        value, Sized
+    ):  # An array has no one truth, and the text "no" would be true.
         raise wrong_type(name, "True or False", value)
     return bool(value)
 
@@ -55,6 +59,10 @@ def _checked(level: str) -> str:
     if str(level) not in ("il", "isa"):
         raise error("bad-launch", f'level must be "il" or "isa", not {level!r}')
     return level
+
+
+def _purpose(sanitize: object) -> str:
+    return "sanitize" if flag("sanitize", sanitize) else "run"
 
 
 def _launcher_class(purpose: str) -> type[Launcher]:
@@ -117,15 +125,15 @@ class Runnable(ABC):
 
     def opencl_kernel(self, level: str, purpose: str = "run") -> OpenclKernel:
         """The launcher for a call in OpenCL's terms, in which each pointer has a memory of its own."""
-        from ilref.sim.opencl.call import OpenclKernel
-        from ilref.sim.opencl.pointers import Separation
-
         if self.description is None:
             message = "global_size needs the `;ARGSTART` comments of a kernel from OpenCL C"
             raise error(
                 "bad-launch", message, suggestion="launch it with groups=, and bind cb0, cb1 and its UAVs yourself"
             )
         if (_checked(level), purpose) not in self._opencl_kernels:
+            from ilref.sim.opencl.call import OpenclKernel
+            from ilref.sim.opencl.pointers import Separation
+
             with working_on(self):
                 separation = Separation(inline(self._program(level, purpose)), self.description, purpose != "debug")
                 launcher = _launcher_class(purpose)(separation.program, self.chip)
@@ -179,19 +187,12 @@ class Runnable(ABC):
         With `global_size`, the bindings are the arguments of a kernel from OpenCL C. `arguments` gives them in
         order, or by name if that clashes with an option. `sanitize` adds slower checks to the warnings.
         """
-        from ilref.sim.launch import Options, Result
+        from ilref.sim.launch import Options
 
         with working_on(self):
             options = Options(domain, groups, group_size, flag("in_place", in_place), max_iterations, threads, device)
-            purpose = "sanitize" if flag("sanitize", sanitize) else "run"
-            launcher, given, options, call, _ = self.request(
-                level, purpose, options, (global_size, local_size), bindings, arguments
-            )
-            result = launcher.run(given, options, engine)
-            if call:
-                result = Result(call.results, result.warnings, result.engine)
-        result.warnings = self.warnings + self.placed(result.warnings)
-        return result
+            request = self.request(level, _purpose(sanitize), options, (global_size, local_size), bindings, arguments)
+            return self._reported(request.execute(request.launch(engine)))
 
     def prepare(
         self,
@@ -213,32 +214,25 @@ class Runnable(ABC):
         **bindings: object,
     ) -> Prepared:
         """Takes the arguments of `run`, and checks them once. Each call of what it gives is a launch, in place."""
-        from ilref.sim.launch import Options, Result
-        from ilref.sim.prepared import Prepared, require_shared
+        from ilref.sim.launch import Options
+        from ilref.sim.prepared import Prepared
 
         if not flag("in_place", in_place):
             raise error("bad-launch", "a prepared launch always works in place", suggestion="use `run` for copies")
         with working_on(self):
             options = Options(domain, groups, group_size, True, max_iterations, threads, device)
-            purpose = "sanitize" if flag("sanitize", sanitize) else "run"
-            launcher, given, options, call, asked = self.request(
-                level, purpose, options, (global_size, local_size), bindings, arguments
-            )
-            launch = launcher.launch(given, options, engine)
-            launch.job.kept = {}
-            require_shared(launch, {name: asked[name] for name in call.results if name in asked} if call else asked)
-            if engine == "opencl" and not sanitize:
-                launch.job.resident = launch.engines.place(launch.job)
+            request = self.request(level, _purpose(sanitize), options, (global_size, local_size), bindings, arguments)
+            launch = request.launch(engine)
 
-        def execute() -> Result:
-            with working_on(self):
-                result = launcher.execute(launch, engine)
-            if call:
-                result = Result(call.results, result.warnings, result.engine)
-            result.warnings = self.warnings + self.placed(result.warnings)
-            return result
+            def execute() -> Result:
+                with working_on(self):
+                    return self._reported(request.execute(launch))
 
-        return Prepared(launch, execute, asked | (call.results if call else launch.bound.results))
+            return Prepared(request, launch, execute, on_device=engine == "opencl" and not sanitize)
+
+    def _reported(self, result: Result) -> Result:
+        result.warnings = self.warnings + self.placed(result.warnings)
+        return result
 
     def debug(
         self,
@@ -287,10 +281,10 @@ class Runnable(ABC):
         arguments: object,
     ) -> Request:
         """`sizes` are OpenCL's: the global and the local."""
-        from ilref.sim import request
+        import ilref.sim.request as request
 
-        is_bare = any(size is not None for size in (options.groups, options.group_size, options.domain))
-        if any(size is not None for size in sizes) or (not is_bare and self.description):
+        is_bare = not (options.groups is None and options.group_size is None and options.domain is None)
+        if sizes[0] is not None or sizes[1] is not None or (not is_bare and self.description):
             return request.opencl(self.opencl_kernel(level, purpose), self, options, sizes, named, arguments)
         return request.plain(self.launcher(level, purpose), self, options, request.joined(named, arguments))
 

@@ -13,10 +13,10 @@ def run(arguments: Namespace) -> int:
     from ilref.sim.engines import require_native
 
     require_native()
-    from ilref.sim.native import host
+    from ilref.sim.native import host, threads
 
     cpu = host.chosen_cpu()
-    found = {"cpu": cpu.name, "triple": cpu.triple, "vectors": cpu.vectors, "threads": host.cores()}
+    found = {"cpu": cpu.name, "triple": cpu.triple, "vectors": cpu.vectors, "threads": threads.cores()}
     if arguments.json:
         terminal.print_json(found | {"features": sorted(host.host_features())})
     else:

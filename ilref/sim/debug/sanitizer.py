@@ -39,8 +39,8 @@ class SanitizingLauncher(Launcher):
         self._origins[bound] = shadowed.origins
         return Expanded(tidied(shadowed.program), quads)
 
-    def execute(self, launch: Launch, engine: str | None) -> Result:
-        """Only the NumPy engine has the checks, so `engine` has no say."""
+    def execute(self, launch: Launch) -> Result:
+        """Only the NumPy engine has the checks, so the launch's `engine` has no say."""
         findings = _Findings(launch, self._origins[launch.specialisation], self.requirements.written, self._wavefront)
         try:
             with launch.progress:

@@ -93,8 +93,13 @@ def assembly(text: str, target: Cpu) -> str:
 
 
 class Compiled(NamedTuple):
-    run: Callable[[ctypes.Array[ctypes.c_int64], int], None]  # Takes the two tables. ctypes releases the GIL around it.
+    run: Callable[[int, int], None]  # Takes the addresses of the two tables. ctypes releases the GIL around it.
     owner: llvm.ExecutionEngine  # Holds the machine code.
+
+
+def description(text: str, target: Cpu) -> str:
+    """All that the machine code depends on."""
+    return f"{llvm.llvm_version_info} {target}\n{text}"
 
 
 def compiled(text: str, target: Cpu) -> Compiled:
@@ -103,7 +108,7 @@ def compiled(text: str, target: Cpu) -> Compiled:
         return bytes(machine.emit_object(module))
 
     with _compiling:
-        code = machine_code(f"{llvm.llvm_version_info} {target}\n{text}", build)
+        code = machine_code(description(text, target), build)
         machine = _machine(target)
         owner = llvm.create_mcjit_compiler(context.parsed("", machine), machine)
         owner.add_object_file(llvm.ObjectFileRef.from_data(code))

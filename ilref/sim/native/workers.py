@@ -1,16 +1,14 @@
-"""The memory that each thread works in, and what is read back from it."""
+"""The table and the memory that each thread works in, and what is read back. Each is a row of one array."""
 
 from __future__ import annotations
 
-import array
-import ctypes
-
 import numpy as np
 
+from ilref.ir.memory import Memory
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.native.function import Function
-from ilref.sim.native.host import Compiled
 from ilref.sim.native.layout import NOBODY, STOP_CODES, Own
+from ilref.sim.native.words import APART, Words, address, aligned
 
 _LARGEST_TALLY = 1 << 20  # Bytes; a larger memory is updated in place, with locked instructions.
 _MERGES: dict[str, tuple[np.ufunc, type[np.integer], int]] = {
@@ -21,78 +19,78 @@ _MERGES: dict[str, tuple[np.ufunc, type[np.integer], int]] = {
 }
 
 
-def _address(data: np.ndarray) -> int:
-    """Through ctypes is three times as quick, but only for a buffer that can be written."""
-    writable = data.flags.writeable and data.size
-    return ctypes.addressof(ctypes.c_char.from_buffer(data.data)) if writable else int(data.ctypes.data)
+def tallied(function: Function, job: Job) -> list[Memory]:
+    """The memories of which each of several threads would update a copy."""
+    apart = (memory for memory in function.layout.tallies if memory not in function.variant.in_step)
+    return [memory for memory in apart if memory not in job.sizes and job.buffers[memory].nbytes <= _LARGEST_TALLY]
 
 
-def _aligned(size: int) -> int:
-    return -(-size // 64) * 64
-
-
-class Plan:
-    """What the tables of all threads have in common."""
+class Workers:
+    """They serve any job whose memories have the same sizes, once it is bound."""
 
     def __init__(self, function: Function, job: Job, threads: int) -> None:
-        layout = self.layout = function.layout
-        self.job = job
-        self.words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.accesses)
-        self.own = {int(Own.FRAMES): 0}  # For each word that points into a thread's own memory, the offset there.
-        self.own_bytes = _aligned(function.frame_bytes)
-        self.tallied = []
+        layout = self._layout = function.layout
+        words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.accesses)
+        words += [0] * (-len(words) % (APART // 8))
+        private = {int(Own.FRAMES): 0}  # For each word that points into a thread's own memory, the offset there.
+        each, copied = aligned(function.frame_bytes), tallied(function, job) if threads > 1 else []
+        self._bound: list[tuple[Memory, int]] = []
         for memory, at in layout.memories.items():
             if memory in job.sizes:
-                size = self.words[at + 1] = -(-job.sizes[memory] // 4) * 4
-                copies = _aligned(job.columns) if function.frame_bytes else function.width
-                self.own[at] = self.own_bytes
-                self.own_bytes += _aligned(size * (copies if memory.scope == "item" else 1))
+                size = words[at + 1] = -(-job.sizes[memory] // 4) * 4
+                copies = aligned(job.columns) if function.frame_bytes else function.width
+                private[at], each = each, each + aligned(size * (copies if memory.scope == "item" else 1))
+            elif memory in copied:
+                size = words[at + 1] = job.buffers[memory].nbytes
+                private[at], each = each, each + aligned(size)
             else:
-                data = job.buffers[memory]
-                tallied = (
-                    threads > 1
-                    and memory in layout.tallies
-                    and memory not in function.variant.in_step
-                    and data.nbytes <= _LARGEST_TALLY
-                )
-                self.tallied += [memory] * tallied
-                self.words[at : at + 3] = _address(data), data.nbytes, threads > 1 and not tallied
+                words[at + 1 : at + 3] = job.buffers[memory].nbytes, threads > 1
+                self._bound.append((memory, at))
+        self._memory = Words(threads * len(words))
+        self._tables = self._memory.rows(threads)
+        self._tables[:] = words
+        self._places = np.array([at for _, at in self._bound], np.intp)
+        self._addresses: list[int] | None = None
+        self._untouched = b""
+        self.address, self.stride, self.private_bytes = self._memory.address, 8 * len(words), threads * each
+        self._private = np.empty(self.private_bytes + APART, np.uint8)
+        self._tallies: dict[Memory, np.ndarray] = {}
+        if each:
+            start = address(self._private)
+            rows = self._private[aligned(start) - start :][: self.private_bytes].reshape(threads, each)
+            self._tables[:, list(private)] = np.add.outer(
+                aligned(start) + each * np.arange(threads), [*private.values()]
+            )
+            for memory in copied:
+                at, (_, dtype, neutral) = layout.memories[memory], _MERGES[layout.tallies[memory]]
+                self._tallies[memory] = rows[:, private[at] :].view(dtype)[:, : words[at + 1] // 4]
+                self._tallies[memory].fill(neutral)
 
+    def bind(self, job: Job) -> None:
+        buffers = job.buffers
+        addresses = [address(buffers[memory]) for memory, _ in self._bound]
+        if addresses != self._addresses:
+            self._tables[:, self._places] = self._addresses = addresses
+            self._untouched = bytes(self._memory.bytes)
 
-class Worker:
-    """One thread's table, and the memory that only it uses."""
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.table, self.tallies = array.array("q", plan.words), {}
-        if plan.own_bytes:
-            self.held = np.empty(plan.own_bytes + 64, np.uint8)
-            start = _aligned(_address(self.held))
-            for at, offset in plan.own.items():
-                self.table[at] = start + offset
-        for memory in plan.tallied:
-            at, (_, dtype, neutral) = plan.layout.memories[memory], _MERGES[plan.layout.tallies[memory]]
-            self.tallies[memory] = np.full(self.table[at + 1] // 4 + 32, neutral, dtype)[16:-16]
-            self.table[at] = _address(self.tallies[memory])
-
-    def run(self, call: Compiled, shared: ctypes.Array[ctypes.c_int64]) -> None:
-        """A method, so that the thread keeps every memory alive even if its launch is interrupted."""
-        call.run(shared, self.table.buffer_info()[0])
-
-
-def outcome(plan: Plan, workers: list[Worker]) -> list[Stray]:
-    layout, job, strays, stops = plan.layout, plan.job, [], []
-    for worker in workers:
-        table = worker.table
-        if table[Own.STOP_CODE]:
-            stops.append((table[Own.STOP_ITEM], STOP_CODES[table[Own.STOP_CODE]], table[Own.STOP_LINE]))
-        for memory, tally in worker.tallies.items():
-            total = job.buffers[memory].reshape(-1).view(np.uint8)[: tally.nbytes].view(tally.dtype)
-            _MERGES[layout.tallies[memory]][0](total, tally, out=total)
-        for node, at in layout.strays.items():
-            if table[at] != NOBODY:
-                strays.append(Stray(node, *divmod(table[at], job.columns), table[at + 1]))
-    if stops:
-        item, code, line = min(stops)
-        raise Stopped(code, line, *divmod(item, job.columns))
-    return strays
+    def outcome(self, job: Job) -> list[Stray]:
+        """Unless it raises `Stopped`, they are then ready for another launch."""
+        for memory, tallies in self._tallies.items():
+            merge, dtype, neutral = _MERGES[self._layout.tallies[memory]]
+            total = job.buffers[memory].reshape(-1).view(np.uint8)[: 4 * tallies.shape[1]].view(dtype)
+            merge(total, merge.reduce(tallies, 0, dtype), out=total)
+            tallies.fill(neutral)
+        if self._memory.bytes == self._untouched:
+            return []
+        stops = self._tables[:, [Own.STOP_ITEM, Own.STOP_CODE, Own.STOP_LINE]]
+        if stopped := stops[stops[:, 1] != 0].tolist():
+            item, code, line = min(stopped)
+            raise Stopped(STOP_CODES[code], line, *divmod(item, job.columns))
+        records = self._tables[:, self._layout.first_stray :][:, : 2 * len(self._layout.accesses)]
+        items, indexes = records[:, ::2], records[:, 1::2]
+        lowest = items.argmin(0), np.arange(items.shape[1])
+        found = zip(self._layout.accesses, items[lowest].tolist(), indexes[lowest].tolist(), strict=True)
+        width = job.columns
+        strays = [Stray(node, item // width, item % width, at) for node, item, at in found if item != NOBODY]
+        self._memory.bytes[:] = self._untouched
+        return strays
