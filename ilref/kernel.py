@@ -208,7 +208,7 @@ class CompiledKernel(Kernel):
         return self.compiled.code
 
     def _as_written(self) -> Program:
-        return self.whole
+        return self._marked_whole
 
     def _stepped_lines(self, level: str) -> tuple[list[str], Code | None]:
         return (self.source_lines, None) if level == "il" else super()._stepped_lines(level)

@@ -101,12 +101,15 @@ class Neighbour(NamedTuple):
 
 
 class Assumption(NamedTuple):
-    """Why a value is ilref's choice: a short swizzle left its lane out, or it is a `_centered` position."""
+    """Why a value is ilref's choice: a short swizzle left its lane out, or it is a `_centered` position.
 
-    reason: str  # "swizzle" or "centered".
-    column: int
-    lane: int
-    selector: str  # What is read for the lane.
+    Or it is half of a double, which nothing else shows once an instruction such as `dmov` has become plain moves.
+    """
+
+    reason: str  # "swizzle", "centered" or "double".
+    column: int = 0
+    lane: int = 0
+    selector: str = ""  # What is read for the lane.
 
 
 class Mark(NamedTuple):

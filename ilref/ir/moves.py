@@ -65,14 +65,18 @@ def reached(starts: Iterable[Hashable], *graphs: Mapping[Hashable, list[Hashable
 
 
 class Moves:
-    """A graph whose nodes are values, `Words` and `Stored`."""
+    """A graph whose nodes are values, `Words` and `Stored`.
 
-    def __init__(self, program: Program) -> None:
+    With `for_certain`, a load takes nothing from a store that only a computed index may make it meet.
+    """
+
+    def __init__(self, program: Program, for_certain: bool = False) -> None:
         self.onward: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.backward: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.read: dict[Memory, set[Words]] = defaultdict(set)
         self.written: dict[Memory, set[Words]] = defaultdict(set)
-        self.takes_constant: set[Hashable] = set()
+        self.takes_constant: dict[Hashable, set[int]] = defaultdict(set)
+        self.has_guesses = False
         self._functions = program.functions
         self._assigned_in = Assignments(program).within
         self._block(program.body, {}, {})
@@ -86,12 +90,14 @@ class Moves:
                 *product((x for x in written if x.period), read),
             ]
             for source, target in pairs:
-                if source.overlaps(target):
+                is_guess = bool(source.period or target.period)
+                if source.overlaps(target) and not (is_guess and for_certain):
+                    self.has_guesses |= is_guess
                     self._link(Stored(source), target)
 
     def _link(self, source: Hashable, target: Hashable) -> None:
         if isinstance(source, int):
-            self.takes_constant.add(target)
+            self.takes_constant[target].add(source)
         else:
             self.onward[source].append(target)
             self.backward[target].append(source)

@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from enum import Flag, auto
-from functools import reduce
-from itertools import product
+from functools import cached_property, reduce
 from operator import or_
 
 from ilref.ir import ops
-from ilref.ir.attributes import Access, Callee, Fetch, Form, Input
+from ilref.ir.attributes import Access, Assumption, Callee, Fetch, Form, Input
 from ilref.ir.memory import LAUNCH_CONSTANTS, Memory
 from ilref.ir.moves import Moves, Stored, Words, moved_arguments, reached, words_of
 from ilref.ir.nodes import Instruction, Node, Operand, Program, Switch, Value, rebuilt
+from ilref.ir.selects import BITWISE, Selects, Steps
 from ilref.spec.store import records
 
 
@@ -36,8 +36,6 @@ _OF_TYPE = {"f32": Use.FLOAT, "i32": Use.SIGNED, "u32": Use.UNSIGNED, "f64.low":
 _OF_TYPE["u64"] = Use.LONG
 _OF_OPERAND = {"float": Use.FLOAT, "int": Use.SIGNED, "uint": Use.UNSIGNED, "double": Use.DOUBLE, "int64": Use.LONG}
 _OF_INPUT = {"position": Use.FLOAT, "local_id": Use.UNSIGNED, "group_id": Use.UNSIGNED, "timer": Use.LONG}
-_BITWISE = {"AND_INT", "OR_INT", "XOR_INT", "NOT_INT", "BFI_INT"}
-_SIGN_MASKS = {"AND_INT": 0x7FFFFFFF, "OR_INT": 0x80000000, "XOR_INT": 0x80000000}
 _BITWISE_UPDATES = {"and", "or", "xor", "mskor", "xchg", "cmpxchg"}
 
 
@@ -46,27 +44,40 @@ def union(uses: Iterable[Use]) -> Use:
 
 
 class Uses:
-    def __init__(self, program: Program) -> None:
-        self.moves = Moves(program)
+    def __init__(self, program: Program, for_certain: bool = False) -> None:
+        self._program, self.moves = program, Moves(program, for_certain)
+        self.load_sizes: dict[Memory, set[int]] = defaultdict(set)
+        self._store_sizes: dict[Memory, set[int]] = defaultdict(set)
         self._taken: dict[Use, list[Hashable]] = defaultdict(list)
         self._made: dict[Use, list[Hashable]] = defaultdict(list)
-        # A double's words stay its own through any mask, and a float through one that only changes its sign.
-        self._masks: list[Instruction] = []
+        self._masks: Steps = []
         for node in program.nodes():
             if isinstance(node, Instruction):
                 self._instruction(node)
             else:
                 self._taken[Use.SIGNED if isinstance(node, Switch) else Use.BITS] += node.args
-        signs = [node for node in self._masks if _SIGN_MASKS.get(node.op.name) in node.args]
-        kept = {Use.DOUBLE: self._masks, Use.LONG: self._masks, Use.FLOAT: signs}
+        # A 64-bit number's words stay its own through any mask, and a 32-bit one through those that only select it.
+        kept = {Use.DOUBLE: self._masks, Use.LONG: self._masks}
+        if self._masks and (self._taken[Use.FLOAT] or self._made[Use.FLOAT]):
+            selects = Selects(program, self.moves)
+            kept |= {Use.FLOAT: selects.of_floats()} | dict.fromkeys(Use.INTEGER, selects.of_integers())
         self._used_as = _spread(self._taken, self.moves.backward, kept, backward=True)
         self._made_as = _spread(self._made, self.moves.onward, kept, backward=False)
 
-    def used_as(self, value: Operand | Words) -> Use:
+    @cached_property
+    def for_certain(self) -> Uses:
+        """The same, without following a word through an array at a computed index."""
+        return Uses(self._program, for_certain=True) if self.moves.has_guesses else self
+
+    def sizes(self, memory: Memory) -> set[int]:
+        """The bytes in each piece that is loaded or stored."""
+        return self.load_sizes.get(memory, set()) | self._store_sizes.get(memory, set())
+
+    def used_as(self, value: Hashable) -> Use:
         """What operations take it as, wherever it is moved."""
         return self._used_as.get(value, MOVED)
 
-    def made_as(self, value: Operand | Stored) -> Use:
+    def made_as(self, value: Hashable) -> Use:
         """What the operations that it may come from give."""
         return self._made_as.get(value, MOVED)
 
@@ -111,6 +122,9 @@ class Uses:
                 for arg, (source, _, _) in zip(args, arguments, strict=True):
                     self._taken[_OF_OPERAND.get(kinds["src"][source], Use.BITS)].append(arg)
                 self._made[_OF_OPERAND.get(kinds["dst"][0], Use.BITS)] += results
+            case Assumption(reason):
+                self._taken[Use.DOUBLE] += args * (reason == "double")
+                self._made[Use.DOUBLE] += results * (reason == "double")
             case Input(name) if name in _OF_INPUT:
                 self._made[_OF_INPUT[name]] += results
             case _ if op.is_alu:
@@ -130,10 +144,10 @@ class Uses:
             if node.attrs:  # Its modifiers are those of floats.
                 self._taken[Use.FLOAT] += args
                 self._made[Use.FLOAT] += node.results
-        elif name in _BITWISE:
+        elif name in BITWISE:
             self._taken[Use.BITS] += args
             self._made[Use.BITS] += node.results
-            self._masks.append(node)
+            self._masks += [(arg, node.results[0]) for arg in args]
         elif moved_arguments(node):
             self._taken[Use.BITS if name == "CNDE_INT" else _OF_TYPE[node.op.arg_types[0]]].append(args[0])
         else:
@@ -142,6 +156,7 @@ class Uses:
 
     def _access(self, node: Instruction, access: Access) -> None:
         self._taken[Use.UNSIGNED].append(node.args[0])
+        (self._store_sizes if node.op is ops.STORE else self.load_sizes)[access.memory].add(access.size)
         if node.op is ops.ATOMIC or access.size < 4:
             use = Use.BITS if access.update in _BITWISE_UPDATES else Use.SIGNED
             self._taken[use] += [*words_of(access, node.args[0]), *node.args[1:]]
@@ -176,16 +191,15 @@ def moved_constants(program: Program) -> dict[tuple[int, int], Use]:
 def _spread(
     starts: dict[Use, list[Hashable]],
     moves: dict[Hashable, list[Hashable]],
-    kept: dict[Use, list[Instruction]],
+    kept: dict[Use, Steps],
     backward: bool,
 ) -> dict[Hashable, Use]:
     """`kept` has the masks that each use is followed through, besides the moves."""
     found: dict[Hashable, int] = defaultdict(int)
     for use, values in starts.items():
         masks: dict[Hashable, list[Hashable]] = defaultdict(list)
-        for mask in kept.get(use, ()):
-            for source, target in product(mask.results, mask.args) if backward else product(mask.args, mask.results):
-                masks[source].append(target)
+        for arg, result in kept.get(use, ()):
+            masks[result if backward else arg].append(arg if backward else result)
         for node in reached(values, moves, masks):
             found[node] |= use.value
     flags = {bits: Use(bits) for bits in set(found.values())}

@@ -11,7 +11,9 @@ from ilref.errors import error
 from ilref.ir.memory import Memory
 from ilref.ir.moves import Words
 from ilref.ir.uses import Use, Uses, union
+from ilref.sim import widths
 from ilref.sim.bindings import Array, converted, numbers_of
+from ilref.sim.company import EITHER, corrections
 
 TYPED = ~Use.BITS
 # No double that anyone means is below 1e-231, so a smaller high word is a number in its own right.
@@ -50,6 +52,8 @@ class Listed:
 def as_words(listed: Listed, uses: Uses, memory: Memory, components: int, is_image: bool) -> Array:
     """`components` are the numbers in one texel or for one work-item, and 0 for a plain buffer."""
     name, numbers, has_point = listed.name, listed.numbers, listed.has_point
+    if (sized := _in_other_width(listed, uses, memory, components)) is not None:
+        return sized
     lanes, in_doubt = (
         np.resize(each, numbers.shape) for each in _lanes(uses, memory, components, numbers.size, is_image)
     )
@@ -66,9 +70,12 @@ def as_words(listed: Listed, uses: Uses, memory: Memory, components: int, is_ima
         raise error(
             "bad-binding", f"{name} is a list, but the kernel reads doubles and 32-bit numbers from it", 0, hint
         )
+    if (has_point & (lanes == Use.LONG.value)).any():
+        hint = "write whole numbers; for the bits of floats, bind an array, or as text raw:[2.0,3]"
+        raise error("bad-binding", f"{name} has a number with a point where the kernel takes 64-bit integers", 0, hint)
     is_open = ~has_point & ~listed.is_stated
     if (doubtful := numbers[in_doubt & is_open & (numbers != 0)]).size:
-        why = "the kernel reads both floats and integers from it at computed places"
+        why = "computed indexes hide whether it is taken as a float or an integer"
         raise error("bad-binding", f"{doubtful[0]:.10g} in {name} could be either, as {why}", 0, _STATE_THEM)
     floats = has_point | (is_open & ~as_double & (as_float | (~as_integer & bool(has_point.any()))))
     words = np.empty(numbers.shape, np.uint32)
@@ -81,6 +88,24 @@ def as_words(listed: Listed, uses: Uses, memory: Memory, components: int, is_ima
     return words.view(np.float32 if looks_float else np.int32)
 
 
+def _in_other_width(listed: Listed, uses: Uses, memory: Memory, components: int) -> Array | None:
+    """The list as bytes, shorts or 64-bit integers, if that is what it holds."""
+    name, numbers = listed.name, listed.numbers
+    if listed.has_point.any() or listed.is_stated.any() or not numbers.size:
+        return None
+    every = [*uses.reads(memory).values(), *uses.writes(memory).values()]
+    if any(use & Use.LONG for use in every) and not any(use & Use.DOUBLE or is_narrow(use) for use in every):
+        is_long = widths.are_longs(name, numbers, uses, memory, components)
+        return listed.whole_numbers().astype(np.int64) if is_long else None
+    widths.require_room_for_longs(name, numbers, uses, memory)
+    size = widths.narrow_size(name, numbers, uses, memory)
+    return None if size == 4 else converted(name, numbers, f"{'i' if numbers.min() < 0 else 'u'}{size}")
+
+
+def is_narrow(use: Use) -> bool:
+    return bool(use & TYPED and not use & Use.WIDE)
+
+
 def _may_be_halves(numbers: Array) -> bool:
     """Whole numbers may spell out each double's two words."""
     low, high = np.pad(numbers, (0, len(numbers) % 2)).reshape(-1, 2).T
@@ -91,7 +116,8 @@ def _may_be_halves(numbers: Array) -> bool:
 def _lanes(uses: Uses, memory: Memory, components: int, size: int, is_image: bool) -> tuple[Array, Array]:
     """For each number, the bits of how it is read or, failing that, written; and whether its readers disagree."""
     length = components or size
-    loads = list(uses.loads(memory))
+    known = corrections(uses)
+    loads = [(words, use if use & Use.WIDE else known.get(words, use)) for words, use in uses.loads(memory)]
 
     def laid_out(found: Iterable[tuple[Words, Use]]) -> Array:
         merged: dict[Words, Use] = {}
@@ -106,7 +132,18 @@ def _lanes(uses: Uses, memory: Memory, components: int, size: int, is_image: boo
         (words, use) for words, use in loads if words.period and use & Use.INTEGER and not use & Use.FLOAT
     )
     settled = laid_out((words, use) for words, use in loads if not words.period)
-    return np.where(read, read, written), (only_floats != 0) & (only_integers != 0) & (settled == 0)
+    hidden = laid_out((words, use) for words, use in loads if known.get(words) == use == EITHER)
+    return np.where(read, read, written), (only_floats != 0) & (only_integers != 0) & (settled == 0) | (hidden != 0)
+
+
+def slots(uses: Uses, memory: Memory, count: int) -> Array:
+    """For each of the first 64-bit numbers in a memory, the bits of how it is read or, failing that, written."""
+    read, written = (np.zeros(count, np.uint8) for _ in range(2))
+    for table, found in (read, uses.reads(memory)), (written, uses.writes(memory)):
+        for (_, first, period), use in found.items():
+            step = 1 if period % 2 else period // 2 or count
+            table[first // 2 :: step] |= (use & TYPED).value
+    return np.where(read, read, written)
 
 
 def _spread(found: Mapping[Words, Use], length: int) -> Array:

@@ -13,7 +13,7 @@ from ilref.ir.interface import Image
 from ilref.ir.memory import EXPORTS, Kind, Memory, kind_of, memory_named
 from ilref.ir.uses import MOVED, Use, Uses, union
 from ilref.sim.bindings import Array, as_array, converted, is_alias, is_untyped, numbers_of
-from ilref.sim.lists import TYPED, Listed, as_words
+from ilref.sim.lists import TYPED, Listed, as_words, is_narrow, slots
 from ilref.sim.outputs import split
 from ilref.sim.requirements import Requirements
 from ilref.sim.textures import bind_image
@@ -22,6 +22,7 @@ from ilref.sim.values import Stated
 _OTHER_BITS = "to bind other bits, make a NumPy array and use `view`"
 _WORDS = {np.dtype(name) for name in ("f4", "i4", "u4")}
 _NARROWER = _WORDS | {np.dtype(name) for name in ("f2", "i2", "u2", "i1", "u1")}
+_SAMPLE = 4096
 _NARROW = {"f": "float32", "i": "int32", "u": "uint32"}
 
 
@@ -38,10 +39,6 @@ def _is_all_wide(dtype: np.dtype) -> bool:
     if dtype.names:
         return all(_is_all_wide(dtype[field].base) for field in dtype.names)
     return dtype.kind in "iuf" and dtype.itemsize == 8
-
-
-def _is_narrow(use: Use) -> bool:
-    return bool(use & TYPED and not use & Use.WIDE)
 
 
 def _says_float(settings: Mapping[str, object]) -> bool:
@@ -96,7 +93,8 @@ class Meaning:
         if array.itemsize < 8 or isinstance(value, Stated):
             return array
         if np.dtype(dtype).itemsize == 8:
-            return _kept(name, array, dtype == "float64")
+            (_require_doubles if dtype == "float64" else _require_longs)(name, array, written)
+            return array
         if written:
             raise _refused(name, array, f"the kernel writes {dtype} to it", dtype)
         with suppress(Error):
@@ -158,17 +156,20 @@ class Meaning:
         name, array, uses = memory.name, as_array(memory.name, value), self._uses()
         use, partners = uses.of(memory), {other for other in uses.partners(memory) if other.scope == "launch"}
         if use & Use.WIDE:
-            is_mixed = any(map(_is_narrow, uses.reads(memory).values()))
+            is_mixed = any(map(is_narrow, uses.reads(memory).values()))
             if memory.kind is Kind.CONSTANTS and is_mixed and array.shape[1:] == (4,):
                 why = f"{name} has rows of four 64-bit numbers, but the kernel also reads 32-bit ones from it"
                 raise error("bad-binding", why, 0, "a NumPy record keeps the values, and `view(np.uint32)` the bits")
-            return _kept(name, array, not use & Use.LONG)
+            self._require_slots(memory, array, settings)
+            return array
         if not (written or uses.reads(memory)):
             return value
         wide_partners = [other for other in partners if _is_wide(other.name, self._given.get(other.name))]
         shifts_itself = written and bool(uses.reads(memory)) and not partners
         if use == MOVED and (wide_partners or shifts_itself):
             return value
+        if (size := max(uses.sizes(memory), default=4)) < 4:
+            raise _refused(name, array, f"the kernel takes {8 * size}-bit integers from it", f"uint{8 * size}")
         if written:
             raise _refused(name, array, "the kernel writes 32-bit words to it")
         if use & TYPED == Use.FLOAT and not wide_partners:
@@ -176,6 +177,27 @@ class Meaning:
         if use & Use.INTEGER:
             raise _refused(name, array, "the kernel reads 32-bit integers from it", "int32")
         raise _refused(name, array, "the kernel moves its words 32 bits at a time, and none to a 64-bit binding")
+
+    def _require_slots(self, memory: Memory, array: Array, settings: Mapping[str, object]) -> None:
+        """Each number of a 64-bit array must be of the kind that the kernel takes from its place."""
+        name, uses = memory.name, self._uses()
+        reads, writes = uses.reads(memory), uses.writes(memory)
+        kinds = {use & Use.WIDE or use & TYPED for use in (*reads.values(), *writes.values())} - {MOVED}
+        if kinds in ({Use.DOUBLE}, {Use.LONG}):
+            (_require_doubles if Use.DOUBLE in kinds else _require_longs)(name, array, not reads)
+            return
+        # Past the last fixed place the pattern only repeats, and the start of a large array shows its kind.
+        start = array.flat[: max(x.first for x in (*reads, *writes)) + _SAMPLE]
+        row = max(1, min(self._components(memory, array, settings) or array.size, start.size))
+        numbers, taken = start[: start.size // row * row].reshape(-1, row), slots(uses, memory, row)
+        wide = taken & Use.WIDE.value
+        _require_doubles(name, numbers[:, wide == Use.DOUBLE.value], not reads)
+        _require_longs(name, numbers[:, wide == Use.LONG.value], not reads)
+        # A 64-bit integer's low word is the same number, if it is small.
+        misread = TYPED if array.dtype.kind == "f" else Use.FLOAT
+        if reads and numbers[:, (wide == 0) & (taken & misread.value != 0)].any():
+            why = f"{name} is an array of {array.dtype}, but the kernel also reads 32-bit numbers from it"
+            raise error("bad-binding", why, 0, "a NumPy record keeps the values, and `view(np.uint32)` the bits")
 
     def _list(self, memory: Memory, value: object, settings: Mapping[str, object]) -> Array:
         listed = Listed(memory.name, value)
@@ -188,7 +210,7 @@ class Meaning:
     def _as_written(self, memory: Memory, words: Array) -> Array:
         """A list has no type to come back with, so it takes that of what the kernel writes to it."""
         uses = self._uses()
-        if words.itemsize == 8 or not (writes := uses.writes(memory)):
+        if words.itemsize != 4 or not (writes := uses.writes(memory)):
             return words
         made = union(writes.values()) & TYPED
         if not made and not words.any():
@@ -219,16 +241,29 @@ class Meaning:
         return 0
 
 
-def _kept(name: str, array: Array, as_doubles: bool) -> Array:
-    """Small integers are not the bits of any double that was meant."""
-    if as_doubles and array.dtype.kind == "i" and array.any() and abs(array).max() < 1 << 52:
-        hint = "`astype(np.float64)` keeps its values, and `view(np.float64)` its bits"
-        raise error("bad-binding", f"{name} is an array of {array.dtype}, but the kernel reads doubles", 0, hint)
-    return array
+def _swapped(name: str, array: Array, why: str, dtype: str) -> Error:
+    cures = f"`astype(np.{dtype})` keeps its values, and `view(np.{dtype})` its bits"
+    return error("bad-binding", f"{name} is an array of {array.dtype}, but the kernel {why}", 0, cures)
+
+
+def _require_doubles(name: str, array: Array, is_result: bool) -> None:
+    """Small integers are not the bits of any double that was meant. A blank `uint64` array asks for bits."""
+    if array.dtype.kind == "f" or not array.size:
+        return
+    if is_result and array.dtype.kind == "i" and not array.any():
+        raise _swapped(name, array, "writes doubles", "float64")
+    if array.any() and -(1 << 52) < array.min() and array.max() < 1 << 52:
+        raise _swapped(name, array, "reads doubles", "float64")
+
+
+def _require_longs(name: str, array: Array, is_result: bool) -> None:
+    """Doubles with fractions may be there for their bits, as in a radix sort. Whole ones were meant as integers."""
+    if array.dtype.kind == "f" and array.size and (is_result or array.any()) and (array == np.trunc(array)).all():
+        raise _swapped(name, array, f"{'writes' if is_result else 'reads'} 64-bit integers", "int64")
 
 
 def _require_wide_use(name: str, array: Array, use: Use) -> None:
-    if _is_narrow(use):
+    if is_narrow(use):
         why = f"{name} has only 64-bit numbers, but the kernel takes 32-bit ones from it"
         cures = "`astype` with the structure's own types, such as 'f4,i4', keeps its values, and `view` its bits"
         raise error("bad-binding", why, suggestion=cures)

@@ -100,6 +100,8 @@ def _as_declared(parameter: Parameter, symbol: Symbol) -> Parameter:
 
 
 def _type_of(memory: Memory, uses: Uses, otherwise: str) -> str:
+    if uses.sizes(memory) in ({1}, {2}):
+        return f"uint{8 * max(uses.sizes(memory))}"
     found = [*uses.reads(memory).values(), *uses.writes(memory).values()]
     types = {next(_TYPES[each] for each in _TYPES if use & each) for use in found if use & ~Use.BITS}
     if types == {"int32", "uint32"}:

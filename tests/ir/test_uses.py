@@ -27,7 +27,7 @@ def reads(source, name="cb0"):
         ("d2f o0.x, cb0[0].xx", Use.DOUBLE),
         ("i64add o0.xy, cb0[0].xx, vWinCoord0.xy", Use.LONG),
         ("ixor r0, cb0[0].x, vWinCoord0\nd2f o0.x, r0.xy", Use.BITS | Use.DOUBLE),
-        ("ior r0, cb0[0].x, vWinCoord0\nadd o0, r0, r0", Use.BITS),
+        ("ior r0, cb0[0].x, vWinCoord0.x\nadd o0, r0, r0", Use.BITS),
         ("add r0, cb0[0].x, cb0[0].x\nmov o0, cb0[0].x", MOVED),
     ],
 )

@@ -11,7 +11,7 @@ from ilref.il import syntax
 from ilref.il.lower.declarations import Declarations
 from ilref.il.lower.operands import Operands, forced_lanes
 from ilref.il.lower.tracer import KernelTracer
-from ilref.ir.attributes import Form, SourceLane
+from ilref.ir.attributes import Assumption, Form, SourceLane
 from ilref.ir.builder import Builder
 from ilref.ir.language.in_machine import TracedInstruction, arithmetic
 from ilref.ir.nodes import Operand
@@ -21,6 +21,10 @@ from ilref.spec.chips import Chip
 class _Plan(NamedTuple):
     traced: TracedInstruction
     lanes_read: dict[tuple[int, int], list[int]]  # By the source, and which of its registers.
+
+
+def _only_moves(traced: TracedInstruction) -> bool:
+    return all(step.op.name in ("AND_INT", "CNDE_INT") for step in traced.template.steps)
 
 
 class Statements:
@@ -46,6 +50,8 @@ class Statements:
         for (source, register), lanes in lanes_read.items():
             operands.prefetch(self._next_register(sources[source], register), lanes)
         results = traced.template.apply(self.into.emit, supply)
+        if traced.kinds[-1:] == ["double"] and _only_moves(traced):
+            results = [self.into.compute("assumed", half, attrs=Assumption("double")) for half in results]
         tests, results = (results[-4:], results[:-4]) if traced.conditional else ([], results)
         if destination and destination.register != "mem":
             registers: dict[int, dict[int, Operand]] = {0: {}}

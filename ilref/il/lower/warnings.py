@@ -24,7 +24,7 @@ def warnings_of(program: Program) -> list[Diagnostic]:
     """Takes a program as lowered, with an `assumed` marker on each value that no source settles."""
     needed = remove_dead(inline(program))
     found: dict[tuple[str, int], Diagnostic] = {}
-    markers = list(instructions(needed.body, ops.ASSUMED))
+    markers = [node for node in instructions(needed.body, ops.ASSUMED) if node.having(Assumption).reason != "double"]
     if centered := {node for node in markers if node.having(Assumption).reason == "centered"}:
         shows = _fraction_shows_in(needed)
         markers = [node for node in markers if node not in centered or node.results[0] in shows]
