@@ -72,3 +72,33 @@ def test_what_would_be_misread_is_refused(source, given, words):
 def test_a_list_holds_every_unsigned_long():
     kernel = ilref.load("kernel void k(global ulong *a) { a[get_global_id(0)] -= 1; }")
     assert kernel.run(global_size=2, a=[2**64 - 1, 1])["a"].tolist() == [2**64 - 2, 0]
+
+
+CHOICES = [
+    "global int *p = c ? a : b; p[n] = 7; out[0] = p[n];",
+    "global int *p = a; if (!c) { p = b; out[1] = 1; } p += n; atomic_add(p, 7); out[0] = *p;",
+    "global int *p = a, *q = b; for (int k = c; k < 1; k++) { global int *t = p; p = q; q = t; } out[0] = p[n]++;",
+    "global int *p = c ? a : b; for (int k = 0; k < get_global_size(0) * 2; k++) p += n / 2; out[0] = (*p)++;",
+    "global int *table[2] = {b, a}; out[0] = table[c][n]++;",
+    "global char *p = (global char *)(c ? a : b); out[0] = p[4 * n]++;",
+]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("body", CHOICES)
+def test_no_overrun_of_a_pointer_that_is_chosen_in_the_run_reaches_another_argument(body, level):
+    kernel = ilref.load(f"kernel void k(global int *a, global int *b, global int *out, int c, int n) {{ {body} }}")
+    for c, n in (1, 1 << 27), (0, -(1 << 27)), (1, 2 << 27):
+        result = kernel.run(global_size=1, a=[1, 2, 3], b=[4, 5, 6], out=[9, 9], c=c, n=n, level=level)
+        assert (result["a"].tolist(), result["b"].tolist(), result["out"][0]) == ([1, 2, 3], [4, 5, 6], 0)
+        assert {warning.code for warning in result.warnings} == {"out-of-range"}
+    for c, changed in (1, "a"), (0, "b"):
+        result = kernel.run(global_size=1, a=[1, 1, 1], b=[1, 1, 1], out=[9, 9], c=c, n=2, level=level)
+        assert [name for name in "ab" if result[name].tolist() != [1, 1, 1]] == [changed]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_nor_does_one_in_local_memory(level):
+    body = "a[0] = 1; b[0] = 2; local int *p = c ? a : b; p[n] = 7; out[0] = a[0]; out[1] = b[0];"
+    kernel = ilref.load(f"kernel void k(local int *a, local int *b, global int *out, int c, int n) {{ {body} }}")
+    assert kernel.run(global_size=1, a=16, b=16, out=[0, 0], c=1, n=1 << 15, level=level)["out"].tolist() == [1, 2]

@@ -18,6 +18,7 @@ from ilref.ir.memory import LDS, Kind, Memory
 from ilref.ir.moves import Moves, Words, moved_arguments, reached
 from ilref.ir.nodes import Instruction, Node, Operand, Program, instructions, rebuilt
 from ilref.ir.verify import verified
+from ilref.sim.opencl.anchors import Anchors
 from ilref.sim.opencl.comments import Description
 
 ARGUMENTS = Memory(Kind.CONSTANTS, 1)
@@ -45,7 +46,11 @@ class Separation:
         self.told_by_address: set[int] = set()  # Only its address says whether some access is to each of these.
         self._trace(program)
         titles = {description.memory(k): pointer.name for k, pointer in self._pointers.items()}
-        body = rebuilt(program.body, self._redirected)
+        # A port takes every access to be in range, so the address itself will do.
+        accesses = instructions(program.body, *ops.ACCESSES) if tier is not ops.Tier.WHOLE else ()
+        in_doubt = [node.args[0] for node in accesses if self._is_told_by_address(node)]
+        self._anchors = Anchors(program, self._moves, self._origins, in_doubt) if in_doubt else None
+        body = rebuilt(self._anchors.body if self._anchors else program.body, self._redirected)
         separated = Program(replace(program.interface, titles=titles), body)
         self.program = verified(separated, tier, "separating arguments")
 
@@ -93,25 +98,33 @@ class Separation:
         others = {"ADD_INT": (), "SUB_INT": node.args[1:], "MULADD_UINT24": node.args[:2]}.get(node.op.name, node.args)
         return not any(arg in self._origins for arg in others)
 
+    def _is_shared(self, memory: Memory) -> bool:
+        return memory == LDS or (memory.kind is Kind.UAV and memory.name not in self._images)
+
+    def _candidates(self, node: Instruction) -> list[int]:
+        kind = "local" if node.access.memory == LDS else "buffer"
+        return [k for k in self._origins.get(node.args[0], ()) if self._pointers[k].kind == kind]
+
+    def _may_be_variable(self, node: Instruction) -> bool:
+        """An address in LDS that comes from no pointer is that of a `__local` variable."""
+        return node.access.memory == LDS and node.args[0] in self._uncertain
+
+    def _is_told_by_address(self, node: Instruction) -> bool:
+        return self._is_shared(node.access.memory) and len(self._candidates(node)) + self._may_be_variable(node) > 1
+
     def _redirected(self, node: Instruction) -> list[Node]:
-        if node.op not in ops.ACCESSES:
+        if node.op not in ops.ACCESSES or not self._is_shared(memory := node.access.memory):
             return [node]
-        memory, index = node.access.memory, node.args[0]
-        if memory != LDS and (memory.kind is not Kind.UAV or memory.name in self._images):
-            return [node]
-        kind = "local" if memory == LDS else "buffer"
-        candidates = [k for k in self._origins.get(index, ()) if self._pointers[k].kind == kind]
-        declared = [
-            k for k, each in self._pointers.items() if each.kind == kind == "buffer" and each.number == memory.number
-        ]
+        candidates = self._candidates(node)
+        buffers = self._pointers.items() if memory != LDS else ()
+        declared = [k for k, each in buffers if each.kind == "buffer" and each.number == memory.number]
         if not candidates and len(declared) == 1:  # The kernel takes the buffer to start where its UAV does.
             return [replace(node, attrs=node.access._replace(memory=self._description.memory(declared[0])))]
         if not (candidates := candidates or declared):
             return [node]
         into = Builder()
         into.line = node.line
-        # An address in LDS that comes from no pointer is that of a `__local` variable.
-        otherwise = node if memory == LDS and index in self._uncertain else None
+        otherwise = node if self._may_be_variable(node) else None
         if len(candidates) == 1 and not otherwise:
             into.add(self._own_access(into, node, candidates[0]))
         else:
@@ -143,10 +156,10 @@ class Separation:
             for carrier, value in zip(carriers, into.emit(chosen.op, chosen.args, chosen.attrs), strict=True):
                 into.assign(carrier, value)
 
-        outer = into.out
+        outer, anchor = into.out, self._anchors.of(node.args[0]) if self._anchors else node.args[0]
         for position in candidates if otherwise else candidates[:-1]:
             # An address a little before the argument is still its own, and out of range.
-            beyond = into.compute("SUB_INT", node.args[0], self._address_of(into, position, stride))
+            beyond = into.compute("SUB_INT", anchor, self._address_of(into, position, stride))
             branch = into.branch(into.compute("SETGT_UINT", reach, into.compute("ADD_INT", beyond, reach // 8)))
             with into.inside(branch.then):
                 access(self._own_access(into, node, position))
