@@ -252,7 +252,7 @@ def _require_doubles(name: str, array: Array, is_result: bool) -> None:
         return
     if is_result and array.dtype.kind == "i" and not array.any():
         raise _swapped(name, array, "writes doubles", "float64")
-    if array.any() and -(1 << 52) < array.min() and array.max() < 1 << 52:
+    if array.any() and array.min() > -(1 << 52) and array.max() < 1 << 52:
         raise _swapped(name, array, "reads doubles", "float64")
 
 
