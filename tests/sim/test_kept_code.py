@@ -1,5 +1,11 @@
 """Compiled kernels on disk."""
 
+import os
+import signal
+import sys
+from contextlib import suppress
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -51,4 +57,35 @@ def test_the_folder_is_bounded(compiles, monkeypatch, tmp_path):
 
 def test_a_folder_that_cannot_be_made_does_no_harm(compiles, tmp_path):
     (tmp_path / "kernels").touch()
+    assert times(3) == 21
+
+
+def test_a_long_text_is_compiled_in_another_process(compiles, monkeypatch):
+    monkeypatch.setattr(objects, "LONG_TEXT", 0)
+    assert [times(3), len(compiles)] == [21, 0]
+
+
+@pytest.mark.parametrize("executable", [None, "/nowhere/python", "/bin/a-program-that-embeds-python"])
+def test_without_a_second_python_a_long_text_is_compiled_here(compiles, monkeypatch, executable):
+    monkeypatch.setattr(objects, "LONG_TEXT", 0)
+    monkeypatch.setattr(sys, "executable", executable)
+    assert [times(3), len(compiles)] == [21, 1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_an_interrupt_ends_a_compile_that_would_never_end(tmp_path):
+    note = tmp_path / "compiler"
+    endless = f"""
+import os, signal, time
+open({str(note)!r}, "w").write(str(os.getpid()))
+os.kill({os.getpid()}, signal.SIGINT)
+time.sleep(3600)"""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            objects.machine_code("x" * (objects.LONG_TEXT + 1), partial(exec, endless))
+    finally:
+        signal.signal(signal.SIGINT, before)
+    with suppress(ChildProcessError):
+        assert os.waitpid(int(note.read_text()), 0)[1] == signal.SIGKILL
     assert times(3) == 21

@@ -185,3 +185,25 @@ for trips in (200_000, 10**9):
         print(np.unique(launch()["g"][:, 1]))
 """)
     assert (finished.stdout, finished.stderr) == ("[2]\n" * 2, "")
+
+
+@needs_posix
+def test_interrupts_at_any_moment_of_brief_launches_leave_the_helpers_free():
+    finished = python("""
+from ilref.sim.native import threads
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+g = np.zeros((64 * 8, 4), "i4")
+for limit in (10**5, 10**9):
+    launch = kernel.prepare(groups=8, g=g, threads=3, max_iterations=limit, engine="native")
+    launch()
+    for turn in range(300):
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 1e-4 + turn * 1e-6)
+            while True:
+                launch()
+        except KeyboardInterrupt:
+            pass
+g[:] = 1
+print(len(threads._all), np.unique(launch()["g"][:, 1]))
+""")
+    assert (finished.stdout, finished.stderr) == ("1 [2]\n", "")

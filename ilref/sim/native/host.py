@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import llvmlite.binding as llvm
@@ -102,13 +102,15 @@ def description(text: str, target: Cpu) -> str:
     return f"{llvm.llvm_version_info} {target}\n{text}"
 
 
-def compiled(text: str, target: Cpu) -> Compiled:
-    def build() -> bytes:
+def _object_code(text: str, target: Cpu) -> bytes:
+    with _compiling:
         module, machine = _prepared(text, target)
         return bytes(machine.emit_object(module))
 
+
+def compiled(text: str, target: Cpu) -> Compiled:
+    code = machine_code(description(text, target), partial(_object_code, text, target))
     with _compiling:
-        code = machine_code(description(text, target), build)
         machine = _machine(target)
         owner = llvm.create_mcjit_compiler(context.parsed("", machine), machine)
         owner.add_object_file(llvm.ObjectFileRef.from_data(code))

@@ -5,20 +5,37 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
+from ilref.sim.native.apart import made_apart
 from ilref.spec.store import cache_folder, keep
 
 MOST_FILES, MOST_BYTES = 1000, 1 << 27
+LONG_TEXT = 300_000  # Characters of LLVM IR that take about half a second, when Ctrl-C must be heard.
+
+
+def _is_on() -> bool:
+    return os.environ.get("ILREF_CACHE") != "0"
+
+
+def _place(description: str) -> tuple[bytes, Path]:
+    key = sha256(description.encode()).digest()
+    return key, Path(cache_folder(), "kernels", key.hex())
+
+
+def is_kept(description: str) -> bool:
+    return _is_on() and os.path.exists(_place(description)[1])
 
 
 def machine_code(description: str, build: Callable[[], bytes]) -> bytes:
     """`description` has all that the code depends on. A file starts with a digest of that and of its code."""
-    if os.environ.get("ILREF_CACHE") == "0":
+    if len(description) > LONG_TEXT:
+        build = partial(made_apart, build)
+    if not _is_on():
         return build()
-    key = sha256(description.encode()).digest()
-    path = Path(cache_folder(), "kernels", key.hex())
+    key, path = _place(description)
     with suppress(OSError):
         found = path.read_bytes()
         if found[: len(key)] == sha256(key + found[len(key) :]).digest():

@@ -6,9 +6,9 @@ import ctypes
 import math
 import os
 import sys
-import threading
 from contextlib import suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Protocol
 
@@ -78,10 +78,9 @@ class Helpers:
         self._code, self._most = _dispatcher(), most
         self._serve = self._code.owner.get_function_address("serve")
         self._memory = Words(CREW_WORDS + BELL_WORDS * (1 + most))
-        self._words, self._hired_for, self._has_stand_in = self._memory.words, 1, False
-        self.is_free = threading.Lock()
-        self.is_free.acquire()
-        self._in_use: object = None
+        self._words, self._hired_for = self._memory.words, 1
+        self._threads: dict[int, int] = {}  # By seat.
+        self._held: dict[str, object] = {}
         functions = "PyThread_acquire_lock_timed", "PyThread_release_lock", dispatcher.CLOCK
         for word, name in zip((Crew.ACQUIRE, Crew.RELEASE, Crew.CLOCK), functions, strict=True):
             self._words[word] = address_of(ctypes.pythonapi[name])
@@ -97,36 +96,43 @@ class Helpers:
         return self._memory.address + 8 * at
 
     def _started(self, seat: int) -> bool:
-        return bool(_new_thread(self._serve, self._new_bell(seat)) != -1)
+        """One step starts the thread and notes it, so that no interrupt leads to two threads in a seat."""
+        if seat not in self._threads:
+            self._threads.update(zip([seat], map(_new_thread, [self._serve], [self._new_bell(seat)]), strict=True))
+        if self._threads[seat] == -1:
+            del self._threads[seat]
+        return seat in self._threads
 
     def _hire(self, seats: int, stand_in: bool) -> None:
         """Where the system gives no more threads, those that there are take the others' parts."""
+        if stand_in and not self._started(0):
+            raise error("too-large", "the system would not start a thread for this launch")
         for seat in range(self._words[Crew.HELPERS_END], min(seats, self._most)):
             if not self._started(seat):
                 break
             self._words[Crew.HELPERS_END] = seat + 1
         self._hired_for = max(seats, self._hired_for)
-        if stand_in and not self._has_stand_in:
-            if not self._started(0):
-                raise error("too-large", "the system would not start a thread for this launch")
-            self._has_stand_in = True
 
-    def run(self, task: Dispatched, job: Job) -> None:
+    def ran(self, task: Dispatched, job: Job) -> bool:
+        """False if another launch has them. An interrupt may come after any call, and must leave them free."""
         call, crew, words = self._code.run, self._memory.address, self._words
-        if task.threads > self._hired_for or (task.needs_stand_in and not self._has_stand_in):
-            self._hire(task.threads, task.needs_stand_in)  # If this fails halfway, the set is never free again.
-        self._in_use = task, job  # For good, if even the wait after a halt is interrupted.
+        held, launch = self._held, (task, job)  # Its memory is kept for good, if even a halt is interrupted.
         try:
+            if held.setdefault("by", launch) is not launch:
+                return False
+            if task.threads > self._hired_for or task.needs_stand_in:
+                self._hire(task.threads, task.needs_stand_in)
             call(crew, task.address)
             while words[_PHASE]:
                 job.progress(task.fraction_claimed())
                 call(crew, task.address)
+            return True
         finally:
-            while words[_PHASE]:
-                task.halt()
-                call(crew, task.address)
-            self._in_use = None
-            self.is_free.release()
+            if "by" in held and held["by"] is launch:
+                while words[_PHASE]:
+                    task.halt()
+                    call(crew, task.address)
+                del held["by"]
 
 
 _all: list[Helpers] = []
@@ -134,12 +140,11 @@ _all: list[Helpers] = []
 
 def dispatch(task: Dispatched, job: Job) -> None:
     """Launches at the same time have different helpers. They share the cores, so each further set is smaller."""
-    for helpers in _all:
-        if helpers.is_free.acquire(False):
-            break
-    else:
-        _all.append(helpers := Helpers(max(1, cores() // (len(_all) + 1)) if _all else MOST_THREADS))
-    helpers.run(task, job)
+    for number in count():
+        if number == len(_all):
+            _all.append(Helpers(max(1, cores() // (number + 1)) if number else MOST_THREADS))
+        if _all[number].ran(task, job):
+            return
 
 
 # A forked child has none of its parent's threads.
