@@ -12,10 +12,26 @@ from contextlib import contextmanager
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.builder import Builder
-from ilref.ir.nodes import Assignments, If, Instruction, Node, Operand, Operands, Program
+from ilref.ir.nodes import Assignments, If, Instruction, Loop, Node, Operand, Operands, Program
 
 # A rule gives what stands for the instruction's results, or None to leave it to the next rule.
 Rule = Callable[["Rewriter", Instruction], Operands | None]
+
+
+class _Meeting:
+    """A place that several paths lead to, and the constants that some variables hold on all of them."""
+
+    def __init__(self, cells: set[Variable]) -> None:
+        self._cells = cells
+        self._reached = False
+        self.constants: dict[Variable, Operands] = {}
+
+    def arrive(self, known: dict[Hashable, Operands | None]) -> None:
+        if self._reached:
+            self.constants = {cell: fact for cell, fact in self.constants.items() if known.get(cell) == fact}
+        else:
+            self.constants = {cell: fact for cell in self._cells if (fact := known.get(cell)) and type(fact[0]) is int}
+        self._reached = True
 
 
 class Rewriter(Builder):
@@ -26,6 +42,11 @@ class Rewriter(Builder):
         # What rules have learnt at this point: a variable's value, or the results of an instruction.
         self.known: dict[Hashable, Operands | None] = {}
         self.assigned: set[Variable] | None = set()  # Variables that may no longer be 0; None in a function.
+        self.own_variables: set[Variable] = set()  # A subclass may set these in any block.
+        # For the rules on primitives: the bits that may be set in a value, and the floats that are no denormals.
+        self.ones: dict[Operand, int] = {}
+        self.flushed: set[Operand] = set()
+        self._loop_ends: list[_Meeting] = []
         self._learnt: list[tuple[Hashable, Operands | None]] = []
         self._renamed: dict[Operand, Operand] = {}
         self._assigned_in = Assignments(program).within
@@ -51,8 +72,15 @@ class Rewriter(Builder):
             self.definitions[result] = node
             self._homes[result] = self.out
         if node.op is ops.CALL:
-            self._forget(self._assigned_in([self.program.functions[node.callee]]))
+            self._forget(self._changed_in([self.program.functions[node.callee]]))
+        elif node.op is ops.BREAK and self._loop_ends:
+            self._loop_ends[-1].arrive(self.known)
         return node.results
+
+    def made(self, value: Operand, *names: str) -> Operands:
+        """The arguments of the instruction that made `value`, if it has one of these names."""
+        node = self.definitions.get(value)
+        return node.args if node and node.op.name in names else ()
 
     def sole_use_of(self, value: Operand) -> Instruction | None:
         """The instruction that made `value`, if it is in this block and nothing else wants the value."""
@@ -77,38 +105,60 @@ class Rewriter(Builder):
         del self._learnt[mark:]
         self.out = outer
 
-    def _nested(self, block: list[Node]) -> list[Node]:
-        rewritten: list[Node] = []
-        if block:
-            with self.inside(rewritten):
-                self._block(block)
+    def _nested(self, block: list[Node], end: _Meeting | None = None) -> list[Node]:
+        with self.inside(rewritten := list[Node]()):
+            if self._block(block) and end:
+                end.arrive(self.known)
         return rewritten
 
     def _block(self, block: list[Node]) -> bool:
         """Whether the end of the block can be reached."""
         renamed = self._renamed
         for node in block:
-            self.line = node.line
-            args = tuple([renamed.get(arg, arg) for arg in node.args])
+            self.line, args = node.line, node.args
+            if is_renamed := not renamed.keys().isdisjoint(args):
+                args = tuple(map(renamed.get, args, args))
             if isinstance(node, Instruction):
-                if args != node.args:
+                if is_renamed:
                     node = Instruction(node.op, args, node.results, node.attrs, node.line)
                 if (results := self.translate(node)) is not node.results:
-                    renamed.update(zip(node.results, results, strict=True))
+                    if len(results) == 1 == len(node.results):
+                        renamed[node.results[0]] = results[0]
+                    else:
+                        renamed.update(zip(node.results, results, strict=True))
                 if node.op in ops.JUMPS:
                     return False
             elif isinstance(node, If):
                 condition = self.condition(args[0])
                 if not (self.fold_branches and isinstance(condition, int)):
-                    self.out.append(If(condition, self._nested(node.then), self._nested(node.otherwise), node.line))
-                    self._forget(self._assigned_in(node.blocks()))
+                    self._branch(node, condition)
                 elif not self._block(node.then if condition else node.otherwise):
                     return False
+            elif isinstance(node, Loop):
+                self._loop(node)
             else:
-                # A loop's body may follow itself, and a case the one before.
-                self._forget(self._assigned_in(node.blocks()))
+                self._forget(self._changed_in(node.blocks()))  # A case may follow the one before.
                 self.out.append(node.with_blocks([self._nested(inner) for inner in node.blocks()], args))
         return True
+
+    def _branch(self, node: If, condition: Operand) -> None:
+        end = _Meeting(cells := self._changed_in(node.blocks()))
+        self.out.append(If(condition, self._nested(node.then, end), self._nested(node.otherwise, end), node.line))
+        self._forget(cells)
+        self._go_on_from(end)
+
+    def _loop(self, node: Loop) -> None:
+        self._forget(cells := self._changed_in(node.blocks()))  # The body may follow itself.
+        self._loop_ends.append(_Meeting(cells))
+        self.out.append(Loop(self._nested(node.body), node.line))
+        self._go_on_from(self._loop_ends.pop())
+
+    def _go_on_from(self, meeting: _Meeting) -> None:
+        for cell, fact in meeting.constants.items():
+            self.learn(cell, fact)
+
+    def _changed_in(self, blocks: list[list[Node]]) -> set[Variable]:
+        return self._assigned_in(blocks) | self.own_variables
 
     def _forget(self, cells: set[Variable]) -> None:
         if self.assigned is not None:

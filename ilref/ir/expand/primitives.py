@@ -9,8 +9,9 @@ from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Attributes, Fetch, Input, Variable
 from ilref.ir.expand.simplify import simplify
-from ilref.ir.expand.work_items import WorkItem
+from ilref.ir.expand.work_items import TICKS, WorkItem
 from ilref.ir.interface import Output, Specialisation
+from ilref.ir.interpreter_limits import uncollected
 from ilref.ir.language.in_primitives import PrimitiveTracer, expansion
 from ilref.ir.language.tracer import Word
 from ilref.ir.memory import SHARED_REGISTERS, Memory
@@ -42,6 +43,7 @@ class Expanded(NamedTuple):
     quads: bool  # Rows hold 2 x 2 quads of pixels, four columns each, because the kernel takes derivatives.
 
 
+@uncollected
 def to_primitives(program: Program, chip: Chip, bound: Specialisation, reuse: bool = True) -> Expanded:
     """Without `reuse`, an instruction that repeats an earlier one is run again."""
     rules = _RULES if reuse else _RULES[:-1]
@@ -72,6 +74,7 @@ class _Expansion(Rewriter):
         super().__init__(program, rules, fold_branches=True)
         self.chip, self.bound, self.images = chip, bound, dict(bound.images)
         self.kept = kept
+        self.own_variables.add(TICKS)
         self.item: WorkItem
 
     def expanded(self, quads: bool) -> Program:
@@ -81,6 +84,8 @@ class _Expansion(Rewriter):
                 self.line = node.line
                 size += len(self._template(node).steps) if node.op.attrs is Fetch or node.op.is_alu else 1
                 require_room(size, node.line)
+                if node.op is ops.DISCARD:
+                    self.own_variables.add(_DISCARDED)
             program = self.run()
         program = remove_dead(program.with_blocks([self.out + program.body]))
         return program if self.kept else verified(program, ops.Tier.PRIMITIVE, "expanding")

@@ -11,7 +11,7 @@ from ilref.ir.language.tracer import Word
 from ilref.ir.memory import DOMAIN_ROW, GROUP_COUNT_ROW, LAUNCH_CONSTANTS, ORIGIN_ROW, PITCH_ROW, memory_named
 from ilref.ir.nodes import Operand
 
-_TICKS = Variable("ticks")
+TICKS = Variable("ticks")
 # Where a work-item is, from its row and column. `item` numbers them as outputs and preloaded registers are stored.
 _PIXELS = f"""
 width, height = load(launch, {DOMAIN_ROW}, stride=16, count=2)
@@ -96,5 +96,5 @@ class WorkItem:
 
     def _tick(self) -> Operand:
         """There is no clock to model; each reading is one tick after the last."""
-        self.into.assign(_TICKS, self.into.compute("add", self.into.get(_TICKS), 1))
-        return self.into.get(_TICKS)
+        self.into.assign(TICKS, self.into.compute("add", self.into.get(TICKS), 1))
+        return self.into.get(TICKS)

@@ -1,0 +1,78 @@
+"""Identities of the floating-point primitives. They keep every bit, apart from the sign of a NaN."""
+
+from ilref.ir.bits import ONE, SIGN
+from ilref.ir.expand.integers import Rules
+from ilref.ir.nodes import Instruction, Operand
+from ilref.ir.rewrite import Rewriter
+
+_EXPONENT = 0x7F800000
+
+
+def _is_flushed(into: Rewriter, value: Operand) -> bool:
+    return bool(value & _EXPONENT or not value & ~SIGN) if isinstance(value, int) else value in into.flushed
+
+
+def _is_flush(into: Rewriter, test: Operand, a: Operand, b: Operand) -> bool:
+    """Whether a select is `b` with any denormal made zero."""
+    return into.made(test, "feq") == (b, 0) and into.made(a, "and") == (b, SIGN)
+
+
+def gives_flushed(into: Rewriter, node: Instruction) -> bool:
+    if node.op.name == "select":
+        _, a, b = node.args
+        return (_is_flushed(into, a) and _is_flushed(into, b)) or _is_flush(into, *node.args)
+    return node.args[0] in into.flushed if node.op.name in ("fneg", "fabs") else node.op.result_type == "f32"
+
+
+def _select(into: Rewriter, _: str, test: Operand, a: Operand, b: Operand) -> Operand | None:
+    match into.made(test, "feq"):
+        case _ if b in into.flushed and _is_flush(into, test, a, b):
+            return b
+        # A minimum or maximum takes care over the sign of a tie, which with a constant is already right.
+        case x, int(k) if _is_bound(into, b, x, k):
+            is_same = k & _EXPONENT and into.made(a, "and", "or") == (x, k)
+            return b if a == k or is_same else None
+    return None
+
+
+def _is_bound(into: Rewriter, value: Operand, x: Operand, k: int) -> bool:
+    """Whether a value is `x` if that is to one side of `k`, and otherwise `k`."""
+    chosen = into.made(value, "select")
+    return chosen[1:] == (x, k) and into.made(chosen[0], "flt") in ((x, k), (k, x))
+
+
+def _sum(into: Rewriter, name: str, a: Operand, b: Operand) -> Operand | None:
+    if negated := into.made(b, "fneg"):
+        return into.compute("fsub" if name == "fadd" else "fadd", a, *negated)
+    if name == "fadd" and (negated := into.made(a, "fneg")):
+        return into.compute("fsub", b, *negated)
+    return None
+
+
+def _product(into: Rewriter, name: str, a: Operand, b: Operand) -> Operand | None:
+    if b == ONE and a in into.flushed:
+        return a
+    if isinstance(b, int) and (negated := into.made(a, "fneg")):
+        return into.compute(name, *negated, b ^ SIGN)
+    return None
+
+
+def _sign(into: Rewriter, name: str, a: Operand) -> Operand | None:
+    if name == "fneg":
+        return next(iter(into.made(a, "fneg")), None)
+    inner = into.made(a, "fneg", "fabs")
+    return into.compute(name, *inner) if inner else None
+
+
+def _half(into: Rewriter, name: str, double: Operand) -> Operand | None:
+    halves = into.made(double, "pack")
+    return halves[name == "high"] if halves else None
+
+
+def _double(into: Rewriter, _: str, low: Operand, high: Operand) -> Operand | None:
+    whole = into.made(low, "low")
+    return whole[0] if whole and whole == into.made(high, "high") else None
+
+
+RULES: Rules = {"select": _select, "fadd": _sum, "fsub": _sum, "fmul": _product, "fneg": _sign, "fabs": _sign}
+RULES |= {"low": _half, "high": _half, "pack": _double}

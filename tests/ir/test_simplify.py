@@ -1,0 +1,88 @@
+"""Random chains of the primitives that have identities, run before and after they are tidied."""
+
+import itertools
+import random
+
+import numpy as np
+import pytest
+
+import ilref
+from ilref.ir import ops
+from ilref.ir.attributes import Access
+from ilref.ir.builder import Builder
+from ilref.ir.expand.primitives import tidied
+from ilref.ir.interface import Interface
+from ilref.ir.memory import GLOBAL, memory_named
+from ilref.ir.nodes import Program
+from ilref.sim.arrays import ArrayEngine
+from ilref.sim.job import Job
+from tests.kernels import LEVELS, pixel
+
+CB0, STEPS = memory_named("cb0"), 60
+CONSTANTS = [0, 0, 1, 1, 2, 3, 4, 8, 24, 24, 31, 32, 33, 255, 0xFF00, 0xFF000000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]
+EDGES = [0, 1, 3, 128, 0x12345678, 0x7FFFFFFF, 0x80000000, 0x80000001, 0x3F800000, 0xBFC00000, 0xFFFFFFFF]
+WORDS = np.uint32(list(itertools.product(EDGES, repeat=2)))
+INTEGERS = "add sub mul and and or xor shl shl lshr lshr ashr udiv urem umulh umin umax popcount clz u32_to_f32"
+INTEGERS += " fneg fabs select select select eq ne ult ule slt sle not"
+FLOATS = "fadd fsub fmul fneg fneg fabs select flt feq"
+
+
+def chain(seed, names, constants):
+    rng, into = random.Random(seed), Builder()
+    item = into.compute("column")
+    words = list(into.emit(ops.LOAD, (item,), Access(CB0, 8, 0, (0, 1))))
+    tests = [into.compute("ult", *words)]
+    for step in range(STEPS):
+        name = rng.choice(names.split())
+        kinds = ops.PRIMITIVES[name].arg_types
+        args = [
+            rng.choice(
+                tests[-3:] if kind == "bool" else constants if rng.random() < (0.6 if k else 0.1) else words[-4:]
+            )
+            for k, kind in enumerate(kinds)
+        ]
+        value = into.compute(name, *args)
+        if ops.PRIMITIVES[name].result_type == "bool":
+            tests.append(value)
+            value = into.compute("select", value, rng.choice([1, 0xFFFFFFFF, constants[-1]]), 0)
+        words += [value, rng.choice(words[:2])][: 1 + (step % 5 == 0)]
+        into.emit(ops.STORE, (item, value), Access(GLOBAL, 4 * STEPS, 4 * step))
+    return Program(Interface("cs"), into.out)
+
+
+def outcome(program):
+    g = np.zeros(len(WORDS) * STEPS, np.uint32)
+    ArrayEngine(program).run(Job(1, len(WORDS), {CB0: WORDS, GLOBAL: g}, {}, 9, False, False, None, lambda _: None))
+    return g
+
+
+def test_integer_identities_keep_every_bit():
+    for seed in range(300):
+        program = chain(seed, INTEGERS, CONSTANTS)
+        assert np.array_equal(outcome(program), outcome(tidied(program))), seed
+
+
+def test_float_identities_keep_every_bit_of_a_number():
+    for seed in range(100):
+        program = chain(seed, FLOATS, [0, 1, 0x80000000, 0x3F800000, 0xBFC00000])
+        before, after = outcome(program), outcome(tidied(program))
+        assert ((before == after) | np.isnan(before.view("f4")) & np.isnan(after.view("f4"))).all(), seed
+
+
+START = ["dcl_literal l0, 0, 1, 2, 3", "ftoi r0, vWinCoord0.x", "ieq r1, r0, l0"]
+IN_A_BRANCH = ["discard_logicalnz r1.x", "if_logicalz r1.x", "discard_logicalnz r1.y", "endif"]
+IN_A_LOOP = ["mov r2, l0.x", "whileloop", "ieq r3.x, r0.x, r2.x", "discard_logicalnz r3.x", "iadd r2.x, r2.x, l0.y"]
+IN_A_LOOP += ["ieq r3.x, r2.x, l0.z", "break_logicalnz r3.x", "endloop"]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("discards", [IN_A_BRANCH, IN_A_LOOP])
+def test_a_discard_inside_a_block_adds_to_the_others(discards, level):
+    result = ilref.compile(pixel(*START, *discards, "mov o0, l0.w")).run((4, 1), level=level)
+    assert result["o0"].view("u4")[0, :, 0].tolist() == [0, 0, 3, 3]
+
+
+def test_the_timer_moves_on_in_a_loop():
+    body = ["dcl_literal l0, 0, 1, 2, 3", "mov r0, l0.x", "whileloop", "mov r1.xy, Tmr", "iadd r0.x, r0.x, l0.y"]
+    body += ["ieq r2.x, r0.x, l0.w", "break_logicalnz r2.x", "endloop", "mov o0, r1.x"]
+    assert ilref.compile(pixel(*body)).run((1, 1))["o0"].view("u4")[0, 0, 0] == 3
