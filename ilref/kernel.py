@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
 from ilref.il.lower import RUNNING_STAGES, lower
+from ilref.il.lower.flow import ShortLowering, SteppedLowering
 from ilref.il.lower.warnings import warnings_of, without_markers
 from ilref.ir.expand.whole import to_machine
 from ilref.ir.interpreter_limits import uncollected
@@ -19,6 +20,7 @@ from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Program
 from ilref.ir.passes import PASSES, optimise
 from ilref.ir.passes.dead import remove_dead
+from ilref.ir.passes.inline import inline
 from ilref.ir.symbols import declaration, declared_symbols
 from ilref.ir.text import changes, program_text
 from ilref.ir.uses import Uses
@@ -153,8 +155,8 @@ class CompiledKernel(Kernel):
         self.module, self.passes = module, passes
         self.symbols = declared_symbols(module.lines)
         with _compiling(self):
-            self._marked_whole = lower(module)
-            self._marked = to_machine(self._marked_whole, self.chip)
+            self._short_whole = lower(module, ShortLowering)
+            self._short = to_machine(self._short_whole, self.chip)
 
     @property
     def stage(self) -> str:
@@ -162,8 +164,16 @@ class CompiledKernel(Kernel):
 
     @_stage
     def warnings(self) -> list[Diagnostic]:
-        found = self.placed(self.module.warnings + warnings_of(self._marked))
+        found = self.placed(self.module.warnings + warnings_of(self._needed))
         return sorted(found, key=lambda warning: warning.line)
+
+    @_stage
+    def _needed(self) -> Program:
+        return remove_dead(inline(self._short))
+
+    @_stage
+    def _marked_whole(self) -> Program:
+        return lower(self.module)
 
     @_stage
     def whole(self) -> Program:
@@ -173,11 +183,19 @@ class CompiledKernel(Kernel):
     @_stage
     def lowered(self) -> Program:
         """The same in machine operations."""
-        return without_markers(self._marked)
+        return without_markers(to_machine(self._marked_whole, self.chip))
 
     @_stage
     def ir(self) -> Program:
-        return optimise(self.lowered, self.chip, self.passes)
+        return self._optimised(self.passes)
+
+    def _optimised(self, passes: Collection[str]) -> Program:
+        has_head_start = {"inline", "copies", "dead"} <= set(passes)
+        return optimise(without_markers(self._needed) if has_head_start else self.lowered, self.chip, passes)
+
+    @_stage
+    def uses(self) -> Uses:
+        return Uses(remove_dead(without_markers(self._short_whole)))
 
     @_stage
     def compiled(self) -> Compiled:
@@ -217,7 +235,7 @@ class CompiledKernel(Kernel):
         if level == "isa":
             return super()._program(level, purpose)
         if purpose == "debug":
-            return without_markers(to_machine(lower(self.module, stepped=True), self.chip))
+            return without_markers(to_machine(lower(self.module, SteppedLowering), self.chip))
         return self.lowered if purpose == "sanitize" else self.ir
 
     @_compiling()
@@ -225,7 +243,7 @@ class CompiledKernel(Kernel):
         """The name, a note and the IR's text: as lowered, and then with each pass added to those before it."""
         rows, before = [("lower", "each instruction as it was written", program_text(self.lowered))], self.lowered
         for count, name in enumerate(names := [name for name in PASSES if name in self.passes], 1):
-            after = optimise(self.lowered, self.chip, names[:count])
+            after = self._optimised(names[:count])
             rows.append((name, changes(before, after), program_text(after)))
             before = after
         return rows

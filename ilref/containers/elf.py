@@ -1,16 +1,22 @@
 """Finds the programs in an ELF file: a CAL image, an OpenCL binary with one for each kernel, or an object of LLVM's."""
 
+from __future__ import annotations
+
 import re
 import struct
 from collections.abc import Iterator
-from io import BytesIO
-from typing import NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from ilref.containers.packed import Packed, damaged, part
 from ilref.errors import Error
 from ilref.ir.memory import memory_named
 from ilref.isa.decode import decode
 from ilref.spec.chips import PREFERRED, chip, chips
+
+if TYPE_CHECKING:
+    from elftools.construct import Construct, Container
+    from elftools.elf.structs import ELFStructs
 
 MAGIC = b"\x7fELF"
 MAX_PARTS = 4096  # Sections or symbols in one ELF file.
@@ -44,35 +50,59 @@ class _Elf(NamedTuple):
     flags: int
 
 
-def _read_elf(data: bytes, base: int) -> _Elf:
-    # Slow to import, and most files are not ELF.
-    from elftools.elf.elffile import ELFFile
-    from elftools.elf.sections import SymbolTableSection
+@cache
+def _layouts(bits: int, is_little_endian: bool) -> ELFStructs:
+    """An `ELFFile` would build these again for each kernel of a binary, which takes longer than compiling one."""
+    from elftools.elf.structs import ELFStructs  # Slow to import, and most files are not ELF.
 
+    layouts = ELFStructs(is_little_endian, bits)
+    layouts.create_basic_structs()
+    layouts.create_advanced_structs()
+    return layouts
+
+
+def _rows(data: bytes, layout: Construct, start: int, count: int, size: int) -> list[Container]:
+    if count > MAX_PARTS:
+        raise ValueError("too many sections")
+    return [layout.parse(data[at : at + size]) for at in (start + k * size for k in range(count))]
+
+
+def _name(data: bytes, strings: Container, offset: int) -> str:
+    start = strings["sh_offset"] + offset
+    return data[start : data.index(0, start)].decode(errors="replace")
+
+
+def _symbols(data: bytes, layouts: ELFStructs, sections: list[Container]) -> Iterator[tuple[str, Container]]:
+    for table in [section for section in sections if section["sh_type"] in ("SHT_SYMTAB", "SHT_DYNSYM")][:1]:
+        count = min(table["sh_size"] // table["sh_entsize"], MAX_PARTS)
+        for symbol in _rows(data, layouts.Elf_Sym, table["sh_offset"], count, table["sh_entsize"]):
+            yield _name(data, sections[table["sh_link"]], symbol["st_name"]), symbol
+
+
+def _read_elf(data: bytes, base: int) -> _Elf:
     try:
-        elf = ELFFile(BytesIO(data))
-        if max(elf.num_sections(), elf.num_segments()) > MAX_PARTS:
-            raise ValueError("too many sections")
-        sections = list(elf.iter_sections())
+        layouts = _layouts({1: 32, 2: 64}[data[4]], {1: True, 2: False}[data[5]])
+        header = layouts.Elf_Ehdr.parse(data[:64])
+        sections = _rows(data, layouts.Elf_Shdr, header["e_shoff"], header["e_shnum"], header["e_shentsize"])
+        segments = _rows(data, layouts.Elf_Phdr, header["e_phoff"], header["e_phnum"], header["e_phentsize"])
         kernels: dict[str, tuple[int, int]] = {}
         tables: dict[str, tuple[int, int]] = {}
         functions: dict[str, tuple[int, int]] = {}
-        for table in [section for section in sections if isinstance(section, SymbolTableSection)][:1]:
-            for symbol in map(table.get_symbol, range(min(table.num_symbols(), MAX_PARTS))):
-                is_function = symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"]
-                for pattern, found in (_KERNEL_SYMBOL, kernels), (_TABLE_SYMBOL, tables), (_ANY_SYMBOL, functions):
-                    if (match := pattern.fullmatch(symbol.name)) and (is_function or found is not functions):
-                        start = sections[symbol["st_shndx"]]["sh_offset"] + symbol["st_value"]
-                        found[match[1]] = (start, symbol["st_size"])
-        lists = [
-            (s["p_offset"], s["p_filesz"])
-            for s in elf.iter_segments()
-            if s["p_type"] in (_CAL_DICTIONARY, "PT_LOPROC+2")
+        for name, symbol in _symbols(data, layouts, sections):
+            is_function = symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"]
+            for pattern, found in (_KERNEL_SYMBOL, kernels), (_TABLE_SYMBOL, tables), (_ANY_SYMBOL, functions):
+                if (match := pattern.fullmatch(name)) and (is_function or found is not functions):
+                    start = sections[symbol["st_shndx"]]["sh_offset"] + symbol["st_value"]
+                    found[match[1]] = (start, symbol["st_size"])
+        lists = [(s["p_offset"], s["p_filesz"]) for s in segments if s["p_type"] in (_CAL_DICTIONARY, "PT_LOPROC+2")]
+        texts = [
+            (section["sh_offset"], section["sh_size"])
+            for section in sections
+            if _name(data, sections[header["e_shstrndx"]], section["sh_name"]) == ".text"
         ]
-        texts = [(section["sh_offset"], section["sh_size"]) for section in sections if section.name == ".text"]
     except Exception as fault:  # On a damaged file, pyelftools raises much besides its own errors.
         raise damaged(base, f"the ELF file is damaged or cut short ({str(fault)[:80]})") from None
-    return _Elf(texts, next(iter(lists), None), kernels, tables, functions, elf["e_flags"])
+    return _Elf(texts, next(iter(lists), None), kernels, tables, functions, header["e_flags"])
 
 
 def programs(data: bytes) -> Iterator[Packed]:

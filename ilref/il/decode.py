@@ -2,7 +2,8 @@
 
 import re
 import struct
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 from ilref.errors import Error, error
 from ilref.il import grammar, limits, tokens
@@ -13,6 +14,7 @@ from ilref.ir.attributes import LANES
 from ilref.spec.store import records
 from ilref.text import decoded
 
+_LONGER = tokens.EXTENDED | tokens.SECOND_DIMENSION | tokens.HAS_IMMEDIATE | 3 << tokens.ADDRESSING_SHIFT
 _CONTROL = re.compile(r"[\0-\x08\n-\x1f\x7f-\x9f]")
 
 
@@ -34,6 +36,44 @@ def _field(word: int, low: int, width: int) -> int:
 
 def _signed(value: int, width: int) -> int:
     return value - (1 << width) if value >> (width - 1) else value
+
+
+class _Layout(NamedTuple):
+    """What an opcode word says of the words that go with it."""
+
+    announced: tuple[str, ...]
+    trailing: tuple[str, ...]
+    unknown: int  # Its bits that mean nothing known.
+
+
+@lru_cache(maxsize=1024)
+def _layout(form: Form, opcode: int) -> _Layout:
+    own, unknown = tokens.words_of(form), opcode & ~_known_bits(form)
+    # The top two bits announce a word on any instruction that has no other use for them.
+    announced = [
+        name
+        for name, bit in tokens.ANNOUNCED.items()
+        if _field(opcode, bit, 1) and (name in own or (bit >= 30 and _field(unknown, bit, 1)))
+    ]
+    return _Layout(tuple(announced), tuple(name for name in tokens.TRAILING if name in own), unknown)
+
+
+@lru_cache(maxsize=256)
+def _written_lanes(bits: int) -> str:
+    return "".join(tokens.WRITES[_field(bits, 2 * k, 2)].replace("w", lane) for k, lane in enumerate(LANES))
+
+
+@lru_cache(maxsize=4096)
+def _selection(word: int) -> tuple[str, str, tuple[str, ...]]:
+    """Raises `ValueError` for a selector that there is not."""
+    selectors = [word >> shift & 7 for shift in (0, 4, 8, 12)]
+    if max(selectors) >= len(tokens.SELECTORS):
+        raise ValueError(f"there is no selector {max(selectors)}")
+    return (
+        "".join(tokens.SELECTORS[each] for each in selectors),
+        "".join(lane for k, lane in enumerate(LANES) if word >> 4 * k & tokens.NEGATE),
+        tuple(name for name, (mask, value) in tokens.SOURCE_BITS.items() if word & mask == value),
+    )
 
 
 @cache
@@ -61,6 +101,7 @@ class _Decoder:
         self.at = 0
         self.script: Script = []
         self.unknown_bits: list[tuple[int, str]] = []
+        self._seen: dict[tuple[int, int, bool], Operand] = {}  # Operands with no index, by their words.
 
     def stream(self) -> None:
         definition, comment = (grammar.form(name).record["token"] for name in ("mdef", "comment"))
@@ -81,12 +122,15 @@ class _Decoder:
         return error("bad-tokens", f"at byte {4 * max(0, self.at - 1)}: {message}", suggestion=suggestion)
 
     def _peek(self) -> int:
-        if self.at >= len(self.words):
-            raise self._bad("the stream is cut short")
-        return self.words[self.at]
+        word = self._next()
+        self.at -= 1
+        return word
 
     def _next(self) -> int:
-        word = self._peek()
+        try:
+            word = self.words[self.at]
+        except IndexError:
+            raise self._bad("the stream is cut short") from None
         self.at += 1
         return word
 
@@ -147,12 +191,9 @@ class _Decoder:
             statement.srcs = (Operand("icb", indexes=(Index(len(statement.numbers) // 4),)),)
             return statement
         words = {"opcode": opcode}
-        own, unknown = tokens.words_of(form), opcode & ~_known_bits(form)
-        for name, bit in tokens.ANNOUNCED.items():
-            # The top two bits announce a word on any instruction that has no other use for them.
-            is_spare = bit >= 30 and _field(unknown, bit, 1)
-            if _field(opcode, bit, 1) and (name in own or is_spare):
-                words[name] = self._next()
+        announced, trailing, unknown = _layout(form, opcode)
+        for name in announced:
+            words[name] = self._next()
         if unknown:
             message = f"the bits 0x{unknown:08X} of this opcode word have no known meaning, and are ignored"
             self.unknown_bits.append((len(self.script) + 1, message))
@@ -160,10 +201,11 @@ class _Decoder:
         dsts, srcs = len(form.dsts), form.source_count(statement.suffixes)
         if form.mnemonic == "mcall":
             dsts, srcs = divmod(self._next(), 1 << 16)
-        statement.dsts = tuple(self._operand(statement) for _ in range(dsts))
-        statement.srcs = tuple(self._operand(None) for _ in range(srcs))
-        self._suffixes(statement, form, {name: self._next() for name in tokens.TRAILING if name in own})
-        if form.mnemonic != "dcl_cb":
+        statement.dsts = tuple([self._operand(statement) for _ in range(dsts)])
+        statement.srcs = tuple([self._operand(None) for _ in range(srcs)])
+        if trailing:
+            self._suffixes(statement, form, {name: self._next() for name in trailing})
+        if form.numbers and form.mnemonic != "dcl_cb":
             statement.numbers = self._numbers(form, opcode)
         return statement
 
@@ -201,8 +243,20 @@ class _Decoder:
                 numbers += self._take(self._next() if number.repeated else 1)
         return numbers
 
-    def _operand(self, destination_of: Statement | None, is_index: bool = False) -> Operand:
-        word = self._next()
+    def _operand(self, destination_of: Statement | None) -> Operand:
+        """Most operands come many times over, and are read once."""
+        word, is_destination = self._next(), destination_of is not None
+        after = self.at
+        modifier = self._next() if word & tokens.HAS_MODIFIER else 0
+        if seen := self._seen.get((word, modifier, is_destination)):
+            return seen
+        self.at = after
+        operand = self._rest_of_operand(word, destination_of)
+        if not (word & _LONGER or (is_destination and modifier >= tokens.SATURATE)):
+            self._seen[word, modifier, is_destination] = operand
+        return operand
+
+    def _rest_of_operand(self, word: int, destination_of: Statement | None, is_index: bool = False) -> Operand:
         name = _names("register").get(_field(word, tokens.TYPE_SHIFT, 6))
         if name is None:
             raise self._bad(f"there is no register type {_field(word, tokens.TYPE_SHIFT, 6)}")
@@ -211,11 +265,14 @@ class _Decoder:
         if word & tokens.HAS_MODIFIER and destination_of:
             lanes = self._mask(destination_of)
         elif word & tokens.HAS_MODIFIER:
-            lanes, negate, modifiers = self._selection()
+            try:
+                lanes, negate, modifiers = _selection(self._next())
+            except ValueError as fault:
+                raise self._bad(str(fault)) from None
         if is_index and (_field(word, tokens.ADDRESSING_SHIFT, 4) or negate or modifiers):
             raise self._bad("an index must be a plain register")
         index, register = self._index(word), grammar.register(name)
-        indexes: tuple[Index, ...] = () if index == Index() and not register.indexes[0] else (index,)
+        indexes: tuple[Index, ...] = () if not (index.offset or index.base or register.indexes[0]) else (index,)
         if word & tokens.SECOND_DIMENSION:
             second = self._next()
             inner = self._index(second)
@@ -231,7 +288,7 @@ class _Decoder:
         addressing = _field(word, tokens.ADDRESSING_SHIFT, 2)
         if addressing not in (0, tokens.BY_REGISTER):
             raise self._bad("addressing by `a0` or the loop counter needs a token that AMD never described")
-        base = self._operand(None, is_index=True) if addressing else None
+        base = self._rest_of_operand(self._next(), None, is_index=True) if addressing else None
         return Index(_signed(self._next(), 32) if word & tokens.HAS_IMMEDIATE else 0, base)
 
     def _mask(self, statement: Statement) -> str:
@@ -242,15 +299,4 @@ class _Decoder:
             if scale > len(SCALES):
                 raise self._bad(f"there is no scale {scale}")
             statement.suffixes["scale"] = SCALES[scale - 1]
-        return "".join(tokens.WRITES[_field(word, 2 * k, 2)].replace("w", lane) for k, lane in enumerate(LANES))
-
-    def _selection(self) -> tuple[str, str, tuple[str, ...]]:
-        word = self._next()
-        selectors = [word >> shift & 7 for shift in (0, 4, 8, 12)]
-        if max(selectors) >= len(tokens.SELECTORS):
-            raise self._bad(f"there is no selector {max(selectors)}")
-        return (
-            "".join(tokens.SELECTORS[each] for each in selectors),
-            "".join(lane for k, lane in enumerate(LANES) if word >> 4 * k & tokens.NEGATE),
-            tuple(name for name, (mask, value) in tokens.SOURCE_BITS.items() if word & mask == value),
-        )
+        return _written_lanes(word & 0xFF)

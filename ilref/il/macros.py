@@ -1,6 +1,5 @@
 """Takes the macro definitions out of a program and writes each call out in place."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -26,13 +25,15 @@ def whole(statement: Statement, suffix: str) -> int:
     return value if isinstance(value, int) else 0
 
 
-def registers_of(statement: Statement) -> Iterator[tuple[Operand, int]]:
+def registers_of(statement: Statement) -> list[tuple[Operand, int]]:
     """Every register that a statement names, in its indexes too, with the column of its operand."""
+    found = []
     for operand in statement.dsts + statement.srcs:
-        yield operand, operand.column
+        found.append((operand, operand.column))
         for index in operand.indexes:
             if index.base:
-                yield index.base, operand.column
+                found.append((index.base, operand.column))
+    return found
 
 
 def separate(statements: list[Statement], report: Report) -> tuple[list[Statement], dict[int, Macro]]:

@@ -21,6 +21,7 @@ _SHORTHAND = {"bx2": ("bias", "x2"), "sat": ("clamp",), "divcomp(none)": ()}
 _Fields = tuple[str, int, tuple[Index, ...], str, int, str, tuple[str, ...]]
 
 
+@lru_cache(maxsize=1 << 15)
 def parse_operand(text: str, column: int, is_destination: bool) -> Operand:
     return Operand(*_fields(text, is_destination), column)
 

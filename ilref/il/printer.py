@@ -1,6 +1,7 @@
 """Prints a script as canonical IL text."""
 
 import struct
+from functools import lru_cache
 
 from ilref.il import grammar, lexer
 from ilref.il.grammar import BOUNDARIES, Form, Suffix, form_of
@@ -23,13 +24,13 @@ def script_lines(script: Script) -> list[str]:
     for line in script:
         item, indent = line.item, depth
         if isinstance(item, Statement):
-            code = statement_text(item, is_pixel)
-            if item.name in BOUNDARIES:
+            code, name = statement_text(item, is_pixel), item.name
+            if name in BOUNDARIES:
                 depth = 0
-            elif item.name in _CLOSERS:
+            elif name in _CLOSERS:
                 depth = max(0, depth - 1)
-            indent = depth - 1 if item.name in _DIVIDERS else depth
-            if "closed_by" in form_of(item).rules or item.name == "mdef":
+            indent = depth - 1 if name in _DIVIDERS else depth
+            if "closed_by" in form_of(item).rules or name == "mdef":
                 depth += 1
         else:
             code = _header_text(item) if item else ""
@@ -41,17 +42,22 @@ def script_lines(script: Script) -> list[str]:
 
 def statement_text(statement: Statement, is_pixel: bool = False) -> str:
     form = form_of(statement)
-    dsts = [register_text(each, is_pixel) + mask_text(each) for each in statement.dsts]
-    srcs = [register_text(each, is_pixel) + selection_text(each) for each in statement.srcs]
-    head = form.mnemonic + _suffixes_text(form, statement.suffixes)
+    dsts = [_operand_text(each, is_pixel, True) for each in statement.dsts]
+    srcs = [_operand_text(each, is_pixel, False) for each in statement.srcs]
+    head = form.mnemonic + _suffixes_text(form, statement.suffixes) if statement.suffixes else form.mnemonic
     if form.mnemonic == "mcall":
         return f"{head} ({', '.join(dsts)}), ({', '.join(srcs)})"
-    numbers = list(statement.spellings) or _numbers_text(statement, form)
+    numbers = list(statement.spellings) or (_numbers_text(statement, form) if statement.numbers else [])
     if form.numbers and form.numbers[-1].form:
         last = len(form.numbers) - 1
         values = [*numbers[:last], ", ".join(numbers[last:])]
         return head + "".join(number.form.format(value) for number, value in zip(form.numbers, values, strict=True))
     return f"{head} {', '.join(dsts + srcs + numbers)}".rstrip()
+
+
+@lru_cache(maxsize=1 << 14)
+def _operand_text(operand: Operand, is_pixel: bool, is_destination: bool) -> str:
+    return register_text(operand, is_pixel) + (mask_text if is_destination else selection_text)(operand)
 
 
 def register_text(operand: Operand, is_pixel: bool = False) -> str:

@@ -26,7 +26,7 @@ class Client:
 Item = Statement | Version | Client
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True)
 class Line:
     item: Item | None = None
     comment: str | None = None  # Without its `;`.

@@ -56,6 +56,10 @@ class Statement:
     def name(self) -> str:
         return self.record["name"]
 
+    def copy_on(self, line: int) -> Statement:
+        parts = self.record, self.suffixes.copy(), self.dsts, self.srcs, self.numbers
+        return Statement(*parts, line, self.column, self.spellings, self.faulty)
+
 
 @dataclass(slots=True)
 class Block:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 from ilref.il import lexer, limits
@@ -18,6 +19,7 @@ VERSION = re.compile(rf"il_({'|'.join(STAGES)})(?:_([0-9]{{1,2}})(?:_([0-9]{{1,2
 _HEAD = re.compile(r"\s*+(mcall\s*+\([^()]*+\)|(?>(?:\([^()]*+\)|[^\s\[=]|\s++(?=_))+)|\S++)", re.I)
 _MACRO_ARGUMENTS = re.compile(r"\s*+,?\s*+\(([^()]*+)\)\s*+,?\s*+\((.*)\)\s*", re.S)
 _PUNCTUATION = re.compile(r"[^\s,\[\]{}=]+")
+_LONGEST_KEPT = 200
 _JOINED_HINT = "give each its own line; in a C string, a `\\n` may be missing"
 
 _Piece = tuple[str, int]
@@ -41,7 +43,8 @@ def parse(report: Report) -> Script:
     script = []
     for number, (code, comment) in enumerate(comments.split(report.lines), 1):
         *others, last = parser.items(code, number)
-        script += [Line(item, None, number) for item in others]
+        for item in others:
+            script.append(Line(item, None, number))
         script.append(Line(last, comment, number))
     if comments.opened:
         report.error_at(comments.opened, 0, "unclosed-block", "this comment has no `*/`")
@@ -51,45 +54,58 @@ def parse(report: Report) -> Script:
 class _Parser:
     def __init__(self, report: Report) -> None:
         self.report = report
-        self.heads: dict[str, _Head] = {}
-        self.splitter = Splitter(self._is_statement)
-        self.faults: list[tuple[Fault, int]] = []  # Of the text that was read last, each with its column.
+        self.splitter = Splitter(_is_statement)
 
     def items(self, code: str, line: int) -> list[Item | None]:
         if len(code) > limits.LINE_LENGTH:
             self.report.error_at(line, 1, "too-large", f"this line has more than {limits.LINE_LENGTH:,} characters")
             return [None]
-        item, faults = self._item(code, line), self.faults
-        match self.splitter.splits(code) if faults else []:
+        read = _read_and_keep(code) if len(code) < _LONGEST_KEPT else _Code(code)
+        if not read.faults:
+            return [read.on_line(line)]
+        match self.splitter.splits(code):
             case [cuts]:
                 message = f"this line holds {len(cuts) - 1} statements"
                 self.report.warning_at(line, cuts[1] + 1, "joined-lines", message, _JOINED_HINT)
-                return [self._item(code[start:end].rjust(end), line) for start, end in pairwise(cuts)]
+                return [_Code(code[start:end].rjust(end)).on_line(line) for start, end in pairwise(cuts)]
             case [cuts, others]:
                 message = "this line holds several statements, and can be divided in more than one way"
                 self.report.error_at(line, min(set(cuts) ^ set(others)) + 1, "joined-lines", message, _JOINED_HINT)
                 return [None]
-        for fault, column in faults:
+        for fault, column in read.faults:
             self.report.error_at(line, column + fault.offset, fault.code, fault.message, fault.suggestion)
-        return [item]
+        return [read.on_line(line)]
 
-    def _is_statement(self, code: str) -> bool:
-        return self._item(code, 0) is not None and not self.faults
 
-    def _item(self, code: str, line: int) -> Item | None:
-        self.faults = []
+def _is_statement(code: str) -> bool:
+    read = _Code(code)
+    return read.item is not None and not read.faults
+
+
+class _Code:
+    """What some text means, on whichever line it stands."""
+
+    __slots__ = ("faults", "item")
+
+    def __init__(self, code: str) -> None:
+        self.faults: list[tuple[Fault, int]] = []  # Each with its column.
+        self.item = self._item(code)
+
+    def on_line(self, line: int) -> Item | None:
+        return self.item.copy_on(line) if isinstance(self.item, Statement) else self.item
+
+    def _item(self, code: str) -> Item | None:
         head, start, end = split_head(code)
         if not head:
             return None
         if head.startswith("il_") or head in CLIENTS:
             return self._header(code.strip().lower(), start + 1)
-        if head not in self.heads:
-            self.heads[head] = _read_head(head)
-        form, suffixes, faults = self.heads[head]
-        self.faults += [(fault, start + 1) for fault in faults]
+        form, suffixes, faults = _read_head(head)
+        for fault in faults:
+            self.faults.append((fault, start + 1))
         if form is None:
             return None
-        statement = Statement(form.record, dict(suffixes), line=line, column=start + 1, faulty=bool(faults))
+        statement = Statement(form.record, suffixes, column=start + 1, faulty=bool(faults))
         if form.mnemonic == "mcall":
             self._macro_arguments(statement, code, end)
         else:
@@ -168,9 +184,15 @@ class _Parser:
 
     def _spoil(self, statement: Statement, fault: Fault, column: int) -> None:
         statement.faulty = True
-        self.faults.append((fault, column))
+        # A fault that keeps its traceback would keep the whole source alive.
+        self.faults.append((fault.with_traceback(None), column))
 
 
+# Compilers repeat their lines, and an edit leaves all but one as they were.
+_read_and_keep = lru_cache(maxsize=1 << 14)(_Code)
+
+
+@lru_cache(maxsize=1024)
 def _read_head(head: str) -> _Head:
     known = find_form(head)
     if known is None:

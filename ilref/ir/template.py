@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ilref.ir import ops
 from ilref.ir.attributes import Attributes, Form
 from ilref.ir.builder import Builder
+from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Instruction, Operand, Operands, Value, instructions
 
 Key = TypeVar("Key", bound=Hashable)
@@ -31,18 +32,40 @@ def trimmed(node: Instruction, used: Container[Operand]) -> Instruction | None:
     return node
 
 
-@dataclass(slots=True)
+class _Numbered(NamedTuple):
+    """A template over one list: its constants, then its parameters, then the results of each step."""
+
+    constants: list[Operand]
+    steps: list[tuple[ops.Operation, list[int], Attributes | None]]
+    results: list[int]
+
+
+@dataclass
 class Template(Generic[Key]):
     parameters: list[tuple[Value, Key]]  # Only those that are used, each with its key.
     steps: list[Instruction]
     results: Operands
 
     def apply(self, emit: Emit, supply: Callable[[Key], Operand]) -> list[Operand]:
-        actual: dict[Operand, Operand] = {value: supply(key) for value, key in self.parameters}
-        for step in self.steps:
-            made = emit(step.op, tuple([actual.get(arg, arg) for arg in step.args]), step.attrs)
-            actual.update(zip(step.results, made, strict=True))
-        return [actual.get(result, result) for result in self.results]
+        return self.run(emit, [supply(key) for _, key in self.parameters])
+
+    def run(self, emit: Emit, given: list[Operand]) -> list[Operand]:
+        """Takes an operand for each of `parameters`."""
+        constants, steps, results = self._numbered
+        values = constants + given
+        value_at = values.__getitem__
+        for op, args, attrs in steps:
+            values += emit(op, tuple(map(value_at, args)), attrs)
+        return list(map(value_at, results))
+
+    @lazy
+    def _numbered(self) -> _Numbered:
+        used = [*(arg for step in self.steps for arg in step.args), *self.results]
+        constants: list[Operand] = [arg for arg in dict.fromkeys(used) if isinstance(arg, int)]
+        made = [*(value for value, _ in self.parameters), *(result for step in self.steps for result in step.results)]
+        places = {value: k for k, value in enumerate(constants + made)}
+        steps = [(step.op, [places[arg] for arg in step.args], step.attrs) for step in self.steps]
+        return _Numbered(constants, steps, [places[result] for result in self.results])
 
 
 class Recorder(Builder, Generic[Key]):

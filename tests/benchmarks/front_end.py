@@ -5,6 +5,7 @@ Each kernel is compiled once, after those before it, as in against_opencl.py.
 """
 
 import argparse
+from itertools import pairwise
 from pathlib import Path
 from statistics import geometric_mean
 from time import process_time
@@ -30,7 +31,7 @@ def stages(data, sample):
     times.append(process_time())
     assert kernel.warnings is not None
     times.append(process_time())
-    spent = [after - before for before, after in zip(times, times[1:], strict=False)]
+    spent = [after - before for before, after in pairwise(times)]
     return [*(1e3 * each for each in (*spent, sum(spent))), len(list(walk(program.body)))]
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ilref.errors import error
 from ilref.il import syntax
 from ilref.il.lower.declarations import Declarations
@@ -75,9 +78,10 @@ class Lowering(Builder):
 
     def _block(self, nodes: list[syntax.Node]) -> None:
         for node in nodes:
-            self.line = _head(node).line
+            head = _head(node)
+            self.line = head.line
             self._node(node)
-            if _always(node, "break", "continue", "return"):
+            if not head.srcs and _always(node, "break", "continue", "return"):
                 break
 
     def _node(self, node: syntax.Node) -> None:
@@ -88,7 +92,7 @@ class Lowering(Builder):
         elif construct in ("break", "continue", "return", "call"):
             with self.inside(self.branch(self.statements.lower(node)[0]).then if node.srcs else self.out):
                 self._jump(construct, node)
-        elif any(dst.register == "sr#" for dst in node.dsts):
+        elif node.dsts and node.dsts[0].register == "sr#":
             self._one_wavefront_at_a_time(node)
         elif construct not in ("nothing", "declaration"):
             self.statements.lower(node)
@@ -157,6 +161,52 @@ class Lowering(Builder):
         for turn in range(-(-self.declared.largest_group // wavefront)):
             with self.inside(self.branch(self.compute("SETE_INT", number, turn)).then):
                 self.statements.lower(statement)
+
+
+class ShortLowering(Lowering):
+    """Within a straight run, reads a value where it was computed, and leaves out a write that another replaces.
+
+    Three in four of the nodes that a compiler's IL gives are such reads and writes, and no pass need then see them.
+    """
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._writes: dict[Variable, Instruction] = {}  # The latest of each variable in this run.
+        self._replaced: set[Node] = set()
+
+    def program(self) -> Program:
+        program = super().program()
+        return program.with_blocks([self._without_replaced(block) for block in program.blocks()])
+
+    def _without_replaced(self, block: list[Node]) -> list[Node]:
+        return [
+            node
+            if isinstance(node, Instruction)
+            else node.with_blocks(list(map(self._without_replaced, node.blocks())))
+            for node in block
+            if node not in self._replaced
+        ]
+
+    def _jump(self, construct: str, statement: Statement) -> None:
+        self._writes.clear()
+        super()._jump(construct, statement)
+
+    @contextmanager
+    def inside(self, block: list[Node]) -> Iterator[None]:
+        self._writes.clear()
+        with super().inside(block):
+            yield
+        self._writes.clear()
+
+    def get(self, variable: Variable) -> Operand:
+        write = self._writes.get(variable)
+        return write.args[0] if write else super().get(variable)
+
+    def assign(self, variable: Variable, value: Operand) -> None:
+        if earlier := self._writes.get(variable):
+            self._replaced.add(earlier)
+        self._writes[variable] = write = Instruction(ops.SET, (value,), (), variable, self.line)
+        self.add(write)
 
 
 class SteppedLowering(Lowering):

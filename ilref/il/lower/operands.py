@@ -104,12 +104,13 @@ class Operands:
 
     def _swizzled(self, operand: syntax.Operand, lane: int) -> Operand:
         selector = operand.lanes[lane]
-        padded = 1 < operand.selectors <= lane
-        declared = padded and self.declared.inputs.get((operand.register, operand.number))
+        if not 1 < operand.selectors <= lane:
+            return _FORCED[selector] if selector in _FORCED else self.stored(operand, LANES.index(selector))
+        declared = self.declared.inputs.get((operand.register, operand.number))
         if declared and lane not in declared.lanes:
             selector = "0"
         value = _FORCED[selector] if selector in _FORCED else self.stored(operand, LANES.index(selector))
-        return self._assumed(value, Assumption("swizzle", operand.column, lane, selector)) if padded else value
+        return self._assumed(value, Assumption("swizzle", operand.column, lane, selector))
 
     def _assumed(self, value: Operand, assumption: Assumption) -> Operand:
         return self.into.compute("assumed", value, attrs=assumption)
@@ -122,6 +123,8 @@ class Operands:
         if key not in self._read:
             if operand.register in _MEMORIES:
                 self._load(operand, (lane,))
+            elif operand.register == "r#":
+                self._read[key] = self.into.get(variable("r", operand.number, lane))
             else:
                 self._read[key] = self._register(operand, lane)
         return self._read[key]
@@ -132,8 +135,8 @@ class Operands:
             for chosen, direct in self._candidates(operand):
                 value = self.into.compute("CNDE_INT", chosen, value, self.stored(direct, lane))
             return value
-        if operand.register in ("r#", "o#"):
-            return self.into.get(variable(operand.register[0], operand.number, lane))
+        if operand.register == "o#":
+            return self.into.get(variable("o", operand.number, lane))
         name, declared = operand.register, self.declared.inputs.get((operand.register, operand.number))
         suffixes = declared.suffixes if declared else {}
         if name in ("v#", "vWinCoord") and declared and lane not in declared.lanes:
@@ -228,5 +231,5 @@ class Operands:
                 lines[lane] = max(self.into.line, lines.get(lane, 0))
 
 
-def forced_lanes(operand: syntax.Operand) -> dict[int, Operand]:
-    return {lane: _FORCED[letter] for lane, letter in enumerate(operand.lanes) if letter in _FORCED}
+def forced_lanes(mask: str) -> dict[int, Operand]:
+    return {lane: _FORCED[letter] for lane, letter in enumerate(mask) if letter in _FORCED}

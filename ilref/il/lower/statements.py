@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ from ilref.spec.chips import Chip
 class _Plan(NamedTuple):
     traced: TracedInstruction
     lanes_read: dict[tuple[int, int], list[int]]  # By the source, and which of its registers.
+    written: dict[int, list[tuple[int, int]]]  # By the destination's register: each lane, and which result it takes.
+    forced: dict[int, Operand]  # The lanes that the mask sets to 0 or 1.
 
 
 def _only_moves(traced: TracedInstruction) -> bool:
@@ -33,39 +35,38 @@ class Statements:
         self.operands = Operands(into, chip, declared)
         self._plans: dict[Hashable, _Plan] = {}
 
-    def lower(self, statement: syntax.Statement) -> list[Operand]:
+    def lower(self, statement: syntax.Statement) -> Sequence[Operand]:
         """Emits the instruction. For a conditional, the one result is its condition."""
-        operands, sources = self.operands, statement.srcs
-        destination = statement.dsts[0] if statement.dsts else None
-        traced, lanes_read = self._plan(statement, {})
-        if traced.asked:
-            found = {key: operands.constant(sources[key[0]], key[2]) for key in traced.asked}
-            traced, lanes_read = self._plan(statement, {k: bits for k, bits in found.items() if bits is not None})
-
-        def supply(key: SourceLane) -> Operand:
-            source, register, lane = key
-            return operands.source(self._next_register(sources[source], register), traced.kinds[source], lane)
-
+        operands, sources, plan = self.operands, statement.srcs, self._plan(statement, {})
+        if plan.traced.asked:
+            found = {key: operands.constant(sources[key[0]], key[2]) for key in plan.traced.asked}
+            plan = self._plan(statement, {k: bits for k, bits in found.items() if bits is not None})
         operands.begin_statement()
-        for (source, register), lanes in lanes_read.items():
-            operands.prefetch(self._next_register(sources[source], register), lanes)
-        results = traced.template.apply(self.into.emit, supply)
-        if traced.kinds[-1:] == ["double"] and _only_moves(traced):
+        rows = {}
+        for (source, register), lanes in plan.lanes_read.items():
+            rows[source, register] = row = self._next_register(sources[source], register)
+            operands.prefetch(row, lanes)
+        template, kinds = plan.traced.template, plan.traced.kinds
+        given = [operands.source(rows[k, register], kinds[k], lane) for _, (k, register, lane) in template.parameters]
+        results = template.run(self.into.emit, given)
+        if kinds[-1:] == ["double"] and _only_moves(plan.traced):
             results = [self.into.compute("assumed", half, attrs=Assumption("double")) for half in results]
-        tests, results = (results[-4:], results[:-4]) if traced.conditional else ([], results)
-        if destination and destination.register != "mem":
-            registers: dict[int, dict[int, Operand]] = {0: {}}
-            for (register, lane), value in zip(traced.places, results, strict=True):
-                registers.setdefault(register, {})[lane] = value
-            for register, values in registers.items():
-                if statement.suffixes:
-                    values = operands.finished(values, traced.kinds[-1], statement.suffixes)
-                values = forced_lanes(destination) | values
-                for lane, value in values.items() if tests else ():
-                    values[lane] = self.into.compute("CNDE", tests[lane], operands.stored(destination, lane), value)
-                if values:
-                    operands.write(self._next_register(destination, register), values)
+        if statement.dsts and statement.dsts[0].register != "mem":
+            self._write(statement, plan, results)
         return results
+
+    def _write(self, statement: syntax.Statement, plan: _Plan, results: Sequence[Operand]) -> None:
+        operands, destination = self.operands, statement.dsts[0]
+        for register, lanes in plan.written.items():
+            values = {lane: results[position] for lane, position in lanes}
+            if statement.suffixes:
+                values = operands.finished(values, plan.traced.kinds[-1], statement.suffixes)
+            if plan.forced:
+                values = plan.forced | values
+            for lane, value in values.items() if plan.traced.conditional else ():
+                values[lane] = self.into.compute("CNDE", results[lane - 4], operands.stored(destination, lane), value)
+            if values:
+                operands.write(self._next_register(destination, register), values)
 
     def _next_register(self, operand: syntax.Operand, step: int) -> syntax.Operand:
         """For an operand that stands for several registers in a row, such as a matrix."""
@@ -84,11 +85,14 @@ class Statements:
     def _plan(self, statement: syntax.Statement, constants: dict[SourceLane, int]) -> _Plan:
         mask = statement.dsts[0].lanes if statement.dsts else ""
         key = statement.name, mask, len(statement.srcs), *statement.suffixes.items(), *constants.items()
-        if key not in self._plans:
-            form = Form(mask, len(statement.srcs), tuple(statement.suffixes.items()), tuple(constants.items()))
-            traced = arithmetic(statement.name, form, self.chip)
-            traced = traced or KernelTracer(self.chip, self.declared).instruction(statement.name, form)
-            plan = self._plans[key] = _Plan(traced, {})
-            for _, (source, register, lane) in traced.template.parameters:
-                plan.lanes_read.setdefault((source, register), []).append(lane)
-        return self._plans[key]
+        if plan := self._plans.get(key):
+            return plan
+        form = Form(mask, len(statement.srcs), tuple(statement.suffixes.items()), tuple(constants.items()))
+        traced = arithmetic(statement.name, form, self.chip)
+        traced = traced or KernelTracer(self.chip, self.declared).instruction(statement.name, form)
+        plan = self._plans[key] = _Plan(traced, {}, {0: []}, forced_lanes(mask))
+        for _, (source, register, lane) in traced.template.parameters:
+            plan.lanes_read.setdefault((source, register), []).append(lane)
+        for position, (register, lane) in enumerate(traced.places):
+            plan.written.setdefault(register, []).append((lane, position))
+        return plan

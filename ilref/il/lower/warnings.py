@@ -7,8 +7,6 @@ from ilref.ir import ops
 from ilref.ir.attributes import LANES, Assumption, Variable
 from ilref.ir.moves import Moves, moved_arguments, reached
 from ilref.ir.nodes import Instruction, Loop, Node, Operand, Program, instructions
-from ilref.ir.passes.dead import remove_dead
-from ilref.ir.passes.inline import inline
 from ilref.ir.rewrite import Rewriter
 
 _DROP_THE_HALF = ("FLOOR", "TRUNC", "FLT_TO_INT", "FLT_TO_UINT", "FLT_TO_INT_FLOOR")
@@ -20,9 +18,8 @@ def without_markers(program: Program) -> Program:
     return Rewriter(program, [lambda _, node: node.args if node.op is ops.ASSUMED else None]).run()
 
 
-def warnings_of(program: Program) -> list[Diagnostic]:
-    """Takes a program as lowered, with an `assumed` marker on each value that no source settles."""
-    needed = remove_dead(inline(program))
+def warnings_of(needed: Program) -> list[Diagnostic]:
+    """Takes a program with no calls and no dead work, and an `assumed` marker on each value that no source settles."""
     found: dict[tuple[str, int], Diagnostic] = {}
     markers = [node for node in instructions(needed.body, ops.ASSUMED) if node.having(Assumption).reason != "double"]
     if centered := {node for node in markers if node.having(Assumption).reason == "centered"}:
