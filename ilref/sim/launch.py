@@ -77,9 +77,12 @@ class Launch:
             device=options.device,
             without_gaps=self.bound.without_gaps,
         )
-        # What a second try would have to find unchanged. In place, an output may be an input too.
-        outputs = {output for output in requirements.exports if options.in_place and output.name in bindings}
-        self.written = [self.bound.changed(memory) for memory in requirements.changed | outputs]
+        self._requirements, self._given_in_place = requirements, bindings if options.in_place else {}
+
+    def written(self) -> dict[Memory, Array]:
+        """In place, an output may be an input too, so it counts."""
+        outputs = {output for output in self._requirements.exports if output.name in self._given_in_place}
+        return {memory: self.bound.changed(memory) for memory in self._requirements.changed | outputs}
 
     def result(self, engine: str, strays: list[Stray]) -> Result:
         warnings = self._warnings(strays) if strays else []

@@ -61,13 +61,13 @@ def test_a_folder_that_cannot_be_made_does_no_harm(compiles, tmp_path):
 
 
 def test_a_long_text_is_compiled_in_another_process(compiles, monkeypatch):
-    monkeypatch.setattr(objects, "LONG_TEXT", 0)
+    monkeypatch.setattr(objects, "LONG_COMPILE", 0)
     assert [times(3), len(compiles)] == [21, 0]
 
 
 @pytest.mark.parametrize("executable", [None, "/nowhere/python", "/bin/a-program-that-embeds-python"])
 def test_without_a_second_python_a_long_text_is_compiled_here(compiles, monkeypatch, executable):
-    monkeypatch.setattr(objects, "LONG_TEXT", 0)
+    monkeypatch.setattr(objects, "LONG_COMPILE", 0)
     monkeypatch.setattr(sys, "executable", executable)
     assert [times(3), len(compiles)] == [21, 1]
 
@@ -83,7 +83,7 @@ time.sleep(3600)"""
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            objects.machine_code("x" * (objects.LONG_TEXT + 1), partial(exec, endless))
+            objects.machine_code("br i1 %long\n" * 10**5, partial(exec, endless))
     finally:
         signal.signal(signal.SIGINT, before)
     with suppress(ChildProcessError):

@@ -8,27 +8,18 @@ from functools import cache, partial
 import numpy as np
 
 from ilref.ir import ops
-from ilref.ir.memory import LAUNCH_CONSTANTS, Memory
+from ilref.ir.memory import LAUNCH_CONSTANTS
 from ilref.ir.nodes import Program, instructions
 from ilref.sim.effort import effort_of
 from ilref.sim.job import Job, Stray
 from ilref.sim.native.function import Function, Variant, cooperates
-from ilref.sim.native.host import Compiled, chosen_cpu, compiled
+from ilref.sim.native.host import Compiled, chosen_cpu, compiled, description
 from ilref.sim.native.layout import Layout
 from ilref.sim.native.lockstep import order_shows_in
+from ilref.sim.native.objects import expected_seconds, is_kept
 from ilref.sim.native.task import Task
 
 _MOST_SPARE_TASKS, _MOST_SPARE_BYTES = 4, 1 << 22
-
-
-def _overlap(job: Job, written: set[Memory]) -> bool:
-    """Whether a buffer that is written shares bytes with another."""
-    for memory, data in job.buffers.items():
-        if memory in written:
-            for other, its_data in job.buffers.items():
-                if other != memory and other != LAUNCH_CONSTANTS and np.may_share_memory(data, its_data):
-                    return True
-    return False
 
 
 class NativeEngine:
@@ -40,15 +31,25 @@ class NativeEngine:
         self._memories = [memory for memory in layout.memories if memory.scope == "launch"]
         self._written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
         self._in_step = cache(partial(order_shows_in, program))
-        self._variants: dict[Variant, tuple[Function, Compiled]] = {}
+        self._function = cache(partial(Function, program))
+        self._compiled: dict[Variant, Compiled] = {}
         self._spare: dict[Hashable, Task] = {}  # A task is taken out while it runs, so no two threads have it.
 
     def run(self, job: Job) -> list[Stray]:
-        overlap = (job.grouped or self._cooperates) and _overlap(job, self._written)
+        return self.run_if_compiled(job, or_compile=True) or []
+
+    def run_if_compiled(self, job: Job, or_compile: bool = False) -> list[Stray] | None:
+        overlap = self._overlaps(job)
         sizes = *job.sizes.values(), *[job.buffers[memory].nbytes for memory in self._memories]
         shape = chosen_cpu(), job.rows, job.columns, job.grouped, job.serial, job.threads, job.max_iterations
         key = shape, sizes, overlap
-        task = self._spare.pop(key, None) or Task(*self._compiled(self._variant(job, overlap)), self._effort, job)
+        if not (task := self._spare.pop(key, None)):
+            variant = self._variant(job, overlap)
+            if variant not in self._compiled:
+                if not or_compile:
+                    return None
+                self._compiled[variant] = compiled(self._function(variant).text, variant.cpu)
+            task = Task(self._function(variant), self._compiled[variant], self._effort, job)
         task.workers.bind(job)
         strays = task.run(job)
         if job.kept is not None:
@@ -66,8 +67,16 @@ class NativeEngine:
         short = any(job.buffers[memory].nbytes < end for memory, end in self._reach.items())
         return Variant(chosen_cpu(), packed, job.columns * (job.grouped or self._cooperates), short, in_step)
 
-    def _compiled(self, variant: Variant) -> tuple[Function, Compiled]:
-        if variant not in self._variants:
-            function = Function(self.program, variant)
-            self._variants[variant] = function, compiled(function.text, variant.cpu)
-        return self._variants[variant]
+    def seconds_to_compile(self, job: Job) -> float:
+        variant = self._variant(job, self._overlaps(job))
+        text = self._function(variant).text
+        return 0.0 if is_kept(description(text, variant.cpu)) else expected_seconds(text)
+
+    def _overlaps(self, job: Job) -> bool:
+        """Whether a buffer that is written shares bytes with another, if that can matter."""
+        for memory, data in job.buffers.items() if job.grouped or self._cooperates else ():
+            if memory in self._written:
+                for other, its_data in job.buffers.items():
+                    if other != memory and other != LAUNCH_CONSTANTS and np.may_share_memory(data, its_data):
+                        return True
+        return False

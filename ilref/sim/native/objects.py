@@ -13,7 +13,12 @@ from ilref.sim.native.apart import made_apart
 from ilref.spec.store import cache_folder, keep
 
 MOST_FILES, MOST_BYTES = 1000, 1 << 27
-LONG_TEXT = 300_000  # Characters of LLVM IR that take about half a second, when Ctrl-C must be heard.
+LONG_COMPILE = 0.4  # Seconds, past which Ctrl-C must be heard.
+
+
+def expected_seconds(text: str) -> float:
+    """What LLVM may take over this IR. Branches cost far more than arithmetic."""
+    return 0.002 + 0.1e-6 * len(text) + 1e-3 * text.count("br i1 ")
 
 
 def _is_on() -> bool:
@@ -31,7 +36,7 @@ def is_kept(description: str) -> bool:
 
 def machine_code(description: str, build: Callable[[], bytes]) -> bytes:
     """`description` has all that the code depends on. A file starts with a digest of that and of its code."""
-    if len(description) > LONG_TEXT:
+    if expected_seconds(description) > LONG_COMPILE:
         build = partial(made_apart, build)
     if not _is_on():
         return build()

@@ -1,0 +1,95 @@
+"""Runs a kernel with loops on NumPy in such a way that it can give up, for only running tells how long a loop is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ilref.ir import ops
+from ilref.ir.evaluate import Array
+from ilref.ir.memory import Memory
+from ilref.ir.nodes import Instruction
+from ilref.sim.arrays import ArrayEngine
+from ilref.sim.arrays.batch import Batch
+from ilref.sim.job import Job, Stray
+
+# A buffer is copied whole if that costs little beside the launch. Of a larger one, each write is noted.
+_ALWAYS_COPIED, _COPIED_FOR_AN_ITEM, _LARGEST_COPY = 1 << 18, 64, 1 << 24
+_LONGEST_JOURNAL, _ENTRY_BYTES = 1 << 26, 400
+
+
+class _TooSlow(Exception):
+    pass
+
+
+class _Undo:
+    def __init__(self, written: Mapping[Memory, np.ndarray], items: int) -> None:
+        most = min(_LARGEST_COPY, _ALWAYS_COPIED + _COPIED_FOR_AN_ITEM * items)
+        is_small = sum(array.nbytes for array in written.values()) <= most
+        self.noted = () if is_small else written
+        self._before: list[tuple[Array, Array, Array]] = []
+        if is_small:
+            self._before += [(array, ..., array.copy()) for array in written.values()]
+        self._bytes = 0
+
+    def note(self, units: Array, places: Array) -> None:
+        self._before.append((units, places, before := units.take(places)))
+        self._bytes += _ENTRY_BYTES + places.nbytes + before.nbytes
+        if self._bytes > _LONGEST_JOURNAL:
+            raise _TooSlow
+
+    def restore(self) -> None:
+        for array, places, before in reversed(self._before):
+            array[places] = before
+
+
+class _WatchedBatch(Batch):
+    def __init__(
+        self,
+        undo: _Undo,
+        watch: Callable[[float], None],
+        job: Job,
+        rows: range,
+        columns: range,
+        strays: dict[int, Stray],
+    ) -> None:
+        super().__init__(job, rows, columns, strays)
+        self._undo, self._watch = undo, watch
+        self._fraction_at_end = (rows.start + len(rows) * columns.stop / job.columns) / job.rows
+
+    def count_iteration(self, mask: Array) -> None:
+        self._watch(self._fraction_at_end)
+        super().count_iteration(mask)
+
+    def _locate(self, node: Instruction, index: Array) -> tuple[Array, Array, list[Array] | None]:
+        units, place, allowed = found = super()._locate(node, index)
+        if node.op is not ops.LOAD and node.access.memory in self._undo.noted:
+            places = np.add.outer(self._picked(self.mask, place)[0], node.access.components)
+            self._undo.note(units, places if allowed is None else places[places < len(units)])
+        return found
+
+
+def tried(
+    engine: ArrayEngine, job: Job, written: Mapping[Memory, np.ndarray], is_too_slow: Callable[[float], bool]
+) -> list[Stray] | None:
+    """None if it gave up, and undid its writes. `is_too_slow` is told the most that may be done, as a fraction."""
+    undo = _Undo(written, job.rows * job.columns)
+
+    def watch(fraction: float) -> None:
+        if is_too_slow(fraction):
+            raise _TooSlow
+
+    def report(fraction: float) -> None:
+        """The engine's look ahead at an endless loop comes only here."""
+        job.progress(fraction)
+        if fraction < 1:
+            watch(1)
+
+    try:
+        return engine.run(replace(job, progress=report), partial(_WatchedBatch, undo, watch))
+    except _TooSlow:
+        undo.restore()
+        return None

@@ -1,0 +1,78 @@
+"""Which engine runs a launch that names none. The clock is a counter, so no test depends on the machine's speed."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import ilref
+from ilref.sim import engines, trial
+from ilref.sim.native import objects
+from tests.kernels import compute
+
+# Each iteration overwrites, adds atomically, and writes partly out of range.
+LOOP = compute(
+    64,
+    "dcl_raw_uav_id(0)\ndcl_cb cb0[1]\ndcl_literal l0, -1, 1, 4, 0\nmov r0, cb0[0]\nishl r1.x, vAbsTidFlat.x, l0.z",
+    "whileloop\nbreak_logicalz r0.x\niadd r0.x, r0.x, l0.x\nuav_add_id(0) l0.w, l0.y",
+    "iadd g[vAbsTidFlat.x], g[vAbsTidFlat.x], l0.y\niadd r2.x, r1.x, cb0[0].y\nuav_raw_store_id(0) mem, r2.x, r0.x",
+    "endloop",
+)
+
+
+@pytest.fixture(autouse=True)
+def _ticks(monkeypatch):
+    """A tenth of a millisecond passes with each look at the clock, and so with each of NumPy's iterations."""
+    monkeypatch.setattr(engines, "monotonic", itertools.count(0, 1e-4).__next__)
+    monkeypatch.setattr("ilref.sim.native.engine.expected_seconds", lambda text: 0.1)
+
+
+def run(trips, rows=64, groups=1, kernel=None, **options):
+    g, uav = np.zeros((max(rows, 64 * groups), 4), np.int32), np.zeros(rows, np.int32)
+    given = {"g": g, "uav0": uav, "cb0": np.int32([trips, 4 * rows - 40, 0, 0])}
+    result = (kernel or ilref.compile(LOOP)).run(groups=groups, in_place=True, **given, **options)
+    assert (g[: 64 * groups] == trips).all()
+    assert not g[64 * groups :].any()
+    assert uav[0] == 64 * groups * trips
+    return result.engine
+
+
+@pytest.mark.parametrize("rows", [64, 1 << 21])
+@pytest.mark.parametrize(("trips", "engine"), [(3, "numpy"), (500, "numpy"), (5000, "native")])
+def test_only_a_long_loop_moves_over_however_large_its_buffers(rows, trips, engine):
+    assert run(trips, rows) == engine
+
+
+def test_writes_too_many_to_note_are_undone(monkeypatch):
+    monkeypatch.setattr(trial, "_LONGEST_JOURNAL", 50_000)
+    assert run(30, 1 << 21) == "native"
+
+
+def test_the_pace_of_its_start_moves_a_launch_over_before_the_price_is_spent(monkeypatch):
+    monkeypatch.setattr(engines, "_NUMPY_PER_ITEM", 0)
+    monkeypatch.setattr("ilref.sim.arrays._WORK_ITEMS", 64)
+    assert run(100, groups=100) == "native"
+    assert engines.monotonic() < 0.05
+
+
+def test_repeated_launches_move_over_and_another_variant_starts_again():
+    kernel = ilref.compile(LOOP)
+    used = [run(100, kernel=kernel) for _ in range(20)]
+    assert used[:8] == ["numpy"] * 8
+    assert used[-5:] == ["native"] * 5
+    beyond_its_end = {"g": np.zeros(256, np.int32), "uav0": np.zeros(1, np.int32), "cb0": np.int32([1])}
+    assert kernel.run(groups=1, **beyond_its_end).engine == "numpy"
+
+
+def test_code_on_disk_is_used_sooner(monkeypatch, tmp_path):
+    monkeypatch.delenv("ILREF_CACHE")
+    monkeypatch.setattr(objects, "cache_folder", lambda: str(tmp_path))
+    assert [run(500), run(1, engine="native"), run(500), run(3)] == ["numpy", "native", "native", "numpy"]
+
+
+def test_lds_is_carried_by_numpy_and_refused_by_the_others():
+    kernel = ilref.compile(compute(1, "dcl_lds_id(1) 4\nlds_load_id(1) r0.x, r1.0\nmov g[0], r0.x"))
+    given = {"groups": 1, "g": np.zeros(4, np.int32), "lds": np.full((1, 1), 7, np.int32)}
+    assert kernel.run(**given)["g"].tolist() == [7] * 4
+    with pytest.raises(ilref.Error, match="only the NumPy engine"):
+        kernel.run(engine="native", **given)
