@@ -6,6 +6,7 @@ from math import prod
 from ilref.il import grammar
 from ilref.il.grammar import Form, form_of
 from ilref.il.macros import Macro, registers_of
+from ilref.il.mnemonics import usage
 from ilref.il.printer import register_text
 from ilref.il.report import Report, counted
 from ilref.il.syntax import Operand, Statement
@@ -29,6 +30,7 @@ def check_operands(statements: list[Statement], report: Report, macro: Macro | N
         if form.record["status"] == "name-only":
             message = f"no source describes `{form.mnemonic}`, so its operands are a guess and it cannot be run"
             report.warning(statement, "name-only", message)
+        _listed_values(statement, form, report)
         if form.is_declaration:
             _declaration(statement, form, report)
             continue
@@ -37,6 +39,9 @@ def check_operands(statements: list[Statement], report: Report, macro: Macro | N
             _destination(statement, operand, kind, report)
             _mask(statement, operand, kind, report)
         for operand, spec in zip(statement.srcs, form.srcs, strict=False):
+            if spec.get("plain") and (operand.modifiers or operand.negate):
+                message = f"AMD's guide allows no modifier on this source of `{form.mnemonic}`"
+                report.warning(statement, "unlisted-form", message, "apply it with a `mov` first", operand.column)
             if operand.modifiers:
                 _modifiers(statement, operand, spec["type"], report)
         for operand, column in registers_of(statement):
@@ -80,6 +85,15 @@ def check_lds_owners(statements: list[Statement], report: Report) -> None:
             message = "on R700 a work-item stores to its own element of the LDS, whatever this index says"
             hint = "write `vTidInGrpFlat.x` here, and have each reader fetch the element that it needs"
             report.warning(store, "lds-owner", message, hint, store.srcs[0].column)
+
+
+def _listed_values(statement: Statement, form: Form, report: Report) -> None:
+    for name, note in form.record.get("suffix_notes", {}).items() if statement.suffixes else ():
+        value = statement.suffixes.get(name)
+        word = value[0] if isinstance(value, tuple) else value
+        if "choices" in note and value is not None and word not in note["choices"]:
+            message = f"AMD's guide gives `{word}` no meaning in `{usage(form.suffixes[name])}` of `{form.mnemonic}`"
+            report.warning(statement, "unlisted-form", message, f"the values are {', '.join(note['choices'])}")
 
 
 def _lane(operand: Operand, lane: int) -> tuple[str, int, str]:

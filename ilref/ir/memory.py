@@ -26,6 +26,7 @@ class Kind(StrEnum):
     ARRAY = "x{}"
     PRIVATE_UAV = "x_uav{}"
     SCRATCH = "scratch"
+    FORWARDING = "forwarding"  # One word. Lifted code stores past it where a chip would read a stale register.
     LOOP_CONSTANTS = "loop"  # A row for each of i0, i1, ...: the count, the first aL, and its step.
     # An OpenCL kernel's pointers to global and to local memory, by position, once each has been given its own.
     ARGUMENT = "argument{}"
@@ -46,7 +47,7 @@ ENTRY_REGISTERS = frozenset({Kind.INTERPOLANT, Kind.PRELOADED})
 SHAPES = frozenset({Kind.RESOURCE_SHAPE, Kind.UAV_SHAPE})
 _READ_ONLY = {Kind.CONSTANTS, Kind.IMMEDIATE, Kind.RESOURCE, Kind.LOOP_CONSTANTS, *SHAPES, *ENTRY_REGISTERS}
 _SCOPES: dict[Kind, Scope] = {Kind.ARRAY: "item", Kind.PRIVATE_UAV: "item", Kind.SCRATCH: "item"}
-_SCOPES |= {Kind.LDS: "group", Kind.LOCAL_ARGUMENT: "group"}
+_SCOPES |= {Kind.FORWARDING: "item", Kind.LDS: "group", Kind.LOCAL_ARGUMENT: "group"}
 
 
 class Memory(NamedTuple):

@@ -93,6 +93,12 @@ class Launch:
         found: dict[tuple[int, Memory, str], Diagnostic] = {}
         for node, row, column, at in sorted(strays, key=lambda stray: (stray.node.line, *stray[1:])):
             memory, stride, offset, components, size, _ = node.access
+            if memory.kind is Kind.FORWARDING:
+                who = self.grid.describe(row, column, self.quads)
+                message = (
+                    f"{who} reads a register that the bundle before wrote with another index, so it would be stale"
+                )
+                raise error("lifetime-rule", message, node.line, "put another bundle between the two")
             length = self.job.sizes[memory] if memory in self.job.sizes else self.job.buffers[memory].nbytes
             title = self.title(memory)
             verb, outcome = ("reads", "it gets 0") if node.op is ops.LOAD else ("writes", "the write is dropped")

@@ -17,7 +17,14 @@ from ilref.ir.memory import (
 )
 from ilref.ir.nodes import Program
 
-_BYTES_IF_UNDECLARED = {"lds": 32768, "gds": 32768, "sr": 16 * 128, "p": 16 * 4096, "scratch": 16 * 4096}
+_BYTES_IF_UNDECLARED = {
+    "lds": 32768,
+    "gds": 32768,
+    "sr": 16 * 128,
+    "p": 16 * 4096,
+    "scratch": 16 * 4096,
+    "forwarding": 4,
+}
 DEFAULT_PLANE = Memory(Kind.INTERPOLANT, 0)  # Unbound, it is a pixel's position.
 _ZEROED_UNLESS_BOUND = (Kind.GDS, Kind.SHARED_REGISTERS, Kind.PERSISTENT, Kind.COUNTER)
 

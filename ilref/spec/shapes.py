@@ -31,6 +31,7 @@ class OperandRow(TypedDict, total=False):
     role: Required[Annotated[Literal["dst", "src"], "Written or read."]]
     type: Required[Annotated[OperandType, "Decides which modifiers it takes, and what they do."]]
     doc: Annotated[str, "What it holds."]
+    plain: Annotated[bool, "The guide allows it no modifier."]
     registers: Annotated[int, "It names the first of this many consecutive registers."]
 
 
@@ -65,7 +66,7 @@ class SuffixRow(TypedDict, total=False):
 
 class SuffixNote(TypedDict, total=False):
     doc: Annotated[str, "What the suffix means on this instruction."]
-    choices: Annotated[list[str], "The values that the guide gives a meaning here. The others are still read."]
+    choices: Annotated[list[str], "The values that the guide gives a meaning here. The others are read with a warning."]
 
 
 class NumberRow(TypedDict, total=False):

@@ -96,3 +96,17 @@ def test_a_run_that_depends_on_centered_says_so(declared, body, lines):
     for level in ("il", "isa"):
         found = kernel.run(domain=(2, 2), level=level).warnings
         assert [each.line for each in found if each.code == "centered-position"] == lines
+
+
+@pytest.mark.parametrize(
+    ("line", "listed", "unlisted"),
+    [
+        ("dcl_uav_id(0)_type({})_fmtx(float)", "2d", "cubemap"),
+        ("dcl_uav_id(0)_type(2d)_fmtx({})", "float", "unknown"),
+        ("dcl_input_generic v0\neval_centroid r0, v0{}", "", "_abs"),
+        ("dcl_cb cb0[1]\nifnz cb0[0].x{}\nendif", "", "_neg(xyzw)"),
+    ],
+)
+def test_what_an_entry_does_not_list_is_a_warning(line, listed, unlisted):
+    found = [[x.code for x in ilref.check(f"il_ps_2_0\n{line.format(word)}\nend")] for word in (listed, unlisted)]
+    assert found == [[], ["unlisted-form"]]

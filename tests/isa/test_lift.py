@@ -87,7 +87,8 @@ def test_a_subroutine_runs_for_the_active_work_items():
 def test_relative_registers_stay_within_the_kernels_own():
     text = """ALU: 0 x: MOVA_INT ____, R1.x  y: MOV R0.y, 70  t: MOV R3.y, 30
         1 z: MOV R2[A0.x].z, 9
-        2 x: MOV R2.x, R2[A0.x].y  y: MOV R2.y, R3.z
+        2 x: NOP
+        3 x: MOV R2.x, R2[A0.x].y  y: MOV R2.y, R3.z
         EXP_DONE: PIX0, R2
         SQ_PGM_RESOURCES:NUM_GPRS = 4"""
     assert run(text)[:3, :3].tolist() == [[0, 0, 9], [30, 9, 0], [70, 0, 0]]

@@ -137,8 +137,8 @@ RULES = [
     ("cypress", "ALU: 0 x: {}  1 x: MOV R0.x, PV.x", "NOP", "MOV ____, 0", "lifetime-rule", False),
     ("cypress", "ALU: 0 x: MOVA_INT {}, 0", "R0.x", "____", "lifetime-rule", False),
     ("rv770", INDEXED + "x: MOV {}[A0.x].x, 0", "T0", "R0", "lifetime-rule", False),
-    ("rv770", INDEXED + "x: MOV R1[A0.x].x, 0 {} 3 x: MOV R0.x, R1.x", "", "2 x: NOP", "lifetime-rule", False),
-    ("rv770", INDEXED + "x: MOV R1.x, 0 {} 3 x: MOV R0.x, R1[A0.x].x", "", "2 x: NOP", "lifetime-rule", False),
+    ("rv770", INDEXED + "x: MOV R1[A0.x].x, 0 {} 3 x: MOV R0.x, R2.x", "", "2 x: NOP", "lifetime-rule", False),
+    ("rv770", INDEXED + "x: MOV R2.x, 0 {} 3 x: MOV R0.x, R1[A0.x].x", "", "2 x: NOP", "lifetime-rule", False),
     ("cypress", "ALU: 0 x: LDS_READ2_RET QAB, 0, 4  1 x: MOV ____, {}  y: MOV ____, QB.pop", "QA", "QA.pop", "lifetime-rule", True),
     ("rv770", "ALU: 0 x: MOV R1.x, 0  EXP_DONE: PIX0, R1.{} NO_BARRIER", "x001", "y001", "lifetime-rule", True),
     ("rv770", "TEX: 0 LD R1, R0, t0, s0  ALU: {} 1 x: MOV R0.x, R1.y", "NO_BARRIER", "", "lifetime-rule", True),
@@ -205,3 +205,20 @@ def test_each_rule_and_its_cure(target, text, broken, mended, rule, runs):
 def test_rules_with_no_near_cure(target, text, rule):
     with pytest.raises(ilref.Error, match=rule):
         ilref.assemble(text, target).run(domain=(1, 1))
+
+
+@pytest.mark.parametrize("engine", ["numpy", "native"])
+@pytest.mark.parametrize(
+    "pair", ["MOV R1[A0.x].x, 2.0f  2 x: MOV R0.x, R3.x", "MOV R3.x, 2.0f  2 x: MOV R0.x, R1[A0.x].x"]
+)
+def test_a_stale_read_at_a_computed_index_fails_in_the_run(pair, engine):
+    kernel = ilref.assemble(program(f"0 x: MOVA_INT ____, KC0[0].x  1 x: {pair}") + "\nEND_OF_PROGRAM")
+    launch = {"domain": 1, "R2": [5.0], "R3": [5.0], "engine": engine}
+    assert kernel.run(cb0=[1], **launch)["o0"][0, 0, 0] == 5
+    with pytest.raises(ilref.Error, match=r"(?s)\(0, 0\) reads a register.*stale"):
+        kernel.run(cb0=[2], **launch)
+
+
+def test_a_constant_index_that_keeps_them_apart_is_legal():
+    bundles = "0 x: MOVA_INT ____, 1  1 x: MOV R1[A0.x].x, 0  2 x: MOV R0.x, R1.x"
+    assert not ilref.assemble(program(bundles) + "\nEND_OF_PROGRAM").warnings

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Input, Mark, Modifiers
@@ -38,6 +39,7 @@ from ilref.isa.model import (
     Source,
 )
 from ilref.isa.opcodes import EARLY_FAMILIES, opcodes, operations
+from ilref.isa.rules.operands import is_never_forwarded
 from ilref.spec.store import records
 
 _LOOP_INDEX_SELECTOR = 238
@@ -65,6 +67,7 @@ class AluClause:
         self._queues: tuple[deque[Operand], ...] = (deque(), deque())
         self._pops = False
         self._literals: tuple[int, ...] = ()
+        self._just_written: list[Alu] = []
         for k, bundle in enumerate(builder.code.cf[n].bundles):
             builder.line = bundle.ops[0].line
             builder.mark(Mark("step", place=(n, k)))
@@ -74,6 +77,7 @@ class AluClause:
         """Every source is read before anything is written."""
         builder = self.builder
         self._literals, self._pops = bundle.literals, False
+        self._watch_forwarding(bundle)
         produced: dict[int, Operand] = {}
         placed: dict[int, Alu] = {}
         for slots in operations(bundle, self.family):
@@ -96,6 +100,21 @@ class AluClause:
             for queue in filter(None, self._queues):
                 queue.popleft()
         self._previous, self.predicate = produced, self._next_predicate
+
+    def _watch_forwarding(self, bundle: Bundle) -> None:
+        """A fresh value is not forwarded if only one of the write and the read goes through the address register."""
+        builder, writers = self.builder, self._just_written
+        self._just_written = [alu for alu in bundle.ops if alu.write and self.opcodes[alu.op].field != "lds"]
+        if not any(alu.rel for alu in writers) and not any(x.rel for alu in bundle.ops for x in alu.sources):
+            return
+        for alu, writer in product(bundle.ops, writers):
+            for source in alu.sources[: self.opcodes[alu.op].source_count]:
+                if is_never_forwarded(writer, alu, source):
+                    builder.line = alu.line
+                    read = builder.plus(self._index(alu), source.sel) if source.rel else source.sel
+                    written = builder.plus(self._index(writer), writer.gpr) if writer.rel else writer.gpr
+                    is_stale = self._where_run(alu, builder.compute("SETE_INT", read, written), 0)
+                    builder.emit(ops.STORE, (is_stale, 0), Access(Memory(Kind.FORWARDING), 4))
 
     def _condition(self, alu: Alu) -> Operand | None:
         """Where a predicated operation runs."""

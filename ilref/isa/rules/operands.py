@@ -10,6 +10,7 @@ from ilref.isa.model import (
     INDEX_LOOP,
     INDEX_SHARED,
     INDEX_SHARED_AR,
+    INLINE,
     LDS_DIRECT,
     LITERAL,
     PARAMETERS,
@@ -38,6 +39,24 @@ def _by_address(alu: Alu) -> bool:
     return alu.index_mode < INDEX_LOOP or alu.index_mode == INDEX_SHARED_AR
 
 
+def is_never_forwarded(writer: Alu, reader: Alu, source: Source) -> bool:
+    """The hardware forwards a fresh value only if both sides, or neither, go through the address register (EG 90)."""
+    sides = (writer.rel, writer.index_mode), (source.rel, reader.index_mode)
+    if source.sel >= FIRST_TEMPORARY or writer.gpr >= FIRST_TEMPORARY or source.chan != writer.chan:
+        return False
+    if any(rel and mode >= INDEX_SHARED for rel, mode in sides):
+        return False
+    return writer.write and sum(bool(rel) and mode < INDEX_LOOP for rel, mode in sides) == 1
+
+
+def _constant_address(alu: Alu, bundle: Bundle) -> int | None:
+    source = alu.sources[0]
+    bits = dict(enumerate(bundle.literals)).get(source.chan) if source.sel == LITERAL else INLINE.get(source.sel)
+    if bits is None or not alu.op.endswith("_INT") or alu.pred_sel > 1:
+        return None
+    return bits - (bits >> 31 << 32)
+
+
 class ClauseRules:
     """What is alive so far in one ALU clause."""
 
@@ -48,6 +67,7 @@ class ClauseRules:
         self.before: dict[int, Alu] = {}  # The bundle before, by unit.
         self.temporaries: set[tuple[int, int]] = set()
         self.has_address = False
+        self.address: dict[int, int | None] = {}  # Each lane, where a constant was loaded.
         self.queued = [0, 0]
 
     def bundle_faults(self, bundle: Bundle) -> Iterator[tuple[Alu, Fault]]:
@@ -84,8 +104,10 @@ class ClauseRules:
         self.before = dict(zip(placed, bundle.ops, strict=True))
         if selectors & _POPS:
             self.queued = [max(0, count - 1) for count in self.queued]  # Either pop takes from both queues.
-        for alu in bundle.ops:
-            self.has_address |= alu.op.startswith("MOVA")
+        for unit, alu in self.before.items():
+            if alu.op.startswith("MOVA"):
+                self.has_address = True
+                self.address[unit % T_UNIT if self.family in EARLY_FAMILIES else 0] = _constant_address(alu, bundle)
             for queue in range(self.opcodes[alu.op].queued):
                 self.queued[queue] += 1
             if alu.write and alu.gpr >= FIRST_TEMPORARY:
@@ -156,12 +178,20 @@ class ClauseRules:
         if source.sel >= FIRST_TEMPORARY and (source.sel, source.chan) not in self.temporaries:
             message = f"T{GPRS - 1 - source.sel}.{lane} has not been written in this clause"
             yield Fault("lifetime-rule", message, "carry the value between clauses in an ordinary register")
-        # The hardware forwards a fresh value only if both sides, or neither, go through the address register (EG 90).
-        for writer in self.before.values():
-            is_same = writer.gpr == source.sel and writer.chan == source.chan and writer.write
-            if is_same and (writer.rel and writer.index_mode < INDEX_LOOP) != (source.rel and _by_address(alu)):
+        for writer in (writer for writer in self.before.values() if is_never_forwarded(writer, alu, source)):
+            written, read = self._number(writer.gpr, writer.rel, writer), self._number(source.sel, source.rel, alu)
+            advice = "put another bundle between the two"
+            if written is not None and written == read:
+                message = f"the bundle before wrote R{read}.{lane} with another index, so this reads it stale"
+                yield Fault("lifetime-rule", message, advice)
+            elif None in (written, read) and writer.gpr == source.sel:  # The run checks these, whatever their bases.
                 message = f"the bundle before wrote R{source.sel}.{lane} with another index, so this may read it stale"
-                yield Fault("lifetime-rule", message, "put another bundle between the two")
+                yield Fault("lifetime-rule", message, advice, runs=True)
+
+    def _number(self, base: int, is_relative: bool, alu: Alu) -> int | None:
+        """The register that an operand reaches, if that is known before the run."""
+        index = self.address.get(alu.index_mode) if is_relative else 0
+        return None if index is None else base + index
 
     def _forwarding_faults(self, source: Source) -> Iterator[Fault]:
         name, unit = (f"PV.{LANES[source.chan]}", source.chan) if source.sel == PV else ("PS", T_UNIT)
