@@ -117,7 +117,7 @@ class Kernel(Runnable):
         from ilref.sim.ports.port import Port
 
         with _compiling(self):
-            return Port(self, self._as_written(), language, exact, channels, self.header)
+            return Port(self, self._to_port(), language, exact, channels, self.header)
 
     def walk(self) -> list[Clause]:
         """The machine code as plain data: clauses, their bundles and fetches, and resolved operands."""
@@ -139,6 +139,11 @@ class Kernel(Runnable):
 
     def _as_written(self) -> Program:
         return self.lifted
+
+    def _to_port(self) -> Program:
+        from ilref.isa.lift.alu import without_watches
+
+        return without_watches(self.lifted)
 
     def _stepped_lines(self, level: str) -> tuple[list[str], Code | None]:
         return self.isa.splitlines(), self.code
@@ -227,6 +232,9 @@ class CompiledKernel(Kernel):
 
     def _as_written(self) -> Program:
         return self._marked_whole
+
+    def _to_port(self) -> Program:
+        return self.whole
 
     def _stepped_lines(self, level: str) -> tuple[list[str], Code | None]:
         return (self.source_lines, None) if level == "il" else super()._stepped_lines(level)

@@ -217,6 +217,7 @@ def test_a_stale_read_at_a_computed_index_fails_in_the_run(pair, engine):
     assert kernel.run(cb0=[1], **launch)["o0"][0, 0, 0] == 5
     with pytest.raises(ilref.Error, match=r"(?s)\(0, 0\) reads a register.*stale"):
         kernel.run(cb0=[2], **launch)
+    assert "forwarding" not in kernel.port("opencl").source
 
 
 def test_a_constant_index_that_keeps_them_apart_is_legal():

@@ -167,3 +167,7 @@ def test_a_64_bit_array_of_the_wrong_kind_is_refused(lines, given, words):
 def test_what_is_meant_as_bits_is_not():
     assert constants("i64min o0.xy, cb0[0].xy, cb0[0].zw", cb0=np.float64([1.5, 0.25])).view("f8")[0] == 0.25
     assert constants("i64shl o0.xy, cb0[0].xy, cb0[0].z", cb0=np.int64([5, 3])).view("i8")[0] == 40
+
+
+def test_a_port_knows_nothing_of_the_mark_that_dmov_leaves():
+    assert "assumed" not in ilref.compile(pixel(CB, "dmov o0.xy, cb0[0].xy")).port("opencl").source

@@ -8,7 +8,7 @@ from itertools import product
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Input, Mark, Modifiers
 from ilref.ir.memory import LDS, SHARED_REGISTERS, Kind, Memory
-from ilref.ir.nodes import Operand
+from ilref.ir.nodes import Instruction, Node, Operand, Program, rebuilt
 from ilref.ir.ops import word_types
 from ilref.isa.conventions import WAVE_SLOTS, spread
 from ilref.isa.kcache import kcache_place, kcache_window
@@ -245,6 +245,15 @@ class AluClause:
             raise builder.unsupported(f"an operation that reads source selector {source.sel}")
         access = Access(builder.memory(Memory(Kind.CONSTANTS, bank)), 16, 0, (source.chan,))
         return builder.load(row if index is None else builder.plus(index, row), access)[0]
+
+
+def without_watches(program: Program) -> Program:
+    """Without the stores by which a run reports a stale register."""
+
+    def kept(node: Instruction) -> list[Node]:
+        return [] if node.op is ops.STORE and node.access.memory.kind is Kind.FORWARDING else [node]
+
+    return program.with_blocks([rebuilt(block, kept) for block in program.blocks()])
 
 
 def _modifiers(sources: Sequence[Source], omod: int = 0, clamp: bool = False) -> Modifiers | None:
