@@ -113,6 +113,9 @@ def _destination(statement: Statement, operand: Operand, kind: str, report: Repo
     if kind in _INTEGERS and ("sat" in statement.suffixes or "scale" in statement.suffixes):
         suffix = statement.suffixes.get("scale", "sat")
         report.error(statement, "bad-modifier", f"`_{suffix}` is for floats, and `{statement.name}` gives integers")
+    elif kind == "double" and "sat" in statement.suffixes:
+        message = f"`_sat` is for floats, and `{statement.name}` gives a double"
+        report.error(statement, "bad-modifier", message, "use `dmax` and `dmin`")
 
 
 def _mask(statement: Statement, operand: Operand, kind: str, report: Report) -> None:

@@ -73,6 +73,11 @@ def starts_alu_clause(op: str, family: str) -> bool:
     return opcodes(family)[op].field == "cf_alu" and op != "ALU_EXTENDED"
 
 
+def may_share_clause(first: str, second: str, family: str) -> bool:
+    """R700 keeps memory reads apart from every other kind of fetch (R7 95)."""
+    return family != "r700" or first.startswith("RD_") == second.startswith("RD_")
+
+
 def units(bundle: Bundle, family: str) -> list[int]:
     """The unit that the hardware gives each operation: 0 to 3 for x to w, or T_UNIT."""
     table = opcodes(family)

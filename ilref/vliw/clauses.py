@@ -8,6 +8,7 @@ from ilref.ir.attributes import NO_MODIFIERS
 from ilref.isa import model
 from ilref.isa.conventions import DISCARD_T, DISCARD_VECTOR
 from ilref.isa.model import Alu, Bundle, Cf, FetchOp, Source, swizzle_fields
+from ilref.isa.opcodes import may_share_clause
 from ilref.spec.store import records
 from ilref.vliw.bundle import Draft
 from ilref.vliw.constants import INLINE_SELECTORS, LINE_ROWS, Line, windows
@@ -138,6 +139,7 @@ class TransferWriter:
             clause is None
             or clause is not self.cf[-1]
             or clause.op != opcode
+            or not may_share_clause(clause.fetches[0].op, fetches[0].op, self.family)
             or len(clause.fetches) + len(fetches) > (8 if self.family == "r600" else 16)
             or any(_place(reg) in self.fetched for reg in registers(op.sources))
         ):

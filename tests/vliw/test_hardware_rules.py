@@ -165,3 +165,11 @@ def test_an_address_is_clamped_only_past_the_largest_memory(optimize):
     kernel = compiled(COMPUTE + "dcl_cb cb0[1]\nmov r0, cb0[0]\nmov g[r0.x], r0", optimize=optimize)
     (limit,) = (bits for bundle in kernel.code.bundles() for bits in bundle.literals if bits > 4)
     assert 2**30 - 2**19 < limit < 2**30
+
+
+@pytest.mark.parametrize(("target", "shared"), [("rv770", False), ("cypress", True)])
+def test_r700_gives_memory_reads_a_clause_of_their_own(target, shared):
+    kernel = compiled(COMPUTE + "dcl_cb cb0[8]\nadd g[vTidInGrp.x], cb0[vTidInGrp.x], g[vTidInGrp.x]", target)
+    clauses = [{fetch.op for fetch in cf.fetches} for cf in kernel.code.cf]
+    assert set().union(*clauses) == {"VFETCH", "RD_SCATTER"}
+    assert ({"VFETCH", "RD_SCATTER"} in clauses) == shared

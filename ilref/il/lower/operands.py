@@ -33,7 +33,7 @@ _ARITHMETIC_MODIFIERS = {
     "invert": "v = ADD(1.0, -v)",
     "bias": "v = ADD(v, -0.5)",
     "x2": "v = ADD(v, v)",
-    "sign": "v = ADD(SETGT(v, 0.0), -SETGT(0.0, v))",
+    "sign": "v = CNDGT(-v, -1.0, SETNE(v, 0.0))",
     **{
         f"divcomp({lane})": f"v.{before} = CNDE(v.{lane}, CNDGE(v.{before}, FLT_MAX, -FLT_MAX), "
         f"MUL_IEEE(v.{before}, RECIP_IEEE(v.{lane})))"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ilref.ir.attributes import LANES
 from ilref.isa.model import FIRST_TEMPORARY, Cf, FetchOp, Fielded
-from ilref.isa.opcodes import bundle_size, opcodes
+from ilref.isa.opcodes import bundle_size, may_share_clause, opcodes
 from ilref.isa.rules.fault import Fault, or_recompile
 from ilref.isa.usage import lanes_read, lanes_written, registers_named
 from ilref.spec.chips import Chip
@@ -54,6 +54,9 @@ def _fetch_faults(fetch: FetchOp, clause: str, earlier: list[FetchOp], family: s
         advice = f"give it a {allowed[0]} clause"
         advice = or_recompile(advice) if fetch.op.startswith("LOCAL_DS") else advice
         yield Fault("clause-rule", f"{fetch.op} cannot be in this kind of clause", advice)
+    if earlier and not may_share_clause(earlier[-1].op, fetch.op, family):
+        message = f"R700 cannot have {fetch.op} and {earlier[-1].op} in one clause"
+        yield Fault("clause-rule", message, "start a new clause here", runs=True)
     for name in records("isa")[fetch.op].get("sources", ()) if field == "tex" else ():
         if name in _SETTERS and not any(other.op in _SETTERS[name] for other in earlier):
             setter = _SETTERS[name][0]  # Mesa

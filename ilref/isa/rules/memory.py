@@ -79,8 +79,8 @@ class MemoryRules:
         is_cached = "CACHELESS" not in cf.op
         if not is_cached and opcode.name not in _RAW_STORES:
             yield Fault("memory-rule", "only a raw store can be cacheless", "use MEM_RAT")  # EG 414
-        elif is_cached and opcode.name == "RAT_STORE_RAW" and cf["comp_mask"] != 1:
-            yield Fault("memory-rule", "a cached raw store writes only x", "use MEM_RAT_CACHELESS")  # EG 414
+        elif is_cached and opcode.name in _RAW_STORES and cf["comp_mask"] != 1:
+            yield Fault("memory-rule", "a cached raw store writes only x", "use MEM_RAT_CACHELESS")  # EG 414, CM 400
         elif opcode.name not in _RAW_STORES and cf["comp_mask"] != 0xF:
             message = f"{opcode.mnemonic} needs all four lanes of its register"  # EG 417
             yield Fault("memory-rule", message, or_recompile("leave out the mask"))

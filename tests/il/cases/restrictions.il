@@ -8,6 +8,7 @@ dadd r0.xy00, r1_abs, r2_neg(y)
 dadd r0.__zw, r1, r2
 dadd r0, r1, r2                         ; warning: odd-mask "`.xy` or `.zw`"
 i64add r0._yz, r1, r2                   ; warning: odd-mask "not `.yz`"
+dadd_sat r0.xy, r1, r2                  ; error: bad-modifier "a double"
 dadd r0.xy, r1_bias, r2                 ; error: bad-modifier "a double"
 uav_read_add_id(0) r0.z, r1.x, r2.x
 uav_read_add_id(0) r0.xy, r1.x, r2.x    ; warning: odd-mask
