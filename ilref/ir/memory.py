@@ -56,7 +56,7 @@ class Memory(NamedTuple):
 
     @property
     def name(self) -> str:
-        return str(self.kind).format(self.number)
+        return _name_of(self)
 
     @property
     def scope(self) -> Scope:
@@ -69,6 +69,11 @@ class Memory(NamedTuple):
 
     def __repr__(self) -> str:
         return self.name
+
+
+@lru_cache(maxsize=1024)
+def _name_of(memory: Memory) -> str:
+    return str(memory.kind).format(memory.number)
 
 
 GLOBAL, LDS, GDS, IMMEDIATE = Memory(Kind.GLOBAL), Memory(Kind.LDS), Memory(Kind.GDS), Memory(Kind.IMMEDIATE)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from ilref.sim.textures import Texture, bind_image, bind_sampler
 Array = np.ndarray
 # The type and shape of the array that an image was last bound to, and what was made of them.
 SeenImages = dict[Memory, tuple[np.dtype, tuple[int, ...], Texture, Array]]
+_BYTES = (bytes, bytearray, memoryview)
 _MOST_AXES = 64  # As in NumPy. A list may hold itself.
 _ALIASED = (Kind.GLOBAL, Kind.UAV, Kind.CONSTANTS, Kind.PERSISTENT)
 _RETURNED = (Kind.GLOBAL, Kind.UAV, Kind.COUNTER, Kind.PERSISTENT, Kind.GDS)
@@ -46,6 +47,8 @@ class LdsBytes(int):
 
 def is_untyped(value: object) -> bool:
     """A list that holds only NumPy's numbers or arrays, all of one type, has that type."""
+    if type(value) is np.ndarray:
+        return False
     seen: set[object] = set()
     pending = [iter((value,))]
     while pending and len(pending) <= _MOST_AXES:
@@ -62,7 +65,7 @@ def is_untyped(value: object) -> bool:
 
 
 def numbers_of(name: str, value: object) -> Array:
-    if isinstance(value, bytes | bytearray | memoryview):
+    if isinstance(value, _BYTES):
         return np.frombuffer(value if memoryview(value).c_contiguous else bytes(value), np.uint8)
     if type(value) is not np.ndarray and isinstance(value, np.ndarray) and np.ma.is_masked(value):
         raise _bad(name, "has masked elements, which a kernel cannot see; give them a value with `filled`")
@@ -109,6 +112,13 @@ def require_apart(name: str, array: Array, others: Mapping[str, Array]) -> None:
 def is_alias(name: str, value: object) -> bool:
     """A buffer that is bound to another's name is the same memory."""
     return isinstance(value, str) and kind_of(name) in _ALIASED and kind_of(value) in _ALIASED
+
+
+@lru_cache(maxsize=64)
+def _launch_constants(grid: Grid, *pitches: int) -> Array:
+    extent, size, (left, top) = grid
+    first = (top * extent[0] + left) & 0xFFFFFFFF
+    return np.array((*(size or (1, 1, 1)), 0, *extent, 0, *extent, first, left, top, 0, 0, *pitches), np.uint32)
 
 
 def _is_usable(array: Array) -> bool:
@@ -158,7 +168,7 @@ class Bindings:
         for name, other in aliases.items():
             self._bind_alias(memory_named(name), str(other), given.keys() - aliases.keys())
         self._provide_the_rest()
-        self.buffers[LAUNCH_CONSTANTS] = self._launch_constants()
+        self.buffers[LAUNCH_CONSTANTS] = _launch_constants(grid, *self._pitches)
 
     @property
     def held(self) -> list[Array]:
@@ -168,13 +178,6 @@ class Bindings:
     def changed(self, memory: Memory) -> Array:
         """What the kernel can change of a memory. The gaps between rows may be another thread's."""
         return self.without_gaps.get(memory, self.buffers[memory])
-
-    def _launch_constants(self) -> Array:
-        extent, size, (left, top) = self._grid
-        first = (top * extent[0] + left) & 0xFFFFFFFF
-        return np.array(
-            (*(size or (1, 1, 1)), 0, *extent, 0, *extent, first, left, top, 0, 0, *self._pitches), np.uint32
-        )
 
     def specialisation(self) -> Specialisation:
         size, extent = self._grid.group_size, self._grid.extent
@@ -345,7 +348,7 @@ class Bindings:
 
     def _provide_the_rest(self) -> None:
         unbound = sorted(self._requirements.exports - self.buffers.keys(), key=str)
-        if (total := 16 * math.prod(self._grid.output_shape) * len(unbound)) > MOST_OUTPUT_BYTES:
+        if unbound and (total := 16 * math.prod(self._grid.output_shape) * len(unbound)) > MOST_OUTPUT_BYTES:
             raise error("bad-launch", f"the outputs need {total:,} bytes, and the limit is {MOST_OUTPUT_BYTES:,}")
         for output in unbound:
             self.results[output.name] = np.zeros((*self._grid.output_shape, 4), np.float32)

@@ -17,7 +17,7 @@ from ilref.ir.memory import LDS, Memory
 from ilref.ir.nodes import Program
 from ilref.sim.arrays import ArrayEngine
 from ilref.sim.devices import devices
-from ilref.sim.effort import Effort, effort_of
+from ilref.sim.effort import effort_of
 from ilref.sim.job import Engine, Job, Placed, Stray
 from ilref.sim.trial import tried
 
@@ -70,7 +70,6 @@ def _taken(kept: list[Engine]) -> Engine | None:
 class Engines:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._spent = 0.0  # By NumPy, in launches for which there was no machine code.
 
     @lazy
     def numpy(self) -> ArrayEngine:
@@ -85,8 +84,8 @@ class Engines:
         return _opencl(self.program)
 
     @lazy
-    def _effort(self) -> Effort:
-        return effort_of(self.program)
+    def _budget(self) -> _Budget:
+        return _Budget(self.program)
 
     def run(self, job: Job, name: str | None, written: Written) -> tuple[str, list[Stray]]:
         if job.resident:
@@ -104,49 +103,46 @@ class Engines:
         return self.opencl.place(job)
 
     def _run_soonest(self, job: Job, written: Written) -> tuple[str, list[Stray]]:
-        """NumPy runs until it has cost what machine code would have, which at worst doubles the time."""
         if "native" in vars(self) and (strays := self.native.run_if_compiled(job)) is not None:
             return "native", strays
-        price = _Price(self, job)
-        if not price.is_reached(self._spent, job.rows * job.columns * self._effort.once * _NUMPY_PER_ITEM):
-            start, price.paid = monotonic(), 0.0
-
-            def is_too_slow(fraction: float) -> bool:
-                seconds = monotonic() - start - price.paid
-                # The start of a launch may be its slowest part, so it counts for half, and only after a while.
-                to_come = min(seconds * (1 - fraction) / fraction / 2, 3 * seconds)
-                return price.is_reached(self._spent + seconds, to_come)
-
-            try:
-                has_loops = self._effort.iteration
-                strays = tried(self.numpy, job, written(), is_too_slow) if has_loops else self.numpy.run(job)
-            finally:
-                self._spent += monotonic() - start - price.paid
-            if strays is not None:
-                return "numpy", strays
-        self._spent = 0.0
+        if (strays := self._budget.on_numpy(self, job, written)) is not None:
+            return "numpy", strays
         return "native", self.native.run(job)
 
-    @lazy
-    def least_price(self) -> float:
-        """Of machine code that turns out to be on disk. Finding that out costs as much."""
-        is_imported = "ilref.sim.native.engine" in sys.modules
-        return _LOAD + _GENERATE_PER_OPERATION * self._effort.once + (0 if is_imported else _IMPORT)
 
+class _Budget:
+    """NumPy runs until it has cost what machine code would have, which at worst doubles the time."""
 
-class _Price:
-    """The seconds that the native engine would need before it could start on one job."""
+    def __init__(self, program: Program) -> None:
+        self._effort = effort_of(program)
+        self._spent = 0.0  # By NumPy, since the last move to machine code.
+        self._has_imported = False  # That was part of the price, and stays so.
 
-    def __init__(self, engines: Engines, job: Job) -> None:
-        self._engines, self._job, self._least = engines, job, engines.least_price
-        self._compiling: float | None = None
-        self.paid = 0.0  # For finding out.
+    def on_numpy(self, engines: Engines, job: Job, written: Written) -> list[Stray] | None:
+        """None, with nothing changed, if it is time for machine code."""
+        imports = self._has_imported or "ilref.sim.native.engine" not in sys.modules
+        # The price of code that is on disk. To find out whether it is costs as much.
+        least = _LOAD + _GENERATE_PER_OPERATION * self._effort.once + _IMPORT * imports
+        start, compiling, strays = monotonic(), None, None
 
-    def is_reached(self, spent: float, to_come: float) -> bool:
-        if spent + to_come / _DOUBT < self._least:
-            return False
-        if self._compiling is None:
-            start = monotonic()
-            self._compiling = self._engines.native.seconds_to_compile(self._job)
-            self.paid = monotonic() - start
-        return to_come >= self._compiling or spent + to_come >= self._least + self._compiling
+        def is_spent(seconds: float, to_come: float) -> bool:
+            nonlocal start, compiling
+            if self._spent + seconds + to_come / _DOUBT < least:
+                return False
+            if compiling is None:
+                compiling, self._has_imported = engines.native.seconds_to_compile(job), imports
+                start = monotonic() - seconds
+            return to_come >= compiling or self._spent + seconds + to_come >= least + compiling
+
+        def is_too_slow(fraction: float) -> bool:
+            """The start of a launch may be its slowest part, so its pace counts for half, and only after a while."""
+            seconds = monotonic() - start
+            return is_spent(seconds, seconds * min((1 - fraction) / fraction / 2, 3))
+
+        if not is_spent(0, job.rows * job.columns * self._effort.once * _NUMPY_PER_ITEM):
+            engine = engines.numpy
+            strays = tried(engine, job, written(), is_too_slow) if self._effort.iteration else engine.run(job)
+        self._spent += monotonic() - start
+        if strays is None:
+            self._spent, self._has_imported = 0.0, False
+        return strays

@@ -52,6 +52,8 @@ def items_of(value: object) -> list[Any]:
 
 
 def size_of(name: str, value: object, most: int) -> Size:
+    if type(value) is int and value > 0:
+        return value, 1, 1
     try:
         numbers = [operator.index(n) for n in items_of(value)]
     except TypeError:
@@ -60,6 +62,11 @@ def size_of(name: str, value: object, most: int) -> Size:
         raise error("bad-launch", f"{name} must be one to {most} whole numbers above 0, not {value!r:.60}")
     x, y, z = (*numbers, 1, 1)[:3]
     return x, y, z
+
+
+def is_plain(size: object) -> bool:
+    """Whether it can be a key for what was made of it. 4.0 is equal to 4, but is no size."""
+    return size is None or type(size) is int or (type(size) is tuple and set(map(type, size)) == {int})
 
 
 def make_grid(interface: Interface, domain: object, groups: object, group_size: object) -> Grid:

@@ -17,7 +17,7 @@ from ilref.ir.passes.inline import inline
 from ilref.progress import Progress
 from ilref.sim.bindings import Array, Bindings, SeenImages
 from ilref.sim.engines import ENGINES, Engines
-from ilref.sim.grid import make_grid
+from ilref.sim.grid import Grid, is_plain, make_grid
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.limits import MAX_ITERATIONS
 from ilref.sim.requirements import Requirements
@@ -61,7 +61,7 @@ class Launch:
     ) -> None:
         requirements, self.progress, self.engine = launcher.requirements, Progress(), engine
         self.title = requirements.interface.title
-        self.grid = make_grid(requirements.interface, *options[:3])
+        self.grid = launcher.grid(options)
         self.bound = Bindings(requirements, self.grid, bindings, options.in_place, launcher.seen_images)
         self.specialisation = self.bound.specialisation()
         self.engines, self.quads = launcher.prepared(self.specialisation)
@@ -125,16 +125,26 @@ class Launcher:
         self.program, self.chip = remove_dead(inline(program)), chip
         self.requirements = Requirements(self.program)
         self.seen_images: SeenImages = {}
+        self._last_grid: tuple[object, Grid] | None = None
         self._prepared: dict[Specialisation, tuple[Engines, bool]] = {}
+
+    def grid(self, options: Options) -> Grid:
+        """The last is kept, as to check one is a tenth of a tiny launch."""
+        sizes, last = options[:3], self._last_grid
+        if not all(map(is_plain, sizes)):
+            return make_grid(self.requirements.interface, *sizes)
+        if last is None or sizes != last[0]:
+            last = self._last_grid = sizes, make_grid(self.requirements.interface, *sizes)
+        return last[1]
 
     def expanded(self, bound: Specialisation) -> Expanded:
         return to_primitives(self.program, self.chip, bound)
 
     def prepared(self, bound: Specialisation) -> tuple[Engines, bool]:
-        if bound not in self._prepared:
+        if not (found := self._prepared.get(bound)):
             program, quads = self.expanded(bound)
-            self._prepared[bound] = Engines(program), quads
-        return self._prepared[bound]
+            found = self._prepared[bound] = Engines(program), quads
+        return found
 
     def launch(self, bindings: Mapping[str, object], options: Options, engine: str | None) -> Launch:
         if engine is not None and str(engine) not in ENGINES:
@@ -158,6 +168,6 @@ class Launcher:
 
 
 def count_of(name: str, value: object) -> int:
-    if not isinstance(value, int | Integral) or int(value) < 1:
+    if not isinstance(value, (int, Integral)) or int(value) < 1:
         raise error("bad-launch", f"{name} must be a whole number above 0, not {value!r}")
     return min(int(value), 0x7FFFFFFE)

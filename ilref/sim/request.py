@@ -46,12 +46,16 @@ class Request(NamedTuple):
 
 
 def joined(named: dict[str, object], arguments: object) -> dict[str, object]:
-    if not isinstance(arguments, Mapping | None):
+    if arguments is None:
+        return named
+    if not isinstance(arguments, Mapping):
         raise wrong_type("arguments", "a dict of values by name or, for a kernel from OpenCL C, a list", arguments)
-    return named | {str(name): value for name, value in (arguments or {}).items()}
+    return named | {str(name): value for name, value in arguments.items()}
 
 
 def _with_defaults(launcher: Launcher, kernel: Known, asked: dict[str, object]) -> dict[str, object]:
+    if not kernel.defaults:
+        return asked
     return {name: value for name, value in kernel.defaults.items() if name in launcher.requirements.names} | asked
 
 
@@ -61,11 +65,12 @@ def plain(launcher: Launcher, kernel: Known, options: Options, asked: dict[str, 
         given = by_binding(kernel.symbols, launcher, given, kernel.defaults)
         options = with_vertices(options, launcher, given)
     given = _with_defaults(launcher, kernel, given)
-    sizes = dict(zip(Options._fields[:3], options[:3], strict=True))
-    unsized = {name: text for name, text in starting_sizes(requirements.interface).items() if sizes[name] is None}
+    needed = starting_sizes(requirements.interface)
+    unsized = {name: text for name, text in needed.items() if getattr(options, name) is None}
     lacking = [name for name in requirements.required if name not in given]
     if unsized or lacking:
         require_known(requirements, given)
+        sizes = dict(zip(Options._fields[:3], options[:3], strict=True))
         grid = make_grid(
             requirements.interface, *(sizes | {k: parse_value(text) for k, text in unsized.items()}).values()
         )
@@ -88,10 +93,9 @@ def opencl(
     arguments: object,
 ) -> Request:
     launcher, names = compiled.launcher, [argument.name for argument in compiled.description.arguments]
-    if clash := next(
-        (name for name, size in zip(Options._fields, options[:3], strict=False) if size is not None), None
-    ):
-        raise error("bad-launch", f"a launch with global_size takes no {clash}", 0, _by_name(clash, names))
+    for clash in ("domain", "groups", "group_size"):
+        if getattr(options, clash) is not None:
+            raise error("bad-launch", f"a launch with global_size takes no {clash}", 0, _by_name(clash, names))
     if isinstance(arguments, list | tuple):
         if len(arguments) > len(names) or named.keys() & set(names[: len(arguments)]):
             message = f"the kernel has {len(names)} arguments, and some were given twice or are too many"

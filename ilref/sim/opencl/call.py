@@ -17,6 +17,7 @@ from ilref.sim.bindings import Array, LdsBytes, as_array, is_untyped
 from ilref.sim.grid import Size, items_of, size_of
 from ilref.sim.launch import Launcher
 from ilref.sim.meaning import Meaning
+from ilref.sim.native.words import address
 from ilref.sim.opencl import structures, values
 from ilref.sim.opencl.comments import MOST_ARGUMENT_BYTES, Argument, Description
 from ilref.sim.opencl.pointers import ARGUMENTS, Separation, spacing
@@ -66,7 +67,7 @@ def _identity(value: object) -> Hashable:
     """Equal for two values that are one buffer: the same list, or arrays of the same bytes."""
     if not isinstance(value, np.ndarray):
         return id(value) if isinstance(value, list | bytearray) else object()
-    return value.ctypes.data, value.nbytes if value.flags.c_contiguous else (value.shape, value.strides, value.itemsize)
+    return address(value), value.nbytes if value.flags.c_contiguous else (value.shape, value.strides, value.itemsize)
 
 
 def require_arguments(kernel: OpenclKernel, given: Mapping[str, object]) -> None:
@@ -95,7 +96,7 @@ class OpenclCall:
             f"s{number}": values.sampler_settings(f"s{number}", bits)
             for number, bits in self._description.samplers.items()
         }
-        written = {k for k in range(len(arguments)) if kernel.description.memory(k) in requirements.written}
+        written = {k for k, memory in enumerate(kernel.description.memories) if memory in requirements.written}
         self._identities = [_identity(given[each.name]) for each in arguments]
         self._written = {self._identities[k] for k in written if arguments[k].kind == "buffer"}
         self._copied = self._written | {self._identities[k] for k, each in enumerate(arguments) if each.writable}
@@ -111,7 +112,7 @@ class OpenclCall:
         self.bindings = {name: value for name, value in self._bindings.items() if name in allowed}
 
     def _bind(self, position: int, argument: Argument, value: object) -> None:
-        memory, word = self._description.memory(position), None
+        memory, word = self._description.memories[position], None
         match argument.kind:
             case "value":
                 meant = value if argument.type else self._structure(argument, value)

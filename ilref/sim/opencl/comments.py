@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ilref.errors import error
+from ilref.ir.lazy import lazy
 from ilref.ir.memory import Kind, Memory
 
 _TYPES = {"float": "float32", "double": "float64", "half": "float16", "i1": "uint8", "u1": "uint8"}
@@ -54,6 +55,10 @@ class Description:
     local_bytes: int = 0  # Of the kernel's own `__local` variables.
     null: int = 0
     name: str = ""
+
+    @lazy
+    def memories(self) -> list[Memory]:
+        return [self.memory(position) for position in range(len(self.arguments))]
 
     def memory(self, position: int) -> Memory:
         """Where the argument at this position is bound."""

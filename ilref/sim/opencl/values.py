@@ -19,6 +19,7 @@ _ORDERS = {1: 0x10B0, 2: 0x10B2, 3: 0x10B4, 4: 0x10B5}
 _CHANNEL_TYPES = {("snorm", 1): 0x10D0, ("snorm", 2): 0x10D1, ("unorm", 1): 0x10D2, ("unorm", 2): 0x10D3}
 _CHANNEL_TYPES |= {("sint", 1 << k): 0x10D7 + k for k in range(3)} | {("uint", 1 << k): 0x10DA + k for k in range(3)}
 _CHANNEL_TYPES |= {("float", 2): 0x10DD, ("float", 4): 0x10DE}
+_FITS_ANY_FLOAT = 65504.0
 
 
 def bad(name: str, complaint: str, suggestion: str = "") -> Error:
@@ -33,8 +34,11 @@ def value_bytes(argument: Argument, value: object) -> bytes:
         if len(data := bytes(value) if isinstance(value, bytes | bytearray) else value.tobytes()) > count:
             raise bad(name, f"is a structure of {count} bytes, not {len(data)}")
         return data
-    dtype, numbers = np.dtype(argument.type), np.ravel(np.array(value, object)).tolist()
-    wanted = Real if dtype.kind == "f" else Integral
+    dtype = np.dtype(argument.type)
+    if type(value) is float and count == 1 and dtype.kind == "f" and abs(value) < _FITS_ANY_FLOAT:
+        return bytes(dtype.type(value).tobytes())
+    numbers = [value] if type(value) is int else np.ravel(np.array(value, object)).tolist()
+    wanted = Real if dtype.kind == "f" else (int, Integral)
     # A vector of three is as long as one of four.
     if len(numbers) not in (count, count + (count == 3)) or not all(isinstance(n, wanted) for n in numbers):
         raise bad(name, f"must be {count} of {dtype}, not {value!r:.60}")
