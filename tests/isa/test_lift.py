@@ -177,3 +177,30 @@ def test_subroutines_that_double_at_each_level_are_refused():
     kernel = ilref.assemble(f"CALL ADDR(2)\nEXP_DONE: PIX0, R2\nEND_OF_PROGRAM\n{levels}ALU: {add(1)}\nRETURN")
     with pytest.raises(ilref.Error, match="too-large"):
         kernel.run(domain=(1, 1))
+
+
+@pytest.mark.parametrize(("op", "word"), [("SETE_64", -1), ("SETGT_64", 0), ("PRED_SETE_64", 0), ("PRED_SETGT_64", -1)])
+def test_a_test_of_doubles_answers_in_both_slots(op, word):
+    """Evergreen manual, pages 287, 301, 334 and 343."""
+    text = f"ALU: 0 x: {op} R2.x, 1.0f, 1.0f\n y: {op} R2.y, 0, 0"
+    assert run(text)[0, :2].tolist() == [word, word]
+
+
+@pytest.mark.parametrize(
+    ("scale", "clamp", "expected"), [("", "CLAMP", [0, 1, 0, 3]), ("*2", "", [-4, 3, -16, 3])], ids=["clamp", "scale"]
+)
+def test_output_modifiers_of_cube_reach_all_but_the_face(scale, clamp, expected):
+    """Evergreen manual, page 185. With no modifier, the direction (1.5, -4, 2) gives (-2, 1.5, -8, 3)."""
+    lanes = zip("xyzw", "zzxy", "yxzz", strict=True)
+    slots = "\n".join(f"{unit}: CUBE{scale} R2.{unit}, R3.{a}, R3.{b} {clamp}" for unit, a, b in lanes)
+    direction = np.tile(np.float32([1.5, -4, 2, 0]), (1, len(COLUMNS), 1))
+    assert run(f"ALU: 0 {slots}", R3=direction)[0].view(np.float32).tolist() == expected
+
+
+def test_a_half_float_source_takes_a_sign_and_bars():
+    """Evergreen manual, page 200. 0xC000 is the half float -2."""
+    text = """ALU: 0 x: MOV R3.x, 0xC000
+        1 x: FLT16_TO_FLT32 R2.x, -R3.x
+          y: FLT16_TO_FLT32 R2.y, |R3.x|
+          z: FLT16_TO_FLT32*2 R2.z, -|R3.x|"""
+    assert run(text)[0, :3].view(np.float32).tolist() == [2, 2, -4]

@@ -146,11 +146,11 @@ class AluClause:
         args = [self._read(*reader) for reader in ordered]
         sets_mask = next((alu for alu in slots.values() if alu.update_exec_mask), None)
         omod = 0 if sets_mask and self.family == "cayman" else max(alu.omod for alu in slots.values())
-        modifiers = _modifiers([source for _, source in ordered], omod, any(alu.clamp for alu in slots.values()))
         if first.op == "FLT_TO_INT" and self.family == "evergreen" and unit != T_UNIT:
             args = [builder.compute("RNDNE", *args)]  # Only the t unit truncates.
         names = _result_names(first.op)
-        results = builder.emit(ops.operation(first.op), [*args, *previous], modifiers)
+        sources, clamp = [source for _, source in ordered], any(alu.clamp for alu in slots.values())
+        results = self._results(first.op, [*args, *previous], sources, omod, clamp)
         if "kill" in names:
             builder.kill(self._where_run(first, results[0], 0))
         elif "predicate" in names:
@@ -159,7 +159,21 @@ class AluClause:
                 self._next_predicate = outcome
             if sets_mask:
                 self.staying, self.mask_operation = outcome, sets_mask.omod if self.family == "cayman" else 0
+        if first.op.startswith(("SET", "PRED_SET")):
+            return dict.fromkeys(slots, results[0])  # A test of doubles answers in both slots of its pair.
         return {u: results[part.result] for u, part in zip(slots, parts, strict=True) if part.result is not None}
+
+    def _results(
+        self, op: str, args: Sequence[Operand], sources: Sequence[Source], omod: int, clamp: bool
+    ) -> Sequence[Operand]:
+        """The IR's modifiers reach bit 31 of a source and only the first result, which two opcodes go beyond."""
+        builder, operation = self.builder, ops.operation(op)
+        if op == "CUBE" and (output := _modifiers([], omod, clamp)):
+            *coordinates, face = builder.emit(operation, args, _modifiers(sources))
+            return [*(builder.compute("MOV", value, attrs=output) for value in coordinates), face]
+        if op == "FLT16_TO_FLT32" and _modifiers(sources):
+            return [builder.compute("MOV", builder.compute(op, *args), attrs=_modifiers(sources, omod, clamp))]
+        return builder.emit(operation, args, _modifiers(sources, omod, clamp))
 
     def _where_run(self, alu: Alu, value: Operand, otherwise: Operand) -> Operand:
         condition = self._condition(alu)

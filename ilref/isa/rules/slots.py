@@ -120,7 +120,7 @@ def _modifier_faults(alu: Alu, part: int, family: str) -> Iterator[Fault]:
 def _types(op: str, part: int, family: str) -> tuple[tuple[int, ...], bool, bool]:
     """For one slot of an opcode: its integer sources, and whether it gives an integer, and a predicate."""
     record = records("isa")[op]
-    if "results" not in record or op == "MOV":  # It moves floats too.
+    if "results" not in record or op in ("MOV", "FLT16_TO_FLT32"):  # Their words may be floats.
         return (), False, False
     parts = spread(op, family)
     slot = parts[min(part, len(parts) - 1)]
