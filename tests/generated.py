@@ -60,7 +60,7 @@ class _Writer:
         self.operations = [row.split(":") for row in table if doubles or "d" not in row.split(":")[1]]
         self.accesses = [self.global_buffer, self.array, self.constant, self.texture]
         if self.evergreen:
-            self.accesses += [self.raw_uav, self.arena, self.atomic] + [self.lds] * self.compute
+            self.accesses += [self.raw_uav, self.arena, self.atomic, self.summed_address] + [self.lds] * self.compute
         self.accesses = rng.sample(self.accesses, rng.randint(1, len(self.accesses)))
         self.functions = rng.choice((0, 0, 1, 3))
         self.function = 0  # 0 is the main program.
@@ -324,6 +324,21 @@ class _Writer:
             self.emit("uav_raw_store_id(1)", f"mem.{self.mask()}", address, self.source("i"))
         else:
             self.emit("uav_raw_load_id(1)", self.target("i"), address)
+
+    def summed_address(self):
+        """A sum that the back end may regroup. Its huge terms cancel only if every step wraps."""
+        rng, total, term = self.rng, f"{TEMPORARY}.x", f"{TEMPORARY}.y"
+        ids = ("vThreadGrpId.x", "vTidInGrp.x", "vThreadGrpIdFlat.x") if self.compute else ()
+        huge = rng.choice((0, 1 << 24, 1 << 30, 0xFFFFFFF0))
+        self.emit("iadd", total, rng.choice((ID, *ids)), self.literal(huge))
+        for _ in range(rng.randint(1, 3)):
+            shift = rng.choice((0, 2, 4, 8))
+            self.emit("ishl", total, total, self.literal(shift))
+            huge = (huge << shift) % (1 << 32)
+            self.emit("umul", term, rng.choice((ID, *ids)), self.literal(rng.choice((1, 4, 12, 256))))
+            self.emit("iadd", total, total, term)
+        self.emit("iadd", total, total, self.literal((rng.choice((0, 4, 20)) - huge) % (1 << 32)))
+        self.emit("srv_raw_load_id(1)", self.target("i"), total)
 
     def arena(self):
         name, size = self.rng.choice((("byte", 1), ("short", 2), ("dword", 4)))

@@ -22,6 +22,7 @@ class Interface:
     wavefront: int = 64
     group_size: tuple[int, int, int] | None = None
     max_group_size: int | None = None
+    most_groups: int | None = field(default=None, compare=False)  # In a launch, where compiled code counts on a limit.
     # Bytes in each memory that the launch provides itself: lds, gds, sr, p, scratch, x0, x1, ...
     sizes: dict[str, int] = field(default_factory=dict)
     images: dict[str, Image] = field(default_factory=dict)

@@ -82,6 +82,9 @@ def make_grid(interface: Interface, domain: object, groups: object, group_size: 
         if groups is None:
             raise error("bad-launch", "a compute kernel needs groups=(x, y, z)")
         grid, limit = Grid(size_of("groups", groups, 3), _group_size(interface, group_size)), MOST_WORK_ITEMS
+        if (count := math.prod(grid.extent)) > (interface.most_groups or count):
+            message = f"the launch has {count:,} groups, and this machine code numbers {interface.most_groups:,}"
+            raise error("bad-launch", message, suggestion='use larger groups, level="il" or optimize=False')
     if grid.work_items > limit:
         raise error("bad-launch", f"the launch has {grid.work_items:,} work-items, and the limit is {limit:,}")
     return grid

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from ilref.isa.conventions import DISCARD_T
 from ilref.isa.model import FIRST_TEMPORARY, GPRS
 from ilref.vliw.machine import Block, Group, Reg, registers
-from ilref.vliw.schedule import Clause, Schedule
+from ilref.vliw.schedule import Clause
+from ilref.vliw.search import Schedule
 
 ORDINARY = range(DISCARD_T)
 TEMPORARIES = range(GPRS - 1, FIRST_TEMPORARY - 1, -1)

@@ -15,13 +15,16 @@ from ilref.isa.flow import MAX_CALL_DEPTH
 from ilref.isa.model import Code
 from ilref.spec.chips import Chip
 from ilref.vliw.allocate import allocate
+from ilref.vliw.arrays import arrays_in_registers
+from ilref.vliw.bounds import tight_bound
 from ilref.vliw.discards import kill_last
 from ilref.vliw.flow import control_flow
+from ilref.vliw.graph import dependencies
 from ilref.vliw.liveness import compute_liveness
 from ilref.vliw.machine import all_blocks
 from ilref.vliw.memory import ROW
-from ilref.vliw.schedule import schedule
-from ilref.vliw.select import select
+from ilref.vliw.search import schedule
+from ilref.vliw.select import Selection, select
 from ilref.vliw.speculate import speculate
 from ilref.vliw.spill import spill
 from ilref.vliw.stats import Stats, stats
@@ -45,13 +48,23 @@ class Compiled:
 
 def compile_program(program: Program, chip: Chip, optimize: bool) -> Compiled:
     """With `optimize` off, moves stay moves and results that nothing reads are still written."""
-    if _call_depth(program) > MAX_CALL_DEPTH:
-        program = inline(program)
-    program = kill_last(program)
+    program = _rewritten(program, chip, optimize)
     for most_live in MOST_LIVE:
         if compiled := _attempt(program, chip, optimize, most_live):
             return compiled
     raise error("out-of-scratch", "the registers run out even with everything else in scratch memory")
+
+
+def tight_bundle_bound(program: Program, chip: Chip) -> int:
+    """As `Compiled.bundle_bound`, but with the chains that lead to and from a busy unit, and the constant ports."""
+    selection = _selected(_rewritten(program, chip, True), chip, True, MOST_LIVE[0])
+    return sum(tight_bound(dependencies(block.ops, chip.family), chip) for block in all_blocks(selection.functions))
+
+
+def _rewritten(program: Program, chip: Chip, optimize: bool) -> Program:
+    if _call_depth(program) > MAX_CALL_DEPTH:
+        program = inline(program)
+    return arrays_in_registers(kill_last(program), chip, optimize)
 
 
 def _call_depth(program: Program) -> int:
@@ -63,7 +76,8 @@ def _call_depth(program: Program) -> int:
     return depth(None) if program.functions else 0
 
 
-def _attempt(program: Program, chip: Chip, optimize: bool, most_live: int) -> Compiled | None:
+def _selected(program: Program, chip: Chip, optimize: bool, most_live: int) -> Selection:
+    """The stages before scheduling."""
     selection = select(program, chip, optimize)
     functions, memories = selection.functions, selection.memories
     blocks = all_blocks(functions)
@@ -73,16 +87,21 @@ def _attempt(program: Program, chip: Chip, optimize: bool, most_live: int) -> Co
         spill(blocks, most_live, memories)
     bind_vectors(blocks, chip.family)
     compute_liveness(functions)
-    if optimize:
-        speculate(functions[0].blocks, chip)
+    if optimize and speculate(functions[0].blocks, chip):
         compute_liveness(functions)
-    schedules = {block: schedule(block, chip, most_live) for block in blocks}
+    return selection
+
+
+def _attempt(program: Program, chip: Chip, optimize: bool, most_live: int) -> Compiled | None:
+    selection = _selected(program, chip, optimize, most_live)
+    functions, memories = selection.functions, selection.memories
+    schedules = schedule(all_blocks(functions), chip, most_live, optimize)
     if not allocate(schedules, keep_dead=not optimize):
         return None
     sizes = {name: size for name, size in program.interface.sizes.items() if memory_named(name) not in memories.arrays}
     if memories.scratch_rows:
         sizes["scratch"] = ROW * memories.scratch_rows
-    interface = replace(program.interface, sizes=sizes)
+    interface = replace(program.interface, sizes=sizes, most_groups=selection.most_groups)
     cf = control_flow(functions, schedules, chip, interface.stage)
     code = Code(chip, cf, interface, entry=selection.entry, memories=memories.numbering.aliases)
     return Compiled(code, sum(each.bound for each in schedules.values()))

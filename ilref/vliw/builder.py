@@ -24,12 +24,14 @@ class Builder:
     ceilings: dict[Reg, int] = field(default_factory=dict)  # The largest unsigned value, where that is known.
     used_once: set[Operand] = field(default_factory=set)
     bypassed: set[Op] = field(default_factory=set)  # Operations that go if it turns out that nothing reads them.
-    _local: set[Operand] = field(default_factory=set)  # The results of this block's ALU operations.
+    group_ids: dict[int, Reg] = field(default_factory=dict)  # By axis, where they are taken to fit 24 bits.
+    regrouped: int = 0  # Sums in this block.
+    _local: dict[Operand, int] = field(default_factory=dict)  # The results of this block's ALU operations, by `depth`.
     _derived: dict[tuple[Operand | str, ...], Reg] = field(default_factory=dict)
 
     def start(self, block: Block) -> None:
         self.block = block
-        self._local, self._derived = set(), {}
+        self._local, self._derived, self.regrouped = {}, {}, 0
 
     def append(self, op: Op) -> None:
         self.block.ops.append(op)
@@ -48,7 +50,8 @@ class Builder:
         self.append(op)
         if len(results) == 1 and results[0]:
             self.definitions[results[0]] = op
-            self._local.add(results[0])
+            local = self._local
+            local[results[0]] = 1 + max([local.get(source, 0) for source in op.sources], default=0)
         return op
 
     def derive(self, name: str, *sources: Operand) -> Reg:
@@ -59,6 +62,11 @@ class Builder:
             self.bypassed.add(self.compute(name, list(sources), [result]))
         return self._derived[key]
 
+    def offer(self, value: Operand) -> None:
+        """Lets `derive` give a result that this block has already, if it is asked for the same operation."""
+        if isinstance(value, Reg):
+            self._derived.setdefault((self.definitions[value].name, *self.definitions[value].sources), value)
+
     def copy(self, source: Operand) -> Reg:
         result = Reg()
         self.append(move(result, source, self.line))
@@ -66,6 +74,10 @@ class Builder:
 
     def is_computed(self, value: Operand) -> bool:
         return value in self._local
+
+    def depth(self, value: Operand) -> int:
+        """The ALU operations in a row that lead to a value, since the block began or something was fetched."""
+        return self._local.get(value, 0)
 
     def operands(self, value: Operand, name: str) -> list[Operand] | None:
         """What a value was made from, if this block made it with that opcode and the optimiser is on."""

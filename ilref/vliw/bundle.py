@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ilref.isa.model import GPRS, T_UNIT, Source
-from ilref.vliw.constants import NO_DEMAND, Line, lockable
+from ilref.vliw.constants import NO_DEMAND, Demand, Line, lockable, port_count
 from ilref.vliw.graph import Task
-from ilref.vliw.machine import CHANNELS, Operand, Reg
-from ilref.vliw.ports import CONSTANT, FORWARDED, Read, Slot, bank_swizzles
+from ilref.vliw.machine import CHANNELS, Reg
+from ilref.vliw.ports import CONSTANT, FORWARDED, Ports, Read, Slot, slot
 from ilref.vliw.shapes import Layout
 
 Units = list[Task | None]
@@ -19,13 +19,13 @@ class Draft:
         self.family = family
         self.forwarded = forwarded  # The results of the bundle before, with their units.
         self.preference = preference  # The channels, emptiest first.
-        self.demand = NO_DEMAND._replace(lines=lines)
+        self.demand = Demand(lines=lines)
         self.units: Units = [None] * 5
         self.layouts: dict[Task, Layout] = {}  # Of the wide operations.
         self.tasks: list[Task] = []
         self.free = 4 if family == "cayman" else 5
-        self.reads: dict[Task, list[list[Read]]] = {}
-        self.swizzles: list[int] = []  # For each unit in use.
+        self.ports = Ports()
+        self.lacked_constant_port = False
         self.channels = list(CHANNELS)  # That each unit writes; `finish` adds t's.
 
     def can_lock(self, task: Task) -> bool:
@@ -37,6 +37,7 @@ class Draft:
         if task.demand is not NO_DEMAND:
             demand = demand.plus(task.demand)
             if not demand.fits(self.family):
+                self.lacked_constant_port |= len(demand.ports) > port_count(self.family)
                 return False
         if task.shape.layouts:
             placed = any(self._add_wide(task, layout) for layout in task.shape.layouts)
@@ -63,7 +64,7 @@ class Draft:
                 continue
             chan = unit
             if unit == T_UNIT:
-                chan = next(chan for chan in self.preference if chan in _allowed(task))
+                chan = min(_allowed(task), key=self.preference.index)
                 self.channels.append(chan)
             for reg in task.writes:
                 reg.chan, made[reg] = chan, unit
@@ -88,7 +89,8 @@ class Draft:
         """Finds a unit, moving others if need be. The t unit comes last, as it does in the hardware's own choice."""
         assert task.shape
         allowed = _allowed(task)
-        choices = [unit for unit in self.preference if unit in allowed] if task.shape.vector else []
+        choices = self.preference if allowed is CHANNELS else [unit for unit in self.preference if unit in allowed]
+        choices = choices if task.shape.vector else []
         for unit in choices:
             if units[unit] is None:
                 units[unit] = task
@@ -106,32 +108,41 @@ class Draft:
         return False
 
     def _accept(self, task: Task, units: Units) -> bool:
-        assert task.shape
-        if task not in self.reads:
-            sources = task.op.sources
-            self.reads[task] = [[self._read(sources[place]) for place in part.sources] for part in task.shape.parts]
-        slots: list[Slot] = [
-            (unit == T_UNIT, self.reads[other][self.part_number(other, unit)], other.shape.swizzle)
-            for unit, other in enumerate(units)
-            if other and other.shape
-        ]
-        swizzles = bank_swizzles(slots)
-        if swizzles is not None:
-            self.units, self.swizzles = units, swizzles
-        return swizzles is not None
+        """Takes the new seating if the read ports allow it. Among x to w, an operation's reads are the same."""
+        in_t, was_in_t = units[T_UNIT], self.units[T_UNIT]
+        if in_t is was_in_t or (in_t is task and was_in_t is None):
+            fits = self.ports.extend(self._slots(task, in_t))
+        else:
+            fits = self.ports.replace([each for other in (*self.tasks, task) for each in self._slots(other, in_t)])
+        if fits:
+            self.units = units
+        return fits
 
-    def part_number(self, task: Task, unit: int) -> int:
-        return self.layouts[task].units.index(unit) if task in self.layouts else 0
+    def _slots(self, task: Task, in_t: Task | None) -> list[Slot]:
+        shape, forwarded = task.shape, self.forwarded
+        assert shape
+        reads: list[Read] = []
+        for source in task.op.sources:
+            if isinstance(source, Reg):
+                assert source.chan is not None
+                reads.append((FORWARDED, None) if source in forwarded else (source.chan, source))
+            elif isinstance(source, Source) and source.sel < GPRS:
+                reads.append((source.chan, source))
+            else:
+                reads.append((CONSTANT, None))
+        if not shape.layouts:
+            return [slot(task is in_t, [reads[place] for place in shape.parts[0].sources])]
+        parts = shape.parts[: len(self.layouts[task].units)]
+        return [slot(False, [reads[place] for place in part.sources], shape.swizzle) for part in parts]
 
-    def _read(self, source: Operand) -> Read:
-        if isinstance(source, Reg):
-            if source in self.forwarded:
-                return FORWARDED, None
-            assert source.chan is not None
-            return source.chan, source
-        if isinstance(source, Source) and source.sel < GPRS:
-            return source.chan, source
-        return CONSTANT, None
+    def seats(self) -> list[tuple[int, Task, int, int]]:
+        """Each unit in use, with its operation, the number of its part of that, and its bank swizzle."""
+        found: list[tuple[int, Task, int, int]] = []
+        for task in self.tasks:
+            units = self.layouts[task].units if task in self.layouts else (self.units.index(task),)
+            for part, unit in enumerate(units):
+                found.append((unit, task, part, self.ports.swizzles[len(found)]))
+        return sorted(found)
 
 
 def _allowed(task: Task) -> Sequence[int]:

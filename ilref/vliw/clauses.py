@@ -18,6 +18,9 @@ from ilref.vliw.memory import ACKNOWLEDGED
 from ilref.vliw.schedule import Clause
 from ilref.vliw.vectors import SELECTED_CONSTANTS
 
+_FORWARDED = (*(Source(model.PV, unit) for unit in range(model.T_UNIT)), Source(model.PS))
+_plain_source = cache(Source)  # There are few, and finding one is quicker than making it.
+
 
 def alu_clause(clause: Clause) -> Cf:
     cf = Cf("ALU", line=clause.bundles[0].tasks[0].op.line)
@@ -28,26 +31,26 @@ def alu_clause(clause: Clause) -> Cf:
         selectors |= {held: model.KCACHE[number] + LINE_ROWS * place for place, held in enumerate(window)}
     for draft in clause.bundles:
         literals: list[int] = []
-        seated = [(unit, task) for unit, task in enumerate(draft.units) if task]
-        ops = [_slot(draft, unit, task, selectors, literals) for unit, task in seated]
-        for op, swizzle in zip(ops, draft.swizzles, strict=True):
-            op.bank_swizzle = swizzle
+        ops = []
+        for unit, task, part, swizzle in draft.seats():
+            ops.append(alu := _slot(draft, unit, task, part, selectors, literals))
+            alu.bank_swizzle = swizzle
         cf.bundles.append(Bundle(ops, tuple(literals)))
     return cf
 
 
-def _slot(draft: Draft, unit: int, task: Task, selectors: dict[Line, int], literals: list[int]) -> Alu:
+def _slot(draft: Draft, unit: int, task: Task, number: int, selectors: dict[Line, int], literals: list[int]) -> Alu:
     op = task.op
     assert isinstance(op, Compute) and task.shape
-    part = task.shape.parts[draft.part_number(task, unit)]
+    part = task.shape.parts[number]
     sources = [_source(op.sources[place], draft, selectors, literals) for place in part.sources]
     alu = Alu(op.name, chan=draft.channels[unit], write=False, line=op.line, lds_offset=op.lds_offset)
     if part.result is None and (builds_on := records("isa")[op.name].get("builds_on")):
         alu.op = builds_on["opcodes"][0]
-    if (modifiers := op.modifiers) != NO_MODIFIERS:
+    if (modifiers := op.modifiers) is not NO_MODIFIERS:
         sources = [
-            source._replace(neg=bool(modifiers.negate >> place & 1), abs=bool(modifiers.absolute >> place & 1))
-            for source, place in zip(sources, part.sources, strict=True)
+            Source(sel, chan, bool(modifiers.negate >> place & 1), bool(modifiers.absolute >> place & 1), rel)
+            for (sel, chan, _, _, rel), place in zip(sources, part.sources, strict=True)
         ]
         alu.clamp, alu.omod = modifiers.clamp, model.OMOD_SCALES.index(modifiers.scale)
     alu.sources = tuple(sources)
@@ -60,7 +63,7 @@ def _slot(draft: Draft, unit: int, task: Task, selectors: dict[Line, int], liter
         alu.gpr, alu.write = DISCARD_T if unit == model.T_UNIT else DISCARD_VECTOR, True
     elif unit == model.T_UNIT and (draft.units[0] or not task.shape.vector):
         alu.chan = 0  # As AMD has it, where that cannot send the operation to unit x.
-    if alu.rel or any(source.rel for source in sources):
+    if op.memory and (alu.rel or any(source.rel for source in sources)):
         alu.index_mode = model.INDEX_SHARED
     alu.update_exec_mask = alu.update_pred = op.role is Role.PREDICATE
     return alu
@@ -75,19 +78,19 @@ def _source(operand: Operand, draft: Draft, selectors: dict[Line, int], literals
     if isinstance(operand, Reg):
         unit = draft.forwarded.get(operand)
         if unit is None:
-            return Source(*_place(operand))
-        return Source(model.PS) if unit == model.T_UNIT else Source(model.PV, unit)
+            return _plain_source(operand.gpr, operand.chan)
+        return _FORWARDED[unit]
     if isinstance(operand, Constant):
         line, row = divmod(operand.row, LINE_ROWS)
-        return Source(selectors[operand.bank, line] + row, operand.chan)
+        return _plain_source(selectors[operand.bank, line] + row, operand.chan)
     if isinstance(operand, Source):
         return operand
     assert operand is not None
     if operand in INLINE_SELECTORS:
-        return Source(INLINE_SELECTORS[operand])
+        return _plain_source(INLINE_SELECTORS[operand])
     if operand not in literals:
         literals.append(operand)
-    return Source(model.LITERAL, literals.index(operand))
+    return _plain_source(model.LITERAL, literals.index(operand))
 
 
 def _place(reg: Reg) -> tuple[int, int]:

@@ -1,10 +1,11 @@
 """How many constants a bundle and a clause can read."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from ilref.isa.model import INLINE, ZERO
-from ilref.vliw.machine import Constant, Operand
+from ilref.vliw.machine import CHANNELS, Constant, Operand
 
 LITERALS = 4
 LINE_ROWS = 16
@@ -13,20 +14,21 @@ WINDOWS = 2
 INLINE_SELECTORS = {bits: selector for selector, bits in INLINE.items() if selector >= ZERO}
 
 Line = tuple[int, int]  # A bank, and sixteen rows of it.
+Port = tuple[int, int, int]  # A bank, a row, and the part of it that one port reads.
 
 
 class Demand(NamedTuple):
     """What some operands take from a bundle."""
 
     literals: frozenset[int] = frozenset()
-    ports: frozenset[tuple[int, int, int]] = frozenset()
+    ports: frozenset[Port] = frozenset()
     lines: frozenset[Line] = frozenset()
 
     def plus(self, other: "Demand") -> "Demand":
         return Demand(self.literals | other.literals, self.ports | other.ports, self.lines | other.lines)
 
     def fits(self, family: str) -> bool:
-        if len(self.literals) > LITERALS or len(self.ports) > (4 if family == "r600" else 2):
+        if len(self.literals) > LITERALS or len(self.ports) > port_count(family):
             return False
         return lockable(self.lines)
 
@@ -34,12 +36,22 @@ class Demand(NamedTuple):
 NO_DEMAND = Demand()
 
 
+def port_count(family: str) -> int:
+    return 4 if family == "r600" else 2
+
+
 def demand_of(operands: list[Operand], family: str) -> Demand:
-    literals = [bits for bits in operands if isinstance(bits, int) and bits not in INLINE_SELECTORS]
-    cached = [operand for operand in operands if isinstance(operand, Constant)]
+    constants = [operand for operand in operands if isinstance(operand, (int, Constant))]
+    return _demand(family, *constants) if constants else NO_DEMAND
+
+
+@lru_cache(maxsize=1 << 12)
+def _demand(family: str, *constants: int | Constant) -> Demand:
+    literals = [bits for bits in constants if isinstance(bits, int) and bits not in INLINE_SELECTORS]
+    cached = [constant for constant in constants if isinstance(constant, Constant)]
     if not literals and not cached:
         return NO_DEMAND
-    words_per_port = 1 if family == "r600" else 2
+    words_per_port = len(CHANNELS) // port_count(family)
     return Demand(
         frozenset(literals),
         frozenset((bank, row, chan // words_per_port) for bank, row, chan in cached),

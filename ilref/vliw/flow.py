@@ -8,7 +8,8 @@ from ilref.isa.model import Cf
 from ilref.spec.chips import Chip
 from ilref.vliw.clauses import TransferWriter, alu_clause, is_acknowledged
 from ilref.vliw.machine import Block, Exit, Function, Transfer
-from ilref.vliw.schedule import Clause, Schedule
+from ilref.vliw.schedule import Clause
+from ilref.vliw.search import Schedule
 
 CLAUSE_EXITS = {Exit.BREAK_UNLESS: "ALU_BREAK", Exit.CONTINUE_UNLESS: "ALU_CONTINUE"}
 JUMPS = {Exit.BREAK: "LOOP_BREAK", Exit.CONTINUE: "LOOP_CONTINUE"}

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from math import ceil, inf
+from dataclasses import dataclass
+from math import inf
 
 from ilref.spec.chips import Chip
 from ilref.vliw.constants import NO_DEMAND, Demand, demand_of
-from ilref.vliw.machine import ALL_MEMORY, Compute, Op, Reg, Role, registers
+from ilref.vliw.machine import ALL_MEMORY, Compute, Op, Reg, Role
 from ilref.vliw.shapes import Shape, shape_of
 
 # Work that leads to a fetch goes this many bundles early, so that fetches become ready together.
@@ -22,35 +21,40 @@ class Task:
     reads: list[Reg]
     writes: list[Reg]
     role: Role
+    later: list[Task]  # Must be in a later bundle.
+    not_earlier: list[Task]  # May share its bundle.
     shape: Shape | None = None  # None for a transfer.
+    slots: int = 0
     demand: Demand = NO_DEMAND
-    later: list[Task] = field(default_factory=list)  # Must be in a later bundle.
-    not_earlier: list[Task] = field(default_factory=list)  # May share its bundle.
     waiting: int = 0
     height: int = 0  # Bundles from its start to the end of the block, at least.
+    urgency: int = 0  # The same, allowing for the queue at the t unit.
     level: int = 0  # Fetches that lead to it one after another, itself included.
     feeds: float = inf  # The lowest level of a fetch that waits for it.
-    rank: tuple[int, int] = (0, 0)  # The lowest goes first.
+    rank: tuple[float, int] = (0, 0)  # The lowest goes first.
     done: bool = False
-
-    @property
-    def slots(self) -> int:
-        if self.shape is None:
-            return 0
-        return len(self.shape.layouts[0].units) if self.shape.layouts else 1
 
     def precede(self, other: Task, may_share: bool = False) -> None:
         if other is not self:
             (self.not_earlier if may_share else self.later).append(other)
             other.waiting += 1
-            other.level = max(other.level, self.level)
+            if self.level > other.level:
+                other.level = self.level
 
 
 def task_for(op: Op, order: int, family: str) -> Task:
-    task = Task(op, order, list(dict.fromkeys(registers(op.sources))), registers(op.results), op.role)
+    reads: list[Reg] = []
+    has_constants = False
+    for source in op.sources:
+        if type(source) is not Reg:
+            has_constants = True
+        elif source not in reads:
+            reads.append(source)
+    task = Task(op, order, reads, [reg for reg in op.results if reg], op.role, [], [])
     if isinstance(op, Compute):
-        task.shape = shape_of(op, family)
-        if len(task.reads) < len(op.sources):
+        shape = task.shape = shape_of(op, family)
+        task.slots = len(shape.layouts[0].units) if shape.layouts else 1
+        if has_constants:
             task.demand = demand_of(op.sources, family)
     return task
 
@@ -59,56 +63,73 @@ def dependencies(ops: list[Op], family: str) -> list[Task]:
     tasks: list[Task] = []
     # Registers and memories alike.
     writer: dict[Reg | str, Task] = {}
-    readers: dict[Reg | str, list[Task]] = defaultdict(list)
+    readers: dict[Reg | str, list[Task]] = {}
+    pop, predicate = Role.POP, Role.PREDICATE
     for order, op in enumerate(ops):
         task = first = task_for(op, order, family)
-        if task.role is Role.POP:
+        if task.role is pop:
             # It must follow its read at once, so the read does the waiting.
             first = tasks[-1]
             first.precede(task)
-        reads: list[Reg | str] = [*task.reads]
-        writes: list[Reg | str] = [*task.writes]
-        if op.memory:
-            (writes if op.writes else reads).append(op.memory)
-            if op.memory != ALL_MEMORY:
-                reads.append(ALL_MEMORY)
+        reads, writes = _with_memory(task) if op.memory else (task.reads, task.writes)
         for place in reads:
             if place in writer:
                 writer[place].precede(task)
-            readers[place].append(task)
+            if place in readers:
+                readers[place].append(task)
+            else:
+                readers[place] = [task]
         for place in writes:
             if place in writer:
                 writer[place].precede(first)
-            for reader in readers.pop(place, ()):
-                reader.precede(first, may_share=isinstance(place, Reg))
+            if place in readers:
+                for reader in readers.pop(place):
+                    reader.precede(first, may_share=isinstance(place, Reg))
             writer[place] = task
-        if task.role is Role.PREDICATE:
+        if task.role is predicate:
             for other in tasks:
                 if not other.later and not other.not_earlier:
                     other.precede(task, may_share=True)
-        task.level += task.shape is None and bool(op.results)
+        if task.shape is None and op.results:
+            task.level += 1
         tasks.append(task)
     _measure(tasks)
     return tasks
 
 
+def _with_memory(task: Task) -> tuple[list[Reg | str], list[Reg | str]]:
+    reads: list[Reg | str] = [*task.reads]
+    writes: list[Reg | str] = [*task.writes]
+    (writes if task.op.writes else reads).append(task.op.memory)
+    if task.op.memory != ALL_MEMORY:
+        reads.append(ALL_MEMORY)
+    return reads, writes
+
+
 def _measure(tasks: list[Task]) -> None:
     """Ranks each task by its distance from the end, were the t unit the only thing that could be busy."""
-    places: dict[Task, int] = {}
     t_taken: dict[int, int] = {}  # Leads from a bundle whose t unit is in use to one further from the end.
     for task in reversed(tasks):
-        height = place = length = int(task.shape is not None)
-        for other in task.later:
-            height, place = max(height, other.height + length), max(place, places[other] + length)
-            task.feeds = min(task.feeds, other.level if other.shape is None and other.writes else other.feeds)
+        height = urgency = 0
+        feeds = inf
+        for other in task.later:  # Comparisons, because this loop is too busy for calls of `max`.
+            if other.height > height:
+                height = other.height
+            if other.urgency > urgency:
+                urgency = other.urgency
+            level = other.level if other.shape is None and other.writes else other.feeds
+            if level < feeds:
+                feeds = level
+        if shape := task.shape:
+            height, urgency = height + 1, urgency + 1
         for other in task.not_earlier:
-            gap = length if other.shape is None else 0
-            height, place = max(height, other.height + gap), max(place, places[other] + gap)
-        if task.shape and not task.shape.vector:
-            place = _first_free(t_taken, place)
-            t_taken[place] = place + 1
-        task.height, places[task] = height, place
-        task.rank = (-place - FETCH_LEAD * (task.feeds < inf), task.order)
+            gap = shape is not None and other.shape is None
+            height, urgency = max(height, other.height + gap), max(urgency, other.urgency + gap)
+        if shape and not shape.vector:
+            urgency = _first_free(t_taken, urgency)
+            t_taken[urgency] = urgency + 1
+        task.height, task.urgency, task.feeds = height, urgency, feeds
+        task.rank = (-urgency - FETCH_LEAD * (feeds < inf), task.order)
 
 
 def _first_free(taken: dict[int, int], start: int) -> int:
@@ -122,14 +143,3 @@ def _first_free(taken: dict[int, int], start: int) -> int:
 
 def width(chip: Chip) -> int:
     return 4 if chip.family == "cayman" else 5
-
-
-def lower_bound(tasks: list[Task], chip: Chip) -> int:
-    """No schedule has fewer bundles than the longest chain, or than the busiest units need."""
-    shapes = [(task.shape, task.slots) for task in tasks if task.shape]
-    return max(
-        max((task.height for task in tasks), default=0),
-        ceil(sum(slots for _, slots in shapes) / width(chip)),
-        ceil(sum(slots for shape, slots in shapes if not shape.trans) / 4),
-        sum(not shape.vector for shape, _ in shapes),
-    )

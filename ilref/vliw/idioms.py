@@ -1,8 +1,8 @@
 """Chains of integer operations that the hardware can do in fewer steps, with the same bits."""
 
-from ilref.vliw.addresses import NARROW, ceiling
 from ilref.vliw.builder import Builder
 from ilref.vliw.machine import Operand
+from ilref.vliw.ranges import grid_step, is_narrow_product
 
 Form = tuple[str, list[Operand]]
 
@@ -37,15 +37,18 @@ def _bit_field(out: Builder, value: Operand, mask: Operand) -> Form | None:
     return None
 
 
+def _narrow_product(out: Builder, left: Operand, right: Operand) -> Form | None:
+    """The full multiplier is in the t unit alone, and takes a whole bundle on Cayman."""
+    is_narrow = grid_step(out, left, right) is not None or is_narrow_product(out, left, right)
+    return ("MUL_UINT24", [left, right]) if is_narrow else None
+
+
 def _multiply_add(out: Builder, product: Operand, addend: Operand) -> Form | None:
-    """`a * b + c`, where a and b are known to fit the 24-bit multiplier."""
-    factors = out.operands(product, "MULLO_INT") or out.operands(product, "MULLO_UINT")
-    if shifted := out.with_constant(product, "LSHL_INT"):
+    """`a * b + c`, where the 24-bit multiplier gives the right product."""
+    factors = out.operands(product, "MUL_UINT24")
+    if (shifted := out.with_constant(product, "LSHL_INT")) and is_narrow_product(out, shifted[0], 1 << shifted[1] % 32):
         factors = [shifted[0], 1 << shifted[1] % 32]
-    if factors and any(ceiling(out, factor) >= NARROW for factor in factors):
-        return None
-    factors = factors or out.operands(product, "MUL_UINT24")
-    return ("MULADD_UINT24", [*factors, addend]) if factors and out.has("MULADD_UINT24") else None
+    return ("MULADD_UINT24", [*factors, addend]) if factors else None
 
 
 def _early_sum(out: Builder, inner: Operand, addend: Operand) -> Form | None:
@@ -60,6 +63,8 @@ def _early_sum(out: Builder, inner: Operand, addend: Operand) -> Form | None:
 
 
 IDIOMS = {
+    "MULLO_INT": (_narrow_product,),
+    "MULLO_UINT": (_narrow_product,),
     "AND_INT": (_bit_field,),
     "OR_INT": (_funnel_shift,),
     "XOR_INT": (_funnel_shift,),

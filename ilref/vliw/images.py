@@ -3,10 +3,10 @@
 from ilref.ir.attributes import LANES, Fetch
 from ilref.ir.memory import Kind, Memory
 from ilref.isa.model import SEL_MASK, swizzle_fields
-from ilref.vliw.addresses import plus
 from ilref.vliw.builder import Builder
 from ilref.vliw.machine import FETCHED, Operand, Reg, Step, Transfer, Vector, move, registers
 from ilref.vliw.memory import FETCH_INDEX, Memories, fetch_fields
+from ilref.vliw.sums import plus
 
 # Each kind of output: its export type, and the `array_base` of number 0.
 EXPORTS = {Kind.OUTPUT: (0, 0), Kind.DEPTH: (0, 61), Kind.POSITION: (1, 60), Kind.PARAMETER: (2, 0)}

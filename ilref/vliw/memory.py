@@ -41,24 +41,21 @@ class Memories:
         self.valid_pixels = {"valid_pixel_mode": 1} if program.interface.stage == "ps" else {}
         self.read: set[Memory] = set()
         self.written: set[Memory] = set()
-        indexed = set()
         for node in program.instructions():
             if isinstance(node.attrs, Access):
                 if node.op is not ops.STORE:
                     self.read.add(node.access.memory)
                 if node.op is not ops.LOAD:
                     self.written.add(node.access.memory)
-                if not isinstance(node.args[0], int):
-                    indexed.add(node.access.memory)
             elif isinstance(node.attrs, Fetch) and node.attrs.image:
                 (self.read if node.results else self.written).add(node.attrs.image)
         self.writes_uavs = any(memory.kind is Kind.UAV for memory in self.written)
         self.reads_uav_again = _reads_uav_after_write(program.body)
         self.numbering = Numbering(out, program.interface, self.read, self.written)
         self.arrays = {memory for memory in map(memory_named, self.sizes) if memory.scope == "item"}
-        self.plain_arrays = self.arrays - indexed
         self.scratch_rows = 0
-        self.bases = {array: self.reserve(self._rows(array)) for array in sorted(self.arrays & indexed, key=str)}
+        in_scratch = sorted(self.arrays & (self.read | self.written), key=str)
+        self.bases = {array: self.reserve(self._rows(array)) for array in in_scratch}
 
     def _rows(self, array: Memory) -> int:
         return -(-self.sizes[array.name] // ROW)

@@ -13,27 +13,47 @@ FORWARDED, CONSTANT = -1, -2
 
 # What a source reads: a channel and the element, or one of the two above.
 Read = tuple[int, Hashable]
-# Whether the slot is t, its sources, and the swizzle that it must have if there is one.
-Slot = tuple[bool, Sequence[Read], int | None]
+# Each swizzle that a slot may have, with the cell of the port table that each of its sources then takes.
+Options = tuple[tuple[int, tuple[tuple[int, int], ...]], ...]
+Slot = tuple[Options, Sequence[Read]]
 
 
-def bank_swizzles(slots: Sequence[Slot]) -> list[int] | None:
-    """A swizzle for each slot, zeros first, or None if the reads do not fit."""
-    ports = [port for port, _ in {read for _, reads, _ in slots for read in reads}]
-    if len(ports) > CYCLES and any(ports.count(chan) > CYCLES for chan in range(4)):
-        return None
-    chosen = [0] * len(slots)
-    options = [
-        _options(is_t, only, not is_t and len(reads) > 1 and reads[0] == reads[1], *[port for port, _ in reads])
-        for is_t, reads, only in slots
-    ]
-    table: list[Hashable] = [None] * (4 * CYCLES)
+class Ports:
+    """The reads of a bundle so far: the register that each channel gives in each cycle, and each slot's swizzle."""
 
-    def assign(number: int) -> bool:
-        if number == len(slots):
+    __slots__ = ("slots", "swizzles", "table")
+
+    def __init__(self) -> None:
+        self.slots: list[Slot] = []
+        self.swizzles: list[int] = []
+        self.table: list[Hashable] = [None] * (4 * CYCLES)
+
+    def extend(self, slots: Sequence[Slot]) -> bool:
+        """Adds slots if their reads fit, changing the swizzles of the others only if it must."""
+        known = len(self.slots)
+        self.slots += slots
+        self.swizzles += [0] * len(slots)
+        if self._assign(known):
             return True
-        reads = slots[number][1]
-        for swizzle, cells in options[number]:
+        every = self.slots[:]
+        del self.slots[known:], self.swizzles[known:]
+        return bool(known) and self.replace(every)
+
+    def replace(self, slots: list[Slot]) -> bool:
+        """Starts afresh with these slots, if their reads fit."""
+        ports = [port for port, _ in {read for _, reads in slots for read in reads}]
+        if max(map(ports.count, range(4))) > CYCLES:
+            return False
+        fresh = Ports()
+        if not fresh.extend(slots):
+            return False
+        self.slots, self.swizzles, self.table = fresh.slots, fresh.swizzles, fresh.table
+        return True
+
+    def _assign(self, number: int) -> bool:
+        options, reads = self.slots[number]
+        table = self.table
+        for swizzle, cells in options:
             claimed = []
             for source, cell in cells:
                 element = reads[source][1]
@@ -43,21 +63,23 @@ def bank_swizzles(slots: Sequence[Slot]) -> list[int] | None:
                 elif table[cell] != element:
                     break
             else:
-                chosen[number] = swizzle
-                if assign(number + 1):
+                self.swizzles[number] = swizzle
+                if number + 1 == len(self.slots) or self._assign(number + 1):
                     return True
             for cell in claimed:
                 table[cell] = None
         return False
 
-    return chosen if all(options) and assign(0) else None
+
+def slot(is_t: bool, reads: Sequence[Read], only: int | None = None) -> Slot:
+    """`only` is the swizzle that it must have, if there is one."""
+    repeats = not is_t and len(reads) > 1 and reads[0] == reads[1]
+    return _options(is_t, only, repeats, *[port for port, _ in reads]), reads
 
 
 @cache
-def _options(
-    is_t: bool, only: int | None, repeats: bool, *ports: int
-) -> tuple[tuple[int, tuple[tuple[int, int], ...]], ...]:
-    """Each swizzle that differs from those before it, with the cell of the port table that each source takes."""
+def _options(is_t: bool, only: int | None, repeats: bool, *ports: int) -> Options:
+    """Leaves out each swizzle that reads as one before it does."""
     constants = ports.count(CONSTANT) if is_t else 0
     if constants > T_CONSTANTS:
         return ()

@@ -5,15 +5,18 @@ The longest chain goes first. When too many values are alive, the order of the s
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass, field
+from bisect import bisect
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from math import inf
 from operator import attrgetter
 
 from ilref.spec.chips import Chip
 from ilref.vliw.bundle import Draft
-from ilref.vliw.constants import Line
-from ilref.vliw.graph import Task, dependencies, lower_bound, task_for, width
-from ilref.vliw.machine import CHANNELS, Block, Reg, Role, Transfer, move, rename
+from ilref.vliw.constants import Line, demand_of
+from ilref.vliw.graph import Task, task_for, width
+from ilref.vliw.machine import CHANNELS, Block, Constant, Operand, Reg, Role, Transfer, move
+from ilref.vliw.pressure import Pressure, peak_in_order
 
 CLAUSE_SLOTS = 128
 BUNDLE_SLOTS = 7  # Five operations and four literals.
@@ -25,12 +28,14 @@ ATTEMPTS = 20
 HEADROOM = 16
 CROWDED_WINDOW = 12
 FETCH_BATCH = 8
+NEAR = 64  # How many operations ahead count, when choosing channels or constants to copy.
 # A chain goes first once it is this share of the bundles that the remaining work needs. Others keep their order.
 URGENT = 0.7
 BUSY_SLOTS = 24
 FEW_LIVE = 12  # With no more values alive than this, every chain is urgent.
 EXCLUSIVE = (Role.LDS, Role.LDS_READ, Role.PREDICATE, Role.COMPARE, Role.KILL)
 
+POP, BARRIER, LAST_IN_CLAUSE = Role.POP, Role.BARRIER, (Role.KILL, Role.BARRIER)  # An enum is slow to look in.
 BY_RANK, BY_ORDER = attrgetter("rank"), attrgetter("order")
 
 
@@ -41,64 +46,15 @@ class Clause:
     slots: int = 0
 
 
-@dataclass(slots=True)
-class Schedule:
-    items: list[Clause | Transfer]
-    bound: int  # On the number of bundles.
+class Scheduler:
+    """A `frugal` one gives up some freedom to hold fewer values alive, and to leave short listings plain."""
 
-
-def schedule(block: Block, chip: Chip, most_live: int) -> Schedule:
-    """Also settles the channel of every register that the block mentions."""
-    if not block.ops:
-        return Schedule([], 0)
-    tasks = dependencies(block.ops, chip.family)
-    return Schedule(_Scheduler(block, tasks, chip, most_live).run(), lower_bound(tasks, chip))
-
-
-class _Pressure:
-    """The values that are alive, as operations are done."""
-
-    def __init__(self, block: Block, tasks: list[Task]) -> None:
-        self.live = set(block.live_in)
-        self.uses = Counter(reg for task in tasks for reg in task.reads)
-        self.kept = block.live_out
-        self.loads = Counter(reg.chan for reg in self.live)
-
-    def growth(self, task: Task) -> int:
-        freed = sum(self.uses[reg] == 1 and reg not in self.kept for reg in task.reads)
-        return sum(reg not in self.live for reg in task.writes) - freed
-
-    def update(self, task: Task) -> None:
-        for reg in task.reads:
-            self.uses[reg] -= 1
-            if not self.uses[reg] and reg not in self.kept and reg in self.live:
-                self.live.remove(reg)
-                self.loads[reg.chan] -= 1
-        for reg in task.writes:
-            if reg not in self.live and (self.uses[reg] or reg in self.kept):
-                self.live.add(reg)
-                self.loads[reg.chan] += 1
-
-    def emptiest(self) -> list[int]:
-        return sorted(CHANNELS, key=self.loads.__getitem__)
-
-
-def _peak_in_order(block: Block, tasks: list[Task]) -> int:
-    live = set(block.live_out)
-    peak = len(live)
-    for task in reversed(tasks):
-        live.difference_update(task.writes)
-        live.update(task.reads)
-        peak = max(peak, len(live))
-    return peak
-
-
-class _Scheduler:
-    def __init__(self, block: Block, tasks: list[Task], chip: Chip, most_live: int) -> None:
-        self.tasks, self.family, self.width = tasks, chip.family, width(chip)
-        self.pressure = _Pressure(block, tasks)
-        self.limit = min(most_live, _peak_in_order(block, tasks) + HEADROOM)
-        self.slots_left = sum(task.slots for task in tasks)
+    def __init__(self, block: Block, tasks: list[Task], chip: Chip, most_live: int, frugal: bool) -> None:
+        self.tasks, self.family, self.width, self.frugal = tasks, chip.family, width(chip), frugal
+        self.pressure = Pressure(block, tasks)
+        self.peak = len(self.pressure.live)
+        self.limit = min(most_live, peak_in_order(block, tasks) + HEADROOM)
+        self.slots_left = sum([task.slots for task in tasks])
         self.oldest = self.horizon = self.turn = 0
         self.ready: list[Task] = []
         self.transfers: list[Task] = []
@@ -107,7 +63,7 @@ class _Scheduler:
         self.clause: Clause | None = None
         self.forwarded: dict[Reg, int] = {}
         for task in tasks:
-            task.waiting += task.role is not Role.POP  # For the window to reach it.
+            task.waiting += task.role is not POP  # For the window to reach it.
 
     def run(self) -> list[Clause | Transfer]:
         while self._advance():
@@ -121,10 +77,10 @@ class _Scheduler:
         tasks = self.tasks
         while self.oldest < len(tasks) and tasks[self.oldest].done:
             self.oldest += 1
-        while self.horizon < min(len(tasks), self.oldest + WINDOW):
-            if tasks[self.horizon].role is not Role.POP:
-                self._release(tasks[self.horizon])
-            self.horizon += 1
+        for task in tasks[self.horizon : self.oldest + WINDOW]:
+            if task.role is not POP:
+                self._release(task)
+        self.horizon = self.oldest + WINDOW
         return self.oldest < len(tasks)
 
     def _release(self, task: Task) -> None:
@@ -133,16 +89,13 @@ class _Scheduler:
             return
         for reg in task.reads:
             if reg.chan is None:  # Written by a function that has not been scheduled yet.
-                self._choose_channel(reg)
+                self.pressure.settle(reg)
         if task.shape is None:
             self.transfers.append(task)
-        elif task.role is Role.POP:
+        elif task.role is POP:
             self.pop = task
         elif len(task.reads) <= 3 or not self._spread_sources(task):
             self.ready.append(task)
-
-    def _choose_channel(self, reg: Reg) -> None:
-        reg.chan = min(reg.channels(), key=self.pressure.loads.__getitem__)
 
     def _spread_sources(self, task: Task) -> bool:
         """Copies a source of a wide operation to another channel, if its ports could not serve it even alone."""
@@ -151,15 +104,21 @@ class _Scheduler:
         counts = Counter(reg.chan for reg in task.reads)
         crowded = max(task.reads, key=lambda reg: counts[reg.chan])
         spare = Reg(chan=min(CHANNELS, key=counts.__getitem__))
-        rename(task.op.sources, {crowded: spare})
-        task.reads[task.reads.index(crowded)] = spare
-        self.pressure.uses[spare] = 1
+        task.reads.remove(crowded)
+        self._read_instead(task, crowded, spare)
         copy = task_for(move(spare, crowded, task.op.line), task.order, self.family)
         copy.precede(task)
         copy.height, copy.feeds, copy.rank = task.height + 1, task.feeds, task.rank
         self.slots_left += 1
         self.ready.append(copy)
         return True
+
+    def _read_instead(self, task: Task, source: Operand, copy: Reg) -> None:
+        """The block's own operation stays as it is, for another try."""
+        task.op = replace(task.op, sources=[copy if each == source else each for each in task.op.sources])
+        task.reads.append(copy)
+        task.demand = demand_of(task.op.sources, self.family)
+        self.pressure.uses[copy] += 1
 
     def _complete(self, task: Task) -> None:
         task.done = True
@@ -212,20 +171,33 @@ class _Scheduler:
             if len(self.items) == before:
                 break
         if len(self.items) > count:
+            self.peak = max(self.peak, len(self.pressure.live))
             self._end_clause()
         return len(self.items) > count
 
     def _place_results(self, task: Task) -> None:
-        """A whole vector keeps its order. Where there is much to do, each starts a channel further round than the last,
-        so that like lanes of two vectors come through different ports."""
+        """A whole vector keeps its order. Where there is much to do it may start at another channel, so that words
+        which meet in an operation come through different ports."""
         is_whole = len(task.writes) == len(CHANNELS)
+        turn = self._best_turn(task) if is_whole and (self.slots_left >= BUSY_SLOTS or not self.frugal) else 0
         for lane, reg in enumerate(task.writes):
-            chan = (lane + self.turn) % len(CHANNELS)
+            chan = (lane + turn) % len(CHANNELS)
             if is_whole and chan in reg.channels():
                 reg.chan = chan
             else:
-                self._choose_channel(reg)
-        self.turn += is_whole and self.slots_left >= BUSY_SLOTS
+                self.pressure.settle(reg)
+
+    def _best_turn(self, fetch: Task) -> int:
+        clashes = [0] * len(CHANNELS)
+        lanes = {reg: lane for lane, reg in enumerate(fetch.writes)}
+        for reader in fetch.later[:NEAR]:
+            for lane in [lanes[reg] for reg in reader.reads if reg in lanes]:
+                for other in reader.reads:
+                    if other.chan is not None and other not in lanes:
+                        clashes[(other.chan - lane) % len(CHANNELS)] += 1
+        turn = min(CHANNELS[self.turn :] + CHANNELS[: self.turn], key=clashes.__getitem__)
+        self.turn = (turn + 1) % len(CHANNELS)
+        return turn
 
     def _end_clause(self) -> None:
         self.clause, self.forwarded = None, {}
@@ -237,9 +209,11 @@ class _Scheduler:
             ready.sort(key=BY_ORDER)
             return [task for task in ready if self._is_affordable(task)]
         ready.sort(key=BY_RANK)
+        if not self.frugal:
+            return ready[:]
         urgent = URGENT * self.slots_left / self.width
         if ready and -ready[-1].rank[0] < urgent and len(self.pressure.live) > FEW_LIVE:
-            count = sum(-task.rank[0] >= urgent for task in ready)
+            count = bisect(ready, (-urgent, inf), key=BY_RANK)
             ready[count:] = sorted(ready[count:], key=BY_ORDER)
         # Where one chain outlasts all the other work, starting that early would only hold registers for longer.
         early = (ready[0].height if ready else 0) - self.slots_left // self.width - 2
@@ -265,6 +239,8 @@ class _Scheduler:
             assert self.clause, "every operation fits an empty bundle"
             self._end_clause()
             return True
+        if draft.lacked_constant_port:
+            self._copy_constants(draft)
         self._commit(draft)
         return True
 
@@ -273,7 +249,7 @@ class _Scheduler:
         return Draft(self.family, lines, self.forwarded, self.pressure.emptiest())
 
     def _fill(self, draft: Draft, candidates: list[Task]) -> None:
-        if not draft.tasks and candidates[0].role is Role.BARRIER:
+        if not draft.tasks and candidates[0].role is BARRIER:
             self._place(draft, candidates[0], [])
             return
         # Nothing else can do a transcendental's work, so the best of them has first call on the t unit.
@@ -288,6 +264,21 @@ class _Scheduler:
             if self._is_possible(draft, task):
                 failures += not self._place(draft, task, candidates)
 
+    def _copy_constants(self, draft: Draft) -> None:
+        """Has idle units copy constants that are passing the ports anyway, so that their next readers need no port."""
+        readers: dict[Constant, list[Task]] = defaultdict(list)
+        for task in self.tasks[self.oldest : self.oldest + NEAR] if draft.free else ():
+            if task.demand.ports and task.slots == 1 and not task.done and task not in draft.tasks:
+                for source in dict.fromkeys(task.op.sources):
+                    if isinstance(source, Constant) and demand_of([source], self.family).ports <= draft.demand.ports:
+                        readers[source].append(task)
+        for constant in sorted(readers, key=lambda constant: -len(readers[constant]))[: max(0, self._room())]:
+            first, held = readers[constant][0], Reg()
+            if draft.free and draft.add(task_for(move(held, constant, first.op.line), first.order, self.family)):
+                self.slots_left += 1
+                for task in readers[constant]:
+                    self._read_instead(task, constant, held)
+
     def _is_possible(self, draft: Draft, task: Task) -> bool:
         """The quick reasons against an operation, which do not count as an attempt."""
         assert task.shape
@@ -297,7 +288,7 @@ class _Scheduler:
             if task.role is Role.LDS_READ and not self._can_queue(draft, task):
                 return False
             return not any(other.role in EXCLUSIVE for other in draft.tasks)
-        return task.role is not Role.BARRIER and (not task.shape.layouts or task.slots <= draft.free)
+        return task.role is not BARRIER and (not task.shape.layouts or task.slots <= draft.free)
 
     def _can_queue(self, draft: Draft, read: Task) -> bool:
         if self.clause and self.clause.slots + 2 * BUNDLE_SLOTS > CLAUSE_SLOTS:
@@ -309,10 +300,10 @@ class _Scheduler:
     def _place(self, draft: Draft, task: Task, candidates: list[Task]) -> bool:
         if not draft.add(task):
             return False
-        known = len(self.ready)
         for other in task.not_earlier:
+            known = len(self.ready)
             self._release(other)
-        candidates += self.ready[known:]
+            candidates += self.ready[known:]
         return True
 
     def _commit(self, draft: Draft) -> None:
@@ -327,6 +318,7 @@ class _Scheduler:
         self.forwarded = draft.finish()
         for task in draft.tasks:
             self._complete(task)
+            if task.role in LAST_IN_CLAUSE:
+                self._end_clause()
         self.ready = [task for task in self.ready if not task.done]
-        if any(task.role in (Role.KILL, Role.BARRIER) for task in draft.tasks):
-            self._end_clause()
+        self.peak = max(self.peak, len(self.pressure.live))

@@ -33,6 +33,7 @@ from ilref.vliw.machine import (
     move,
 )
 from ilref.vliw.memory import Memories
+from ilref.vliw.ranges import LARGEST_GROUP, NARROW
 from ilref.vliw.shapes import opcode_shape
 
 SIGN = 1 << 31
@@ -44,6 +45,7 @@ class Selection:
     functions: list[Function]  # The main program, then each function before those that it calls.
     entry: dict[tuple[int, int], Input]
     memories: Memories
+    most_groups: int | None  # In a launch, if the code counts on a limit.
 
 
 def select(program: ir.Program, chip: Chip, optimize: bool) -> Selection:
@@ -88,7 +90,7 @@ class _Selector:
             pending += list(self.functions)[known:]
         functions = _callers_first(main)
         self.out.drop_bypassed(all_blocks(functions))
-        return Selection(functions, self.entry, self.memories)
+        return Selection(functions, self.entry, self.memories, NARROW if self.out.group_ids else None)
 
     def _body(self, function: Function, nodes: list[ir.Node], last: Exit) -> None:
         self.function = function
@@ -232,9 +234,7 @@ class _Selector:
 
     def _access(self, node: ir.Instruction, args: list[Operand]) -> None:
         access = node.access
-        if access.memory in self.memories.plain_arrays:
-            self._plain_array(node, args)
-        elif node.op is ops.STORE:
+        if node.op is ops.STORE:
             self.memories.store(access, args)
         elif node.op is ops.ATOMIC:
             results = self._wanted(node)
@@ -242,19 +242,6 @@ class _Selector:
             self._define(node, list(results))
         else:
             self._define(node, self.memories.load(access, args, self._wanted(node)))
-
-    def _plain_array(self, node: ir.Instruction, args: list[Operand]) -> None:
-        """An array that is only ever indexed by constants is so many variables."""
-        access = node.access
-        assert isinstance(args[0], int)
-        for place, component in enumerate(access.components):
-            byte = args[0] * access.stride + access.offset + 4 * component
-            variable = Variable(f"{access.memory}[{byte}]")
-            inside = byte < self.program.interface.sizes[access.memory.name]
-            if node.op is ops.LOAD:
-                self.values[node.results[place]] = self._get(variable) if inside else 0
-            elif inside:
-                self._set(variable, args[1 + place], node.args[1 + place] in self.computed)
 
     def _input(self, wanted: Input) -> Operand:
         if wanted.name == "timer" and self.chip.family in ("evergreen", "cayman"):
@@ -276,8 +263,10 @@ class _Selector:
         interface = self.program.interface
         if wanted.name == "local_id" and (size := interface.group_size):
             self.out.ceilings[reg] = size[wanted.lane] - 1
-        elif wanted.name == "local_id" and interface.max_group_size:
-            self.out.ceilings[reg] = interface.max_group_size - 1
+        elif wanted.name == "local_id":
+            self.out.ceilings[reg] = (interface.max_group_size or LARGEST_GROUP) - 1
+        elif wanted.name == "group_id" and self.out.optimize and self.out.has("MULADD_UINT24"):
+            self.out.ceilings[reg], self.out.group_ids[wanted.lane] = NARROW - 1, reg
         return reg
 
     def _time(self, lane: int) -> Reg:

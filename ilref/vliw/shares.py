@@ -5,7 +5,7 @@ from ilref.ir.memory import GDS, LDS, Kind, Memory
 from ilref.isa.conventions import SHARE_UPDATES
 from ilref.isa.model import QUEUE_A_POP, QUEUE_B_POP, Source
 from ilref.spec.store import records
-from ilref.vliw.addresses import address, plus
+from ilref.vliw.addresses import address
 from ilref.vliw.builder import Builder
 from ilref.vliw.machine import (
     ALL_MEMORY,
@@ -22,6 +22,7 @@ from ilref.vliw.machine import (
     lane_mask,
     registers,
 )
+from ilref.vliw.sums import plus
 
 READS = {4: "READ_RET", 2: "USHORT_READ_RET", 1: "UBYTE_READ_RET"}
 WRITES = {4: "WRITE", 2: "SHORT_WRITE", 1: "BYTE_WRITE"}

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from ilref.spec.chips import Chip
-from ilref.vliw.graph import Task, dependencies, lower_bound, width
+from ilref.vliw.bounds import lower_bound
+from ilref.vliw.graph import Task, dependencies, width
 from ilref.vliw.machine import Block, Reg, Role, registers
 
 # Each step up costs a fresh look at the block above, so both are kept small.
@@ -13,8 +14,9 @@ LARGEST_HOST = 200
 USABLE = 0.8
 
 
-def speculate(blocks: list[Block], chip: Chip) -> None:
-    """Requirements liveness, and leaves it stale."""
+def speculate(blocks: list[Block], chip: Chip) -> bool:
+    """Needs liveness. Returns whether anything moved, which leaves that stale."""
+    before = [block.ops for block in blocks]
     entries = Counter(blocks[:1])
     for block in blocks:
         if entries[block]:
@@ -24,6 +26,7 @@ def speculate(blocks: list[Block], chip: Chip) -> None:
             for guest, other in (host.successors, host.successors[::-1]):
                 if entries[guest] == 1 and guest.depth == host.depth and guest.ops:
                     _lift(host, guest, other.live_in | set(registers(host.ops[-1].sources)), chip)
+    return before != [block.ops for block in blocks]
 
 
 def _lift(host: Block, guest: Block, precious: set[Reg], chip: Chip) -> None:

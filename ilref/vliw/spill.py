@@ -16,7 +16,7 @@ LOOP_WEIGHT = 8
 
 
 def spill(blocks: list[Block], most_live: int, memories: Memories) -> None:
-    """Requirements liveness. Each chosen register is written out where it is set and read back where it is used."""
+    """Needs liveness. Each chosen register is written out where it is set and read back where it is used."""
     chosen = _choose(blocks, most_live)
     first = 4 * memories.reserve(-(-len(chosen) // 4))
     slots = {reg: first + number for number, reg in enumerate(chosen)}

@@ -7,6 +7,7 @@ unrolling, which would count against it.
 """
 
 import argparse
+import hashlib
 import io
 import statistics
 import subprocess
@@ -14,14 +15,24 @@ import sys
 import time
 import tracemalloc
 from pathlib import Path
+from typing import NamedTuple
 
 from paired_kernels import KERNELS, chacha, written
 
 import ilref
 from ilref.isa.flow import BRANCHES
+from ilref.vliw.backend import tight_bundle_bound
 
 TARGETS = ("cypress", "cayman")
 GROWTH = 10
+TYPED_LINES = range(400, 601)
+
+
+class Straight(NamedTuple):
+    name: str
+    bundles: int
+    bound: int
+    tight_bound: int
 
 
 def llvm_machine_code(text, target):
@@ -74,30 +85,36 @@ def timed(source):
 
 def measure_folder(folder):
     paths = sorted(folder.rglob("*.il"))
-    seconds, straight, longest = [], [], 0
+    seconds, typed, straight, longest = [], [], [], 0
     for path in paths:
         try:
             kernel, took = timed(path.read_bytes())
         except ilref.Error:
             continue
         seconds.append(took)
+        typed += [took] * (len(kernel.source_lines) in TYPED_LINES)
         longest = max(longest, len(kernel.source_lines))
         if not any(cf.op in BRANCHES for cf in kernel.code.cf):
-            straight.append((kernel.stats.alu_bundles, kernel.compiled.bundle_bound, path))
+            bounds = kernel.compiled.bundle_bound, tight_bundle_bound(kernel.ir, kernel.chip)
+            straight.append(Straight(path.name, kernel.stats.alu_bundles, *bounds))
     print(f"{len(seconds)} of {len(paths)} programs compile to machine code")
     if seconds:
         print(f"compile time: median {1e3 * statistics.median(seconds):.0f} ms, longest {1e3 * max(seconds):.0f} ms")
-        report_bound(straight)
+        if typed:
+            print(f"  {len(typed)} of about 500 lines: median {1e3 * statistics.median(typed):.0f} ms", end=", ")
+            print(f"longest {1e3 * max(typed):.0f} ms")
+        report_bound("all", straight)
+        for half, title in enumerate(("tuned on", "held back")):
+            report_bound(title, [row for row in straight if hashlib.md5(row.name.encode()).digest()[0] % 2 == half])
         report_growth(longest)
 
 
-def report_bound(straight):
-    bundles, bound = (sum(row[column] for row in straight) for column in (0, 1))
-    if bound:
-        print(f"{len(straight)} are straight-line: {bundles} bundles, {bundles / bound - 1:.1%} over the bound {bound}")
-        print(f"  {sum(used > 1.1 * least for used, least, _ in straight)} are more than 10% over their own")
-        for used, least, path in sorted(straight, key=lambda row: row[1] - row[0])[:5]:
-            print(f"  {used} against {least}: {path.name}")
+def report_bound(title, rows):
+    print(f"{title}: {len(rows)} straight-line programs, {sum(row.bundles for row in rows)} bundles")
+    for name in ("bound", "tight_bound"):
+        over = sum(row.bundles > 1.1 * getattr(row, name) for row in rows)
+        print(f"  {name} {sum(getattr(row, name) for row in rows)}: {over} are more than 10% over their own")
+    print(f"  in {sum(row.tight_bound > 1.1 * row.bound for row in rows)}, tight_bound is more than 10% over bound")
 
 
 def report_growth(lines):

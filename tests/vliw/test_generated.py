@@ -12,6 +12,7 @@ import pytest
 import ilref
 from ilref.ir.passes import PASSES
 from ilref.isa import rules
+from ilref.vliw.backend import tight_bundle_bound
 from tests.generated import generate
 
 FIRST = int(os.environ.get("ILREF_FIRST_SEED", "0"))
@@ -26,6 +27,8 @@ def differences(seed, target):
     skip = [random.Random(seed).choice(["inline", *PASSES])] * (seed % 2)
     plain, optimised = ilref.compile(program.source, target, False), ilref.compile(program.source, target, skip=skip)
     expected = plain.run(engine="numpy", **program.arguments)
+    if not optimised.stats.scratch and optimised.stats.alu_bundles < tight_bundle_bound(optimised.ir, optimised.chip):
+        yield "the schedule beats its bound"
     for name, kernel in (("plain", plain), ("optimised", optimised)):
         yield from (f"{name}: {finding}" for finding in rules.check(kernel.code))
         result = kernel.run(level="isa", engine="numpy", **program.arguments)

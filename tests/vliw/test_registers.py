@@ -6,7 +6,7 @@ import pytest
 
 import ilref
 from tests.generated import generate
-from tests.vliw.helpers import COMPUTE, FAMILIES, PIXEL, compiled, opcodes, written
+from tests.vliw.helpers import COMPUTE, FAMILIES, PIXEL, compiled, written
 
 
 @pytest.mark.parametrize("optimize", (False, True))
@@ -47,13 +47,6 @@ def test_variables_that_swap_in_a_diverging_loop_stay_apart(optimize):
 def test_a_variable_that_only_one_arm_writes_starts_at_zero(optimize):
     body = "mov r0, vTidInGrp.x\nif_logicalz r0.x\ninot r1, r0\nmov g[8], r0\nendif\nmov g[r0.x], r1"
     assert written(compiled(COMPUTE + body, optimize=optimize), 9)[:8, 0].tolist() == [0xFFFFFFFF] + [0] * 7
-
-
-def test_only_an_array_with_a_computed_index_needs_scratch():
-    head = COMPUTE + "dcl_indexed_temp_array x0[8]\nmov r0, vTidInGrp.x\nmov x0[3], r0\n"
-    assert "MEM_SCRATCH" not in opcodes(compiled(head + "mov g[r0.x], x0[3]"))
-    kernel = compiled(head + "mov x0[r0.x], r0\nmov g[r0.x], x0[3]")
-    assert kernel.stats.scratch == 8 and written(kernel)[:, 0].tolist() == list(range(8))
 
 
 def test_arrays_too_large_for_scratch_are_refused():

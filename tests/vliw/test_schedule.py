@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 
-from ilref.vliw.ports import CONSTANT, FORWARDED, bank_swizzles
+from ilref.vliw.backend import tight_bundle_bound
+from ilref.vliw.ports import CONSTANT, FORWARDED, Ports, slot
 from tests.vliw.helpers import COMPUTE, FAMILIES, PIXEL, compiled, opcodes, written
 
 IMAGE = "_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)"
+
+
+def bank_swizzles(slots):
+    ports = Ports()
+    return ports.swizzles if all(ports.extend([slot(*each)]) for each in slots) else None
 
 
 def test_a_channel_gives_three_registers_to_a_bundle_and_no_more():
@@ -58,6 +64,40 @@ def test_independent_fetches_share_a_clause(target, clauses):
     ]
     kernel = compiled(PIXEL + "mov r0, vWinCoord0.x\n" + "\n".join(lines) + "\nmov g[0].x, r0.x", target)
     assert (kernel.stats.fetches, kernel.stats.fetch_clauses) == (12, clauses)
+
+
+def fetched(count):
+    return "".join(
+        f"dcl_resource_id({n}){IMAGE}\nsample_resource({n})_sampler(0) r{n}, vWinCoord0.xy\n" for n in range(count)
+    )
+
+
+def test_words_that_meet_are_fetched_into_different_channels():
+    sums = "".join(f"dcl_output_generic o{n}\nadd o{n}, r{n}, r{n + 8}\n" for n in range(8))
+    assert compiled(PIXEL + fetched(16) + sums).stats.alu_bundles == -(-32 // 5)
+
+
+@pytest.mark.parametrize("target", FAMILIES)
+def test_idle_units_copy_constants_that_would_queue_for_a_port(target):
+    """Eight operations read five halves of constants, two in a bundle. Reading each where it is used takes five."""
+    kernel = compiled(PIXEL + "dcl_cb cb0[4]\nmul r0.xyz, cb0[1].x, cb0[3].yzww\nmul r0.w, cb0[1].x, cb0[0].x\n"
+        "mad g[0], cb0[2].x, cb0[3], r0", target)  # fmt: skip
+    c = np.arange(1, 17, dtype=np.float32).reshape(4, 4)
+    assert kernel.stats.alu_bundles <= 4
+    assert written(kernel, cb0=c).view(np.float32)[0].tolist() == (9 * c[3] + 5 * np.float32([14, 15, 16, 1])).tolist()
+
+
+def test_the_tight_bound_counts_what_follows_the_t_unit():
+    """Four reciprocals take four bundles, and a product must follow the last."""
+    kernel = compiled(PIXEL + fetched(2) + "dcl_output_generic o0\ndiv_zeroop(infinity) o0, r0, r1")
+    assert (kernel.compiled.bundle_bound, tight_bundle_bound(kernel.ir, kernel.chip)) == (4, 5)
+    assert kernel.stats.alu_bundles == 5
+
+
+def test_the_tight_bound_counts_constant_ports():
+    moves = "".join(f"mov o0.{lane}, cb0[{row}].x\n" for row, lane in enumerate("xyzw"))
+    kernel = compiled(f"{PIXEL}dcl_cb cb0[4]\ndcl_output_generic o0\n{moves}")
+    assert (kernel.compiled.bundle_bound, tight_bundle_bound(kernel.ir, kernel.chip)) == (1, 2)
 
 
 def test_work_after_a_break_starts_beside_its_test():

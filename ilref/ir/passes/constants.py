@@ -13,6 +13,8 @@ from ilref.spec.chips import Chip
 
 # Those that give all ones or zero.
 _COMPARISONS = {f"SET{relation}" for relation in OPPOSITES if "_" in relation} | {"SETGT_DX10", "SETGE_DX10"}
+# These never give a denormal, which is all that a product with 1.0 could change.
+_FLUSHING = {"ADD", "MUL_IEEE", "MULADD", "MULADD_IEEE", "RECIP_IEEE"}
 
 
 def fold_constants(chip: Chip, into: Rewriter, node: Instruction) -> Operands | None:
@@ -96,6 +98,8 @@ def _with_constant(into: Rewriter, op: ops.Operation, x: Operand, k: int, chip: 
     if name == "SUB_INT":
         return (into.compute("ADD_INT", x, -k & ALL_ONES),)
     inner = into.definitions.get(x)
+    if inner and inner.op.name in _FLUSHING and k == ONE and name == "MUL_IEEE":
+        return (x,)
     if inner and inner.op.name in _COMPARISONS:
         return _of_comparison(into, name, inner, k)
     if inner and inner.op is op and isinstance(first := inner.args[1], int):
