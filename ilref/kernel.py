@@ -278,8 +278,12 @@ class AssembledKernel(Kernel):
         return twin
 
     @lazy
+    def _described_by(self) -> Runnable:
+        return compile(self._il_tokens)
+
+    @property
     def _il(self) -> Runnable:
-        return compile(self._il_tokens, optimize=False) if self._il_tokens else self
+        return self._described_by if self._il_tokens else self
 
     @property
     def ir(self) -> Program:  # type: ignore[override]

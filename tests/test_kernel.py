@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import ilref
+from ilref.ir.interpreter_limits import uncollected
 from tests.kernels import ENGINES, LEVELS, compute, pixel, resource, rows
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -112,3 +113,12 @@ def test_a_run_keeps_no_hold_on_its_buffers(engine):
         assert g() is None
     finally:
         gc.enable()
+
+
+def test_a_kernel_that_has_run_is_freed_without_the_collector():
+    kernel = ilref.load("kernel void k(global int *p) { p[get_global_id(0)] += 1; }")
+    kernel.run(global_size=4, p=np.zeros(4, np.int32), engine="numpy")
+    with uncollected:
+        alive = weakref.ref(kernel)
+        del kernel
+        assert alive() is None

@@ -24,9 +24,11 @@ async function start() {
   pyodide.runPython("import numpy");
   const startedAt = performance.timeOrigin + performance.now();
   const bench = pyodide.pyimport("ilref.workbench.browser").start(() => fetchParser(pyodide));
+  const collecting = pyodide.pyimport("ilref.workbench.collecting");
   onmessage = ({ data }) => {
     try {
       postMessage({ reply: bench.respond(data) });
+      collecting.collect_if_due();
     } catch (fault) {
       postMessage({ failure: String(fault) });
     }

@@ -177,7 +177,8 @@ def last_uses(block: list[Node]) -> dict[Operand, int]:
     found: dict[Operand, int] = {}
     for position, node in enumerate(block):
         if isinstance(node, Instruction):
-            found.update(dict.fromkeys(node.args + node.results, position))
+            for value in node.args + node.results:
+                found[value] = position
         else:
             found.update((arg, position) for inner in walk([node]) for arg in inner.args)
     return found

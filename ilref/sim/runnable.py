@@ -295,7 +295,7 @@ class Runnable(ABC):
 
         return described(self._il.source_lines)
 
-    @lazy
+    @property
     def _il(self) -> Runnable:
-        """The kernel whose comments and declarations describe the OpenCL arguments."""
+        """The kernel whose comments and declarations describe the OpenCL arguments. To keep it would make a cycle."""
         return self

@@ -68,7 +68,8 @@ class Bench:
                 "open": opened,
                 "lesson": _lesson,
             }
-            return json.dumps(actions[one_of(data, "action", tuple(actions))](data), separators=(",", ":"))
+            reply = actions[one_of(data, "action", tuple(actions))](data)
+            return json.dumps(reply, separators=(",", ":"), check_circular=False)
         except Error as fault:
             return refusal(fault)
         except (MemoryError, RecursionError):
@@ -201,13 +202,18 @@ def _outputs(result: Result, state: State, trial: Trial) -> Iterator[Output]:
             yield {**body, "name": name, "shape": describe(values)}
 
 
-def _record_ids(data: object) -> Iterator[str]:
+def _record_ids(data: object) -> set[str]:
     """The records that the pieces anywhere in a reply name."""
-    if isinstance(data, Piece) and data.record:
-        yield data.record
-    elif isinstance(data, dict | list):
-        for item in data.values() if isinstance(data, dict) else data:
-            yield from _record_ids(item)
+    found, pending = set[str](), [data]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Piece):
+            found.add(item.record or "")
+        elif isinstance(item, list):
+            pending += item
+        elif isinstance(item, dict):
+            pending += item.values()
+    return found - {""}
 
 
 def _complete(request: Json) -> Reply:

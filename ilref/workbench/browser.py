@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ilref.errors import error
 from ilref.spec import store
+from ilref.workbench.collecting import collect_seldom
 
 if TYPE_CHECKING:
     from ilref.workbench.bench import Bench
@@ -39,4 +40,5 @@ def start(fetch_parser: Callable[[], str]) -> Bench:
     # Some modules read the records as they are imported.
     from ilref.workbench.bench import Bench
 
+    collect_seldom()
     return Bench()

@@ -8,6 +8,7 @@ import sys
 import threading
 
 from ilref.errors import error
+from ilref.workbench.collecting import collect_if_due, collect_seldom
 from ilref.workbench.limits import MEMORY_BYTES, SECONDS, refusal
 
 START_SECONDS = 120
@@ -75,12 +76,14 @@ def _serve() -> None:
 
     bench = Bench()
     bench.warm_up()
+    collect_seldom()
     print("ready", flush=True)
     for line in sys.stdin.buffer:
         # If the server is killed meanwhile, nobody else would end a runaway.
         faulthandler.dump_traceback_later(2 * SECONDS, exit=True)
         print(bench.respond(line.decode("utf-8", "replace")), flush=True)
         faulthandler.cancel_dump_traceback_later()
+        collect_if_due()
 
 
 if __name__ == "__main__":

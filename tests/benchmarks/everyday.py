@@ -4,6 +4,7 @@ Usage: python tests/benchmarks/everyday.py
 Run it with the Python of an installed wheel: an editable install looks at every record before each lookup.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from timeit import repeat
 import numpy as np
 
 import ilref
+from ilref.workbench.bench import Bench
+from ilref.workbench.collecting import collect_seldom
 
 HEAD = "il_ps_2_0\ndcl_input_position_interp(linear_noperspective) vWinCoord0.xy__\ndcl_output_generic o0\n"
 SETUP = "dcl_literal l0, 0.5, 0.25, 0.75, 0.125\nmul r0, vWinCoord0.xyxy, l0\nadd r1, r0.yxwz, r0\n"
@@ -69,8 +72,18 @@ def simulating():
     yield "A repeated tiny launch", f"{median(repeat(tiny, number=1, repeat=2000)) * 1e6:.0f} µs"
 
 
+def typing():
+    """Last, for it sets the collector as the workbench's own process does."""
+    bench = Bench()
+    bench.warm_up()
+    collect_seldom()
+    sources = (arithmetic(492).replace("0.125", f"0.125{key}") for key in range(15))
+    times = [best(partial(bench.respond, json.dumps({"state": {"source": source}})), 1) for source in sources]
+    yield "The workbench's reply to a key in 500 four-lane instructions", f"{median(times) * 1e3:.0f} ms"
+
+
 if __name__ == "__main__":
     print("| What | Figure |\n|---|---|")
-    for section in (commands, compiling, simulating):
+    for section in (commands, compiling, simulating, typing):
         for what, figure in section():
             print(f"| {what} | {figure} |", flush=True)

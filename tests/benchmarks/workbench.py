@@ -12,6 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median
 
+from everyday import arithmetic
 from playwright.sync_api import sync_playwright
 
 from ilref.manual.server import Server
@@ -94,6 +95,17 @@ def report_c(page, name):
     print(f"{name}: OpenCL C, key to IL, ISA and result {median(edits):.0f} ms (median)")
 
 
+def report_long(page, name):
+    """Each key changes a literal that every other instruction uses."""
+    page.locator(".source .cm-content").press("Control+a")
+    milliseconds(page, partial(page.keyboard.insert_text, arithmetic(492)))
+    page.keyboard.press("Control+Home")
+    page.locator(".cm-line", has_text="dcl_literal").click()
+    page.keyboard.press("End")
+    edits = [milliseconds(page, partial(page.keyboard.press, "1")) for _ in range(ROUNDS)]
+    print(f"{name}: 500 four-lane instructions, key to ISA and result {median(edits):.0f} ms (median)")
+
+
 def main(site):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -102,6 +114,7 @@ def main(site):
         with playground(browser, served) as page:
             report(page, "served")
             report_c(page, "served")
+            report_long(page, "served")
             keys = page.evaluate(TYPE, "how do i find my thread number in a workgruop")
             print(f"search: key to results {median(keys):.0f} ms, at worst {max(keys):.0f} ms")
         with playground(browser, ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site))) as page:
@@ -109,6 +122,7 @@ def main(site):
             print(f"static: NumPy is up at {started:.0f} ms, and the first result comes {ended - started:.0f} ms later")
             report(page, "static")
             report_c(page, "static")
+            report_long(page, "static")
 
 
 if __name__ == "__main__":

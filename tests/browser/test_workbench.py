@@ -188,3 +188,14 @@ def test_text_in_a_link_stays_text(page, served):
 def test_a_bad_link_is_explained(page, served, fault):
     page.goto(link(served, source=SQUARE)[:-40] if fault == "cut short" else link(served, source=" " * 20_000_000))
     expect(page.locator(".findings")).to_contain_text("this link is damaged")
+
+
+def test_the_end_of_a_long_listing_is_coloured_when_it_comes_into_view(page, served):
+    lines = ["il_ps_2_0", "dcl_cb cb0[1]", "dcl_output_generic o0", "mov r0, cb0[0]"]
+    lines += [*["mad r0, r0.yzwx, r0, cb0[0]"] * 60, "mov o0, r0", "end"]
+    page.goto(link(served, source="\n".join(lines)))
+    last = page.locator(".panel .row", has_text="MULADD").last
+    expect(last).to_be_attached()
+    assert last.locator("[data-entry]").count() == 0
+    last.scroll_into_view_if_needed()
+    expect(last.locator("[data-entry]", has_text="MULADD")).to_be_visible()

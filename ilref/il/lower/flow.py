@@ -55,6 +55,7 @@ class Lowering(Builder):
             lanes = [self.get(output_variable(output, lane)) if lane in lines else 0 for lane in range(4)]
             self.emit(ops.EXPORT, lanes, output)
             program.interface.names.add(output.name)
+        del self.statements  # It refers back, and the cycle would keep the program until Python's collector came.
         return program
 
     def _label(self, name: str) -> Variable:

@@ -87,8 +87,9 @@ class _Expansion(Rewriter):
                 if node.op is ops.DISCARD:
                     self.own_variables.add(_DISCARDED)
             program = self.run()
-        program = remove_dead(program.with_blocks([self.out + program.body]))
-        return program if self.kept else verified(program, ops.Tier.PRIMITIVE, "expanding")
+        program, is_mixed = remove_dead(program.with_blocks([self.out + program.body])), bool(self.kept)
+        vars(self).clear()  # The tracers' cycles lead here, and would keep all this until Python's collector came.
+        return program if is_mixed else verified(program, ops.Tier.PRIMITIVE, "expanding")
 
     def condition(self, operand: Operand) -> Operand:
         return self.compute("ne", operand, 0)

@@ -20,16 +20,27 @@ _WATCH_EVERY = 1024
 
 
 def _call(function: Callable[..., Array], result: int, a: int, b: int = -1, c: int = -1) -> Step:
-    def unary(cells: Cells) -> None:
-        cells[result] = function(cells[a])
+    if b < 0:
 
-    def binary(cells: Cells) -> None:
-        cells[result] = function(cells[a], cells[b])
+        def step(cells: Cells) -> None:
+            cells[result] = function(cells[a])
 
-    def ternary(cells: Cells) -> None:
-        cells[result] = function(cells[a], cells[b], cells[c])
+    elif c < 0:
 
-    return unary if b < 0 else binary if c < 0 else ternary
+        def step(cells: Cells) -> None:
+            cells[result] = function(cells[a], cells[b])
+
+    else:
+
+        def step(cells: Cells) -> None:
+            cells[result] = function(cells[a], cells[b], cells[c])
+
+    return step
+
+
+def _viewing(kind: str, is_flushed: bool) -> Callable[[Array], Array]:
+    dtype = DTYPES[kind]
+    return (lambda x: flush(x.view(dtype))) if kind == "f32" and not is_flushed else lambda x: x.view(dtype)
 
 
 def _copy(result: int, variable: int) -> Step:
@@ -184,13 +195,14 @@ class Steps:
 
     def _argument(self, value: Operand, kind: str, steps: list[Step], borrowed: list[tuple[Operand, str]]) -> int:
         if isinstance(value, int):
-            number = constant(value, kind)
-            return self._fixed_cell((value, kind), flush(number) if kind == "f32" else number)
-        held, dtype = self._held[value], DTYPES[kind]
+            if (value, kind) not in self._fixed:
+                number = constant(value, kind)
+                self._fixed_cell((value, kind), flush(number) if kind == "f32" else number)
+            return self._fixed[value, kind]
+        held = self._held[value]
         if kind not in held:
             own, held[kind] = next(iter(held.values())), self._new_cell()
-            raw = kind == "f32" and value not in self._flushed
-            steps.append(_call((lambda x: flush(x.view(dtype))) if raw else lambda x: x.view(dtype), held[kind], own))
+            steps.append(_call(_viewing(kind, value in self._flushed), held[kind], own))
             borrowed.append((value, kind))
         return held[kind]
 
@@ -206,8 +218,10 @@ class Steps:
             return _continue if op is ops.CONTINUE else lambda cells, mask: NONE
         kinds = op.args or ("u32",) * len(node.args)
         args = [self._argument(arg, kind, steps, borrowed) for arg, kind in zip(node.args, kinds, strict=True)]
-        results = [self._new_cell() for _ in node.results]
-        self._held.update((value, {op.result_type: cell}) for value, cell in zip(node.results, results, strict=True))
+        results = []
+        for value in node.results:
+            results.append(cell := self._new_cell())
+            self._held[value] = {op.result_type: cell}
         if op.is_arithmetic:
             steps.append(_call(FUNCTIONS[op.name], results[0], *args))
         elif op is ops.GET:
