@@ -1,6 +1,7 @@
 """Sharing a launch out among native threads."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim.native import task, threads
+from ilref.sim.native import dispatcher, host, task, threads
 from tests.kernels import compute
 
 ONE = "dcl_literal l0, 1, 0, 0, 0"
@@ -28,6 +29,11 @@ KERNEL = ilref.compile(COUNT)
 # With the first the caller works too. With the second it could be deaf for too long, so a helper stands in.
 each_limit = pytest.mark.parametrize("limit", [100, 2 * 10**9])
 needs_posix = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers and fork")
+
+
+@pytest.fixture(autouse=True)
+def _threads_for_any_work(monkeypatch):
+    monkeypatch.setattr(task, "WORTH_A_THREAD", 1)
 
 
 def counts(groups):
@@ -52,8 +58,7 @@ def test_each_work_item_runs_once_in_every_repeat(count, groups, limit):
     assert (g[:, 1] == 200 * g[:, 0]).all()
 
 
-def test_launches_of_different_widths_take_turns_with_the_same_helpers(monkeypatch):
-    monkeypatch.setattr(task, "WORTH_A_THREAD", 1)
+def test_launches_of_different_widths_take_turns_with_the_same_helpers():
     arrays = [counts(40) for _ in range(6)]
     ways = [(9, 100), (2, 10**9), (1, 10**9), (3, 100), (9, 10**9), (2, 100)]
     launches = [
@@ -106,12 +111,18 @@ def test_a_launch_that_stopped_can_be_repeated():
     assert (g[:, 1] == g[:, 0]).all()
 
 
-def test_tallies_start_afresh_in_each_repeat(monkeypatch):
-    monkeypatch.setattr(task, "WORTH_A_THREAD", 1)
+def test_tallies_start_afresh_in_each_repeat():
     kernel = ilref.compile(compute(64, "dcl_raw_uav_id(0)", ONE, "uav_add_id(0) l0.y, l0.x"))
     total = np.zeros(3, np.uint32)
     launch = kernel.prepare(groups=1000, uav0=total, threads=4, engine="native")
     assert [launch()["uav0"].tolist() for _ in range(3)] == [[64_000 * k, 0, 0] for k in (1, 2, 3)]
+
+
+def test_the_dispatcher_needs_no_library_on_aarch64():
+    code = host.assembly(
+        dispatcher.text(), host.cpu()._replace(triple="aarch64-linux-gnu", name="generic", features="")
+    )
+    assert set(re.findall(r"\bbl\s+(\w+)", code)) <= set(re.findall(r"^(\w+):", code, re.MULTILINE))
 
 
 def test_the_work_is_done_when_the_system_gives_no_threads(monkeypatch):
@@ -137,7 +148,7 @@ def test_a_containers_quota_limits_the_cores(monkeypatch, tmp_path, files, expec
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(threads, "CGROUP", tmp_path)
     monkeypatch.setattr(threads, "_quota", threads._quota.__wrapped__)
-    monkeypatch.setattr(threads.host, "cores", lambda: 8)
+    monkeypatch.setattr(host, "cores", lambda: 8)
     assert threads.cores() == expected
 
 

@@ -18,7 +18,7 @@ from ilref.sim.native.words import Words
 from ilref.sim.native.workers import Workers, tallied
 
 # In operations on one work-item: less is not worth another thread, and more must not be left deaf to Ctrl-C.
-WORTH_A_THREAD, _LONGEST_CALL = 1 << 19, 1 << 31
+WORTH_A_THREAD, _LONGEST_CALL = 1 << 21, 1 << 31
 _TALLIED_BYTE = 8  # Clearing and merging it, in the same unit.
 _STOP_SEEN_WITHIN = 1024  # Iterations.
 _MOST_CLAIMS = 256  # For the caller. They take about as long as waking a stand-in.
