@@ -14,3 +14,4 @@ def _read(name):
 
 
 QUERIES, MORE_QUERIES = _read("queries.tsv"), _read("more_queries.tsv")
+TASK_QUERIES = _read("task_queries.tsv")  # Their answers are parts of addresses.

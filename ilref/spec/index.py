@@ -18,11 +18,13 @@ from ilref.spec import names
 from ilref.spec.entries import KIND_TITLES, Entry
 from ilref.spec.kinds import KINDS, is_section
 from ilref.spec.prose import sections
+from ilref.spec.shapes import Section
 from ilref.spec.store import Record
 from ilref.spec.terms import PIECE, Index, identifiers, parts
 
 # How much one mention counts, by where it stands.
 NAME, TERM, KEYWORD, SUMMARY, TEXT, ASIDE = 12.0, 7.0, 4.0, 3.0, 0.5, 0.25
+TOOL_SUMMARY, TOOL_TEXT = 2.0, 2.0
 # A mention of this strength earns half of all that a term can, so repeating a word soon stops helping.
 HALF_WAY = 3.0
 PHRASE_SHARE, SYNONYM_SHARE = 0.5, 0.6
@@ -43,7 +45,10 @@ _stem = cache(snowballstemmer.stemmer("english").stemWord)
 def build_index() -> Index:
     thesaurus = tomllib.loads(Path(__file__).with_name("thesaurus.toml").read_text(encoding="utf-8"))
     stop = set(thesaurus["stop"].split())
-    records = [*names.entry_records(), *sections()]
+    listed = [section for section in sections() if not re.match(thesaurus["unlisted"], section["url"])]
+    for section in listed:
+        section["keywords"] = [*section["keywords"], *thesaurus["tasks"].get(section["url"], ())]
+    records = [*names.entry_records(), *listed]
     forms: dict[str, str] = {}
     for first, *others in thesaurus["same"]:
         forms |= {word + ending: _stem(first) for word in others for ending in ("", "s")}
@@ -80,11 +85,19 @@ def _row(record: Record) -> list[str]:
     return [entry.name, entry.kind, entry.summary, entry.url, record["page"] if is_section(record) else record["id"]]
 
 
+def _is_about_a_tool(record: Section) -> bool:
+    return record["url"].startswith("tools/")
+
+
 def _fields(record: Record) -> Iterator[tuple[str, float]]:
     """Each piece of a record's text, with the strength of a mention there."""
     if is_section(record):
         yield record["name"], TERM
         yield record["page"], TEXT
+        if _is_about_a_tool(record):
+            # A task is put in many ways, and no entry answers it, so every word of such a page counts for more.
+            yield record["summary"], TOOL_SUMMARY
+            yield " ".join(dict.fromkeys(identifiers(f"{record['page']} {record['description']}"))), TOOL_TEXT
     else:
         yield record["name"], NAME
         yield _untyped_name(record), NAME

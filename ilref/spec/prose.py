@@ -13,6 +13,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 DATA = _PACKAGE / "_data" if (_PACKAGE / "_data" / "conf").is_dir() else _PACKAGE.parent
 SUMMARY_LENGTH = 160
 ROLE = r"(?<!`)\{[\w:-]+\}`([^`]+?)(?:\s*<[^`]+>)?`"  # {il}`the words shown <their target>`
+TOOL_NAME = r"\b((?:kernel|ilref|result|launch|port|debugger)\.[a-z_]+)|(?<![\w-])--([a-z][a-z-]+)|\b(ILREF_[A-Z_]+)"
 
 
 def prose_files() -> dict[str, Path]:
@@ -39,8 +40,14 @@ def sections() -> Iterator[Section]:
                 "page": "" if is_top else title,
                 "summary": _opening(body),
                 "description": body,
+                "keywords": _tool_names(body) if page.startswith("tools/") else [],
                 "url": f"{page}.html" if is_top else f"{page}.html#{anchor(heading)}",
             }
+
+
+def _tool_names(body: str) -> list[str]:
+    """Python's names, options and environment variables, which a reader may search for as they are written."""
+    return list(dict.fromkeys(name for found in re.findall(TOOL_NAME, body) for name in found if name))
 
 
 def _markdown(path: Path) -> str:

@@ -1,12 +1,15 @@
 import random
+import tomllib
+from pathlib import Path
 
 import pytest
 
 import ilref
 from ilref.spec import store
 from ilref.spec.entries import KIND_TITLES
+from ilref.spec.prose import sections
 from ilref.spec.search import _within
-from tests.queries import MORE_QUERIES, QUERIES
+from tests.queries import MORE_QUERIES, QUERIES, TASK_QUERIES
 
 
 def top_three(query):
@@ -37,6 +40,40 @@ def test_nearly_all_of_a_wider_set_of_queries_are_answered():
 )
 def test_operators_questions_and_compound_words_are_read(query, name):
     assert name in top_three(query)
+
+
+@pytest.mark.parametrize(
+    ("query", "url"),
+    [
+        ("prepare", "tools/python.html#outputs-pitches-and-repeated-launches"),
+        ("Source view", "tools/workbench.html#seeing-what-the-compiler-does"),
+        ("kernel cache", "tools/python.html#running"),
+        ("signature", "tools/python.html#running"),
+        ("convert kernel to CUDA", "tools/porting.html"),
+        ("extract IL from executable", "tools/commands.html#extract"),
+        ("gsh", "tools/gsh.html"),
+        ("upgrade", "changelog.html"),
+    ],
+)
+def test_a_task_leads_to_its_tool(query, url):
+    assert ilref.search(query)[0].url == url
+
+
+def test_so_do_nearly_all_of_a_wider_set():
+    def is_found(query):
+        return any(part in entry.url for entry in ilref.search(query, limit=3) for part in TASK_QUERIES[query])
+
+    missed = [query for query in TASK_QUERIES if not is_found(query)]
+    assert len(missed) <= 0.15 * len(TASK_QUERIES), missed
+
+
+def test_every_task_names_a_section():
+    thesaurus = tomllib.loads(Path(store.__file__).with_name("thesaurus.toml").read_text(encoding="utf-8"))
+    assert not thesaurus["tasks"].keys() - {section["url"] for section in sections()}
+
+
+def test_the_changelogs_lists_are_not_results():
+    assert not [entry for entry in ilref.search("new fixed signature", limit=5000) if "changelog.html#" in entry.url]
 
 
 def test_an_everyday_word_does_not_name_a_suffix():
