@@ -167,11 +167,21 @@ def _lasting(device: Device, program: Program) -> dict[str, object]:
 
 
 def _aliases(module: Module) -> dict[str, object]:
-    """A buffer that is written by one name and also bound to others must still be one when it is replayed."""
-    program = module.program
-    buffers = {name: memory.resource for name, memory in module.bound.items() if program.layouts[name] == "bytes"}
-    writers = {resource: name for name, resource in buffers.items() if name in program.written}
-    return {name: writers[each] for name, each in buffers.items() if writers.get(each, name) != name}
+    """A resource that is written by one name and also bound to others must still be one when it is replayed."""
+    layouts, bound = module.program.layouts, {name: memory.resource for name, memory in module.bound.items()}
+    written = [name for name in bound if name in module.program.written]
+    aliases: dict[str, object] = {}
+    for name, resource in bound.items():
+        writers = [other for other in written if bound[other] is resource]
+        buffers = [other for other in writers if layouts[other] == "bytes"]
+        if layouts[name] == "bytes" and buffers and buffers[-1] != name:
+            aliases[name] = buffers[-1]
+        elif layouts[name] != "bytes" and writers and name not in written:
+            image = _binding(resource, layouts[name])
+            aliases[name] = (image if isinstance(image, dict) else {"data": image}) | {
+                "shares": (buffers or writers)[-1]
+            }
+    return aliases
 
 
 def _grid_arguments(module: Module, shape: Grid) -> dict[str, object]:

@@ -159,14 +159,17 @@ class Bindings:
         self._unused: list[Array] = []
         self._shared_registers: tuple[int, int] | None = None
         aliases = {name: value for name, value in given.items() if is_alias(name, value)}
+        sharing = {name: value for name, value in given.items() if isinstance(value, Mapping) and "shares" in value}
         for name, value in given.items():
-            if kind_of(name) and name not in aliases:
+            if kind_of(name) and name not in aliases and name not in sharing:
                 self._bind(memory_named(name), value)
         for name in self._copied_back:
             written = {other: array for other, array in self.results.items() if array.flags.writeable}
             require_apart(name, self.results[name], written)
         for name, other in aliases.items():
             self._bind_alias(memory_named(name), str(other), given.keys() - aliases.keys())
+        for name, settings in sharing.items():
+            self._bind(memory_named(name), self._in_shared_memory(name, settings))
         self._provide_the_rest()
         self.buffers[LAUNCH_CONSTANTS] = _launch_constants(grid, *self._pitches)
 
@@ -228,6 +231,22 @@ class Bindings:
         self.buffers[memory] = self.buffers[same]
         if memory.kind in _RETURNED and other in self.results:
             self.results[memory.name] = self.results[other]
+
+    def _in_shared_memory(self, name: str, settings: Mapping[str, object]) -> dict[str, object]:
+        """An image that lies in what the kernel writes, row for row. Its `data` gives only a type and a shape."""
+        other, like = str(settings["shares"]), as_array(name, settings.get("data", ()))
+        written = self._copied_back.get(other, self.results.get(other))
+        if written is None or like.ndim < 2 or not like.size or memory_named(name) in self._requirements.written:
+            raise _bad(name, f"can share with {other} only if it is an input with rows, and that is bound and written")
+        if (written.dtype, written.shape) != (like.dtype, like.shape):
+            if (
+                not written.flags.c_contiguous
+                or written.nbytes % (len(like) * like.itemsize)
+                or written.nbytes < like.nbytes
+            ):
+                raise _bad(name, f"has {len(like)} rows, and {other} does not divide into as many that can hold them")
+            written = written.reshape(-1).view(like.dtype).reshape(len(like), -1)[:, : like[0].size].reshape(like.shape)
+        return {key: value for key, value in settings.items() if key != "shares"} | {"data": written}
 
     def _bind_carried(self, memory: Memory, value: object) -> None:
         """It may be larger than this kernel needs, as the next may need more."""

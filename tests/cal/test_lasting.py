@@ -80,9 +80,34 @@ def test_one_resource_under_two_names_is_still_one_in_its_recording(tmp_path):
         assert words.ravel().tolist() == result["uav0"].tolist() == result["uav1"].tolist() == [7] * 64
 
 
+@pytest.mark.parametrize("name", ["o0", "g[]"])
+def test_so_is_one_that_is_an_input_and_written(name, tmp_path):
+    store = "dcl_literal l0, 65, 0, 0, 0\nmov g[l0.x], l0.1\nfence_memory\nsample_"
+    program = Program(COPY.replace("sample_", store) if name == "g[]" else COPY, record=str(tmp_path), engine="numpy")
+    output = program.bind("o0", 3, 2, cal.CAL_FORMAT_FLOAT_4) if name == "g[]" else None
+    shared = program.bind(name, 3, 2, cal.CAL_FORMAT_FLOAT_4)
+    shared[...] = 4
+    cal.calCtxSetMem(program.ctx, cal.calModuleGetName(program.ctx, program.module, "i0"), program.mem)
+    program.run(3, 2)
+    kernel, arguments = cal.recorded(tmp_path / "kernel1-launch1.il")
+    if output is None:
+        arguments["o0"] = arguments["o0"] + 1  # The input follows it.
+        assert (kernel.run(**arguments)["o0"] == 5).all()
+    else:
+        assert kernel.run(**arguments)["o0"][..., 0].tolist() == output[:, :3, 0].tolist() == [[4, 4, 4], [4, 1, 4]]
+    trial = Trial(
+        Setup(
+            (tmp_path / "kernel1-launch1.il").read_text(), Choice("", True, ()), {}, {}, Carried(), "none", CChoice()
+        ),
+        {},
+    )
+    assert trial.result["o0"][0, 0, 0] == 4
+
+
 @pytest.mark.parametrize(
     ("source", "bindings", "words"),
     [
+        (TWO_NAMES, {"uav0": bytes(256), "uav1": {"data": [[0]], "shares": "uav0"}}, "only if it is an input"),
         (TWO_NAMES, {"uav0": "uav1", "uav1": "uav0"}, "bound to an array"),
         (TWO_NAMES.replace("uav_raw_store_id(0)", ";"), {"uav0": bytes(256), "uav1": "uav0"}, "bind the array to uav1"),
         (HEAD + LDS + "lds_store_id(1) r0.x, r0.x\nend", {"lds": np.zeros((1, 63), "u4")}, r"at least \(1, 64\)"),
