@@ -69,6 +69,19 @@ def test_the_widget_and_python_follow_each_other_in_jupyterlab(page, lab_url, tm
     expect(lane_x(page)).to_have_text(["40", "60", "100"])
 
 
+def test_undo_after_open_brings_back_the_cells_variables(page, lab_url, tmp_path):
+    write_notebook(tmp_path / "test.ipynb", CELLS[:2])
+    open_notebook(page, lab_url("test"))
+    choose(page, "Run", "runmenu:run-all")
+    expect(lane_x(page)).to_have_text(["4", "9", "25"])
+    first_line = page.locator(".jp-InputArea .cm-line", has_text="%%il")
+    drop(page.locator(".workbench .cm-content"), "double.il", DOUBLE.encode())
+    expect(first_line).not_to_contain_text("$data")
+    page.locator(".workbench").get_by_role("button", name="Undo").click()
+    expect(first_line).to_contain_text("i0=$data")
+    expect(lane_x(page)).to_have_text(["4", "9", "25"])
+
+
 def test_edits_are_saved_with_the_notebook_and_outlast_jupyterlab(page, start_lab, tmp_path):
     write_notebook(path := tmp_path / "test.ipynb", TUTORIAL)
     page.set_viewport_size({"width": 1400, "height": 4000})  # JupyterLab draws only the cells in view.

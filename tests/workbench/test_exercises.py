@@ -1,5 +1,7 @@
 """Every exercise's checker, on answers that readers plausibly give. Each is the solution with some text replaced."""
 
+import re
+
 import pytest
 
 from ilref.workbench.figures.exercises import EXERCISES
@@ -50,6 +52,7 @@ WRONG = {
     ],
     "samplers": [
         ({"l0.xy": "l0.yx"}, "at a centre"),
+        ({"l0.xy": "l0.x"}, "its own y"),
         ({"mul r0.xy": "add r0.xy"}, "should be"),
         ({"mul r0.xy, vWinCoord0.xy": "flr r0.xy, vWinCoord0.xy\nmul r0.xy, r0.xy"}, "should be"),
         (
@@ -165,7 +168,7 @@ WRONG = {
 ALSO_RIGHT = [
     ("first-kernel", {"add o0, r1, r0": "mad o0.x, r0, r0, r0"}),
     ("which-thread", literal(0.5) | {"flr r0.xy, vWinCoord0.xy": "sub r0.xy, vWinCoord0.xy, l9"}),
-    ("samplers", {"l0.xy": "l0.x"}),
+    ("samplers", {"mul r0.xy,": "mov r0.y, vWinCoord0.y\nmul r0.x,"}),
     ("swizzles", {"mov r0, g[vTidInGrp.x]": "mov r0, g[vTidInGrp.x]_neg(yw)", "_neg(xz)": ""}),
     ("constant-tables", {"ishl r0.z, r0.z, l0.y": "imul r0.z, r0.z, l0.z"}),
     ("branches", {BREAK: "", "endloop": f"{BREAK}endloop"}),
@@ -194,3 +197,10 @@ def test_a_wrong_answer_is_refused_and_explained(name, replacements, words):
 def test_another_right_answer_passes(name, replacements):
     verdict = verdict_on(name, replacements)
     assert verdict.is_right, verdict
+
+
+@pytest.mark.parametrize("name", EXERCISES)
+def test_no_exercise_takes_x_for_y(name):
+    source = solution(name)
+    for read in re.finditer(r", (vWinCoord0|v1)\.xy", source):
+        assert not judge(EXERCISES[name], f"{source[: read.end() - 1]}x{source[read.end() :]}").is_right

@@ -20,8 +20,9 @@ export function readCell(text) {
   return line ? { line, words: line.match(WORD), body } : null;
 }
 
-/** The cell with what changed between two states written into it. All else, such as `$data`, stays as it was typed. */
-export function rewritten(text, before, after) {
+/** The cell with what changed between two states written into it. All else, such as `$data`, stays as it was typed.
+ * `variables` remembers each `$data` that was written over, so that it comes back when its value does. */
+export function rewritten(text, before, after, variables) {
   const cell = readCell(text);
   const { source, arguments: given = {}, ...settings } = changesOf(before, after);
   let { words } = cell;
@@ -32,7 +33,9 @@ export function rewritten(text, before, after) {
   }
   for (const [name, value] of Object.entries(given)) {
     const at = words.findIndex((word) => word.replace(/^['"]/, "").startsWith(`${name}=`));
-    words = words.toSpliced(at < 0 ? words.length : at, 1, ...(value ? [`${name}=${quoted(value)}`] : []));
+    if (/^[^=]*=['"]?\$/.test(words[at] ?? "")) variables.set(`${name}=${before.arguments[name]}`, words[at]);
+    const word = value && (variables.get(`${name}=${value}`) ?? `${name}=${quoted(value)}`);
+    words = words.toSpliced(at < 0 ? words.length : at, 1, ...(word ? [word] : []));
   }
   return `${words === cell.words ? cell.line : words.join(" ")}\n${source?.replace(/\n$/, "") ?? cell.body}`;
 }

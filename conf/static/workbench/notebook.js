@@ -22,6 +22,7 @@ export function openInNotebook(model, place, ask, author) {
   const ownCell = () => cells().find((cell) => cell.id === id);
   const magic = () => ownCell() && readCell(codeOf(ownCell()));
   const outdated = new Map();
+  const variables = new Map();
   let written = ownCell() && codeOf(ownCell());
 
   function onChange(state, before) {
@@ -29,7 +30,7 @@ export function openInNotebook(model, place, ask, author) {
     workbench.notify("storage", cell ? "" : NOT_KEPT);
     if (!cell) return;
     if (magic()) {
-      written = rewritten(codeOf(cell), before, state);
+      written = rewritten(codeOf(cell), before, state, variables);
       if (written !== codeOf(cell)) cell.sharedModel.setSource(written);
       keep(cell, "cell", Object.entries(changesOf(before, state)).filter(([name]) => ATTACHED.includes(name)));
       if (isEdited(state, before)) markFollowers(cell, state, before);

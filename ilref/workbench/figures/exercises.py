@@ -88,12 +88,11 @@ def _three_inputs(a: Floats, b: Floats, c: Floats) -> Case:
     return Case(_over(a), {"i0": a, "i1": b, "i2": c}, a * b + c, mistakes)
 
 
-def _halving(row: Floats) -> Case:
-    means = (row[:, ::2] + row[:, 1::2]) / 2
-    centres = {
-        "You sampled at a centre, so nothing was blended. Go to the edge between the pair.": row[:, : means.size]
-    }
-    return Case(_over(means), {"i0": row, "s0": {"filter": "linear"}}, means, centres)
+def _halving(rows: Floats) -> Case:
+    means = (rows[:, ::2] + rows[:, 1::2]) / 2
+    centres = rows[:, : means.shape[1]]
+    mistakes = {"You sampled at a centre, so nothing was blended. Go to the edge between the pair.": centres}
+    return Case(_over(means), {"i0": rows, "s0": {"filter": "linear"}}, means, mistakes)
 
 
 def _quarter_turn(n: int) -> Case:
@@ -182,8 +181,7 @@ def _product(rows: int, inner: int, columns: int) -> Case:
 
 
 @np.errstate(invalid="ignore")
-def _plain_product(a: Sequence[float], b: Sequence[float], c: float) -> Case:
-    x, y = _floats(a), _floats(b)
+def _plain_product(x: Floats, y: Floats, c: float) -> Case:
     return Case(_over(x), {"i0": x, "i1": y, "cb0": _floats([c, 0, 0, 0])}, x * y + c)
 
 
@@ -203,8 +201,8 @@ _STARTS = np.array([[1, 6, 7, 16, 27]], np.int32)
 _BELOW_32 = np.arange(32, dtype=np.int32).reshape(4, 8)
 
 
-def _cut_out(limit: float, alphas: Sequence[float]) -> Case:
-    texels = _floats(*([n + 1, 2, 3, alpha] for n, alpha in enumerate(alphas)))[None]
+def _cut_out(limit: float, alphas: Sequence[float], rows: int = 1) -> Case:
+    texels = _floats(*([n + 1, 2, 3, alpha] for n, alpha in enumerate(alphas))).reshape(rows, -1, 4)
     is_kept = texels[..., 3:] >= np.float32(limit)
     given = {"i0": texels, "v1": _floats([0, 0], [0, 1], [1, 1]), "cb0": _floats([limit, 0, 0, 0])}
     mistakes = {"Nothing is discarded yet.": texels, "That keeps the holes, and discards the rest.": texels * ~is_kept}
@@ -228,8 +226,9 @@ EXERCISES = {
         moral="Three resources, three samples, and one coordinate for them all.",
     ),
     "samplers": Exercise(
-        [_halving(_floats([2, 4, 10, 20, 7, 9])), _halving(_scrambled(1, 16))],
-        hint="Work-item 0 is at 0.5 and must sample at 1; work-item 1 is at 1.5 and must sample at 3.",
+        [_halving(_floats([2, 4, 10, 20, 7, 9])), _halving(_scrambled(3, 16))],
+        hint="Work-item 0 is at 0.5 and must sample at 1; work-item 1 is at 1.5 and must sample at 3. "
+        "Each keeps its own y, for the input may have several rows.",
         demand=_at_most("fetches", 1, "fetches", "Let the filter do the averaging."),
         moral="The sampler read both texels and averaged them, for the price of one fetch.",
     ),
@@ -293,7 +292,10 @@ EXERCISES = {
         moral="Your port agrees with the old kernel at both limits and between them.",
     ),
     "plain-product": Exercise(
-        [_plain_product([0, 1, 2, np.inf], [np.inf, 3, 4, 0], 1), _plain_product([-np.inf, 0.5, 0], [0, 3, 7], -2)],
+        [
+            _plain_product(_floats([0, 1, 2, np.inf]), _floats([np.inf, 3, 4, 0]), 1),
+            _plain_product(_floats([-np.inf, 0.5, 0], [4, 5, -6]), _floats([0, 3, 7], [8, 9, 2]), -2),
+        ],
         hint="`mad` makes zero times infinity zero. It has a suffix for IEEE's rule, by which that is NaN.",
         moral="With `_ieee` the IL means what C means. Without it, a port needs the helper or data that is finite.",
     ),
@@ -305,7 +307,7 @@ EXERCISES = {
         moral="One subtraction and one AND stand in for the whole division.",
     ),
     "cut-out": Exercise(
-        [_cut_out(0.5, [1, 0.25, 0.5, 0]), _cut_out(0.3, [0.25, 0.4, 0, 0.75, 0.3, 1])],
+        [_cut_out(0.5, [1, 0.25, 0.5, 0]), _cut_out(0.3, [0.25, 0.4, 0, 0.75, 0.3, 1], rows=2)],
         hint="lt r1.x, r0.w, cb0[0].x gives all ones where the pixel is to go.",
         moral="A discarded pixel keeps what was there, in depth as in colour. In a .gsh file, that needs KILL_ENABLE.",
     ),
