@@ -199,10 +199,6 @@ class CompiledKernel(Kernel):
         return optimise(without_markers(self._needed) if has_head_start else self.lowered, self.chip, passes)
 
     @_stage
-    def uses(self) -> Uses:
-        return Uses(remove_dead(without_markers(self._short_whole)))
-
-    @_stage
     def compiled(self) -> Compiled:
         from ilref.vliw.backend import compile_program
 
@@ -231,7 +227,7 @@ class CompiledKernel(Kernel):
         return self.compiled.code
 
     def _as_written(self) -> Program:
-        return self._marked_whole
+        return self._short_whole  # With its markers, which say what `dmov` moves.
 
     def _to_port(self) -> Program:
         return self.whole

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+import math
+from collections.abc import Hashable, Iterable, Iterator
 from weakref import WeakKeyDictionary
 
 from ilref.ir.moves import Stored, Words, reached
@@ -46,21 +47,24 @@ def _in_mixed_arrays(uses: Uses) -> dict[Words, Use]:
     """A computed index hides which load takes which store. That matters where floats and integers are both loaded."""
     moves, certain = uses.moves, uses.for_certain
     found: dict[Words, Use] = {}
-    for memory, written in moves.written.items():
-        if memory.scope == "launch" or certain is uses:
+    for stores in _stores_that_may_meet(uses) if certain is not uses else ():
+        places = {place for store in stores for place in moves.onward.get(store, ())}
+        kinds = {place: {_kind(uses.used_as(load)) for load in moves.onward[place]} for place in places}
+        mixed = [x for x in stores if union(k for place in moves.onward.get(x, ()) for k in kinds[place]) == EITHER]
+        if not mixed:
             continue
-        kinds = {x: {_kind(uses.used_as(y)) for y in moves.onward[x]} for x in moves.read.get(memory, ())}
-        made = {x: _kind(certain.made_as(Stored(x))) for x in written}
-        for stored in written:
-            places = [x for x in moves.onward.get(Stored(stored), ()) if isinstance(x, Words)]
-            if not {Use.FLOAT, Use.SIGNED} <= {kind for place in places for kind in kinds[place]}:
-                continue
-            sharing = {x.words for place in places for x in moves.backward[place] if isinstance(x, Stored)}
-            sources = _bound_words(certain, map(Stored, sharing))
-            is_one_source = len({(x.memory, x.period or x) for x in sources}) == 1
-            computed = union(made[x] for x in sharing)
-            # If the kernel computes the one kind, a lone binding must bring the other.
-            left = EITHER & ~computed if is_one_source and computed != EITHER else EITHER
-            for words in _bound_words(uses, [Stored(stored)]):
-                found[words] = _kind(certain.used_as(words)) or found.get(words, left) | left
+        is_one_source = len({(x.memory, x.period or x) for x in _bound_words(certain, stores)}) == 1
+        computed = union(_kind(certain.made_as(store)) for store in stores)
+        # If the kernel computes the one kind, a lone binding must bring the other.
+        left = EITHER & ~computed if is_one_source and computed != EITHER else EITHER
+        for words in _bound_words(uses, mixed):
+            found[words] = _kind(certain.used_as(words)) or found.get(words, left) | left
     return found
+
+
+def _stores_that_may_meet(uses: Uses) -> Iterator[list[Stored]]:
+    """Those to one lane of an array of rows, or to any part of a memory that is indexed more finely."""
+    for memory, written in uses.moves.written.items():
+        if memory.scope != "launch":
+            lanes = math.gcd(4, *(x.period for x in written | uses.moves.read.get(memory, set())))
+            yield from ([Stored(x) for x in written if x.first % lanes == lane] for lane in range(lanes))
