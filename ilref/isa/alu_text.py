@@ -3,7 +3,7 @@
 import math
 import re
 import struct
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ilref.ir.attributes import LANES
@@ -104,6 +104,7 @@ def alu_names(family: str) -> dict[str, Opcode]:
     }
 
 
+@lru_cache(maxsize=1 << 12)
 def _decimal(bits: int) -> str:
     text = f"{struct.unpack('<f', struct.pack('<I', bits))[0]:.10g}"
     return f"{text}.0" if text.lstrip("-").isdigit() else text
@@ -129,6 +130,13 @@ def _shows(text: str, bits: int) -> bool:
     return is_nearest or shown in prints or (is_denormal and shown == 0) or text in map(str, integers)
 
 
+@cache
+def _plain_operands(family: str) -> dict[Source, str]:
+    """The commonest operands, which need no working out: GPRs with no modifier."""
+    names = selector_names(family)
+    return {Source(gpr, chan): f"{names[gpr]}.{lane}" for gpr in range(GPRS) for chan, lane in enumerate(LANES)}
+
+
 class _Speller:
     """Spells the operands of one operation, and notes whether they have shown its index mode."""
 
@@ -138,8 +146,11 @@ class _Speller:
         self.literals = literals
         self.previous = previous
         self.names = selector_names(family)
+        self.plain = _plain_operands(family)
 
     def operand(self, source: Source) -> str:
+        if text := self.plain.get(source):
+            return text
         sel = source.sel
         text = _INLINE_NAMES.get(sel) or self.names[sel]
         if sel == LITERAL:
@@ -172,13 +183,13 @@ def show_alu(alu: Alu, unit: int, literals: tuple[int, ...], previous: int, fami
     """`previous` is the number of the bundle before, which PV and PS carry."""
     opcode = opcodes(family)[alu.op]
     speller = _Speller(alu, literals, previous, family)
-    target = Source(alu.gpr, alu.chan, rel=bool(alu.rel))
+    target = Source(alu.gpr, alu.chan, False, False, bool(alu.rel))
     flags = []
     if opcode.field == "alu_op3" or (alu.write and opcode.field == "alu_op2"):
         destination = speller.operand(target)
     else:
         destination = ("____", "QA", "QAB")[opcode.queued]
-        if target != Source(0, unit % T_UNIT):
+        if alu.gpr or alu.rel or alu.chan != unit % T_UNIT:
             flags.append(f"DST({speller.operand(target)})")
     sources = [speller.operand(source) for source in alu.sources]
     if unused := sources[opcode.source_count :]:
@@ -194,18 +205,21 @@ def show_alu(alu: Alu, unit: int, literals: tuple[int, ...], previous: int, fami
 
 
 def _flags(alu: Alu, unit: int, mask_operation: int) -> list[str]:
-    swizzles = swizzles_of(unit)
-    swizzle = swizzles[alu.bank_swizzle] if alu.bank_swizzle < len(swizzles) else f"BANK_SWIZZLE({alu.bank_swizzle})"
-    wanted = (
-        (alu.lds_offset, f"OFFSET({alu.lds_offset})"),
-        (alu.bank_swizzle, swizzle),
-        (alu.clamp, "CLAMP"),
-        (alu.update_exec_mask, "UPDATE_EXEC_MASK" + (f"({MASK_OPERATIONS[mask_operation]})" if mask_operation else "")),
-        (alu.update_pred, "UPDATE_PRED"),
-        (alu.fog_merge, "FOG_MERGE"),
-        (alu.pred_sel, {2: "(!p)", 3: "(p)"}.get(alu.pred_sel, f"PRED_SEL({alu.pred_sel})")),
-    )
-    return [text for value, text in wanted if value]
+    flags = [f"OFFSET({alu.lds_offset})"] if alu.lds_offset else []
+    if number := alu.bank_swizzle:
+        swizzles = swizzles_of(unit)
+        flags.append(swizzles[number] if number < len(swizzles) else f"BANK_SWIZZLE({number})")
+    if alu.clamp:
+        flags.append("CLAMP")
+    if alu.update_exec_mask:
+        flags.append("UPDATE_EXEC_MASK" + (f"({MASK_OPERATIONS[mask_operation]})" if mask_operation else ""))
+    if alu.update_pred:
+        flags.append("UPDATE_PRED")
+    if alu.fog_merge:
+        flags.append("FOG_MERGE")
+    if alu.pred_sel:
+        flags.append({2: "(!p)", 3: "(p)"}.get(alu.pred_sel, f"PRED_SEL({alu.pred_sel})"))
+    return flags
 
 
 class WrittenLiteral(NamedTuple):

@@ -1,6 +1,7 @@
 """Prints a program in the style of AMD's disassembler, adding only what is needed to get the same bytes back."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ilref.isa.alu_text import show_alu
 from ilref.isa.attributes import always_shown, attributes, has_clause
@@ -64,14 +65,21 @@ def _instructions(code: Code) -> Iterator[tuple[str, int]]:
 def _bundle(bundle: Bundle, previous: int, family: str) -> Iterator[tuple[str, Alu | None]]:
     for alu, unit in zip(bundle.ops, units(bundle, family), strict=True):
         yield show_alu(alu, unit, bundle.literals, previous, family), alu
+    if not bundle.literals:
+        return
     read = {source.chan for alu in bundle.ops for source in alu.sources if source.sel == LITERAL}
     if any(bits and chan not in read for chan, bits in enumerate(bundle.literals)):
         yield f"LITERALS({', '.join(f'0x{bits:08X}' for bits in bundle.literals)})", None
 
 
 def _spell(op: str, given: Fields, family: str) -> str:
+    return _spelled(op, tuple(given.items()), family)
+
+
+@lru_cache(maxsize=1 << 12)  # Most instructions stay the same from one edit of a program to the next.
+def _spelled(op: str, items: tuple[tuple[str, int], ...], family: str) -> str:
     """Reads back each piece as it is written, and goes on adding attributes until every field is right."""
-    defaults = layout_of(op, family).defaults
+    given, defaults = dict(items), layout_of(op, family).defaults
     fields = {name: given.get(name, default) for name, default in defaults.items()}
     names = spellings(op, family)
     name = next((name for name, implied in names.items() if implied.items() <= fields.items()), next(iter(names)))

@@ -18,11 +18,13 @@ def gprs_used(code: Code) -> int:
     """One more than the highest GPR, leaving out clause temporaries and the registers that only take discards."""
     family = code.chip.family
     used = {gpr for gpr, _ in code.entry or ()}
+    table = opcodes(family)
     for instruction in code.instructions():
         if isinstance(instruction, Alu):
             shared = instruction.index_mode >= INDEX_SHARED
-            sources = instruction.sources[: opcodes(family)[instruction.op].source_count]
-            used.update(source.sel for source in sources if not (source.rel and shared))
+            for source in instruction.sources[: table[instruction.op].source_count]:
+                if not (shared and source.rel):
+                    used.add(source.sel)
             if instruction.write and instruction.gpr < DISCARD_T and not (instruction.rel and shared):
                 used.add(instruction.gpr)
         else:

@@ -9,7 +9,7 @@ from ilref.ir.attributes import NO_MODIFIERS, Modifiers
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
 from ilref.vliw.constants import demand_of
-from ilref.vliw.machine import Block, Compute, Constant, Op, Operand, Reg, Role, move
+from ilref.vliw.machine import Block, Compute, Constant, Op, Operand, Reg, Role, move, registers
 from ilref.vliw.ports import T_CONSTANTS
 from ilref.vliw.shapes import shape_of
 
@@ -45,13 +45,16 @@ class Builder:
         role: Role = Role.PLAIN,
     ) -> Compute:
         op = Compute(sources, results, self.line, name=name, modifiers=modifiers, role=role)
-        if len(sources) > 2:
+        if len(sources) > T_CONSTANTS and len(sources) - len(registers(sources)) > T_CONSTANTS:
             self._move_excess_constants(op)
-        self.append(op)
+        self.block.ops.append(op)
         if len(results) == 1 and results[0]:
             self.definitions[results[0]] = op
-            local = self._local
-            local[results[0]] = 1 + max([local.get(source, 0) for source in op.sources], default=0)
+            local, depth = self._local, 0
+            for source in op.sources:
+                if source in local and local[source] > depth:
+                    depth = local[source]
+            local[results[0]] = depth + 1
         return op
 
     def derive(self, name: str, *sources: Operand) -> Reg:
@@ -81,7 +84,7 @@ class Builder:
 
     def operands(self, value: Operand, name: str) -> list[Operand] | None:
         """What a value was made from, if this block made it with that opcode and the optimiser is on."""
-        if self.optimize and isinstance(value, Reg) and value in self._local:
+        if value in self._local and self.optimize and isinstance(value, Reg):
             op = self.definitions[value]
             if op.name == name and op.modifiers == NO_MODIFIERS:
                 return op.sources

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ilref.isa.model import GPRS, T_UNIT, Source
-from ilref.vliw.constants import NO_DEMAND, Demand, Line, lockable, port_count
+from ilref.vliw.constants import NO_DEMAND, Demand, Line, joined, lockable, port_count
 from ilref.vliw.graph import Task
 from ilref.vliw.machine import CHANNELS, Reg
 from ilref.vliw.ports import CONSTANT, FORWARDED, Ports, Read, Slot, slot
 from ilref.vliw.shapes import Layout
 
 Units = list[Task | None]
+_IN_ORDER = ((0, 1), (0, 1, 2), (0,))
 
 
 class Draft:
@@ -35,8 +36,8 @@ class Draft:
         assert task.shape
         demand = self.demand
         if task.demand is not NO_DEMAND:
-            demand = demand.plus(task.demand)
-            if not demand.fits(self.family):
+            demand, fits = joined(demand, task.demand, self.family)
+            if not fits:
                 self.lacked_constant_port |= len(demand.ports) > port_count(self.family)
                 return False
         if task.shape.layouts:
@@ -47,7 +48,7 @@ class Draft:
         if placed:
             self.demand = demand
             self.tasks.append(task)
-            self.free = self.units.count(None) - (self.family == "cayman")
+            self.free -= len(self.layouts[task].units) if task.shape.layouts else 1
         return placed
 
     def finish(self) -> dict[Reg, int]:
@@ -88,9 +89,9 @@ class Draft:
     def _seat(self, task: Task, units: Units, tried: set[int]) -> bool:
         """Finds a unit, moving others if need be. The t unit comes last, as it does in the hardware's own choice."""
         assert task.shape
-        allowed = _allowed(task)
-        choices = self.preference if allowed is CHANNELS else [unit for unit in self.preference if unit in allowed]
-        choices = choices if task.shape.vector else []
+        choices = self.preference if task.shape.vector else ()
+        if choices and (allowed := _allowed(task)) is not CHANNELS:
+            choices = [unit for unit in choices if unit in allowed]
         for unit in choices:
             if units[unit] is None:
                 units[unit] = task
@@ -131,7 +132,8 @@ class Draft:
             else:
                 reads.append((CONSTANT, None))
         if not shape.layouts:
-            return [slot(task is in_t, [reads[place] for place in shape.parts[0].sources])]
+            places = shape.parts[0].sources
+            return [slot(task is in_t, reads if places in _IN_ORDER else [reads[place] for place in places])]
         parts = shape.parts[: len(self.layouts[task].units)]
         return [slot(False, [reads[place] for place in part.sources], shape.swizzle) for part in parts]
 

@@ -24,9 +24,6 @@ class Demand(NamedTuple):
     ports: frozenset[Port] = frozenset()
     lines: frozenset[Line] = frozenset()
 
-    def plus(self, other: "Demand") -> "Demand":
-        return Demand(self.literals | other.literals, self.ports | other.ports, self.lines | other.lines)
-
     def fits(self, family: str) -> bool:
         if len(self.literals) > LITERALS or len(self.ports) > port_count(family):
             return False
@@ -34,6 +31,13 @@ class Demand(NamedTuple):
 
 
 NO_DEMAND = Demand()
+
+
+@lru_cache(maxsize=1 << 12)
+def joined(first: Demand, second: Demand, family: str) -> tuple[Demand, bool]:
+    """Both together, and whether that fits."""
+    both = Demand(first.literals | second.literals, first.ports | second.ports, first.lines | second.lines)
+    return both, both.fits(family)
 
 
 def port_count(family: str) -> int:

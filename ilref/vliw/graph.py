@@ -7,7 +7,7 @@ from math import inf
 
 from ilref.spec.chips import Chip
 from ilref.vliw.constants import NO_DEMAND, Demand, demand_of
-from ilref.vliw.machine import ALL_MEMORY, Compute, Op, Reg, Role
+from ilref.vliw.machine import ALL_MEMORY, POP, PREDICATE, Compute, Op, Reg, Role
 from ilref.vliw.shapes import Shape, shape_of
 
 # Work that leads to a fetch goes this many bundles early, so that fetches become ready together.
@@ -31,6 +31,7 @@ class Task:
     urgency: int = 0  # The same, allowing for the queue at the t unit.
     level: int = 0  # Fetches that lead to it one after another, itself included.
     feeds: float = inf  # The lowest level of a fetch that waits for it.
+    lead: int = 0  # The bundles from it to that fetch. Only later tries work it out.
     rank: tuple[float, int] = (0, 0)  # The lowest goes first.
     done: bool = False
 
@@ -64,10 +65,9 @@ def dependencies(ops: list[Op], family: str) -> list[Task]:
     # Registers and memories alike.
     writer: dict[Reg | str, Task] = {}
     readers: dict[Reg | str, list[Task]] = {}
-    pop, predicate = Role.POP, Role.PREDICATE
     for order, op in enumerate(ops):
         task = first = task_for(op, order, family)
-        if task.role is pop:
+        if task.role is POP:
             # It must follow its read at once, so the read does the waiting.
             first = tasks[-1]
             first.precede(task)
@@ -86,7 +86,7 @@ def dependencies(ops: list[Op], family: str) -> list[Task]:
                 for reader in readers.pop(place):
                     reader.precede(first, may_share=isinstance(place, Reg))
             writer[place] = task
-        if task.role is predicate:
+        if task.role is PREDICATE:
             for other in tasks:
                 if not other.later and not other.not_earlier:
                     other.precede(task, may_share=True)

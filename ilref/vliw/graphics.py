@@ -6,7 +6,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Input
 from ilref.ir.interface import Interface
 from ilref.ir.memory import Kind, Memory, kind_of, memory_named
-from ilref.ir.nodes import Program
+from ilref.ir.nodes import Instruction
 from ilref.isa import conventions
 from ilref.isa.model import PARAMETERS, Source
 from ilref.isa.opcodes import EARLY_FAMILIES
@@ -19,9 +19,9 @@ POSITION, FIRST_PARAMETER = Memory(Kind.POSITION), Memory(Kind.PARAMETER)
 
 
 class Graphics:
-    def __init__(self, out: Builder, program: Program) -> None:
-        self.out, self.interface = out, program.interface
-        read = {node.having(Input).name for node in program.instructions() if node.op is ops.INPUT}
+    def __init__(self, out: Builder, interface: Interface, instructions: list[Instruction]) -> None:
+        self.out, self.interface = out, interface
+        read = {node.having(Input).name for node in instructions if node.op is ops.INPUT}
         self._varyings = sorted(memory_named(name).number for name in read if kind_of(name) is Kind.INTERPOLANT)
         self._interpolates = self.interface.stage == "ps" and out.chip.family not in EARLY_FAMILIES
         self._pairs: dict[tuple[Block, str, int], Compute] = {}

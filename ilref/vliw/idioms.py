@@ -9,7 +9,7 @@ Form = tuple[str, list[Operand]]
 
 def shorter_form(out: Builder, name: str, args: list[Operand]) -> Form | None:
     """Another opcode and operands with the same result. The operations that it skips go, if nothing else needs them."""
-    for idiom in IDIOMS.get(name, ()):
+    for idiom in IDIOMS[name]:
         for left, right in (args, args[::-1]):
             if form := idiom(out, left, right):
                 out.bypass(left)
@@ -20,7 +20,8 @@ def shorter_form(out: Builder, name: str, args: list[Operand]) -> Form | None:
 
 def _funnel_shift(out: Builder, left: Operand, right: Operand) -> Form | None:
     """`a << k | b >> (32 - k)`, which is a rotation when a is b."""
-    high, low = out.with_constant(left, "LSHL_INT"), out.with_constant(right, "LSHR_INT")
+    low = out.with_constant(right, "LSHR_INT")
+    high = low and out.with_constant(left, "LSHL_INT")
     if high and low and high[1] % 32 + low[1] % 32 == 32 and out.has("BIT_ALIGN_INT"):
         return "BIT_ALIGN_INT", [high[0], low[0], low[1]]
     return None

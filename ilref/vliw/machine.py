@@ -69,6 +69,9 @@ class Role(Enum):
     TRANSFER = auto()
 
 
+COPY, POP, PREDICATE = Role.COPY, Role.POP, Role.PREDICATE  # For busy loops, since an enum is slow to look in.
+
+
 @dataclass(slots=True, eq=False)
 class Op:
     sources: list[Operand]
@@ -173,6 +176,8 @@ def move(target: Reg, source: Operand, line: int, role: Role = Role.PLAIN) -> Co
 
 
 def rename(operands: list[Operand] | list[Reg | None], names: dict[Reg, Reg]) -> None:
+    if names.keys().isdisjoint(operands):
+        return
     for place, operand in enumerate(operands):
         if isinstance(operand, Reg) and operand in names:
             operands[place] = names[operand]

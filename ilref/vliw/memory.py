@@ -34,14 +34,15 @@ FETCH_INDEX = Vector("src_gpr", "src_sel", 1)
 
 
 class Memories:
-    def __init__(self, out: Builder, program: ir.Program) -> None:
+    def __init__(self, out: Builder, program: ir.Program, instructions: list[ir.Instruction]) -> None:
+        """Of the program's `instructions`, only those that reach memory matter."""
         self.out, self.sizes = out, program.interface.sizes
         self.images = program.interface.images
         # Pixels that are killed, or that only fill a quad, must not write.
         self.valid_pixels = {"valid_pixel_mode": 1} if program.interface.stage == "ps" else {}
         self.read: set[Memory] = set()
         self.written: set[Memory] = set()
-        for node in program.instructions():
+        for node in instructions:
             if isinstance(node.attrs, Access):
                 if node.op is not ops.STORE:
                     self.read.add(node.access.memory)
@@ -50,7 +51,7 @@ class Memories:
             elif isinstance(node.attrs, Fetch) and node.attrs.image:
                 (self.read if node.results else self.written).add(node.attrs.image)
         self.writes_uavs = any(memory.kind is Kind.UAV for memory in self.written)
-        self.reads_uav_again = _reads_uav_after_write(program.body)
+        self.reads_uav_again = self.writes_uavs and _reads_uav_after_write(program.body)
         self.numbering = Numbering(out, program.interface, self.read, self.written)
         self.arrays = {memory for memory in map(memory_named, self.sizes) if memory.scope == "item"}
         self.scratch_rows = 0

@@ -10,12 +10,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from math import inf
 from operator import attrgetter
+from typing import NamedTuple
 
 from ilref.spec.chips import Chip
 from ilref.vliw.bundle import Draft
 from ilref.vliw.constants import Line, demand_of
 from ilref.vliw.graph import Task, task_for, width
-from ilref.vliw.machine import CHANNELS, Block, Constant, Operand, Reg, Role, Transfer, move
+from ilref.vliw.machine import CHANNELS, POP, Block, Constant, Operand, Reg, Role, Transfer, move
 from ilref.vliw.pressure import Pressure, peak_in_order
 
 CLAUSE_SLOTS = 128
@@ -28,6 +29,7 @@ ATTEMPTS = 20
 HEADROOM = 16
 CROWDED_WINDOW = 12
 FETCH_BATCH = 8
+FAR_OFF = 3  # Bundles.
 NEAR = 64  # How many operations ahead count, when choosing channels or constants to copy.
 # A chain goes first once it is this share of the bundles that the remaining work needs. Others keep their order.
 URGENT = 0.7
@@ -35,7 +37,7 @@ BUSY_SLOTS = 24
 FEW_LIVE = 12  # With no more values alive than this, every chain is urgent.
 EXCLUSIVE = (Role.LDS, Role.LDS_READ, Role.PREDICATE, Role.COMPARE, Role.KILL)
 
-POP, BARRIER, LAST_IN_CLAUSE = Role.POP, Role.BARRIER, (Role.KILL, Role.BARRIER)  # An enum is slow to look in.
+BARRIER, LAST_IN_CLAUSE = Role.BARRIER, (Role.KILL, Role.BARRIER)  # An enum is slow to look in.
 BY_RANK, BY_ORDER = attrgetter("rank"), attrgetter("order")
 
 
@@ -46,11 +48,15 @@ class Clause:
     slots: int = 0
 
 
-class Scheduler:
-    """A `frugal` one gives up some freedom to hold fewer values alive, and to leave short listings plain."""
+class Manner(NamedTuple):
+    frugal: bool = True  # Gives up some freedom to hold fewer values alive, and to leave short listings plain.
+    patient: bool = True  # Waits for every fetch that could share a clause, however far off its address is.
 
-    def __init__(self, block: Block, tasks: list[Task], chip: Chip, most_live: int, frugal: bool) -> None:
-        self.tasks, self.family, self.width, self.frugal = tasks, chip.family, width(chip), frugal
+
+class Scheduler:
+    def __init__(self, block: Block, tasks: list[Task], chip: Chip, most_live: int, manner: Manner) -> None:
+        self.tasks, self.family, self.width = tasks, chip.family, width(chip)
+        self.frugal, self.patient = manner
         self.pressure = Pressure(block, tasks)
         self.peak = len(self.pressure.live)
         self.limit = min(most_live, peak_in_order(block, tasks) + HEADROOM)
@@ -145,7 +151,8 @@ class Scheduler:
             return True
         if 0 < len(fetches) < FETCH_BATCH:
             level = min(task.level for task in fetches)
-            if any(task.feeds <= level for task in self.ready):
+            leads = [task.lead for task in self.ready if task.feeds <= level]
+            if leads and (self.patient or min(leads) < FAR_OFF):
                 return False
         height = max(task.height for task in self.transfers)
         if height and len(self.ready) < self.width:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
 from math import inf
 from random import Random
 
@@ -11,13 +12,15 @@ from ilref.spec.chips import Chip
 from ilref.vliw.bounds import lower_bound, tight_bound
 from ilref.vliw.graph import FETCH_LEAD, Task, dependencies
 from ilref.vliw.machine import Block, Reg, Transfer
-from ilref.vliw.schedule import Clause, Scheduler
+from ilref.vliw.schedule import Clause, Manner, Scheduler
 
 # Operations that may be scheduled in all, first tries included. So a long program gets no second tries and no delay.
-EFFORT = 800
-MOST_TRIES = 4
-NOISE = 1.5  # In bundles.
+EFFORT = 500
+NOISE = 1.5  # Bundles by which a rank may be changed at random.
 SPARE_WORDS = 4  # How many more values a shorter schedule may hold alive.
+CLAUSE_COST = 1.25  # In bundles. So another trip to memory and back must save three.
+# Each later try, and its noise.
+TRIES = ((Manner(frugal=False), 0.0), (Manner(frugal=False, patient=False), NOISE))
 
 
 @dataclass(slots=True)
@@ -34,7 +37,8 @@ class _Try:
     peak: int  # Of live values.
 
     def beats(self, other: _Try, first: _Try) -> bool:
-        return self.bundles < other.bundles and self.clauses <= first.clauses and self.peak <= first.peak + SPARE_WORDS
+        saved = other.bundles - self.bundles
+        return saved > CLAUSE_COST * max(0, self.clauses - other.clauses) and self.peak <= first.peak + SPARE_WORDS
 
 
 def schedule(blocks: list[Block], chip: Chip, most_live: int, optimize: bool) -> dict[Block, Schedule]:
@@ -51,50 +55,50 @@ class _Search:
 
     def best(self, block: Block) -> Schedule:
         tasks = dependencies(block.ops, self.chip.family)
-        bound, tries = lower_bound(tasks, self.chip), min(MOST_TRIES, self.effort // len(tasks))
-        if tries <= 0:
-            return Schedule(self._try(block, tasks, frugal=True).items, bound)
-        unsettled, least = _unsettled(tasks), tight_bound(tasks, self.chip)
-        best = first = self._try(block, tasks, frugal=True)
-        channels = [reg.chan for reg in unsettled]
-        for number in range(tries):
+        bound, tries = lower_bound(tasks, self.chip), TRIES[: max(0, self.effort // len(tasks))]
+        unsettled = _unsettled(tasks) if tries else []
+        best = first = self._try(block, tasks, Manner())
+        channels, least = [reg.chan for reg in unsettled], bound
+        for number, (manner, noise) in enumerate(tries):
             if best.bundles == least:
+                break
+            tasks = dependencies(block.ops, self.chip.family)
+            if not number and best.bundles == (least := tight_bound(tasks, self.chip)):
                 break
             self.effort -= len(tasks)
             for reg in unsettled:
                 reg.chan = None
-            tasks = dependencies(block.ops, self.chip.family)
-            _rank_again(tasks, number)
-            if (other := self._try(block, tasks, frugal=False)).beats(best, first):
+            _rank_again(tasks, noise)
+            if (other := self._try(block, tasks, manner)).beats(best, first):
                 best, channels = other, [reg.chan for reg in unsettled]
         for reg, chan in zip(unsettled, channels, strict=True):
             reg.chan = chan
         return Schedule(best.items, bound)
 
-    def _try(self, block: Block, tasks: list[Task], frugal: bool) -> _Try:
-        scheduler = Scheduler(block, tasks, self.chip, self.most_live, frugal)
+    def _try(self, block: Block, tasks: list[Task], manner: Manner) -> _Try:
+        scheduler = Scheduler(block, tasks, self.chip, self.most_live, manner)
         items = scheduler.run()
         clauses = [item for item in items if isinstance(item, Clause)]
-        return _Try(items, sum(len(clause.bundles) for clause in clauses), len(clauses), scheduler.peak)
+        runs_of_transfers = sum(not is_clause for is_clause, _ in groupby(isinstance(item, Clause) for item in items))
+        bundles = sum(len(clause.bundles) for clause in clauses)
+        return _Try(items, bundles, len(clauses) + runs_of_transfers, scheduler.peak)
 
 
 def _unsettled(tasks: list[Task]) -> list[Reg]:
     return list({reg: None for task in tasks for reg in (*task.reads, *task.writes) if reg.chan is None})
 
 
-def _rank_again(tasks: list[Task], number: int) -> None:
-    """Fetches that share a clause are all as urgent as the most urgent. After the first of these tries, near ties are
-    broken at random, but alike for every compilation."""
+def _rank_again(tasks: list[Task], noise: float) -> None:
+    """Fetches that share a clause are all as urgent as the most urgent. The noise is the same in every compilation."""
     urgencies: dict[float, int] = defaultdict(int)
     for task in tasks:
         if task.shape is None and task.writes:
             urgencies[task.level] = max(urgencies[task.level], task.urgency)
-    noise = Random(number).random
-    leads: dict[Task, int] = {}  # The bundles from each task to the fetch that it feeds.
+    random = Random(1).random
     for task in reversed(tasks):
         urgency: float = task.urgency
         if task.feeds < inf:
-            onward = [leads[other] for other in task.later if other.feeds == task.feeds]
-            leads[task] = max(onward, default=0) + (task.shape is not None)
-            urgency = max(urgency, urgencies[task.feeds] + leads[task]) + FETCH_LEAD
-        task.rank = (-urgency - (NOISE * noise() if number else 0), task.order)
+            onward = [other.lead for other in task.later if other.feeds == task.feeds]
+            task.lead = max(onward, default=0) + (task.shape is not None)
+            urgency = max(urgency, urgencies[task.feeds] + task.lead) + FETCH_LEAD
+        task.rank = (-urgency - noise * random(), task.order)

@@ -16,7 +16,7 @@ from ilref.vliw.builder import Builder
 from ilref.vliw.conditions import Test, test_for
 from ilref.vliw.constants import INLINE_SELECTORS
 from ilref.vliw.graphics import Graphics, weights_of
-from ilref.vliw.idioms import shorter_form
+from ilref.vliw.idioms import IDIOMS, shorter_form
 from ilref.vliw.machine import (
     ALL_MEMORY,
     Block,
@@ -58,16 +58,26 @@ class _OpenLoop:
     after: Block
 
 
+@dataclass
+class _Opcode:
+    floats: list[int]  # The places of such sources.
+    made: list[bool]  # For each result, whether this chip gives it.
+    role: Role
+
+
 class _Selector:
     def __init__(self, program: ir.Program, chip: Chip, optimize: bool) -> None:
         self.program, self.chip = program, chip
         self.out = Builder(chip, optimize)
-        self.memories = Memories(self.out, program)
-        self.uses = Counter(arg for node in program.nodes() for arg in node.args)
+        nodes = list(program.nodes())
+        others = [node for node in nodes if isinstance(node, ir.Instruction) and not node.op.is_alu]
+        self.memories = Memories(self.out, program, others)
+        self.uses = Counter([arg for node in nodes for arg in node.args])
         self.values: dict[ir.Value, Operand] = {}
         self.variables: dict[Variable, Reg] = {}
-        self.graphics = Graphics(self.out, program)
+        self.graphics = Graphics(self.out, program.interface, others)
         self.entry = self.graphics.entry_registers()
+        self.opcodes: dict[str, _Opcode] = {}
         self.preloaded: dict[str, Group] = {}
         self.functions: dict[int, Function] = {}
         # Of the function being selected.
@@ -174,7 +184,9 @@ class _Selector:
 
     def _instruction(self, node: ir.Instruction) -> None:
         op, args = node.op, self._operands(node.args)
-        if op is ops.GET:
+        if op.is_alu:
+            self._arithmetic(node, args)
+        elif op is ops.GET:
             self.values[node.results[0]] = self._get(node.variable)
         elif op is ops.SET:
             self._set(node.variable, args[0], node.args[0] in self.computed)
@@ -282,21 +294,30 @@ class _Selector:
             steps = (Step("CF_NOP", {}),) if op is ops.BARRIER else ()
             self.out.append(Transfer([], [], self.out.line, ALL_MEMORY, True, steps))
 
-    def _arithmetic(self, node: ir.Instruction, args: list[Operand]) -> None:
-        name, modifiers = node.op.name, node.modifiers
+    def _opcode(self, node: ir.Instruction) -> _Opcode:
+        name = node.op.name
         if not self.out.has(name):
             raise self.out.unsupported(name)
-        for place, (bits, kind) in enumerate(zip(args, node.op.arg_types, strict=True)):
-            flag = 1 << place
-            if kind == "f32" and isinstance(bits, int) and bits in NEGATED_INLINE and not modifiers.absolute & flag:
+        made = {part.result for part in opcode_shape(name, self.chip.family).parts}
+        return _Opcode(
+            [place for place, kind in enumerate(node.op.arg_types) if kind == "f32"],
+            [place in made for place in range(len(node.results))],
+            Role.COMPARE if name.startswith("PRED_SET") else Role.PLAIN,
+        )
+
+    def _arithmetic(self, node: ir.Instruction, args: list[Operand]) -> None:
+        name, modifiers = node.op.name, node.modifiers
+        if (opcode := self.opcodes.get(name)) is None:
+            opcode = self.opcodes[name] = self._opcode(node)
+        for place in opcode.floats:
+            bits, flag = args[place], 1 << place
+            if bits in NEGATED_INLINE and isinstance(bits, int) and not modifiers.absolute & flag:
                 args[place] = bits ^ SIGN
                 modifiers = modifiers._replace(negate=modifiers.negate ^ flag)
-        made = {part.result for part in opcode_shape(name, self.chip.family).parts}
-        results = [Reg() if place in made else None for place in range(len(node.results))]
-        role = Role.COMPARE if name.startswith("PRED_SET") else Role.PLAIN
-        if modifiers == NO_MODIFIERS and (shorter := shorter_form(self.out, name, args)):
+        results = [Reg() if is_made else None for is_made in opcode.made]
+        if name in IDIOMS and modifiers == NO_MODIFIERS and (shorter := shorter_form(self.out, name, args)):
             name, args = shorter
-        self.out.compute(name, args, results, modifiers, role)
+        self.out.compute(name, args, results, modifiers, opcode.role)
         # The estimates of a double in the t unit have no low word.
         self._define(node, [reg or 0 for reg in results])
 

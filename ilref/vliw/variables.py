@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import Generic, TypeVar
 
 from ilref.vliw.liveness import compute_liveness
-from ilref.vliw.machine import Block, Function, Op, Reg, Role, all_blocks, move, registers, rename
+from ilref.vliw.machine import COPY, Block, Function, Op, Operand, Reg, all_blocks, move, registers, rename
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -37,33 +37,37 @@ class _Sets(Generic[Key]):
 
 def resolve_variables(functions: list[Function]) -> None:
     blocks = all_blocks(functions)
-    if not any(op.role is Role.COPY for block in blocks for op in block.ops):
+    if not any(op.role is COPY for block in blocks for op in block.ops):
         return
-    shared = {reg for block in all_blocks(functions[1:]) for op in block.ops for reg in _mentioned(op) if reg.variable}
-    _zero_unwritten(functions, shared)
-    compute_liveness(functions)
+    shared = {reg for op in _copies(all_blocks(functions[1:])) for reg in _mentioned(op) if reg.variable}
+    compute_liveness(functions, variables_only=True)
+    if unwritten := {reg for reg in blocks[0].live_in if reg.variable}:
+        _zero_unwritten(functions, unwritten, shared)
+        compute_liveness(functions, variables_only=True)
     _split(functions[0], shared)
     compute_liveness(functions)
     _coalesce(blocks)
+
+
+def _copies(blocks: list[Block]) -> list[Op]:
+    return [op for block in blocks for op in block.ops if op.role is COPY]
 
 
 def _mentioned(op: Op) -> list[Reg]:
     return registers([*op.sources, *op.results])
 
 
-def _zero_unwritten(functions: list[Function], shared: set[Reg]) -> None:
+def _zero_unwritten(functions: list[Function], unwritten: set[Reg], shared: set[Reg]) -> None:
     """A variable starts at 0. Clears those that may be read first, at the last moment outside all branches."""
-    compute_liveness(functions)
     blocks = functions[0].blocks
-    unwritten = {reg for reg in blocks[0].live_in if reg.variable}
     anchor = blocks[0]
     for block in blocks:
         if not unwritten:
             return
         anchor = block if block.outermost else anchor
         reached = [block, *all_blocks(functions[1:])] if block.callee and unwritten & shared else [block]
-        mentions = [(reg, op.line) for each in reached for op in each.ops for reg in _mentioned(op) if reg in unwritten]
-        anchor.ops[:0] = [move(reg, 0, line, Role.COPY) for reg, line in dict(mentions[::-1]).items()]
+        mentions = [(reg, op.line) for op in _copies(reached) for reg in _mentioned(op) if reg in unwritten]
+        anchor.ops[:0] = [move(reg, 0, line, COPY) for reg, line in dict(mentions[::-1]).items()]
         unwritten.difference_update(reg for reg, _ in mentions)
 
 
@@ -84,21 +88,20 @@ def _split(main: Function, shared: set[Reg]) -> None:
     for block in main.blocks:
         current = dict(entering[block] if block in entering else arrive(block, {}))
         for op in block.ops:
-            if op.role is Role.COPY:
+            if op.role is COPY:
                 rename(op.sources, current)
                 target = op.results[0]
                 if target and target.variable and target not in shared:
                     op.results[0] = current[target] = Reg(variable=True)
         for after in block.successors:
             arrive(after, current)
-    _rename_all(main.blocks, lives.names())
+    _rename_all(_copies(main.blocks), lives.names())
 
 
-def _rename_all(blocks: list[Block], names: dict[Reg, Reg]) -> None:
-    for block in blocks:
-        for op in block.ops:
-            rename(op.sources, names)
-            rename(op.results, names)
+def _rename_all(ops: list[Op], names: dict[Reg, Reg]) -> None:
+    for op in ops:
+        rename(op.sources, names)
+        rename(op.results, names)
 
 
 def _coalesce(blocks: list[Block]) -> None:
@@ -108,7 +111,7 @@ def _coalesce(blocks: list[Block]) -> None:
         (op.results[0], op.sources[0])
         for block in sorted(blocks, key=lambda block: -block.depth)
         for op in block.ops
-        if op.role is Role.COPY and op.results[0] and isinstance(op.sources[0], Reg)
+        if op.role is COPY and op.results[0] and isinstance(op.sources[0], Reg)
     ]
     related: _Sets[Reg] = _Sets()
     for target, source in copies:
@@ -126,18 +129,19 @@ def _coalesce(blocks: list[Block]) -> None:
         for rival in conflicts.pop(other, ()):
             conflicts[rival].add(kept)
             conflicts[kept].add(rival)
-    _rename_all(blocks, merged.names())
+    _rename_all([op for block in blocks for op in block.ops], merged.names())
     for block in blocks:
-        block.ops = [op for op in block.ops if not (op.role is Role.COPY and op.sources[0] is op.results[0])]
+        block.ops = [op for op in block.ops if not (op.role is COPY and op.sources[0] is op.results[0])]
 
 
 def _drop_dead_copies(block: Block) -> None:
-    live, kept = set(block.live_out), []
+    live: set[Operand] = set(block.live_out)
+    kept = []
     for op in reversed(block.ops):
-        if op.results and op.results[0] not in live and op.role is Role.COPY:
+        if op.role is COPY and op.results[0] not in live:
             continue
         live.difference_update(op.results)
-        live.update(registers(op.sources))
+        live.update(op.sources)
         kept.append(op)
     block.ops = kept[::-1]
 
@@ -145,6 +149,7 @@ def _drop_dead_copies(block: Block) -> None:
 def _conflicts(blocks: list[Block], families: dict[Reg, Reg]) -> dict[Reg, set[Reg]]:
     """Among registers that copies connect, the pairs where one is written while the other is needed."""
     conflicts: dict[Reg, set[Reg]] = defaultdict(set)
+    related = families.keys()
     for block in blocks:
         written = {families[reg] for op in block.ops for reg in op.results if reg in families}
         live: dict[Reg, set[Reg]] = {family: set() for family in written}
@@ -152,12 +157,14 @@ def _conflicts(blocks: list[Block], families: dict[Reg, Reg]) -> dict[Reg, set[R
             if families.get(reg) in written:
                 live[families[reg]].add(reg)
         for op in reversed(block.ops):
+            if related.isdisjoint(op.results) and related.isdisjoint(op.sources):
+                continue
             results = [reg for reg in op.results if reg in families]
             for result in results:
                 live[families[result]].add(result)
             for result in results:
                 for rival in live[families[result]]:
-                    if rival is not result and not (op.role is Role.COPY and rival is op.sources[0]):
+                    if rival is not result and not (op.role is COPY and rival is op.sources[0]):
                         conflicts[result].add(rival)
                         conflicts[rival].add(result)
             for result in results:

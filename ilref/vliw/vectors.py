@@ -115,8 +115,18 @@ def _gather(operands: Sequence[Operand], vector: Vector) -> list[Operand]:
         return list(operands)
     homes = Counter(reg.group for reg in registers(operands) if reg.group)
     group = next((home for home, _ in homes.most_common() if _has_room(home, wanted)), None) or Group()
+    for home in homes:
+        if home is not group and _is_all_wanted(home, wanted):
+            for member in home.members:
+                member.group = None
     members = {need: _join(group, *need) for need in sorted(wanted, key=lambda need: not _holds(group, *need))}
     return [members[needs[lane]] if lane in needs else operand for lane, operand in enumerate(operands)]
+
+
+def _is_all_wanted(group: Group, wanted: Sequence[tuple[Operand, int | None]]) -> bool:
+    """Whether a group can move whole into another, as when two fetches each give half of a vector."""
+    operands = [operand for operand, _ in wanted]
+    return group.gpr is None and all(reg.chan is None and reg in operands for reg in group.members)
 
 
 def _holds(group: Group, operand: Operand, chan: int | None) -> bool:

@@ -87,6 +87,19 @@ def test_idle_units_copy_constants_that_would_queue_for_a_port(target):
     assert written(kernel, cb0=c).view(np.float32)[0].tolist() == (9 * c[3] + 5 * np.float32([14, 15, 16, 1])).tolist()
 
 
+def test_halves_of_a_vector_are_fetched_into_one_register():
+    kernel = compiled(PIXEL + fetched(2) + "dcl_output_generic o0\nmov o0.xy, r0\nmov o0.zw, r1.xyxy")
+    images = {"i0": np.float32([[[1, 2, 3, 4]]]), "i1": np.float32([[[5, 6, 7, 8]]])}
+    assert kernel.stats.alu_bundles == 0
+    assert kernel.run(level="isa", engine="numpy", domain=(1, 1), **images)["o0"].tolist() == [[[1, 2, 5, 6]]]
+
+
+def test_a_fetch_does_not_wait_for_a_far_off_address_when_it_has_work_to_give():
+    late = "mov r2, vWinCoord0\n" + "mul r2.x, r2.x, r2.x\n" * 8 + "sample_resource(0)_sampler(0) r2.x, r2.xy\n"
+    body = late + "mul r0.x, r0.x, r0.x\n" * 8 + "dcl_output_generic o0\nadd o0.x, r0.x, r2.x"
+    assert compiled(PIXEL + fetched(1) + body).stats.alu_bundles == 9
+
+
 def test_the_tight_bound_counts_what_follows_the_t_unit():
     """Four reciprocals take four bundles, and a product must follow the last."""
     kernel = compiled(PIXEL + fetched(2) + "dcl_output_generic o0\ndiv_zeroop(infinity) o0, r0, r1")
