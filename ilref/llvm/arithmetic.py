@@ -65,7 +65,7 @@ def _unflushed(out: Writer, name: str, args: list[V]) -> V:
         case "select" | "dselect":
             return out.select(*args)
         case "not" | "fneg":
-            return out.op("xor", a, "true" if name == "not" else SIGN)
+            return out.op("xor", a, -1 if name == "not" else SIGN)
         case "fabs":
             return out.op("and", a, SIGN - 1)
         case "dneg":
@@ -77,6 +77,12 @@ def _unflushed(out: Writer, name: str, args: list[V]) -> V:
             return out.cast("trunc", out.op("lshr", out.op("mul", *wide), 32), "i32")
         case "udiv" | "urem":
             return _divided(out, name, a, b)
+        case "pack" if a.lanes:
+            return out.recast(
+                out.shuffle(a, b, [k // 2 + k % 2 * a.lanes for k in range(2 * a.lanes)]), "double", a.lanes
+            )
+        case "low" | "high" if a.lanes:
+            return out.shuffle(out.recast(a, "i32", 2 * a.lanes), None, range(name == "high", 2 * a.lanes, 2))
         case "pack":
             high = out.op("shl", out.cast("zext", b, "i64"), 32)
             return out.cast("bitcast", out.op("or", high, out.cast("zext", a, "i64")), "double")

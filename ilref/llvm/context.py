@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import llvmlite.binding as llvm
@@ -22,6 +24,19 @@ def _release() -> None:
 # A fork waits for LLVM, or the child would have its state half changed and its locks held for good.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_hold, after_in_parent=_release, after_in_child=_release)
+
+
+@contextmanager
+def switched_on(*options: str) -> Iterator[None]:
+    """LLVM's options hold for the whole process, so its other users, such as Numba, are kept out meanwhile."""
+    with llvm.ffi.lib._lock:
+        try:
+            for option in options:
+                llvm.set_option("", f"-{option}=true")
+            yield
+        finally:
+            for option in options:
+                llvm.set_option("", f"-{option}=false")
 
 
 @cache

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-# A wavefront is several vectors of this many lanes. LLVM would split a wider one itself, but not its mask.
-VECTOR_WIDTH = 16
 SCALARS = {"u32": "i32", "i32": "i32", "f32": "float", "f64": "double", "bool": "i1"}
 _SUFFIXES = {"float": "f32", "double": "f64", "ptr": "p0"}
-# Without "stackrealign", a spilled vector straddles two cache lines.
-_ATTRIBUTES = 'nounwind "stackrealign" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
 
 
 class V(NamedTuple):
@@ -39,10 +35,6 @@ class V(NamedTuple):
         return V(element, f"splat ({element} {constant})" if self.lanes else str(constant), self.lanes)
 
 
-WORDS = V("i32", "zeroinitializer", VECTOR_WIDTH)
-LANE_NUMBERS = V("i32", f"<{', '.join(f'i32 {k}' for k in range(VECTOR_WIDTH))}>", VECTOR_WIDTH)
-
-
 class Slot(NamedTuple):
     """A place in memory that holds values shaped like `shape`."""
 
@@ -59,11 +51,10 @@ def i64(number: int) -> V:
 
 
 class Writer:
-    def __init__(self, declarations: dict[str, str] | None = None) -> None:
+    def __init__(self) -> None:
         self.lines: list[str] = []
         self.entry: list[str] = []
-        self.declarations = {} if declarations is None else declarations
-        self.functions: list[str] = []  # Those that this one calls.
+        self.declarations: dict[str, str] = {}
         self._count = 0
 
     def fresh(self) -> str:
@@ -107,19 +98,16 @@ class Writer:
     def math(self, intrinsic: str, *args: V) -> V:
         return self.call(f"{intrinsic}.{args[0].suffix}", args[0], *args)
 
-    def shuffle(self, a: V, b: V | None, picks: list[int]) -> V:
+    def shuffle(self, a: V, b: V | None, picks: Sequence[int]) -> V:
         chosen = ", ".join(f"i32 {k}" for k in picks)
         second = b or a._replace(name="poison")
         return self.value(a._replace(lanes=len(picks)), f"shufflevector {a}, {second}, <{len(picks)} x i32> <{chosen}>")
 
-    def joined(self, vectors: list[V]) -> V:
-        while len(vectors) > 1:
-            vectors = [
-                self.shuffle(a, b, list(range(2 * a.lanes))) for a, b in zip(vectors[::2], vectors[1::2], strict=True)
-            ]
-        return vectors[0]
+    def recast(self, a: V, element: str, lanes: int) -> V:
+        shape = V(element, "", lanes)
+        return a if shape.type == a.type else self.value(shape, f"bitcast {a} to {shape.type}")
 
-    def splat(self, a: V, lanes: int = VECTOR_WIDTH) -> V:
+    def splat(self, a: V, lanes: int) -> V:
         if a.lanes:
             return a
         shape = a._replace(lanes=lanes)
@@ -127,22 +115,6 @@ class Writer:
             return shape.like(a.name)
         one = self.value(shape, f"insertelement {shape.type} poison, {a}, i32 0")
         return self.value(shape, f"shufflevector {one}, {shape.type} poison, <{lanes} x i32> zeroinitializer")
-
-    def lane(self, a: V, number: V) -> V:
-        return self.value(a._replace(lanes=0), f"extractelement {a}, {number}") if a.lanes else a
-
-    def bits(self, mask: V) -> V:
-        return self.value(V(f"i{mask.lanes}", ""), f"bitcast {mask} to i{mask.lanes}")
-
-    def any(self, *masks: V) -> V:
-        union = masks[0]
-        for mask in masks[1:]:
-            union = self.op("or", union, mask)
-        return self.op("icmp ne", self.bits(union), 0) if union.lanes else union
-
-    def first(self, bits: V) -> V:
-        position = self.math("cttz", bits, V("i1", "false"))
-        return self.cast("trunc" if bits.element == "i128" else "zext", position, "i64")
 
     def offset(self, pointer: V, by: V | int) -> V:
         by = by if isinstance(by, V) else i64(by)
@@ -197,13 +169,12 @@ class Writer:
         self.fall_into(after)
 
     def repeat(self, start: V, stop: V, body: Callable[[V], object]) -> None:
-        counter, head, done = self.slot_holding(start), self.fresh(), self.fresh()
-        self.fall_into(head)
-        self.jump_if(self.op("icmp uge", number := self.get(counter), stop), done)
-        body(number)
-        self.set(counter, self.op("add", number, 1))
-        self.jump(head)
-        self.fall_into(done)
+        """`start` is below `stop`."""
+        counter = self.slot_holding(start)
+        self.fall_into(head := self.fresh())
+        body(number := self.get(counter))
+        self.set(counter, following := self.op("add", number, 1))
+        self.jump_if(self.op("icmp ult", following, stop), head)
 
     def each_bit(self, bits: V, body: Callable[[V], object]) -> None:
         """Runs `body` on the number of each bit that is set, lowest first."""
@@ -218,14 +189,3 @@ class Writer:
     def function(self, heading: str, returned: str) -> str:
         body = "\n".join([*self.entry, "br label %start\nstart:", *self.lines])
         return f"define {heading} #0 {{\n{body}\nret {returned}\n}}"
-
-    def module(self) -> str:
-        return "\n".join(
-            [
-                self.function("void @run(ptr %shared, ptr %own)", "void"),
-                *self.functions,
-                *self.declarations.values(),
-                f"attributes #0 = {{ {_ATTRIBUTES} }}",
-                '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}',
-            ]
-        )

@@ -2,29 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from copy import copy
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.liveness import NONE, Cells, Liveness
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, instructions
+from ilref.sim.native.addresses import RAMP
 
 
 class Divergence:
     """A write needs a mask only if an idle work-item will want the old value; only then need the variable vary."""
 
-    def __init__(self, program: Program, rows_vary: bool, steps: Mapping[Instruction, int] | None = None) -> None:
-        self.steps = steps or {}  # Of the accesses whose index is the base of a ramp.
-        self._liveness, self._rows_vary = Liveness(program), rows_vary
-        self.program, self.read_first = self._liveness.program, self._liveness.at_entry
+    def __init__(self, program: Program, rows_vary: bool) -> None:
+        self._liveness, self.rows_vary = Liveness(program), rows_vary
+        self.program = self._liveness.program
         self.varying: set[Operand | Variable] = set()
         self.masked: set[Instruction] = set()
         self.divergent: set[Loop] = set()  # Work-items may `break` or `continue` apart.
         self.partial: set[Loop] = set()  # Some work-items of the wavefront may be idle in it.
         self._continuing: set[Loop] = set()
+        self._settle()
+
+    def across_wavefronts(self) -> set[Operand | Variable]:
+        """What varies if a whole group is taken as one wavefront."""
+        group = copy(self)
+        group.masked, group.divergent, group.partial, group._continuing = set(), set(), set(), set()
+        group.varying = {node.results[0] for node in instructions(self.program.body, ops.FIRST_COLUMN)}
+        group._settle()
+        return group.varying
+
+    def _settle(self) -> None:
         before = None
         while before != (before := (len(self.varying), len(self.divergent), len(self._continuing))):
             self._block(self.program.body, NONE, None, split=False, partial=False)
+
+    def live_at_head(self, loop: Loop) -> Cells:
+        return self._liveness.around[loop][1]
 
     def _block(self, block: list[Node], wanted: Cells, loop: Loop | None, split: bool, partial: bool) -> None:
         """`wanted` has the variables that idle work-items will read. `split` is under a varying `if` of this loop."""
@@ -53,6 +67,8 @@ class Divergence:
         if node.op is ops.SET and node.attrs in wanted:
             self.masked.add(node)
         private = node.op is ops.LOAD and node.access.memory.scope == "item"
-        own = node.op in (ops.COLUMN, ops.ATOMIC) or (node.op is ops.ROW and self._rows_vary) or node in self.masked
-        if own or private or node in self.steps or not self.varying.isdisjoint(sources):
+        own = (
+            node.op in (ops.COLUMN, RAMP, ops.ATOMIC) or (node.op is ops.ROW and self.rows_vary) or node in self.masked
+        )
+        if own or private or not self.varying.isdisjoint(sources):
             self.varying.update(targets)

@@ -61,11 +61,11 @@ class NativeEngine:
         return strays
 
     def _variant(self, job: Job, overlap: bool) -> Variant:
-        in_step = self._in_step(overlap) if job.grouped or self._cooperates else frozenset()
-        splits = self._cooperates or in_step or (self._shuffles and job.columns % 4)
-        packed = job.columns < 32 and job.rows * job.columns > 4096 and not splits
+        in_groups = job.grouped or self._cooperates
+        packed = job.columns < 32 and job.rows * job.columns > 4096 and not self._cooperates
+        packed = packed and not (self._shuffles and job.columns % 4) and not (in_groups and self._in_step(overlap))
         short = any(job.buffers[memory].nbytes < end for memory, end in self._reach.items())
-        return Variant(chosen_cpu(), packed, job.columns * (job.grouped or self._cooperates), short, in_step)
+        return Variant(chosen_cpu(), packed, job.columns * in_groups, short, overlap)
 
     def seconds_to_compile(self, job: Job) -> float:
         variant = self._variant(job, self._overlaps(job))

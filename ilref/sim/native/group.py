@@ -1,201 +1,344 @@
-"""Generates the code of a group whose wavefronts meet at barriers.
+"""Generates the code of a row of pixels or a group: passes, in each of which its wavefronts take turns.
 
-Each stretch between barriers is a loop over the wavefronts. What a wavefront carries to the next stretch, its mask
-included, waits in its frame.
+A pass ends at a barrier, and before an access that could show the order of the turns. What all wavefronts share is
+worked out before the pass, and what each one carries to a later stretch of code waits in its frame.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
+from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.memory import Memory
-from ilref.ir.nodes import If, Instruction, Loop, Node, instructions, walk
-from ilref.llvm.writer import VECTOR_WIDTH, Slot, V, i32, i64
-from ilref.sim.native.layout import Own
-from ilref.sim.native.memory import table_slot
-from ilref.sim.native.wavefront import MASK, Exits, Parts, Wavefront, escapes
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, last_uses, walk
+from ilref.llvm.writer import Slot, V, i64
+from ilref.sim.native.frames import Frames
+from ilref.sim.native.iterations import GroupIterations
+from ilref.sim.native.lockstep import Order, Touch, clashes, include
+from ilref.sim.native.sharing import Sharing, escapes, reads_constants
+from ilref.sim.native.values import Parts
+from ilref.sim.native.wavefront import Exits, Wavefront
 
-_ACTIVE, _LAUNCHED = "active", "launched"
+
+class _Active(NamedTuple):
+    """Who is active: those still in the innermost `loop` that they may leave apart, who pass all the `tests` since."""
+
+    loop: Loop | None = None
+    tests: tuple[tuple[Operand, bool], ...] = ()
 
 
-def meets(node: Node, in_step: Container[Memory]) -> bool:
-    """Whether every wavefront must get this far before any goes on.
+@dataclass
+class _Stretch:
+    """Neighbours in one block, which a wavefront runs in one go."""
 
-    Wavefronts that are narrower than the hardware's must take each write to the memories `in_step` together.
-    """
-    waits = instructions([node], ops.BARRIER, *ops.WRITES)
-    return any(inner.op is ops.BARRIER or inner.access.memory in in_step for inner in waits)
+    active: _Active
+    last_uses: dict[Operand, int]
+    nodes: list[Node] = field(default_factory=list)
+    end: int = 0  # The position of the last in the block.
 
 
 class Group:
-    def __init__(
-        self, wavefront: Wavefront, wavefronts: int, in_step: Container[Memory], enter: Callable[[V], Parts]
-    ) -> None:
-        """`enter` makes a wavefront the current one, and gives its work-items."""
-        self.wave, self.out, self.wavefronts, self.enter = wavefront, wavefront.out, wavefronts, enter
-        self.in_step, self.frame_bytes = in_step, 0
-        self._places: dict[Hashable, list[tuple[int, V]]] = {}
+    def __init__(self, wave: Wavefront, sharing: Sharing, order: Order | None, enter: Callable[[V], None]) -> None:
+        """`enter` makes the wavefront of that number the current one."""
+        self.wave, self.out, self.sharing, self.enter = wave, wave.out, sharing, enter
+        self._touches = order.touches if order else {}
+        self.frames = Frames(wave.out)
+        self._body = wave.analysis.program.body
+        self._mentions = Counter(node.attrs for node in instructions(self._body, ops.GET, ops.SET))
+        self._carried: frozenset[Variable] = frozenset()  # From one iteration of an open loop to the next.
+        self._labels: dict[ops.Operation, str] = {}
+        self._active = _Active()
+        self._steps: list[_Stretch | Callable[[], object]] = []  # Of the pass that is not yet written.
+        self._touched: dict[Memory, Touch] = {}
+        self._finished_with: list[Hashable] = []
+        self._counts: GroupIterations | None = None
+        self._turns: tuple[V, V]
         self._number: V
-        self._loop: Loop | None = None
-        self._last_user = {arg: node for node in walk(wavefront.analysis.program.body) for arg in node.args}
-        with self.out.at_entry():
-            self._frames = self.out.get(table_slot(self.out, "own", Own.FRAMES, "ptr"))
+        self._takers: list[Slot] = []  # The first wavefront that may take the open branch, and one past the last.
 
-    def run(self) -> None:
-        def begin(launched: Parts) -> None:
-            self._save(_LAUNCHED, launched)
-            self._save(_ACTIVE, launched)
-            self.wave.iterations.reset()
-            self._save("iterations", self.wave.get(self.wave.iterations.slots()))
-            for cell, slots in self.wave.variables.items():
-                framed = self._slots(cell, [slot.shape for slot in slots])
-                self.out.set_each(framed if cell in self.wave.analysis.read_first else [], [i32(0)])
+    def run(self, first: V, end: V, several_passes: bool) -> None:
+        """Takes the wavefronts with these numbers."""
+        self._turns = first, end
+        loops = [node for node in walk(self._body) if isinstance(node, Loop)]
+        if several_passes and loops:
+            self._counts = GroupIterations(
+                self.wave.iterations, self.frames, not self.sharing.together.issuperset(loops)
+            )
+            self._steps += [self._counts.begin] * self._counts.has_own
+        self._block(self._body)
+        self._end_pass()
 
-        self._each(begin)
-        self._block(self.wave.analysis.program.body)
+    def _end_pass(self) -> None:
+        steps, self._steps, self._touched = self._steps, [], {}
+        out = self.out
 
-    def _each(self, body: Callable[[Parts], object]) -> None:
         def turn(number: V) -> None:
             self._number = number
-            body(self.enter(number))
+            self.frames.enter(number)
+            self.enter(number)
+            for step in steps:
+                self._stretch(step) if isinstance(step, _Stretch) else step()
 
-        self.out.repeat(i64(0), i64(self.wavefronts), turn)
+        if steps and not self._takers:
+            out.repeat(*self._turns, turn)
+        elif steps:
+            with out.only_if(out.op("icmp ult", *(turns := [out.get(slot) for slot in self._takers]))):
+                out.repeat(turns[0], turns[1], turn)
+        while self._finished_with:
+            self.frames.release(self._finished_with.pop())
 
-    def _slots(self, key: Hashable, shapes: Parts | None = None) -> list[Slot]:
-        if key not in self._places:
-            self._places[key] = []
-            for shape in shapes or [MASK] * self.wave.parts:
-                self._places[key].append((self.frame_bytes, shape))
-                self.frame_bytes += -(-self.wavefronts * self._bytes(shape) // 64) * 64
-        out = self.out
-        return [
-            Slot(out.offset(out.offset(self._frames, start), out.op("mul", self._number, self._bytes(shape))), shape)
-            for start, shape in self._places[key]
-        ]
-
-    @staticmethod
-    def _bytes(shape: V) -> int:
-        return 8 if shape.element == "i1" or not shape.lanes else VECTOR_WIDTH * (8 if shape.element == "double" else 4)
-
-    def _save(self, key: Hashable, values: Parts) -> None:
-        self.out.set_each(self._slots(key, values), values)
-
-    def _saved(self, key: Hashable) -> Parts:
-        return self.wave.get(self._slots(key))
+    def _pass(self, step: Callable[[], object]) -> None:
+        self._steps.append(step)
+        self._end_pass()
 
     def _block(self, block: list[Node]) -> None:
-        everyone = block is self.wave.analysis.program.body  # Outside all blocks, nobody is idle.
-        for meeting, nodes in [(key, list(run)) for key, run in groupby(block, partial(meets, in_step=self.in_step))]:
-            if not meeting:
-                self._each(partial(self._stretch, nodes, everyone))
-            for node in nodes if meeting else ():
-                if isinstance(node, If):
-                    self._if(node)
-                elif isinstance(node, Loop):
-                    self._repeat(node)
-                elif isinstance(node, Instruction) and node.op is ops.BARRIER:
-                    if not everyone:
-                        self._barrier(node)
-                else:
-                    self._each(partial(self._stretch, [node], everyone))
+        last, sharing = last_uses(block), self.sharing
+        dying: dict[int, list[Operand]] = {}
+        for node in block:
+            for result in node.results if isinstance(node, Instruction) else ():
+                dying.setdefault(last[result], []).append(result)
+        for position, node in enumerate(block):
+            if isinstance(node, If) and node in sharing.together:
+                self._if_together(node)
+            elif isinstance(node, If) and (node in sharing.meeting or (not self._steps and self._first_few(node))):
+                self._if_apart(node)
+            elif isinstance(node, Loop) and node in sharing.meeting:
+                (self._loop_together if node in sharing.together else self._loop_apart)(node)
+            elif isinstance(node, Instruction) and node in sharing.meeting:
+                self._barrier(node)
+            elif isinstance(node, Instruction) and node.op in self._labels:
+                self._end_pass()
+                self.out.jump(self._labels[node.op])
+            elif self._leaves_work(node):
+                stretch = self._stretch_for(node, last)
+                stretch.nodes.append(node)
+                stretch.end = position
+            self._finished_with += dying.get(position, ())
 
-    def _stretch(self, block: list[Node], everyone: bool, launched: Parts) -> None:
-        wave, nodes = self.wave, list(walk(block))
-        inside, instructions = set(nodes), [node for node in nodes if isinstance(node, Instruction)]
-        made = {result for node in instructions for result in node.results}
-        cells: dict[Hashable, list[Slot]] = {
-            node.attrs: wave.variables[node.attrs] for node in instructions if isinstance(node.attrs, Variable)
-        }
-        changed: dict[Hashable, list[Slot]] = {
-            node.attrs: cells[node.attrs] for node in instructions if node.op is ops.SET
-        }
-        if any(isinstance(node, Loop) for node in nodes):
-            cells["iterations"] = changed["iterations"] = wave.iterations.slots()
-        with self.out.only_if(self.out.any(*(active := launched if everyone else self._saved(_ACTIVE)))):
-            for value in dict.fromkeys(arg for node in nodes for arg in node.args):
-                if value not in made and not wave.is_invariant(value):
-                    wave.values[value] = self._saved(value)
-            for cell, slots in cells.items():
-                self.out.set_each(slots, self._saved(cell))
-            self.out.set_each(wave.mask, active)
-            wave.exits, wave.when_idle = Exits({}, self._slots((self._loop, "continued"))), self.out.fresh()
-            for node in block:
-                wave.block([node])
-                for result in node.results if isinstance(node, Instruction) else ():
-                    if self._last_user.get(result, node) not in inside and not wave.is_invariant(result):
-                        self._save(result, wave.values[result])
-            self.out.fall_into(wave.when_idle)
-            for cell, slots in (changed | ({_ACTIVE: wave.mask} if escapes(block, *ops.JUMPS) else {})).items():
-                self._save(cell, wave.get(slots))
+    def _leaves_work(self, node: Node) -> bool:
+        """Writes what is shared. A constant is read early too, but whether it is out of range is noted in its place."""
+        for inner in instructions([node]):
+            if inner in self.sharing.common:
+                self.wave.ahead(inner)
+        if not isinstance(node, Instruction):
+            return True
+        if node in self.sharing.common:
+            return reads_constants(node) and node not in self.wave.memories.certain
+        return not node.results or node.results[0] not in self.sharing.recomputed
 
-    def _anyone(self, masks: Callable[[], Parts]) -> V:
-        out, found = self.out, self.out.slot_holding(V("i1", "false"))
-        self._each(lambda _: out.set(found, out.op("or", out.get(found), out.any(*masks()))))
-        return out.get(found)
+    def _stretch_for(self, node: Node, last: dict[Operand, int]) -> _Stretch:
+        touches = self._touches.get(node, {})
+        if clashes(self._touched, touches):
+            self._end_pass()
+        include(self._touched, touches)
+        if not (self._steps and isinstance(stretch := self._steps[-1], _Stretch) and stretch.last_uses is last):
+            self._steps.append(stretch := _Stretch(self._active, last))
+        return stretch
 
-    def _missing(self) -> Parts:
-        return self.wave.combine("xor", self._saved(_LAUNCHED), self._saved(_ACTIVE))
+    def _fetch(self, value: Operand, at_hand: set[Operand]) -> None:
+        if value in at_hand or self.sharing.is_shared(value):
+            return
+        at_hand.add(value)
+        if made := self.sharing.recomputed.get(value):
+            for arg in made.args:
+                self._fetch(arg, at_hand)
+            self.wave.block([made])
+        else:
+            self.wave.values[value] = self.frames.saved(value)
+
+    def _masks(self, active: _Active) -> Parts:
+        wave = self.wave
+        masks = self.frames.saved(active.loop) if active.loop else wave.launched
+        for condition, wanted in active.tests:
+            self._fetch(condition, set())
+            masks = wave.among(masks, condition, wanted)
+        return masks
+
+    def _stretch(self, stretch: _Stretch) -> None:
+        wave, out, frames, loop = self.wave, self.out, self.frames, stretch.active.loop
+        counts = self._counts if any(isinstance(node, Loop) for node in walk(stretch.nodes)) else None
+        masks, everybody = self._masks(stretch.active), stretch.active == _Active()
+        with out.only_if(V("i1", "true") if everybody else out.any(*masks)):
+            counts.resume() if counts else wave.iterations.restart()
+            continued = frames.slots((loop, "continued")) if loop and escapes(loop.body, ops.CONTINUE) else []
+            with self._variables(stretch), wave.running(masks, everybody, Exits({}, continued)):
+                at_hand: set[Operand] = set()
+                for node in stretch.nodes:
+                    at_hand.update(result for inner in instructions([node]) for result in inner.results)
+                    for arg in (arg for inner in walk([node]) for arg in inner.args):
+                        self._fetch(arg, at_hand)
+                    wave.block([node])
+                    for result in node.results if isinstance(node, Instruction) else ():
+                        if stretch.last_uses[result] > stretch.end and not self.sharing.is_shared(result):
+                            frames.save(result, wave.values[result])
+            if counts:
+                counts.suspend()
+            if escapes(stretch.nodes, *ops.JUMPS):
+                left = wave.combine("xor", masks, wave.get(wave.mask))
+                frames.save(loop, wave.combine("xor", frames.saved(loop), left))
+
+    @contextmanager
+    def _variables(self, stretch: _Stretch) -> Iterator[None]:
+        """One that lives beyond the stretch is used in its frame, unless a loop would rather have it in a register."""
+        wave, out = self.wave, self.out
+        mentions = Counter(node.variable for node in instructions(stretch.nodes, ops.GET, ops.SET))
+        loops: list[Node] = [node for node in walk(stretch.nodes) if isinstance(node, Loop)]
+        looped = {node.variable for node in instructions(loops, ops.GET, ops.SET)}
+        changed, copies = {node.variable for node in instructions(stretch.nodes, ops.SET)}, []
+        for cell in (cell for cell in mentions if cell not in self.sharing.shared):
+            shapes = wave.shapes(cell)
+            if mentions[cell] == self._mentions[cell] and cell not in self._carried:
+                wave.variables[cell] = [out.slot_holding(shape) for shape in shapes]
+            elif cell in looped:
+                wave.variables[cell] = [out.slot_holding(out.get(slot)) for slot in self.frames.slots(cell, shapes)]
+                copies += [cell] * (cell in changed)
+            else:
+                wave.variables[cell] = self.frames.slots(cell, shapes)
+        yield
+        for cell in copies:
+            self.frames.save(cell, wave.get(wave.variables[cell]))
 
     def _barrier(self, node: Instruction) -> None:
-        out = self.out
+        self._end_pass()
+        if (active := self._active) == _Active():
+            return
+        out, wave = self.out, self.wave
+        present, absent = (out.slot_holding(V("i1", "false")) for _ in range(2))
 
-        with (
-            out.only_if(self._anyone(self._missing), rare=True),
-            out.only_if(self._anyone(partial(self._saved, _ACTIVE))),
-        ):
-            self._each(lambda _: self.wave.stop_if_missing(node, self._missing()))
+        def missing() -> Parts:
+            return wave.combine("xor", wave.launched, self._masks(active))
 
-    def _if(self, node: If) -> None:
-        combine = self.wave.combine
+        def look() -> None:
+            out.set(present, out.op("or", out.get(present), out.any(*self._masks(active))))
+            out.set(absent, out.op("or", out.get(absent), out.any(*missing())))
 
-        def split(_: Parts) -> None:
-            framed = not self.wave.is_invariant(node.condition)
-            test = self._saved(node.condition) if framed else self.wave.operand(node.condition, "bool")
-            taken = combine("and", active := self._saved(_ACTIVE), test)
-            self._save(node, combine("xor", active, taken))
-            self._save(_ACTIVE, taken)
+        self._pass(look)
+        with out.only_if(out.op("and", out.get(present), out.get(absent)), rare=True):
+            self._pass(lambda: wave.stop_if_missing(node, missing()))
 
-        def swap(_: Parts) -> None:
-            waiting, finished = self._saved(node), self._saved(_ACTIVE)
-            self._save(node, finished)
-            self._save(_ACTIVE, waiting)
-
-        self._each(split)
-        self._block(node.then)
-        self._each(swap)
+    def _if_together(self, node: If) -> None:
+        self._end_pass()
+        done = self.out.fresh()
+        with self.out.only_if(self.wave.values.of(node.condition, "bool")[0]):
+            self._block(node.then)
+            self._end_pass()
+            self.out.jump(done)
         self._block(node.otherwise)
-        self._each(lambda _: self._save(_ACTIVE, combine("or", self._saved(_ACTIVE), self._saved(node))))
+        self._end_pass()
+        self.out.fall_into(done)
 
-    def _repeat(self, node: Loop) -> None:
-        wave, out, outer, self._loop = self.wave, self.out, self._loop, node
-        head, done = out.fresh(), out.fresh()
+    def _if_apart(self, node: If) -> None:
+        """If it is likely that few take the branch, its passes are for their wavefronts alone."""
+        outer, takers, few = self._active, self._takers, self._first_few(node)
+        for block, wanted in zip(node.blocks(), (True, False), strict=True):
+            self._active = outer._replace(tests=(*outer.tests, (node.condition, wanted)))
+            narrowed = bool(block) and (bool(few) or self._has_many_passes(block))
+            if narrowed:
+                self._takers = self._wavefronts_up_to(*few) if few else self._find_takers()
+            self._block(block)
+            if narrowed:
+                self._end_pass()
+            self._takers = takers
+        self._active = outer
 
-        def begin(_: Parts) -> None:
-            self._save(node, self._saved(_ACTIVE))
-            self._save((node, "start"), self._saved("iterations")[:1])
+    def _has_many_passes(self, block: list[Node]) -> bool:
+        writes = sum(1 for _ in instructions(block, *ops.WRITES))
+        loops = any(isinstance(node, Loop) and node in self.sharing.meeting for node in walk(block))
+        return (writes > 1 or loops) and not any(instructions(block, ops.BARRIER))
 
-        def count(_: Parts) -> None:
-            self._save((node, "continued"), [MASK] * wave.parts)
-            with out.only_if(out.any(*(active := self._saved(_ACTIVE)))):
-                self.out.set_each(wave.iterations.slots(), self._saved("iterations"))
-                wave.iterations.count(active, node in wave.analysis.partial, wave.place.first_item)
-                self._save("iterations", wave.get(wave.iterations.slots()))
+    def _find_takers(self) -> list[Slot]:
+        out, active = self.out, self._active
+        first, end = out.slot_holding(i64(1 << 32)), out.slot_holding(i64(0))
 
-        self._each(begin)
-        wave.iterations.open_loops.append((node.line, lambda: self._saved((node, "start"))[0]))
-        out.fall_into(head)
-        out.jump_if(self._anyone(partial(self._saved, _ACTIVE)), done, when=False)
-        self._each(count)
-        self._block(node.body)
-        self._each(
-            lambda _: self._save(_ACTIVE, wave.combine("or", self._saved(_ACTIVE), self._saved((node, "continued"))))
-        )
-        out.jump(head)
-        out.fall_into(done)
-        self._each(lambda _: self._save(_ACTIVE, self._saved(node)))
-        wave.iterations.open_loops.pop()
-        self._loop = outer
+        def look() -> None:
+            with out.only_if(out.any(*self._masks(active))):
+                out.set(first, out.math("umin", out.get(first), self._number))
+                out.set(end, out.op("add", self._number, 1))
+
+        self._pass(look)
+        return [first, end]
+
+    def _first_few(self, node: If) -> tuple[Operand, bool] | None:
+        """For a branch that no work-item beyond some column takes: that column, and whether it is signed."""
+        test = self.sharing.recomputed.get(node.condition)
+        if (
+            not test
+            or not self.sharing.meeting
+            or (node.then and node.otherwise)
+            or any(instructions([node], ops.BARRIER))
+        ):
+            return None
+        name = test.op.name
+        if name in ("ult", "ule", "slt", "sle"):
+            column, bound = test.args if node.then else test.args[::-1]
+        elif name == ("eq" if node.then else "ne"):
+            column, bound = test.args
+        else:
+            return None
+        made = self.sharing.recomputed.get(column)
+        return (bound, name[0] == "s") if made and made.op is ops.COLUMN and self.sharing.is_shared(bound) else None
+
+    def _wavefronts_up_to(self, column: Operand, signed: bool) -> list[Slot]:
+        self._end_pass()
+        out, (bound,) = self.out, self.wave.values.of(column)
+        bound = out.cast("zext", out.math("smax", bound, bound.like(0)) if signed else bound, "i64")
+        first, end = map(out.get, self._takers) if self._takers else self._turns
+        end = out.math("umin", out.op("add", out.op("udiv", bound, self.wave.width), 1), end)
+        return [out.slot_holding(first), out.slot_holding(end)]
+
+    @contextmanager
+    def _looping(self, node: Loop, labels: dict[ops.Operation, str], active: _Active) -> Iterator[None]:
+        assert self._counts
+        self._end_pass()
+        outer = self._labels, self._active, self._carried
+        self._labels, self._active = labels, active
+        self._carried |= self.wave.analysis.live_at_head(node)
+        with self.wave.iterations.inside(node, self._counts.most_so_far()):
+            yield
+        self._labels, self._active, self._carried = outer
+
+    def _loop_together(self, node: Loop) -> None:
+        out, counts, head, done = self.out, self._counts, self.out.fresh(), self.out.fresh()
+        assert counts
+        with self._looping(node, {ops.BREAK: done, ops.CONTINUE: head}, self._active):
+            out.fall_into(head)
+            with out.only_if(counts.count_for_all(), rare=True):
+                self._steps.append(counts.resume)
+                self._pass(self.wave.check_iterations)
+            self._block(node.body)
+            self._end_pass()
+            out.jump(head)
+            out.fall_into(done)
+
+    def _loop_apart(self, node: Loop) -> None:
+        wave, out, frames, counts = self.wave, self.out, self.frames, self._counts
+        assert counts
+        continues, anyone = escapes(node.body, ops.CONTINUE), out.slot(V("i1", ""))
+
+        def count() -> None:
+            if continues:
+                frames.save((node, "continued"), [out.nobody] * wave.parts)
+            with out.only_if(out.any(*(masks := frames.saved(node)))):
+                counts.resume()
+                wave.count_iteration(node, masks)
+                counts.suspend()
+
+        def vote() -> None:
+            if continues:
+                frames.save(node, wave.combine("or", frames.saved(node), frames.saved((node, "continued"))))
+            out.set(anyone, out.op("or", out.get(anyone), out.any(*frames.saved(node))))
+
+        self._steps.append(partial(lambda active: frames.save(node, self._masks(active)), self._active))
+        with self._looping(node, {}, _Active(node)):
+            out.fall_into(head := out.fresh())
+            out.set(anyone, "false")
+            self._steps.append(count)
+            self._block(node.body)
+            self._pass(vote)
+            out.jump_if(out.get(anyone), head)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
@@ -21,6 +22,12 @@ LEVELS = {
     "avx2": ("x86-64-v3", ("avx2", "fma", "bmi", "bmi2", "lzcnt", "movbe", "f16c")),
     "avx512": ("x86-64-v4", ("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")),
 }
+# LLVM forgets the table of library functions when it asks for memory, so this makes it ask for a page.
+_ROOM_FOR_LINKS = "@room = hidden global i64 1\n"
+# A call then spoils only the registers that its function uses; and our loops have no use for a slow pass.
+_OPTIONS = "enable-ipra", "disable-lsr"
+# Elsewhere a load for each lane is quicker: on AMD's CPUs, and on Intel's whose microcode guards against Downfall.
+_QUICK_GATHERS = re.compile(r".*rapids.*|(alder|raptor|meteor|arrow|lunar|panther)lake.*")
 
 
 class Cpu(NamedTuple):
@@ -28,19 +35,29 @@ class Cpu(NamedTuple):
     name: str
     features: str
     vectors: str  # A key of LEVELS, or "neon".
+    gathers_quickly: bool = False
 
     @property
     def is_x86(self) -> bool:
         return self.vectors in LEVELS
 
     @property
-    def gathers(self) -> bool:
-        return self.vectors in ("avx2", "avx512")
+    def links_near(self) -> bool:
+        """Whether code and constants are loaded as one block, so that no address needs 64 bits."""
+        return self.is_x86 and "linux" in self.triple
 
     @property
-    def register_lanes(self) -> int:
-        """The 32-bit lanes in all the vector registers together."""
-        return {"avx512": 512, "sse2": 64}.get(self.vectors, 128)
+    def lanes(self) -> int:
+        return {"avx512": 16, "avx2": 8}.get(self.vectors, 4)
+
+    @property
+    def registers(self) -> int:
+        return 32 if self.vectors in ("avx512", "neon") else 16
+
+    @property
+    def permutes(self) -> bool:
+        """Whether it has masked stores, and can pick lanes by a vector of numbers."""
+        return self.vectors in ("avx2", "avx512")
 
 
 @cache
@@ -53,12 +70,14 @@ def cpu(level: str | None = None) -> Cpu:
     """This CPU with all its features, or held down to one of LEVELS."""
     triple = llvm.get_process_triple()
     present = [name for name, (_, needed) in LEVELS.items() if host_features().issuperset(needed)]
+    name = llvm.get_host_cpu_name()
+    gathers = bool(_QUICK_GATHERS.fullmatch(name)) and "avx2" in present and level != "sse2"
     if not level:
-        return Cpu(triple, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), (["neon", *present])[-1])
+        return Cpu(triple, name, llvm.get_host_cpu_features().flatten(), (["neon", *present])[-1], gathers)
     if level not in present:
         fault = "this CPU lacks it" if level in LEVELS else f"the levels are {', '.join(LEVELS)}"
         raise error("no-native-engine", f"ILREF_CPU asks for {level!r}, but {fault}", suggestion="unset ILREF_CPU")
-    return Cpu(triple, LEVELS[level][0], "", level)
+    return Cpu(triple, LEVELS[level][0], "", level, gathers)
 
 
 def chosen_cpu() -> Cpu:
@@ -70,13 +89,15 @@ def cores() -> int:
 
 
 def _machine(target: Cpu) -> llvm.TargetMachine:
-    # A higher `opt` takes longer and gives code that is no faster.
-    return context.target(target.triple).create_target_machine(target.name, target.features, opt=1, jit=True)
+    # A higher `opt` takes longer and gives code that is no faster. The kernel clears the upper halves once, at its end.
+    features = target.features + ",-vzeroupper" * target.permutes
+    near = {"reloc": "pic", "codemodel": "small"} if target.links_near else {}
+    return context.target(target.triple).create_target_machine(target.name, features, opt=1, jit=True, **near)
 
 
 def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
     machine = _machine(target)
-    module = context.parsed(text, machine)
+    module = context.parsed(_ROOM_FOR_LINKS + text, machine)
     # The IR is already optimised and vectorised, so the full pipeline would only cost time.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
@@ -87,7 +108,7 @@ def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachin
 
 
 def assembly(text: str, target: Cpu) -> str:
-    with _compiling:
+    with _compiling, context.switched_on(*_OPTIONS * target.links_near):
         module, machine = _prepared(text, target)
         return str(machine.emit_assembly(module))
 
@@ -103,7 +124,7 @@ def description(text: str, target: Cpu) -> str:
 
 
 def _object_code(text: str, target: Cpu) -> bytes:
-    with _compiling:
+    with _compiling, context.switched_on(*_OPTIONS * target.links_near):
         module, machine = _prepared(text, target)
         return bytes(machine.emit_object(module))
 
@@ -112,7 +133,7 @@ def compiled(text: str, target: Cpu) -> Compiled:
     code = machine_code(description(text, target), partial(_object_code, text, target))
     with _compiling:
         machine = _machine(target)
-        owner = llvm.create_mcjit_compiler(context.parsed("", machine), machine)
+        owner = llvm.create_mcjit_compiler(context.parsed("", machine), machine, use_lmm=target.links_near or None)
         owner.add_object_file(llvm.ObjectFileRef.from_data(code))
         owner.finalize_object()
         prototype = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)

@@ -2,68 +2,121 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from ilref.llvm.writer import VECTOR_WIDTH, Slot, V, Writer, i64
-from ilref.sim.native.layout import STOP_CODES, Own, Shared
-from ilref.sim.native.memory import table_slot
+from ilref.ir.nodes import Loop
+from ilref.llvm.vectors import VectorWriter
+from ilref.llvm.writer import Slot, V, i64
+from ilref.sim.native.frames import Frames
+from ilref.sim.native.layout import STOP_CODES, Own, Shared, own_word, shared_word
 
 _CHECK_EVERY = 1024
 LEAVE = "leave"  # The label of the function's end.
 
 
-def leave_if_stopped(out: Writer) -> None:
-    flag = out.value(i64(0), f"load volatile i64, {table_slot(out, 'shared', Shared.STOP).pointer}")
+def leave_if_stopped(out: VectorWriter) -> None:
+    flag = out.value(i64(0), f"load volatile i64, {shared_word(out, Shared.STOP).pointer}")
     out.jump_if(out.op("icmp ne", flag, 0), LEAVE, rare=True)
 
 
-def stop(out: Writer, code: str, line: V, item: V) -> None:
+def stop(out: VectorWriter, code: str, line: V, item: V) -> None:
     for position, value in ((Own.STOP_CODE, i64(STOP_CODES.index(code))), (Own.STOP_LINE, line), (Own.STOP_ITEM, item)):
-        out.set(table_slot(out, "own", position), value)
-    out.set(table_slot(out, "shared", Shared.STOP), 1)
+        out.set(own_word(out, position), value)
+    out.set(shared_word(out, Shared.STOP), 1)
     out.jump(LEAVE)
 
 
 class Iterations:
-    """`trips` counts for the wavefront. A work-item's count is that less its `idle`, which is seldom needed."""
+    """Counts a wavefront's trips, down to the next check. A work-item's count is that less any `idle` that is kept."""
 
-    def __init__(self, out: Writer, idle_parts: int) -> None:
+    def __init__(self, out: VectorWriter, idle_parts: int) -> None:
         self.out = out
-        self.trips, self.next_check = out.slot(i64(0)), out.slot(i64(0))
-        self.idle = [out.slot(V("i32", "", VECTOR_WIDTH)) for _ in range(idle_parts)]
-        self.open_loops: list[tuple[int, Callable[[], V]]] = []  # Each one's line, and `trips` when it began.
+        self._left, self._due = out.slot(i64(0)), out.slot(i64(0))
+        self.idle = [out.slot(out.words) for _ in range(idle_parts)]
+        self._open_loops: list[tuple[int, V]] = []  # Each one's line, and the trips when it began.
         with out.at_entry():
-            self.most = out.get(table_slot(out, "shared", Shared.MAX_ITERATIONS))
+            self.most = out.get(shared_word(out, Shared.MAX_ITERATIONS))
 
-    def slots(self) -> list[Slot]:
-        return [self.trips, self.next_check, *self.idle]
+    def trips(self) -> V:
+        return self.out.op("sub", self.out.get(self._due), self.out.get(self._left))
 
-    def reset(self) -> None:
-        for slot in (self.trips, *self.idle):
-            self.out.set(slot, 0)
-        self.out.set(self.next_check, self.out.math("umin", self.most, i64(_CHECK_EVERY)))
+    def go_on_from(self, trips: V) -> None:
+        """Past the limit as a wavefront, any work-item may be next, so then every trip is checked."""
+        out = self.out
+        out.set(self._due, due := out.math("umin", out.op("add", trips, _CHECK_EVERY), self.most))
+        out.set(self._left, out.op("sub", due, trips))
+
+    def restart(self) -> None:
+        self.go_on_from(i64(0))
+        self.out.set_each(self.idle, [self.out.words])
+
+    @contextmanager
+    def inside(self, loop: Loop, trips: V) -> Iterator[None]:
+        self._open_loops.append((loop.line, trips))
+        yield
+        self._open_loops.pop()
 
     def count(self, masks: list[V], partial: bool, first_item: V) -> None:
         out = self.out
-        out.set(self.trips, trips := out.op("add", out.get(self.trips), 1))
+        out.set(self._left, left := out.op("sub", out.get(self._left), 1))
         for slot, mask in zip(self.idle if partial else (), masks, strict=False):
-            out.set(slot, out.select(mask, idle := out.get(slot), out.op("add", idle, 1)))
-        with out.only_if(out.op("icmp ugt", trips, out.get(self.next_check)), rare=True):
+            out.set(slot, out.op("sub", out.get(slot), out.cast("sext", out.op("xor", mask, -1), "i32")))
+        with out.only_if(out.op("icmp slt", left, 0), rare=True):
             leave_if_stopped(out)
-            for part, mask in enumerate(masks):
-                own = out.splat(out.cast("trunc", trips, "i32"))
-                own = out.op("sub", own, out.get(self.idle[part])) if self.idle else own
-                over = out.op("and", mask, out.op("icmp ugt", own, out.cast("trunc", self.most, "i32")))
-                with out.only_if(out.any(over), rare=True):
-                    item = out.op("add", out.op("add", first_item, part * VECTOR_WIDTH), out.first(out.bits(over)))
-                    stop(out, "endless-loop", self._culprit(trips), item)
-            # Past the limit as a wavefront, any work-item may be next, so look every time.
-            out.set(self.next_check, out.math("umin", out.op("add", trips, _CHECK_EVERY), self.most))
+            self.check(masks, first_item)
+            self.go_on_from(self.trips())
+
+    def check(self, masks: list[V], first_item: V) -> None:
+        out, trips = self.out, self.trips()
+        if self.idle:
+            count, most = (out.spread(out.cast("trunc", x, "i32")) for x in (trips, self.most))
+            over = (out.mask(out.op("icmp ugt", out.op("sub", count, out.get(idle)), most)) for idle in self.idle)
+            masks = [out.op("and", *pair) for pair in zip(masks, over, strict=True)]
+        with out.only_if(out.any(*masks) if self.idle else out.op("icmp ugt", trips, self.most), rare=True):
+            stop(out, "endless-loop", self._culprit(trips), out.op("add", first_item, out.first(*masks)))
 
     def _culprit(self, trips: V) -> V:
         """The innermost open loop that has used over half of the iterations, or else the outermost."""
-        out, line = self.out, i64(self.open_loops[0][0])
-        for inner, start in self.open_loops[1:]:
-            greedy = out.op("icmp ugt", out.op("sub", trips, start()), out.op("lshr", self.most, 1))
+        out, line = self.out, i64(self._open_loops[0][0])
+        for inner, start in self._open_loops[1:]:
+            greedy = out.op("icmp sgt", out.op("sub", trips, start), out.op("lshr", self.most, 1))
             line = out.select(greedy, i64(inner), line)
         return line
+
+
+class GroupIterations:
+    """The trips that a group takes together are counted once. With `has_own`, each frame has those taken besides."""
+
+    def __init__(self, current: Iterations, frames: Frames, has_own: bool) -> None:
+        self._out, self._current, self._frames, self.has_own = current.out, current, frames, has_own
+        self._together, self._most_own = (current.out.slot_holding(i64(0)) for _ in range(2))
+
+    def _kept(self) -> list[Slot]:
+        return self._frames.slots(self, [i64(0), *(slot.shape for slot in self._current.idle)])
+
+    def begin(self) -> None:
+        for slot in self._kept():
+            self._out.set(slot, 0)
+
+    def resume(self) -> None:
+        out = self._out
+        own, *idle = map(out.get, self._kept()) if self.has_own else (i64(0), out.words)
+        self._current.go_on_from(out.op("add", own, out.get(self._together)))
+        out.set_each(self._current.idle, idle)
+
+    def suspend(self) -> None:
+        out = self._out
+        own = out.op("sub", self._current.trips(), out.get(self._together))
+        out.set_each(self._kept(), [own, *map(out.get, self._current.idle)])
+        out.set(self._most_own, out.math("umax", out.get(self._most_own), own))
+
+    def most_so_far(self) -> V:
+        return self._out.op("add", self._out.get(self._together), self._out.get(self._most_own))
+
+    def count_for_all(self) -> V:
+        """Gives whether anyone may now be past the limit."""
+        out = self._out
+        leave_if_stopped(out)
+        out.set(self._together, out.op("add", out.get(self._together), 1))
+        return out.op("icmp ugt", self.most_so_far(), self._current.most)

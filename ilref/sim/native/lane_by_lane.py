@@ -1,110 +1,89 @@
-"""The way that suits any access: a function in which the active work-items take turns.
-
-It moves data between the memory and a staging area, where the lanes lie in order and can be used as vectors.
-"""
+"""The way that suits any access, in range or not: a loop in which the active work-items take turns."""
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 from ilref.ir import ops
-from ilref.ir.attributes import Access
-from ilref.llvm.writer import VECTOR_WIDTH, Slot, V, Writer, i64
-from ilref.sim.native.addressing import Target
-from ilref.sim.native.atomics import update
-
-MOST_LANES = 64
-# The staging area has each lane's index, and then each lane's data. An atomic has two rows, and returns in the first.
-ROW = 4 * MOST_LANES
-_PARAMETERS = [V(kind, f"%a{k}") for k, kind in enumerate(("ptr", "i64", "i64", "ptr", "i64", "i64", "ptr"))]
+from ilref.llvm.atomics import retried_update, updated
+from ilref.llvm.vectors import VectorWriter
+from ilref.llvm.writer import Slot, V
+from ilref.sim.native.addresses import MERGED
+from ilref.sim.native.layout import Own
+from ilref.sim.native.sites import PLACE_BITS, Site
 
 
-def function(
-    name: str, op: ops.Operation, access: Access, span: int, vectors: int, declarations: dict[str, str]
-) -> str:
-    """`span` is the number of units that a lane has in the staging area.
+def lane_by_lane(site: Site, index: V) -> list[V]:
+    """Lanes that are idle or out of range get 0."""
+    out = site.out
+    general = site._replace(kind=site.kind._replace(masked=True), data=[out.spread(word) for word in site.data])
+    return general.elsewhere(lane_by_lane, [out.spread(index)], _loop)
 
-    A function that is much used is told its `vectors`, and then has unrolled code for when all their lanes are active.
-    That code has an order of its own where no two lanes can clash. Otherwise the lowest lane goes first.
-    """
-    out, (base, size, contended, record, first_item, bits, staging) = Writer(declarations), _PARAMETERS
-    whole, components = Target(out, access, base, size), access.components
-    end = whole.limit(components[-1])
-    together = not whole.private and all(b == a + 1 for a, b in pairwise(components))
 
-    def index_of(lane: V, lanes: int = 0) -> V:
-        return out.get(Slot(out.offset(staging, out.op("mul", lane, 4)), V("i32", "", lanes)))
+class _Staged:
+    """A vector in memory, where a lane can be picked by its number."""
 
-    def staged(lane: V, component: int, count: int = 1) -> Slot:
-        data = out.offset(staging, out.op("mul", lane, span * access.size))
-        return Slot(out.offset(data, ROW + component * access.size), V(whole.element, "", count * (count > 1)))
+    def __init__(self, out: VectorWriter, vector: V) -> None:
+        self._out, self.whole = out, out.slot_holding(vector)
 
-    def move(lane: V, index: V, component: int, count: int = 1) -> None:
-        target, near = whole, staged(lane, component, count)
-        if whole.private:
-            target = whole.of_vector(out.op("udiv", lane, VECTOR_WIDTH))
-            target = target._replace(base=out.offset(target.base, out.op("mul", out.op("urem", lane, VECTOR_WIDTH), 4)))
-        far = near._replace(pointer=target.address(index, component))
-        if op is ops.ATOMIC:
-            second = out.get(near._replace(pointer=out.offset(near.pointer, ROW)))
-            update(target, far, out.get(near), second, contended, found=near)
-        else:
-            source, destination = (far, near) if op is ops.LOAD else (near, far)
-            out.set(destination, out.get(source))
+    def __getitem__(self, lane: V) -> Slot:
+        return Slot(self._out.offset(self.whole.pointer, self._out.op("shl", lane, 2)), V("i32", ""))
 
-    def move_all(lane: V, index: V) -> None:
-        for piece in [(components[0], len(components))] if together else [(k, 1) for k in components]:
-            move(lane, index, *piece)
+
+def _loop(site: Site, index: list[V]) -> list[V]:
+    out, op, (_, stride, _, components, size, update) = site.out, site.kind.op, site.access
+    indexes, data = _Staged(out, index[0]), [_Staged(out, words) for words in site.data]
+    results = [_Staged(out, out.words) for _ in components] if site.kind.has_results else []
+    base, unit = site.base(), site.unit
 
     def turn(lane: V) -> None:
-        with out.only_if(out.op("icmp ult", index := index_of(lane), end), usual=True):
-            move_all(lane, index)
-            out.jump(done := out.fresh())
-        _note_stray(out, record, out.op("add", first_item, lane), index)
-        for component in components if op is not ops.STORE else ():
-            out.set(staged(lane, component), 0)
-        for component in components[:-1]:
-            with out.only_if(out.op("icmp ult", index, whole.limit(component))):
-                move(lane, index, component)
-        out.fall_into(done)
+        own_index = out.get(indexes[lane])
+        for position, component in enumerate(components):
+            if update == MERGED:
+                its_index = out.op("add", own_index, component * size // stride)
+                byte, record = site.byte(its_index), position
+            else:
+                its_index, byte, record = own_index, out.op("add", site.byte(own_index), component * size), 0
+            with out.only_if(site.holds(byte), usual=True):
+                move(
+                    Slot(out.offset(base, site.interleaved(byte, lane) if site.private else byte), unit), position, lane
+                )
+                out.jump(done := out.fresh())
+            if update == MERGED or component == components[-1]:
+                _note_stray(site, record, lane, its_index)
+            out.fall_into(done)
 
-    def few_columns(number: V) -> None:
-        """Lanes sixteen apart are often neighbours in a tile, and so share a cache line."""
-        first = out.op("mul", number, VECTOR_WIDTH // vectors)
-        for lane in (out.op("add", first, k // vectors + k % vectors * VECTOR_WIDTH) for k in range(VECTOR_WIDTH)):
-            move_all(lane, index_of(lane))
+    def move(place: Slot, position: int, lane: V) -> None:
+        if op is ops.STORE:
+            out.set(place, out.cast("trunc", out.get(data[position][lane]), unit.element))
+            return
+        found = out.get(place) if op is ops.LOAD else _update(site, place, *(out.get(x[lane]) for x in data))
+        if results:
+            out.set(results[position][lane], out.cast("zext", found, "i32"))
 
-    def one_row(number: V) -> None:
-        for lane in (out.op("add", out.op("mul", number, VECTOR_WIDTH), k) for k in range(VECTOR_WIDTH)):
-            move_all(lane, index_of(lane))
-
-    def columns_may_clash() -> V:
-        """They cannot if, in the order of `few_columns`, each lane starts beyond the end of the last."""
-        lanes = vectors * VECTOR_WIDTH
-        indexes, order = index_of(i64(0), lanes), [k // vectors + k % vectors * VECTOR_WIDTH for k in range(lanes)]
-        earlier, later = (out.shuffle(indexes, None, part) for part in (order[:-1] + order[:1], order[1:] + order[1:2]))
-        least = -(-len(components) * access.size // max(access.stride, 1))
-        return out.any(out.op("icmp ult", out.math("usub.sat", later, earlier), least))
-
-    finished = out.fresh()
-    if vectors and together:
-        inside = out.bits(out.op("icmp ult", index_of(i64(0), vectors * VECTOR_WIDTH), end))
-        usable = out.op("and", inside, out.cast("trunc", bits, inside.element))
-        with out.only_if(out.op("icmp eq", usable, -1)):
-            if op is ops.STORE and vectors > 1:
-                with out.only_if(columns_may_clash()):
-                    out.repeat(i64(0), i64(vectors), one_row)
-                    out.jump(finished)
-            out.repeat(i64(0), i64(vectors), few_columns)
-            out.jump(finished)
-    out.each_bit(bits, turn)
-    out.fall_into(finished)
-    return out.function(f"internal fastcc void {name}({', '.join(map(str, _PARAMETERS))})", "void")
+    out.each_bit(out.cast("zext", out.bits(site.mask), "i64"), turn)
+    return [out.get(result.whole) for result in results]
 
 
-def _note_stray(out: Writer, record: V, item: V, index: V) -> None:
-    """`record` points to the lowest work-item that has strayed, and then its index."""
-    earliest = Slot(record, i64(0))
-    with out.only_if(out.op("icmp ult", item, out.get(earliest))):
-        out.set(earliest, item)
-        out.set(Slot(out.offset(record, 8), item), out.cast("zext", index, "i64"))
+def _update(site: Site, place: Slot, a: V, b: V) -> V:
+    """Locked instructions are used only if other threads share the memory."""
+    out, update, found, done = site.out, site.access.update, site.out.slot(a), site.out.fresh()
+    if site.access.memory.scope == "launch":
+        with out.only_if(site.contended):
+            if update in ("add", "sub", "xchg"):
+                out.set(found, out.value(a, f"atomicrmw {update} {place.pointer}, {a} seq_cst"))
+            else:
+                out.set(found, retried_update(out, update, place.pointer, a, b, "seq_cst"))
+            out.jump(done)
+    out.set(found, old := out.get(place))
+    out.set(place, updated(out, update, old, a, b))
+    out.fall_into(done)
+    return out.get(found)
+
+
+def _note_stray(site: Site, number: int, lane: V, index: V) -> None:
+    """The record has the lowest work-item that has strayed, and then its index."""
+    out = site.out
+    record = out.op("add", out.op("lshr", site.place, PLACE_BITS), 2 * number)
+    item = out.op("add", out.op("add", out.get(site.own_word(Own.ITEM)), site.first_lane), lane)
+    with out.only_if(out.op("icmp ult", item, out.get(site.own_word(record)))):
+        out.set(site.own_word(record), item)
+        out.set(site.own_word(out.op("add", record, 1)), out.cast("zext", index, "i64"))

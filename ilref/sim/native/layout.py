@@ -1,11 +1,13 @@
 """The two tables of 64-bit words through which Python and the generated function talk."""
 
+from collections.abc import Container, Mapping
 from enum import IntEnum
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.memory import Memory
-from ilref.ir.nodes import Instruction, Program, is_pure
+from ilref.ir.nodes import Instruction, Operand, Program, is_pure
+from ilref.llvm.writer import Slot, V, Writer
 
 STOP_CODES = ("", "endless-loop", "missed-barrier")
 NOBODY = (1 << 63) - 1  # The work-item of an access that has not strayed.
@@ -31,32 +33,55 @@ class Own(IntEnum):
     STOP_CODE = 1
     STOP_LINE = 2
     STOP_ITEM = 3
+    # The rest are the function's own, and are 0 again when it returns.
+    ITEM = 4  # The number of the current wavefront's first work-item in the launch,
+    HELD = 5  # and among those whose private memory the thread holds.
+    SPARE = 6
+    SPARE_END = 7
+
+
+OWN = V("ptr", "%own")
+
+
+def own_word(out: Writer, position: int, element: str = "i64") -> Slot:
+    return Slot(out.offset(OWN, 8 * position), V(element, ""))
+
+
+def shared_word(out: Writer, position: int) -> Slot:
+    return Slot(out.offset(V("ptr", "%shared"), 8 * position), V("i64", ""))
+
+
+def blind_update(node: Instruction, used: Container[Operand]) -> str:
+    """The kind of an atomic whose order among its like cannot show; else nothing."""
+    update = node.access.update.replace("sub", "add")
+    return update if node.op is ops.ATOMIC and node.results[0] not in used and update in MERGEABLE else ""
 
 
 class Layout:
-    def __init__(self, program: Program) -> None:
-        self.accesses = [node for node in program.instructions() if isinstance(node.attrs, Access)]
+    def __init__(self, program: Program, merged: Mapping[Instruction, list[Instruction]] = {}) -> None:
+        """`merged` has the accesses that stand for several, each of which has its own strays."""
+        found = (node for node in program.instructions() if isinstance(node.attrs, Access))
+        self.accesses = [each for node in found for each in merged.get(node, [node])]
         memories = dict.fromkeys(node.access.memory for node in self.accesses)
         # Its address, its bytes, and whether other threads use the same copy.
         self.memories = {memory: len(Own) + 3 * k for k, memory in enumerate(memories)}
         self.first_stray = len(Own) + 3 * len(memories)
         # The first work-item that strayed, and its index.
         self.strays: dict[Instruction, int] = {node: self.first_stray + 2 * k for k, node in enumerate(self.accesses)}
+        self.strays |= {node: self.strays[each[0]] for node, each in merged.items()}
         self.words = self.first_stray + 2 * len(self.accesses)
         # Loads from a fixed place in a memory that nothing writes, and the bytes that they reach in each.
-        self.fixed: set[Instruction] = set()
+        self.fixed: dict[Instruction, int] = {}
         self.reach: dict[Memory, int] = {}
         for node in self.accesses:
-            if is_pure(node) and isinstance(index := node.args[0], int):
+            if is_pure(node) and isinstance(index := node.args[0], int) and not any(node.args[1:]):
                 memory, stride, offset, components, size, _ = node.access
-                self.fixed.add(node)
-                end = index * stride + offset + (components[-1] + 1) * size
+                end = self.fixed[node] = index * stride + offset + (components[-1] + 1) * size
                 self.reach[memory] = max(end, self.reach.get(memory, 0))
-        used = {arg for node in program.instructions() for arg in node.args}
+        used = {arg for node in program.nodes() for arg in node.args}
         updates: dict[Memory, set[str]] = {}
         for node in self.accesses:
-            blind = node.op is ops.ATOMIC and node.results[0] not in used
-            updates.setdefault(node.access.memory, set()).add(node.access.update.replace("sub", "add") if blind else "")
+            updates.setdefault(node.access.memory, set()).add(blind_update(node, used))
         # Memories that take one kind of update and are never read: each thread can tally a copy of its own.
         self.tallies = {
             memory: kinds.pop() for memory, kinds in updates.items() if len(kinds) == 1 and kinds <= {*MERGEABLE}

@@ -1,188 +1,132 @@
-"""Loads, stores and atomics for several vectors of work-items. Every one is checked against its memory's size.
+"""Chooses how each load, store and atomic is made. Every one is checked against its memory's size.
 
-One test decides for all the vectors between a quick way, written in place, and a call that takes the lanes in turn.
+Only the quick way of the busiest accesses is written in place. The rest are calls of functions, one for each kind.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Container
+from functools import partial
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
+from ilref.ir.bits import ALL_ONES
 from ilref.ir.memory import GLOBAL, LDS, SCRATCH
-from ilref.ir.nodes import Instruction
-from ilref.llvm.writer import VECTOR_WIDTH, WORDS, Slot, V, Writer, i32, i64
-from ilref.sim.native import gathers, lane_by_lane, runs
-from ilref.sim.native.addressing import Target
+from ilref.ir.nodes import Instruction, Loop, Node
+from ilref.llvm.writer import V, i64
+from ilref.sim.native import uniform
+from ilref.sim.native.addresses import address_and_data, steps_in
+from ilref.sim.native.anywhere import anywhere
+from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.host import Cpu
-from ilref.sim.native.layout import Layout
-from ilref.sim.native.runs import Index, Runs
+from ilref.sim.native.lane_by_lane import lane_by_lane
+from ilref.sim.native.layout import OWN, Layout
+from ilref.sim.native.patterns import from_data
+from ilref.sim.native.runs import Runs, in_runs, suits
+from ilref.sim.native.sites import PLACE_BITS, Kind, Site
+from ilref.sim.native.values import Parts, Values
 
-Rows = list[list[V]]  # For each vector, a value for each component.
-Quick = tuple[V, Callable[[], Rows]]  # Whether a quick way cannot be taken, and what writes it.
 _ONE_OF_EACH_SCOPE = {memory.scope: memory for memory in (SCRATCH, LDS, GLOBAL)}
+_MOST_IN_PLACE = 32
 
 
-class Lanes(NamedTuple):
-    masks: list[V]
-    first_item: V  # The number of the first lane in the launch.
-    first_vector: V  # The number of the first vector among those that the thread holds.
-
-
-def table_slot(out: Writer, table: str, position: int, element: str = "i64") -> Slot:
-    return Slot(out.offset(V("ptr", f"%{table}"), 8 * position), V(element, ""))
+def _depths(block: list[Node], depth: int) -> dict[Instruction, int]:
+    """How many loops each access is in."""
+    found: dict[Instruction, int] = {}
+    for node in block:
+        if not isinstance(node, Instruction):
+            for inner in node.blocks():
+                found |= _depths(inner, depth + isinstance(node, Loop))
+        elif isinstance(node.attrs, Access):
+            found[node] = depth
+    return found
 
 
 class Memories:
-    def __init__(self, out: Writer, layout: Layout, cpu: Cpu) -> None:
-        self.out, self.layout, self.cpu = out, layout, cpu
-        units = max((2 * runs.span_of(node.access) for node in layout.accesses), default=0)
-        with out.at_entry():
-            self.base, self.bytes, self.contended = (
-                {memory: out.get(table_slot(out, "own", at + k, element)) for memory, at in layout.memories.items()}
-                for k, element in enumerate(("ptr", "i64", "i64"))
-            )
-            self._staging = out.value(V("ptr", ""), f"alloca i8, i32 {(4 + units) * lane_by_lane.ROW}, align 64")
-            self._staged = out.offset(self._staging, lane_by_lane.ROW)
-        self._limits: dict[tuple[Access, int], V] = {}
-        self._functions: dict[tuple[ops.Operation, Access, int, int], str] = {}
+    """Where a method takes `masks`, None says that every lane is active."""
 
-    def target(self, access: Access, vector: V | None = None) -> Target:
-        target = Target(self.out, access, self.base[access.memory], self.bytes[access.memory])
-        return target.of_vector(vector) if target.private and vector else target
+    def __init__(
+        self, values: Values, analysis: Divergence, layout: Layout, cpu: Cpu, certain: Container[Instruction]
+    ) -> None:
+        """`certain` has the loads that are known to be in range and never to change."""
+        self.out, self._values, self._layout, self._cpu, self.certain = values.out, values, layout, cpu, certain
+        program, self._varying = analysis.program, analysis.varying
+        self._steps, self._from_data = steps_in(program), from_data(program, analysis.varying)
+        self._used = {arg for node in program.nodes() for arg in node.args}
+        self._depths = {node: depth for node, depth in _depths(program.body, 0).items() if node not in layout.fixed}
+        self._in_place = set(sorted(self._depths, key=lambda n: -self._depths[n])[: _MOST_IN_PLACE // values.parts])
 
-    def _limit(self, access: Access, component: int) -> V:
-        key = access._replace(components=()), component
-        if key not in self._limits:
-            with self.out.at_entry():
-                self._limits[key] = self.target(access).limit(component)
-        return self._limits[key]
+    def read_early(self, node: Instruction) -> None:
+        read = uniform.certain if node in self.certain else uniform.early
+        self._keep(node, [read(*self._uniform(node, None))])
 
-    def _outside(self, access: Access, index: V) -> V:
-        return self.out.op("icmp uge", index, self._limit(access, access.components[-1]))
+    def note_stray(self, node: Instruction, masks: Parts | None) -> None:
+        """For a load that was read early."""
+        if node not in self.certain:
+            uniform.note_stray(*self._uniform(node, masks))
 
-    def read(self, target: Target, index: V) -> list[V]:
-        """For one index that is known to be in range."""
-        shape = V(target.element, "", VECTOR_WIDTH * target.private)
-        words = (self.out.get(Slot(target.address(index, k), shape)) for k in target.access.components)
-        return [self.out.cast("zext", word, "i32") for word in words]
-
-    def load_uniform(self, node: Instruction, index: V, lanes: Lanes) -> list[V]:
-        out, target = self.out, self.target(node.access)
-        address = out.slot_holding(target.address(index))
-        with out.only_if(self._outside(node.access, index), rare=True):
-            first = out.op("add", lanes.first_item, out.first(out.bits(out.joined(lanes.masks))))
-            out.set(Slot(self._staging, index), index)
-            self._call(node, runs.span_of(node.access), lanes._replace(first_item=first), i64(1))
-            out.set(address, self._staged)
-        alone = node.access._replace(stride=node.access.size, offset=0)
-        return self.read(target._replace(access=alone, base=out.get(address)), i32(0))
-
-    def access(self, node: Instruction, index: Index, data: Rows, lanes: Lanes) -> Rows:
-        access, private = node.access, self.target(node.access).private
-        plan = runs.runs_for(access, index.pattern, storing=node.op is ops.STORE)
-        if node.op is ops.ATOMIC:
-            return self._atomic(node, index, data, lanes)
-        if private and not index.exact and not index.parts[0].lanes and access.size == 4:
-            quick = self._private(access, index.parts[0], data, lanes)
-        elif plan.lanes > 1 and not private:
-            if plan.step:
-                return self._consecutive(node, plan, index, data, lanes)
-            quick = self._shared(access, plan, index, lanes)
-        elif node.op is ops.LOAD and len(access.components) == 1 and not private and self.cpu.gathers:
-            quick = self._gathered(access, index, lanes)
+    def access(self, node: Instruction, masks: Parts | None) -> None:
+        if node.op is ops.LOAD and node.results[0] not in self._varying:
+            site, index = self._uniform(node, masks)
+            self._keep(node, [site.written(uniform.checked, [index], uniform.checked, node in self._in_place)])
         else:
-            return self._scattered(node, index, data, lanes, usual=True)
-        out, (wrong, quick_way) = self.out, quick
-        slots = [[out.slot(WORDS) for _ in node.results] for _ in lanes.masks]
-        with out.only_if(wrong, rare=True):
-            out.set_each([*chain(*slots)], [*chain(*self._scattered(node, index, data, lanes))])
-            out.jump(done := out.fresh())
-        out.set_each([*chain(*slots)], [*chain(*quick_way())])
-        out.fall_into(done)
-        return [[out.get(slot) for slot in row] for row in slots]
+            self._keep(node, [self._if_active(node, part, masks) for part in range(self._values.parts)])
 
-    def _consecutive(self, node: Instruction, plan: Runs, index: Index, data: Rows, lanes: Lanes) -> Rows:
-        """The staging area is laid out like the runs, so the same vector code serves if the index is not so."""
-        out, target, parts = self.out, self.target(node.access), len(lanes.masks)
-        addresses, wrong = runs.starts(target, plan, index, lanes.masks, self._limit(node.access, plan.span - 1))
-        staged = runs.in_order(target, plan, self._staged, parts)
-        addresses = [out.select(wrong, *pair) for pair in zip(staged, addresses, strict=False)]
-        addresses = runs.in_order(target, plan, addresses[0], parts) if index.exact else addresses
-        for address in addresses if plan.lanes == VECTOR_WIDTH else ():
-            target.prefetch_after(address, plan.length * node.access.size)
-        for part, values, mask in zip(runs.by_part(addresses, plan), data, lanes.masks, strict=True):
-            if values:
-                with out.only_if(out.any(mask)):
-                    runs.store(target, plan, part, values, mask)
-        with out.only_if(wrong, rare=True):
-            self._lane_by_lane(node, plan.span, index, lanes)
-        return [runs.load(target, plan, part) if node.results else [] for part in runs.by_part(addresses, plan)]
+    def _keep(self, node: Instruction, by_part: list[list[V]]) -> None:
+        for position, result in enumerate(node.results if by_part[0] else ()):
+            self._values[result] = [found[position // (1 + (result in self._values.doubles))] for found in by_part]
 
-    def _shared(self, access: Access, plan: Runs, index: Index, lanes: Lanes) -> Quick:
-        """The lanes of each run load from one place."""
-        target = self.target(access)
-        addresses, wrong = runs.starts(target, plan, index, lanes.masks, self._limit(access, plan.span - 1))
-        return wrong, lambda: [runs.load(target, plan, part) for part in runs.by_part(addresses, plan)]
+    def _site(self, node: Instruction, part: int, mask: V | None) -> Site:
+        out, access = self.out, node.access
+        units, left_over = divmod(access.offset, access.size)
+        shape = access._replace(memory=_ONE_OF_EACH_SCOPE[access.memory.scope], offset=left_over)
+        doubles = node.op is ops.LOAD and node.results[0] in self._values.doubles
+        kind = Kind(node.op, shape, mask is not None, not self._used.isdisjoint(node.results), doubles, self._cpu)
+        memory, offset = i64(self._layout.memories[access.memory]), i64(units * access.size)
+        place = i64(self._layout.strays[node] << PLACE_BITS | part * out.lanes)
+        data = [self._values.each(word)[part] for word in address_and_data(node)[1]]
+        return Site(out, kind, OWN, memory, offset, place, mask or out.everybody, data)
 
-    def _gathered(self, access: Access, index: Index, lanes: Lanes) -> Quick:
-        out, target, masks = self.out, self.target(access), lanes.masks
-        with out.at_entry():
-            end = gathers.within_reach(target).limit(access.components[0])
-        indexes = [index.vector(out, part) for part in range(len(masks))]
-        outside = (out.op("and", mask, out.op("icmp uge", x, end)) for mask, x in zip(masks, indexes, strict=True))
-        far = index.exact and index.pattern and index.pattern.step * access.stride > VECTOR_WIDTH
-        near = self.cpu.vectors == "avx512" and index.from_ids and not far
-        return out.any(*outside), lambda: [[words] for words in gathers.load(target, indexes, masks, near)]
+    def _uniform(self, node: Instruction, masks: Parts | None) -> tuple[Site, V]:
+        """With its index. The first active work-item stands for all."""
+        out, (address, _), site = self.out, address_and_data(node), self._site(node, 0, None)
+        index = out.op("add", *self._values.of(address.common), *self._values.of(address.own))
+        return site._replace(place=out.op("add", site.place, out.first(*masks))) if masks else site, index
 
-    def _private(self, access: Access, index: V, data: Rows, lanes: Lanes) -> Quick:
-        """Every work-item has the same index into its own array."""
-        out = self.out
+    def _if_active(self, node: Instruction, part: int, masks: Parts | None) -> list[V]:
+        out, site = self.out, self._site(node, part, masks[part] if masks else None)
+        if not masks or len(masks) == 1:
+            return self._one_vector(node, part, site)
+        shape = out.words._replace(element="double") if site.kind.doubles else out.words
+        slots = [out.slot_holding(shape) for _ in node.results[:: 1 + site.kind.doubles] if site.kind.has_results]
+        with out.only_if(out.any(site.mask)):
+            out.set_each(slots, self._one_vector(node, part, site))
+        return [out.get(slot) for slot in slots]
 
-        def one_vector(part: int) -> list[V]:
-            target = self.target(access, out.op("add", lanes.first_vector, part))
-            old = self.read(target, index)
-            for k, new, before in zip(access.components, data[part], old, strict=False):
-                out.set(Slot(target.address(index, k), WORDS), out.select(lanes.masks[part], out.splat(new), before))
-            return old
+    def _one_vector(self, node: Instruction, part: int, site: Site) -> list[V]:
+        out, values, (address, _), in_place = self.out, self._values, address_and_data(node), node in self._in_place
+        (common,), near = values.of(address.common), address.own not in self._from_data
+        step = self._steps.get(address.probed[0] if address.probed else address.own)
+        if step is not None and suits(node.op, node.access, step, max(len(address.probed) - 1, 1)):
+            if not address.probed:
+                start = out.op("add", common, step * part * out.lanes & ALL_ONES)
+                return site.written((_in_a_ramp, step), [start], partial(_in_a_ramp, step=step), in_place)
+            starts = [out.op("add", common, values.each(start)[part]) for start in address.probed[1:]]
+            astray, own = values.each(address.probed[0], "bool")[part], out.spread(values.each(address.own)[part])
+            guessed = partial(_as_guessed, step=step, near=near)
+            return site.written((_as_guessed, step, near), [common, own, astray, *starts], guessed, in_place)
+        index = out.op("add", out.spread(values.each(address.own)[part]), common)
+        return anywhere(site, index, near, in_place and self._depths[node] > 0)
 
-        return self._outside(access, index), lambda: [one_vector(part) for part in range(len(data))]
 
-    def _scattered(self, node: Instruction, index: Index, data: Rows, lanes: Lanes, usual: bool = False) -> Rows:
-        target, plan = self.target(node.access), Runs(VECTOR_WIDTH, 1, runs.span_of(node.access))
-        addresses = runs.in_order(target, plan, self._staged, len(lanes.masks))
-        for address, values in zip(addresses, data, strict=True):
-            if values:
-                runs.store(target, plan, [address], values, None)
-        self._lane_by_lane(node, plan.span, index, lanes, usual)
-        return [runs.load(target, plan, [address]) if node.results else [] for address in addresses]
+def _in_a_ramp(site: Site, start: list[V], step: int) -> list[V]:
+    def fallback(often: bool) -> list[V]:
+        index = site.out.op("add", site.out.numbers(lane * step for lane in range(site.out.lanes)), start[0])
+        return anywhere(site, index) if often else lane_by_lane(site, index)
 
-    def _atomic(self, node: Instruction, index: Index, data: Rows, lanes: Lanes) -> Rows:
-        out = self.out
-        for part, values in enumerate(data):
-            for row, value in enumerate(values, 1):
-                out.set(self._staged_words(row, part), value)
-        self._lane_by_lane(node, 1, index, lanes)
-        return [[out.get(self._staged_words(1, part))] for part in range(len(data))]
+    return in_runs(site, Runs(step, start), fallback)
 
-    def _staged_words(self, row: int, part: int) -> Slot:
-        return Slot(self.out.offset(self._staging, row * lane_by_lane.ROW + 4 * VECTOR_WIDTH * part), WORDS)
 
-    def _lane_by_lane(self, node: Instruction, span: int, index: Index, lanes: Lanes, usual: bool = False) -> None:
-        out = self.out
-        for part in range(len(lanes.masks)):
-            out.set(self._staged_words(0, part), index.vector(out, part))
-        self._call(node, span, lanes, out.cast("zext", out.bits(out.joined(lanes.masks)), "i64"), usual)
-
-    def _call(self, node: Instruction, span: int, lanes: Lanes, bits: V, usual: bool = False) -> None:
-        out, target = self.out, self.target(node.access, lanes.first_vector)
-        like = _ONE_OF_EACH_SCOPE[node.access.memory.scope]  # Only the scope matters.
-        key = node.op, node.access._replace(memory=like), span, len(lanes.masks) * usual
-        if key not in self._functions:
-            self._functions[key] = f"@lane_by_lane{len(self._functions)}"
-            out.functions.append(lane_by_lane.function(self._functions[key], *key, out.declarations))
-        record, contended = table_slot(out, "own", self.layout.strays[node]).pointer, self.contended[node.access.memory]
-        args = target.base, target.size, contended, record, lanes.first_item, bits, self._staging
-        out.lines.append(f"call fastcc void {self._functions[key]}({', '.join(map(str, args))})")
+def _as_guessed(site: Site, index: list[V], step: int, near: bool) -> list[V]:
+    common, own, astray, *starts = index
+    return in_runs(site, Runs(step, starts, astray), lambda _: anywhere(site, site.out.op("add", own, common), near))

@@ -10,8 +10,8 @@ import numpy as np
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.nodes import Instruction, Operand, Program
-from ilref.llvm.writer import VECTOR_WIDTH
 
+_WIDEST = 16
 _KEEPING = {"i32_to_f32", "u32_to_f32", "f32_to_i32", "f32_to_u32", "ffloor", "ftrunc", "get", "set", "urem"}
 _CHOOSING = {"umin", "umax", "smin", "smax", "select"}
 
@@ -20,7 +20,12 @@ class Pattern(NamedTuple):
     """Within each `run` of lanes, the value goes up by `step` from one lane to the next."""
 
     step: float
-    run: int = VECTOR_WIDTH
+    run: int = _WIDEST
+
+
+def consecutive(access: Access) -> Pattern:
+    """The likeliest pattern where nothing is known: each lane's element follows the last."""
+    return Pattern(max(1, (access.size << access.components[-1].bit_length()) // access.stride))
 
 
 def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[Operand | Variable, Pattern | None]:
@@ -31,8 +36,8 @@ def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[O
             sources = (node.variable,) if node.op is ops.GET else node.args
             given = [found.get(source) if source in varying else Pattern(0) for source in sources]
             pattern = _pattern(node, given)
-            if isinstance(node.attrs, Access) and node.args[0] not in varying:
-                pattern = None  # It varies although its index does not, so that is the base of a ramp.
+            if isinstance(node.attrs, Access) and node.access.memory.scope == "item":
+                pattern = None
             if node.op is not ops.SET:
                 found.update(dict.fromkeys(node.results, pattern))
             elif pattern is None:
@@ -61,6 +66,8 @@ def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:
     known = [pattern for pattern in given[op == "select" :] if pattern]
     if op == "column":
         return Pattern(1)
+    if op == "ramp":
+        return Pattern(sum(step for step in node.args if isinstance(step, int)))
     if op == "atomic" or not known or len(known) < len(given) - (op == "select"):
         return None
     steps, run = [pattern.step for pattern in known], min(pattern.run for pattern in known)
@@ -71,15 +78,19 @@ def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:
         return Pattern(steps[0] - steps[1] if op.endswith("sub") else sum(steps), run)
     if op in _CHOOSING:
         return Pattern(max(steps, key=abs), run)
+    if op == "and" and constant and constant & constant + 1 == 0:
+        op, constant = "urem", constant + 1
+    if op == "and" and constant and constant % 4 == 0 and steps[0] < constant & -constant:
+        op, constant = "udiv", constant & -constant
     if op in ("udiv", "umulh", "urem", "lshr") and constant:
         divisor = {"umulh": 2**32 / constant, "lshr": 2 ** (constant & 31)}.get(op, constant)
         # A quotient is constant, and a remainder consecutive, until the next multiple of the divisor.
         period = int(divisor / abs(steps[0]))
-        run = min(run, period & -period) if period < 4 * VECTOR_WIDTH else run
+        run = min(run, period & -period) if period < 4 * _WIDEST else run
         return Pattern(steps[0], run) if op == "urem" else Pattern(0, run) if run > 2 else Pattern(steps[0] / divisor)
     if op in ("udiv", "umulh") and not all(steps):
         return Pattern(0, run)
-    if op in _KEEPING or (op == "and" and constant and constant >= VECTOR_WIDTH - 1):
+    if op in _KEEPING or (op == "and" and constant and constant >= _WIDEST - 1):
         return Pattern(steps[0], run)
     if constant is not None and op in ("mul", "shl", "fmul"):
         factor = {"shl": 1 << (constant & 31), "fmul": float(np.uint32(constant).view(np.float32))}.get(op, constant)

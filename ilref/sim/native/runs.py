@@ -1,108 +1,144 @@
-"""The quick way to load or store: each run of lanes touches one piece of memory, all of it in range."""
+"""The quick way: within each run of lanes the index goes up by one step, so that a few scalar tests cover them all."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+from ilref.ir import ops
 from ilref.ir.attributes import Access
-from ilref.ir.bits import ALL_ONES
-from ilref.llvm.writer import LANE_NUMBERS, VECTOR_WIDTH, Slot, V, Writer, i32
-from ilref.sim.native.addressing import Target
-from ilref.sim.native.patterns import Pattern
+from ilref.llvm.vectors import VectorWriter
+from ilref.llvm.writer import Slot, V, i32
+from ilref.sim.native import pieces
+from ilref.sim.native.sites import Site
 
-
-class Index(NamedTuple):
-    parts: list[V]
-    pattern: Pattern | None
-    exact: bool = False  # The pattern is no guess, and `parts` is only the first lane's index.
-    from_ids: bool = True  # It does not depend on what the lanes have loaded.
-
-    def vector(self, out: Writer, part: int) -> V:
-        if not (self.exact and self.pattern):
-            return out.splat(self.parts[part])
-        step = int(self.pattern.step)
-        first = out.op("add", self.parts[0], part * VECTOR_WIDTH * step & ALL_ONES)
-        return out.op("add", out.op("mul", LANE_NUMBERS, step), first)
+_PAGE = 4096
 
 
 class Runs(NamedTuple):
-    lanes: int  # In each run; 1 when every lane goes its own way.
-    step: int  # Of the index, from lane to lane.
-    span: int  # The units that belong to one lane.
-
-    @property
-    def length(self) -> int:
-        return self.span * (self.lanes if self.step else 1)
+    step: int
+    starts: list[V]  # The index of each run's first lane.
+    astray: V | None = None  # If this is a guess, whether it is wrong.
 
 
-def span_of(access: Access) -> int:
-    """The fewest units for one lane: a power of two that holds its last component."""
-    return 1 << access.components[-1].bit_length()
-
-
-def runs_for(access: Access, pattern: Pattern | None, storing: bool) -> Runs:
-    needed = span_of(access)
-    if pattern and pattern.run >= 4:
-        span = pattern.step * access.stride / access.size
-        if span == 0 and not storing:
-            return Runs(pattern.run, 0, needed)
-        if span in (1, 2, 4) and span >= needed and pattern.step % 1 == 0:
-            return Runs(pattern.run, int(pattern.step), int(span))
-    return Runs(1, 0, needed)
-
-
-def starts(target: Target, runs: Runs, index: Index, masks: list[V], end: V) -> tuple[list[V], V]:
-    """The address of each run, or of all as one; and whether the index is not as expected, or reaches `end`."""
-    out = target.out
-    room = out.math("usub.sat", end, i32(((len(masks) * VECTOR_WIDTH if index.exact else runs.lanes) - 1) * runs.step))
-    if index.exact:
-        return [target.address(index.parts[0])], out.op("icmp uge", index.parts[0], room)
-    steps = V(
-        "i32", f"<{', '.join(f'i32 {lane % runs.lanes * runs.step}' for lane in range(VECTOR_WIDTH))}>", VECTOR_WIDTH
+def suits(op: ops.Operation, access: Access, step: int, runs: int) -> bool:
+    apart = step * access.stride
+    if access.memory.scope == "item":
+        return step == 0 and runs == 1 and access.size == 4
+    return (
+        op is not ops.ATOMIC
+        and apart < 1 << 24
+        and apart % access.size == 0
+        and (op is ops.LOAD or step > 0 or runs == 1)
     )
-    addresses, wrong = [], []
-    for part, mask in enumerate(masks):
-        lanes = index.vector(out, part)
-        first = out.shuffle(lanes, None, [lane - lane % runs.lanes for lane in range(VECTOR_WIDTH)])
-        astray = out.op("and", mask, out.op("icmp ne", lanes, out.op("add", first, steps)))
-        wrong.append(out.op("or", astray, out.op("icmp uge", first, room)))
-        addresses += [target.address(out.lane(lanes, i32(lane))) for lane in range(0, VECTOR_WIDTH, runs.lanes)]
-    return addresses, out.any(*wrong)
 
 
-def in_order(target: Target, runs: Runs, first: V, parts: int) -> list[V]:
-    """The address of each run, where one follows another."""
-    step = runs.length * target.access.size
-    return [target.out.offset(first, k * step) for k in range(parts * VECTOR_WIDTH // runs.lanes)]
+def probe(out: VectorWriter, index: V, step: int, run: int) -> list[V]:
+    """Whether the index fails to go in such runs, and the start of each."""
+    first = out.shuffle(index, None, [lane - lane % run for lane in range(out.lanes)])
+    expected = out.op("add", first, out.numbers(lane % run * step for lane in range(out.lanes)))
+    return [out.not_all(out.op("icmp eq", index, expected)), *(out.lane(index, k) for k in range(0, out.lanes, run))]
 
 
-def by_part(addresses: list[V], runs: Runs) -> list[list[V]]:
-    count = VECTOR_WIDTH // runs.lanes
-    return [addresses[k : k + count] for k in range(0, len(addresses), count)]
+def in_runs(site: Site, runs: Runs, fallback: Callable[[bool], list[V]]) -> list[V]:
+    """`fallback` is told whether it will be wanted for more than the edge of the memory."""
+    out, access = site.out, site.access
+    apart, length = runs.step * access.stride, out.lanes // len(runs.starts)
+    piece = pieces.covering(access)
+    span = _span(site, piece, apart)
+    end = site.extent if site.data or site.private else piece.end
+    end = max(end, piece.start + apart) if span else end
+    places = [site.byte(start) for start in runs.starts]
+    wrong = [site.beyond(byte, (length - 1) * apart + end) for byte in places]
+    wrong += [runs.astray] if runs.astray else []
+    needs_all = bool(site.data and site.kind.masked and apart and not _can_mask(site, piece, span))
+    if needs_all:
+        wrong.append(out.not_all(site.mask))
+
+    def quick() -> list[V]:
+        if site.private:
+            return _private(site, places[0])
+        addresses = [out.offset(site.base(), byte) for byte in places]
+        if span and length == out.lanes and access.memory.scope == "launch":
+            _prefetch(site, addresses[0], length * apart)
+        each = [out.offset(address, lane * apart) for address in addresses for lane in range(length * (not span))]
+        if site.kind.op is ops.STORE:
+            if span:
+                _store_dense(site, piece, span, addresses, masked=site.kind.masked and not needs_all)
+            elif apart:
+                pieces.store_each(out, access, each, site.data)
+            else:
+                pieces.store_each(out, access, addresses, [out.lane(word, out.last(site.mask)) for word in site.data])
+            return []
+        if span or not apart:
+            return pieces.components(out, access, piece, _load_dense(site, piece, span, addresses))
+        units = pieces.load_each(out, piece, [out.offset(address, piece.start) for address in each])
+        return pieces.components(out, access, piece, units)
+
+    return site.either(out.any(*wrong), lambda: fallback(needs_all or bool(runs.astray)), quick)
 
 
-def load(target: Target, runs: Runs, addresses: list[V]) -> list[V]:
-    out = target.out
-    whole = out.joined([out.get(Slot(address, V(target.element, "", runs.length))) for address in addresses])
-    places = [lane * runs.span if runs.step else lane // runs.lanes * runs.span for lane in range(VECTOR_WIDTH)]
-    return [
-        out.cast("zext", out.shuffle(whole, None, [at + k for at in places]), "i32") for k in target.access.components
-    ]
+def _span(site: Site, piece: pieces.Piece, apart: int) -> int:
+    """The units from one lane to the next, if whole vectors of them are worth moving; else 0."""
+    span, left_over = divmod(apart, piece.unit_bytes)
+    masks = site.out.mask_registers
+    if left_over or span not in (1, 2, 4) or span < piece.units or site.private or (piece.units == 4 and not masks):
+        return 0
+    if site.kind.op is ops.STORE and (pieces.exactly(site.access) != [piece] or (span > piece.units and not masks)):
+        return 0
+    return span
 
 
-def store(target: Target, runs: Runs, addresses: list[V], values: list[V], mask: V | None) -> None:
-    """With no mask, every unit of every lane is written."""
-    out, components = target.out, target.access.components
-    rows = [out.cast("trunc", out.splat(value), target.element) for value in values]
-    whole = out.joined([rows[components.index(k)] if k in components else rows[0] for k in range(runs.span)])
-    units = [(lane, k) for lane in range(VECTOR_WIDTH) for k in range(runs.span)]
-    for number, address in enumerate(addresses):
-        part = units[number * runs.length : (number + 1) * runs.length]
-        piece = out.shuffle(whole, None, [k * VECTOR_WIDTH + lane for lane, k in part])
-        if mask is None:
-            out.set(Slot(address, piece), piece)
-        else:
-            wanted = out.shuffle(
-                mask, mask.like("false"), [lane if k in components else VECTOR_WIDTH for lane, k in part]
-            )
-            out.call(f"masked.store.{piece.suffix}.p0", None, piece, address, i32(1), wanted)
+def _can_mask(site: Site, piece: pieces.Piece, span: int) -> bool:
+    return span > 0 and (site.out.mask_registers or (site.kind.cpu.permutes and piece.unit_bytes == 4))
+
+
+def _prefetch(site: Site, address: V, length: int) -> None:
+    """The CPU's own prefetcher stops at the end of each page. A prefetch cannot fault."""
+    for line in range(_PAGE, _PAGE + length, 64):
+        site.out.call("prefetch.p0", None, site.out.offset(address, line), i32(0), i32(3), i32(1))
+
+
+def _load_dense(site: Site, piece: pieces.Piece, span: int, addresses: list[V]) -> list[V]:
+    """With a span of 0, the lanes of a run all load one piece."""
+    out, length = site.out, site.out.lanes // len(addresses)
+    shape = V(piece.unit, "", span * length or piece.units)
+    whole = out.joined([out.get(Slot(out.offset(address, piece.start), shape)) for address in addresses])
+    if span == 1:
+        return [whole]
+    places = [lane * span if span else lane // length * piece.units for lane in range(out.lanes)]
+    return [out.shuffle(whole, None, [at + k for at in places]) for k in range(piece.units)]
+
+
+def _store_dense(site: Site, piece: pieces.Piece, span: int, addresses: list[V], masked: bool) -> None:
+    out, gaps = site.out, span > piece.units
+    units = pieces.units_of(out, site.access, piece, [out.spread(word) for word in site.data])
+    units = [out.cast("trunc", unit, piece.unit) for unit in units]
+    whole, count = pieces.interleaved(out, (units * span)[:span]), span * out.lanes // len(addresses)
+
+    def store(mask: V | None) -> list[V]:
+        for number, address in enumerate(addresses):
+            part, place = range(number * count, (number + 1) * count), out.offset(address, piece.start)
+            values = out.shuffle(whole, None, part) if len(addresses) > 1 else whole
+            if mask is None:
+                out.set(Slot(place, values), values)
+                continue
+            wanted = out.shuffle(mask, out.nobody, [k // span if k % span < piece.units else out.lanes for k in part])
+            out.call(f"masked.store.{values.suffix}.p0", None, values, place, i32(1), out.truth(wanted))
+        return []
+
+    if masked and not out.mask_registers:  # AVX2's masked store is slow on AMD's CPUs before Zen 4.
+        site.either(out.not_all(site.mask), partial(store, site.mask), partial(store, None))
+    else:
+        store(site.mask if masked or gaps else None)
+
+
+def _private(site: Site, byte: V) -> list[V]:
+    """Every work-item has the same index into its own array."""
+    out = site.out
+    first = out.offset(site.base(), out.op("mul", byte, out.lanes))
+    slots = [Slot(out.offset(first, 4 * out.lanes * component), out.words) for component in site.access.components]
+    for slot, word in zip(slots, site.data, strict=False):
+        out.set(slot, out.select(site.mask, out.spread(word), out.get(slot)) if site.kind.masked else word)
+    return [] if site.data else [out.get(slot) for slot in slots]

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Neighbour, Variable
-from ilref.ir.bits import ALL_ONES
-from ilref.ir.flushed import flushed_values
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
-from ilref.llvm.arithmetic import SCALING, compute, constant, flushed
-from ilref.llvm.writer import SCALARS, VECTOR_WIDTH, Slot, V, Writer, i64
+from ilref.llvm.writer import Slot, V, i64
+from ilref.sim.native.addresses import PROBE, RAMP, steps_in
 from ilref.sim.native.divergence import Divergence
+from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, stop
-from ilref.sim.native.lane_by_lane import MOST_LANES
-from ilref.sim.native.memory import Lanes, Memories
-from ilref.sim.native.patterns import Pattern, from_data, patterns
-from ilref.sim.native.runs import Index
-
-MASK = V("i1", "zeroinitializer", VECTOR_WIDTH)
-Parts = list[V]  # One scalar if the value is uniform, else a vector for each part of the wavefront.
+from ilref.sim.native.memory import Memories
+from ilref.sim.native.runs import probe
+from ilref.sim.native.sharing import escapes
+from ilref.sim.native.values import Parts, Values
 
 
 class Place(NamedTuple):
@@ -28,7 +25,6 @@ class Place(NamedTuple):
     column: Parts
     first_column: Parts
     first_item: V
-    first_vector: V
 
 
 class Exits(NamedTuple):
@@ -38,50 +34,58 @@ class Exits(NamedTuple):
     continued: list[Slot]
 
 
-def escapes(block: list[Node], *jumps: ops.Operation) -> bool:
-    """Whether the block has one of these jumps for the loop around it."""
-    return any(
-        escapes(node.then + node.otherwise, *jumps)
-        if isinstance(node, If)
-        else isinstance(node, Instruction) and node.op in jumps
-        for node in block
-    )
-
-
 class Wavefront:
-    def __init__(
-        self, memories: Memories, analysis: Divergence, parts: int, cpu_flushes: bool, certain: Container[Instruction]
-    ) -> None:
-        """`certain` has the loads that are known to be in range and never to change."""
-        self.out: Writer = memories.out
-        self.memories, self.analysis, self.parts, self.cpu_flushes = memories, analysis, parts, cpu_flushes
-        self.flushed = flushed_values(analysis.program)
-        self.patterns, self.certain = patterns(analysis.program, analysis.varying), certain
-        self.from_data = from_data(analysis.program, analysis.varying)
-        self.invariant: set[Operand] = set()  # Worked out once, at the start of the function.
-        self._fenced_invariants: dict[Operand, Parts] = {}
-        self._unknowable = {
-            result
-            for node in analysis.program.instructions()
-            if node.op.name in SCALING or (node.op is ops.LOAD and node.access.memory.scope != "item")
-            for result in node.results
-        }
-        self.values: dict[Operand, Parts] = {}
-        self.mask = [self.out.slot(MASK) for _ in range(parts)]
-        cells = dict.fromkeys(n.attrs for n in analysis.program.instructions() if isinstance(n.attrs, Variable))
-        self.variables = {cell: [self.out.slot(shape) for shape in self.shapes(cell, "i32")] for cell in cells}
+    def __init__(self, values: Values, memories: Memories, analysis: Divergence) -> None:
+        out, parts = self.out, self.parts = values.out, values.parts
+        self.values, self.memories, self.analysis, self.width = values, memories, analysis, parts * out.lanes
+        self._steps = steps_in(analysis.program)
+        self._written_ahead: set[Instruction] = set()
+        self.mask = [out.slot(out.nobody) for _ in range(parts)]
+        self.variables: dict[Variable, list[Slot]] = {}
         loops = [node for node in walk(analysis.program.body) if isinstance(node, Loop)]
-        self.iterations = Iterations(self.out, parts if len(loops) > 1 and analysis.partial else 0)
+        self.iterations = Iterations(out, parts if len(loops) > 1 and analysis.partial else 0)
         self.place: Place
         self.launched: Parts
-        self.exits = Exits({}, [])
-        self.when_idle = ""  # Where to go when no work-item is left active.
+        self._full = False  # Every lane is known to be active.
+        self._exits = Exits({}, [])
+        self._when_idle = ""  # Where to go when no work-item is left active.
 
-    def shapes(self, value: Operand | Variable, element: str) -> Parts:
-        return [V(element, "", VECTOR_WIDTH)] * self.parts if value in self.analysis.varying else [V(element, "")]
+    def shapes(self, variable: Variable) -> Parts:
+        shape = V("double" if isinstance(variable, Double) else "i32", "zeroinitializer")
+        return [shape._replace(lanes=self.out.lanes)] * self.parts if variable in self.analysis.varying else [shape]
 
-    def is_invariant(self, value: Operand) -> bool:
-        return isinstance(value, int) or value in self.invariant
+    @contextmanager
+    def running(self, masks: Parts, everybody: bool, exits: Exits) -> Iterator[None]:
+        """Around blocks for these work-items, of which there are some."""
+        self.out.set_each(self.mask, masks)
+        self._full = everybody and masks[0] == self.out.everybody
+        self._exits, self._when_idle = exits, self.out.fresh()
+        yield
+        self.out.fall_into(self._when_idle)
+
+    def among(self, masks: Parts, condition: Operand, wanted: bool) -> Parts:
+        tests = [test if test.lanes else self.out.mask(test) for test in self.values.of(condition, "bool")]
+        return self.combine("and", masks, tests if wanted else [self.out.op("xor", test, -1) for test in tests])
+
+    def count_iteration(self, loop: Loop, masks: Parts) -> None:
+        self.iterations.count(masks, loop in self.analysis.partial, self.place.first_item)
+
+    def check_iterations(self) -> None:
+        self.iterations.check(self.launched, self.place.first_item)
+
+    def ahead(self, node: Instruction) -> None:
+        """Writes an instruction that all wavefronts share, before their turns or at the start of the function."""
+        out = self.out
+        if node.op is ops.SET and node.variable not in self.variables:
+            self.variables[node.variable] = [out.slot(shape) for shape in self.shapes(node.variable)]
+        invariant = bool(node.args) and node.op is not ops.SET and all(map(self.values.is_invariant, node.args))
+        with out.at_entry() if invariant else nullcontext():
+            if node.op is ops.LOAD:
+                self.memories.read_early(node)
+            else:
+                self.block([node])
+        self.values.invariant.update(node.results if invariant else ())
+        self._written_ahead.add(node)
 
     def get(self, slots: list[Slot]) -> Parts:
         return [self.out.get(slot) for slot in slots]
@@ -89,13 +93,8 @@ class Wavefront:
     def combine(self, op: str, a: Parts, b: Parts) -> Parts:
         return [self.out.op(op, x, y) for x, y in zip(a, b * len(a), strict=False)]
 
-    def operand(self, value: Operand, kind: str = "u32") -> Parts:
-        out, element = self.out, SCALARS[kind]
-        if isinstance(value, int):
-            return [constant(value, kind)]
-        if kind == "f32" and value not in self.flushed:
-            return [flushed(out, part) for part in self.values[value]]
-        return [out.cast("bitcast", part, element) for part in self.values[value]]
+    def _active(self) -> Parts | None:
+        return None if self._full else self.get(self.mask)
 
     def block(self, block: list[Node]) -> None:
         for node in block:
@@ -105,99 +104,48 @@ class Wavefront:
                 self._loop(node)
             elif not isinstance(node, Instruction):
                 raise TypeError("the primitive tier has no switch")
-            elif node.op.is_arithmetic and all(map(self.is_invariant, node.args)):
-                with self.out.at_entry():
-                    self._primitive(node)
-                self.invariant.update(node.results)
+            elif node in self._written_ahead:
+                if node.op is ops.LOAD:
+                    self.memories.note_stray(node, self._active())
             elif node.op.is_arithmetic:
-                self._primitive(node)
+                self.values.compute(node)
             elif node.op in ops.JUMPS:
                 self._jump(node.op)
             elif node.op in ops.ACCESSES:
-                self._access(node)
+                self.memories.access(node, self._active())
             elif node.op is ops.BARRIER:
                 self._barrier(node)
             else:
                 self._move(node)
 
-    def _primitive(self, node: Instruction) -> None:
-        out, kinds = self.out, node.op.arg_types
-        if self.cpu_flushes and node.op.name in SCALING:
-            args = self._for_the_cpu_to_flush(node)
-        else:
-            args = [self.operand(arg, kind) for arg, kind in zip(node.args, kinds, strict=True)]
-        if node.results[0] in self.analysis.varying:
-            args = [arg if arg[0].lanes else [out.splat(arg[0])] * self.parts for arg in args]
-        self.values[node.results[0]] = [
-            compute(out, node.op.name, list(part), self.cpu_flushes) for part in zip(*args, strict=True)
-        ]
-
-    def _for_the_cpu_to_flush(self, node: Instruction) -> list[Parts]:
-        """LLVM knows nothing of flushing, so it must not work out a result itself, or drop `* 1.0` from a denormal.
-
-        A fence hides a value from it. That costs a copy, so it is used only where LLVM may know every operand.
-        """
-        out, args = self.out, []
-        known = [not (self.is_invariant(arg) or arg in self._unknowable) for arg in node.args]
-        fenced = all(known)
-        known[-1] &= not fenced
-        for k, arg in enumerate(node.args):
-            if not self.is_invariant(arg):
-                alone = not any(known[:k] + known[k + 1 :])
-                args.append([out.cast("bitcast", x, "float") for x in self.operand(arg, "u32" if alone else "f32")])
-                continue
-            if arg not in self._fenced_invariants:
-                with out.at_entry():
-                    self._fenced_invariants[arg] = [out.math("arithmetic.fence", self.operand(arg, "f32")[0])]
-            args.append(self._fenced_invariants[arg])
-        if fenced:
-            args[-1] = [out.math("arithmetic.fence", part) for part in args[-1]]
-        return args
+    def _set(self, node: Instruction) -> None:
+        slots, kind = self.variables[node.variable], "f64" if isinstance(node.variable, Double) else "u32"
+        new = self.values.each(node.args[0], kind)
+        if node in self.analysis.masked and (masks := self._active()):
+            triples = zip(masks, new, self.get(slots), strict=True)
+            new = [self.out.select(mask, self.out.spread(value), old) for mask, value, old in triples]
+        self.out.set_each(slots, new)
 
     def _move(self, node: Instruction) -> None:
         out = self.out
         if node.op is ops.SET:
-            slots, new = self.variables[node.variable], self.operand(node.args[0])
-            if node in self.analysis.masked:
-                triples = zip(self.get(self.mask), new * self.parts, self.get(slots), strict=False)
-                new = [out.select(mask, out.splat(value), old) for mask, value, old in triples]
-            self.out.set_each(slots, new)
+            self._set(node)
         elif node.op is ops.GET:
             self.values[node.results[0]] = self.get(self.variables[node.variable])
         elif node.op is ops.SHUFFLE:
-            picks = [lane ^ node.having(Neighbour).flip for lane in range(VECTOR_WIDTH)]
+            picks = [lane ^ node.having(Neighbour).flip for lane in range(out.lanes)]
             self.values[node.results[0]] = [
-                out.shuffle(x, None, picks) if x.lanes else x for x in self.operand(node.args[0])
+                out.shuffle(x, None, picks) if x.lanes else x for x in self.values.of(node.args[0])
             ]
+        elif node.op is RAMP:
+            step, firsts = self._steps[node.results[0]], range(0, self.width, out.lanes)
+            self.values[node.results[0]] = [out.numbers(step * (k + at) for k in range(out.lanes)) for at in firsts]
+        elif node.op is PROBE:
+            step, run = self._steps[node.results[0]], out.lanes // (len(node.results) - 1)
+            probed = [probe(out, out.spread(part), step, run) for part in self.values.each(node.args[0])]
+            self.values.update(zip(node.results, map(list, zip(*probed, strict=True)), strict=True))
         else:
             self.values[node.results[0]] = getattr(self.place, node.op.name)
-
-    def _access(self, node: Instruction) -> None:
-        out, memories, (*_, item, vector) = self.out, self.memories, self.place
-        index, *data = ((self.operand(arg) * self.parts)[: self.parts] for arg in node.args)
-        masks, step = self.get(self.mask), self.analysis.steps.get(node)
-        if node in self.certain:
-            with out.at_entry():
-                results = [memories.read(memories.target(node.access), index[0])]
-            self.invariant.update(node.results)
-        elif node.op is ops.LOAD and node.results[0] not in self.analysis.varying:
-            results = [memories.load_uniform(node, index[0], Lanes(masks, item, vector))]
-        else:
-            results = []
-            for k in range(0, self.parts, MOST_LANES // VECTOR_WIDTH):
-                some = range(self.parts)[k : k + MOST_LANES // VECTOR_WIDTH]
-                if step is None:
-                    pattern, from_ids = self.patterns.get(node.args[0]), node.args[0] not in self.from_data
-                    given = Index([index[part] for part in some], pattern, from_ids=from_ids)
-                else:
-                    given = Index(
-                        [out.op("add", index[0], k * VECTOR_WIDTH * step & ALL_ONES)], Pattern(step), exact=True
-                    )
-                lanes = Lanes(
-                    [masks[part] for part in some], out.op("add", item, k * VECTOR_WIDTH), out.op("add", vector, k)
-                )
-                results += memories.access(node, given, [[arg[part] for arg in data] for part in some], lanes)
-        self.values.update(zip(node.results, map(list, zip(*results, strict=True)), strict=True))
 
     def _barrier(self, node: Instruction) -> None:
         """Reached only if the wavefront is the whole group."""
@@ -207,62 +155,65 @@ class Wavefront:
     def stop_if_missing(self, barrier: Instruction, missing: Parts) -> None:
         out = self.out
         with out.only_if(out.any(*missing), rare=True):
-            lane = out.first(out.bits(out.joined(missing)))
+            lane = out.first(*missing)
             stop(out, "missed-barrier", i64(barrier.line), out.op("add", self.place.first_item, lane))
 
     def _jump(self, op: ops.Operation) -> None:
-        if not self.exits.labels:
+        if not self._exits.labels:
             if op is ops.CONTINUE:
                 self.out.set_each(
-                    self.exits.continued, self.combine("or", self.get(self.exits.continued), self.get(self.mask))
+                    self._exits.continued, self.combine("or", self.get(self._exits.continued), self.get(self.mask))
                 )
-            self.out.set_each(self.mask, [MASK])
-        self.out.jump(self.exits.labels.get(op, self.when_idle))
+            self.out.set_each(self.mask, [self.out.nobody])
+        self.out.jump(self._exits.labels.get(op, self._when_idle))
 
     def _uniform_if(self, node: If) -> None:
         done = self.out.fresh()
-        with self.out.only_if(self.operand(node.condition, "bool")[0]):
+        with self.out.only_if(self.values.of(node.condition, "bool")[0]):
             self.block(node.then)
             self.out.jump(done)
         self.block(node.otherwise)
         self.out.fall_into(done)
 
-    def under(self, masks: Parts, block: list[Node]) -> Parts:
+    def _under(self, masks: Parts, block: list[Node]) -> Parts:
         """Runs a block for these work-items, if there are any, and gives those that reach its end."""
         if not block:
             return masks
         if len(block) == 1 and isinstance(block[0], Instruction) and block[0].op is ops.BREAK:
-            return [MASK] * self.parts
-        outer, self.when_idle = self.when_idle, self.out.fresh()
+            return [self.out.nobody] * self.parts
+        outer = self._when_idle, self._full
+        self._when_idle, self._full = self.out.fresh(), False
         self.out.set_each(self.mask, masks)
-        self.out.jump_if(self.out.any(*masks), self.when_idle, when=False)
+        self.out.jump_if(self.out.any(*masks), self._when_idle, when=False)
         self.block(block)
-        self.out.fall_into(self.when_idle)
-        self.when_idle = outer
+        self.out.fall_into(self._when_idle)
+        self._when_idle, self._full = outer
         return self.get(self.mask)
 
     def _divergent_if(self, node: If) -> None:
-        before, test = self.get(self.mask), self.operand(node.condition, "bool")
-        taken, rest = (self.combine("and", before, x) for x in (test, self.combine("xor", test, [V("i1", "true")])))
-        after_then, after_otherwise = self.under(taken, node.then), self.under(rest, node.otherwise)
+        before = self.get(self.mask)
+        taken, rest = (self.among(before, node.condition, wanted) for wanted in (True, False))
+        after_then, after_otherwise = self._under(taken, node.then), self._under(rest, node.otherwise)
         if escapes([node], *ops.JUMPS):
+            self._full = False
             self.out.set_each(self.mask, after := self.combine("or", after_then, after_otherwise))
-            self.out.jump_if(self.out.any(*after), self.when_idle, when=False)
+            self.out.jump_if(self.out.any(*after), self._when_idle, when=False)
         else:
             self.out.set_each(self.mask, before)
 
     def _loop(self, node: Loop) -> None:
-        out, outer, before = self.out, (self.exits, self.when_idle), self.get(self.mask)
+        out, outer, before = self.out, (self._exits, self._when_idle, self._full), self.get(self.mask)
         head, latch, done = out.fresh(), out.fresh(), out.fresh()
-        divergent, start = node in self.analysis.divergent, out.get(self.iterations.trips)
-        continued = [out.slot(MASK) for _ in self.mask] if divergent and escapes(node.body, ops.CONTINUE) else []
-        self.exits = Exits({} if divergent else {ops.BREAK: done, ops.CONTINUE: head}, continued)
-        self.when_idle = latch if continued else done
-        self.iterations.open_loops.append((node.line, lambda: start))
-        out.fall_into(head)
-        self.out.set_each(continued, [MASK])
-        self.iterations.count(self.get(self.mask), node in self.analysis.partial, self.place.first_item)
-        self.block(node.body)
+        divergent = node in self.analysis.divergent
+        self._full &= not divergent
+        continued = [out.slot(out.nobody) for _ in self.mask] if divergent and escapes(node.body, ops.CONTINUE) else []
+        self._exits = Exits({} if divergent else {ops.BREAK: done, ops.CONTINUE: head}, continued)
+        self._when_idle = latch if continued else done
+        with self.iterations.inside(node, self.iterations.trips()):
+            out.fall_into(head)
+            out.set_each(continued, [out.nobody])
+            self.count_iteration(node, self.get(self.mask))
+            self.block(node.body)
         out.fall_into(latch)
         if continued:
             self.out.set_each(self.mask, active := self.combine("or", self.get(self.mask), self.get(continued)))
@@ -270,5 +221,4 @@ class Wavefront:
         out.jump(head)
         out.fall_into(done)
         self.out.set_each(self.mask, before)
-        self.iterations.open_loops.pop()
-        self.exits, self.when_idle = outer
+        self._exits, self._when_idle, self._full = outer

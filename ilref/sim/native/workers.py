@@ -21,7 +21,7 @@ _MERGES: dict[str, tuple[np.ufunc, type[np.integer], int]] = {
 
 def tallied(function: Function, job: Job) -> list[Memory]:
     """The memories of which each of several threads would update a copy."""
-    apart = (memory for memory in function.layout.tallies if memory not in function.variant.in_step)
+    apart = () if function.variant.aliased else function.layout.tallies
     return [memory for memory in apart if memory not in job.sizes and job.buffers[memory].nbytes <= _LARGEST_TALLY]
 
 
@@ -38,8 +38,7 @@ class Workers:
         for memory, at in layout.memories.items():
             if memory in job.sizes:
                 size = words[at + 1] = -(-job.sizes[memory] // 4) * 4
-                copies = aligned(job.columns) if function.frame_bytes else function.width
-                private[at], each = each, each + aligned(size * (copies if memory.scope == "item" else 1))
+                private[at], each = each, each + aligned(size * (function.held if memory.scope == "item" else 1))
             elif memory in copied:
                 size = words[at + 1] = job.buffers[memory].nbytes
                 private[at], each = each, each + aligned(size)

@@ -1,0 +1,125 @@
+"""Writes an LLVM module whose values are vectors of the width of a CPU's registers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
+
+from ilref.llvm.writer import V, Writer, i32
+
+# Without "stackrealign", a spilled vector straddles two cache lines.
+_ATTRIBUTES = 'nounwind norecurse "stackrealign" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
+
+
+class _Routine(NamedTuple):
+    name: str
+    results: list[V]
+    text: str
+
+
+class VectorWriter(Writer):
+    """Unless the CPU has mask registers, a mask is a word for each lane, since LLVM would pack and unpack bits."""
+
+    def __init__(self, lanes: int, mask_registers: bool) -> None:
+        super().__init__()
+        self.lanes, self.mask_registers = lanes, mask_registers
+        self.words = V("i32", "zeroinitializer", lanes)
+        self.nobody = V("i1" if mask_registers else "i32", "zeroinitializer", lanes)
+        self.everybody = self.nobody.like(-1)
+        self._routines: dict[Hashable, _Routine] = {}
+        self._at_entry: dict[Hashable, V] = {}
+
+    def once(self, key: Hashable, make: Callable[[], V]) -> V:
+        """What is worked out at the start of the function, the first time that it is asked for."""
+        if key not in self._at_entry:
+            with self.at_entry():
+                self._at_entry[key] = make()
+        return self._at_entry[key]
+
+    def numbers(self, numbers: Iterable[int]) -> V:
+        return self.words._replace(name=f"<{', '.join(f'i32 {number & 0xFFFFFFFF}' for number in numbers)}>")
+
+    def spread(self, a: V) -> V:
+        return self.splat(a, self.lanes)
+
+    def joined(self, vectors: list[V]) -> V:
+        while len(vectors) > 1:
+            vectors = [self.shuffle(a, b, range(2 * a.lanes)) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
+        return vectors[0]
+
+    def vector(self, elements: list[V]) -> V:
+        whole = V(elements[0].element, "poison", len(elements))
+        for position, element in enumerate(elements):
+            whole = self.value(whole, f"insertelement {whole}, {element}, i32 {position}")
+        return whole
+
+    def lane(self, a: V, number: V | int) -> V:
+        position = number if isinstance(number, V) else i32(number)
+        return self.value(a._replace(lanes=0), f"extractelement {a}, {position}") if a.lanes else a
+
+    def mask(self, truth: V) -> V:
+        """From one truth for each lane, or one for all."""
+        return self.spread(self.cast("sext", truth, self.nobody.element))
+
+    def truth(self, mask: V) -> V:
+        return mask if mask.element == "i1" else self.op("icmp slt", mask, 0)
+
+    def select(self, condition: V, a: V, b: V | object) -> V:
+        return super().select(self.truth(condition), a, b)
+
+    def bits(self, mask: V) -> V:
+        return self.recast(self.truth(mask), f"i{mask.lanes}", 0)
+
+    def any(self, *masks: V) -> V:
+        union = masks[0]
+        for mask in masks[1:]:
+            union = self.op("or", union, mask)
+        return self.op("icmp ne", self.bits(union), 0) if union.lanes else union
+
+    def not_all(self, mask: V) -> V:
+        return self.op("icmp ne", self.bits(mask), -1)
+
+    def first(self, *masks: V) -> V:
+        """The number of the first active lane."""
+        position = self.math("cttz", self.bits(self.joined(list(masks))), V("i1", "false"))
+        return self.cast("trunc" if position.element == "i128" else "zext", position, "i64")
+
+    def last(self, mask: V) -> V:
+        return self.op("xor", self.math("ctlz", self.cast("zext", self.bits(mask), "i32"), V("i1", "true")), 31)
+
+    def through(self, key: Hashable, args: list[V], body: Callable[[VectorWriter, list[V]], list[V]]) -> list[V]:
+        """Calls a function, which `body` writes from its parameters if this key and these types are new."""
+        passed = [self.bits(arg) if arg.element == "i1" and arg.lanes else arg for arg in args]
+        key = key, *(arg.type for arg in args)
+        if key not in self._routines:
+            inner = VectorWriter(self.lanes, self.mask_registers)
+            inner.declarations, inner._routines = self.declarations, self._routines
+            parameters = [arg._replace(name=f"%a{k}") for k, arg in enumerate(passed)]
+            with inner.at_entry():
+                given = [inner.recast(x, arg.element, arg.lanes) for x, arg in zip(parameters, args, strict=True)]
+            results = body(inner, given)
+            whole = V(_structure(results), "poison")
+            for position, result in enumerate(results):
+                whole = inner.value(whole, f"insertvalue {whole}, {result}, {position}")
+            name = f"@routine{len(self._routines)}"
+            heading = f"hidden fastcc {whole.type} {name}({', '.join(map(str, parameters))})"
+            self._routines[key] = _Routine(name, results, inner.function(heading, str(whole)))
+        name, results, _ = self._routines[key]
+        whole = V(_structure(results), "")
+        whole = self.value(whole, f"call fastcc {whole.type} {name}({', '.join(map(str, passed))})")
+        return [self.value(shape, f"extractvalue {whole}, {position}") for position, shape in enumerate(results)]
+
+    def module(self, heading: str) -> str:
+        return "\n".join(
+            [
+                self.function(heading, "void"),
+                *(routine.text for routine in self._routines.values()),
+                *self.declarations.values(),
+                f"attributes #0 = {{ {_ATTRIBUTES} }}",
+                '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}\n!2 = !{}',
+            ]
+        )
+
+
+def _structure(members: list[V]) -> str:
+    return f"{{{', '.join(member.type for member in members)}}}"

@@ -1,0 +1,273 @@
+"""Takes each index apart into what the lanes share and what is each lane's own.
+
+The first part is scalar work. The second is often a fixed step for each lane, or at least the same in every iteration,
+so that its pattern is tested once, before the loop.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Variable
+from ilref.ir.bits import ALL_ONES
+from ilref.ir.nodes import Assignments, Instruction, Loop, Node, Operand, Operands, Value, instructions
+from ilref.sim.native.addresses import PROBE, RAMP, Address
+from ilref.sim.native.divergence import Divergence
+from ilref.sim.native.patterns import consecutive, from_data, patterns
+from ilref.sim.native.sums import Sum
+
+_LANE = Value()  # The term for a lane's number in the wavefront.
+_MOST_TERMS = 8
+_Held = dict[Variable, Sum]
+
+
+class _Open(NamedTuple):
+    """A block that is being written."""
+
+    nodes: list[Node]
+    is_loop: bool
+    made: dict[tuple[ops.Operation, Operands], Operands]
+
+
+class Indexes:
+    """`program` has an `Address` in each access, and dead work left in it."""
+
+    def __init__(self, analysis: Divergence, width: int, lanes: int, addressing: bool = True) -> None:
+        """A wavefront has `width` work-items, in vectors of `lanes`. Without `addressing`, accesses are left alone."""
+        self._width, self._lanes, self._addressing = width, lanes, addressing
+        self._varying = analysis.varying | {_LANE}
+        self._patterns = patterns(analysis.program, analysis.varying) if addressing else {}
+        self._from_data = from_data(analysis.program, analysis.varying)
+        self._assigned = Assignments(analysis.program).within
+        self._open: list[_Open] = []
+        self._depths: dict[Operand, int] = {}
+        self._renamed: dict[Operand, Operand] = {}
+        self._multiples: dict[Value, int] = {}  # A power of two that the value is a multiple of.
+        self._counted: dict[Instruction, tuple[Variable, Operand, ops.Operation]] = {}
+        self._rows_vary = analysis.rows_vary
+        self.sums: dict[Operand, Sum] = {}
+        self.found_uniform = False  # Something that was taken to vary does not, so that more may follow.
+        self.program = analysis.program.with_blocks([self._block(analysis.program.body, {})])
+
+    def _sum(self, operand: Operand) -> Sum:
+        return self.sums.get(operand) or Sum.of(operand)
+
+    def _block(self, block: list[Node], held: _Held, counters: dict[Variable, Variable] | None = None) -> list[Node]:
+        """Only the body of a loop is given `counters`."""
+        self._open.append(here := _Open([], counters is not None, {}))
+        for variable, counter in (counters or {}).items():
+            held[variable] = held[variable].plus(Sum.of(self._read(counter)))
+        for node in block:
+            args = tuple([self._renamed.get(arg, arg) for arg in node.args])
+            if isinstance(node, Instruction):
+                self._instruction(node, args, held)
+                continue
+            changed = self._assigned(node.blocks())
+            if isinstance(node, Loop):
+                counting = self._before_loop(node, held, changed)
+                kept = {cell: total for cell, total in held.items() if cell not in changed or cell in counting}
+                blocks = [self._block(node.body, kept, counting)]
+            else:
+                blocks = [self._block(inner, dict(held)) for inner in node.blocks()]
+            here.nodes.append(node.with_blocks(blocks, args))
+            for variable in changed:
+                held.pop(variable, None)
+        return self._open.pop().nodes
+
+    def _before_loop(self, loop: Loop, held: _Held, changed: set[Variable]) -> dict[Variable, Variable]:
+        """A varying variable that only has something uniform added to it gets a counter for what has been added."""
+        counters = {}
+        for write, (amount, op) in self._increments(loop).items():
+            counters[write.variable] = counter = Variable(f"{write.variable.name}+{len(self._counted)}")
+            self._counted[write] = counter, amount, op
+            self._append(Instruction(ops.SET, (0,), (), counter))
+        for read in instructions(loop.body, ops.GET):
+            if read.variable not in held and (read.variable in counters or read.variable not in changed):
+                held[read.variable] = Sum.of(self._read(read.variable))
+        return counters
+
+    def _increments(self, loop: Loop) -> dict[Instruction, tuple[Operand, ops.Operation]]:
+        if not self._addressing or any(instructions(loop.body, ops.CONTINUE)):
+            return {}
+        writes = Counter(write.variable for write in instructions(loop.body, ops.SET))
+        outermost = [node for node in loop.body if isinstance(node, Instruction)]
+        made: dict[Operand, Instruction] = {result: node for node in outermost for result in node.results}
+        found = {}
+        for write in outermost:
+            step = made.get(write.args[0]) if write.op is ops.SET and writes[write.variable] == 1 else None
+            if step and step.op.name in ("add", "sub") and write.variable in self._varying:
+                for old, amount in (step.args, step.args[::-1])[: 1 + step.op.commutative]:
+                    if old in made and made[old].attrs == write.variable and amount not in self._varying:
+                        found[write] = amount, step.op
+        return found
+
+    def _append(self, node: Instruction, depth: int = -1) -> None:
+        self._open[depth].nodes.append(node)
+        for result in node.results:
+            self._depths[result] = depth % len(self._open)
+
+    def _read(self, variable: Variable) -> Value:
+        self._append(Instruction(ops.GET, (), (value := Value(),), variable))
+        if variable in self._varying:
+            self._varying.add(value)
+        return value
+
+    def _instruction(self, node: Instruction, args: Operands, held: _Held) -> None:
+        if node.op is ops.SET:
+            held[node.variable] = total = self._sum(args[0])
+            self.found_uniform |= node.args[0] in self._varying and self._varying.isdisjoint(total.terms)
+            if node in self._counted:
+                counter, amount, op = self._counted[node]
+                added = self._computed(op.name, self._read(counter), self._renamed.get(amount, amount))
+                self._append(Instruction(ops.SET, (added,), (), counter))
+        elif isinstance(node.attrs, Access):
+            args = self._address(node, self._sum(args[0])).arguments(args[1:]) if self._addressing else args
+        elif known := held.get(node.variable) if node.op is ops.GET else self._as_sum(node.op.name, args):
+            self.sums[node.results[0]] = known
+            if node.results[0] in self._varying and self._varying.isdisjoint(known.terms):
+                self._renamed[node.results[0]] = self._written(known)
+                return
+        follows_args = node.op.is_arithmetic or (node.op is ops.LOAD and node.access.memory.scope != "item")
+        if follows_args and node.results[0] in self._varying and self._varying.isdisjoint(args):
+            self._varying.difference_update(node.results)
+            self.found_uniform = True
+        node = node if args == node.args else Instruction(node.op, args, node.results, node.attrs, node.line)
+        self._append(node, self._home(args) if node.op.is_arithmetic else -1)
+
+    def _as_sum(self, op: str, args: Operands) -> Sum | None:
+        if op == "column" and not self._rows_vary:
+            (first,) = self._pure(ops.FIRST_COLUMN, ())
+            assert isinstance(first, Value)
+            self._multiples[first] = self._width
+            return Sum({first: 1, _LANE: 1})
+        if op == "select" and args[0] not in self._varying:
+            return self._chosen(args[0], *map(self._sum, args[1:]))
+        if op not in ("add", "sub", "mul", "shl", "or", "udiv", "lshr", "urem", "and"):
+            return None
+        a, b = map(self._sum, args)
+        if op in ("add", "sub"):
+            total = a.plus(b if op == "add" else b.times(-1))
+            return total if len(total.terms) <= _MOST_TERMS else None
+        if op == "mul":
+            return self._product(a, b) or self._product(b, a)
+        if b.terms:
+            return None
+        if op == "shl":
+            return a.times(1 << b.constant % 32)
+        if op == "or":
+            fits = b.constant < self._multiple(a) and not a.constant & b.constant
+            return a.plus(b) if fits else None
+        return self._divided(op, a, b.constant)
+
+    def _multiple(self, total: Sum) -> int:
+        """The largest power of two that is known to divide all of its terms."""
+        bits = 1 << 32
+        for value, factor in total.terms.items():
+            bits |= factor * self._multiples.get(value, 1)
+        return bits & -bits
+
+    def _parted(self, total: Sum) -> tuple[Sum, Sum]:
+        own = total.only(self._varying.__contains__)
+        return total.plus(own.times(-1)), own
+
+    def _product(self, a: Sum, b: Sum) -> Sum | None:
+        if not b.terms:
+            return a.times(b.constant)
+        common, own = self._parted(a)
+        if not own.terms or not self._varying.isdisjoint(b.terms):
+            return None
+        factor, total = self._written(b), b.times(common.constant)
+        for part in (common._replace(constant=0), own):
+            if part.terms:
+                total = total.plus(Sum.of(self._computed("mul", self._written(part), factor)))
+        return total
+
+    def _chosen(self, condition: Operand, a: Sum, b: Sum) -> Sum | None:
+        """Only for indexes that follow the lanes, since most choices are of data."""
+        if not (self._lane_made(a) and self._lane_made(b)):
+            return None
+        total = Sum({})
+        for x, y in zip(self._parted(a), self._parted(b), strict=True):
+            total = total.plus(
+                x if x == y else Sum.of(self._computed("select", condition, *map(self._written, (x, y))))
+            )
+        return total
+
+    def _lane_made(self, total: Sum) -> bool:
+        return len(total.terms) > 1 or _LANE in total.terms
+
+    def _divided(self, op: str, total: Sum, by: int) -> Sum | None:
+        """A whole wavefront lies between two multiples of a divisor that is itself a multiple of its width."""
+        low = by % self._width
+        divisor = {"lshr": 1 << by % 32, "and": self._width * (low in (0, self._width - 1))}.get(op, by)
+        if total.terms.get(_LANE) != 1 or not divisor or divisor % self._width:
+            return None
+        common, own = self._parted(total)
+        if len(own.terms) > 1 or (self._multiple(common) | common.constant) % self._width:
+            return None
+        base = self._computed(op, self._written(common), by)
+        if op in ("udiv", "lshr"):
+            return Sum.of(base)
+        self._multiples[base] = self._width
+        return Sum.of(base) if op == "and" and not low else Sum.of(base).plus(own)
+
+    def _address(self, node: Instruction, total: Sum) -> Address:
+        common, own = self._parted(total)
+        address, pattern = Address(self._written(common), self._written(own)), self._patterns.get(node.args[0])
+        if not pattern and node.args[0] not in self._from_data:
+            pattern = consecutive(node.access)
+        if own.terms.keys() <= {_LANE} or not pattern or pattern.run < 4 or pattern.step < 0 or pattern.step % 1:
+            return address
+        run = min(pattern.run, self._lanes)
+        probed = self._pure(PROBE, (address.own, int(pattern.step) & ALL_ONES, run), 1 + self._lanes // run)
+        return address._replace(probed=probed)
+
+    def _written(self, total: Sum) -> Operand:
+        """The outermost terms are added first, so that their sum can stay outside a loop."""
+        result: Operand = 0
+        for value, factor in sorted(total.terms.items(), key=lambda term: self._depths.get(term[0], -1)):
+            if value is _LANE:
+                result = self._pure(RAMP, (factor,))[0]
+            elif factor == ALL_ONES:
+                result = self._computed("sub", result, value)
+            else:
+                term = value if factor == 1 else self._computed("mul", value, factor)
+                result = self._computed("add", result, term) if result else term
+        if total.constant:
+            result = self._computed("add", result, total.constant) if result else total.constant
+        if isinstance(result, Value):
+            self.sums.setdefault(result, total)
+        return result
+
+    def _computed(self, name: str, *args: Operand) -> Value:
+        (result,) = self._pure(ops.operation(name), args)
+        assert isinstance(result, Value)
+        return result
+
+    def _home(self, args: Operands) -> int:
+        """Arithmetic goes before the outermost loop in which its arguments do not change."""
+        deepest = max([self._depths.get(arg, 0) for arg in args], default=0)
+        return next((depth - 1 for depth, block in enumerate(self._open) if depth > deepest and block.is_loop), -1)
+
+    def _pure(self, op: ops.Operation, args: Operands, count: int = 1) -> Operands:
+        key = op, args
+        for block in self._open:
+            if key in block.made:
+                return block.made[key]
+        depth, results = self._home(args), tuple([Value() for _ in range(count)])
+        self._append(Instruction(op, args, results), depth)
+        self._open[depth].made[key] = results
+        if op is RAMP or not self._varying.isdisjoint(args):
+            self._varying.update(results)
+        return results
+
+
+def with_addresses(analysis: Divergence, width: int, lanes: int) -> tuple[Divergence, dict[Operand, Sum]]:
+    """Gives the new program's analysis, and what its indexes are the sums of."""
+    indexes = Indexes(analysis, width, lanes)
+    if indexes.found_uniform:
+        analysis = Divergence(Indexes(analysis, width, lanes, addressing=False).program, analysis.rows_vary)
+        indexes = Indexes(analysis, width, lanes)
+    return Divergence(indexes.program, analysis.rows_vary), indexes.sums

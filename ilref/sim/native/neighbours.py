@@ -1,0 +1,80 @@
+"""Merges accesses to neighbouring units, such as the fields of a structure, so that each lane moves them at once."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Variable
+from ilref.ir.nodes import Instruction, Node, Operand
+from ilref.sim.native.addresses import MERGED, address_and_data
+from ilref.sim.native.divergence import Divergence
+from ilref.sim.native.steps import Steps
+
+_MOST_COMPONENTS = 4
+
+
+def merge_neighbours(analysis: Divergence, steps: Steps) -> dict[Instruction, list[Instruction]]:
+    """Changes the program's blocks, and gives what each new access stands for. No two memories may share bytes."""
+    merged: dict[Instruction, list[Instruction]] = {}
+    pending = [analysis.program.body]
+    while pending:
+        block = pending.pop()
+        replaced: dict[Node, Instruction | None] = {}
+        for group in _groups(block, analysis.varying, steps):
+            merged[whole := _as_one(group)] = group
+            replaced.update(dict.fromkeys(group))
+            replaced[group[0 if whole.op is ops.LOAD else -1]] = whole
+        block[:] = [kept for node in block if (kept := replaced.get(node, node))]
+        pending += [inner for node in block if not isinstance(node, Instruction) for inner in node.blocks()]
+    return merged
+
+
+def _groups(block: list[Node], varying: Container[Operand | Variable], steps: Steps) -> list[list[Instruction]]:
+    """Loads move up to the first and stores down to the last, past nothing that could tell."""
+    groups: list[list[Instruction]] = []
+    growing: list[list[Instruction]] = []
+    for node in block:
+        if not isinstance(node, Instruction) or node.op is ops.BARRIER or node.op in ops.JUMPS:
+            growing = []
+        elif isinstance(node.attrs, Access):
+            joined = next((group for group in growing if _follows(node, group, steps)), None)
+            growing = [
+                group
+                for group in growing[-8:]
+                if group is joined or group[0].access.memory != node.access.memory or group[0].op is node.op is ops.LOAD
+            ]
+            if joined:
+                joined.append(node)
+            elif address_and_data(node)[0].own in varying and _is_plain(node):
+                groups.append(group := [node])
+                growing.append(group)
+    return [group for group in groups if len(group) > 1]
+
+
+def _is_plain(node: Instruction) -> bool:
+    return node.op is not ops.ATOMIC and len(node.access.components) == 1 and node.access.memory.scope != "item"
+
+
+def _follows(node: Instruction, group: list[Instruction], steps: Steps) -> bool:
+    first, (_, stride, _, _, size, _) = group[0], node.access
+    if len(group) == _MOST_COMPONENTS or (node.op, node.access) != (first.op, first.access) or size % stride:
+        return False
+    (ours, _), (theirs, _) = address_and_data(node), address_and_data(first)
+    distance = steps.common(ours).plus(steps.common(theirs).times(-1))
+    if ours.own != theirs.own or distance.terms or distance.constant * stride != len(group) * size:
+        return False
+    step = steps.in_wavefront(ours) if node.op is ops.LOAD else steps.in_group(ours)
+    if step is None:
+        return node.op is ops.LOAD and not ours.probed
+    # Where lanes overlap, plain vectors are better for loads, and the order of stores would show.
+    return (len(group) + 1) * size <= step * stride < 1 << 24
+
+
+def _as_one(group: list[Instruction]) -> Instruction:
+    first = group[0]
+    (component,), data = first.access.components, tuple(word for node in group for word in address_and_data(node)[1])
+    offset = first.access.offset + component * first.access.size
+    access = first.access._replace(offset=offset, components=tuple(range(len(group))), update=MERGED)
+    results = tuple(result for node in group for result in node.results)
+    return Instruction(first.op, address_and_data(first)[0].arguments(data), results, access, first.line)

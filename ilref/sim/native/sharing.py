@@ -1,0 +1,102 @@
+"""Finds what all the wavefronts of a row or a group have in common, and where they must wait for one another."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from ilref.ir import ops
+from ilref.ir.attributes import Variable
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, walk
+from ilref.sim.native.addresses import RAMP
+from ilref.sim.native.divergence import Divergence
+
+_CHEAP = {"add", "sub", "mul", "shl", "lshr", "and", "or", "udiv", "urem", "eq", "ne", "ult", "ule", "slt", "sle"}
+_MOST_RECOMPUTED, _VECTOR_COST = 12, 3
+
+
+def escapes(block: list[Node], *jumps: ops.Operation) -> bool:
+    """Whether the block has one of these jumps for the loop around it."""
+    return any(
+        escapes(node.then + node.otherwise, *jumps)
+        if isinstance(node, If)
+        else isinstance(node, Instruction) and node.op in jumps
+        for node in block
+    )
+
+
+def reads_constants(node: Instruction) -> bool:
+    return node.op is ops.LOAD and node.access.memory.is_read_only
+
+
+class Sharing:
+    def __init__(self, analysis: Divergence, clashing: Container[Node], several: bool) -> None:
+        """`clashing` has the statements in which the order of lanes shows, and `several` says that a group is split."""
+        body = analysis.program.body
+        self._analysis = analysis
+        # Barriers, and the statements in which every wavefront must get to some point before any goes on.
+        self.meeting = {
+            node for node in walk(body) if several and (node in clashing or any(instructions([node], ops.BARRIER)))
+        }
+        self.together: set[Node] = set()  # Statements that every work-item enters, and takes the same way.
+        self.shared: set[Operand | Variable] = set()  # Worked out once for all wavefronts.
+        self.common: set[Instruction] = set()  # The instructions that make or keep those.
+        variables = {node.variable for node in instructions(body, ops.SET)} - analysis.varying
+        while True:
+            self._follow(variables)
+            self.together, kept = set(), set[Instruction]()
+            self._find_together(body, kept)
+            apart = {node.variable for node in instructions(body, ops.SET) if node not in kept}
+            if variables.isdisjoint(apart):
+                break
+            variables -= apart
+        self.common |= {node for node in kept if node.variable in variables}
+        # What follows cheaply from a work-item's place is worked out where it is wanted, and never kept.
+        self.recomputed: dict[Operand, Instruction] = {}
+        self._find_recomputed()
+
+    def is_shared(self, operand: Operand) -> bool:
+        return isinstance(operand, int) or operand in self.shared
+
+    def _follow(self, variables: set[Variable]) -> None:
+        self.shared, self.common = {*variables}, set()
+        for node in self._analysis.program.instructions():
+            if node.op is ops.GET:
+                shared = node.variable in variables
+            elif node.op is ops.ROW:
+                shared = not self._analysis.rows_vary
+            else:
+                shared = (node.op.is_arithmetic or reads_constants(node)) and all(map(self.is_shared, node.args))
+            if shared:
+                self.shared.update(node.results)
+                self.common.add(node)
+
+    def _find_together(self, block: list[Node], kept: set[Instruction]) -> None:
+        for node in block:
+            if isinstance(node, Instruction):
+                if node.op is ops.SET and self.is_shared(node.args[0]):
+                    kept.add(node)
+            elif self._is_together(node):
+                self.together.add(node)
+                for inner in node.blocks():
+                    self._find_together(inner, kept)
+
+    def _is_together(self, node: Node) -> bool:
+        if isinstance(node, If):
+            return self.is_shared(node.condition) and (node in self.meeting or escapes([node], *ops.JUMPS))
+        return isinstance(node, Loop) and node in self.meeting and self._jumps_together(node.body)
+
+    def _jumps_together(self, block: list[Node]) -> bool:
+        jumping = (node for node in block if isinstance(node, If) and escapes([node], *ops.JUMPS))
+        return all(self.is_shared(node.condition) and all(map(self._jumps_together, node.blocks())) for node in jumping)
+
+    def _find_recomputed(self) -> None:
+        costs: dict[Operand, int] = {}
+        for node in self._analysis.program.instructions():
+            if node in self.common or not (node.op.name in _CHEAP or node.op in (ops.COLUMN, ops.FIRST_COLUMN, RAMP)):
+                continue
+            if node.op.name in ("udiv", "urem") and not isinstance(node.args[1], int):
+                continue
+            cost = _VECTOR_COST if node.results[0] in self._analysis.varying else 1
+            cost += sum(costs.get(arg, _MOST_RECOMPUTED) for arg in node.args if not self.is_shared(arg))
+            if cost <= _MOST_RECOMPUTED:
+                costs[node.results[0]], self.recomputed[node.results[0]] = cost, node

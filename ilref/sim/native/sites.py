@@ -1,0 +1,153 @@
+"""One access by one vector of work-items: where it lands, and how it is handed to a function that others share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+from ilref.ir import ops
+from ilref.ir.attributes import Access
+from ilref.llvm.arithmetic import compute
+from ilref.llvm.vectors import VectorWriter
+from ilref.llvm.writer import Slot, V
+from ilref.sim.native.host import Cpu
+from ilref.sim.native.layout import Own
+
+PLACE_BITS = (
+    8  # Of a site's `place`, for its first lane's number in the wavefront. The rest say where strays are noted.
+)
+Body = Callable[["Site", list[V]], list[V]]  # Writes an access from some form of its index, and gives its results.
+
+
+class Kind(NamedTuple):
+    """All that the code of an access depends on."""
+
+    op: ops.Operation
+    access: Access  # Of its memory only the scope matters, and of its offset what is less than a unit.
+    masked: bool
+    has_results: bool
+    doubles: bool  # A load that gives each two words as one.
+    cpu: Cpu
+
+
+class Site(NamedTuple):
+    out: VectorWriter
+    kind: Kind
+    own: V  # The thread's table.
+    memory: V  # Where that describes the memory.
+    offset: V  # Whole units, in bytes.
+    place: V
+    mask: V
+    data: list[V]
+
+    @property
+    def access(self) -> Access:
+        return self.kind.access
+
+    @property
+    def private(self) -> bool:
+        """Then word k of all the lanes of a vector is kept together, so that a common index is one plain vector."""
+        return self.access.memory.scope == "item"
+
+    @property
+    def unit(self) -> V:
+        return V(f"i{8 * self.access.size}", "")
+
+    @property
+    def extent(self) -> int:
+        """The bytes from the start of the element to the end of the last component."""
+        return (self.access.components[-1] + 1) * self.access.size
+
+    def written(self, key: Hashable, index: list[V], body: Body, in_place: bool) -> list[V]:
+        return body(self, index) if in_place else self.elsewhere(key, index, body)
+
+    def elsewhere(self, key: Hashable, index: list[V], body: Body) -> list[V]:
+        """Has `body` written once, as a function, for all sites of this kind and key."""
+        fixed = [self.own, self.memory, self.offset, self.place]
+
+        def inside(out: VectorWriter, given: list[V]) -> list[V]:
+            (own, memory, offset, place), rest = given[: len(fixed)], given[len(fixed) :]
+            mask = rest.pop() if self.kind.masked else out.everybody
+            return body(Site(out, self.kind, own, memory, offset, place, mask, rest[len(index) :]), rest[: len(index)])
+
+        return self.out.through((key, self.kind), [*fixed, *index, *self.data, *[self.mask] * self.kind.masked], inside)
+
+    def own_word(self, position: V | int) -> Slot:
+        out = self.out
+        return Slot(
+            out.offset(self.own, 8 * position if isinstance(position, int) else out.op("shl", position, 3)),
+            V("i64", ""),
+        )
+
+    def _described(self, word: int, element: str) -> V:
+        out = self.out
+
+        def read() -> V:
+            pointer = self.own_word(out.op("add", self.memory, word)).pointer
+            return out.value(V(element, ""), f"load {element}, {pointer}, !invariant.load !2")
+
+        return out.once((self.memory, word), read)
+
+    @property
+    def size(self) -> V:
+        return self._described(1, "i64")
+
+    @property
+    def contended(self) -> V:
+        return self.out.op("icmp ne", self._described(2, "i64"), 0)
+
+    @property
+    def first_lane(self) -> V:
+        return self.out.op("and", self.place, (1 << PLACE_BITS) - 1)
+
+    def base(self) -> V:
+        out, base = self.out, self._described(0, "ptr")
+        if not self.private:
+            return base
+        return out.offset(
+            base, out.op("mul", self.size, out.op("add", out.get(self.own_word(Own.HELD)), self.first_lane))
+        )
+
+    def byte(self, index: V) -> V:
+        """For a scalar, in 64 bits. For a vector, in 32 and without the site's `offset`."""
+        out, (_, stride, left_over, _, size, _) = self.out, self.access
+        byte = out.op("mul", index if index.lanes else out.cast("zext", index, "i64"), stride)
+        if left_over:
+            byte = out.op("add", byte, left_over)
+        if stride % size or left_over:
+            byte = out.op("and", byte, -size)
+        return byte if index.lanes else out.op("add", byte, self.offset)
+
+    def holds(self, byte: V) -> V:
+        """Whether one unit there is inside the memory."""
+        return self.out.op("icmp ule", self.out.op("add", byte, self.access.size), self.size)
+
+    def beyond(self, byte: V, length: int) -> V:
+        """Whether that many bytes would leave the memory, or be more than an index can count."""
+        out, most = self.out, self.access.stride << 32
+
+        def last() -> V:
+            return out.op("sub", out.math("umin", self.size, self.size.like(min(most, 1 << 62))), length)
+
+        return out.op("icmp sgt", byte, out.once((self.memory, most, length), last))
+
+    def interleaved(self, byte: V, lane: V) -> V:
+        """The place of a private byte, among those of its vector."""
+        out = self.out
+        word = out.op("add", out.op("mul", out.op("lshr", byte, 2), out.lanes), lane)
+        return out.op("or", out.op("shl", word, 2), out.op("and", byte, 3))
+
+    def _finished(self, results: list[V]) -> list[V]:
+        """Doubles are joined before the ways meet, so that LLVM sees that they were never apart."""
+        if not self.kind.doubles or results[0].element != "i32":
+            return results
+        return [compute(self.out, "pack", results[k : k + 2], True) for k in range(0, len(results), 2)]
+
+    def either(self, wrong: V, careful: Callable[[], list[V]], quick: Callable[[], list[V]]) -> list[V]:
+        out = self.out
+        with out.only_if(wrong, rare=True):
+            slots = [out.slot_holding(result) for result in self._finished(careful())]
+            out.jump(done := out.fresh())
+        out.set_each(slots, self._finished(quick()))
+        out.fall_into(done)
+        return [out.get(slot) for slot in slots]

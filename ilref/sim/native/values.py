@@ -1,0 +1,86 @@
+"""The values of the wavefront that is being written, and the arithmetic that makes one from others."""
+
+from __future__ import annotations
+
+from ilref.ir import ops
+from ilref.ir.flushed import flushed_values
+from ilref.ir.nodes import Instruction, Operand
+from ilref.llvm.arithmetic import SCALING, compute, constant, flushed
+from ilref.llvm.vectors import VectorWriter
+from ilref.llvm.writer import SCALARS, V
+from ilref.sim.native.divergence import Divergence
+from ilref.sim.native.doubles import loads_of_doubles
+
+Parts = list[V]  # One scalar if the value is uniform, else a vector for each part of the wavefront.
+
+
+class Values(dict[Operand, Parts]):
+    def __init__(self, out: VectorWriter, analysis: Divergence, parts: int, cpu_flushes: bool) -> None:
+        super().__init__()
+        self.out, self.parts, self._varying, self._cpu_flushes = out, parts, analysis.varying, cpu_flushes
+        self.invariant: set[Operand] = set()  # Worked out once, at the start of the function.
+        self.doubles = loads_of_doubles(analysis.program, analysis.varying)  # Each holds the double that it is half of.
+        self._flushed = flushed_values(analysis.program)
+        self._unknowable = {
+            result
+            for node in analysis.program.instructions()
+            if node.op.name in SCALING or (node.op is ops.LOAD and node.access.memory.scope != "item")
+            for result in node.results
+        }
+
+    def is_invariant(self, value: Operand) -> bool:
+        return isinstance(value, int) or value in self.invariant
+
+    def of(self, value: Operand, kind: str = "u32") -> Parts:
+        if isinstance(value, int):
+            return [constant(value, kind)]
+        if kind == "bool":
+            return self[value]
+        if kind == "f32" and value not in self._flushed:
+            return [flushed(self.out, part) for part in self[value]]
+        return [self.out.cast("bitcast", part, SCALARS[kind]) for part in self[value]]
+
+    def each(self, value: Operand, kind: str = "u32") -> Parts:
+        """One for each part, though it may be a scalar."""
+        return (self.of(value, kind) * self.parts)[: self.parts]
+
+    def compute(self, node: Instruction) -> None:
+        out, kinds, (result,) = self.out, node.op.arg_types, node.results
+        if node.op.name == "pack" and node.args[0] in self.doubles:
+            self[result] = self[node.args[0]]
+            return
+        if self._cpu_flushes and node.op.name in SCALING:
+            args = self._for_the_cpu_to_flush(node)
+        else:
+            args = [self.of(arg, kind) for arg, kind in zip(node.args, kinds, strict=True)]
+        if result in self._varying:
+            args = [self._as_vectors(arg) for arg in args]
+        found = (compute(out, node.op.name, list(part), self._cpu_flushes) for part in zip(*args, strict=True))
+        self[result] = [out.mask(part) if part.element == "i1" and part.lanes else part for part in found]
+
+    def _as_vectors(self, parts: Parts) -> Parts:
+        if parts[0].lanes:
+            return parts
+        return [(self.out.mask if parts[0].element == "i1" else self.out.spread)(parts[0])] * self.parts
+
+    def _for_the_cpu_to_flush(self, node: Instruction) -> list[Parts]:
+        """LLVM knows nothing of flushing, so it must not work out a result itself, or drop `* 1.0` from a denormal.
+
+        A fence hides a value from it. That costs a copy, so it is used only where LLVM may know every operand.
+        """
+        out, args = self.out, []
+        known = [not (self.is_invariant(arg) or arg in self._unknowable) for arg in node.args]
+        fenced = all(known)
+        known[-1] &= not fenced
+        for k, arg in enumerate(node.args):
+            if self.is_invariant(arg):
+                args.append([self._fenced_once(arg)])
+            else:
+                alone = not any(known[:k] + known[k + 1 :])
+                args.append([out.cast("bitcast", x, "float") for x in self.of(arg, "u32" if alone else "f32")])
+        if fenced:
+            args[-1] = [out.math("arithmetic.fence", part) for part in args[-1]]
+        return args
+
+    def _fenced_once(self, value: Operand) -> V:
+        return self.out.once(("fenced", value), lambda: self.out.math("arithmetic.fence", self.of(value, "f32")[0]))

@@ -1,0 +1,193 @@
+"""Generated groups that loop, branch, meet and pass words through memory: the native engine against the NumPy engine.
+
+The latter does each instruction for the whole group before the next, which is the order that must be kept.
+"""
+
+import random
+
+import numpy as np
+import pytest
+
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Variable
+from ilref.ir.builder import Builder
+from ilref.ir.expand.primitives import tidied
+from ilref.ir.interface import Interface
+from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Kind, Memory
+from ilref.ir.nodes import Program
+from ilref.sim.engines import ENGINES
+from ilref.sim.job import Job, Stopped
+from ilref.sim.native import engine, function, host
+from tests.sim.test_native import PROGRAMS
+
+CONSTANTS, TABLE, RESULTS = Memory(Kind.CONSTANTS), Memory(Kind.UAV, 0), Memory(Kind.UAV, 1)
+SHAPES = [(4, 0, (0,), 4)] * 3 + [(1, 0, (0,), 4)] * 3 + [(16, 0, (0, 1, 2, 3), 4), (1, 0, (0, 1, 2, 3), 4)]
+SHAPES += [(8, 0, (0, 1), 4), (16, 16, (1, 3), 4), (12, 0, (0, 1, 2), 4), (1, 0, (0,), 1), (1, 1, (0,), 2)]
+SHAPES += [(4, 0, (0, 1, 2, 3), 1), (8, 0, (1, 2), 2)]
+SIZES = {LDS: 1024, SCRATCH: 80}
+WORDS = [Variable(f"r{k}") for k in range(5)]
+HALVES = Variable("low"), Variable("high")
+
+
+class Generated(Builder):
+    def __init__(self, seed):
+        super().__init__()
+        rng = self.rng = random.Random(seed)
+        self.size = rng.choice([3, 16, 40, 64, 64, 96, 256])
+        # Groups race in the global buffer, so only one may write there.
+        self.rows, self.counters = rng.choice([1, 1, 3]), 0
+        self.written = rng.choice([[LDS], [LDS], [LDS, SCRATCH], [SCRATCH]]) + [GLOBAL] * (self.rows == 1)
+        self.written = [GLOBAL] if self.rows == 1 and rng.random() < 0.3 else self.written
+        self.column, self.row = self.compute("column"), self.compute("row")
+        for word in WORDS[:3]:
+            self.assign(word, self.index())
+        for word in WORDS[3:]:
+            self.assign(word, self.compute("add", self.compute("mul", self.column, 77), rng.randrange(99)))
+        self.block(0, rng.randint(2, 7), looping=False, together=True)
+        for memory in (memory for memory in self.written if memory in SIZES):
+            self.take_in(memory)
+        item = self.compute("add", self.compute("mul", self.row, self.size), self.column)
+        for k, word in enumerate([*WORDS, *HALVES]):
+            self.emit(ops.STORE, (item, self.get(word)), Access(RESULTS, 32, 4 * k))
+        self.program = tidied(Program(Interface("cs"), self.out))
+
+    def take_in(self, memory):
+        """So that every word of it shows in the results."""
+        place, step = Variable(str(memory)), self.size if memory == LDS else 1
+        self.assign(place, self.column if memory == LDS else 0)
+        with self.inside(self.loop().body):
+            with self.inside(self.branch(self.compute("ule", SIZES[memory] // 4, self.get(place))).then):
+                self.emit(ops.BREAK)
+            self.mix(self.emit(ops.LOAD, (self.get(place),), Access(memory, 4))[0])
+            self.assign(place, self.compute("add", self.get(place), step))
+
+    def uniform(self):
+        rng = self.rng
+        place = rng.choice([rng.randrange(8)] * 4 + [self.row, 40])
+        return rng.randrange(9) if rng.random() < 0.4 else self.emit(ops.LOAD, (place,), Access(CONSTANTS, 4))[0]
+
+    def index(self, depth=0):
+        rng, compute = self.rng, self.compute
+        if depth > 2 or rng.random() < 0.25:
+            return rng.choice([self.column, self.column, self.column, self.uniform(), self.get(rng.choice(WORDS))])
+        a = self.index(depth + 1)
+        return rng.choice(
+            [
+                lambda: compute(rng.choice(["add", "add", "sub"]), a, self.index(depth + 1)),
+                lambda: compute(rng.choice(["add", "mul"]), a, self.uniform()),
+                lambda: compute("shl", a, rng.randrange(5)),
+                lambda: compute("or", compute("shl", a, 2), rng.randrange(6)),
+                lambda: compute(rng.choice(["udiv", "urem"]), a, rng.choice([3, 8, 16, 32, 48])),
+                lambda: compute("and", a, rng.choice([7, 15, 63, 255, 0xFFFFFFF0, 0xF8, 0x47])),
+                lambda: compute(rng.choice(["lshr", "xor"]), a, rng.randrange(7)),
+                lambda: compute("select", self.test(rng.random() < 0.7), a, self.index(depth + 1)),
+            ]
+        )()
+
+    def test(self, uniform):
+        rng = self.rng
+        a = self.uniform() if uniform else rng.choice([self.column, self.compute("and", self.get(WORDS[3]), 7)])
+        b = self.compute("mul", self.uniform(), rng.choice([1, 1, 9, 0xFFFFFFFF]))
+        return self.compute(rng.choice(["ult", "ule", "slt", "sle", "eq", "ne"]), *rng.sample([a, b], 2))
+
+    def mix(self, value):
+        word = self.rng.choice(WORDS[3:])
+        self.assign(word, self.compute("add", self.compute("mul", self.get(word), 3), value))
+
+    def access(self):
+        rng, index = self.rng, self.index()
+        op = rng.choice([ops.LOAD, ops.LOAD, ops.STORE, ops.STORE, ops.ATOMIC])
+        memory = rng.choice(self.written + [TABLE, CONSTANTS] * (op is ops.LOAD))
+        access = Access(memory, *rng.choice(SHAPES))
+        if op is ops.ATOMIC and memory != SCRATCH:
+            access = Access(memory, 4, update=rng.choice(["add", "umax", "xchg"]))
+            (old,) = self.emit(op, (index, self.get(WORDS[3]), 0), access)
+            self.mix(old if rng.random() < 0.5 else 1)
+            return
+        index = self.compute("mul", index, rng.choice([1, 1, 1, 4, 16]))
+        for k in range(rng.choice([1, 1, 2, 5])):
+            place = self.compute("add", index, k * max(1, access.size // access.stride))
+            if op is ops.LOAD:
+                for word in self.emit(op, (place,), access):
+                    self.mix(word)
+            else:
+                self.emit(ops.STORE, (place, *(self.get(rng.choice(WORDS)) for _ in access.components)), access)
+
+    def double(self):
+        loaded = self.emit(ops.LOAD, (self.index(),), Access(Memory(Kind.UAV, 2), 8, 0, (0, 1)))
+        total = self.compute("dadd", self.compute("pack", *map(self.get, HALVES)), self.compute("pack", *loaded))
+        for half in HALVES:
+            self.assign(half, self.compute(half.name, total))
+
+    def block(self, depth, length, looping, together):
+        rng = self.rng
+        for _ in range(length):
+            self.line += 1
+            kind = rng.choice(
+                ["access"] * 4 + ["set", "step", "double", "barrier", "jump"] + ["if", "loop"] * (depth < 3) * 2
+            )
+            word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
+            if kind in ("access", "double"):
+                getattr(self, kind)()
+            elif kind == "set":
+                self.assign(word, self.uniform() if uniform else self.index())
+            elif kind == "step":
+                self.assign(word, self.compute(rng.choice(["add", "sub"]), self.get(word), self.uniform()))
+            elif kind == "barrier" and (together or rng.random() < 0.1):
+                self.emit(ops.BARRIER)
+            elif kind == "jump" and looping:
+                with self.inside(self.branch(self.test(uniform)).then):
+                    self.block(3, rng.randrange(2), False, together and uniform)
+                    self.emit(rng.choice([ops.BREAK, ops.CONTINUE]))
+            elif kind == "if":
+                for arm in self.branch(self.test(uniform)).blocks():
+                    with self.inside(arm):
+                        self.block(depth + 1, rng.choice([0, 1, 3]), looping, together and uniform)
+            elif kind == "loop":
+                self.counted_loop(depth, uniform, together and uniform)
+
+    def counted_loop(self, depth, uniform, together):
+        self.counters += 1
+        left = Variable(f"left{self.counters}")
+        self.assign(left, self.compute("and", self.uniform() if uniform else self.index(), 3))
+        with self.inside(self.loop().body):
+            with self.inside(self.branch(self.compute("eq", self.get(left), 0)).then):
+                self.emit(ops.BREAK)
+            self.assign(left, self.compute("sub", self.get(left), 1))
+            self.block(depth + 1, self.rng.randint(1, 4), True, together)
+
+    def outcome(self, name, most_iterations):
+        rng = np.random.default_rng(self.size)
+        buffers = {memory: rng.integers(0, 200, 1003, np.uint32) for memory in (GLOBAL, TABLE)}
+        buffers |= {CONSTANTS: np.uint32([0, 1, 2, 3, 4, 8, 20, 70]), Memory(Kind.UAV, 2): rng.random(300)}
+        buffers[RESULTS] = np.zeros((self.rows * self.size, 8), np.uint32)
+        job = Job(self.rows, self.size, buffers, SIZES, most_iterations, True, False, 1, lambda _: None)
+        try:
+            strays = ENGINES[name](self.program).run(job)
+        except Stopped as stopped:
+            return stopped.code, set()
+        found = {(stray.node.line, stray.node.op, stray.node.access.memory, *stray[1:]) for stray in strays}
+        return {memory: data.tolist() for memory, data in buffers.items()}, found
+
+
+def assert_engines_agree(seed):
+    generated = Generated(seed)
+    expected, actual = (generated.outcome(name, 1000) for name in ("numpy", "native"))
+    assert actual[0] == expected[0]
+    assert actual[1] == expected[1]
+    if isinstance(expected[0], dict) and generated.counters:
+        most = generated.rng.randrange(1, 40)
+        assert generated.outcome("native", most)[0] == generated.outcome("numpy", most)[0]
+
+
+@pytest.mark.usefixtures("each_cpu")
+@pytest.mark.parametrize("seed", range(2 * PROGRAMS))
+def test_generated_groups(seed):
+    assert_engines_agree(seed)
+
+
+@pytest.mark.parametrize("seed", range(1000, 1000 + 2 * PROGRAMS))
+def test_any_width_and_either_kind_of_gather(seed, monkeypatch):
+    monkeypatch.setattr(function, "parts_for", lambda *_: (2, 4)[seed % 2])
+    monkeypatch.setattr(engine, "chosen_cpu", lambda: host.chosen_cpu()._replace(gathers_quickly=seed % 4 < 2))
+    assert_engines_agree(seed)
