@@ -79,7 +79,7 @@ def _symbols(data: bytes, layouts: ELFStructs, sections: list[Container]) -> Ite
             yield _name(data, sections[table["sh_link"]], symbol["st_name"]), symbol
 
 
-def _read_elf(data: bytes, base: int) -> _Elf:
+def _read_elf(data: bytes, base: int, with_symbols: bool = True) -> _Elf:
     try:
         layouts = _layouts({1: 32, 2: 64}[data[4]], {1: True, 2: False}[data[5]])
         header = layouts.Elf_Ehdr.parse(data[:64])
@@ -88,7 +88,7 @@ def _read_elf(data: bytes, base: int) -> _Elf:
         kernels: dict[str, tuple[int, int]] = {}
         tables: dict[str, tuple[int, int]] = {}
         functions: dict[str, tuple[int, int]] = {}
-        for name, symbol in _symbols(data, layouts, sections):
+        for name, symbol in _symbols(data, layouts, sections) if with_symbols else ():
             is_function = symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"]
             for pattern, found in (_KERNEL_SYMBOL, kernels), (_TABLE_SYMBOL, tables), (_ANY_SYMBOL, functions):
                 if (match := pattern.fullmatch(name)) and (is_function or found is not functions):
@@ -119,7 +119,7 @@ def programs(data: bytes) -> Iterator[Packed]:
     for name, (offset, size) in elf.kernels.items():
         image = part(data, offset, size, f"kernel {name}")
         if image.startswith(MAGIC):
-            found = _cal_programs(image, _read_elf(image, offset), name, offset, device)
+            found = _cal_programs(image, _read_elf(image, offset, with_symbols=False), name, offset, device)
             yield from (program._replace(tables=tables) for program in found)
 
 

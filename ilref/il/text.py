@@ -100,7 +100,7 @@ class _Code:
             return None
         if head.startswith("il_") or head in CLIENTS:
             return self._header(code.strip().lower(), start + 1)
-        form, suffixes, faults = _read_head(head)
+        form, suffixes, faults = (_read_head if len(head) < _LONGEST_KEPT else _read_head.__wrapped__)(head)
         for fault in faults:
             self.faults.append((fault, start + 1))
         if form is None:
@@ -184,8 +184,12 @@ class _Code:
 
     def _spoil(self, statement: Statement, fault: Fault, column: int) -> None:
         statement.faulty = True
-        # A fault that keeps its traceback would keep the whole source alive.
-        self.faults.append((fault.with_traceback(None), column))
+        self.faults.append((_detached(fault), column))
+
+
+def _detached(fault: Fault) -> Fault:
+    """One that was raised has a traceback, which in a cache would keep the whole source alive."""
+    return Fault(fault.code, fault.message, fault.suggestion, fault.offset)
 
 
 # Compilers repeat their lines, and an edit leaves all but one as they were.
@@ -202,7 +206,7 @@ def _read_head(head: str) -> _Head:
         message = f"nothing is known of `{form.mnemonic}` but its name, so it cannot be checked or run"
         return None, {}, [Fault("name-only", message)]
     suffixes: dict[str, SuffixValue] = {}
-    faults = parse_suffixes(form, head, length, suffixes)
+    faults = list(map(_detached, parse_suffixes(form, head, length, suffixes)))
     return None if faults and faults[0].code == "unknown-mnemonic" else form, suffixes, faults
 
 

@@ -24,7 +24,7 @@ EDGES = [0, 1, 3, 128, 0x12345678, 0x7FFFFFFF, 0x80000000, 0x80000001, 0x3F80000
 WORDS = np.uint32(list(itertools.product(EDGES, repeat=2)))
 INTEGERS = "add sub mul and and or xor shl shl lshr lshr ashr udiv urem umulh umin umax popcount clz u32_to_f32"
 INTEGERS += " fneg fabs select select select eq ne ult ule slt sle not"
-FLOATS = "fadd fsub fmul fneg fneg fabs select flt feq"
+FLOATS = "fadd fsub fmul fneg fneg fabs select flt fle feq ftrunc f32_to_i32 f32_to_u32"
 
 
 def chain(seed, names, constants):

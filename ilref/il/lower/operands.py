@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from ilref.errors import error
 from ilref.il import syntax
@@ -47,6 +47,12 @@ def variable(prefix: str, number: int, lane: int) -> Variable:
     return Variable(f"{prefix}{number}.{LANES[lane]}")
 
 
+@lru_cache(maxsize=1 << 14)
+def _selected(number: int, swizzle: str) -> list[Variable | int]:
+    """What each lane of a swizzled temporary is."""
+    return [_FORCED[each] if each in _FORCED else variable("r", number, LANES.index(each)) for each in swizzle]
+
+
 def output_variable(output: Memory, lane: int) -> Variable:
     name = {Kind.POSITION: "oPos", Kind.DEPTH: "oDepth"}.get(output.kind, output.name)
     return Variable(f"{name}.{LANES[lane]}")
@@ -56,7 +62,7 @@ class Operands:
     def __init__(self, into: Builder, chip: Chip, declared: Declarations) -> None:
         self.into, self.chip, self.declared = into, chip, declared
         self.written_outputs: dict[Memory, dict[int, int]] = {}  # For each lane, the last line that writes it.
-        self._templates: dict[Hashable, Template[SourceLane]] = {}
+        self._templates: dict[Hashable, list[Template[SourceLane]]] = {}
         self._read: dict[Hashable, Operand] = {}
 
     def begin_statement(self) -> None:
@@ -67,6 +73,18 @@ class Operands:
         if operand.register in _MEMORIES:
             picked = sorted({LANES.index(operand.lanes[lane]) for lane in lanes if operand.lanes[lane] in LANES})
             self._load(operand, tuple(picked))
+
+    def sources(self, operand: syntax.Operand, kind: str, lanes: list[int]) -> list[Operand]:
+        """As `source` for each lane, with a short cut for a plain temporary, which most operands are."""
+        if operand.register == "r#" and operand.selectors in (1, 4) and not (operand.modifiers or operand.negate):
+            cells = _selected(operand.number, operand.lanes)
+            return [cell if isinstance(cell := cells[lane], int) else self._temporary(cell) for lane in lanes]
+        return [self.source(operand, kind, lane) for lane in lanes]
+
+    def _temporary(self, cell: Variable) -> Operand:
+        if cell not in self._read:
+            self._read[cell] = self.into.get(cell)
+        return self._read[cell]
 
     def source(self, operand: syntax.Operand, kind: str, lane: int) -> Operand:
         """One lane of a source, after its swizzle and modifiers."""
@@ -81,7 +99,7 @@ class Operands:
         if kind == "double" and lane % 2 == 0:
             return self._swizzled(operand, lane)
         if text := "\n".join(text for name, text in _ARITHMETIC_MODIFIERS.items() if name in modifiers):
-            template = self._template((text, lane), lambda tracer: tracer.run(text, v=tracer.vector())["v"][lane])
+            template = self._template(text, text, "v", {}, lane)
             value = template.apply(self.into.emit, lambda key: self._swizzled(operand, key[2]))[0]
         else:
             value = self._swizzled(operand, lane)
@@ -119,12 +137,12 @@ class Operands:
         """One lane of a register itself."""
         if operand.register == "l#":
             return self.declared.literals[operand.number][lane]
+        if operand.register == "r#":
+            return self._temporary(variable("r", operand.number, lane))
         key = operand.register, operand.number, operand.indexes, lane
         if key not in self._read:
             if operand.register in _MEMORIES:
                 self._load(operand, (lane,))
-            elif operand.register == "r#":
-                self._read[key] = self.into.get(variable("r", operand.number, lane))
             else:
                 self._read[key] = self._register(operand, lane)
         return self._read[key]
@@ -149,10 +167,7 @@ class Operands:
             why = records("register")[source].get("why_not_run", "")
             raise error("not-supported", f"ilref does not run `{name}`. {why}".strip())
 
-        def trace(tracer: KernelTracer) -> Traced:
-            return (flattened(tracer.run(operation, **suffixes)["dst"]) * 4)[lane]
-
-        value = self._template((name, operand.number, lane), trace).apply(self.into.emit, lambda _: 0)[0]
+        value = self._template((name, operand.number), operation, "dst", suffixes, lane).run(self.into.emit, [])[0]
         if suffixes.get("centered") and LANES[lane] in "xy":
             return self._assumed(value, Assumption("centered", operand.column, lane, LANES[lane]))
         return value
@@ -168,11 +183,15 @@ class Operands:
             for number in sorted(self.declared.outputs if operand.register == "o#" else inputs)
         ]
 
-    def _template(self, key: Hashable, trace: Callable[[KernelTracer], Traced]) -> Template[SourceLane]:
+    def _template(
+        self, key: Hashable, operation: str, result: str, suffixes: Mapping[str, Traced], lane: int
+    ) -> Template[SourceLane]:
+        """One lane of what an operation leaves in `result`. It is traced once for all four, and may read `v`."""
         if key not in self._templates:
             tracer = KernelTracer(self.chip, self.declared)
-            self._templates[key] = tracer.recorder.finish([operand_of(trace(tracer))])
-        return self._templates[key]
+            lanes = flattened(tracer.run(operation, v=tracer.vector(), **suffixes)[result]) * 4
+            self._templates[key] = [tracer.recorder.finish([operand_of(word)]) for word in lanes[:4]]
+        return self._templates[key][lane]
 
     def _index(self, operand: syntax.Operand) -> Operand:
         index = operand.indexes[0] if operand.indexes else syntax.Index(operand.number * (operand.register == "p"))

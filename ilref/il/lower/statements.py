@@ -42,13 +42,18 @@ class Statements:
             found = {key: operands.constant(sources[key[0]], key[2]) for key in plan.traced.asked}
             plan = self._plan(statement, {k: bits for k, bits in found.items() if bits is not None})
         operands.begin_statement()
-        rows = {}
-        for (source, register), lanes in plan.lanes_read.items():
-            rows[source, register] = row = self._next_register(sources[source], register)
+        rows = [
+            (self._next_register(sources[source], register) if register else sources[source], source, lanes)
+            for (source, register), lanes in plan.lanes_read.items()
+        ]
+        for row, _, lanes in rows:
             operands.prefetch(row, lanes)
-        template, kinds = plan.traced.template, plan.traced.kinds
-        given = [operands.source(rows[k, register], kinds[k], lane) for _, (k, register, lane) in template.parameters]
-        results = template.run(self.into.emit, given)
+        # A template's parameters are in the order of the sources, their registers and their lanes.
+        given: list[Operand] = []
+        kinds = plan.traced.kinds
+        for row, source, lanes in rows:
+            given += operands.sources(row, kinds[source], lanes)
+        results = plan.traced.template.run(self.into.emit, given)
         if kinds[-1:] == ["double"] and _only_moves(plan.traced):
             results = [self.into.compute("assumed", half, attrs=Assumption("double")) for half in results]
         if statement.dsts and statement.dsts[0].register != "mem":

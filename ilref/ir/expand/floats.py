@@ -17,10 +17,17 @@ def _is_flush(into: Rewriter, test: Operand, a: Operand, b: Operand) -> bool:
     return into.made(test, "feq") == (b, 0) and into.made(a, "and") == (b, SIGN)
 
 
+def _is_flushed_tie(into: Rewriter, test: Operand, value: Operand) -> bool:
+    """Equal floats that are no denormals differ at most in the sign of zero, so a blend of their bits is one too."""
+    equal = into.made(test, "feq")
+    return bool(equal) and into.made(value, "and", "or") == equal and all(_is_flushed(into, x) for x in equal)
+
+
 def gives_flushed(into: Rewriter, node: Instruction) -> bool:
     if node.op.name == "select":
-        _, a, b = node.args
-        return (_is_flushed(into, a) and _is_flushed(into, b)) or _is_flush(into, *node.args)
+        test, a, b = node.args
+        is_safe = _is_flushed(into, a) or _is_flushed_tie(into, test, a)
+        return (is_safe and _is_flushed(into, b)) or _is_flush(into, *node.args)
     return node.args[0] in into.flushed if node.op.name in ("fneg", "fabs") else node.op.result_type == "f32"
 
 
@@ -64,6 +71,20 @@ def _sign(into: Rewriter, name: str, a: Operand) -> Operand | None:
     return into.compute(name, *inner) if inner else None
 
 
+def _order(into: Rewriter, name: str, a: Operand, b: Operand) -> Operand | None:
+    if isinstance(a, int) and (negated := into.made(b, "fneg")):
+        return into.compute(name, *negated, a ^ SIGN)
+    if isinstance(b, int) and (negated := into.made(a, "fneg")):
+        return into.compute(name, b ^ SIGN, *negated)
+    return None
+
+
+def _to_integer(into: Rewriter, name: str, a: Operand) -> Operand | None:
+    """The conversion truncates anyway."""
+    untruncated = into.made(a, "ftrunc")
+    return into.compute(name, *untruncated) if untruncated else None
+
+
 def _half(into: Rewriter, name: str, double: Operand) -> Operand | None:
     halves = into.made(double, "pack")
     return halves[name == "high"] if halves else None
@@ -75,4 +96,5 @@ def _double(into: Rewriter, _: str, low: Operand, high: Operand) -> Operand | No
 
 
 RULES: Rules = {"select": _select, "fadd": _sum, "fsub": _sum, "fmul": _product, "fneg": _sign, "fabs": _sign}
+RULES |= {"flt": _order, "fle": _order, "f32_to_i32": _to_integer, "f32_to_u32": _to_integer}
 RULES |= {"low": _half, "high": _half, "pack": _double}
