@@ -66,12 +66,15 @@ def timed(name, size, engine, imported, kept):
 
 def worst_ratio(name, imported, kept):
     """Over sizes from where NumPy takes a fifth of the time to where it takes four times, and the least size."""
-    size, ratios, native = 1, [], min(timed(name, 1, "native", imported, kept) for _ in range(2))
-    while (numpy := timed(name, size, "numpy", imported, kept)) < 4 * native:
-        if numpy > native / 5 or size == 1:
+    size, ratios, least = 1, [], timed(name, 1, "native", imported, kept)
+    while True:
+        numpy = timed(name, size, "numpy", imported, kept)
+        if numpy > least / 5 or size == 1:
+            native = timed(name, size, "native", imported, kept)
             ratios.append(timed(name, size, None, imported, kept) / min(numpy, native))
-        size *= max(2, int(native / numpy / 4))
-    return max([*ratios, timed(name, size, None, imported, kept) / timed(name, size, "native", imported, kept)])
+        if numpy > 4 * least:
+            return max(ratios)
+        size *= max(2, int(least / numpy / 4))
 
 
 if __name__ == "__main__":
