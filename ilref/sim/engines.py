@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 Written = Callable[[], Mapping[Memory, np.ndarray]]  # What a second try would have to find unchanged.
 # Seconds on one machine; only their ratios matter. tests/benchmarks/default_engine.py shows whether they still hold.
-_NUMPY_PER_ITEM, _GENERATE_PER_OPERATION, _LOAD, _IMPORT = 0.3e-9, 30e-6, 0.005, 0.06
+_NUMPY_PER_ITEM, _GENERATE_PER_OPERATION, _LOAD, _IMPORT = 0.3e-9, 30e-6, 0.005, 0.08
 # Looking for kept code may be in vain. With this doubt of a forecast, to look and not to look risk the same.
 _DOUBT = 1.6
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from ilref.ir.evaluate import Array
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction
 from ilref.sim.arrays import ArrayEngine
-from ilref.sim.arrays.batch import Batch
+from ilref.sim.arrays.batch import ALL, Batch
 from ilref.sim.job import Job, Stray
 
 # A buffer is copied whole if that costs little beside the launch. Of a larger one, each write is noted.
 _ALWAYS_COPIED, _COPIED_FOR_AN_ITEM, _LARGEST_COPY = 1 << 18, 64, 1 << 24
 _LONGEST_JOURNAL, _ENTRY_BYTES = 1 << 26, 400
+_as_array = cache(np.array)
 
 
 class _TooSlow(Exception):
@@ -58,6 +59,7 @@ class _WatchedBatch(Batch):
     ) -> None:
         super().__init__(job, rows, columns, strays)
         self._undo, self._watch = undo, watch
+        self._last_noted: dict[Instruction, bytes] = {}
         self._fraction_at_end = (rows.start + len(rows) * columns.stop / job.columns) / job.rows
 
     def count_iteration(self, mask: Array) -> None:
@@ -67,8 +69,11 @@ class _WatchedBatch(Batch):
     def _locate(self, node: Instruction, index: Array) -> tuple[Array, Array, list[Array] | None]:
         units, place, allowed = found = super()._locate(node, index)
         if node.op is not ops.LOAD and node.access.memory in self._undo.noted:
-            places = np.add.outer(self._picked(self.mask, place)[0], node.access.components)
-            self._undo.note(units, places if allowed is None else places[places < len(units)])
+            starts = place if self.mask is ALL else self._picked(self.mask, place)[0]
+            # A loop often writes the same places again, and only their first contents matter.
+            if (key := starts.tobytes()) != self._last_noted.get(node):
+                self._last_noted[node], places = key, starts[..., None] + _as_array(node.access.components)
+                self._undo.note(units, places if allowed is None else places[places < len(units)])
         return found
 
 

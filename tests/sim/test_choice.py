@@ -44,8 +44,15 @@ def test_only_a_long_loop_moves_over_however_large_its_buffers(rows, trips, engi
 
 
 def test_writes_too_many_to_note_are_undone(monkeypatch):
-    monkeypatch.setattr(trial, "_LONGEST_JOURNAL", 50_000)
-    assert run(30, 1 << 21) == "native"
+    """Each iteration adds 1 to other rows, in some work-items only."""
+    monkeypatch.setattr(trial, "_LONGEST_JOURNAL", 20_000)
+    body = (
+        "dcl_literal l0, 64, 1, 6400, 0\nmov r0, vAbsTidFlat.x\nwhileloop\nige r1.x, r0.x, l0.z\nbreak_logicalnz r1.x",
+        "and r1.x, r0.x, l0.y\nif_logicalnz r1.x\niadd g[r0.x], g[r0.x], l0.y\nendif\niadd r0.x, r0.x, l0.x\nendloop",
+    )
+    result = ilref.compile(compute(64, *body)).run(groups=1, g=np.zeros((1 << 17, 4), np.int32))
+    assert result.engine == "native"
+    assert result["g"][:6404, 3].tolist() == [0, 1] * 3200 + [0] * 4
 
 
 def test_the_pace_of_its_start_moves_a_launch_over_before_the_price_is_spent(monkeypatch):
