@@ -87,6 +87,7 @@ class Flow:
     stack_size: int = 0
     depths: dict[int, Depth] = field(default_factory=dict)  # For each instruction that can be reached.
     routines: dict[int, range] = field(default_factory=dict)  # By first instruction; 0 is the main program.
+    nesting: dict[int, int] = field(default_factory=dict)  # The most that each routine's calls add to the call depth.
     findings: list[Diagnostic] = field(default_factory=list)  # Branches that can be encoded, but go to the wrong place.
 
 
@@ -202,6 +203,11 @@ class _Routine:
             if not ends_routine(self.code.cf[target - 1]):
                 raise error("bad-jump", f"{place(n, cf)} goes into the middle of another routine", cf.line)
             self.needs[target] = _Routine(self.code, self.flow, self.needs, (*self.callers, target)).follow()
+        count = cf["call_count" if self.code.chip.family in EARLY_FAMILIES else "count"]
+        nesting, caller = self.flow.nesting, self.callers[-1]
+        nesting[caller] = max(nesting.get(caller, 0), count + nesting.get(target, 0))
+        if nesting[caller] > MAX_CALL_DEPTH:  # The chip would skip the deepest call (EG 119).
+            raise self._unbalanced(n, f"starts calls whose counts add up to more than {MAX_CALL_DEPTH}")
         self._reach(self.needs[target] + self.entry_size // 2)
 
     def _reach(self, more: int) -> None:

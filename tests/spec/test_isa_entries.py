@@ -53,3 +53,26 @@ def test_the_heading_of_a_manual_page_finds_its_opcode(name, opcode):
 def test_no_built_in_function_hides_an_entry_of_the_isa():
     names = [record["name"] for kind in ("isa", "field") for record in records(kind).values()]
     assert [name for name in names if (resolve_with_c(name) or "").startswith("builtin/")] == []
+
+
+@pytest.mark.parametrize(("chip", "field"), [("rv770", "CALL_COUNT"), ("cypress", "COUNT")])
+def test_the_counts_of_nested_calls_may_reach_32_but_not_pass_it(chip, field):
+    """Page 119 of the Evergreen manual. The inner routine is first reached at a depth that is allowed."""
+
+    def run(inner_count):
+        listing = f"""
+        00 CALL ADDR(5) {field}(1)
+        01 CALL ADDR(3) {field}(30)
+        02 EXP_DONE: PIX0, R1.x000
+        END_OF_PROGRAM
+        03 CALL ADDR(5) {field}({inner_count})
+        04 RETURN
+        05 ALU:
+              0  x: ADD R1.x, R1.x, 1.0f
+        06 RETURN
+        """
+        return ilref.assemble(listing, target=chip).run(domain=(1, 1), R1=[5.0, 0.0, 0.0, 0.0])["o0"].ravel()[0]
+
+    assert run(2) == 7
+    with pytest.raises(ilref.Error, match="more than 32"):
+        run(3)

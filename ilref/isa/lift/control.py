@@ -55,8 +55,8 @@ class Control:
     def _instruction(self, n: int, cf: Cf) -> None:
         builder = self.builder
         builder.line = cf.line
-        if cf["cond"] or cf["call_count"] > 1:
-            raise builder.unsupported(f"{cf.op} with a CND or CALL_COUNT")
+        if cf["cond"]:
+            raise builder.unsupported(f"{cf.op} with a CND")
         staying: Operand | None = None
         # An instruction that only wakes work-items is shown with the mask that it leaves.
         wakes = next(flow.steps(cf), "") in ("pop", "else", "endloop")
