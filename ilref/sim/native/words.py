@@ -13,14 +13,6 @@ def aligned(size: int) -> int:
     return -(-size // APART) * APART
 
 
-def address(data: np.ndarray) -> int:
-    """Through ctypes is three times as quick, but only for a buffer that can be written."""
-    try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(data))  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        return int(data.ctypes.data)
-
-
 class Words:
     """64-bit words that start at zero, on cache lines of their own."""
 

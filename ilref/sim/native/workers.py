@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ilref.ir.memory import Memory
+from ilref.sim.addresses import address
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.native.function import Function
 from ilref.sim.native.layout import NOBODY, STOP_CODES, Own
-from ilref.sim.native.words import APART, Words, address, aligned
+from ilref.sim.native.words import APART, Words, aligned
 
 _LARGEST_TALLY = 1 << 20  # Bytes; a larger memory is updated in place, with locked instructions.
 _MERGES: dict[str, tuple[np.ufunc, type[np.integer], int]] = {

@@ -13,11 +13,11 @@ import numpy as np
 from ilref.errors import error
 from ilref.ir.interface import Image, Interface
 from ilref.ir.memory import LDS, Kind, Memory
+from ilref.sim.addresses import address
 from ilref.sim.bindings import Array, LdsBytes, as_array, is_untyped
 from ilref.sim.grid import Size, items_of, size_of
 from ilref.sim.launch import Launcher
 from ilref.sim.meaning import Meaning
-from ilref.sim.native.words import address
 from ilref.sim.opencl import structures, values
 from ilref.sim.opencl.comments import MOST_ARGUMENT_BYTES, Argument, Description
 from ilref.sim.opencl.pointers import ARGUMENTS, Separation, spacing
