@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
+from ilref.ir.interpreter_limits import uncollected
 from ilref.ir.memory import SHARED_REGISTERS, Memory, Scope
 from ilref.ir.nodes import Program
 from ilref.llvm.vectors import VectorWriter
@@ -68,6 +69,7 @@ def _in_float_mode(work: VectorWriter, cpu: Cpu, flushes: bool) -> str:
 
 
 class Function:
+    @uncollected
     def __init__(self, program: Program, variant: Variant) -> None:
         cpu, group = variant.cpu, 0 if variant.packed else variant.group
         reach = {} if variant.short else Layout(program).reach

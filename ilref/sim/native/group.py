@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -162,10 +162,12 @@ class Group:
 
     def _stretch(self, stretch: _Stretch) -> None:
         wave, out, frames, loop = self.wave, self.out, self.frames, stretch.active.loop
-        counts = self._counts if any(isinstance(node, Loop) for node in walk(stretch.nodes)) else None
+        has_loops = any(isinstance(node, Loop) for node in walk(stretch.nodes))
+        counts = self._counts if has_loops else None
         masks, everybody = self._masks(stretch.active), stretch.active == _Active()
-        with out.only_if(V("i1", "true") if everybody else out.any(*masks)):
-            counts.resume() if counts else wave.iterations.restart()
+        with nullcontext() if everybody else out.only_if(out.any(*masks)):
+            if has_loops:
+                (counts.resume if counts else wave.iterations.restart)()
             continued = frames.slots((loop, "continued")) if loop and escapes(loop.body, ops.CONTINUE) else []
             with self._variables(stretch), wave.running(masks, everybody, Exits({}, continued)):
                 at_hand: set[Operand] = set()

@@ -15,7 +15,7 @@ from ilref.ir.bits import ALL_ONES
 from ilref.ir.nodes import Assignments, Instruction, Loop, Node, Operand, Operands, Value, instructions
 from ilref.sim.native.addresses import PROBE, RAMP, Address
 from ilref.sim.native.divergence import Divergence
-from ilref.sim.native.patterns import consecutive, from_data, patterns
+from ilref.sim.native.patterns import consecutive, depending_on, from_data, patterns
 from ilref.sim.native.sums import Sum
 
 _LANE = Value()  # The term for a lane's number in the wavefront.
@@ -39,7 +39,8 @@ class Indexes:
         self._width, self._lanes, self._addressing = width, lanes, addressing
         self._varying = analysis.varying | {_LANE}
         self._patterns = patterns(analysis.program, analysis.varying) if addressing else {}
-        self._from_data = from_data(analysis.program, analysis.varying)
+        uneven = (value for value, pattern in self._patterns.items() if pattern and pattern.step % 1)
+        self._irregular = from_data(analysis.program, analysis.varying) | depending_on(analysis.program, uneven)
         self._assigned = Assignments(analysis.program).within
         self._open: list[_Open] = []
         self._depths: dict[Operand, int] = {}
@@ -216,7 +217,7 @@ class Indexes:
     def _address(self, node: Instruction, total: Sum) -> Address:
         common, own = self._parted(total)
         address, pattern = Address(self._written(common), self._written(own)), self._patterns.get(node.args[0])
-        if not pattern and node.args[0] not in self._from_data:
+        if not pattern and node.args[0] not in self._irregular:
             pattern = consecutive(node.access)
         if own.terms.keys() <= {_LANE} or not pattern or pattern.run < 4 or pattern.step < 0 or pattern.step % 1:
             return address

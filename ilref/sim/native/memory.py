@@ -27,7 +27,7 @@ from ilref.sim.native.sites import PLACE_BITS, Kind, Site
 from ilref.sim.native.values import Parts, Values
 
 _ONE_OF_EACH_SCOPE = {memory.scope: memory for memory in (SCRATCH, LDS, GLOBAL)}
-_MOST_IN_PLACE = 32
+_MOST_IN_PLACE = 48  # In units of what a plain vector takes to compile.
 
 
 def _depths(block: list[Node], depth: int) -> dict[Instruction, int]:
@@ -53,8 +53,29 @@ class Memories:
         program, self._varying = analysis.program, analysis.varying
         self._steps, self._from_data = steps_in(program), from_data(program, analysis.varying)
         self._used = {arg for node in program.nodes() for arg in node.args}
-        self._depths = {node: depth for node, depth in _depths(program.body, 0).items() if node not in layout.fixed}
-        self._in_place = set(sorted(self._depths, key=lambda n: -self._depths[n])[: _MOST_IN_PLACE // values.parts])
+        self._in_place = self._busiest([pair for pair in _depths(program.body, 0).items() if pair[0] not in layout.fixed])
+
+    def _busiest(self, depths: list[tuple[Instruction, int]]) -> set[Instruction]:
+        """The deepest in loops come first. Of many outside all loops, a few are not worth it."""
+        chosen, room = set(), _MOST_IN_PLACE
+        for node, _ in sorted(depths, key=lambda pair: -pair[1]):
+            if (room := room - self._weight(node)) >= 0:
+                chosen.add(node)
+        return chosen if room >= -_MOST_IN_PLACE else chosen.intersection(node for node, depth in depths if depth)
+
+    def _step(self, node: Instruction) -> int | None:
+        """From lane to lane, if the access is to be made in runs."""
+        address, _ = address_and_data(node)
+        step = self._steps.get(address.probed[0] if address.probed else address.own)
+        return step if step is not None and suits(node.op, node.access, step, max(len(address.probed) - 1, 1)) else None
+
+    def _weight(self, node: Instruction) -> int:
+        step, parts = self._step(node), self._values.parts
+        if node.op is ops.LOAD and node.results[0] not in self._varying:
+            return 1
+        if step is None or step * node.access.stride > 16:
+            return parts * self.out.lanes // (4 if node.op is ops.LOAD else 2)
+        return parts * (1 + (len(node.access.components) > 1))
 
     def read_early(self, node: Instruction) -> None:
         read = uniform.certain if node in self.certain else uniform.early
@@ -106,8 +127,7 @@ class Memories:
     def _one_vector(self, node: Instruction, part: int, site: Site) -> list[V]:
         out, values, (address, _), in_place = self.out, self._values, address_and_data(node), node in self._in_place
         (common,), near = values.of(address.common), address.own not in self._from_data
-        step = self._steps.get(address.probed[0] if address.probed else address.own)
-        if step is not None and suits(node.op, node.access, step, max(len(address.probed) - 1, 1)):
+        if (step := self._step(node)) is not None:
             if not address.probed:
                 start = out.op("add", common, step * part * out.lanes & ALL_ONES)
                 return site.written((_in_a_ramp, step), [start], partial(_in_a_ramp, step=step), in_place)
@@ -116,7 +136,7 @@ class Memories:
             guessed = partial(_as_guessed, step=step, near=near)
             return site.written((_as_guessed, step, near), [common, own, astray, *starts], guessed, in_place)
         index = out.op("add", out.spread(values.each(address.own)[part]), common)
-        return anywhere(site, index, near, in_place and self._depths[node] > 0)
+        return anywhere(site, index, near, in_place)
 
 
 def _in_a_ramp(site: Site, start: list[V], step: int) -> list[V]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
-from ilref.ir.nodes import Instruction, Operand, Program
+from ilref.ir.nodes import Instruction, Operand, Program, instructions
 
 _WIDEST = 16
 _KEEPING = {"i32_to_f32", "u32_to_f32", "f32_to_i32", "f32_to_u32", "ffloor", "ftrunc", "get", "set", "urem"}
@@ -52,11 +52,15 @@ def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[O
 
 def from_data(program: Program, varying: Container[Operand | Variable]) -> set[Operand | Variable]:
     """The values that depend on what each lane has loaded, and so are likely to be all over the place."""
-    found: set[Operand | Variable] = set()
-    for _ in range(2):
+    accesses = instructions(program.body, *ops.ACCESSES)
+    return depending_on(program, {result for node in accesses for result in node.results if result in varying})
+
+
+def depending_on(program: Program, sources: Iterable[Operand | Variable]) -> set[Operand | Variable]:
+    found = set(sources)
+    for _ in range(2 * bool(found)):
         for node in program.instructions():
-            loaded = isinstance(node.attrs, Access) and any(result in varying for result in node.results)
-            if loaded or not found.isdisjoint((node.variable,) if node.op is ops.GET else node.args):
+            if not found.isdisjoint((node.variable,) if node.op is ops.GET else node.args):
                 found.update((node.variable,) if node.op is ops.SET else node.results)
     return found
 

@@ -60,7 +60,7 @@ def in_runs(site: Site, runs: Runs, fallback: Callable[[bool], list[V]]) -> list
         if site.private:
             return _private(site, places[0])
         addresses = [out.offset(site.base(), byte) for byte in places]
-        if span and length == out.lanes and access.memory.scope == "launch":
+        if 0 < apart <= 16 and length == out.lanes and access.memory.scope == "launch":
             _prefetch(site, addresses[0], length * apart)
         each = [out.offset(address, lane * apart) for address in addresses for lane in range(length * (not span))]
         if site.kind.op is ops.STORE:

@@ -7,7 +7,7 @@ from collections.abc import Container
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, walk
-from ilref.sim.native.addresses import RAMP
+from ilref.sim.native.addresses import PROBE, RAMP
 from ilref.sim.native.divergence import Divergence
 
 _CHEAP = {"add", "sub", "mul", "shl", "lshr", "and", "or", "udiv", "urem", "eq", "ne", "ult", "ule", "slt", "sle"}
@@ -65,7 +65,9 @@ class Sharing:
             elif node.op is ops.ROW:
                 shared = not self._analysis.rows_vary
             else:
-                shared = (node.op.is_arithmetic or reads_constants(node)) and all(map(self.is_shared, node.args))
+                uniform = reads_constants(node) and node.results[0] not in self._analysis.varying
+                is_pure = node.op.is_arithmetic or node.op in (RAMP, PROBE) or uniform
+                shared = is_pure and all(map(self.is_shared, node.args))
             if shared:
                 self.shared.update(node.results)
                 self.common.add(node)
@@ -92,7 +94,7 @@ class Sharing:
     def _find_recomputed(self) -> None:
         costs: dict[Operand, int] = {}
         for node in self._analysis.program.instructions():
-            if node in self.common or not (node.op.name in _CHEAP or node.op in (ops.COLUMN, ops.FIRST_COLUMN, RAMP)):
+            if node in self.common or not (node.op.name in _CHEAP or node.op in (ops.COLUMN, ops.FIRST_COLUMN)):
                 continue
             if node.op.name in ("udiv", "urem") and not isinstance(node.args[1], int):
                 continue
