@@ -79,7 +79,8 @@ class Function:
         analysis, sums = with_addresses(analysis, self.width, cpu.lanes)
         self.program, self.variant = analysis.program, variant
         steps = Steps(self.program, sums, analysis.across_wavefronts() if group > self.width else ())
-        self.layout = Layout(self.program, {} if variant.aliased else merge_neighbours(analysis, steps))
+        apart = variant.group and not variant.aliased  # Only a launch of groups is looked at for shared bytes.
+        self.layout = Layout(self.program, merge_neighbours(analysis, steps) if apart else {})
         order = Order(self.program, steps, variant.aliased) if group > self.width else None
         sharing = Sharing(analysis, order.clashing if order else (), group > self.width)
         self._in_passes = bool(sharing.meeting or (order and order.memories))

@@ -26,6 +26,8 @@ LEVELS = {
 _ROOM_FOR_LINKS = "@room = hidden global i64 1\n"
 # A call then spoils only the registers that its function uses; and our loops have no use for a slow pass.
 _OPTIONS = "enable-ipra", "disable-lsr"
+# What these passes keep in registers across thousands of loops takes quadratic time to allocate.
+_HUGE_TEXT, _FOR_HUGE_TEXT = 2_000_000, ("disable-machine-cse", "disable-machine-licm", "disable-constant-hoisting")
 # Elsewhere a load for each lane is quicker: on AMD's CPUs, and on Intel's whose microcode guards against Downfall.
 _QUICK_GATHERS = re.compile(r".*rapids.*|(alder|raptor|meteor|arrow|lunar|panther)lake.*")
 
@@ -95,6 +97,10 @@ def _machine(target: Cpu) -> llvm.TargetMachine:
     return context.target(target.triple).create_target_machine(target.name, features, opt=1, jit=True, **near)
 
 
+def _options(text: str, target: Cpu) -> tuple[str, ...]:
+    return _OPTIONS * target.links_near + _FOR_HUGE_TEXT * (len(text) > _HUGE_TEXT)
+
+
 def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
     machine = _machine(target)
     module = context.parsed(_ROOM_FOR_LINKS + text, machine)
@@ -108,7 +114,7 @@ def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachin
 
 
 def assembly(text: str, target: Cpu) -> str:
-    with _compiling, context.switched_on(*_OPTIONS * target.links_near):
+    with _compiling, context.switched_on(*_options(text, target)):
         module, machine = _prepared(text, target)
         return str(machine.emit_assembly(module))
 
@@ -124,7 +130,7 @@ def description(text: str, target: Cpu) -> str:
 
 
 def _object_code(text: str, target: Cpu) -> bytes:
-    with _compiling, context.switched_on(*_OPTIONS * target.links_near):
+    with _compiling, context.switched_on(*_options(text, target)):
         module, machine = _prepared(text, target)
         return bytes(machine.emit_object(module))
 

@@ -13,11 +13,13 @@ from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native.addresses import PROBE, RAMP, steps_in
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.doubles import Double
-from ilref.sim.native.iterations import Iterations, stop
+from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
 from ilref.sim.native.memory import Memories
 from ilref.sim.native.runs import probe
 from ilref.sim.native.sharing import escapes
 from ilref.sim.native.values import Parts, Values
+
+_LONGEST_BLOCK = 500  # Instructions with no branch, since LLVM's time for a block grows with the square of its length.
 
 
 class Place(NamedTuple):
@@ -39,6 +41,7 @@ class Wavefront:
         out, parts = self.out, self.parts = values.out, values.parts
         self.values, self.memories, self.analysis, self.width = values, memories, analysis, parts * out.lanes
         self._steps = steps_in(analysis.program)
+        self._written = 0
         self._written_ahead: set[Instruction] = set()
         self.mask = [out.slot(out.nobody) for _ in range(parts)]
         self.variables: dict[Variable, list[Slot]] = {}
@@ -98,6 +101,9 @@ class Wavefront:
 
     def block(self, block: list[Node]) -> None:
         for node in block:
+            self._written += 1
+            if self._written % _LONGEST_BLOCK == 0 and self.out.lines is not self.out.entry:
+                leave_if_stopped(self.out)
             if isinstance(node, If):
                 (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
             elif isinstance(node, Loop):
