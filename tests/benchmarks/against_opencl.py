@@ -39,7 +39,7 @@ def seconds(function):
 
 
 def opencl_runner(queue, source, name, sizes, arguments):
-    """The buffers are the host's own arrays, made once, which is a CPU runtime's best case."""
+    """The buffers are the host's own arrays, made and bound once, which is a CPU runtime's best case."""
 
     def converted(argument):
         if isinstance(argument, sdk_samples.Local):
@@ -49,7 +49,8 @@ def opencl_runner(queue, source, name, sizes, arguments):
         return argument
 
     kernel, given = cl.Kernel(cl.Program(queue.context, source).build("-w"), name), list(map(converted, arguments))
-    return lambda: kernel(queue, *sizes, *given).wait()
+    kernel.set_args(*given)
+    return lambda: (cl.enqueue_nd_range_kernel(queue, kernel, *sizes).wait(), given)
 
 
 def agree(ours, theirs):
@@ -69,7 +70,7 @@ def race(name, starts, results):
     steady = np.min([[min(seconds(run) for _ in range(RUNS)) for run in runs] for _ in range(TURNS)], axis=0)
     speed, share = steady[1:] / steady[0], cold[0] / np.array(cold[1:])
     cells = [f"{ratio:.2f}{'' if ok else ' (differs)'}" for ratio, ok in zip(speed, same, strict=True)]
-    print(f"| {name} | {steady[0] * 1e3:.1f} |", *(f"{x} |" for x in (*cells, *share.round(2))), flush=True)
+    print(f"| {name} | {steady[0] * 1e3:.2f} |", *(f"{x} |" for x in (*cells, *share.round(2))), flush=True)
     return name, [*speed, *share]
 
 
@@ -81,7 +82,7 @@ def race_workload(queues, workload):
 
     def start_ours():
         kernel = ilref.compile(workload.source("il"))
-        return lambda: kernel.run(**workload.launch, **workload.arrays, engine="native", in_place=True)
+        return kernel.prepare(**workload.launch, **workload.arrays, engine="native")
 
     pairs = zip(queues, arrays[1:], strict=True)
     theirs = [partial(opencl_runner, queue, workload.source("cl"), "run", sizes, own) for queue, own in pairs]
@@ -94,8 +95,7 @@ def race_sample(queues, folder, sample):
 
     def start_ours():
         kernel = ilref.load(sample.for_ilref(folder), name=entry)
-        launch = {"arguments": sample.arguments, "engine": "native", "in_place": True}
-        return lambda: kernel.run(global_size=sizes[0], local_size=sizes[1], **launch)
+        return kernel.prepare(global_size=sizes[0], local_size=sizes[1], arguments=sample.arguments, engine="native")
 
     source, pairs = sample.source_path(folder).read_text(errors="replace"), zip(queues, arrays[1:], strict=True)
     theirs = [partial(opencl_runner, queue, source, entry, sizes, own) for queue, own in pairs]

@@ -24,10 +24,10 @@ LEVELS = {
 }
 # LLVM forgets the table of library functions when it asks for memory, so this makes it ask for a page.
 _ROOM_FOR_LINKS = "@room = hidden global i64 1\n"
-# A call then spoils only the registers that its function uses; and our loops have no use for a slow pass.
-_OPTIONS = "enable-ipra", "disable-lsr"
-# What these passes keep in registers across thousands of loops takes quadratic time to allocate.
-_HUGE_TEXT, _FOR_HUGE_TEXT = 2_000_000, ("disable-machine-cse", "disable-machine-licm", "disable-constant-hoisting")
+# A call then spoils only the registers that its function uses. Our loops have no use for strength reduction, which is
+# slow, and sinking would put off a long sum until all its terms had been loaded and spilled.
+_OPTIONS = "enable-ipra", "disable-lsr", "disable-machine-sink"
+_MOST_OPTIMISED = 6000  # Blocks. Keeping values in registers across more takes time that grows with their square.
 # Elsewhere a load for each lane is quicker: on AMD's CPUs, and on Intel's whose microcode guards against Downfall.
 _QUICK_GATHERS = re.compile(r".*rapids.*|(alder|raptor|meteor|arrow|lunar|panther)lake.*")
 
@@ -90,20 +90,20 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _machine(target: Cpu) -> llvm.TargetMachine:
+def _machine(target: Cpu, optimises: bool = True) -> llvm.TargetMachine:
     # A higher `opt` takes longer and gives code that is no faster. The kernel clears the upper halves once, at its end.
     features = target.features + ",-vzeroupper" * target.permutes
     near = {"reloc": "pic", "codemodel": "small"} if target.links_near else {}
-    return context.target(target.triple).create_target_machine(target.name, features, opt=1, jit=True, **near)
-
-
-def _options(text: str, target: Cpu) -> tuple[str, ...]:
-    return _OPTIONS * target.links_near + _FOR_HUGE_TEXT * (len(text) > _HUGE_TEXT)
+    return context.target(target.triple).create_target_machine(
+        target.name, features, opt=int(optimises), jit=True, **near
+    )
 
 
 def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
-    machine = _machine(target)
+    machine = _machine(target, optimises := text.count(":\n") <= _MOST_OPTIMISED)
     module = context.parsed(_ROOM_FOR_LINKS + text, machine)
+    if not optimises:
+        return module, machine
     # The IR is already optimised and vectorised, so the full pipeline would only cost time.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
@@ -114,7 +114,7 @@ def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachin
 
 
 def assembly(text: str, target: Cpu) -> str:
-    with _compiling, context.switched_on(*_options(text, target)):
+    with _compiling, context.switched_on(*_OPTIONS * target.links_near):
         module, machine = _prepared(text, target)
         return str(machine.emit_assembly(module))
 
@@ -130,7 +130,7 @@ def description(text: str, target: Cpu) -> str:
 
 
 def _object_code(text: str, target: Cpu) -> bytes:
-    with _compiling, context.switched_on(*_options(text, target)):
+    with _compiling, context.switched_on(*_OPTIONS * target.links_near):
         module, machine = _prepared(text, target)
         return bytes(machine.emit_object(module))
 

@@ -53,7 +53,9 @@ class Memories:
         program, self._varying = analysis.program, analysis.varying
         self._steps, self._from_data = steps_in(program), from_data(program, analysis.varying)
         self._used = {arg for node in program.nodes() for arg in node.args}
-        self._in_place = self._busiest([pair for pair in _depths(program.body, 0).items() if pair[0] not in layout.fixed])
+        self._in_place = self._busiest(
+            [pair for pair in _depths(program.body, 0).items() if pair[0] not in layout.fixed]
+        )
 
     def _busiest(self, depths: list[tuple[Instruction, int]]) -> set[Instruction]:
         """The deepest in loops come first. Of many outside all loops, a few are not worth it."""
