@@ -172,6 +172,42 @@ def test_a_gds_operation_with_no_offset_for_its_second_address_is_refused(op):
     assert (raised.value.diagnostics[0].code, raised.value.diagnostics[0].line) == ("not-supported", 2)
 
 
+@pytest.mark.parametrize(
+    ("target", "text", "field"),
+    [
+        ("cypress", "MEM_RAT_CACHELESS_STORE_RAW: RAT(1)[R1], R0, VPM", "ELEM_SIZE(3)"),
+        ("cypress", "GDS: 0 GDS_ADD_RET R2.x___, R1.0x0", "BCAST_FIRST_REQ"),
+        ("cypress", "TEX: 0 LD R2, R1.x000, t0, s0", "INST_MOD(1)"),
+        ("cypress", "TEX: 0 VFETCH R2, R1.x, fc128", "CONST_BUF_NO_STRIDE"),
+        ("rv770", "TEX: 0 SAMPLE R2, R0.xy00, t0, s0", "BC_FRAC_MODE"),
+    ],
+)
+def test_a_field_that_changes_the_result_is_not_passed_over(target, text, field):
+    with pytest.raises(ilref.Error, match=f"does not run .* with {field.split('(')[0]}"):
+        run(f"{text} {field}", target)
+
+
+@pytest.mark.parametrize(
+    ("mode", "fractions"), [(0, [-1, -1 / 127, 0, 1]), (1, [-1, -1 / 255, 1 / 255, 1])], ids=["two -1s", "no zero"]
+)
+def test_the_two_scales_of_signed_fractions(mode, fractions):
+    text = f"TEX: 0 VFETCH R2, R1.x, fc0 FORMAT(8_8_8_8) NUM_FORMAT(NORM) FORMAT_COMP(SIGNED) SRF_MODE({mode})"
+    result = run(text, i0=np.int8([-128, -1, 0, 127] * len(COLUMNS)))
+    assert result[0].view(np.float32) == pytest.approx(fractions)
+
+
+def test_cayman_has_a_cacheless_typed_store():
+    source = """il_cs_2_0
+        dcl_num_thread_per_group 2
+        dcl_uav_id(0)_type(2d)_fmtx(uint)
+        uav_store_id(0) vAbsTid.x000, vAbsTid.x
+        end"""
+    listing = ilref.compile(source, "cayman").isa.replace("MEM_RAT_", "MEM_RAT_CACHELESS_")
+    assert "MEM_RAT_CACHELESS_STORE_TYPED" in listing
+    result = ilref.assemble(listing, "cayman", strict=True).run(groups=(1,), uav0=np.uint32([[9, 9, 9]]))
+    assert result["uav0"].ravel().tolist() == [0, 1, 9]
+
+
 def test_subroutines_that_double_at_each_level_are_refused():
     levels = "".join(f"CALL ADDR({at})\nCALL ADDR({at})\nRETURN\n" for at in range(5, 95, 3))
     kernel = ilref.assemble(f"CALL ADDR(2)\nEXP_DONE: PIX0, R2\nEND_OF_PROGRAM\n{levels}ALU: {add(1)}\nRETURN")

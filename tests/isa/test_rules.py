@@ -164,6 +164,8 @@ RULES = [
     ("cayman", "MEM_RAT{}_STORE_DWORD: RAT(0)[R1].xy__, R0", "", "_CACHELESS", "memory-rule", False),
     ("rv770", "VTX: 0 VFETCH R2, R0.x, fc0 {} 1 RD_SCATTER R1, DWORD_PTR[0] MEGA_FETCH", "", "VTX:", "clause-rule", True),
     ("cypress", "MEM_RAT{}_ADD: RAT(0)[R1], R0", "_CACHELESS", "", "memory-rule", False),
+    ("cypress", "MEM_RAT{}_STORE_TYPED: RAT(0)[R1], R0", "_CACHELESS", "", "memory-rule", False),
+    ("cypress", "MEM_RAT_STORE_RAW_FDENORM: RAT(0)[R1]{}, R0", "", ".x___", "memory-rule", False),
     ("cypress", "MEM_RAT: RAT(0)[R1], R0 RAT_INST({})", "33", "7", "memory-rule", False),
     ("cypress", "MEM_EXPORT_COMBINED: DWORD_PTR[0], R0 {}", "BRSTCNT(1)", "", "memory-rule", False),
     ("cypress", ATOMIC.format("_ACK", "MARK {}"), "", "WAIT_ACK", "memory-rule", False),

@@ -18,6 +18,7 @@ from ilref.isa.opcodes import opcodes
 from ilref.spec.store import records
 
 _INDEX_MODES = ("resource_index_mode", "sampler_index_mode", "buffer_index_mode", "uav_index_mode")
+_FLAGS_NOT_RUN = ("structured_read", "lds_req", "broadcast", "bcast_first_req", "bc_frac_mode", "const_buf_no_stride")
 _IMAGES = (Kind.RESOURCE, Kind.UAV)
 _STALE = 0xDEADBEEF  # What any other slot of the return buffer holds.
 _EIGHTH = 0x3E000000
@@ -32,9 +33,11 @@ class Fetches:
     def lift(self, fetch: FetchOp) -> None:
         builder = self.builder
         builder.line = fetch.line
-        for name in (*_INDEX_MODES, "structured_read", "lds_req", "broadcast"):
+        for name in (*_INDEX_MODES, *_FLAGS_NOT_RUN):
             if fetch[name]:
                 raise builder.unsupported(f"{fetch.op} with {name.upper()}")
+        if fetch.op == "LD" and fetch["inst_mod"]:
+            raise builder.unsupported("LD with INST_MOD")
         if "results" in records("isa")[fetch.op]:
             self._texture(fetch)
         elif fetch.op == "VFETCH" and fetch["buffer_id"] in set(ATOMIC_RETURNS) - builder.code.buffers.keys():

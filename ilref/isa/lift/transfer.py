@@ -95,6 +95,8 @@ def _memory(builder: Registers, cf: Cf) -> None:
 def _rat(builder: Registers, cf: Cf) -> None:
     if cf["burst_count"] or cf["rat_index_mode"]:
         raise builder.unsupported(f"{cf.op} with a burst or an index register")
+    if cf["elem_size"]:  # EG 416 scales the index by it, but no compiler sets it, so nothing confirms that.
+        raise builder.unsupported(f"{cf.op} with ELEM_SIZE")
     op, memory = numbered(builder.family)["rat", cf["rat_inst"]].name, builder.memory(Memory(Kind.UAV, cf["rat_id"]))
     if "results" in records("isa")[op]:
         coordinates = [_index(builder, cf, lane) for lane in range(4)]

@@ -77,11 +77,13 @@ class MemoryRules:
             yield Fault("memory-rule", f"there is no RAT operation {cf['rat_inst']}", "name one, as in MEM_RAT_ADD")
             return
         is_cached = "CACHELESS" not in cf.op
-        if not is_cached and opcode.name not in _RAW_STORES:
-            yield Fault("memory-rule", "only a raw store can be cacheless", "use MEM_RAT")  # EG 414
-        elif is_cached and opcode.name in _RAW_STORES and cf["comp_mask"] != 1:
+        is_raw = opcode.name in (*_RAW_STORES, "RAT_STORE_RAW_FDENORM")
+        may_be_cacheless = opcode.name in _RAW_STORES or (self.family, opcode.name) == ("cayman", "RAT_STORE_TYPED")
+        if not is_cached and not may_be_cacheless:
+            yield Fault("memory-rule", f"{opcode.mnemonic} cannot be cacheless", "use MEM_RAT")  # EG 414, CM 92
+        elif is_cached and is_raw and cf["comp_mask"] != 1:
             yield Fault("memory-rule", "a cached raw store writes only x", "use MEM_RAT_CACHELESS")  # EG 414, CM 400
-        elif opcode.name not in _RAW_STORES and cf["comp_mask"] != 0xF:
+        elif not is_raw and cf["comp_mask"] != 0xF:
             message = f"{opcode.mnemonic} needs all four lanes of its register"  # EG 417
             yield Fault("memory-rule", message, or_recompile("leave out the mask"))
         if opcode.name.endswith("_RTN"):
