@@ -87,7 +87,9 @@ class VectorWriter(Writer):
     def last(self, mask: V) -> V:
         return self.op("xor", self.math("ctlz", self.cast("zext", self.bits(mask), "i32"), V("i1", "true")), 31)
 
-    def through(self, key: Hashable, args: list[V], body: Callable[[VectorWriter, list[V]], list[V]]) -> list[V]:
+    def through(
+        self, key: Hashable, args: list[V], body: Callable[[VectorWriter, list[V]], list[V]], seldom: bool = False
+    ) -> list[V]:
         """Calls a function, which `body` writes from its parameters if this key and these types are new."""
         passed = [self.bits(arg) if arg.element == "i1" and arg.lanes else arg for arg in args]
         key = key, *(arg.type for arg in args)
@@ -103,6 +105,7 @@ class VectorWriter(Writer):
                 whole = inner.value(whole, f"insertvalue {whole}, {result}, {position}")
             name = f"@routine{len(self._routines)}"
             heading = f"hidden fastcc {whole.type} {name}({', '.join(map(str, parameters))})"
+            heading += " noinline optnone" * seldom  # Which takes a third of the time to compile.
             self._routines[key] = _Routine(name, results, inner.function(heading, str(whole)))
         name, results, _ = self._routines[key]
         whole = V(_structure(results), "")

@@ -61,7 +61,7 @@ class Site(NamedTuple):
     def written(self, key: Hashable, index: list[V], body: Body, in_place: bool) -> list[V]:
         return body(self, index) if in_place else self.elsewhere(key, index, body)
 
-    def elsewhere(self, key: Hashable, index: list[V], body: Body) -> list[V]:
+    def elsewhere(self, key: Hashable, index: list[V], body: Body, seldom: bool = False) -> list[V]:
         """Has `body` written once, as a function, for all sites of this kind and key."""
         fixed = [self.own, self.memory, self.offset, self.place]
 
@@ -70,7 +70,9 @@ class Site(NamedTuple):
             mask = rest.pop() if self.kind.masked else out.everybody
             return body(Site(out, self.kind, own, memory, offset, place, mask, rest[len(index) :]), rest[: len(index)])
 
-        return self.out.through((key, self.kind), [*fixed, *index, *self.data, *[self.mask] * self.kind.masked], inside)
+        return self.out.through(
+            (key, self.kind), [*fixed, *index, *self.data, *[self.mask] * self.kind.masked], inside, seldom
+        )
 
     def own_word(self, position: V | int) -> Slot:
         out = self.out
