@@ -150,11 +150,21 @@ class Generated(Builder):
         self.counters += 1
         left = Variable(f"left{self.counters}")
         self.assign(left, self.compute("and", self.uniform() if uniform else self.index(), 3))
-        with self.inside(self.loop().body):
+        last, tests_first = Variable(f"last{self.counters}"), self.rng.random() < 0.5
+
+        def count():
             with self.inside(self.branch(self.compute("eq", self.get(left), 0)).then):
                 self.emit(ops.BREAK)
             self.assign(left, self.compute("sub", self.get(left), 1))
-            self.block(depth + 1, self.rng.randint(1, 4), True, together)
+
+        with self.inside(self.loop().body):
+            if tests_first:
+                count()
+            self.block(depth + 1, self.rng.randint(1, 4), tests_first, together)
+            self.assign(last, self.get(WORDS[3]))
+            if not tests_first:
+                count()
+        self.mix(self.get(last))
 
     def outcome(self, name, most_iterations):
         rng = np.random.default_rng(self.size)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable
 
+from ilref.ir.nodes import Value
 from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import Slot, V
 from ilref.sim.native.layout import Own, own_word
@@ -21,7 +22,8 @@ class Frames:
     def __init__(self, out: VectorWriter) -> None:
         self._out, self._used = out, 0
         self._places: dict[Hashable, list[tuple[int, V]]] = {}
-        self._free: dict[int, list[int]] = defaultdict(list)
+        self._unused: dict[int, list[int]] = defaultdict(list)  # By size.
+        self._released: dict[int, list[int]] = defaultdict(list)
         self._current: V
 
     def enter(self, number: V) -> None:
@@ -33,7 +35,7 @@ class Frames:
         """The shapes are needed the first time."""
         if key not in self._places:
             assert shapes
-            self._places[key] = [(self._room(_bytes(shape)), shape) for shape in shapes]
+            self._places[key] = [(self._room(_bytes(shape), isinstance(key, Value)), shape) for shape in shapes]
         return [Slot(self._out.offset(self._current, start), shape) for start, shape in self._places[key]]
 
     def save(self, key: Hashable, values: list[V]) -> None:
@@ -44,7 +46,7 @@ class Frames:
 
     def release(self, key: Hashable) -> None:
         for start, shape in self._places.pop(key, ()):
-            self._free[_bytes(shape)].append(start)
+            self._released[_bytes(shape)].append(start)
 
     def finish(self) -> int:
         """Gives the size of one frame. A multiple of a page would put the same slot of all in one set of the cache."""
@@ -52,8 +54,11 @@ class Frames:
         self._out.entry.append(f"{_SIZE.name} = add i64 {size}, 0")
         return size
 
-    def _room(self, size: int) -> int:
-        if not self._free[size]:
+    def _room(self, size: int, is_brief: bool) -> int:
+        """Only a value may have the room of another. A variable must last while a loop makes that other again."""
+        if is_brief and self._released[size]:
+            return self._released[size].pop()
+        if not self._unused[size]:
             end = self._used + max(size, _LINE)
-            self._free[size], self._used = list(reversed(range(self._used, end, size))), end
-        return self._free[size].pop()
+            self._unused[size], self._used = list(reversed(range(self._used, end, size))), end
+        return self._unused[size].pop()
