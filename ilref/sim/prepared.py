@@ -21,8 +21,11 @@ class Prepared:
     def __init__(self, request: Request, launch: Launch, execute: Callable[[], Result], on_device: bool) -> None:
         self._job, self._fresh, self._execute = launch.job, launch.bound.provided, execute
         asked, call = request.asked, request.call
-        _require_shared(launch, {name: asked[name] for name in call.results if name in asked} if call else asked)
+        self._padded = call.padded if call else {}
+        arrays = {name: asked[name] for name in call.results if name not in call.unused} if call else asked
+        _require_shared([*launch.bound.held, *(given for given, _ in self._padded.values())], arrays)
         self._named = asked | (call.results if call else launch.bound.results)
+        self._named |= {name: copy for name, (_, copy) in self._padded.items()}
         self._job.kept = []
         if on_device:
             self._job.resident = launch.engines.place(launch.job)
@@ -31,6 +34,8 @@ class Prepared:
         for array in self._fresh:
             array.fill(0)
         if not self._job.resident:
+            if self._padded:
+                self._refresh()
             return self._execute()
         if self._fresh:
             self._job.resident.upload(self._sharing(self._fresh))
@@ -45,6 +50,7 @@ class Prepared:
         """Copies these arrays, or all, to the device. On the other engines there is nothing to do."""
         memories = self._memories(names)
         if self._job.resident:
+            self._refresh()
             self._job.resident.upload(memories)
 
     def download(self, *names: str) -> None:
@@ -52,6 +58,10 @@ class Prepared:
         memories = self._memories(names)
         if self._job.resident:
             self._job.resident.download(memories)
+
+    def _refresh(self) -> None:
+        for given, copy in self._padded.values():
+            copy[:] = given
 
     def _memories(self, names: Sequence[str]) -> Collection[Memory]:
         if not names:
@@ -89,20 +99,20 @@ def _viewed(part: object) -> np.ndarray:
     return np.asarray(memoryview(part) if isinstance(part, bytearray) else part)
 
 
-def _require_shared(launch: Launch, given: Mapping[str, object]) -> None:
+def _require_shared(held: list[np.ndarray], given: Mapping[str, object]) -> None:
     """A later change to an array that was copied or converted would go unseen, so none may be."""
     for name, value in given.items():
         for part in _parts(value):
             can_change = isinstance(part, list | bytearray) or (isinstance(part, np.ndarray) and part.ndim > 0)
-            if can_change and kind_of(name) is not Kind.INTERPOLANT and not _is_shared(launch, part):
+            if can_change and kind_of(name) is not Kind.INTERPOLANT and not _is_shared(held, part):
                 advice = "bind a NumPy array of the type that the kernel uses, with each row contiguous"
                 raise error(
                     "bad-binding", f"{name} would have to be copied or converted, which prepare refuses", 0, advice
                 )
 
 
-def _is_shared(launch: Launch, part: object) -> bool:
+def _is_shared(held: list[np.ndarray], part: object) -> bool:
     if isinstance(part, list):
         return False
     array = _viewed(part)
-    return not array.size or any(np.may_share_memory(array, used) for used in launch.bound.held)
+    return not array.size or any(np.may_share_memory(array, used) for used in held)

@@ -89,6 +89,7 @@ class OpenclCall:
         self._lds_used, self._locals = kernel.description.local_bytes, 0
         self._buffers: dict[Hashable, tuple[Array, int]] = {}  # With its address, each array however often it is given.
         self.results: dict[str, Array] = {}
+        self.padded: dict[str, tuple[Array, Array]] = {}  # The bytes of a `__constant` argument, and their copy.
         arguments, requirements = kernel.description.arguments, kernel.launcher.requirements
         # Tables of constants, such as `cb2`, are not arguments, and are bound by their own names.
         others = given.keys() - {argument.name for argument in arguments}
@@ -110,6 +111,8 @@ class OpenclCall:
             own = kernel.description.local_bytes if kernel.separation.locals_too else self._lds_used
             self._bindings[LDS.name] = LdsBytes(min(own, kernel.interface.sizes.get("lds", 0)))
         self.bindings = {name: value for name, value in self._bindings.items() if name in allowed}
+        pairs = zip(arguments, kernel.description.memories, strict=True)
+        self.unused = {each.name for each, memory in pairs if memory.name not in allowed}
 
     def _bind(self, position: int, argument: Argument, value: object) -> None:
         memory, word = self._description.memories[position], None
@@ -126,13 +129,20 @@ class OpenclCall:
             case _ if value is None:
                 self._bindings[memory.name], word = np.zeros(0, np.uint32), self._description.null
             case "constants":
-                array = self._result(argument, self._meant(argument, value, False), False)
-                # A constant buffer is read a row at a time. Its pointer is 1 only so that it is not null.
-                self._bindings[memory.name], word = _as_bytes(argument.name, array, 16), 1
+                # Its pointer is 1 only so that it is not null.
+                self._bindings[memory.name], word = self._constants(argument, value), 1
             case _:
                 self._bindings[memory.name], word = self._buffer(position, argument, value)
         if word is not None:
             self._put(argument, word.to_bytes(4, "little"))
+
+    def _constants(self, argument: Argument, value: object) -> Array:
+        """A constant buffer is read a row at a time."""
+        array = self._result(argument, self._meant(argument, value, False), False)
+        rows = _as_bytes(argument.name, array, 16)
+        if rows.nbytes > array.nbytes and array.flags.c_contiguous and array.dtype.isnative:
+            self.padded[argument.name] = array.reshape(-1).view(np.uint8), rows[: array.nbytes]
+        return rows
 
     def _structure(self, argument: Argument, value: object) -> object:
         """One that is passed by value."""
