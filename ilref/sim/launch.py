@@ -77,11 +77,13 @@ class Launch:
             device=options.device,
             without_gaps=self.bound.without_gaps,
         )
-        self._requirements, self._given_in_place = requirements, bindings if options.in_place else {}
+        self._requirements, self._given, self._in_place = requirements, bindings, options.in_place
 
     def written(self) -> dict[Memory, Array]:
-        """In place, an output may be an input too, so it counts."""
-        outputs = {output for output in self._requirements.exports if output.name in self._given_in_place}
+        """An output counts if it may be an input too: in place, or where one `shares` it."""
+        shared = {str(value.get("shares")) for value in self._given.values() if isinstance(value, Mapping)}
+        names = self._given.keys() if self._in_place else shared
+        outputs = {output for output in self._requirements.exports if output.name in names}
         return {memory: self.bound.changed(memory) for memory in self._requirements.changed | outputs}
 
     def result(self, engine: str, strays: list[Stray]) -> Result:

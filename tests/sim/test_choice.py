@@ -83,3 +83,21 @@ def test_lds_is_carried_by_numpy_and_refused_by_the_others():
     assert kernel.run(**given)["g"].tolist() == [7] * 4
     with pytest.raises(ilref.Error, match="only the NumPy engine"):
         kernel.run(engine="native", **given)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("rows", [8, 1 << 14])
+def test_an_output_that_an_input_shares_is_undone(monkeypatch, rows, in_place):
+    """Each pixel adds 1 to itself, after as many trips as its `y` says. NumPy finishes the first rows."""
+    monkeypatch.setattr("ilref.sim.arrays._WORK_ITEMS", 64)
+    kernel = ilref.compile(
+        "il_ps_2_0\ndcl_input_position_interp(linear_noperspective) vWinCoord0.xy__\ndcl_output_generic o0\n"
+        "dcl_resource_id(0)_type(2d,unnorm)_fmtx(float)_fmty(float)_fmtz(float)_fmtw(float)\n"
+        "dcl_literal l0, 1.0, 0, 0, 0\nsample_resource(0)_sampler(0) r0, vWinCoord0\n"
+        "whileloop\nge r1.x, r1.y, r0.y\nbreak_logicalnz r1.x\nadd r1.y, r1.y, l0.x\nendloop\nadd o0, r0, l0.xyyy\nend"
+    )
+    data = np.zeros((rows, 64, 4), np.float32)
+    data[7, :, 1] = 5000
+    result = kernel.run(domain=(64, 8), o0=data, i0={"data": data, "shares": "o0"}, in_place=in_place)
+    assert result.engine == "native"
+    assert (result["o0"][:8, :, 0] == 1).all()
