@@ -85,7 +85,9 @@ class VectorWriter(Writer):
         return self.cast("trunc" if position.element == "i128" else "zext", position, "i64")
 
     def last(self, mask: V) -> V:
-        return self.op("xor", self.math("ctlz", self.cast("zext", self.bits(mask), "i32"), V("i1", "true")), 31)
+        """The number of the last active lane, or 0."""
+        bits = self.op("or", self.cast("zext", self.bits(mask), "i32"), 1)
+        return self.op("xor", self.math("ctlz", bits, V("i1", "true")), 31)
 
     def through(
         self, key: Hashable, args: list[V], body: Callable[[VectorWriter, list[V]], list[V]], seldom: bool = False

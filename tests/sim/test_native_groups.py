@@ -4,6 +4,7 @@ The latter does each instruction for the whole group before the next, which is t
 """
 
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from ilref.ir.nodes import Program
 from ilref.sim.engines import ENGINES
 from ilref.sim.job import Job, Stopped
 from ilref.sim.native import engine, function, host
+from ilref.sim.native.widths import can_run_alone
 from tests.sim.test_native import PROGRAMS
 
 CONSTANTS, TABLE, RESULTS = Memory(Kind.CONSTANTS), Memory(Kind.UAV, 0), Memory(Kind.UAV, 1)
@@ -35,7 +37,7 @@ class Generated(Builder):
         rng = self.rng = random.Random(seed)
         self.size = rng.choice([3, 16, 40, 64, 64, 96, 256])
         # Groups race in the global buffer, so only one may write there.
-        self.rows, self.counters = rng.choice([1, 1, 3]), 0
+        self.rows, self.counters, self.has_atomics = rng.choice([1, 1, 3]), 0, rng.random() < 0.6
         self.written = rng.choice([[LDS], [LDS], [LDS, SCRATCH], [SCRATCH]]) + [GLOBAL] * (self.rows == 1)
         self.written = [GLOBAL] if self.rows == 1 and rng.random() < 0.3 else self.written
         self.column, self.row = self.compute("column"), self.compute("row")
@@ -96,7 +98,7 @@ class Generated(Builder):
 
     def access(self):
         rng, index = self.rng, self.index()
-        op = rng.choice([ops.LOAD, ops.LOAD, ops.STORE, ops.STORE, ops.ATOMIC])
+        op = rng.choice([ops.LOAD, ops.STORE] * 2 + [ops.ATOMIC] * self.has_atomics)
         memory = rng.choice(self.written + [TABLE, CONSTANTS] * (op is ops.LOAD))
         access = Access(memory, *rng.choice(SHAPES))
         if op is ops.ATOMIC and memory != SCRATCH:
@@ -196,8 +198,12 @@ def test_generated_groups(seed):
     assert_engines_agree(seed)
 
 
+def forced_width(seed, analysis, cpu, _):
+    return 1 if can_run_alone(analysis) else cpu.lanes * (2, 4)[seed % 2]
+
+
 @pytest.mark.parametrize("seed", range(1000, 1000 + 2 * PROGRAMS))
 def test_any_width_and_either_kind_of_gather(seed, monkeypatch):
-    monkeypatch.setattr(function, "parts_for", lambda *_: (2, 4)[seed % 2])
+    monkeypatch.setattr(function, "width_for", partial(forced_width, seed))
     monkeypatch.setattr(engine, "chosen_cpu", lambda: host.chosen_cpu()._replace(gathers_quickly=seed % 4 < 2))
     assert_engines_agree(seed)

@@ -12,12 +12,14 @@ RAMP = ops.Operation("ramp", ops.Tier.PRIMITIVE, None, None)
 # Takes a value, a step and the length of a run. For each vector, it gives whether the value fails to go up by that step
 # within each run of lanes, and then the first value of each run.
 PROBE = ops.Operation("probe", ops.Tier.PRIMITIVE, None, None)
+# For each vector, it gives the step by which a value goes up from lane to lane, or all ones if none; and the first.
+MEASURE = ops.Operation("measure", ops.Tier.PRIMITIVE, None, None)
 # The `update` of an access whose components were accesses of their own, with indexes that could wrap round.
 MERGED = "merged"
 
 
 class Address(NamedTuple):
-    """The index is `common + own`. If `own` is guessed to have a pattern, `probed` has the results of its probe."""
+    """The index is `common + own`. If `own` is guessed to have a pattern, `probed` has the results of its probe or measure."""
 
     common: Operand
     own: Operand = 0
@@ -33,6 +35,15 @@ def steps_in(program: Program) -> dict[Operand, int]:
     return {0: 0, **{value: step for value, step in steps.items() if isinstance(step, int)}}
 
 
+def _data_end(node: Instruction) -> int:
+    return 1 + (len(node.access.components) if node.op is ops.STORE else 2 if node.op is ops.ATOMIC else 0)
+
+
+def own_arguments(node: Instruction) -> Operands:
+    """There are none in an access that has a plain index."""
+    return node.args[_data_end(node) :]
+
+
 def address_and_data(node: Instruction) -> tuple[Address, Operands]:
-    end = 1 + (len(node.access.components) if node.op is ops.STORE else 2 if node.op is ops.ATOMIC else 0)
-    return Address(node.args[0], node.args[end], node.args[end + 1 :]), node.args[1:end]
+    own, *probed = own_arguments(node)
+    return Address(node.args[0], own, tuple(probed)), node.args[1 : _data_end(node)]

@@ -13,7 +13,7 @@ from ilref.sim.native.sites import Site
 
 
 def anywhere(site: Site, index: V, near: bool = False, in_place: bool = False) -> list[V]:
-    """Some lane is active. `near` says that the lanes may well be close together."""
+    """`near` says that the lanes may well be close together."""
     is_word = pieces.covering(site.access).length == 4 == site.access.size
     near &= site.kind.op is ops.LOAD and site.out.mask_registers and is_word and not site.private
     return site.written((anywhere, near), [index], partial(_tested, near=near), in_place)
@@ -53,6 +53,7 @@ def _tested(site: Site, given: list[V], near: bool) -> list[V]:
     elif site.kind.masked:
         # An idle lane does again what the last active one does, which changes nothing.
         last = out.last(site.mask)
+        wrong.append(out.op("xor", out.any(site.mask), -1))
         index, *data = (out.select(site.mask, x, out.lane(x, last)) if x.lanes else x for x in (index, *site.data))
         site = site._replace(data=data)
     wrong.append(_outside(site, index))

@@ -64,7 +64,8 @@ class NativeEngine:
         in_groups = job.grouped or self._cooperates
         packed = job.columns < 32 and job.rows * job.columns > 4096 and not self._cooperates
         packed = packed and not (self._shuffles and job.columns % 4) and not (in_groups and self._in_step(overlap))
-        short = any(job.buffers[memory].nbytes < end for memory, end in self._reach.items())
+        sizes = {memory: data.nbytes for memory, data in job.buffers.items()} | job.sizes
+        short = any(sizes[memory] < end for memory, end in self._reach.items())
         return Variant(chosen_cpu(), packed, job.columns * in_groups, short, overlap)
 
     def seconds_to_compile(self, job: Job) -> float:

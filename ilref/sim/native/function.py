@@ -26,7 +26,7 @@ from ilref.sim.native.steps import Steps
 from ilref.sim.native.values import Parts, Values
 from ilref.sim.native.wavefront import Place, Wavefront
 from ilref.sim.native.webs import in_webs
-from ilref.sim.native.widths import parts_for
+from ilref.sim.native.widths import width_for
 
 _ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8040  # In x86's MXCSR; the latter for operands and results.
 
@@ -35,7 +35,7 @@ class Variant(NamedTuple):
     cpu: Cpu
     packed: bool  # Rows are so short that a wavefront takes several.
     group: int = 0  # The work-items in a group, if the launch has groups.
-    short: bool = False  # A constant lies beyond the end of its buffer.
+    short: bool = False  # An access to a fixed place lies beyond the end of its memory.
     aliased: bool = False  # A buffer that is written shares bytes with another.
 
 
@@ -74,15 +74,15 @@ class Function:
         cpu, group = variant.cpu, 0 if variant.packed else variant.group
         reach = {} if variant.short else Layout(program).reach
         analysis = Divergence(with_double_variables(in_webs(program)), variant.packed)
-        parts = parts_for(analysis, cpu, group)
-        self.width = parts * cpu.lanes
+        self.width = width_for(analysis, cpu, group)
         analysis, sums = with_addresses(analysis, self.width, cpu.lanes)
         self.program, self.variant = analysis.program, variant
-        steps = Steps(self.program, sums, analysis.across_wavefronts() if group > self.width else ())
+        differing = analysis.across_wavefronts() if group > self.width else set()
+        steps = Steps(self.program, sums, differing, self.width)
         apart = variant.group and not variant.aliased  # Only a launch of groups is looked at for shared bytes.
         self.layout = Layout(self.program, merge_neighbours(analysis, steps) if apart else {})
         order = Order(self.program, steps, variant.aliased) if group > self.width else None
-        sharing = Sharing(analysis, order.clashing if order else (), group > self.width)
+        sharing = Sharing(analysis, order.clashing if order else (), differing, group > self.width)
         self._in_passes = bool(sharing.meeting or (order and order.memories))
         self.cooperates = self._in_passes or cooperates(self.program)
         # The work-items whose private memory a thread holds at once.
@@ -91,8 +91,10 @@ class Function:
         flushes = cpu.is_x86 and not any("f64" in node.op.arg_types for node in self.program.instructions())
         out = self.out = VectorWriter(cpu.lanes, cpu.vectors == "avx512")
         certain = {node for node, end in self.layout.fixed.items() if end <= reach.get(node.access.memory, 0)}
-        values = Values(out, analysis, parts, flushes)
-        self.wave = Wavefront(values, Memories(values, analysis, self.layout, cpu, certain), analysis)
+        values = Values(out, analysis, -(-self.width // cpu.lanes), flushes)
+        self.wave = Wavefront(
+            values, Memories(values, analysis, self.layout, cpu, certain), analysis, self.width, sharing.skipped_by_some
+        )
         self.shared = {field: out.get(shared_word(out, field)) for field in Shared if field < Shared.STOP}
         if variant.group:
             self.shared[Shared.COLUMNS] = i64(variant.group)
@@ -156,7 +158,10 @@ class Function:
             place = Place(self.wave.place.row, numbered, [short], item)
             inside = self.wave.combine("icmp ult", numbered, columns)
         whole = self.variant.group and self.variant.group % self.width == 0 and not self.variant.packed
+        if self.width == 1:
+            inside, whole = [out.op("icmp eq", out.numbers(range(out.lanes)), 0)], False
         self.wave.place, self.wave.launched = place, [out.everybody if whole else out.mask(x) for x in inside]
+        self.wave.memories.held = first if self._in_passes else i64(0)
         out.set(own_word(out, Own.ITEM), place.first_item)
         if not self._in_passes:
             self._clear("item", self.width)

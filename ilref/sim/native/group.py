@@ -25,6 +25,8 @@ from ilref.sim.native.sharing import Sharing, escapes, reads_constants
 from ilref.sim.native.values import Parts
 from ilref.sim.native.wavefront import Exits, Wavefront
 
+_LARGEST_FACTOR = 1024  # By which no column can overflow.
+
 
 class _Active(NamedTuple):
     """Who is active: those still in the innermost `loop` that they may leave apart, who pass all the `tests` since."""
@@ -53,7 +55,7 @@ class Group:
         self._mentions = Counter(node.attrs for node in instructions(self._body, ops.GET, ops.SET))
         self._carried: frozenset[Variable] = frozenset()  # From one iteration of an open loop to the next.
         self._labels: dict[ops.Operation, str] = {}
-        self._active = _Active()
+        self._active = self._counted = _Active()  # The latter for the innermost loop that is taken together.
         self._steps: list[_Stretch | Callable[[], object]] = []  # Of the pass that is not yet written.
         self._touched: dict[Memory, Touch] = {}
         self._finished_with: list[Hashable] = []
@@ -67,9 +69,8 @@ class Group:
         self._turns = first, end
         loops = [node for node in walk(self._body) if isinstance(node, Loop)]
         if several_passes and loops:
-            self._counts = GroupIterations(
-                self.wave.iterations, self.frames, not self.sharing.together.issuperset(loops)
-            )
+            has_own = bool(self.wave.iterations.idle) or not self.sharing.together.issuperset(loops)
+            self._counts = GroupIterations(self.wave.iterations, self.frames, has_own)
             self._steps += [self._counts.begin] * self._counts.has_own
         self._block(self._body)
         self._end_pass()
@@ -266,8 +267,8 @@ class Group:
         self._pass(look)
         return [first, end]
 
-    def _first_few(self, node: If) -> tuple[Operand, bool] | None:
-        """For a branch that no work-item beyond some column takes: that column, and whether it is signed."""
+    def _first_few(self, node: If) -> tuple[Operand, bool, int] | None:
+        """For a branch that is only taken if some multiple of the column is within a bound, which may be signed."""
         test = self.sharing.recomputed.get(node.condition)
         if (
             not test
@@ -283,15 +284,18 @@ class Group:
             column, bound = test.args
         else:
             return None
-        made = self.sharing.recomputed.get(column)
-        return (bound, name[0] == "s") if made and made.op is ops.COLUMN and self.sharing.is_shared(bound) else None
+        made, factor = self.sharing.recomputed.get(column), 1
+        if made and made.op.name in ("shl", "mul") and isinstance(by := made.args[1], int):
+            made, factor = self.sharing.recomputed.get(made.args[0]), by if made.op.name == "mul" else 1 << by % 32
+        is_column = made and made.op is ops.COLUMN and 0 < factor <= _LARGEST_FACTOR
+        return (bound, name[0] == "s", factor) if is_column and self.sharing.is_shared(bound) else None
 
-    def _wavefronts_up_to(self, column: Operand, signed: bool) -> list[Slot]:
+    def _wavefronts_up_to(self, limit: Operand, signed: bool, factor: int) -> list[Slot]:
         self._end_pass()
-        out, (bound,) = self.out, self.wave.values.of(column)
+        out, (bound,) = self.out, self.wave.values.of(limit)
         bound = out.cast("zext", out.math("smax", bound, bound.like(0)) if signed else bound, "i64")
         first, end = map(out.get, self._takers) if self._takers else self._turns
-        end = out.math("umin", out.op("add", out.op("udiv", bound, self.wave.width), 1), end)
+        end = out.math("umin", out.op("add", out.op("udiv", bound, factor * self.wave.width), 1), end)
         return [out.slot_holding(first), out.slot_holding(end)]
 
     @contextmanager
@@ -306,17 +310,33 @@ class Group:
         self._labels, self._active, self._carried = outer
 
     def _loop_together(self, node: Loop) -> None:
-        out, counts, head, done = self.out, self._counts, self.out.fresh(), self.out.fresh()
+        out, wave, counts, active = self.out, self.wave, self._counts, self._active
+        head, done, outer = out.fresh(), out.fresh(), self._counted
         assert counts
-        with self._looping(node, {ops.BREAK: done, ops.CONTINUE: head}, self._active):
+        if active != outer:
+            out.jump_if(out.op("icmp uge", *map(out.get, self._find_takers())), skipped := out.fresh())
+        self._counted, before = active, counts.together()
+        with self._looping(node, {ops.BREAK: done, ops.CONTINUE: head}, active):
             out.fall_into(head)
             with out.only_if(counts.count_for_all(), rare=True):
-                self._steps.append(counts.resume)
-                self._pass(self.wave.check_iterations)
+                self._pass(lambda: self._check_iterations(active))
             self._block(node.body)
             self._end_pass()
             out.jump(head)
             out.fall_into(done)
+        self._counted = outer
+        if active != outer:
+            if wave.iterations.idle:
+                takers, self._takers = self._takers, []
+                self._pass(lambda: counts.excuse(wave.combine("xor", self._masks(outer), self._masks(active)), before))
+                self._takers = takers
+            out.fall_into(skipped)
+
+    def _check_iterations(self, active: _Active) -> None:
+        assert self._counts
+        with self.out.only_if(self.out.any(*(masks := self._masks(active)))):
+            self._counts.resume()
+            self.wave.iterations.check(masks, self.wave.place.first_item)
 
     def _loop_apart(self, node: Loop) -> None:
         wave, out, frames, counts = self.wave, self.out, self.frames, self._counts

@@ -13,9 +13,9 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.nodes import Assignments, Instruction, Loop, Node, Operand, Operands, Value, instructions
-from ilref.sim.native.addresses import PROBE, RAMP, Address
+from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Address
 from ilref.sim.native.divergence import Divergence
-from ilref.sim.native.patterns import consecutive, depending_on, from_data, patterns
+from ilref.sim.native.patterns import depending_on, from_data, patterns
 from ilref.sim.native.sums import Sum
 
 _LANE = Value()  # The term for a lane's number in the wavefront.
@@ -142,7 +142,7 @@ class Indexes:
             (first,) = self._pure(ops.FIRST_COLUMN, ())
             assert isinstance(first, Value)
             self._multiples[first] = self._width
-            return Sum({first: 1, _LANE: 1})
+            return Sum({first: 1, _LANE: 1} if self._width > 1 else {first: 1})
         if op == "select" and args[0] not in self._varying:
             return self._chosen(args[0], *map(self._sum, args[1:]))
         if op not in ("add", "sub", "mul", "shl", "or", "udiv", "lshr", "urem", "and"):
@@ -217,9 +217,11 @@ class Indexes:
     def _address(self, node: Instruction, total: Sum) -> Address:
         common, own = self._parted(total)
         address, pattern = Address(self._written(common), self._written(own)), self._patterns.get(node.args[0])
+        if own.terms.keys() <= {_LANE}:
+            return address
         if not pattern and node.args[0] not in self._irregular:
-            pattern = consecutive(node.access)
-        if own.terms.keys() <= {_LANE} or not pattern or pattern.run < 4 or pattern.step < 0 or pattern.step % 1:
+            return address._replace(probed=self._pure(MEASURE, (address.own,), 2))
+        if not pattern or pattern.run < 4 or pattern.step < 0 or pattern.step % 1:
             return address
         run = min(pattern.run, self._lanes)
         probed = self._pure(PROBE, (address.own, int(pattern.step) & ALL_ONES, run), 1 + self._lanes // run)

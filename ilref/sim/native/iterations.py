@@ -107,9 +107,19 @@ class GroupIterations:
 
     def suspend(self) -> None:
         out = self._out
-        own = out.op("sub", self._current.trips(), out.get(self._together))
+        own = out.op("sub", self._current.trips(), self.together())
         out.set_each(self._kept(), [own, *map(out.get, self._current.idle)])
         out.set(self._most_own, out.math("umax", out.get(self._most_own), own))
+
+    def together(self) -> V:
+        return self._out.get(self._together)
+
+    def excuse(self, masks: list[V], since: V) -> None:
+        """These work-items took no part in the group's trips after that many."""
+        out = self._out
+        trips = out.spread(out.cast("trunc", out.op("sub", self.together(), since), "i32"))
+        for slot, mask in zip(self._kept()[1:], masks, strict=True):
+            out.set(slot, out.op("add", out.get(slot), out.select(mask, trips, 0)))
 
     def most_so_far(self) -> V:
         return self._out.op("add", self._out.get(self._together), self._out.get(self._most_own))

@@ -8,6 +8,7 @@ from ilref.ir.attributes import Access
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction, Operand, Program, is_pure
 from ilref.llvm.writer import Slot, V, Writer
+from ilref.sim.native.addresses import own_arguments
 
 STOP_CODES = ("", "endless-loop", "missed-barrier")
 NOBODY = (1 << 63) - 1  # The work-item of an access that has not strayed.
@@ -70,11 +71,12 @@ class Layout:
         self.strays: dict[Instruction, int] = {node: self.first_stray + 2 * k for k, node in enumerate(self.accesses)}
         self.strays |= {node: self.strays[each[0]] for node, each in merged.items()}
         self.words = self.first_stray + 2 * len(self.accesses)
-        # Loads from a fixed place in a memory that nothing writes, and the bytes that they reach in each.
+        # Accesses to a fixed place in constants or in a group's or work-item's memory, and the bytes that they reach.
         self.fixed: dict[Instruction, int] = {}
         self.reach: dict[Memory, int] = {}
         for node in self.accesses:
-            if is_pure(node) and isinstance(index := node.args[0], int) and not any(node.args[1:]):
+            may_be_fixed = is_pure(node) or (node.op is not ops.ATOMIC and node.access.memory.scope != "launch")
+            if may_be_fixed and isinstance(index := node.args[0], int) and not any(own_arguments(node)):
                 memory, stride, offset, components, size, _ = node.access
                 end = self.fixed[node] = index * stride + offset + (components[-1] + 1) * size
                 self.reach[memory] = max(end, self.reach.get(memory, 0))

@@ -126,4 +126,4 @@ def order_shows_in(program: Program, overlapping: bool) -> frozenset[Memory]:
         return frozenset(memory for memory in written if memory.scope != "item" and memory.kind not in EXPORTS)
     width = program.interface.wavefront
     analysis, sums = with_addresses(Divergence(in_webs(program), rows_vary=False), width, width)
-    return frozenset(Order(analysis.program, Steps(analysis.program, sums, ()), aliased=False).memories)
+    return frozenset(Order(analysis.program, Steps(analysis.program, sums, (), width), aliased=False).memories)

@@ -22,7 +22,7 @@ from ilref.sim.native.host import Cpu
 from ilref.sim.native.lane_by_lane import lane_by_lane
 from ilref.sim.native.layout import OWN, Layout
 from ilref.sim.native.patterns import from_data
-from ilref.sim.native.runs import Runs, in_runs, suits
+from ilref.sim.native.runs import Runs, by_any_step, in_runs, suits
 from ilref.sim.native.sites import PLACE_BITS, Kind, Site
 from ilref.sim.native.values import Parts, Values
 
@@ -48,14 +48,15 @@ class Memories:
     def __init__(
         self, values: Values, analysis: Divergence, layout: Layout, cpu: Cpu, certain: Container[Instruction]
     ) -> None:
-        """`certain` has the loads that are known to be in range and never to change."""
+        """`certain` has the accesses that are known to be in range."""
         self.out, self._values, self._layout, self._cpu, self.certain = values.out, values, layout, cpu, certain
+        self.held = i64(0)  # `Own.HELD`, for the current wavefront.
         program, self._varying = analysis.program, analysis.varying
         self._steps, self._from_data = steps_in(program), from_data(program, analysis.varying)
         self._used = {arg for node in program.nodes() for arg in node.args}
-        self._in_place = self._busiest(
-            [pair for pair in _depths(program.body, 0).items() if pair[0] not in layout.fixed]
-        )
+        depths = _depths(program.body, 0)
+        self._in_place = {node for node in depths if node in certain and node.access.size == 4}
+        self._in_place |= self._busiest([pair for pair in depths.items() if pair[0] not in self._in_place])
 
     def _busiest(self, depths: list[tuple[Instruction, int]]) -> set[Instruction]:
         """The deepest in loops come first. Of many outside all loops, a few are not worth it."""
@@ -68,20 +69,27 @@ class Memories:
     def _step(self, node: Instruction) -> int | None:
         """From lane to lane, if the access is to be made in runs."""
         address, _ = address_and_data(node)
-        step = self._steps.get(address.probed[0] if address.probed else address.own)
+        step = (
+            _next_element(node.access)
+            if self._is_measured(node)
+            else self._steps.get((*address.probed, address.own)[0])
+        )
         return step if step is not None and suits(node.op, node.access, step, max(len(address.probed) - 1, 1)) else None
+
+    def _is_measured(self, node: Instruction) -> bool:
+        probed = address_and_data(node)[0].probed
+        return bool(probed) and probed[0] not in self._steps
 
     def _weight(self, node: Instruction) -> int:
         step, parts = self._step(node), self._values.parts
         if node.op is ops.LOAD and node.results[0] not in self._varying:
             return 1
-        if step is None or step * node.access.stride > 16:
+        if step is None or step * node.access.stride > 16 or self._is_measured(node):
             return parts * self.out.lanes // (4 if node.op is ops.LOAD else 2)
         return parts * (1 + (len(node.access.components) > 1))
 
     def read_early(self, node: Instruction) -> None:
-        read = uniform.certain if node in self.certain else uniform.early
-        self._keep(node, [read(*self._uniform(node, None))])
+        self._keep(node, [uniform.early(*self._uniform(node, None))])
 
     def note_stray(self, node: Instruction, masks: Parts | None) -> None:
         """For a load that was read early."""
@@ -108,7 +116,7 @@ class Memories:
         memory, offset = i64(self._layout.memories[access.memory]), i64(units * access.size)
         place = i64(self._layout.strays[node] << PLACE_BITS | part * out.lanes)
         data = [self._values.each(word)[part] for word in address_and_data(node)[1]]
-        return Site(out, kind, OWN, memory, offset, place, mask or out.everybody, data)
+        return Site(out, kind, OWN, memory, offset, place, mask or out.everybody, data, self.held, node in self.certain)
 
     def _uniform(self, node: Instruction, masks: Parts | None) -> tuple[Site, V]:
         """With its index. The first active work-item stands for all."""
@@ -118,7 +126,8 @@ class Memories:
 
     def _if_active(self, node: Instruction, part: int, masks: Parts | None) -> list[V]:
         out, site = self.out, self._site(node, part, masks[part] if masks else None)
-        if not masks or len(masks) == 1:
+        # Whole vectors are harmless when no lane is active.
+        if not masks or len(masks) == 1 or self._step(node):
             return self._one_vector(node, part, site)
         shape = out.words._replace(element="double") if site.kind.doubles else out.words
         slots = [out.slot_holding(shape) for _ in node.results[:: 1 + site.kind.doubles] if site.kind.has_results]
@@ -134,11 +143,16 @@ class Memories:
                 start = out.op("add", common, step * part * out.lanes & ALL_ONES)
                 return site.written((_in_a_ramp, step), [start], partial(_in_a_ramp, step=step), in_place)
             starts = [out.op("add", common, values.each(start)[part]) for start in address.probed[1:]]
-            astray, own = values.each(address.probed[0], "bool")[part], out.spread(values.each(address.own)[part])
-            guessed = partial(_as_guessed, step=step, near=near)
-            return site.written((_as_guessed, step, near), [common, own, astray, *starts], guessed, in_place)
-        index = out.op("add", out.spread(values.each(address.own)[part]), common)
-        return anywhere(site, index, near, in_place)
+            found, own = values[address.probed[0]] * values.parts, out.spread(values.each(address.own)[part])
+            way = _as_measured if self._is_measured(node) else _as_guessed
+            index = [common, own, found[part], *starts]
+            return site.written((way, step, near), index, partial(way, step=step, near=near), in_place)
+        return anywhere(site, out.op("add", out.spread(values.each(address.own)[part]), common), near, in_place)
+
+
+def _next_element(access: Access) -> int:
+    """The step by which each lane's element would follow the last."""
+    return max(1, (access.size << access.components[-1].bit_length()) // access.stride)
 
 
 def _in_a_ramp(site: Site, start: list[V], step: int) -> list[V]:
@@ -152,3 +166,17 @@ def _in_a_ramp(site: Site, start: list[V], step: int) -> list[V]:
 def _as_guessed(site: Site, index: list[V], step: int, near: bool) -> list[V]:
     common, own, astray, *starts = index
     return in_runs(site, Runs(step, starts, astray), lambda _: anywhere(site, site.out.op("add", own, common), near))
+
+
+def _as_measured(site: Site, index: list[V], step: int, near: bool) -> list[V]:
+    common, own, found, start = index
+
+    def fallback(_: bool = True) -> list[V]:
+        return anywhere(site, site.out.op("add", own, common), near)
+
+    return site.either(
+        site.out.op("icmp ne", found, step),
+        lambda: by_any_step(site, start, found, fallback),
+        lambda: in_runs(site, Runs(step, [start]), fallback),
+        rare=False,
+    )

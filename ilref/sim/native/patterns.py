@@ -23,11 +23,6 @@ class Pattern(NamedTuple):
     run: int = _WIDEST
 
 
-def consecutive(access: Access) -> Pattern:
-    """The likeliest pattern where nothing is known: each lane's element follows the last."""
-    return Pattern(max(1, (access.size << access.components[-1].bit_length()) // access.stride))
-
-
 def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[Operand | Variable, Pattern | None]:
     """None, or no entry, means that there is no pattern."""
     found: dict[Operand | Variable, Pattern | None] = {}

@@ -41,6 +41,34 @@ def probe(out: VectorWriter, index: V, step: int, run: int) -> list[V]:
     return [out.not_all(out.op("icmp eq", index, expected)), *(out.lane(index, k) for k in range(0, out.lanes, run))]
 
 
+def measure(out: VectorWriter, index: V) -> list[V]:
+    """The step by which the index goes up, or all ones; and its start."""
+    step = out.op("sub", out.lane(index, 1), start := out.lane(index, 0))
+    expected = out.op("add", out.op("mul", out.numbers(range(out.lanes)), step), start)
+    return [out.select(out.not_all(out.op("icmp eq", index, expected)), i32(-1), step), start]
+
+
+def by_any_step(site: Site, start: V, step: V, fallback: Callable[[], list[V]]) -> list[V]:
+    """For a step that is only known in the run, such as the length of a matrix's rows."""
+    out, access, piece = site.out, site.access, pieces.covering(site.access)
+    first, apart = site.byte(start), out.op("mul", out.cast("zext", step, "i64"), access.stride)
+    last = out.op("add", first, out.op("mul", apart, out.lanes - 1))
+    # A step of all ones is beyond any memory.
+    wrong = [site.beyond(last, site.extent if site.data else piece.end)]
+    wrong += [out.op("icmp ne", out.op("and", apart, access.size - 1), 0)] if access.stride % access.size else []
+    wrong += [out.not_all(site.mask)] if site.data and site.kind.masked else []
+
+    def quick() -> list[V]:
+        address = out.offset(out.offset(site.base(), first), 0 if site.data else piece.start)
+        each = [out.offset(address, out.op("mul", apart, lane)) for lane in range(out.lanes)]
+        if not site.data:
+            return pieces.components(out, access, piece, pieces.load_each(out, piece, each))
+        pieces.store_each(out, access, each, site.data)
+        return []
+
+    return site.either(out.any(*wrong), fallback, quick)
+
+
 def in_runs(site: Site, runs: Runs, fallback: Callable[[bool], list[V]]) -> list[V]:
     """`fallback` is told whether it will be wanted for more than the edge of the memory."""
     out, access = site.out, site.access
@@ -60,7 +88,7 @@ def in_runs(site: Site, runs: Runs, fallback: Callable[[bool], list[V]]) -> list
         if site.private:
             return _private(site, places[0])
         addresses = [out.offset(site.base(), byte) for byte in places]
-        if 0 < apart <= 16 and length == out.lanes and access.memory.scope == "launch":
+        if length * apart >= 32 and apart <= 16 and length == out.lanes and access.memory.scope == "launch":
             _prefetch(site, addresses[0], length * apart)
         each = [out.offset(address, lane * apart) for address in addresses for lane in range(length * (not span))]
         if site.kind.op is ops.STORE:
@@ -76,6 +104,8 @@ def in_runs(site: Site, runs: Runs, fallback: Callable[[bool], list[V]]) -> list
         units = pieces.load_each(out, piece, [out.offset(address, piece.start) for address in each])
         return pieces.components(out, access, piece, units)
 
+    if site.certain:
+        return quick()
     return site.either(out.any(*wrong), lambda: fallback(needs_all or bool(runs.astray)), quick)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Container
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, walk
-from ilref.sim.native.addresses import PROBE, RAMP
+from ilref.sim.native.addresses import MEASURE, PROBE, RAMP
 from ilref.sim.native.divergence import Divergence
 
 _CHEAP = {"add", "sub", "mul", "shl", "lshr", "and", "or", "udiv", "urem", "eq", "ne", "ult", "ule", "slt", "sle"}
@@ -29,26 +29,31 @@ def reads_constants(node: Instruction) -> bool:
 
 
 class Sharing:
-    def __init__(self, analysis: Divergence, clashing: Container[Node], several: bool) -> None:
-        """`clashing` has the statements in which the order of lanes shows, and `several` says that a group is split."""
+    def __init__(
+        self, analysis: Divergence, clashing: Container[Node], differing: set[Operand | Variable], several: bool
+    ) -> None:
+        """With `several` wavefronts, `clashing` has the statements in which their order shows, and `differing` what
+        varies among them.
+        """
         body = analysis.program.body
         self._analysis = analysis
         # Barriers, and the statements in which every wavefront must get to some point before any goes on.
         self.meeting = {
             node for node in walk(body) if several and (node in clashing or any(instructions([node], ops.BARRIER)))
         }
-        self.together: set[Node] = set()  # Statements that every work-item enters, and takes the same way.
+        self.together: set[Node] = set()  # Statements that all who enter take the same way.
+        self.skipped_by_some = False  # One of those is a loop under a branch that work-items take apart.
         self.shared: set[Operand | Variable] = set()  # Worked out once for all wavefronts.
         self.common: set[Instruction] = set()  # The instructions that make or keep those.
-        variables = {node.variable for node in instructions(body, ops.SET)} - analysis.varying
+        variables = {node.variable for node in instructions(body, ops.SET)} - analysis.varying - differing
         while True:
             self._follow(variables)
             self.together, kept = set(), set[Instruction]()
-            self._find_together(body, kept)
-            apart = {node.variable for node in instructions(body, ops.SET) if node not in kept}
-            if variables.isdisjoint(apart):
+            self._find_together(body, kept, apart=False)
+            elsewhere = {node.variable for node in instructions(body, ops.SET) if node not in kept}
+            if variables.isdisjoint(elsewhere):
                 break
-            variables -= apart
+            variables -= elsewhere
         self.common |= {node for node in kept if node.variable in variables}
         # What follows cheaply from a work-item's place is worked out where it is wanted, and never kept.
         self.recomputed: dict[Operand, Instruction] = {}
@@ -66,21 +71,25 @@ class Sharing:
                 shared = not self._analysis.rows_vary
             else:
                 uniform = reads_constants(node) and node.results[0] not in self._analysis.varying
-                is_pure = node.op.is_arithmetic or node.op in (RAMP, PROBE) or uniform
+                is_pure = node.op.is_arithmetic or node.op in (RAMP, PROBE, MEASURE) or uniform
                 shared = is_pure and all(map(self.is_shared, node.args))
             if shared:
                 self.shared.update(node.results)
                 self.common.add(node)
 
-    def _find_together(self, block: list[Node], kept: set[Instruction]) -> None:
+    def _find_together(self, block: list[Node], kept: set[Instruction], apart: bool) -> None:
         for node in block:
             if isinstance(node, Instruction):
                 if node.op is ops.SET and self.is_shared(node.args[0]):
                     kept.add(node)
             elif self._is_together(node):
                 self.together.add(node)
+                self.skipped_by_some |= apart and isinstance(node, Loop)
                 for inner in node.blocks():
-                    self._find_together(inner, kept)
+                    self._find_together(inner, kept, apart)
+            elif isinstance(node, If) and node in self.meeting and not escapes([node], *ops.JUMPS):
+                for inner in node.blocks():
+                    self._find_together(inner, kept, apart=True)
 
     def _is_together(self, node: Node) -> bool:
         if isinstance(node, If):

@@ -39,6 +39,8 @@ class Site(NamedTuple):
     place: V
     mask: V
     data: list[V]
+    held: V | None = None  # `Own.HELD`, if it is at hand.
+    certain: bool = False  # It is known to be in range.
 
     @property
     def access(self) -> Access:
@@ -107,7 +109,8 @@ class Site(NamedTuple):
         if not self.private:
             return base
         return out.offset(
-            base, out.op("mul", self.size, out.op("add", out.get(self.own_word(Own.HELD)), self.first_lane))
+            base,
+            out.op("mul", self.size, out.op("add", self.held or out.get(self.own_word(Own.HELD)), self.first_lane)),
         )
 
     def byte(self, index: V) -> V:
@@ -145,9 +148,11 @@ class Site(NamedTuple):
             return results
         return [compute(self.out, "pack", results[k : k + 2], True) for k in range(0, len(results), 2)]
 
-    def either(self, wrong: V, careful: Callable[[], list[V]], quick: Callable[[], list[V]]) -> list[V]:
+    def either(
+        self, wrong: V, careful: Callable[[], list[V]], quick: Callable[[], list[V]], rare: bool = True
+    ) -> list[V]:
         out = self.out
-        with out.only_if(wrong, rare=True):
+        with out.only_if(wrong, rare=rare):
             slots = [out.slot_holding(result) for result in self._finished(careful())]
             out.jump(done := out.fresh())
         out.set_each(slots, self._finished(quick()))

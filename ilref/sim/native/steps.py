@@ -12,9 +12,11 @@ from ilref.sim.native.sums import Sum
 
 
 class Steps:
-    def __init__(self, program: Program, sums: Mapping[Operand, Sum], apart: Collection[Operand | Variable]) -> None:
+    def __init__(
+        self, program: Program, sums: Mapping[Operand, Sum], apart: Collection[Operand | Variable], width: int
+    ) -> None:
         """`apart` has the values that differ between wavefronts which must keep in step with one another."""
-        self._sums, self._apart = sums, apart
+        self._sums, self._apart, self._width = sums, apart, width
         self._ramps = steps_in(program)
         self._firsts = {node.results[0] for node in instructions(program.body, ops.FIRST_COLUMN)}
 
@@ -28,6 +30,7 @@ class Steps:
         step = self.in_wavefront(address)
         if self._apart and step is not None:
             differing = self.common(address).only(self._apart.__contains__).terms
+            step = step if self._width > 1 else sum(differing.values())
             if not self._firsts.issuperset(differing) or sum(differing.values()) != step:
                 return None
         return step

@@ -17,17 +17,16 @@ def checked(site: Site, index: list[V]) -> list[V]:
 
     byte = site.byte(index[0])
     inside = site.out.offset(site.base(), byte)
+    if site.certain:
+        return _read(site, inside)
     (address,) = site.either(_outside(site, byte), lambda: site.elsewhere(_clipped, index, careful), lambda: [inside])
     return _read(site, address)
 
 
-def certain(site: Site, index: V) -> list[V]:
-    """For one that is known to be in range."""
-    return _read(site, site.out.offset(site.base(), site.byte(index)))
-
-
 def early(site: Site, index: V) -> list[V]:
     """For one that nobody may turn out to want. `note_stray` goes where somebody does."""
+    if site.certain:
+        return checked(site, [index])
     return site.elsewhere(early, [index], lambda inner, given: _read(inner, _clipped(inner, given[0])))
 
 

@@ -66,20 +66,18 @@ class Values(dict[Operand, Parts]):
     def _for_the_cpu_to_flush(self, node: Instruction) -> list[Parts]:
         """LLVM knows nothing of flushing, so it must not work out a result itself, or drop `* 1.0` from a denormal.
 
-        A fence hides a value from it. That costs a copy, so it is used only where LLVM may know every operand.
+        A fence hides a value from it. That costs a copy, so one that it may know is left if the others are flushed.
         """
         out, args = self.out, []
-        known = [not (self.is_invariant(arg) or arg in self._unknowable) for arg in node.args]
-        fenced = all(known)
-        known[-1] &= not fenced
+        known = [k for k, arg in enumerate(node.args) if not (self.is_invariant(arg) or arg in self._unknowable)]
+        others = node.args[: known[0]] + node.args[known[0] + 1 :] if known else ()
+        fenced = known[all(self.is_invariant(arg) or arg in self._flushed for arg in others) :]
         for k, arg in enumerate(node.args):
             if self.is_invariant(arg):
                 args.append([self._fenced_once(arg)])
             else:
-                alone = not any(known[:k] + known[k + 1 :])
-                args.append([out.cast("bitcast", x, "float") for x in self.of(arg, "u32" if alone else "f32")])
-        if fenced:
-            args[-1] = [out.math("arithmetic.fence", part) for part in args[-1]]
+                parts = [out.cast("bitcast", part, "float") for part in self[arg]]
+                args.append([out.math("arithmetic.fence", part) for part in parts] if k in fenced else parts)
         return args
 
     def _fenced_once(self, value: Operand) -> V:

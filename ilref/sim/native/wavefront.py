@@ -10,12 +10,12 @@ from ilref.ir import ops
 from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
 from ilref.llvm.writer import Slot, V, i64
-from ilref.sim.native.addresses import PROBE, RAMP, steps_in
+from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, steps_in
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
 from ilref.sim.native.memory import Memories
-from ilref.sim.native.runs import probe
+from ilref.sim.native.runs import measure, probe
 from ilref.sim.native.sharing import escapes
 from ilref.sim.native.values import Parts, Values
 
@@ -37,16 +37,17 @@ class Exits(NamedTuple):
 
 
 class Wavefront:
-    def __init__(self, values: Values, memories: Memories, analysis: Divergence) -> None:
+    def __init__(self, values: Values, memories: Memories, analysis: Divergence, width: int, some_skip: bool) -> None:
+        """`some_skip` says that a group goes round a loop which not all of it has entered."""
         out, parts = self.out, self.parts = values.out, values.parts
-        self.values, self.memories, self.analysis, self.width = values, memories, analysis, parts * out.lanes
+        self.values, self.memories, self.analysis, self.width = values, memories, analysis, width
         self._steps = steps_in(analysis.program)
         self._written = 0
         self._written_ahead: set[Instruction] = set()
         self.mask = [out.slot(out.nobody) for _ in range(parts)]
         self.variables: dict[Variable, list[Slot]] = {}
         loops = [node for node in walk(analysis.program.body) if isinstance(node, Loop)]
-        self.iterations = Iterations(out, parts if len(loops) > 1 and analysis.partial else 0)
+        self.iterations = Iterations(out, parts if len(loops) > 1 and (analysis.partial or some_skip) else 0)
         self.place: Place
         self.launched: Parts
         self._full = False  # Every lane is known to be active.
@@ -72,9 +73,6 @@ class Wavefront:
 
     def count_iteration(self, loop: Loop, masks: Parts) -> None:
         self.iterations.count(masks, loop in self.analysis.partial, self.place.first_item)
-
-    def check_iterations(self) -> None:
-        self.iterations.check(self.launched, self.place.first_item)
 
     def ahead(self, node: Instruction) -> None:
         """Writes an instruction that all wavefronts share, before their turns or at the start of the function."""
@@ -146,9 +144,10 @@ class Wavefront:
         elif node.op is RAMP:
             step, firsts = self._steps[node.results[0]], range(0, self.width, out.lanes)
             self.values[node.results[0]] = [out.numbers(step * (k + at) for k in range(out.lanes)) for at in firsts]
-        elif node.op is PROBE:
-            step, run = self._steps[node.results[0]], out.lanes // (len(node.results) - 1)
-            probed = [probe(out, out.spread(part), step, run) for part in self.values.each(node.args[0])]
+        elif node.op in (PROBE, MEASURE):
+            step, run = self._steps.get(node.results[0]), out.lanes // (len(node.results) - 1)
+            indexes = map(out.spread, self.values.each(node.args[0]))
+            probed = [measure(out, index) if step is None else probe(out, index, step, run) for index in indexes]
             self.values.update(zip(node.results, map(list, zip(*probed, strict=True)), strict=True))
         else:
             self.values[node.results[0]] = getattr(self.place, node.op.name)
