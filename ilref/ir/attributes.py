@@ -103,10 +103,10 @@ class Neighbour(NamedTuple):
 class Assumption(NamedTuple):
     """Why a value is ilref's choice: a short swizzle left its lane out, or it is a `_centered` position.
 
-    Or it is half of a double, which nothing else shows once an instruction such as `dmov` has become plain moves.
+    Or it is half of a 64-bit number, which nothing else shows once `dmov` or `_neg` has become work on words.
     """
 
-    reason: str  # "swizzle", "centered" or "double".
+    reason: str  # "swizzle", "centered", "double" or "int64".
     column: int = 0
     lane: int = 0
     selector: str = ""  # What is read for the lane.

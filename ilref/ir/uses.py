@@ -122,9 +122,9 @@ class Uses:
                 for arg, (source, _, _) in zip(args, arguments, strict=True):
                     self._taken[_OF_OPERAND.get(kinds["src"][source], Use.BITS)].append(arg)
                 self._made[_OF_OPERAND.get(kinds["dst"][0], Use.BITS)] += results
-            case Assumption(reason):
-                self._taken[Use.DOUBLE] += args * (reason == "double")
-                self._made[Use.DOUBLE] += results * (reason == "double")
+            case Assumption(reason) if reason in _OF_OPERAND:
+                self._taken[_OF_OPERAND[reason]] += args
+                self._made[_OF_OPERAND[reason]] += results
             case Input(name) if name in _OF_INPUT:
                 self._made[_OF_INPUT[name]] += results
             case _ if op.is_alu:

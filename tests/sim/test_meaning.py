@@ -87,6 +87,11 @@ def test_long_integers_and_what_is_only_moved_keep_their_bits():
     assert ilref.compile(compute(1, "mov g[1], g[0]")).run(groups=1, g=np.arange(4.0))["g"].tolist() == [0, 1, 0, 1]
 
 
+@pytest.mark.parametrize("given", [np.int64([10, 3]), [10, 3]], ids=["array", "list"])
+def test_long_integers_that_are_only_read_negated(given):
+    assert constants("i64add o0.xy, cb0[0].xy_neg(xyzw), cb0[0].zw_neg(xyzw)", cb0=given).view("i8")[0] == -13
+
+
 def test_a_stated_type_and_a_narrow_array_stay_as_they_are():
     assert constants("mov o0, cb0[0]", cb0=parse_value("f64:[1, 2]")).view(np.float64).tolist() == [1, 2]
     assert constants("add o0, cb0[0], cb0[0]", cb0=np.float32([1] * 4).view(np.int32)).tolist() == [2] * 4

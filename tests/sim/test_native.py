@@ -182,6 +182,26 @@ def test_an_operation_that_changes_nothing_still_flushes(each_cpu, line, other):
     assert not result["g"].any()
 
 
+@pytest.mark.parametrize(
+    ("store", "load"),
+    [("lds_store_id(0) l0.y, l0.x", "lds_load_id(0) r0.x, l0.y"), ("mov x0[r3.x].x, l0.x", "mov r0.x, x0[r3.x].x")],
+    ids=["LDS", "private"],
+)
+def test_a_constant_that_comes_back_from_memory_still_flushes(each_cpu, store, load):
+    head = "dcl_lds_id(0) 16\ndcl_indexed_temp_array x0[64]\ndcl_literal l0, 1.0, 0, 0, 0\nmov r1, g[0]"
+    source = compute(1, head, store, load, "mul_ieee g[0], r1, r0.x")
+    assert not ilref.compile(source, optimize=False).run(groups=1, g=rows(1) + 5, engine="native")["g"].any()
+
+
+def test_a_pixel_reads_its_own_atomic_under_another_name():
+    head = "dcl_raw_uav_id(0)\ndcl_raw_uav_id(1)\ndcl_literal l0, 512, 2, 5, 0\nftoi r0.xy, vWinCoord0.xy"
+    place = "imad r0.x, r0.y, l0.x, r0.x\nishl r0.x, r0.x, l0.y"
+    once = "whileloop\nuav_add_id(0) r0.x, l0.z\nbreak_logicalz cb0[0].x\nendloop"
+    kernel = ilref.compile(pixel("dcl_cb cb0[1]", head, place, once, "uav_raw_load_id(1) r1.x, r0.x\nmov o0, r1.x"))
+    bound = {"uav0": np.zeros(512 * 32, np.uint32), "uav1": "uav0", "cb0": rows(1)}
+    assert (kernel.run(domain=(512, 32), **bound, engine="native", threads=2)["o0"].view(np.uint32) == 5).all()
+
+
 @pytest.mark.parametrize("size", [2, 40, 200], ids=["one vector", "one wavefront", "several"])
 def test_a_missed_barrier_names_the_first_who_is_absent(size):
     body = "if_logicalnz vTidInGrpFlat.x\nret_dyn\nendif\nfence_threads_lds\nmov g[0], vTidInGrpFlat.x"

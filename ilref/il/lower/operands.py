@@ -93,6 +93,8 @@ class Operands:
             return self._swizzled(operand, lane)
         if kind in ("int", "uint", "bits", "int64"):
             value = self._swizzled(operand, lane)
+            if kind == "int64" and not isinstance(value, int):
+                value = self.into.compute("assumed", value, attrs=Assumption(kind))
             if "abs" in modifiers:
                 value = self.into.compute("AND_INT", value, ALL_ONES >> 1)
             return self._negated_integer(operand, kind, lane, value) if negated else value

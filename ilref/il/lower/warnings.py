@@ -21,7 +21,11 @@ def without_markers(program: Program) -> Program:
 def warnings_of(needed: Program) -> list[Diagnostic]:
     """Takes a program with no calls and no dead work, and an `assumed` marker on each value that no source settles."""
     found: dict[tuple[str, int], Diagnostic] = {}
-    markers = [node for node in instructions(needed.body, ops.ASSUMED) if node.having(Assumption).reason != "double"]
+    markers = [
+        node
+        for node in instructions(needed.body, ops.ASSUMED)
+        if node.having(Assumption).reason in ("swizzle", "centered")
+    ]
     if centered := {node for node in markers if node.having(Assumption).reason == "centered"}:
         shows = _fraction_shows_in(needed)
         markers = [node for node in markers if node not in centered or node.results[0] in shows]

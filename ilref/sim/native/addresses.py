@@ -19,7 +19,7 @@ MERGED = "merged"
 
 
 class Address(NamedTuple):
-    """The index is `common + own`. If `own` is guessed to have a pattern, `probed` has the results of its probe or measure."""
+    """The index is `common + own`. `probed` has the results of any probe or measure of `own`."""
 
     common: Operand
     own: Operand = 0

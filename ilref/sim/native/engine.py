@@ -27,7 +27,7 @@ class NativeEngine:
         self.program, self._cooperates, self._effort = program, cooperates(program), effort_of(program)
         self._shuffles = any(node.op is ops.SHUFFLE for node in program.instructions())
         layout = Layout(program)
-        self._reach = layout.reach
+        self._reach, self._has_tallies = layout.reach, bool(layout.tallies)
         self._memories = [memory for memory in layout.memories if memory.scope == "launch"]
         self._written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
         self._in_step = cache(partial(order_shows_in, program))
@@ -75,7 +75,7 @@ class NativeEngine:
 
     def _overlaps(self, job: Job) -> bool:
         """Whether a buffer that is written shares bytes with another, if that can matter."""
-        for memory, data in job.buffers.items() if job.grouped or self._cooperates else ():
+        for memory, data in job.buffers.items() if job.grouped or self._cooperates or self._has_tallies else ():
             if memory in self._written:
                 for other, its_data in job.buffers.items():
                     if other != memory and other != LAUNCH_CONSTANTS and np.may_share_memory(data, its_data):

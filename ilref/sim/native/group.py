@@ -287,7 +287,7 @@ class Group:
         made, factor = self.sharing.recomputed.get(column), 1
         if made and made.op.name in ("shl", "mul") and isinstance(by := made.args[1], int):
             made, factor = self.sharing.recomputed.get(made.args[0]), by if made.op.name == "mul" else 1 << by % 32
-        is_column = made and made.op is ops.COLUMN and 0 < factor <= _LARGEST_FACTOR
+        is_column = made is not None and made.op is ops.COLUMN and 0 < factor <= _LARGEST_FACTOR
         return (bound, name[0] == "s", factor) if is_column and self.sharing.is_shared(bound) else None
 
     def _wavefronts_up_to(self, limit: Operand, signed: bool, factor: int) -> list[Slot]:

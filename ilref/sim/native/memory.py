@@ -112,7 +112,11 @@ class Memories:
         units, left_over = divmod(access.offset, access.size)
         shape = access._replace(memory=_ONE_OF_EACH_SCOPE[access.memory.scope], offset=left_over)
         doubles = node.op is ops.LOAD and node.results[0] in self._values.doubles
-        kind = Kind(node.op, shape, mask is not None, not self._used.isdisjoint(node.results), doubles, self._cpu)
+        uniform_words = node.op is ops.LOAD and access.size == 4 and node.results[0] not in self._varying
+        floats = uniform_words and self._values.floats.issuperset(node.results)
+        kind = Kind(
+            node.op, shape, mask is not None, not self._used.isdisjoint(node.results), doubles, floats, self._cpu
+        )
         memory, offset = i64(self._layout.memories[access.memory]), i64(units * access.size)
         place = i64(self._layout.strays[node] << PLACE_BITS | part * out.lanes)
         data = [self._values.each(word)[part] for word in address_and_data(node)[1]]

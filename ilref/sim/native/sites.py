@@ -27,6 +27,7 @@ class Kind(NamedTuple):
     masked: bool
     has_results: bool
     doubles: bool  # A load that gives each two words as one.
+    floats: bool  # A uniform load of words that gives floats.
     cpu: Cpu
 
 

@@ -41,8 +41,9 @@ def _outside(site: Site, byte: V) -> V:
 
 def _read(site: Site, element: V) -> list[V]:
     out, size = site.out, site.access.size
-    places = (Slot(out.offset(element, k * size), site.unit) for k in site.access.components)
-    return [out.cast("zext", out.get(place), "i32") for place in places]
+    unit = V("float", "") if site.kind.floats else site.unit
+    found = [out.get(Slot(out.offset(element, k * size), unit)) for k in site.access.components]
+    return found if size == 4 else [out.cast("zext", part, "i32") for part in found]
 
 
 def _clipped(site: Site, index: V) -> V:

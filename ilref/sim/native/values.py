@@ -10,6 +10,7 @@ from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import SCALARS, V
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.doubles import loads_of_doubles
+from ilref.sim.native.floats import kept_as_floats
 
 Parts = list[V]  # One scalar if the value is uniform, else a vector for each part of the wavefront.
 
@@ -20,11 +21,12 @@ class Values(dict[Operand, Parts]):
         self.out, self.parts, self._varying, self._cpu_flushes = out, parts, analysis.varying, cpu_flushes
         self.invariant: set[Operand] = set()  # Worked out once, at the start of the function.
         self.doubles = loads_of_doubles(analysis.program, analysis.varying)  # Each holds the double that it is half of.
+        self.floats = kept_as_floats(analysis.program)
         self._flushed = flushed_values(analysis.program)
         self._unknowable = {
             result
             for node in analysis.program.instructions()
-            if node.op.name in SCALING or (node.op is ops.LOAD and node.access.memory.scope != "item")
+            if node.op.name in SCALING or (node.op is ops.LOAD and node.access.memory.scope == "launch")
             for result in node.results
         }
 

@@ -56,6 +56,7 @@ class Wavefront:
 
     def shapes(self, variable: Variable) -> Parts:
         shape = V("double" if isinstance(variable, Double) else "i32", "zeroinitializer")
+        shape = shape._replace(element="float") if variable in self.values.floats else shape
         return [shape._replace(lanes=self.out.lanes)] * self.parts if variable in self.analysis.varying else [shape]
 
     @contextmanager
@@ -124,7 +125,7 @@ class Wavefront:
 
     def _set(self, node: Instruction) -> None:
         slots, kind = self.variables[node.variable], "f64" if isinstance(node.variable, Double) else "u32"
-        new = self.values.each(node.args[0], kind)
+        new = [self.out.cast("bitcast", part, slots[0].shape.element) for part in self.values.each(node.args[0], kind)]
         if node in self.analysis.masked and (masks := self._active()):
             triples = zip(masks, new, self.get(slots), strict=True)
             new = [self.out.select(mask, self.out.spread(value), old) for mask, value, old in triples]
@@ -145,12 +146,15 @@ class Wavefront:
             step, firsts = self._steps[node.results[0]], range(0, self.width, out.lanes)
             self.values[node.results[0]] = [out.numbers(step * (k + at) for k in range(out.lanes)) for at in firsts]
         elif node.op in (PROBE, MEASURE):
-            step, run = self._steps.get(node.results[0]), out.lanes // (len(node.results) - 1)
-            indexes = map(out.spread, self.values.each(node.args[0]))
-            probed = [measure(out, index) if step is None else probe(out, index, step, run) for index in indexes]
-            self.values.update(zip(node.results, map(list, zip(*probed, strict=True)), strict=True))
+            self._probe(node)
         else:
             self.values[node.results[0]] = getattr(self.place, node.op.name)
+
+    def _probe(self, node: Instruction) -> None:
+        out, step = self.out, self._steps.get(node.results[0])
+        indexes, run = map(out.spread, self.values.each(node.args[0])), out.lanes // (len(node.results) - 1)
+        probed = [measure(out, index) if step is None else probe(out, index, step, run) for index in indexes]
+        self.values.update(zip(node.results, map(list, zip(*probed, strict=True)), strict=True))
 
     def _barrier(self, node: Instruction) -> None:
         """Reached only if the wavefront is the whole group."""

@@ -39,28 +39,35 @@ class _InnerLoop:
         self._carried = analysis.live_at_head(loop) & {node.attrs for node in varying if node.op is ops.SET}
         self._vector_cost = sum(map(_cost, varying)) + 2 * self._divergent + 1
         self._scalar_cost = sum(node.op.is_arithmetic for node in {*self._all}.difference(varying))
-        self._chain = 0  # From one iteration to the next.
-        ready: dict[Operand, int] = {}
-        for node in varying:
-            if node.op is ops.GET and node.attrs in self._carried:
+        self._varying = varying
+
+    def _chain(self, variables: Container[object]) -> int:
+        """The longest way from reading one of these variables to writing one."""
+        longest, ready = 0, dict[Operand, int]()
+        for node in self._varying:
+            if node.op is ops.GET and node.attrs in variables:
                 ready[node.results[0]] = 0
             elif starts := [ready[arg] for arg in node.args if arg in ready]:
                 ready.update(dict.fromkeys(node.results, max(starts) + _latency(node)))
-                self._chain = max(self._chain, *starts) if node.op is ops.SET else self._chain
+                longest = max(longest, *starts) if node.attrs in variables else longest
+        return longest
 
     def parts(self, cpu: Cpu) -> int:
         """More vectors hide the chain's latency and share the scalar work, until they do not fit in registers."""
-        busy = max(-(-self._chain * _ISSUED // self._vector_cost), 2 * self._scalar_cost // self._vector_cost)
+        busy = max(
+            -(-self._chain(self._carried) * _ISSUED // self._vector_cost), 2 * self._scalar_cost // self._vector_cost
+        )
         fitting = cpu.registers // (len(self._carried) + (self._divergent and cpu.vectors != "avx512") + 1)
         # Eight masks would not fit in the mask registers, and more lanes wait longer for the slowest.
         return min(1 << max(busy - 1, 0).bit_length(), fitting, 4 if self._partial else 8)
 
-    def is_quicker_alone(self, scattered: Container[Operand], cpu: Cpu) -> bool:
+    def is_quicker_alone(self, scattered: Container[object], cpu: Cpu) -> bool:
         """One work-item at a time needs no gathers, and waits for nobody."""
         gathers = sum(node.op is ops.LOAD and node.args[0] in scattered for node in self._all)
         together = (gathers * _GATHERED + self._vector_cost / _ISSUED / cpu.lanes) * _IDLE_LANES**self._divergent
-        alone = max(sum(map(_cost, self._all)) / _ISSUED, self._chain)
-        return alone < together and not any(node.op in ops.WRITES for node in self._all)
+        if sum(map(_cost, self._all)) / _ISSUED >= together or any(node.op in ops.WRITES for node in self._all):
+            return False
+        return all(self._chain({variable}) < together for variable in self._carried)
 
 
 def _is_innermost(node: Node) -> bool:
