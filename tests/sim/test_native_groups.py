@@ -87,8 +87,8 @@ class Generated(Builder):
         )()
 
     def test(self, uniform):
-        rng = self.rng
-        a = self.uniform() if uniform else rng.choice([self.column, self.compute("and", self.get(WORDS[3]), 7)])
+        rng, scaled = self.rng, self.compute("shl", self.column, 2)
+        a = self.uniform() if uniform else rng.choice([self.column, scaled, self.compute("and", self.get(WORDS[3]), 7)])
         b = self.compute("mul", self.uniform(), rng.choice([1, 1, 9, 0xFFFFFFFF]))
         return self.compute(rng.choice(["ult", "ule", "slt", "sle", "eq", "ne"]), *rng.sample([a, b], 2))
 
@@ -144,7 +144,7 @@ class Generated(Builder):
             elif kind == "if":
                 for arm in self.branch(self.test(uniform)).blocks():
                     with self.inside(arm):
-                        self.block(depth + 1, rng.choice([0, 1, 3]), looping, together and uniform)
+                        self.block(depth + 1, rng.choice([0, 0, 1, 3]), looping, together and uniform)
             elif kind == "loop":
                 self.counted_loop(depth, uniform, together and uniform)
 

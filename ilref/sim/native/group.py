@@ -18,14 +18,13 @@ from ilref.ir.attributes import Variable
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, last_uses, walk
 from ilref.llvm.writer import Slot, V, i64
+from ilref.sim.native.few import Few, first_few
 from ilref.sim.native.frames import Frames
 from ilref.sim.native.iterations import GroupIterations
 from ilref.sim.native.lockstep import Order, Touch, clashes, include
 from ilref.sim.native.sharing import Sharing, escapes, reads_constants
 from ilref.sim.native.values import Parts
 from ilref.sim.native.wavefront import Exits, Wavefront
-
-_LARGEST_FACTOR = 1024  # By which no column can overflow.
 
 
 class _Active(NamedTuple):
@@ -243,7 +242,7 @@ class Group:
             self._active = outer._replace(tests=(*outer.tests, (node.condition, wanted)))
             narrowed = bool(block) and (bool(few) or self._has_many_passes(block))
             if narrowed:
-                self._takers = self._wavefronts_up_to(*few) if few else self._find_takers()
+                self._takers = self._wavefronts_of(few) if few else self._find_takers()
             self._block(block)
             if narrowed:
                 self._end_pass()
@@ -267,35 +266,15 @@ class Group:
         self._pass(look)
         return [first, end]
 
-    def _first_few(self, node: If) -> tuple[Operand, bool, int] | None:
-        """For a branch that is only taken if some multiple of the column is within a bound, which may be signed."""
-        test = self.sharing.recomputed.get(node.condition)
-        if (
-            not test
-            or not self.sharing.meeting
-            or (node.then and node.otherwise)
-            or any(instructions([node], ops.BARRIER))
-        ):
-            return None
-        name = test.op.name
-        if name in ("ult", "ule", "slt", "sle"):
-            column, bound = test.args if node.then else test.args[::-1]
-        elif name == ("eq" if node.then else "ne"):
-            column, bound = test.args
-        else:
-            return None
-        made, factor = self.sharing.recomputed.get(column), 1
-        if made and made.op.name in ("shl", "mul") and isinstance(by := made.args[1], int):
-            made, factor = self.sharing.recomputed.get(made.args[0]), by if made.op.name == "mul" else 1 << by % 32
-        is_column = made is not None and made.op is ops.COLUMN and 0 < factor <= _LARGEST_FACTOR
-        return (bound, name[0] == "s", factor) if is_column and self.sharing.is_shared(bound) else None
+    def _first_few(self, node: If) -> Few | None:
+        return first_few(node, self.sharing) if self.sharing.meeting else None
 
-    def _wavefronts_up_to(self, limit: Operand, signed: bool, factor: int) -> list[Slot]:
+    def _wavefronts_of(self, few: Few) -> list[Slot]:
         self._end_pass()
-        out, (bound,) = self.out, self.wave.values.of(limit)
-        bound = out.cast("zext", out.math("smax", bound, bound.like(0)) if signed else bound, "i64")
+        out, (bound,) = self.out, self.wave.values.of(few.bound)
+        bound = out.cast("zext", out.math("smax", bound, bound.like(0)) if few.signed else bound, "i64")
         first, end = map(out.get, self._takers) if self._takers else self._turns
-        end = out.math("umin", out.op("add", out.op("udiv", bound, factor * self.wave.width), 1), end)
+        end = out.math("umin", out.op("add", out.op("udiv", bound, few.factor * self.wave.width), 1), end)
         return [out.slot_holding(first), out.slot_holding(end)]
 
     @contextmanager
