@@ -31,8 +31,10 @@ def first_few(node: If, sharing: Sharing) -> Few | None:
     else:
         return None
     made, factor = sharing.recomputed.get(column), 1
-    if made and made.op.name in ("shl", "mul") and isinstance(by := made.args[1], int):
-        made, factor = sharing.recomputed.get(made.args[0]), by if made.op.name == "mul" else 1 << by % 32
+    by = made.args[1] if made and made.op.name in ("shl", "mul") else None
+    if made and isinstance(by, int):
+        factor = by if made.op.name == "mul" else 1 << by % 32
+        made = sharing.recomputed.get(made.args[0])
     if made and made.op is ops.COLUMN and 0 < factor <= _LARGEST_FACTOR and sharing.is_shared(bound):
         return Few(bound, name[0] == "s", factor)
     return None
