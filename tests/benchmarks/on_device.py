@@ -44,6 +44,8 @@ def cases(sdk):
         arrays = list(workload.arrays.values())
         yield Case(workload.name, kernel, launch | workload.arrays, workload.source("cl"), "run", sizes, arrays)
     for sample in (*sdk_samples.tuning(), *sdk_samples.held_back()) if sdk else ():
+        if sample.entry == "box_filter_horizontal_local":  # It reads before its buffer, which faults on a GPU.
+            continue
         kernel = ilref.load(sample.for_ilref(sdk), name=sample.entry)
         launch = {"global_size": sample.global_size, "local_size": sample.local_size, "arguments": sample.arguments}
         source = sample.source_path(sdk).read_text(errors="replace")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import re
 from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
@@ -28,8 +27,6 @@ _ROOM_FOR_LINKS = "@room = hidden global i64 1\n"
 # slow, and sinking would put off a long sum until all its terms had been loaded and spilled.
 _OPTIONS = "enable-ipra", "disable-lsr", "disable-machine-sink"
 _MOST_OPTIMISED = 6000  # Blocks. Keeping values in registers across more takes time that grows with their square.
-# Elsewhere a load for each lane is quicker: on AMD's CPUs, and on Intel's whose microcode guards against Downfall.
-_QUICK_GATHERS = re.compile(r".*rapids.*|(alder|raptor|meteor|arrow|lunar|panther)lake.*")
 
 
 class Cpu(NamedTuple):
@@ -73,7 +70,8 @@ def cpu(level: str | None = None) -> Cpu:
     triple = llvm.get_process_triple()
     present = [name for name, (_, needed) in LEVELS.items() if host_features().issuperset(needed)]
     name = llvm.get_host_cpu_name()
-    gathers = bool(_QUICK_GATHERS.fullmatch(name)) and "avx2" in present and level != "sse2"
+    # On AMD's CPUs, and on Intel's whose microcode guards against Downfall, a load for each lane is quicker.
+    gathers = "rapids" in name and "avx512" in present and level in (None, "", "avx512")
     if not level:
         return Cpu(triple, name, llvm.get_host_cpu_features().flatten(), (["neon", *present])[-1], gathers)
     if level not in present:
