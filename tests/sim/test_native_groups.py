@@ -116,8 +116,13 @@ class Generated(Builder):
                 self.emit(ops.STORE, (place, *(self.get(rng.choice(WORDS)) for _ in access.components)), access)
 
     def double(self):
-        loaded = self.emit(ops.LOAD, (self.index(),), Access(Memory(Kind.UAV, 2), 8, 0, (0, 1)))
-        total = self.compute("dadd", self.compute("pack", *map(self.get, HALVES)), self.compute("pack", *loaded))
+        rng, total = self.rng, self.compute("pack", *map(self.get, HALVES))
+        memory, index = rng.choice([Memory(Kind.UAV, 2), *self.written]), rng.choice([self.index(), 1])
+        words = self.emit(ops.LOAD, (index,), Access(memory, *rng.choice([(8, 0, (0, 1)), (16, 0, (0, 1, 2, 3))])))
+        for k in range(0, len(words), 2):
+            loaded = self.compute("pack", *words[k : k + 2])
+            # NaN payloads may differ, so the larger is kept, and nothing is added.
+            total = self.compute("dselect", self.compute("dlt", total, loaded), loaded, self.compute("dneg", total))
         for half in HALVES:
             self.assign(half, self.compute(half.name, total))
 

@@ -105,7 +105,7 @@ def in_runs(site: Site, runs: Runs, fallback: Callable[[bool], list[V]]) -> list
         return pieces.components(out, access, piece, units)
 
     if site.certain:
-        return quick()
+        return site.finished(quick())
     return site.either(out.any(*wrong), lambda: fallback(needs_all or bool(runs.astray)), quick)
 
 

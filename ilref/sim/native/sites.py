@@ -143,7 +143,7 @@ class Site(NamedTuple):
         word = out.op("add", out.op("mul", out.op("lshr", byte, 2), out.lanes), lane)
         return out.op("or", out.op("shl", word, 2), out.op("and", byte, 3))
 
-    def _finished(self, results: list[V]) -> list[V]:
+    def finished(self, results: list[V]) -> list[V]:
         """Doubles are joined before the ways meet, so that LLVM sees that they were never apart."""
         if not self.kind.doubles or results[0].element != "i32":
             return results
@@ -154,8 +154,8 @@ class Site(NamedTuple):
     ) -> list[V]:
         out = self.out
         with out.only_if(wrong, rare=rare):
-            slots = [out.slot_holding(result) for result in self._finished(careful())]
+            slots = [out.slot_holding(result) for result in self.finished(careful())]
             out.jump(done := out.fresh())
-        out.set_each(slots, self._finished(quick()))
+        out.set_each(slots, self.finished(quick()))
         out.fall_into(done)
         return [out.get(slot) for slot in slots]
