@@ -47,20 +47,22 @@ class Rewriter(Builder):
         self.ones: dict[Operand, int] = {}
         self.flushed: set[Operand] = set()
         self._loop_ends: list[_Meeting] = []
-        self._learnt: list[tuple[Hashable, Operands | None]] = []
+        # What to put back in `known` at the end of an inner block.
+        self._learnt: list[tuple[Hashable, Operands | None]] | None = None
         self._renamed: dict[Operand, Operand] = {}
         self._assigned_in = Assignments(program).within
         self._homes: dict[Operand, list[Node]] = {}
         self._uses: Counter[Operand] | None = None
 
     def run(self) -> Program:
-        blocks = [self._nested(self.program.body)]
+        blocks = [self._outermost(self.program.body)]
         self.assigned = None
-        return self.program.with_blocks(blocks + [self._nested(block) for block in self.program.functions.values()])
+        return self.program.with_blocks(blocks + list(map(self._outermost, self.program.functions.values())))
 
     def learn(self, key: Hashable, fact: Operands | None) -> None:
         """Notes a fact until the end of this block; None forgets it."""
-        self._learnt.append((key, self.known.get(key)))
+        if self._learnt is not None:
+            self._learnt.append((key, self.known.get(key)))
         self.known[key] = fact
 
     def add(self, node: Instruction) -> Operands:
@@ -98,12 +100,18 @@ class Rewriter(Builder):
 
     @contextmanager
     def inside(self, block: list[Node]) -> Iterator[None]:
-        outer, self.out, mark = self.out, block, len(self._learnt)
+        outer, self.out, self._learnt = (self.out, self._learnt), block, []
         yield
-        for key, fact in reversed(self._learnt[mark:]):
+        for key, fact in reversed(self._learnt):
             self.known[key] = fact
-        del self._learnt[mark:]
-        self.out = outer
+        self.out, self._learnt = outer
+
+    def _outermost(self, block: list[Node]) -> list[Node]:
+        """Most facts are learnt here, and it is quicker to drop them all than to take each back."""
+        outer, self.out, self.known = (self.out, self.known), [], dict(self.known)
+        self._block(block)
+        rewritten, (self.out, self.known) = self.out, outer
+        return rewritten
 
     def _nested(self, block: list[Node], end: _Meeting | None = None) -> list[Node]:
         with self.inside(rewritten := list[Node]()):

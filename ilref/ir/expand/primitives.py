@@ -74,6 +74,7 @@ class _Expansion(Rewriter):
         super().__init__(program, rules, fold_branches=True)
         self.chip, self.bound, self.images = chip, bound, dict(bound.images)
         self.kept = kept
+        self._templates: dict[tuple[ops.Operation, Attributes | None], Template[int]] = {}
         self.own_variables.add(TICKS)
         self.item: WorkItem
 
@@ -120,6 +121,11 @@ class _Expansion(Rewriter):
         return ()
 
     def _template(self, node: Instruction) -> Template[int]:
+        if (found := self._templates.get((node.op, node.attrs))) is None:
+            found = self._templates[node.op, node.attrs] = self._traced(node)
+        return found
+
+    def _traced(self, node: Instruction) -> Template[int]:
         record = records("isa")[node.op.name]
         if "operation" not in record:
             raise error("not-supported", f"ilref does not run {node.op}. {record.get('why_not_run', '')}".strip())
