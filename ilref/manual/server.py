@@ -3,6 +3,7 @@
 import io
 import json
 import socket
+import threading
 from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -15,22 +16,30 @@ from ilref.workbench.worker import Worker
 LOOPBACK = "127.0.0.1"
 NOT_FOUND = "not-found.html"
 HTML = "text/html; charset=utf-8"
+# The second makes a long kernel's listing while the first runs it, and starts only when it is asked to.
+WORKER_PATHS = ("/workbench", "/workbench/second")
 
 
 class Server(ThreadingHTTPServer):
     """Takes its port at once, so that a busy one is reported before a long build. Set `site` before serving."""
 
     site: Path
-    worker: Worker | None = None
     request_queue_size = 64
 
     def __init__(self, port: int, seconds: float = SECONDS) -> None:
+        self._seconds, self._workers, self._lock = seconds, dict[str, Worker](), threading.Lock()
         try:
             super().__init__((LOOPBACK, port), Handler)
         except OSError as fault:
             message = f"cannot listen on port {port}: {fault.strerror}"
             raise error("port-in-use", message, suggestion="choose another with --port") from None
-        self.worker = Worker(seconds)
+        self.worker_at(WORKER_PATHS[0])
+
+    def worker_at(self, path: str) -> Worker:
+        with self._lock:
+            if path not in self._workers:
+                self._workers[path] = Worker(self._seconds)
+            return self._workers[path]
 
     @property
     def url(self) -> str:
@@ -38,8 +47,9 @@ class Server(ThreadingHTTPServer):
 
     def server_close(self) -> None:
         super().server_close()
-        if self.worker:
-            self.worker.close()
+        with self._lock:
+            for worker in self._workers.values():
+                worker.close()
 
     def handle_error(self, request: object, client_address: object) -> None:
         """A browser that leaves a page drops its connections, which is no fault."""
@@ -78,7 +88,7 @@ class Handler(SimpleHTTPRequestHandler):
         length = self.headers.get("Content-Length", "")
         if not self._is_local():
             self._refuse(HTTPStatus.FORBIDDEN, "only this manual's own pages may run kernels here")
-        elif self.path != "/workbench":
+        elif self.path not in WORKER_PATHS:
             self._refuse(HTTPStatus.NOT_FOUND, "requests go to /workbench")
         # Another site's page cannot send this type without first asking, and nothing here says yes.
         elif self.headers.get_content_type() != "application/json":
@@ -88,8 +98,7 @@ class Handler(SimpleHTTPRequestHandler):
         elif len(length) > len(str(REQUEST_BYTES)) or int(length) > REQUEST_BYTES:
             self._refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"a request may have up to {REQUEST_BYTES:,} bytes")
         else:
-            assert self.server.worker is not None
-            reply = self.server.worker.respond(self.rfile.read(int(length)))
+            reply = self.server.worker_at(self.path).respond(self.rfile.read(int(length)))
             self.copyfile(self._head(HTTPStatus.OK, reply), self.wfile)
 
     def _is_local(self) -> bool:

@@ -13,11 +13,11 @@ from ilref.workbench import from_c, panels, vocabulary
 from ilref.workbench.defaults import SIZES
 from ilref.workbench.drawing import SETTINGS, stepper_of, trial_of
 from ilref.workbench.formats import describe, viewed
-from ilref.workbench.highlight import pieces_of
+from ilref.workbench.highlight import colours_of
 from ilref.workbench.highlight_c import c_pieces
 from ilref.workbench.limits import REQUEST_BYTES, refusal
 from ilref.workbench.opening import opened
-from ilref.workbench.protocol import Field, Menus, Output, Panel, Piece, Reply
+from ilref.workbench.protocol import Colours, Field, Menus, Output, Panel, Reply, packed, records_in
 from ilref.workbench.saving import saved
 from ilref.workbench.state import FORMATS, LEVELS, SHOWS, VIEWS, Json, Setup, State, field, one_of, read_state
 from ilref.workbench.stepping import Stepper
@@ -59,6 +59,7 @@ class Bench:
             data = _parsed(request)
             actions: dict[str, Callable[[Json], object]] = {
                 "build": self._build,
+                "result": lambda request: self._reply(*self._try(request), has_view=False),
                 "outline": self._outline,
                 "step": self._step,
                 "save": lambda request: saved(request, *self._try(request)),
@@ -110,12 +111,12 @@ class Bench:
         return self._reply(*self._try(request))
 
     def _outline(self, request: Json) -> Reply:
-        """All that can be had without a run, for a state whose run was stopped."""
+        """All that can be had without a run, for a state whose run was stopped or is left to another bench."""
         state = _state_in(request)
         view = "isa" if state.view == "debug" else state.view
         return self._reply(state._replace(view=view), trial_of(state.setup, self.held, is_run=False))
 
-    def _reply(self, state: State, trial: Trial) -> Reply:
+    def _reply(self, state: State, trial: Trial, has_view: bool = True) -> Reply:
         language = from_c.language_of(state.setup.source)
         menus = _LISTING_MENUS if language == "isa" else _MENUS
         if state.view not in menus["views"]:
@@ -133,7 +134,9 @@ class Bench:
         }
         diagnostics = list(trial.diagnostics)
         if trial.kernel is not None:
-            reply |= self._beside(trial.kernel, state, trial, diagnostics)
+            reply |= {"target": trial.kernel.target, "view": state.view, "gcn": trial.kernel.chip.family == "gcn"}
+            if has_view:
+                reply |= self._beside(trial.kernel, state, trial, diagnostics)
         if language == "c":
             reply |= _about_c(state.setup, trial.kernel, reply.get("panel", {}), diagnostics)
         if trial.result is not None:
@@ -145,7 +148,7 @@ class Bench:
 
     def _beside(self, kernel: Kernel, state: State, trial: Trial, diagnostics: list[Diagnostic]) -> Reply:
         """The chosen view. A kernel that runs may still have no ISA, as a pixel shader on a GCN chip."""
-        reply: Reply = {"target": kernel.target, "view": state.view, "gcn": kernel.chip.family == "gcn"}
+        reply: Reply = {}
         try:
             if state.view == "debug":
                 reply["panel"] = self._debug(state, trial, is_whole=True)
@@ -158,9 +161,9 @@ class Bench:
         return reply
 
 
-def _colours(source: str, language: str) -> list[list[Piece]]:
+def _colours(source: str, language: str) -> list[Colours]:
     lines = [line[:LONGEST_COLOURED_LINE] for line in re.split(r"\r\n?|\n", source)[:MOST_COLOURED_LINES]]
-    return c_pieces(lines) if language == "c" else [pieces_of(line, language) for line in lines]
+    return list(map(packed, c_pieces(lines))) if language == "c" else [colours_of(line, language) for line in lines]
 
 
 def _about_c(setup: Setup, kernel: Kernel | None, panel: Panel, diagnostics: list[Diagnostic]) -> Reply:
@@ -202,18 +205,12 @@ def _outputs(result: Result, state: State, trial: Trial) -> Iterator[Output]:
             yield {**body, "name": name, "shape": describe(values)}
 
 
-def _record_ids(data: object) -> set[str]:
-    """The records that the pieces anywhere in a reply name."""
-    found, pending = set[str](), [data]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, Piece):
-            found.add(item.record or "")
-        elif isinstance(item, list):
-            pending += item
-        elif isinstance(item, dict):
-            pending += item.values()
-    return found - {""}
+def _record_ids(reply: Reply) -> set[str]:
+    """The records that the colours anywhere in a reply name."""
+    panel = reply.get("panel", {})
+    rows = [*reply.get("il", ()), *(row for side in (panel, *panel.get("sides", ())) for row in side.get("rows", ()))]
+    rows += [cell for row in rows for cell in row.get("cells", ()) if cell]
+    return records_in([*reply.get("colours", ()), *(row.get("colours", "") for row in rows)])
 
 
 def _complete(request: Json) -> Reply:

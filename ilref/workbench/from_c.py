@@ -6,7 +6,7 @@ from functools import lru_cache
 from ilref.errors import Diagnostic, Error
 from ilref.kernel import Kernel
 from ilref.loading import Build, form_of, programs
-from ilref.workbench.highlight import pieces_of
+from ilref.workbench.highlight import colours_of
 from ilref.workbench.protocol import Row
 from ilref.workbench.state import CChoice, Setup
 
@@ -62,14 +62,15 @@ def point_at_c(rows: Iterable[Row | None], kernel: Kernel, is_il_shown: bool = T
 
 def il_rows(kernel: Kernel) -> list[Row]:
     lines = kernel.source_lines[:MOST_LINES]
-    rows: list[Row] = [{"pieces": pieces_of(text, "il"), "il": number} for number, text in enumerate(lines, 1)]
+    rows: list[Row] = [{"text": text, "colours": colours_of(text, "il"), "il": n} for n, text in enumerate(lines, 1)]
     origin = 0
     # A comment goes with the instruction below it, and a declaration with none.
     for row, text in zip(reversed(rows), reversed(lines), strict=True):
         origin = origin if text.lstrip().startswith(";") else c_line(kernel, row["il"])
         row["line"] = origin
     if more := len(kernel.source_lines) - len(lines):
-        rows.append({"pieces": pieces_of(f"; {more:,} more lines; `ilref compile --il` prints them all", "il")})
+        text = f"; {more:,} more lines; `ilref compile --il` prints them all"
+        rows.append({"text": text, "colours": colours_of(text, "il")})
     return rows
 
 

@@ -1,12 +1,12 @@
 """Cuts lines of IL and of listings into pieces to colour, each with the record that explains it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 from ilref.il.spans import spans
 from ilref.spec import names, store
-from ilref.workbench.protocol import Piece
+from ilref.workbench.protocol import Colours, Piece, packed
 
 _STYLE_OF_SPAN = {
     **dict.fromkeys(("version", "mnemonic"), "k"),
@@ -17,6 +17,8 @@ _STYLE_OF_SPAN = {
     "comment": "c1",
 }
 _ISA_HEAD = re.compile(r"(\s*\d+\b)?(\s*[xyzwt]:)?(\s*)([A-Z]\w*+(?![(]|.*=))?")
+_HEAD_STYLES = ("cp", "nl", "", "k")
+_ISA_CHUNK = re.compile(r";.*|[^\s;]+\s*|\s+")
 # Each group is named after its class.
 _ISA_OPERAND = re.compile(
     r"(?P<c1>;.*)|(?P<no>(?<=\w\()(?![RT]\d)[A-Z]\w*(?=[:)]))|(?P<nl>\.[xyzw01_]{1,4}\b)"
@@ -41,8 +43,31 @@ _LOWER_CASE_FIELDS = {
 @lru_cache(1 << 15)
 def pieces_of(line: str, language: str) -> list[Piece]:
     """The language is `il`, `isa` or `gcn`. The pieces' texts add up to the line."""
+    return _joined({"il": _il, "isa": _isa, "gcn": _gcn}[language](line))
+
+
+@lru_cache(1 << 15)
+def colours_of(line: str, language: str) -> Colours:
+    """One edit may change every line of a listing, but it brings few new words."""
+    if language != "isa":
+        return packed(pieces_of(line, language))
+    head, chunks = _isa_parts(line)
+    return "".join([*map(_head_colours, head, _HEAD_STYLES), *map(_chunk_colours, chunks)])
+
+
+@lru_cache(1 << 13)
+def _head_colours(word: str, style: str) -> Colours:
+    return packed(_joined(_isa_word(word, style)))
+
+
+@lru_cache(1 << 13)
+def _chunk_colours(chunk: str) -> Colours:
+    return packed(_joined(_isa_chunk(chunk)))
+
+
+def _joined(cut: Iterable[Piece]) -> list[Piece]:
     pieces: list[Piece] = []
-    for text, style, found in {"il": _il, "isa": _isa, "gcn": _gcn}[language](line):
+    for text, style, found in cut:
         if pieces and not style and not pieces[-1].style:
             pieces[-1] = Piece(pieces[-1].text + text, "")
         elif text:
@@ -61,12 +86,20 @@ def _il(line: str) -> Iterator[Piece]:
 
 
 def _isa(line: str) -> Iterator[Piece]:
+    head, chunks = _isa_parts(line)
+    for pieces in (*map(_isa_word, head, _HEAD_STYLES), *map(_isa_chunk, chunks)):
+        yield from pieces
+
+
+def _isa_parts(line: str) -> tuple[tuple[str, ...], list[str]]:
+    """The words up to the opcode, and the rest in chunks whose colours do not depend on one another."""
     head = _ISA_HEAD.match(line)
     assert head is not None
-    words = [*zip(head.groups(""), ("cp", "nl", "", "k"), strict=True)]
-    words += [(match[0], match.lastgroup or "") for match in _ISA_OPERAND.finditer(line, head.end())]
-    for word, style in words:
-        yield from _isa_word(word, style) if word and style in ("k", "nv", "na") else [Piece(word, style)]
+    return head.groups(""), _ISA_CHUNK.findall(line, head.end())
+
+
+def _isa_chunk(chunk: str) -> list[Piece]:
+    return [piece for word in _ISA_OPERAND.finditer(chunk) for piece in _isa_word(word[0], word.lastgroup or "")]
 
 
 def _gcn(line: str) -> Iterator[Piece]:
@@ -75,7 +108,7 @@ def _gcn(line: str) -> Iterator[Piece]:
 
 @lru_cache(1 << 12)
 def _isa_word(word: str, style: str) -> list[Piece]:
-    if len(word) > names.LONGEST_LINE:
+    if style not in ("k", "nv", "na") or not 0 < len(word) <= names.LONGEST_LINE:
         return [Piece(word, style)]
     if field := _LOWER_CASE_FIELDS.get(word.rstrip(names.DIGITS)):
         return [Piece(word, style, field)]

@@ -12,7 +12,7 @@ from ilref.kernel import CompiledKernel, Kernel
 from ilref.sim.engines import has_native
 from ilref.vliw import gcn_figures
 from ilref.workbench.from_c import MOST_LINES, language_of, point_at_c
-from ilref.workbench.highlight import pieces_of
+from ilref.workbench.highlight import colours_of, pieces_of
 from ilref.workbench.protocol import Panel, Row
 from ilref.workbench.source import source
 from ilref.workbench.state import State
@@ -47,7 +47,7 @@ def listing_lines(kernel: Kernel) -> list[Line]:
 
 
 def row(text: str, origin: int, style: str = "", language: str = "isa") -> Row:
-    return {"pieces": pieces_of(text, language), "line": origin, "style": style}
+    return {"text": text, "colours": colours_of(text, language), "line": origin, "style": style}
 
 
 def cost(kernel: Kernel) -> str:
@@ -128,8 +128,9 @@ def compare(kernel: Kernel, state: State) -> Panel:
         return {"sides": [ours, {"rows": [], "note": fault.diagnostics[0].message}]}
     panel: Panel = {"target": other.target, "sides": [ours, theirs]}
     if (kernel.chip.family == "gcn") == (other.chip.family == "gcn"):
-        _mark(ours["rows"], theirs["rows"])
-        _mark(theirs["rows"], ours["rows"])
+        language = "gcn" if kernel.chip.family == "gcn" else "isa"
+        _mark(ours["rows"], theirs["rows"], language)
+        _mark(theirs["rows"], ours["rows"], language)
         panel["note"] = "A marked instruction has no counterpart on the other side."
     return panel
 
@@ -145,17 +146,18 @@ def _instructions(kernel: Kernel) -> dict[int, str]:
     return {number: kernel.source_lines[number - 1] for number in kernel.line_map.lines}
 
 
-def _mark(rows: list[Row], against: list[Row]) -> None:
-    spare = Counter(map(_identity, against))
+def _mark(rows: list[Row], against: list[Row], language: str) -> None:
+    spare = Counter(_identity(each, language) for each in against)
     for each in rows:
-        spare[_identity(each)] -= 1
-        each["style"] = "marked" if spare[_identity(each)] < 0 else ""
+        identity = _identity(each, language)
+        spare[identity] -= 1
+        each["style"] = "marked" if spare[identity] < 0 else ""
 
 
-def _identity(each: Row) -> tuple[str, int]:
+def _identity(each: Row, language: str) -> tuple[str, int]:
     """A clause or an export takes the line of whatever starts or feeds it, so only its opcode counts."""
-    opcode = "".join(piece.text for piece in each["pieces"] if piece.style == "k")
-    return opcode, each["line"] if _SLOT.match("".join(piece.text for piece in each["pieces"])) else 0
+    opcode = "".join(piece.text for piece in pieces_of(each["text"], language) if piece.style == "k")
+    return opcode, each["line"] if _SLOT.match(each["text"]) else 0
 
 
 OF_VIEW = {"isa": isa, "slots": slots, "source": source, "ir": ir, "compare": compare, "analysis": analysis}

@@ -1,7 +1,7 @@
 """What Python tells the page, as JSON. `state.py` has what the page asks, and conf/static/workbench/ reads these."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
 Menus = dict[str, Mapping[str, str] | Sequence[str]]  # For each menu, its values, perhaps with their labels.
@@ -13,10 +13,27 @@ class Piece(NamedTuple):
     record: str | None = None  # The id of the record that explains it.
 
 
+# How to colour a line. Each piece is "length,style,record ", with its length in UTF-16 units, as JavaScript counts.
+Colours = str
+
+
+def packed(pieces: Iterable[Piece]) -> Colours:
+    return "".join([f"{_units(text)},{style},{record or ''} " for text, style, record in pieces])
+
+
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def records_in(colours: Iterable[Colours]) -> set[str]:
+    return {piece.rpartition(",")[2] for piece in set("".join(set(colours)).split())} - {""}
+
+
 class Row(TypedDict, total=False):
     """A line of a listing, or in the Slots view a `bundle` with one of its `cells` for each unit."""
 
-    pieces: list[Piece]
+    text: str
+    colours: Colours
     line: int  # The line of the source that it came from, or 0.
     il: int  # If the source is C, the line of the IL too.
     style: str
@@ -97,7 +114,7 @@ class Reply(TypedDict, total=False):
     il: list[Row]  # What OpenCL C became.
     kernels: list[str]  # All that the C has, of which `kernel` is shown.
     kernel: str
-    colours: list[list[Piece]]  # For each line of the source.
+    colours: list[Colours]  # For each line of the source.
     fields: list[Field]
     optional: dict[str, str]  # What else may be bound, each with a value to start from.
     level: str

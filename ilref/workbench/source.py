@@ -4,7 +4,7 @@ from ilref.errors import Error
 from ilref.kernel import Kernel
 from ilref.workbench.from_c import MOST_LINES
 from ilref.workbench.highlight_c import c_pieces
-from ilref.workbench.protocol import Panel, Row
+from ilref.workbench.protocol import Panel, Row, packed
 from ilref.workbench.state import PORTS, State
 
 _SUFFIXES = {"opencl": "cl", "cuda": "cu", "ps": "frag", "vs": "vert", "cs": "comp"}
@@ -19,8 +19,8 @@ def source(kernel: Kernel, state: State) -> Panel:
         found = fault.diagnostics[0]
         return panel | {"note": f"{f'Line {found.line}: ' if found.line else ''}{found.message}."}
     lines = port.source.splitlines()
-    coloured = zip(c_pieces(lines[:MOST_LINES]), port.origins, strict=False)
-    rows: list[Row] = [{"pieces": pieces, "line": line, "style": ""} for pieces, line in coloured]
+    coloured = zip(lines, map(packed, c_pieces(lines[:MOST_LINES])), port.origins, strict=False)
+    rows: list[Row] = [{"text": text, "colours": colours, "line": line} for text, colours, line in coloured]
     note = f"Only the first {MOST_LINES:,} lines are shown. Save it to have them all." * (len(lines) > MOST_LINES)
     file = f"{port.name}.{_SUFFIXES.get(state.port) or _SUFFIXES[kernel.stage]}"
     return panel | {"rows": rows, "note": note, "text": port.source, "file": file}

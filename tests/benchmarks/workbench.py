@@ -1,8 +1,10 @@
 """Times the workbench in Chromium: a search, an edit, a debugger step, and a static site's first result.
 
-Usage: python tests/benchmarks/workbench.py SITE, where SITE is a folder that `ilref book` wrote.
+Usage: python tests/benchmarks/workbench.py SITE [KERNEL...], where SITE is a folder that `ilref book` wrote.
+Each KERNEL is a file of IL to time as well.
 """
 
+import re
 import shutil
 import sys
 import threading
@@ -18,6 +20,11 @@ from playwright.sync_api import sync_playwright
 from ilref.manual.server import Server
 
 ROUNDS = 15
+KEY_GAP_MS = 100
+SELECT = """anchor => {
+    const content = document.querySelector(".workbench").shadowRoot.querySelector(".source .cm-content");
+    content.cmTile.root.view.dispatch({ selection: { anchor, head: anchor + 1 }, scrollIntoView: true });
+}"""
 SAXPY = """__kernel void saxpy(__global const float *x, __global float *y, float a) {
     int i = get_global_id(0);
     y[i] = a * x[i] + y[i] + 1.;
@@ -95,18 +102,22 @@ def report_c(page, name):
     print(f"{name}: OpenCL C, key to IL, ISA and result {median(edits):.0f} ms (median)")
 
 
-def report_long(page, name):
-    """Each key changes a literal that every other instruction uses."""
-    page.locator(".source .cm-content").press("Control+a")
-    milliseconds(page, partial(page.keyboard.insert_text, arithmetic(492)))
-    page.keyboard.press("Control+Home")
-    page.locator(".cm-line", has_text="dcl_literal").click()
-    page.keyboard.press("End")
-    edits = [milliseconds(page, partial(page.keyboard.press, "1")) for _ in range(ROUNDS)]
-    print(f"{name}: 500 four-lane instructions, key to ISA and result {median(edits):.0f} ms (median)")
+def report_long(page, name, paths):
+    """Each key changes the first literal. In the generated kernel, every other instruction uses it."""
+    sources = {"500 four-lane instructions": arithmetic(492)} | {path.name: path.read_text() for path in paths}
+    for title, source in sources.items():
+        page.locator(".source .cm-content").press("Control+a")
+        milliseconds(page, partial(page.keyboard.insert_text, source))
+        edits = []
+        for digit in range(2 * ROUNDS):
+            page.evaluate(SELECT, re.search(r"dcl_literal.*,\s*[-\w.]*?(\d)[a-f]*\b(?!\.)", source, re.I).start(1))
+            edits.append(milliseconds(page, partial(page.keyboard.press, str(digit % 9 + 1))))
+            page.wait_for_timeout(KEY_GAP_MS)
+        first, later = median(edits[:5]), median(edits[ROUNDS:])
+        print(f"{name}: {title}, key to ISA and result {later:.0f} ms (median), and {first:.0f} ms for the first five")
 
 
-def main(site):
+def main(site, paths):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         served = Server(0)
@@ -114,7 +125,7 @@ def main(site):
         with playground(browser, served) as page:
             report(page, "served")
             report_c(page, "served")
-            report_long(page, "served")
+            report_long(page, "served", paths)
             keys = page.evaluate(TYPE, "how do i find my thread number in a workgruop")
             print(f"search: key to results {median(keys):.0f} ms, at worst {max(keys):.0f} ms")
         with playground(browser, ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site))) as page:
@@ -122,8 +133,8 @@ def main(site):
             print(f"static: NumPy is up at {started:.0f} ms, and the first result comes {ended - started:.0f} ms later")
             report(page, "static")
             report_c(page, "static")
-            report_long(page, "static")
+            report_long(page, "static", paths)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), [Path(name) for name in sys.argv[2:]])

@@ -46,6 +46,12 @@ def test_it_serves_pages_and_runs_kernels_on_loopback(server):
     assert first_value(send(server, "POST", "/workbench", REQUEST, Origin=server.url.rstrip("/"))[1]) == "4"
 
 
+def test_there_is_a_second_worker_and_no_third(server):
+    assert first_value(send(server, "POST", "/workbench/second", REQUEST)[1]) == "4"
+    assert server.worker_at("/workbench/second") is not server.worker_at("/workbench")
+    assert send(server, "POST", "/workbench/third")[0] == 404
+
+
 @pytest.mark.parametrize("path", ["/../private.txt", "/%2e%2e/private.txt", "/link.txt", "/%00", "/pages/"])
 def test_nothing_outside_the_site_is_served(server, path):
     assert send(server, "GET", path)[0] == 404

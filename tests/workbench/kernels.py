@@ -40,3 +40,12 @@ end
 """
 ENDLESS_INPUTS = {"g": "i32:zeros(2,4)"}
 RUNAWAY_INPUTS = ENDLESS_INPUTS | {"max_iterations": "2000000000", "engine": "numpy"}
+
+
+def chain(steps):
+    """Gives 1 + 2 × `steps` in lane x, with four rows of listing for each step."""
+    head = "il_ps_2_0\ndcl_cb cb0[1]\ndcl_output_generic o0\ndcl_literal l0, 2.0, 2.0, 2.0, 2.0\nmov r0, cb0[0]\n"
+    return head + "add r0, r0.yzwx, l0\n" * steps + "mov o0, r0\nend\n"
+
+
+CHAIN_INPUTS = {"domain": "1,1", "cb0": "f32:[[1,1,1,1]]"}

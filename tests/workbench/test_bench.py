@@ -25,7 +25,7 @@ def codes(reply):
 
 
 def text_of(row):
-    return "".join(text for text, _, _ in row["pieces"])
+    return row["text"]
 
 
 def test_a_build_gives_the_result_and_isa_lines_that_know_their_il_line(ask):
@@ -37,9 +37,11 @@ def test_a_build_gives_the_result_and_isa_lines_that_know_their_il_line(ask):
 
 def test_the_pieces_of_each_line_add_up_to_it(ask):
     source = SQUARE.replace("end", "  end ; née <b> 🙂")
-    assert ["".join(piece[0] for piece in line) for line in ask(state={"source": source})["colours"]] == source.split(
-        "\n"
-    )
+    reply = ask(state={"source": source})
+    rows = [(row["text"], row["colours"]) for row in reply["panel"]["rows"]]
+    for text, colours in [*zip(source.split("\n"), reply["colours"], strict=True), *rows]:
+        units = len(text) + text.count("🙂")  # JavaScript counts it as two.
+        assert sum(int(piece.partition(",")[0]) for piece in colours.split()) == units
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def state(**changes):
 
 
 def text(row):
-    return "".join(piece[0] for piece in row["pieces"])
+    return row["text"]
 
 
 def first_result(reply):
@@ -53,9 +53,10 @@ def test_every_view_points_into_the_c(ask, view):
 
 def test_colours_follow_a_comment_over_lines(ask):
     colours = ask(state=state())["colours"]
-    assert ["".join(piece[0] for piece in line) for line in colours] == SUM.split("\n")
-    assert colours[1] == [["   the first n. */", "c1", None]]
-    assert colours[2][0][:2] == ["__kernel", "k"]
+    lengths = [sum(int(piece.partition(",")[0]) for piece in line.split()) for line in colours]
+    assert lengths == [len(line) for line in SUM.split("\n")]
+    assert colours[1] == f"{len('   the first n. */')},c1, "
+    assert colours[2].startswith(f"{len('__kernel')},k,")
 
 
 def test_a_kernel_is_chosen_and_gets_starting_values(ask):

@@ -42,6 +42,6 @@ def test_a_fetch_lists_its_texel(ask):
 
 def test_the_isa_level_steps_through_its_own_listing(ask):
     panel = debug(ask, SQUARE, SQUARE_INPUTS | {"level": "isa"})
-    line = next(n for n, row in enumerate(panel["rows"], 1) if ["MUL", "k", "isa/MUL"] in row["pieces"])
+    line = next(n for n, row in enumerate(panel["rows"], 1) if "3,k,isa/MUL" in row["colours"].split())
     panel = debug(ask, SQUARE, SQUARE_INPUTS | {"level": "isa"}, isaLines=[line], move="run")
     assert (panel["inEditor"], panel["line"], panel["last_line"], panel["source_line"]) == (False, line, line + 3, 6)

@@ -5,8 +5,11 @@ import { setDiagnostics } from "@codemirror/lint";
 import { highlightSelectionMatches, searchKeymap } from "@codemirror/search";
 import { Annotation, Compartment, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
+import { unpacked } from "./colours.js";
 
 const fromOutside = Annotation.define();
+const marks = {};
+const markOf = (style, id) => (marks[`${style} ${id}`] ??= Decoration.mark({ class: style, attributes: id ? { "data-entry": id } : {} }));
 
 /** A set of decorations that follows edits until `set(view, ranges)` replaces it. */
 function layer() {
@@ -67,17 +70,12 @@ export class Editor {
     this.view.dispatch({ effects: this.#history.reconfigure(history()) });
   }
 
-  /** Each line is a list of pieces: text, class and record. */
   colour(lines) {
     const { doc } = this.view.state;
-    const ranges = lines.slice(0, doc.lines).flatMap((pieces, index) => {
-      let at = doc.line(index + 1).from;
-      return pieces.flatMap(([text, style, id]) => {
-        const from = at;
-        at += text.length;
-        const attributes = id ? { "data-entry": id } : {};
-        return style && at <= doc.length ? Decoration.mark({ class: style, attributes }).range(from, at) : [];
-      });
+    const ranges = lines.slice(0, doc.lines).flatMap((colours, index) => {
+      const start = doc.line(index + 1).from;
+      const pieces = unpacked(colours).filter(({ style, to }) => style && start + to <= doc.length);
+      return pieces.map(({ from, to, style, id }) => markOf(style, id).range(start + from, start + to));
     });
     this.#colours.set(this.view, ranges);
   }

@@ -1,13 +1,14 @@
 // What runs the Python for a page: `ilref serve`, or else Pyodide in a worker.
 // An engine has `respond(request)`, which takes JSON and resolves to JSON, and perhaps a `status` to show meanwhile.
+// It may have a `second`, which works at the same time.
 
 export function refusal(code, message, suggestion = "") {
   return JSON.stringify({ diagnostics: [{ severity: "error", code, message, suggestion, line: 0, column: 0 }] });
 }
 
 class Server {
-  constructor(manual) {
-    this.url = `${manual}workbench`;
+  constructor(url) {
+    this.url = url;
   }
 
   async respond(body) {
@@ -64,27 +65,29 @@ class Pyodide {
   }
 }
 
-async function choose(manual) {
+async function choose(manual, path) {
   const absent = (message, suggestion) => ({ respond: async () => refusal("no-engine", message, suggestion) });
   if (location.protocol === "file:") {
     return absent("a page that is opened from disk may not run kernels", "use `ilref serve`, or put this folder on any web server");
   }
   const engine = await fetch(`${manual}_static/engine.json`, { cache: "no-cache" }).then((file) => file.json()).catch(() => ({}));
-  if (engine.kind === "server") return new Server(manual);
+  if (engine.kind === "server") return new Server(manual + path);
   if (engine.kind === "pyodide") return new Pyodide(manual, engine);
   return absent("this copy of the manual was built without Pyodide, so it cannot run kernels", "use `ilref serve`, or build it again");
 }
 
 /** Nothing is fetched or started before the first request. */
-export function pageEngine(manual) {
+function lazyEngine(manual, path) {
   let choosing, chosen;
   return {
     get status() {
       return chosen?.status;
     },
     async respond(request) {
-      chosen = await (choosing ??= choose(manual));
+      chosen = await (choosing ??= choose(manual, path));
       return chosen.respond(request);
     },
   };
 }
+
+export const pageEngine = (manual) => Object.assign(lazyEngine(manual, "workbench"), { second: lazyEngine(manual, "workbench/second") });

@@ -1,4 +1,5 @@
 // Links from names to their entries, and the summary that shows while one is pointed at.
+import { unpacked } from "./colours.js";
 import { el, fill } from "./dom.js";
 
 export class Help {
@@ -27,8 +28,8 @@ export class Help {
     return el(`${href ? "a" : "span"}.${style}`, { data: { entry: id }, ...(href && { href, tabIndex: -1 }) }, text);
   }
 
-  pieces(pieces) {
-    return pieces.map((piece) => this.name(...piece));
+  coloured({ text, colours }) {
+    return unpacked(colours).map(({ from, to, style, id }) => this.name(text.slice(from, to), style, id));
   }
 
   #point(target) {

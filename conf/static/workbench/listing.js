@@ -7,17 +7,57 @@ export const origin = ({ line, il }) => ({ data: { ...(line && { line }), ...(il
 const ROWS_AT_ONCE = 100;
 const WATCH_EVERY = 8;
 
-export function listing(rows, help) {
+const isSame = (a, b) => a && ["text", "colours", "line", "il", "style", "margin"].every((key) => a[key] === b[key]);
+
+/** Its `show(rows)` replaces the rows, and leaves alone those that have not changed. */
+export function listing(first, help) {
+  const node = el("div.listing");
+  const nodes = [];
+  const [waiting, watched, inView] = [new Set(), new Map(), new Set()];
+  let rows = [];
+
   const margin = ({ margin }) => margin !== undefined && el("span.margin", margin);
-  const plain = ({ pieces }) => pieces.map(([text]) => text).join("");
-  const nodes = rows.map((row, at) => el(`div.row.${row.style ?? ""}`, origin(row), margin(row), at >= ROWS_AT_ONCE && plain(row)));
-  const waiting = new Set(rows.keys());
-  const colour = (from, to) => {
-    for (let at = from; at < to; at++) if (waiting.delete(at)) fill(nodes[at], margin(rows[at]), help.pieces(rows[at].pieces));
-  };
+  function colour(from, to) {
+    for (let at = from; at < to; at++) if (waiting.delete(at)) fill(nodes[at], margin(rows[at]), help.coloured(rows[at]));
+  }
   const colourAround = (at) => colour(at - 4 * WATCH_EVERY, at + 4 * WATCH_EVERY);
-  const observer = new IntersectionObserver((seen) => seen.forEach((each) => each.isIntersecting && colourAround(nodes.indexOf(each.target))));
-  for (let at = ROWS_AT_ONCE; at < rows.length; at += WATCH_EVERY) observer.observe(nodes[at]);
-  colour(0, ROWS_AT_ONCE);
-  return el("div.listing", nodes);
+  const observer = new IntersectionObserver((seen) => {
+    for (const { target, isIntersecting } of seen) if (watched.has(target)) inView[isIntersecting ? "add" : "delete"](watched.get(target));
+    inView.forEach(colourAround);
+  });
+
+  function add() {
+    const at = nodes.push(node.appendChild(el("div"))) - 1;
+    if (at < ROWS_AT_ONCE || at % WATCH_EVERY) return;
+    watched.set(nodes[at], at);
+    observer.observe(nodes[at]);
+  }
+
+  function drop() {
+    const last = nodes.pop();
+    for (const places of [waiting, inView]) places.delete(nodes.length);
+    if (watched.delete(last)) observer.unobserve(last);
+    last.remove();
+  }
+
+  function write(row, at) {
+    nodes[at].className = `row ${row.style ?? ""}`.trim();
+    for (const key of ["line", "il"]) {
+      if (row[key]) nodes[at].dataset[key] = row[key];
+      else delete nodes[at].dataset[key];
+    }
+    fill(nodes[at], margin(row), row.text);
+    waiting.add(at);
+  }
+
+  node.show = (next) => {
+    while (nodes.length < next.length) add();
+    while (nodes.length > next.length) drop();
+    next.forEach((row, at) => isSame(rows[at], row) || write(row, at));
+    rows = next;
+    colour(0, ROWS_AT_ONCE);
+    inView.forEach(colourAround);
+  };
+  node.show(first);
+  return node;
 }

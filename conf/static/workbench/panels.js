@@ -10,11 +10,17 @@ function caveatOf({ caveat }, { manual }) {
 }
 
 function isa(pane, { help }) {
-  return (panel) => fill(pane, caveatOf(panel, help), listing(panel.rows, help));
+  const rows = listing([], help);
+  fill(pane, rows);
+  return (panel) => {
+    pane.querySelector(".caveat")?.remove();
+    if (panel.caveat) pane.prepend(caveatOf(panel, help));
+    rows.show(panel.rows);
+  };
 }
 
 function slots(pane, { help }) {
-  const cell = (row, properties) => el("td", { ...origin(row), ...properties }, help.pieces(row.pieces));
+  const cell = (row, properties) => el("td", { ...origin(row), ...properties }, help.coloured(row));
   return ({ units, rows, note }) => {
     const body = rows.map((row) =>
       row.cells

@@ -5,6 +5,7 @@ import { checkbox, el, fill, menu, revealAny, tabs } from "./dom.js";
 import { Editor } from "./editor.js";
 import { afterEdit } from "./edits.js";
 import { chooseProgram, openFiles, tooLarge } from "./files.js";
+import { builder } from "./halves.js";
 import { Help } from "./help.js";
 import { cControls, ilPane } from "./from-c.js";
 import { inputsPane } from "./inputs.js";
@@ -23,6 +24,7 @@ function originOf({ target }) {
 }
 
 export class Workbench {
+  #built;
   #isAsking = false;
   #lit = {};
   #shownState = null;
@@ -41,6 +43,7 @@ export class Workbench {
     this.host.addEventListener("keydown", (event) => event.stopPropagation());
     this.frame = root.appendChild(el("div.frame"));
     this.help = new Help(this.frame, options.manual);
+    this.#built = builder(this);
     this.#lay(root);
     this.load(options.state, options.reply);
   }
@@ -96,7 +99,7 @@ export class Workbench {
 
   #edit(...edit) {
     const before = this.state;
-    this.change(afterEdit(before, this.options.original, ...edit), TYPING_PAUSE_MS);
+    this.change(afterEdit(before, this.options.original, ...edit));
     offerCarried(this, before);
   }
 
@@ -111,7 +114,8 @@ export class Workbench {
     this.#shownState = null;
     this.editor.source = this.state.source;
     this.#follow();
-    if (reply) return this.#show(reply);
+    // A notebook that was saved with its widgets before 0.3.0 has each line's colours as a list.
+    if (reply && !Array.isArray(reply.colours?.[0])) return this.#show(reply);
     this.inputs.clear();
     this.inputs.showGiven(this.state.arguments);
     this.build();
@@ -159,10 +163,10 @@ export class Workbench {
     if (text) this.notices.append(el(`p.finding.${topic}`, text, controls));
   }
 
-  async ask(request) {
+  async ask(request, engine = this.options.engine) {
     const text = JSON.stringify(request);
     const isTooLarge = text.length > 1.5 * MOST_BYTES;
-    return JSON.parse(isTooLarge ? tooLarge("the kernel, with its inputs,") : await this.options.engine.respond(text));
+    return JSON.parse(isTooLarge ? tooLarge("the kernel, with its inputs,") : await engine.respond(text));
   }
 
   destroy() {
@@ -203,7 +207,7 @@ export class Workbench {
 
   async #replyTo(state) {
     if (state.asPort) return this.#port(state);
-    if (state.version > 1) return this.ask({ action: this.#isStep(state) ? "step" : "build", state });
+    if (state.version > 1) return this.#isStep(state) ? this.ask({ action: "step", state }) : this.#built(state);
     const reply = await this.ask({ action: "upgrade", state });
     if (state === this.state && reply.arguments) {
       this.state = { ...state, ...reply, version: VERSION };
