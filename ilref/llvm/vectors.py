@@ -101,7 +101,8 @@ class VectorWriter(Writer):
             parameters = [arg._replace(name=f"%a{k}") for k, arg in enumerate(passed)]
             with inner.at_entry():
                 given = [inner.recast(x, arg.element, arg.lanes) for x, arg in zip(parameters, args, strict=True)]
-            results = body(inner, given)
+            # x86 would return a third float on the x87 stack, so they go as words.
+            results = [inner.cast("bitcast", x, "i32") if x.type == "float" else x for x in body(inner, given)]
             whole = V(_structure(results), "poison")
             for position, result in enumerate(results):
                 whole = inner.value(whole, f"insertvalue {whole}, {result}, {position}")

@@ -126,15 +126,28 @@ class Generated(Builder):
         for half in HALVES:
             self.assign(half, self.compute(half.name, total))
 
+    def floats(self):
+        """Small whole numbers are denormals, which must be flushed wherever they come from."""
+        rng, word = self.rng, WORDS[4]
+        memory, index = rng.choice([CONSTANTS, TABLE, *self.written]), rng.choice([self.index(), self.uniform(), 0])
+        total = self.compute("and", self.get(word), 0xBFFFFFFF)
+        for loaded in self.emit(ops.LOAD, (index,), Access(memory, 16, 0, (0, 1, 2, 3))):
+            product = self.compute("fmul", loaded, rng.choice([0x3F800000, total]))
+            total = self.compute("and", self.compute("fadd", total, product), 0xBFFFFFFF)
+            total = self.compute("select", self.compute("feq", product, product), total, 0)
+        self.assign(word, total)
+
     def block(self, depth, length, looping, together):
         rng = self.rng
         for _ in range(length):
             self.line += 1
             kind = rng.choice(
-                ["access"] * 4 + ["set", "step", "double", "barrier", "jump"] + ["if", "loop"] * (depth < 3) * 2
+                ["access"] * 4
+                + ["set", "step", "double", "floats", "barrier", "jump"]
+                + ["if", "loop"] * (depth < 3) * 2
             )
             word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
-            if kind in ("access", "double"):
+            if kind in ("access", "double", "floats"):
                 getattr(self, kind)()
             elif kind == "set":
                 self.assign(word, self.uniform() if uniform else self.index())
