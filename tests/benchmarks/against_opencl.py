@@ -5,7 +5,6 @@ Needs `pyopencl`, and the peers registered as OpenCL platforms (see book/benchma
 """
 
 import argparse
-import copy
 import os
 from functools import partial
 from pathlib import Path
@@ -23,6 +22,7 @@ os.environ |= {"ILREF_CACHE": "0", "POCL_KERNEL_CACHE": "0", "PYOPENCL_NO_CACHE"
 import pyopencl as cl
 
 TURNS, RUNS = 4, 6  # Several runs in a row, since a peer's threads spin on, and its arrays fill the caches.
+ALIGNMENT = 128
 PEERS = {"Portable Computing Language": "PoCL", "Intel(R) OpenCL": "Intel"}
 LEVELS = {
     "avx2": {"ILREF_CPU": "avx2", "POCL_KERNELLIB_NAME": "avx2", "CL_CONFIG_CPU_TARGET_ARCH": "core-avx2"},
@@ -36,6 +36,20 @@ def seconds(function):
     start = perf_counter()
     function()
     return perf_counter() - start
+
+
+def copies(arguments, count):
+    """A set for each side. OpenCL takes it that a buffer is aligned for its widest type."""
+
+    def aligned(argument):
+        if not sdk_samples.is_buffer(argument):
+            return argument
+        room = np.empty(argument.nbytes + ALIGNMENT, np.uint8)
+        array = room[-room.ctypes.data % ALIGNMENT :][: argument.nbytes].view(argument.dtype).reshape(argument.shape)
+        array[...] = argument
+        return array
+
+    return [list(map(aligned, arguments)) for _ in range(count)]
 
 
 def opencl_runner(queue, source, name, sizes, arguments):
@@ -75,14 +89,13 @@ def race(name, starts, results):
 
 
 def race_workload(queues, workload):
-    arrays = [list(workload.arrays.values())]
-    arrays += [copy.deepcopy(arrays[0]) for _ in queues]
+    arrays = copies(workload.arrays.values(), 1 + len(queues))
     local = ilref.compile(workload.source("il")).lowered.interface.group_size
     sizes = ((workload.launch["groups"][0] * local[0],), local[:1]) if local else (workload.launch["domain"], None)
 
     def start_ours():
         kernel = ilref.compile(workload.source("il"))
-        return kernel.prepare(**workload.launch, **workload.arrays, engine="native")
+        return kernel.prepare(**workload.launch, **dict(zip(workload.arrays, arrays[0], strict=True)), engine="native")
 
     pairs = zip(queues, arrays[1:], strict=True)
     theirs = [partial(opencl_runner, queue, workload.source("cl"), "run", sizes, own) for queue, own in pairs]
@@ -91,11 +104,11 @@ def race_workload(queues, workload):
 
 def race_sample(queues, folder, sample):
     entry, sizes = sample.entry, (sample.global_size, sample.local_size)
-    arrays = [sample.arguments, *(copy.deepcopy(sample.arguments) for _ in queues)]
+    arrays = copies(sample.arguments, 1 + len(queues))
 
     def start_ours():
         kernel = ilref.load(sample.for_ilref(folder), name=entry)
-        return kernel.prepare(global_size=sizes[0], local_size=sizes[1], arguments=sample.arguments, engine="native")
+        return kernel.prepare(global_size=sizes[0], local_size=sizes[1], arguments=arrays[0], engine="native")
 
     source, pairs = sample.source_path(folder).read_text(errors="replace"), zip(queues, arrays[1:], strict=True)
     theirs = [partial(opencl_runner, queue, source, entry, sizes, own) for queue, own in pairs]
