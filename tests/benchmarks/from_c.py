@@ -77,7 +77,8 @@ def race(folder, sample, with_pocl):
         import against_opencl
         import pyopencl as cl
 
-        theirs, queue = copy.deepcopy(sample.arguments), cl.CommandQueue(cl.create_some_context(False))
+        pocl = next(each for each in cl.get_platforms() if against_opencl.PEERS.get(each.name) == "PoCL")
+        (theirs,), queue = against_opencl.copies(sample.arguments, 1), cl.CommandQueue(cl.Context(pocl.get_devices()))
         against_opencl.opencl_runner(queue, source, name, sizes, theirs)()
         agrees = all(against_opencl.agree(a, b) for a, b in zip(arguments[0], theirs, strict=True) if np.ndim(a))
         verdict = " agrees |" if agrees else " DIFFERS |"
