@@ -91,6 +91,8 @@ def as_words(listed: Listed, uses: Uses, memory: Memory, components: int, is_ima
 def _in_other_width(listed: Listed, uses: Uses, memory: Memory, components: int) -> Array | None:
     """The list as bytes, shorts or 64-bit integers, if that is what it holds."""
     name, numbers = listed.name, listed.numbers
+    if listed.has_point.any():
+        widths.require_no_whole_floats(name, numbers, uses, memory)
     if listed.has_point.any() or listed.is_stated.any() or not numbers.size:
         return None
     every = [*uses.reads(memory).values(), *uses.writes(memory).values()]

@@ -184,7 +184,7 @@ class Meaning:
         reads, writes = uses.reads(memory), uses.writes(memory)
         kinds = {use & Use.WIDE or use & TYPED for use in (*reads.values(), *writes.values())} - {MOVED}
         if kinds in ({Use.DOUBLE}, {Use.LONG}):
-            (_require_doubles if Use.DOUBLE in kinds else _require_longs)(name, array, not reads)
+            (_require_doubles if Use.DOUBLE in kinds else _require_longs)(name, array, bool(writes))
             return
         # Past the last fixed place the pattern only repeats, and the start of a large array shows its kind.
         start = array.flat[: max(x.first for x in (*reads, *writes)) + _SAMPLE]
@@ -247,10 +247,10 @@ def _swapped(name: str, array: Array, why: str, dtype: str) -> Error:
 
 
 def _require_doubles(name: str, array: Array, is_result: bool) -> None:
-    """Small integers are not the bits of any double that was meant. A blank `uint64` array asks for bits."""
-    if array.dtype.kind == "f" or not array.size:
+    """Small integers are not the bits of any double that was meant, but `uint64` asks for bits."""
+    if array.dtype.kind != "i" or not array.size:
         return
-    if is_result and array.dtype.kind == "i" and not array.any():
+    if is_result and not array.any():
         raise _swapped(name, array, "writes doubles", "float64")
     if array.any() and array.min() > -(1 << 52) and array.max() < 1 << 52:
         raise _swapped(name, array, "reads doubles", "float64")

@@ -35,9 +35,20 @@ def narrow_size(name: str, numbers: Array, uses: Uses, memory: Memory) -> int:
     return size if len(every) == 1 else 4
 
 
+def require_no_whole_floats(name: str, numbers: Array, uses: Uses, memory: Memory) -> None:
+    """Where only bytes or shorts are loaded, `[1.0, 2.0]` is hardly meant as the bytes of those floats."""
+    size = max(uses.load_sizes.get(memory, ()), default=4)
+    if size < 4 and numbers.any() and (numbers == np.trunc(numbers)).all():
+        message = f"{name} has numbers with a point where the kernel takes {_NAMES[size]}"
+        raise error(
+            "bad-binding", message, 0, "write whole numbers; for the bits of floats, bind an array or f32:[...]"
+        )
+
+
 def are_longs(name: str, numbers: Array, uses: Uses, memory: Memory, components: int) -> bool:
     """For a memory in which the kernel has 64-bit integers and no other type."""
-    places = [*uses.reads(memory)] or [x for x, use in uses.writes(memory).items() if use]
+    read, written = ([x for x, use in found.items() if use] for found in (uses.reads(memory), uses.writes(memory)))
+    places = read or written
     has_rows = numbers.ndim > 1 and not components and all(x.period in (0, 4) for x in places)
     if not _fit(numbers, 4):
         return True

@@ -92,6 +92,29 @@ def test_long_integers_that_are_only_read_negated(given):
     assert constants("i64add o0.xy, cb0[0].xy_neg(xyzw), cb0[0].zw_neg(xyzw)", cb0=given).view("i8")[0] == -13
 
 
+def test_a_texel_of_two_words_is_one_long_integer():
+    kernel = ilref.compile(pixel(*FETCH, "i64add o0.xy, r0.xy, r0.xy"))
+    assert kernel.run(domain=1, i0=[[[5, 1]]])["o0"].view(np.int64).ravel()[0] == 2 * (5 + (1 << 32))
+
+
+def test_unsigned_long_integers_are_the_bits_of_doubles():
+    assert constants("dadd o0.xy, cb0[0].xy, cb0[0].zw", cb0=np.uint64([1, 2])).view(np.uint64)[0] == 3
+
+
+@pytest.mark.parametrize(("add", "right", "wrong"), [("i64add", np.int64, np.float64), ("dadd", np.float64, np.int64)])
+def test_a_blank_sum_of_the_wrong_kind_is_refused(add, right, wrong):
+    kernel = ilref.compile(compute(1, CB, f"{add} g[0].xy, g[0].xy, cb0[0].xy"))
+    assert kernel.run(groups=1, cb0=right([3, 0]), g=np.zeros(2, right))["g"].tolist() == [3, 0]
+    with pytest.raises(ilref.Error, match=r"g is an array of .* the kernel writes"):
+        kernel.run(groups=1, cb0=right([3, 0]), g=np.zeros(2, wrong))
+
+
+def test_whole_floats_are_not_taken_apart_into_bytes():
+    load = "dcl_arena_uav_id(8)", "uav_arena_load_id(8)_size(byte) r0.x, vAbsTidFlat.x", "mov g[0], r0.x"
+    with pytest.raises(ilref.Error, match="with a point where the kernel takes bytes"):
+        ilref.compile(compute(1, *load)).run(groups=1, uav8=[1.0, 2, 3, 4], g=np.zeros(4, np.int32))
+
+
 def test_a_stated_type_and_a_narrow_array_stay_as_they_are():
     assert constants("mov o0, cb0[0]", cb0=parse_value("f64:[1, 2]")).view(np.float64).tolist() == [1, 2]
     assert constants("add o0, cb0[0], cb0[0]", cb0=np.float32([1] * 4).view(np.int32)).tolist() == [2] * 4
