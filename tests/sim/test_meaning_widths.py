@@ -152,7 +152,7 @@ DOUBLE_AND_FLOAT = "f2d r0.xy, cb0[0].z", "dmul o0.xy, r0.xy, cb0[0].xy"
     [
         ([SUM], {"cb0": np.float64([5, 7])}, "reads 64-bit integers"),
         ([SUM], {"cb0": np.int64([5, 7]), "o0": np.zeros((1, 1))}, "writes 64-bit integers"),
-        (DOUBLE_AND_LONG[:1], {"cb0": np.uint64([5, 7])}, "reads doubles"),
+        (DOUBLE_AND_LONG[:1], {"cb0": np.int64([5, 7])}, "reads doubles"),
         (DOUBLE_AND_LONG[:1], {"cb0": [1.5], "o0": np.zeros((1, 1), np.int64)}, "writes doubles"),
         (DOUBLE_AND_LONG, {"cb0": np.int64([5, 7])}, "reads doubles"),
         (DOUBLE_AND_LONG, {"cb0": np.float64([1.5, 7])}, "reads 64-bit integers"),
