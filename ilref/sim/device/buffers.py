@@ -8,23 +8,19 @@ import numpy as np
 import pyopencl as cl
 
 from ilref.ir.memory import Memory
+from ilref.sim.addresses import address
 from ilref.sim.devices import Device
 from ilref.sim.job import Job
 
 _ALIGNMENT = 16
 
 
-def _address(array: np.ndarray) -> int:
-    address: int = array.__array_interface__["data"][0]
-    return address
-
-
 def homes_of(job: Job, used: Iterable[Memory], stored: Collection[Memory]) -> dict[Memory, Memory]:
     """For each memory that must share its bytes with others, the one of them that starts first."""
     runs: list[list[Memory]] = []
     end = 0
-    for memory in sorted((x for x in used if job.buffers[x].size), key=lambda x: (_address(job.buffers[x]), x)):
-        if (start := _address(job.buffers[memory])) >= end:
+    for memory in sorted((x for x in used if job.buffers[x].size), key=lambda x: (address(job.buffers[x]), x)):
+        if (start := address(job.buffers[memory])) >= end:
             runs.append([])
         runs[-1].append(memory)
         end = max(end, start + job.buffers[memory].nbytes)
@@ -40,7 +36,7 @@ class Buffers:
         for memory, home in self._homes.items():
             if memory in homes:
                 self.starts[memory] = (
-                    _address(job.buffers[memory]) - _address(job.buffers[home]) // _ALIGNMENT * _ALIGNMENT
+                    address(job.buffers[memory]) - address(job.buffers[home]) // _ALIGNMENT * _ALIGNMENT
                 )
             sizes[home] = max(sizes.get(home, _ALIGNMENT), self.starts[memory] + job.buffers[memory].nbytes)
         device.require(buffers=list(sizes.values()))
