@@ -1,35 +1,35 @@
 """Times the native engine against PoCL and Intel's CPU runtime on the same kernels, inputs, threads and vector level.
 
-Usage: python tests/benchmarks/against_opencl.py [--level avx2|avx512] [--sdk FOLDER] [--tuning] [NAME ...]
 Needs `pyopencl`, and the peers registered as OpenCL platforms (see book/benchmarks.md).
 """
 
 import argparse
 import os
 from functools import partial
-from pathlib import Path
 from statistics import geometric_mean
-from time import perf_counter
+from time import perf_counter, sleep
+from typing import NamedTuple
 
 import numpy as np
-import sdk_samples
-import workloads
+import peers
+import sample_groups
+from results import agree, ordinary
+from samples import aligned_copies, is_buffer
+from workloads import Workload
 
 import ilref
 
-# Every side compiles from nothing.
-os.environ |= {"ILREF_CACHE": "0", "POCL_KERNEL_CACHE": "0", "PYOPENCL_NO_CACHE": "1"}
-import pyopencl as cl
-
-TURNS, RUNS = 4, 6  # Several runs in a row, since a peer's threads spin on, and its arrays fill the caches.
-ALIGNMENT = 128
-PEERS = {"Portable Computing Language": "PoCL", "Intel(R) OpenCL": "Intel"}
-LEVELS = {
-    "avx2": {"ILREF_CPU": "avx2", "POCL_KERNELLIB_NAME": "avx2", "CL_CONFIG_CPU_TARGET_ARCH": "core-avx2"},
-    "avx512": {"ILREF_CPU": "avx512", "POCL_KERNELLIB_NAME": "avx512", "CL_CONFIG_CPU_TARGET_ARCH": "skx"},
-}
+TURNS, RUNS = 4, 6  # Several runs in a row, since the first wakes a side's threads and brings in its arrays.
+REST = 0.01  # Seconds before a turn, in which the threads of the side before it stop spinning.
+LEAST_SPEED, MOST_COLD_SHARE = 0.9, 2  # The goals for each kernel, against PoCL.
 # Every work-item calls `pow` with the same arguments, which ilref does once. It would swamp any mean.
 OUTLIER = "QuasiRandomSequence"
+
+
+class Row(NamedTuple):
+    name: str
+    speeds: dict  # Each peer's time over ours.
+    cold_shares: dict  # Our time to compile and run once, over each peer's.
 
 
 def seconds(function):
@@ -38,118 +38,143 @@ def seconds(function):
     return perf_counter() - start
 
 
-def copies(arguments, count):
-    """A set for each side. OpenCL takes it that a buffer is aligned for its widest type."""
+class Side:
+    """One runner with arrays of its own. `prepare` takes those, compiles, and gives a function that runs."""
 
-    def aligned(argument):
-        if not sdk_samples.is_buffer(argument):
-            return argument
-        room = np.empty(argument.nbytes + ALIGNMENT, np.uint8)
-        array = room[-room.ctypes.data % ALIGNMENT :][: argument.nbytes].view(argument.dtype).reshape(argument.shape)
-        array[...] = argument
-        return array
+    def __init__(self, prepare, inputs, consumed):
+        self.inputs, self.consumed, self.arguments = inputs, consumed, aligned_copies(inputs)
+        sleep(REST)
+        start = perf_counter()
+        self.run = prepare(self.arguments)
+        self.run()
+        self.cold = perf_counter() - start
 
-    return [list(map(aligned, arguments)) for _ in range(count)]
+    def refill(self, numbers=None):
+        for k in range(len(self.inputs)) if numbers is None else numbers:
+            if is_buffer(self.inputs[k]):
+                self.arguments[k][...] = self.inputs[k]
 
-
-def opencl_runner(queue, source, name, sizes, arguments):
-    """The buffers are the host's own arrays, made and bound once, which is a CPU runtime's best case."""
-
-    def converted(argument):
-        if isinstance(argument, sdk_samples.Local):
-            return cl.LocalMemory(argument)
-        if sdk_samples.is_buffer(argument):
-            return cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, hostbuf=argument)
-        return argument
-
-    kernel, given = cl.Kernel(cl.Program(queue.context, source).build("-w"), name), list(map(converted, arguments))
-    kernel.set_args(*given)
-    return lambda: (cl.enqueue_nd_range_kernel(queue, kernel, *sizes).wait(), given)
+    def turn(self):
+        """The best time of a few runs, which start from the inputs again so that the numbers cannot drift far."""
+        self.refill()
+        sleep(REST)
+        times = []
+        for _ in range(RUNS):
+            self.refill(self.consumed)
+            times.append(seconds(self.run))
+        return min(times)
 
 
-def agree(ours, theirs):
-    """PoCL fuses multiplies and adds, which moves a few points on a fractal's edge, and a few colours by one."""
-    if ours.dtype.kind == "f":
-        return np.allclose(ours, theirs, rtol=1e-4, atol=1e-4 * np.abs(theirs).mean())
-    return (ours == theirs).mean() > 0.99
-
-
-def race(name, starts, results):
-    """Each of `starts`, ours first, compiles and gives a function that runs. Returns the steady and the cold times."""
-    runs, cold = [], []
-    for start in starts:
-        cold.append(seconds(lambda start=start: (runs.append(start()), runs[-1]())))
-    same = [all(agree(a, b) for a, b in zip(results[0], theirs, strict=True) if np.ndim(a)) for theirs in results[1:]]
+def agreeing(name, sides):
+    """Which peers have our result."""
+    ours, *theirs = sides
+    same = [agree(ours.inputs, ours.arguments, side.arguments) for side in theirs]
     assert any(same), f"{name}: no peer has our result"
-    steady = np.min([[min(seconds(run) for _ in range(RUNS)) for run in runs] for _ in range(TURNS)], axis=0)
-    speed, share = steady[1:] / steady[0], cold[0] / np.array(cold[1:])
-    cells = [f"{ratio:.2f}{'' if ok else ' (differs)'}" for ratio, ok in zip(speed, same, strict=True)]
-    print(f"| {name} | {steady[0] * 1e3:.2f} |", *(f"{x} |" for x in (*cells, *share.round(2))), flush=True)
-    return name, [*speed, *share]
+    assert not agree(ours.inputs, ours.inputs, ours.arguments), f"{name}: a side that did nothing would pass"
+    return same
 
 
-def race_workload(queues, workload):
-    arrays = copies(workload.arrays.values(), 1 + len(queues))
-    local = ilref.compile(workload.source("il")).lowered.interface.group_size
-    sizes = ((workload.launch["groups"][0] * local[0],), local[:1]) if local else (workload.launch["domain"], None)
-
-    def start_ours():
-        kernel = ilref.compile(workload.source("il"))
-        return kernel.prepare(**workload.launch, **dict(zip(workload.arrays, arrays[0], strict=True)), engine="native")
-
-    pairs = zip(queues, arrays[1:], strict=True)
-    theirs = [partial(opencl_runner, queue, workload.source("cl"), "run", sizes, own) for queue, own in pairs]
-    return race(f"{workload.name} ({workload.kind})", [start_ours, *theirs], arrays)
+def race(name, prepares, inputs, consumed=()):
+    """`prepares` has ours first. Gives each side's steady and cold time, and which peers agree with us."""
+    sides = [Side(prepare, inputs, consumed) for prepare in prepares]
+    agreeing(name, sides)
+    steady = np.min([[side.turn() for side in sides] for _ in range(TURNS)], axis=0)
+    for side in sides:
+        assert ordinary(side.arguments), f"{name}: its numbers have drifted out of range"
+        side.refill()
+        side.run()  # A launch that is repeated must still do all its work.
+    return steady, np.array([side.cold for side in sides]), agreeing(name, sides)
 
 
-def race_sample(queues, folder, sample):
-    entry, sizes = sample.entry, (sample.global_size, sample.local_size)
-    arrays = copies(sample.arguments, 1 + len(queues))
+def race_workload(workload, rivals, threads):
+    def ours(arguments):
+        kernel, arrays = ilref.compile(workload.source("il")), dict(zip(workload.arrays, arguments, strict=True))
+        return kernel.prepare(**workload.launch, **arrays, engine="native", threads=threads)
 
-    def start_ours():
-        kernel = ilref.load(sample.for_ilref(folder), name=entry)
-        return kernel.prepare(global_size=sizes[0], local_size=sizes[1], arguments=arrays[0], engine="native")
-
-    source, pairs = sample.source_path(folder).read_text(errors="replace"), zip(queues, arrays[1:], strict=True)
-    theirs = [partial(opencl_runner, queue, source, entry, sizes, own) for queue, own in pairs]
-    return race(sample.name, [start_ours, *theirs], arrays)
+    theirs = [partial(peer.prepare, workload.source("cl"), [], "run", workload.sizes) for peer in rivals]
+    return race(workload.name, [ours, *theirs], list(workload.arrays.values()))
 
 
-def report(title, rows):
-    if kept := [figures for name, figures in rows if OUTLIER not in name]:
-        means = (f"**{geometric_mean(column):.2f}** |" for column in zip(*kept, strict=True))
-        print(f"| **{title}** | |", *means)
-    return rows
+def race_sample(sample, rivals, threads, folder):
+    # The comment keeps every side from finding what it made of this file for an earlier kernel.
+    source = f"{sample.source(folder)}\n// {sample.name}\n"
+    data = sample.for_ilref(folder) if sample.binary(folder) else source
+    launch = {"global_size": sample.sizes[0], "local_size": sample.sizes[1], "engine": "native", "threads": threads}
+
+    def ours(arguments):
+        return sample.load(data, folder).prepare(**launch, arguments=arguments)
+
+    theirs = [partial(peer.prepare, source, sample.options(folder), sample.entry, sample.sizes) for peer in rivals]
+    return race(sample.name, [ours, *theirs], sample.arguments, sample.consumes)
+
+
+def warm_up(rivals, threads):
+    """What a side does once in a process (imports, starting LLVM and threads) is charged to no kernel."""
+    source, count = "kernel void run(global int *a) { a[get_global_id(0)] += 1; }", 1 << 20
+
+    def ours(arguments):
+        kernel = ilref.load(source)
+        ilref.load(kernel.binary)  # For the reader of ELF files.
+        return kernel.prepare(global_size=count, local_size=64, arguments=arguments, engine="native", threads=threads)
+
+    theirs = [partial(peer.prepare, source, [], "run", ((count,), (64,))) for peer in rivals]
+    race("warm-up", [ours, *theirs], [np.zeros(count, np.int32)])
+
+
+def measure(case, rivals, options):
+    if isinstance(case, Workload):
+        name, (steady, cold, same) = f"{case.name} ({case.kind})", race_workload(case, rivals, options.threads)
+    else:
+        name, (steady, cold, same) = case.name, race_sample(case, rivals, options.threads, options.suites)
+    speeds, shares, names = steady[1:] / steady[0], cold[0] / cold[1:], [peer.name for peer in rivals]
+    cells = [f"{speed:.2f}{'' if ok else ' (differs)'} |" for speed, ok in zip(speeds, same, strict=True)]
+    print(f"| {name} | {steady[0] * 1e3:.2f} |", *cells, *(f"{share:.2f} |" for share in shares), flush=True)
+    return Row(name, dict(zip(names, speeds, strict=True)), dict(zip(names, shares, strict=True)))
+
+
+def print_means(title, rows):
+    if kept := [(*row.speeds.values(), *row.cold_shares.values()) for row in rows if OUTLIER not in row.name]:
+        print(f"| **{title}** | |", *(f"**{geometric_mean(column):.2f}** |" for column in zip(*kept, strict=True)))
+
+
+def print_misses(rows):
+    slow = sorted((row.speeds["PoCL"], row.name) for row in rows if row.speeds["PoCL"] < LEAST_SPEED)
+    late = [(row.cold_shares["PoCL"], row.name) for row in rows if row.cold_shares["PoCL"] > MOST_COLD_SHARE]
+    for title, misses in (
+        (f"Below {LEAST_SPEED} of PoCL's speed", slow),
+        (f"Over {MOST_COLD_SHARE} times PoCL's cold time", sorted(late, reverse=True)),
+    ):
+        listed = ", ".join(f"{name} {figure:.2f}" for figure, name in misses)
+        print(f"\n{title}, {len(misses)} of {len(rows)}: {listed or 'none'}")
 
 
 def main():
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--level", choices=LEVELS, help="hold every side to these vectors")
-    parser.add_argument("--sdk", type=Path, help="a checkout of Multi2Sim/m2s-bench-amdsdk-2.5-src")
-    parser.add_argument("--tuning", action="store_true", help="leave out the samples that are held back")
-    parser.add_argument("names", nargs="*")
-    options = parser.parse_args()
-    os.environ |= LEVELS.get(options.level, {})
-
-    def chosen(cases):
-        return (case for case in cases if not options.names or any(name in case.name for name in options.names))
-
-    platforms = [platform for name in PEERS for platform in cl.get_platforms() if platform.name == name]
-    contexts = [cl.Context(platform.get_devices()) for platform in platforms]  # Intel's must outlive its queue.
-    queues, peers = list(map(cl.CommandQueue, contexts)), [PEERS[platform.name] for platform in platforms]
-    for queue in queues:
-        print(queue.device.driver_version, "on", queue.device.name, "with", queue.device.max_compute_units, "threads")
-    print("| Kernel | ilref, ms |", *(f"{what}, {peer} |" for what in ("Speed", "Cold share") for peer in peers))
-    print("|---|--:|" + "--:|" * 2 * len(peers))
-    tuned = report("Our kernels", [race_workload(queues, workload) for workload in chosen(workloads.tuning())])
-    if options.sdk:
-
-        def samples(title, group):
-            return report(title, [race_sample(queues, options.sdk, sample) for sample in chosen(group)])
-
-        tuned += samples("AMD's samples", sdk_samples.tuning())
-        held_back = () if options.tuning else sdk_samples.held_back()
-        report("All of the above", tuned + samples("AMD's samples, held back", held_back))
+    cores = len(os.sched_getaffinity(0))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--level", choices=peers.LEVELS, help="hold every side to these vectors")
+    parser.add_argument(
+        "--threads", type=int, choices=range(1, cores + 1), default=cores, metavar="N", help="and to this many cores"
+    )
+    sample_groups.add_options(parser)
+    options = parser.parse_intermixed_args()
+    groups, rivals = list(sample_groups.chosen(parser, options)), peers.start(options.level, options.threads)
+    if "PoCL" not in (peer.name for peer in rivals):
+        parser.error("PoCL is not among the OpenCL platforms")
+    for peer in rivals:
+        device = peer.device
+        print(peer.name, device.driver_version, "on", device.name, "with", device.max_compute_units, "threads")
+        assert device.max_compute_units == options.threads, "it does not keep to --threads"
+    warm_up(rivals, options.threads)
+    columns = [f"{what}, {peer.name} |" for what in ("Speed", "Cold share") for peer in rivals]
+    print("\n| Kernel | ilref, ms |", *columns, "\n|---|--:|" + "--:|" * len(columns))
+    rows = []
+    for title, cases in groups:
+        group = [measure(case, rivals, options) for case in cases]
+        print_means(title, group)
+        rows += group
+    if len(groups) > 1:
+        print_means("All of the above", rows)
+    print_misses(rows)
 
 
 if __name__ == "__main__":

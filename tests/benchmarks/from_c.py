@@ -1,7 +1,7 @@
 """Times the OpenCL C compiler, and races AMD's samples compiled from their C against AMD's own IL. All is CPU time.
 
-Usage: python tests/benchmarks/from_c.py SDK_FOLDER [--pocl] [PART_OF_NAME ...]
-The folder is a checkout of Multi2Sim/m2s-bench-amdsdk-2.5-src. --pocl also holds the results to PoCL's.
+Usage: python tests/benchmarks/from_c.py --suites FOLDER [--pocl] [PART_OF_NAME ...]
+The folder has a checkout of Multi2Sim/m2s-bench-amdsdk-2.5-src. --pocl also holds the results to PoCL's.
 """
 
 import argparse
@@ -15,6 +15,8 @@ from time import process_time
 
 import numpy as np
 import sdk_samples
+from results import agree
+from samples import aligned_copies
 
 import ilref
 from ilref.opencl.compiler import kernel_names
@@ -63,9 +65,8 @@ def growth(folder):
         tracemalloc.stop()
 
 
-def race(folder, sample, with_pocl):
-    name, sizes = sample.entry, (sample.global_size, sample.local_size)
-    source = sample.source_path(folder).read_text(errors="replace")
+def race(folder, sample, pocl):
+    name, sizes, source = sample.entry, sample.sizes, sample.source(folder)
     kernels = [ilref.load(data, name=name) for data in (source, sample.for_ilref(folder))]
     launch = {"global_size": sizes[0], "local_size": sizes[1], "engine": "native", "in_place": True, "threads": 1}
     arguments = [list(copy.deepcopy(sample.arguments)) for _ in kernels]
@@ -73,34 +74,35 @@ def race(folder, sample, with_pocl):
     for run in runs:
         run()
     verdict = ""
-    if with_pocl:
-        import against_opencl
-        import pyopencl as cl
-
-        pocl = next(each for each in cl.get_platforms() if against_opencl.PEERS.get(each.name) == "PoCL")
-        (theirs,), queue = against_opencl.copies(sample.arguments, 1), cl.CommandQueue(cl.Context(pocl.get_devices()))
-        against_opencl.opencl_runner(queue, source, name, sizes, theirs)()
-        agrees = all(against_opencl.agree(a, b) for a, b in zip(arguments[0], theirs, strict=True) if np.ndim(a))
-        verdict = " agrees |" if agrees else " DIFFERS |"
+    if pocl:
+        theirs = aligned_copies(sample.arguments)
+        pocl.prepare(source, [], name, sizes, theirs)()
+        verdict = " agrees |" if agree(sample.arguments, arguments[0], theirs) else " DIFFERS |"
     from_c, from_il = np.min([[seconds(run) for run in runs] for _ in range(ROUNDS)], axis=0)
     print(f"| {sample.name} | {from_c * 1e3:.1f} | {from_il * 1e3:.1f} | {from_il / from_c:.2f} |{verdict}", flush=True)
     return from_il / from_c
 
 
+def start_pocl():
+    import peers  # Only --pocl needs pyopencl.
+
+    return next(peer for peer in peers.start(None, 1) if peer.name == "PoCL")
+
+
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("sdk", type=Path)
+    parser.add_argument("--suites", type=Path, required=True)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--pocl", action="store_true")
     options = parser.parse_intermixed_args()
     if not options.names:
-        compile_times(options.sdk)
-        growth(options.sdk)
+        compile_times(options.suites / sdk_samples.CHECKOUT)
+        growth(options.suites / sdk_samples.CHECKOUT)
     print("| Sample | From C, ms | From AMD's IL, ms | Speed ratio |\n|---|--:|--:|--:|")
-    samples = (*sdk_samples.tuning(), *sdk_samples.held_back())
-    samples = [each for each in samples if each.source_path(options.sdk).with_suffix(".bin").exists()]
+    samples = [each for each in sdk_samples.samples() if each.binary(options.suites)]
     chosen = [each for each in samples if any(name in each.name for name in options.names or [""])]
-    ratios = [race(options.sdk, each, options.pocl) for each in chosen]
+    pocl = start_pocl() if options.pocl else None
+    ratios = [race(options.suites, each, pocl) for each in chosen]
     print(f"| **Geometric mean** | | | **{geometric_mean(ratios):.2f}** |")
 
 

@@ -1,31 +1,34 @@
-"""Times the Python part of a compile, from AMD's binary to the primitives that an engine takes. All is CPU time.
+"""Times the Python part of a compile, from a binary or C to the primitives that an engine takes. All is CPU time.
 
-Usage: python tests/benchmarks/front_end.py SDK_FOLDER [--held-back] [PART_OF_NAME ...]
+Usage: python tests/benchmarks/front_end.py --suites FOLDER [--group GROUP] [PART_OF_NAME ...]
 Each kernel is compiled once, after those before it, as in against_opencl.py.
 """
 
 import argparse
 from itertools import pairwise
-from pathlib import Path
 from statistics import geometric_mean
 from time import process_time
 
+import sample_groups
 import sdk_samples
+import suite_samples
+from samples import Sample
 
-import ilref
 from ilref.ir.nodes import walk
 from ilref.sim.launch import Options
 
 
-def stages(data, sample):
+def stages(sample, folder):
     """The milliseconds of each stage, then the size of the primitive program."""
+    data = sample.for_ilref(folder)
     times = [process_time()]
-    kernel = ilref.load(data, name=sample.entry)
+    kernel = sample.load(data, folder)
     times.append(process_time())
     assert kernel.ir.body
     times.append(process_time())
-    sizes, options = (sample.global_size, sample.local_size), Options(in_place=True)
-    launcher, given, options, *_ = kernel.request("il", "run", options, sizes, {}, sample.arguments)
+    launcher, given, options, *_ = kernel.request(
+        "il", "run", Options(in_place=True), sample.sizes, {}, sample.arguments
+    )
     times.append(process_time())
     program = launcher.launch(given, options, "native").engines.program
     times.append(process_time())
@@ -37,19 +40,20 @@ def stages(data, sample):
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("sdk", type=Path)
-    parser.add_argument("names", nargs="*")
-    parser.add_argument("--held-back", action="store_true")
+    sample_groups.add_options(parser)
     options = parser.parse_intermixed_args()
-    first = next(sdk_samples.tuning())
-    stages(first.for_ilref(options.sdk), first)  # Which imports what the others need.
+    if not options.suites:
+        parser.error("it needs --suites")
+    for group in (sdk_samples, suite_samples):
+        stages(next(group.samples()), options.suites)  # Which imports what the others need.
     print("| Sample | Load | Passes | Arguments | Expansion | Warnings | All, ms | Primitives |\n|---|" + "--:|" * 7)
-    rows = []
-    for sample in sdk_samples.held_back() if options.held_back else sdk_samples.tuning():
-        if any(name in sample.name for name in options.names or [""]):
-            rows.append(stages(sample.for_ilref(options.sdk), sample))
+    for title, cases in sample_groups.chosen(parser, options):
+        rows = []
+        for sample in (case for case in cases if isinstance(case, Sample)):
+            rows.append(stages(sample, options.suites))
             print(f"| {sample.name} |", *(f"{figure:.0f} |" for figure in rows[-1]), flush=True)
-    print("| **Geometric mean** |", *(f"{geometric_mean(column):.1f} |" for column in zip(*rows, strict=True)))
+        if rows:
+            print(f"| **{title}** |", *(f"{geometric_mean(column):.1f} |" for column in zip(*rows, strict=True)))
 
 
 if __name__ == "__main__":

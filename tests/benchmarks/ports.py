@@ -1,6 +1,6 @@
 """Measures ports: their length beside the OpenCL C that the IL came from, and the time that they take to write.
 
-Usage: python -m tests.benchmarks.ports [--sdk FOLDER] [FILE ...]
+Usage: python -m tests.benchmarks.ports [--suites FOLDER] [FILE ...]
 """
 
 import argparse
@@ -53,11 +53,11 @@ def seconds(kernel):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--sdk", type=Path, help="a checkout of Multi2Sim/m2s-bench-amdsdk-2.5-src")
+    parser.add_argument("--suites", type=Path, help="a folder with a checkout of Multi2Sim/m2s-bench-amdsdk-2.5-src")
     parser.add_argument("files", nargs="*", type=Path)
     options = parser.parse_args()
-    if options.sdk:
-        found = sorted(ratios(options.sdk))
+    if options.suites:
+        found = sorted(ratios(options.suites / "m2s-bench-amdsdk-2.5-src"))
         print(
             f"{len(found)} kernels: the median port has {statistics.median(x for x, _ in found):.2f} times the tokens"
         )

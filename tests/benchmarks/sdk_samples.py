@@ -1,71 +1,29 @@
 """Launches for the samples of AMD's SDK 2.5, whose binaries pair AMD's IL for Tahiti with its OpenCL C.
 
-The programs are not part of ilref. A sample `DCT-DCT` is the kernel `DCT` of `DCT/DCT_Kernels.bin` and `.cl`.
+A sample `DCT-DCT` is the kernel `DCT` of `DCT/DCT_Kernels.bin` and `.cl`, in Multi2Sim/m2s-bench-amdsdk-2.5-src.
 Where the SDK has no binary, ilref compiles the C too.
 """
 
-from typing import NamedTuple
-
 import numpy as np
+from samples import Inputs, Local, Sample, by_value, i, u
 
-
-class Local(int):
-    """The bytes of a `__local` argument."""
-
-
-class ByValue(np.ndarray):
-    """A structure, which unlike an array does not become a buffer."""
-
-
-def is_buffer(argument):
-    return np.size(argument) > 2 and not isinstance(argument, ByValue)
-
-
-class Sample(NamedTuple):
-    name: str
-    global_size: tuple
-    local_size: tuple
-    arguments: tuple
-
-    @property
-    def entry(self):
-        return self.name.split("-")[1]
-
-    def source_path(self, folder):
-        program = self.name.split("-")[0]
-        return folder / program / f"{program}_Kernels.cl"
-
-    def for_ilref(self, folder):
-        binary = self.source_path(folder).with_suffix(".bin")
-        return (binary if binary.exists() else self.source_path(folder)).read_bytes()
-
-
-rng = np.random.default_rng(2)
-n, side, u, i = 1 << 20, 1024, np.uint32, np.int32
+CHECKOUT = "m2s-bench-amdsdk-2.5-src"
+inputs = Inputs(2)
+rng, floats, words = inputs.rng, inputs.floats, inputs.words
+n, side = 1 << 20, 1024
 line, square, tiles = ((n,), (256,)), ((side, side), (256, 1)), ((side, side), (16, 16))
-
-
-def floats(count):
-    return rng.uniform(0.05, 0.95, count).astype(np.float32)
-
-
-def words(count, below=256):
-    return rng.integers(0, below, count, u)
 
 
 def colours():
     return rng.integers(0, 256, 4 * n, np.uint8)
 
 
-def by_value(array):
-    return array.view(ByValue)
-
-
 def sample(name, sizes, *arguments):
-    return Sample(name, *sizes, arguments)
+    program, entry = name.split("-")
+    return Sample(name, f"{CHECKOUT}/{program}/{program}_Kernels.cl", entry, sizes, arguments)
 
 
-def tuning():
+def samples():
     steps = i(63), floats(4096), floats(4096), Local(1040), Local(1024)
     yield sample("BinomialOption-binomial_options", ((1024 * 64,), (64,)), *steps)
     yield sample("BitonicSort-bitonicSort", line, words(2 * n, 2**32), u(12), u(3), u(2 * n), u(1))
@@ -98,7 +56,8 @@ def tuning():
     yield sample("ScanLargeArrays-ScanLargeArrays", line, *scan)
     yield sample("ScanLargeArrays-blockAddition", line, floats(4096), floats(n))
     mask = np.float32(rng.integers(0, 8, 25) / 64)
-    yield sample("SimpleConvolution-simpleConvolution", line, words(n), words(n), mask, u([side, side]), u([5, 5]))
+    shapes = by_value(u([side, side])), by_value(u([5, 5]))
+    yield sample("SimpleConvolution-simpleConvolution", line, words(n), words(n), mask, *shapes)
     yield sample("SobelFilter-sobel_filter", square, colours() // 4, colours())
     yield sample("URNG-noise_uniform", ((side, side), (64, 1)), colours(), colours(), i(25))
     ordered = words(4), np.arange(4 * n, dtype=u), u(123456), u(0), u(4 * n - 1), u(4)
@@ -135,10 +94,6 @@ def tuning():
     yield sample(
         "QuasiRandomSequence-QuasiRandomSequence", ((quads,), (256,)), floats(n), words(32768, 2**32), Local(128)
     )
-
-
-def held_back():
-    """The engine was not tuned on these. If it ever is, move them up and find others."""
     box, keys = rng.permutation(256).astype(np.uint8), rng.integers(0, 256, 176, np.uint8)
     for direction in ("Encrypt", "Decrypt"):
         text = colours()[: 64 * 256], colours()[: 64 * 256], keys, box, Local(16), Local(16), u(256), u(10)

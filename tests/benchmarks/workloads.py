@@ -1,5 +1,6 @@
 """The benchmark's kernels, each as IL and as OpenCL C, with its launch and its arrays in the order of its arguments."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,14 @@ class Workload(NamedTuple):
 
     def source(self, suffix):
         return (KERNELS / f"{self.name}.{suffix}").read_text()
+
+    @property
+    def sizes(self):
+        """The global and local sizes for OpenCL. They are read without ilref, which would then be warm for this IL."""
+        if "domain" in self.launch:
+            return self.launch["domain"], None
+        local = int(re.search(r"dcl_num_thread_per_group (\d+)", self.source("il"))[1])
+        return (self.launch["groups"][0] * local,), (local,)
 
 
 def tuning():

@@ -1,0 +1,24 @@
+"""Judges what a benchmark's kernel left in its arrays."""
+
+import numpy as np
+
+
+def agree(before, ours, theirs):
+    """Each is a list of arguments. A kernel that was run on `before` gave the other two."""
+    return all(_close(*arrays) for arrays in zip(before, ours, theirs, strict=True) if np.ndim(arrays[0]))
+
+
+def _close(before, ours, theirs):
+    """A peer fuses multiplies and adds, which moves a few points on a fractal's edge, and a few colours by one."""
+    written = (ours != before) | (theirs != before)
+    ours, theirs = ours[written], theirs[written]
+    if ours.dtype.kind == "f" and ours.size:
+        # The median, for beside a few huge values a mean would let all others pass.
+        return np.allclose(ours, theirs, rtol=1e-4, atol=1e-4 * np.median(np.abs(theirs)))
+    return (ours != theirs).sum() <= ours.size // 100
+
+
+def ordinary(arguments):
+    """Whether no float is infinite, NaN or denormal. A side's speed on those says little of its speed."""
+    sizes = (np.abs(each) for each in arguments if np.ndim(each) and each.dtype.kind == "f")
+    return all(np.isfinite(size).all() and not size[size < np.finfo(size.dtype).tiny].any() for size in sizes)

@@ -1,0 +1,87 @@
+"""Describes a launch of someone else's kernel. The source is not part of ilref: it is in a folder of checkouts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import ilref
+
+i, u = np.int32, np.uint32
+ALIGNMENT = 4096
+
+
+class Local(int):
+    """The bytes of a `__local` argument."""
+
+
+class ByValue(np.ndarray):
+    """A vector or a structure, which unlike an array does not become a buffer."""
+
+
+def by_value(array):
+    return array.view(ByValue)
+
+
+def is_buffer(argument):
+    return isinstance(argument, np.ndarray) and not isinstance(argument, ByValue)
+
+
+class Sample(NamedTuple):
+    name: str
+    path: str  # Of the OpenCL C, in the folder of checkouts.
+    entry: str
+    sizes: tuple  # Global and local.
+    arguments: tuple
+    defines: dict | None = None  # The macros that its host program gives.
+    consumes: tuple = ()  # The numbers of the arguments that a run uses up, and that are filled again before the next.
+
+    def source(self, folder):
+        macros = "".join(f"#define {name} {body}\n" for name, body in (self.defines or {}).items())
+        return macros + (folder / self.path).read_text(errors="replace")
+
+    def options(self, folder):
+        return ["-I", str((folder / self.path).parent.resolve())]
+
+    def binary(self, folder):
+        """What AMD's compiler made of the source, if the checkout has it."""
+        path = (folder / self.path).with_suffix(".bin")
+        return path if path.exists() else None
+
+    def for_ilref(self, folder):
+        binary = self.binary(folder)
+        return binary.read_bytes() if binary else self.source(folder)
+
+    def load(self, data, folder):
+        return ilref.load(data, name=self.entry, options=self.options(folder) if isinstance(data, str) else ())
+
+
+class Inputs:
+    """Each group has its own, so that it gets the same numbers when it runs alone."""
+
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+
+    def floats(self, count, dtype=np.float32):
+        return self.rng.uniform(0.05, 0.95, count).astype(dtype)
+
+    def words(self, count, below=256):
+        return self.rng.integers(0, below, count, u)
+
+    def ints(self, count, below):
+        return self.rng.integers(0, below, count, i)
+
+
+def zeros(count, dtype=np.float32):
+    return np.zeros(count, dtype)
+
+
+def aligned_copies(arguments):
+    """OpenCL takes it that a buffer is aligned for its widest type. On a page, all sides meet the caches alike."""
+
+    def aligned(argument):
+        room = np.empty(argument.nbytes + ALIGNMENT, np.uint8)
+        array = room[-room.ctypes.data % ALIGNMENT :][: argument.nbytes].view(argument.dtype).reshape(argument.shape)
+        array[...] = argument
+        return array
+
+    return [aligned(argument) if is_buffer(argument) else argument for argument in arguments]
