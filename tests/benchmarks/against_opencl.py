@@ -14,7 +14,7 @@ import numpy as np
 import peers
 import sample_groups
 from results import agree, ordinary
-from samples import aligned_copies, is_buffer
+from samples import aligned_copies, is_buffer, same_constants
 from workloads import Workload
 
 import ilref
@@ -65,25 +65,25 @@ class Side:
         return min(times)
 
 
-def agreeing(name, sides):
+def agreeing(name, sides, unordered):
     """Which peers have our result."""
     ours, *theirs = sides
-    same = [agree(ours.inputs, ours.arguments, side.arguments) for side in theirs]
+    same = [agree(ours.inputs, ours.arguments, side.arguments, unordered) for side in theirs]
     assert any(same), f"{name}: no peer has our result"
-    assert not agree(ours.inputs, ours.inputs, ours.arguments), f"{name}: a side that did nothing would pass"
+    assert not agree(ours.inputs, ours.inputs, ours.arguments, unordered), f"{name}: a side that did nothing would pass"
     return same
 
 
-def race(name, prepares, inputs, consumed=()):
+def race(name, prepares, inputs, consumed=(), unordered=()):
     """`prepares` has ours first. Gives each side's steady and cold time, and which peers agree with us."""
     sides = [Side(prepare, inputs, consumed) for prepare in prepares]
-    agreeing(name, sides)
+    agreeing(name, sides, unordered)
     steady = np.min([[side.turn() for side in sides] for _ in range(TURNS)], axis=0)
     for side in sides:
         assert ordinary(side.arguments), f"{name}: its numbers have drifted out of range"
         side.refill()
         side.run()  # A launch that is repeated must still do all its work.
-    return steady, np.array([side.cold for side in sides]), agreeing(name, sides)
+    return steady, np.array([side.cold for side in sides]), agreeing(name, sides, unordered)
 
 
 def race_workload(workload, rivals, threads):
@@ -101,11 +101,19 @@ def race_sample(sample, rivals, threads, folder):
     data = sample.for_ilref(folder) if sample.binary(folder) else source
     launch = {"global_size": sample.sizes[0], "local_size": sample.sizes[1], "engine": "native", "threads": threads}
 
-    def ours(arguments):
-        return sample.load(data, folder).prepare(**launch, arguments=arguments)
+    kernel = None
 
-    theirs = [partial(peer.prepare, source, sample.options(folder), sample.entry, sample.sizes) for peer in rivals]
-    return race(sample.name, [ours, *theirs], sample.arguments, sample.consumes)
+    def ours(arguments):
+        nonlocal kernel
+        kernel = sample.load(data, folder)
+        return kernel.prepare(**launch, arguments=arguments)
+
+    def prepares():
+        yield ours
+        options = [*sample.options(folder), *same_constants(kernel)]
+        yield from (partial(peer.prepare, source, options, sample.entry, sample.sizes) for peer in rivals)
+
+    return race(sample.name, prepares(), sample.arguments, sample.consumes, sample.unordered)
 
 
 def warm_up(rivals, threads):

@@ -16,7 +16,7 @@ import numpy as np
 import pyopencl as cl
 import sample_groups
 from results import agree
-from samples import Local, is_buffer
+from samples import Local, is_buffer, same_constants
 from workloads import Workload
 
 import ilref
@@ -46,7 +46,8 @@ def case_of(case, folder):
     launch = {"global_size": case.sizes[0], "local_size": case.sizes[1], "arguments": arguments}
     # One sample uses this array as vectors, which faults on NVIDIA's devices unless it is aligned.
     source = case.source(folder).replace("__local uint subhists", "__local __attribute__((aligned(16))) uint subhists")
-    return Case(case.name, kernel, launch, source, case.options(folder), case.entry, case.sizes, arguments)
+    options = [*case.options(folder), *same_constants(kernel)]
+    return Case(case.name, kernel, launch, source, options, case.entry, case.sizes, arguments)
 
 
 def seconds_of(event):

@@ -3,9 +3,10 @@
 import numpy as np
 
 
-def agree(before, ours, theirs):
+def agree(before, ours, theirs, unordered=()):
     """Each is a list of arguments. A kernel that was run on `before` gave the other two."""
-    return all(_close(*arrays) for arrays in zip(before, ours, theirs, strict=True) if np.ndim(arrays[0]))
+    versions = enumerate(zip(before, ours, theirs, strict=True))
+    return all(_close(*(np.sort(each) if k in unordered else each)) for k, each in versions if np.ndim(each[0]))
 
 
 def _close(before, ours, theirs):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import held_back
 import sdk_samples
 import suite_samples
 import workloads
@@ -11,6 +12,7 @@ GROUPS = {
     "ours": ("Our kernels", workloads.tuning),
     "sdk": ("AMD's samples", sdk_samples.samples),
     "suites": ("Five suites", suite_samples.samples),
+    "held-back": ("Held back", held_back.samples),
 }
 TUNED = "ours", "sdk", "suites"
 

@@ -1,5 +1,6 @@
 """Describes a launch of someone else's kernel. The source is not part of ilref: it is in a folder of checkouts."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -34,13 +35,15 @@ class Sample(NamedTuple):
     arguments: tuple
     defines: dict | None = None  # The macros that its host program gives.
     consumes: tuple = ()  # The numbers of the arguments that a run uses up, and that are filled again before the next.
+    unordered: tuple = ()  # Those of the queues that work-items fill in any order.
+    headers: str = "."  # The folder to include from, beside the source.
 
     def source(self, folder):
         macros = "".join(f"#define {name} {body}\n" for name, body in (self.defines or {}).items())
         return macros + (folder / self.path).read_text(errors="replace")
 
     def options(self, folder):
-        return ["-I", str((folder / self.path).parent.resolve())]
+        return ["-I", str(((folder / self.path).parent / self.headers).resolve())]
 
     def binary(self, folder):
         """What AMD's compiler made of the source, if the checkout has it."""
@@ -53,6 +56,12 @@ class Sample(NamedTuple):
 
     def load(self, data, folder):
         return ilref.load(data, name=self.entry, options=self.options(folder) if isinstance(data, str) else ())
+
+
+def same_constants(kernel):
+    """Options for a peer. It takes `0.5` for a double even where AMD's compiler and ilref have none, and is slower."""
+    has_doubles = re.search(r"(?m)^\s*(f2d|d2f|d_?(add|mul|mad|fma|div))\b", "\n".join(kernel.source_lines))
+    return [] if has_doubles else ["-cl-single-precision-constant"]
 
 
 class Inputs:
