@@ -40,6 +40,8 @@ from ilref.spec.store import records
 CONSTANT_BUFFERS = 128
 ATOMIC_RETURN = 165
 RATS = 12
+NARROW = 1 << 24  # What the 24-bit multiplier takes.
+ANY_GROUPS = 1 << 32  # The `most_groups` of code that counts on no limit.
 WAVE_SLOTS = 256  # The values of HW_WAVE_ID on one shader engine.
 # OpenCL kernels keep all global memory in UAV 11, and AMD's compiler reads it through several buffer numbers.
 _BUFFERS = (

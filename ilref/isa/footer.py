@@ -11,6 +11,7 @@ from ilref.errors import Diagnostic, Error
 from ilref.ir.attributes import LANES, Input
 from ilref.ir.interface import Image, Interface
 from ilref.ir.memory import EXPORTS, Kind, Memory, memory_named
+from ilref.isa.conventions import ANY_GROUPS
 from ilref.isa.model import GPRS, Code
 from ilref.isa.scanner import number, without_comment
 from ilref.isa.usage import gprs_used, indexes_gprs, stack_needed
@@ -27,7 +28,7 @@ STAGES = {
 }
 _STAGE = re.compile(r"\s*;(PS|VS|CS);", re.IGNORECASE | re.ASCII)
 _DIRECTIVE = re.compile(
-    r"\s*;\s*\.(bindings|group|max_group|bytes|image|icb|entry|memory|flat|noperspective|v0_is_position)"
+    r"\s*;\s*\.(bindings|group|max_group|most_groups|bytes|image|icb|entry|memory|flat|noperspective|v0_is_position)"
     r"(?:\s(.*))?$",
     re.I | re.A,
 )
@@ -70,6 +71,8 @@ def _directives(code: Code, interface: Interface) -> Iterator[str]:
         yield f"group {' '.join(map(str, interface.group_size))}"
     if interface.max_group_size:
         yield f"max_group {interface.max_group_size}"
+    if interface.most_groups and interface.most_groups < ANY_GROUPS:
+        yield f"most_groups {interface.most_groups}"
     if interface.sizes:
         yield f"bytes {' '.join(f'{name}={size}' for name, size in interface.sizes.items())}"
     for name, image in interface.images.items():
@@ -162,6 +165,8 @@ def _read_directive(name: str, words: list[str], code: Code, interface: Interfac
         interface.group_size = (x, y, z)
     elif name == "max_group":
         (interface.max_group_size,) = (_bounded(word, 1, 1024) for word in words)
+    elif name == "most_groups":
+        (interface.most_groups,) = (_bounded(word, 1, ANY_GROUPS) for word in words)
     elif name == "bytes":
         interface.sizes |= {key: _bounded(size, 0, MAX_MEMORY_BYTES) for key, size in (w.split("=") for w in words)}
     elif name == "image":

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ilref.errors import Diagnostic
-from ilref.ir.attributes import LANES, Input
+from ilref.ir.attributes import LANES, Access, Input
 from ilref.ir.interface import Interface
 from ilref.ir.memory import Memory
 from ilref.ir.symbols import Symbol
@@ -59,6 +59,16 @@ class Source(NamedTuple):
     rel: bool = False  # Indexed as the instruction's `index_mode` says.
 
 
+class Watch(NamedTuple):
+    """An access to an `x#` array. It is in no byte of the code, and only lets a run warn."""
+
+    access: Access
+    writes: bool
+    size: int  # Of the array, in bytes.
+    line: int
+    source: int | None = None  # The operand that is its index. None, for the move that clears an unwritten word.
+
+
 @dataclass(slots=True, eq=False)
 class Alu:
     """One slot of a bundle. No field names its unit: `opcodes.units` works that out, as the hardware does."""
@@ -80,6 +90,7 @@ class Alu:
     lds_offset: int = 0
     fog_merge: bool = False
     unit: int | None = None  # Where a listing puts it, which the hardware may not agree with.
+    watches: tuple[Watch, ...] = ()
 
 
 @dataclass(slots=True, eq=False)
@@ -98,6 +109,7 @@ class Fielded:
     op: str
     fields: dict[str, int] = field(default_factory=dict)
     line: int = 0
+    watches: tuple[Watch, ...] = field(default=(), kw_only=True)
 
     def __getitem__(self, name: str) -> int:
         return self.fields[name] if name in self.fields else DEFAULTS.get(name, 0)

@@ -2,9 +2,10 @@
 
 from math import gcd
 
+from ilref.isa.conventions import NARROW
 from ilref.vliw.builder import Builder
 from ilref.vliw.machine import Constant, Operand
-from ilref.vliw.ranges import LARGEST, NARROW, ceiling
+from ilref.vliw.ranges import LARGEST, ceiling
 from ilref.vliw.sums import cost, plus, shallower, times
 
 # Where an address stops. It is 128 KiB short of the end of the largest memory, to leave room for an offset field.

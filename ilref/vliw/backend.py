@@ -15,7 +15,7 @@ from ilref.isa.flow import MAX_CALL_DEPTH
 from ilref.isa.model import Code
 from ilref.spec.chips import Chip
 from ilref.vliw.allocate import allocate
-from ilref.vliw.arrays import arrays_in_registers
+from ilref.vliw.arrays import Watches, arrays_in_registers
 from ilref.vliw.bounds import tight_bound
 from ilref.vliw.discards import kill_last
 from ilref.vliw.flow import control_flow
@@ -48,20 +48,20 @@ class Compiled:
 
 def compile_program(program: Program, chip: Chip, optimize: bool) -> Compiled:
     """With `optimize` off, moves stay moves and results that nothing reads are still written."""
-    program = _rewritten(program, chip, optimize)
+    program, watches = _rewritten(program, chip, optimize)
     for most_live in MOST_LIVE:
-        if compiled := _attempt(program, chip, optimize, most_live):
+        if compiled := _attempt(program, watches, chip, optimize, most_live):
             return compiled
     raise error("out-of-scratch", "the registers run out even with everything else in scratch memory")
 
 
 def tight_bundle_bound(program: Program, chip: Chip) -> int:
     """As `Compiled.bundle_bound`, but with the chains that lead to and from a busy unit, and the constant ports."""
-    selection = _selected(_rewritten(program, chip, True), chip, True, MOST_LIVE[0])
+    selection = _selected(*_rewritten(program, chip, True), chip, True, MOST_LIVE[0])
     return sum(tight_bound(dependencies(block.ops, chip.family), chip) for block in all_blocks(selection.functions))
 
 
-def _rewritten(program: Program, chip: Chip, optimize: bool) -> Program:
+def _rewritten(program: Program, chip: Chip, optimize: bool) -> tuple[Program, Watches]:
     if _call_depth(program) > MAX_CALL_DEPTH:
         program = inline(program)
     return arrays_in_registers(kill_last(program), chip, optimize)
@@ -76,12 +76,12 @@ def _call_depth(program: Program) -> int:
     return depth(None) if program.functions else 0
 
 
-def _selected(program: Program, chip: Chip, optimize: bool, most_live: int) -> Selection:
+def _selected(program: Program, watches: Watches, chip: Chip, optimize: bool, most_live: int) -> Selection:
     """The stages before scheduling."""
-    selection = select(program, chip, optimize)
+    selection = select(program, watches, chip, optimize)
     functions, memories = selection.functions, selection.memories
     blocks = all_blocks(functions)
-    resolve_variables(functions)
+    resolve_variables(functions, selection.array_words)
     if most_live != MOST_LIVE[0]:
         compute_liveness(functions)
         spill(blocks, most_live, memories)
@@ -92,8 +92,8 @@ def _selected(program: Program, chip: Chip, optimize: bool, most_live: int) -> S
     return selection
 
 
-def _attempt(program: Program, chip: Chip, optimize: bool, most_live: int) -> Compiled | None:
-    selection = _selected(program, chip, optimize, most_live)
+def _attempt(program: Program, watches: Watches, chip: Chip, optimize: bool, most_live: int) -> Compiled | None:
+    selection = _selected(program, watches, chip, optimize, most_live)
     functions, memories = selection.functions, selection.memories
     schedules = schedule(all_blocks(functions), chip, most_live, optimize)
     if not allocate(schedules, keep_dead=not optimize):

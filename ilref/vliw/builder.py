@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 
 from ilref.errors import Error, error
 from ilref.ir.attributes import NO_MODIFIERS, Modifiers
+from ilref.isa.model import Watch
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
 from ilref.vliw.constants import demand_of
 from ilref.vliw.machine import Block, Compute, Constant, Op, Operand, Reg, Role, move, registers
 from ilref.vliw.ports import T_CONSTANTS
 from ilref.vliw.shapes import shape_of
+
+INDEX_READERS = ("SETGT_UINT", "XOR_INT", "CNDE_INT")  # With which `arrays` chooses a row.
 
 
 @dataclass
@@ -75,6 +78,15 @@ class Builder:
         self.append(move(result, source, self.line))
         return result
 
+    def watch(self, index: Operand, watch: Watch) -> None:
+        """Hangs it on the latest operation that reads the index. If the block has none, that costs a move."""
+        for op in reversed(self.block.ops):
+            if isinstance(op, Compute) and op.name in INDEX_READERS and index in op.sources:
+                break
+        else:
+            op = self.compute("MOV", [index], [None])
+        op.watches += (watch._replace(source=op.sources.index(index)),)
+
     def is_computed(self, value: Operand) -> bool:
         return value in self._local
 
@@ -108,7 +120,7 @@ class Builder:
         for block in reversed(blocks):
             kept = []
             for op in reversed(block.ops):
-                if op not in self.bypassed or op.results[0] in read:
+                if op not in self.bypassed or op.results[0] in read or op.watches:
                     read.update(op.sources)
                     kept.append(op)
             block.ops = kept[::-1]

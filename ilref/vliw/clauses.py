@@ -44,7 +44,9 @@ def _slot(draft: Draft, unit: int, task: Task, number: int, selectors: dict[Line
     assert isinstance(op, Compute) and task.shape
     part = task.shape.parts[number]
     sources = [_source(op.sources[place], draft, selectors, literals) for place in part.sources]
-    alu = Alu(op.name, chan=draft.channels[unit], write=False, line=op.line, lds_offset=op.lds_offset)
+    alu = Alu(
+        op.name, chan=draft.channels[unit], write=False, line=op.line, lds_offset=op.lds_offset, watches=op.watches
+    )
     if part.result is None and (builds_on := records("isa")[op.name].get("builds_on")):
         alu.op = builds_on["opcodes"][0]
     if (modifiers := op.modifiers) is not NO_MODIFIERS:
@@ -121,9 +123,9 @@ class TransferWriter:
         fetches = []
         for step, filled in zip(op.steps, fields, strict=True):
             if _clause_opcode(step.name, self.family):
-                fetches.append(FetchOp(step.name, filled, op.line))
+                fetches.append(FetchOp(step.name, filled, op.line, watches=op.watches))
             else:
-                self.cf.append(Cf(step.name, filled, op.line))
+                self.cf.append(Cf(step.name, filled, op.line, watches=op.watches))
                 self.unacknowledged |= is_acknowledged(step.name, filled, self.family)
         if fetches:
             self._fetch(op, fetches)

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
 from ilref.ir.attributes import NO_MODIFIERS, Modifiers
-from ilref.isa.model import Source
+from ilref.isa.model import Source, Watch
 
 CHANNELS = (0, 1, 2, 3)
 # The `memory` of an operation that no memory access may pass.
@@ -80,6 +80,7 @@ class Op:
     memory: str = ""  # Accesses to one memory keep their order, unless both only read.
     writes: bool = False
     role: Role = field(default=Role.PLAIN, kw_only=True)
+    watches: tuple[Watch, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(slots=True, eq=False)

@@ -11,13 +11,14 @@ from ilref.ir.attributes import Access, Fetch
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.memory import GLOBAL, PERSISTENT, SHARED_REGISTERS, Kind, Memory, memory_named
 from ilref.isa import conventions
-from ilref.isa.model import HW_WAVE_ID, SE_ID, Source
+from ilref.isa.model import HW_WAVE_ID, SE_ID, Source, Watch
 from ilref.spec.store import records
 from ilref.vliw import shares
 from ilref.vliw.addresses import address, split_address
 from ilref.vliw.builder import Builder
 from ilref.vliw.machine import FETCHED, Compute, Constant, Operand, Reg, Step, Transfer, Vector, by_lane, lane_mask
 from ilref.vliw.numbering import Numbering
+from ilref.vliw.ranges import ceiling
 
 ROW = 16
 ARRAY_BASES = 1 << 13
@@ -187,7 +188,11 @@ class Memories:
             place, base = split_address(self.out, index, access.stride, access.offset, unit, ARRAY_BASES)
             fields = {"array_base": base} | (self.valid_pixels if writes else {})
         is_shared = memory in self.read and memory in self.written
-        self.out.append(self._burst(opcode, fields, self.ordered(memory), place or None, lanes, writes, is_shared))
+        op = self._burst(opcode, fields, self.ordered(memory), place or None, lanes, writes, is_shared)
+        if opcode == "MEM_SCRATCH" and place and base + ceiling(self.out, place) >= self._rows(memory):
+            by_row = Access(memory, ROW, ROW * base, access.components, update="clamped")
+            op.watches = (Watch(by_row, writes, self.sizes[memory.name], op.line, 0),)
+        self.out.append(op)
 
     def _burst(
         self,

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from ilref.ir.attributes import NO_MODIFIERS
 from ilref.ir.memory import GROUP_COUNT_ROW, GROUP_SIZE_ROW, LAUNCH_CONSTANTS
+from ilref.isa.conventions import NARROW
 from ilref.vliw.builder import Builder
 from ilref.vliw.machine import Constant, Operand, Reg
 
 LARGEST = 0xFFFFFFFF
-NARROW = 1 << 24  # What the 24-bit multiplier takes.
 LARGEST_GROUP = 1024
 SEARCH_DEPTH = 8
 

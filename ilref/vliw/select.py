@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 from ilref.ir import nodes as ir
 from ilref.ir import ops
-from ilref.ir.attributes import NO_MODIFIERS, Fetch, Input, Variable
+from ilref.ir.attributes import NO_MODIFIERS, Fetch, Input, Mark, Variable
 from ilref.ir.memory import Memory
-from ilref.isa.model import TIME_HI, TIME_LO, Source
+from ilref.isa.conventions import ANY_GROUPS, NARROW
+from ilref.isa.model import TIME_HI, TIME_LO, Source, Watch
 from ilref.spec.chips import Chip
 from ilref.vliw import images
+from ilref.vliw.arrays import Watches, is_inside
 from ilref.vliw.builder import Builder
 from ilref.vliw.conditions import Test, test_for
 from ilref.vliw.constants import INLINE_SELECTORS
@@ -33,7 +35,7 @@ from ilref.vliw.machine import (
     move,
 )
 from ilref.vliw.memory import Memories
-from ilref.vliw.ranges import LARGEST_GROUP, NARROW
+from ilref.vliw.ranges import LARGEST_GROUP, ceiling
 from ilref.vliw.shapes import opcode_shape
 
 SIGN = 1 << 31
@@ -45,11 +47,12 @@ class Selection:
     functions: list[Function]  # The main program, then each function before those that it calls.
     entry: dict[tuple[int, int], Input]
     memories: Memories
-    most_groups: int | None  # In a launch, if the code counts on a limit.
+    most_groups: int  # In a launch.
+    array_words: dict[Reg, Watch]
 
 
-def select(program: ir.Program, chip: Chip, optimize: bool) -> Selection:
-    return _Selector(program, chip, optimize).run()
+def select(program: ir.Program, watches: Watches, chip: Chip, optimize: bool) -> Selection:
+    return _Selector(program, watches, chip, optimize).run()
 
 
 @dataclass
@@ -66,8 +69,8 @@ class _Opcode:
 
 
 class _Selector:
-    def __init__(self, program: ir.Program, chip: Chip, optimize: bool) -> None:
-        self.program, self.chip = program, chip
+    def __init__(self, program: ir.Program, watches: Watches, chip: Chip, optimize: bool) -> None:
+        self.program, self.watches, self.chip = program, watches, chip
         self.out = Builder(chip, optimize)
         nodes = list(program.nodes())
         others = [node for node in nodes if isinstance(node, ir.Instruction) and not node.op.is_alu]
@@ -100,7 +103,8 @@ class _Selector:
             pending += list(self.functions)[known:]
         functions = _callers_first(main)
         self.out.drop_bypassed(all_blocks(functions))
-        return Selection(functions, self.entry, self.memories, NARROW if self.out.group_ids else None)
+        words = {self.variables[word]: watch for word, watch in self.watches.words.items() if word in self.variables}
+        return Selection(functions, self.entry, self.memories, NARROW if self.out.group_ids else ANY_GROUPS, words)
 
     def _body(self, function: Function, nodes: list[ir.Node], last: Exit) -> None:
         self.function = function
@@ -209,6 +213,9 @@ class _Selector:
             kill.memory, kill.writes = ALL_MEMORY, True
         elif op is ops.EXPORT:
             self.graphics.export(node.having(Memory), args)
+        elif isinstance(node.attrs, Mark):
+            if not is_inside(watch := self.watches.accesses[node.attrs.place[0]], ceiling(self.out, args[0])):
+                self.out.watch(args[0], watch)
         elif isinstance(node.attrs, Fetch):
             results = self._wanted(node)
             images.texture(self.out, op.name, node.attrs, args, results, self.memories)

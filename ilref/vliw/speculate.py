@@ -49,4 +49,8 @@ def _lift(host: Block, guest: Block, precious: set[Reg], chip: Chip) -> None:
 
 def _is_harmless(task: Task, precious: set[Reg]) -> bool:
     """Whether work-items that go the other way can run it too."""
-    return task.role in (Role.PLAIN, Role.COPY) and not task.op.memory and precious.isdisjoint(task.writes)
+    return (
+        task.role in (Role.PLAIN, Role.COPY)
+        and not (task.op.memory or task.op.watches)
+        and precious.isdisjoint(task.writes)
+    )

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
+from ilref.isa.model import Watch
 from ilref.vliw.liveness import compute_liveness
 from ilref.vliw.machine import COPY, Block, Function, Op, Operand, Reg, all_blocks, move, registers, rename
 
@@ -35,14 +36,14 @@ class _Sets(Generic[Key]):
         return {key: self.find(key) for key in self.parents}
 
 
-def resolve_variables(functions: list[Function]) -> None:
+def resolve_variables(functions: list[Function], array_words: dict[Reg, Watch]) -> None:
     blocks = all_blocks(functions)
     if not any(op.role is COPY for block in blocks for op in block.ops):
         return
     shared = {reg for op in _copies(all_blocks(functions[1:])) for reg in _mentioned(op) if reg.variable}
     compute_liveness(functions, variables_only=True)
     if unwritten := {reg for reg in blocks[0].live_in if reg.variable}:
-        _zero_unwritten(functions, unwritten, shared)
+        _zero_unwritten(functions, unwritten, shared, array_words)
         compute_liveness(functions, variables_only=True)
     _split(functions[0], shared)
     compute_liveness(functions)
@@ -57,7 +58,9 @@ def _mentioned(op: Op) -> list[Reg]:
     return registers([*op.sources, *op.results])
 
 
-def _zero_unwritten(functions: list[Function], unwritten: set[Reg], shared: set[Reg]) -> None:
+def _zero_unwritten(
+    functions: list[Function], unwritten: set[Reg], shared: set[Reg], array_words: dict[Reg, Watch]
+) -> None:
     """A variable starts at 0. Clears those that may be read first, at the last moment outside all branches."""
     blocks = functions[0].blocks
     anchor = blocks[0]
@@ -67,7 +70,10 @@ def _zero_unwritten(functions: list[Function], unwritten: set[Reg], shared: set[
         anchor = block if block.outermost else anchor
         reached = [block, *all_blocks(functions[1:])] if block.callee and unwritten & shared else [block]
         mentions = [(reg, op.line) for op in _copies(reached) for reg in _mentioned(op) if reg in unwritten]
-        anchor.ops[:0] = [move(reg, 0, line, COPY) for reg, line in dict(mentions[::-1]).items()]
+        clearing = {reg: move(reg, 0, line, COPY) for reg, line in mentions[::-1]}
+        for reg in clearing.keys() & array_words:
+            clearing[reg].watches = (array_words[reg],)
+        anchor.ops[:0] = clearing.values()
         unwritten.difference_update(reg for reg, _ in mentions)
 
 

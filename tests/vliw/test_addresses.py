@@ -18,10 +18,32 @@ def test_the_flat_id_takes_three_bundles_with_its_address(target, groups):
     assert result[:, 1].tolist() == list(range(count))
 
 
-def test_a_launch_with_more_groups_than_the_code_can_number_is_refused():
-    kernel = compiled(GROUP_OF_64 + "mov g[0].x, vAbsTidFlat.x")
+SAVED = {
+    "compiled": lambda kernel: kernel,
+    "listing": lambda kernel: ilref.assemble(kernel.isa),
+    "listing of 0.3.0": lambda kernel: ilref.assemble(kernel.isa.replace("; .most_groups 16777216", "")),
+    "bytes": lambda kernel: ilref.load(kernel.binary, kernel.target),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+@pytest.mark.parametrize("target", ("cypress", "cayman"))
+def test_a_launch_with_more_groups_than_the_code_can_number_is_refused(form, target):
+    kernel = SAVED[form](compiled(GROUP_OF_64 + "mov g[0].x, vAbsTidFlat.x", target))
+    size = {"group_size": (64,)} if form == "bytes" else {}
     with pytest.raises(ilref.Error, match="16,777,217 groups"):
-        kernel.run(level="isa", engine="numpy", groups=(2**24 + 1,), g=np.zeros((1, 4), np.uint32))
+        kernel.run(level="isa", engine="numpy", groups=(2**24 + 1,), g=np.zeros((1, 4), np.uint32), **size)
+
+
+def test_a_listing_keeps_the_limit_that_spared_it_a_clamp():
+    kernel = compiled("il_cs_2_0\ndcl_num_thread_per_group 1\nmov g[vThreadGrpId.x].x, vThreadGrpId.x")
+    with pytest.raises(ilref.Error, match="numbers 16,777,216"):
+        ilref.assemble(kernel.isa).run(groups=(2**30 + 1,), g=np.zeros((1, 4), np.uint32))
+
+
+def test_unoptimised_code_takes_any_number_of_groups():
+    kernel = compiled(GROUP_OF_64 + "dcl_raw_uav_id(0)\nuav_read_add_id(0) r0.x, vAbsTidFlat.x, r0.x", optimize=False)
+    kernel.prepare(level="isa", engine="numpy", groups=(2**24 + 1,), uav0=np.zeros(4, np.uint32))
 
 
 def test_a_product_that_only_looks_like_a_flat_id_is_not_narrowed():

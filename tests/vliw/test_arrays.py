@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -57,3 +59,49 @@ def test_a_histogram_lives_through_a_loop_in_registers():
     squares = [[k * k % 4 for k in range(1, item + 1)] for item in range(8)]
     assert kernel.stats.scratch == 0
     assert written(kernel).tolist() == [[row.count(value) for value in range(4)] for row in squares]
+
+
+FILLED = "dcl_literal l0, 3, 5, 9, 6\ndcl_indexed_temp_array x0[6]\nmov r0, vTidInGrp.x\nmov x0[1], r0\n"
+STRAYS = {
+    "mov r1, x0[r0.x]": r"work-item \(?6\b.* reads byte",
+    "mov r1.x, x0[r0.x+2].w": r"work-item \(?4\b.* reads byte",
+    "mov x0[r0.x].y, r0\nmov r1, x0[1]": r"work-item \(?6\b.* writes byte",
+    "mov x0[r0.x].y, r0\nmov r1, r0": r"work-item \(?6\b.* writes byte",
+    "mov r2, l0\nmov r1, x0[r2.z]": r"work-item \(?0\b.* reads byte",
+    "mov r2, l0\nmov x0[r2.w], r0\nmov r1, x0[1]": r"work-item \(?0\b.* writes byte",
+    "iand r2, r0, l0.x\nmov r1, x0[r2.x]": None,
+    "mov r1, r0\nilt r2, r0, l0.y\nif_logicalnz r2.x\nmov r1, x0[r0.x]\nmov x0[r0.x], r0\nendif": None,
+}
+
+
+@pytest.mark.parametrize("target", FAMILIES[1:])
+@pytest.mark.parametrize("body", STRAYS)
+@pytest.mark.parametrize("optimize", (False, True), ids=("scratch", "registers"))
+def test_an_index_past_an_array_warns_at_both_levels(target, body, optimize):
+    kernel = compiled(f"{COMPUTE}{FILLED}{body}\nmov g[r0.x], r1", target, optimize=optimize)
+    assert (kernel.stats.scratch == 0) == optimize
+    found = [
+        [each for each in result.warnings if each.code == "out-of-range"]
+        for level in ("il", "isa")
+        for result in [kernel.run(level=level, engine="numpy", groups=(1,), g=np.zeros((8, 4), np.uint32))]
+    ]
+    assert len({tuple((each.line, each.message.partition(";")[0]) for each in level) for level in found}) == 1
+    assert all(("takes the last row" in each.message) != optimize for each in found[1])
+    assert [bool(re.search(STRAYS[body], each.message)) for each in found[1]] == [True] * bool(STRAYS[body])
+
+
+def test_an_unwritten_temporary_warns_at_both_levels():
+    kernel = compiled(f"{COMPUTE}{FILLED}iadd r1, x0[r0.x], r7\nmov g[r0.x], r1")
+    for level in ("il", "isa"):
+        result = kernel.run(level=level, engine="numpy", groups=(1,), g=np.zeros((8, 4), np.uint32))
+        assert sorted(each.code for each in result.warnings) == ["out-of-range", "unwritten-temporary"]
+
+
+@pytest.mark.parametrize("target", FAMILIES[1:])
+@pytest.mark.parametrize(("index", "is_unwritten"), (("r2.x", True), ("2", True), ("1", False), ("r3.x", False)))
+def test_the_sanitizer_finds_an_unwritten_word_of_an_array_in_registers(target, index, is_unwritten):
+    body = f"iand r2, r0, l0.x\nmov x0[3], r0\nmov x0[r2.x].w, r0\nior r3, r2, l1.x\nmov g[r0.x], x0[{index}]"
+    kernel = compiled(f"{COMPUTE}dcl_literal l1, 1, 1, 1, 1\n{FILLED}{body}", target)
+    for level in ("il", "isa"):
+        result = kernel.run(level=level, sanitize=True, groups=(1,), g=np.zeros((8, 4), np.uint32))
+        assert [each.code for each in result.warnings] == ["unwritten-value"] * is_unwritten

@@ -10,7 +10,7 @@ from ilref.ir.ops import Tier
 from ilref.ir.passes.inline import check_size
 from ilref.ir.verify import verified
 from ilref.isa import flow, rules
-from ilref.isa.conventions import entry_registers
+from ilref.isa.conventions import NARROW, entry_registers
 from ilref.isa.decode import decode
 from ilref.isa.encode import encode
 from ilref.isa.lift.control import Control
@@ -23,7 +23,7 @@ _PORT_RULES = ("gpr-port", "constant-port")
 
 
 def lift_binary(code: Code, stepped: bool = False) -> Program:
-    """Lifts what the bytes of `code` say. From `code` itself come only the lines, and what a launch must know.
+    """Lifts what the bytes of `code` say. `code` itself gives only lines, watches and what a launch must know.
 
     Refuses code that breaks a rule of the hardware, since nobody can say what that would do.
     """
@@ -33,7 +33,7 @@ def lift_binary(code: Code, stepped: bool = False) -> Program:
     rules.enforce(broken)
     decoded = decode(encode(code), code.chip)
     for fresh, original in zip(decoded.instructions(), code.instructions(), strict=False):
-        fresh.line = original.line
+        fresh.line, fresh.watches = original.line, original.watches
     return _lift(replace(code, cf=decoded.cf), stepped)
 
 
@@ -45,7 +45,10 @@ def _lift(code: Code, stepped: bool) -> Program:
     body = control.routine(routines[0])
     for output in sorted(builder.exports, key=str):
         builder.emit(ops.EXPORT, [builder.get(variable) for variable in exported(output)], output)
-    program = Program(code.interface or _inferred_interface(code), _entry(builder) + body, functions)
+    interface = code.interface or _inferred_interface(code)
+    most_groups = interface.most_groups or _most_groups(builder)
+    interface = replace(interface, sizes=interface.sizes | builder.watched, most_groups=most_groups)
+    program = Program(interface, _entry(builder) + body, functions)
     check_size(program)
     return verified(program, Tier.MACHINE, "lifting")
 
@@ -63,6 +66,16 @@ def _entry(builder: Registers) -> list[Node]:
                 prologue.assign(variable, prologue.compute("input", attrs=source))
     prologue.save()
     return prologue.out
+
+
+def _most_groups(builder: Registers) -> int | None:
+    """Bare machine code cannot state a limit, so a group's id is taken to reach any 24-bit multiplier in it."""
+    code = builder.code
+    entry = entry_registers("cs") if code.entry is None else code.entry
+    ids = [REGISTERS[gpr][lane] for (gpr, lane), source in entry.items() if source.name == "group_id"]
+    if builder.fetched.isdisjoint(ids):
+        return None
+    return NARROW if any(each.op in ("MUL_UINT24", "MULADD_UINT24") for each in code.instructions()) else None
 
 
 def _inferred_interface(code: Code) -> Interface:

@@ -14,6 +14,7 @@ from ilref.isa.conventions import WAVE_SLOTS, spread
 from ilref.isa.kcache import kcache_place, kcache_window
 from ilref.isa.lift.interpolation import interpolate
 from ilref.isa.lift.registers import LOOP_INDEX, TRUE, Registers
+from ilref.isa.lift.watches import watch_arrays
 from ilref.isa.lift.wired import run_wired
 from ilref.isa.model import (
     CONSTANT_FILE,
@@ -78,6 +79,7 @@ class AluClause:
         builder = self.builder
         self._literals, self._pops = bundle.literals, False
         self._watch_forwarding(bundle)
+        unwritten = {alu: self._watch_arrays(alu) for alu in bundle.ops if alu.watches}
         produced: dict[int, Operand] = {}
         placed: dict[int, Alu] = {}
         for slots in operations(bundle, self.family):
@@ -90,6 +92,8 @@ class AluClause:
         for unit, alu in sorted(placed.items()):
             builder.line = alu.line
             value = produced.setdefault(unit, 0)
+            if word := unwritten.get(alu):
+                value = produced[unit] = builder.compute("OR_INT", value, word)
             condition = self._condition(alu)
             if alu.write and self.opcodes[alu.op].field != "lds":
                 self._write(alu, value, condition)
@@ -115,6 +119,9 @@ class AluClause:
                     written = builder.plus(self._index(writer), writer.gpr) if writer.rel else writer.gpr
                     is_stale = self._where_run(alu, builder.compute("SETE_INT", read, written), 0)
                     builder.emit(ops.STORE, (is_stale, 0), Access(Memory(Kind.FORWARDING), 4))
+
+    def _watch_arrays(self, alu: Alu) -> Operand:
+        return watch_arrays(self.builder, alu.watches, lambda source: self._read(alu, alu.sources[source]))
 
     def _condition(self, alu: Alu) -> Operand | None:
         """Where a predicated operation runs."""

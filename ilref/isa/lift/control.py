@@ -12,6 +12,7 @@ from ilref.isa.lift.alu import AluClause
 from ilref.isa.lift.fetch import Fetches
 from ilref.isa.lift.registers import LOOP_INDEX, TRUE, Registers
 from ilref.isa.lift.transfer import transfer
+from ilref.isa.lift.watches import watch_scratch
 from ilref.isa.model import Cf
 from ilref.isa.opcodes import EARLY_FAMILIES, FETCH_CLAUSES, opcodes
 from ilref.isa.usage import stage_of
@@ -96,8 +97,10 @@ class Control:
             for k, fetch in enumerate(cf.fetches):
                 builder.line = fetch.line
                 builder.mark(Mark("step", place=(n, k)))
+                watch_scratch(builder, fetch)
                 self.fetches.lift(fetch)
         elif kind == "cf_export":
+            watch_scratch(builder, cf)
             transfer(builder, cf)
         elif cf.bundles and cf.op != "ALU_REACTIVATE_BEFORE":
             clause = AluClause(builder, n)

@@ -28,6 +28,7 @@ class Registers(Builder):
         self.fetched: set[Variable] = set()  # Those read with `get`, which may be before any write.
         self.kills = any(instruction.op.startswith("KILL") for instruction in code.instructions())
         self.exports: set[Memory] = set()
+        self.watched: dict[str, int] = {}  # The bytes in each array that has a watch.
         self._known: dict[Variable, Operand] = {}
         self._unsaved: dict[Variable, int] = {}  # With the line that wrote each.
 
