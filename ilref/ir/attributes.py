@@ -58,7 +58,6 @@ class Access(NamedTuple):
     components: tuple[int, ...] = (0,)
     size: int = 4  # 1, 2 or 4 bytes; a small load is zero-extended.
     # For `atomic`, one of ATOMIC_UPDATES. On R700's LDS, a load may be a "transpose" and a store "absolute".
-    # Lifted code says "clamped" where it only watches an array in scratch memory.
     update: str = ""
 
 

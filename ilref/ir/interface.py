@@ -34,6 +34,8 @@ class Interface:
     titles: dict[Memory, str] = field(default_factory=dict)  # What the user calls a memory, if that is not its name.
     noperspective: set[str] = field(default_factory=set)  # Those that are blended evenly across the screen.
     position_output: str = ""  # Which of a vertex kernel's outputs is its position.
+    # In lifted code, the arrays that lie in scratch memory, where the hardware clamps an index.
+    clamped: set[Memory] = field(default_factory=set, compare=False)
 
     def weight_lanes(self, name: str) -> tuple[int, ...]:
         """The lanes of the input "weights" that blend the corners of an input."""

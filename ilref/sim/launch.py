@@ -94,7 +94,7 @@ class Launch:
         """One for each line and memory, naming the first work-item that strayed."""
         found: dict[tuple[int, Memory, str], Diagnostic] = {}
         for node, row, column, at in sorted(strays, key=lambda stray: (stray.node.line, *stray[1:])):
-            memory, stride, offset, components, size, update = node.access
+            memory, stride, offset, components, size, _ = node.access
             if memory.kind is Kind.FORWARDING:
                 who = self.grid.describe(row, column, self.quads)
                 message = (
@@ -104,7 +104,8 @@ class Launch:
             length = self.job.sizes[memory] if memory in self.job.sizes else self.job.buffers[memory].nbytes
             title = self.title(memory)
             verb, outcome = ("reads", "it gets 0") if node.op is ops.LOAD else ("writes", "the write is dropped")
-            outcome = "the hardware takes the last row instead" if update == "clamped" else outcome
+            if memory in self._requirements.interface.clamped:
+                outcome = "the hardware takes the last row instead"
             byte = at * stride + offset + components[-1] * size
             place = f"outside {title}" if at == 0xFFFFFFFF else f"byte {byte:,} of {title}, which has {length:,} bytes"
             if memory.kind in (Kind.ARGUMENT, Kind.LOCAL_ARGUMENT) and at >= 1 << 31:

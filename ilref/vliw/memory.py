@@ -190,7 +190,7 @@ class Memories:
         is_shared = memory in self.read and memory in self.written
         op = self._burst(opcode, fields, self.ordered(memory), place or None, lanes, writes, is_shared)
         if opcode == "MEM_SCRATCH" and place and base + ceiling(self.out, place) >= self._rows(memory):
-            by_row = Access(memory, ROW, ROW * base, access.components, update="clamped")
+            by_row = Access(memory, ROW, ROW * base, access.components)
             op.watches = (Watch(by_row, writes, self.sizes[memory.name], op.line, 0),)
         self.out.append(op)
 

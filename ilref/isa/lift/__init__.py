@@ -47,7 +47,8 @@ def _lift(code: Code, stepped: bool) -> Program:
         builder.emit(ops.EXPORT, [builder.get(variable) for variable in exported(output)], output)
     interface = code.interface or _inferred_interface(code)
     most_groups = interface.most_groups or _most_groups(builder)
-    interface = replace(interface, sizes=interface.sizes | builder.watched, most_groups=most_groups)
+    sizes = interface.sizes | builder.watched
+    interface = replace(interface, sizes=sizes, most_groups=most_groups, clamped=builder.clamped)
     program = Program(interface, _entry(builder) + body, functions)
     check_size(program)
     return verified(program, Tier.MACHINE, "lifting")

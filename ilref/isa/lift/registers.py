@@ -29,6 +29,7 @@ class Registers(Builder):
         self.kills = any(instruction.op.startswith("KILL") for instruction in code.instructions())
         self.exports: set[Memory] = set()
         self.watched: dict[str, int] = {}  # The bytes in each array that has a watch.
+        self.clamped: set[Memory] = set()  # Those in scratch memory.
         self._known: dict[Variable, Operand] = {}
         self._unsaved: dict[Variable, int] = {}  # With the line that wrote each.
 

@@ -28,6 +28,7 @@ def watch_arrays(builder: Registers, watches: tuple[Watch, ...], read: Callable[
 
 def watch_scratch(builder: Registers, instruction: Fielded) -> None:
     if instruction.watches:
+        builder.clamped.update(watch.access.memory for watch in instruction.watches)
         is_export = isinstance(instruction, Cf)
         place = (instruction["index_gpr"], 0) if is_export else (instruction["src_gpr"], instruction["src_sel_x"])
         watch_arrays(builder, instruction.watches, lambda _: builder.selected(*place))
