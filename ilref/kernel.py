@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
-from ilref.il.lower import RUNNING_STAGES, lower
+from ilref.il.lower import RUNNING_STAGES, lower, lower_pruned
 from ilref.il.lower.flow import ShortLowering, SteppedLowering
 from ilref.il.lower.warnings import warnings_of, without_markers
 from ilref.ir.expand.whole import to_machine
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 _K = TypeVar("_K", bound="Kernel")
 _T = TypeVar("_T")
+_HEAD_START = frozenset({"inline", "copies", "constants", "dead"})  # The passes whose work lowering may begin.
 
 
 @contextmanager
@@ -160,7 +161,9 @@ class CompiledKernel(Kernel):
         self.module, self.passes = module, passes
         self.symbols = declared_symbols(module.lines)
         with _compiling(self):
-            self._short_whole = lower(module, ShortLowering)
+            self._short_whole, self._is_pruned = (
+                lower_pruned(module) if _HEAD_START.issubset(passes) else (lower(module, ShortLowering), False)
+            )
             self._short = to_machine(self._short_whole, self.chip)
 
     @property
@@ -169,8 +172,10 @@ class CompiledKernel(Kernel):
 
     @_stage
     def warnings(self) -> list[Diagnostic]:
-        found = self.placed(self.module.warnings + warnings_of(self._needed))
-        return sorted(found, key=lambda warning: warning.line)
+        found = warnings_of(self._needed)
+        if found and self._is_pruned:  # A write in an arm that is ruled out still counts.
+            found = warnings_of(remove_dead(inline(to_machine(self._as_written(), self.chip))))
+        return sorted(self.placed(self.module.warnings + found), key=lambda warning: warning.line)
 
     @_stage
     def _needed(self) -> Program:
@@ -195,7 +200,7 @@ class CompiledKernel(Kernel):
         return self._optimised(self.passes)
 
     def _optimised(self, passes: Collection[str]) -> Program:
-        has_head_start = {"inline", "copies", "dead"} <= set(passes)
+        has_head_start = _HEAD_START.issubset(passes)
         return optimise(without_markers(self._needed) if has_head_start else self.lowered, self.chip, passes)
 
     @_stage
@@ -227,7 +232,8 @@ class CompiledKernel(Kernel):
         return self.compiled.code
 
     def _as_written(self) -> Program:
-        return self._short_whole  # With its markers, which say what `dmov` moves.
+        """With its markers, which say what `dmov` moves."""
+        return lower(self.module, ShortLowering) if self._is_pruned else self._short_whole
 
     def _to_port(self) -> Program:
         return self.whole

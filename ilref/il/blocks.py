@@ -54,6 +54,10 @@ class _Nester:
         self.is_lost = False  # Outside every routine, and has said so.
 
     def add(self, statement: Statement) -> None:
+        if statement.pattern and statement.dsts and self.routine and (nodes := self._nodes(self.routine)):
+            nodes.append(statement)  # It computes, and follows another statement: nothing can be wrong with its place.
+            self.routine.body.size += 1
+            return
         form, name = form_of(statement), statement.record["name"]
         if self.end and name == "end":
             message = f"the program has already ended, on line {self.end.line}"
@@ -156,6 +160,9 @@ class _Nester:
             if first is not statement:
                 self.report.error(statement, "duplicate", f"the same `{statement.name}` is on line {first.line}")
 
+    def _nodes(self, routine: _Routine) -> list[Node]:
+        return self.open[-1].nodes if self.open else routine.nodes
+
     def _place(self, statement: Statement, routine: _Routine) -> None:
         rules = form_of(statement).rules
         if statement.record["name"] in ("case", "default"):
@@ -169,7 +176,7 @@ class _Nester:
         if "calls" in rules and not statement.faulty:
             routine.body.calls.append(Call(statement, statement.numbers[0], len(self.open)))
         routine.body.size += 1
-        nodes = self.open[-1].nodes if self.open else routine.nodes
+        nodes = self._nodes(routine)
         if "closed_by" not in rules:
             nodes.append(statement)
             return

@@ -19,12 +19,14 @@ def gather(statements: list[Statement], report: Report) -> list[Statement]:
     """The declarations among `statements`, each once."""
     table = _Table(report)
     for position, statement in enumerate(statements):
-        if form_of(statement).is_declaration:
+        if not statement.pattern and form_of(statement).is_declaration:
             table.declare(statement, position)
     has_started = stays_quiet = False
     for position, statement in enumerate(statements):
-        form = form_of(statement)
-        if not form.is_declaration:
+        if statement.pattern:
+            has_started = True
+            table.check_literals(statement, position)
+        elif not (form := form_of(statement)).is_declaration:
             has_started = True
             stays_quiet |= statement.name == "func"  # AMD's OpenCL compiler declares inside the kernel's function.
             table.check_uses(statement, form, position)
@@ -86,6 +88,11 @@ class _Table:
         if "needs" in form.rules and not statement.faulty:
             self._memory(statement, form)
 
+    def check_literals(self, plain: Statement, position: int) -> None:
+        for operand in plain.srcs:
+            if operand.register == "l#" and self.positions.get(("l#", operand.number), position) >= position:
+                self._register(plain, operand, operand.column, position)
+
     def check_exclusions(self) -> None:
         by_name = {statement.name: statement for statement in self.declared.values()}
         for statement in by_name.values():
@@ -106,7 +113,8 @@ class _Table:
 
     def check_global_buffer(self, statements: list[Statement]) -> None:
         uavs = self._of_space("uav")
-        uses = ((each, column) for each in statements for used, column in registers_of(each) if used.register == "g")
+        others = (each for each in statements if not each.pattern)
+        uses = ((each, column) for each in others for used, column in registers_of(each) if used.register == "g")
         if uavs and (use := next(uses, None)):
             message = f"AMD's guide forbids `g[]` in a kernel that has a UAV, and line {uavs[0].line} declares one"
             self.report.warning(use[0], "global-with-uav", message, "use a UAV for this buffer too", use[1])

@@ -1,4 +1,4 @@
-"""Reads a token stream into a script."""
+"""Reads a token stream into canonical text."""
 
 import re
 import struct
@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ilref.errors import Error, error
 from ilref.il import grammar, limits, tokens
 from ilref.il.grammar import CLIENTS, SCALES, STAGES, Form, Suffix
-from ilref.il.script import Client, Line, Script, Version
+from ilref.il.printer import operand_text, script_lines, statement_text
+from ilref.il.script import Client, Line, Version
 from ilref.il.syntax import Index, Operand, Statement, SuffixValue
 from ilref.ir.attributes import LANES
 from ilref.spec.store import records
@@ -18,11 +19,11 @@ _LONGER = tokens.EXTENDED | tokens.SECOND_DIMENSION | tokens.HAS_IMMEDIATE | 3 <
 _CONTROL = re.compile(r"[\0-\x08\n-\x1f\x7f-\x9f]")
 
 
-def decode(data: bytes, keep_bytes: bool = False) -> tuple[Script, list[tuple[int, str]]]:
-    """The script, and for each line with control bits that mean nothing known, its number and a message."""
+def decode(data: bytes, keep_bytes: bool = False) -> tuple[list[str], list[tuple[int, str]]]:
+    """The lines, and for each line with control bits that mean nothing known, its number and a message."""
     decoder = _Decoder(data, keep_bytes)
     decoder.stream()
-    return decoder.script, decoder.unknown_bits
+    return script_lines(decoder.script), decoder.unknown_bits
 
 
 @cache
@@ -93,15 +94,41 @@ def _known_bits(form: Form) -> int:
     return known
 
 
+@lru_cache(maxsize=1024)
+def _short_head(opcode: int) -> tuple[str, tuple[bool, ...]]:
+    """The text of an opcode word that only a destination and sources follow, and which is which. Else no text."""
+    form = grammar.form(_names("instruction").get(opcode & tokens.CODE, "nop"))
+    if len(form.dsts) != 1 or form.is_declaration or form.numbers or any(_layout(form, opcode)):
+        return "", ()
+    try:
+        suffixes = _Decoder(b"", False).suffixes(form, {"opcode": opcode})
+    except Error:
+        return "", ()
+    return statement_text(Statement(form.record, suffixes)), (True, *[False] * form.source_count(suffixes))
+
+
+@lru_cache(maxsize=1 << 14)
+def _short_operand(words: tuple[int, ...], is_destination: bool) -> str:
+    """The text of a temporary or a literal that has no index, and adds no suffix to its instruction. Else none."""
+    if words[0] & _LONGER or _names("register").get(_field(words[0], tokens.TYPE_SHIFT, 6)) not in ("r#", "l#"):
+        return ""
+    decoder, holder = _Decoder(b"", False), Statement(grammar.form("nop").record)
+    decoder.words = words[1:]
+    try:
+        operand = decoder.operand(words[0], holder if is_destination else None)
+    except Error:
+        return ""
+    return "" if holder.suffixes else operand_text(operand, False, is_destination)
+
+
 class _Decoder:
     def __init__(self, data: bytes, keep_bytes: bool) -> None:
         self.keep_bytes = keep_bytes
         self.words: tuple[int, ...] = struct.unpack_from(f"<{len(data) // 4}I", data)
         self.has_odd_bytes = bool(data[len(self.words) * 4 :].strip(b"\0"))
         self.at = 0
-        self.script: Script = []
+        self.script: list[Line | str] = []
         self.unknown_bits: list[tuple[int, str]] = []
-        self._seen: dict[tuple[int, int, bool], Operand] = {}  # Operands with no index, by their words.
 
     def stream(self) -> None:
         definition, comment = (grammar.form(name).record["token"] for name in ("mdef", "comment"))
@@ -114,7 +141,10 @@ class _Decoder:
         while self.words[length - 1] == 0:  # A container may pad the stream.
             length -= 1
         while self.at < length:
-            self._packet()
+            if len(self.script) < limits.LINES and (text := self._short_packet()):
+                self.script.append(text)
+            else:
+                self._packet()
         if self.has_odd_bytes:
             raise self._bad("the stream is not a whole number of 32-bit words")
 
@@ -159,6 +189,21 @@ class _Decoder:
             raise self._bad(f"there is no opcode {word & tokens.CODE}")
         return word, grammar.form(name)
 
+    def _short_packet(self) -> str:
+        """The text of the next packet if that can be put together from parts seen before, as most can."""
+        words, at, texts = self.words, self.at + 1, []
+        head, roles = _short_head(words[self.at])
+        if not head or at + 2 * len(roles) > len(words):
+            return ""
+        for is_destination in roles:
+            length = 2 if words[at] & tokens.HAS_MODIFIER else 1
+            if not (text := _short_operand(words[at : at + length], is_destination)):
+                return ""
+            texts.append(text)
+            at += length
+        self.at = at
+        return f"{head} {', '.join(texts)}"
+
     def _packet(self) -> str:
         if len(self.script) >= limits.LINES:
             raise error("too-large", f"the stream has more than {limits.LINES:,} statements")
@@ -197,22 +242,24 @@ class _Decoder:
         if unknown:
             message = f"the bits 0x{unknown:08X} of this opcode word have no known meaning, and are ignored"
             self.unknown_bits.append((len(self.script) + 1, message))
-        self._suffixes(statement, form, words)
+        statement.suffixes = self.suffixes(form, words)
         dsts, srcs = len(form.dsts), form.source_count(statement.suffixes)
         if form.mnemonic == "mcall":
             dsts, srcs = divmod(self._next(), 1 << 16)
-        statement.dsts = tuple([self._operand(statement) for _ in range(dsts)])
-        statement.srcs = tuple([self._operand(None) for _ in range(srcs)])
+        statement.dsts = tuple([self.operand(self._next(), statement) for _ in range(dsts)])
+        statement.srcs = tuple([self.operand(self._next(), None) for _ in range(srcs)])
         if trailing:
-            self._suffixes(statement, form, {name: self._next() for name in trailing})
+            statement.suffixes |= self.suffixes(form, {name: self._next() for name in trailing})
         if form.numbers and form.mnemonic != "dcl_cb":
             statement.numbers = self._numbers(form, opcode)
         return statement
 
-    def _suffixes(self, statement: Statement, form: Form, words: dict[str, int]) -> None:
-        for suffix in form.suffixes.values():
-            if suffix.word in words and (value := self._suffix(suffix, words[suffix.word])) is not None:
-                statement.suffixes[suffix.name] = value
+    def suffixes(self, form: Form, words: dict[str, int]) -> dict[str, SuffixValue]:
+        return {
+            suffix.name: value
+            for suffix in form.suffixes.values()
+            if suffix.word in words and (value := self._suffix(suffix, words[suffix.word])) is not None
+        }
 
     def _suffix(self, suffix: Suffix, word: int) -> SuffixValue | None:
         code = _field(word, suffix.bits[0], suffix.width)
@@ -243,20 +290,7 @@ class _Decoder:
                 numbers += self._take(self._next() if number.repeated else 1)
         return numbers
 
-    def _operand(self, destination_of: Statement | None) -> Operand:
-        """Most operands come many times over, and are read once."""
-        word, is_destination = self._next(), destination_of is not None
-        after = self.at
-        modifier = self._next() if word & tokens.HAS_MODIFIER else 0
-        if seen := self._seen.get((word, modifier, is_destination)):
-            return seen
-        self.at = after
-        operand = self._rest_of_operand(word, destination_of)
-        if not (word & _LONGER or (is_destination and modifier >= tokens.SATURATE)):
-            self._seen[word, modifier, is_destination] = operand
-        return operand
-
-    def _rest_of_operand(self, word: int, destination_of: Statement | None, is_index: bool = False) -> Operand:
+    def operand(self, word: int, destination_of: Statement | None, is_index: bool = False) -> Operand:
         name = _names("register").get(_field(word, tokens.TYPE_SHIFT, 6))
         if name is None:
             raise self._bad(f"there is no register type {_field(word, tokens.TYPE_SHIFT, 6)}")
@@ -288,7 +322,7 @@ class _Decoder:
         addressing = _field(word, tokens.ADDRESSING_SHIFT, 2)
         if addressing not in (0, tokens.BY_REGISTER):
             raise self._bad("addressing by `a0` or the loop counter needs a token that AMD never described")
-        base = self._rest_of_operand(self._next(), None, is_index=True) if addressing else None
+        base = self.operand(self._next(), None, is_index=True) if addressing else None
         return Index(_signed(self._next(), 32) if word & tokens.HAS_IMMEDIATE else 0, base)
 
     def _mask(self, statement: Statement) -> str:

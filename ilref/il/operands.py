@@ -26,6 +26,17 @@ def parse_operand(text: str, column: int, is_destination: bool) -> Operand:
     return Operand(*_fields(text, is_destination), column)
 
 
+@lru_cache(maxsize=1 << 15)
+def plain_operand(piece: str, column: int, is_destination: bool) -> Operand | None:
+    """What stands between two commas, if a plain statement may have it."""
+    try:
+        operand = Operand(*_fields(piece.strip(), is_destination), column + len(piece) - len(piece.lstrip()))
+    except Fault:
+        return None
+    is_allowed = operand.register == "r#" or (operand.register == "l#" and not is_destination)
+    return operand if is_allowed and operand.selectors in (1, 4) and not (operand.negate or operand.modifiers) else None
+
+
 def lane_set(text: str) -> str:
     """The lanes that `text` names, in order, as in `_neg(xw)`."""
     lanes = text.lower().translate(_COLOURS)

@@ -1,27 +1,31 @@
 """Prints a script as canonical IL text."""
 
 import struct
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ilref.il import grammar, lexer
 from ilref.il.grammar import BOUNDARIES, Form, Suffix, form_of
-from ilref.il.script import Client, Script, Version, version_of
+from ilref.il.script import Client, Line, Version, version_of
 from ilref.il.syntax import Index, Operand, Statement, SuffixValue
 from ilref.ir.attributes import LANES
 
-_INDENT = "    "
 _DEEPEST_INDENT = 32
+_INDENTS = ["    " * depth for depth in range(_DEEPEST_INDENT + 1)]
 _CLOSERS = ("endif", "endloop", "endswitch", "mend")
 _DIVIDERS = ("else", "case", "default")
 _MODIFIER_SPELLINGS = {"clamp": "sat"}
 
 
-def script_lines(script: Script) -> list[str]:
-    """One line of text for each line of the script."""
-    version = version_of(script)
+def script_lines(script: Sequence[Line | str]) -> list[str]:
+    """One line of text for each line of the script. One that is text already opens and closes no block."""
+    version = version_of(line for line in script if isinstance(line, Line))
     is_pixel = version is not None and version.stage == "ps"
     lines, depth = [], 0
     for line in script:
+        if isinstance(line, str):
+            lines.append(_INDENTS[min(depth, _DEEPEST_INDENT)] + line)
+            continue
         item, indent = line.item, depth
         if isinstance(item, Statement):
             code, name = statement_text(item, is_pixel), item.name
@@ -36,14 +40,14 @@ def script_lines(script: Script) -> list[str]:
             code = _header_text(item) if item else ""
         if line.comment is not None:
             code += f"{' ' if code else ''};{line.comment}"
-        lines.append((_INDENT * min(indent, _DEEPEST_INDENT) + code).rstrip())
+        lines.append((_INDENTS[max(0, min(indent, _DEEPEST_INDENT))] + code).rstrip())
     return lines
 
 
 def statement_text(statement: Statement, is_pixel: bool = False) -> str:
     form = form_of(statement)
-    dsts = [_operand_text(each, is_pixel, True) for each in statement.dsts]
-    srcs = [_operand_text(each, is_pixel, False) for each in statement.srcs]
+    dsts = [operand_text(each, is_pixel, True) for each in statement.dsts]
+    srcs = [operand_text(each, is_pixel, False) for each in statement.srcs]
     head = form.mnemonic + _suffixes_text(form, statement.suffixes) if statement.suffixes else form.mnemonic
     if form.mnemonic == "mcall":
         return f"{head} ({', '.join(dsts)}), ({', '.join(srcs)})"
@@ -56,7 +60,7 @@ def statement_text(statement: Statement, is_pixel: bool = False) -> str:
 
 
 @lru_cache(maxsize=1 << 14)
-def _operand_text(operand: Operand, is_pixel: bool, is_destination: bool) -> str:
+def operand_text(operand: Operand, is_pixel: bool, is_destination: bool) -> str:
     return register_text(operand, is_pixel) + (mask_text if is_destination else selection_text)(operand)
 
 

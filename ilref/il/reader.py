@@ -6,9 +6,8 @@ from typing import NamedTuple
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import blocks, declarations, lexer, limits, macros, rules, text
 from ilref.il.decode import decode
-from ilref.il.printer import script_lines
 from ilref.il.report import Report
-from ilref.il.script import Client, Script, Version, statements_of
+from ilref.il.script import Script, Version, statements_of
 from ilref.il.syntax import Module, Statement
 from ilref.il.target import check_target
 from ilref.spec.chips import chip
@@ -60,8 +59,8 @@ def parse_source(source: str | bytes, keep_bytes: bool = False) -> tuple[Script,
             raise error("empty-source", f"{source[-80:]!r} is the name of a file, not a program", suggestion=hint)
         report = Report(lexer.split_lines(source))
     elif is_tokens(source):
-        script, unknown_bits = decode(bytes(source), keep_bytes)
-        report = Report(script_lines(script))
+        lines, unknown_bits = decode(bytes(source), keep_bytes)
+        report = Report(lines)
         for line, message in unknown_bits:
             report.warning_at(line, 0, "unknown-bits", message)
     else:
@@ -106,8 +105,10 @@ def _stage(script: Script, program: list[Statement], report: Report) -> tuple[st
     stage, stage_line = "", 0
     has_started = False
     for line in script:
-        has_started |= bool(program) and line.item is program[0]
-        if isinstance(line.item, Version | Client) and (stage_line or has_started):
+        if isinstance(line.item, Statement):
+            has_started = has_started or (bool(program) and line.item is program[0])
+            continue
+        if line.item and (stage_line or has_started):
             report.error_at(line.number, 0, "misplaced", "a kernel has one version line, before its first statement")
         if isinstance(line.item, Version) and not stage_line:
             stage, stage_line = line.item.stage, line.number

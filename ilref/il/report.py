@@ -24,14 +24,17 @@ class Report:
         # Sets in order of discovery: each expansion of a macro finds the same things again.
         self._errors: dict[Diagnostic, None] = {}
         self._warnings: dict[Diagnostic, None] = {}
+        self.count = 0  # Of all that it was told, repeats too.
 
     def error_at(self, line: int, column: int, code: str, message: str, suggestion: str = "") -> None:
+        self.count += 1
         self._errors[self._finding("error", code, message, line, column, suggestion)] = None
         if len(self._errors) >= limits.FINDINGS:
             last = self._finding("error", "too-large", f"stopped after {limits.FINDINGS:,} errors", 0, 0, "")
             raise Error(*self.findings(), last)
 
     def warning_at(self, line: int, column: int, code: str, message: str, suggestion: str = "") -> None:
+        self.count += 1
         if len(self._warnings) < limits.FINDINGS:
             self._warnings[self._finding("warning", code, message, line, column, suggestion)] = None
 

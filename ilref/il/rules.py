@@ -23,30 +23,13 @@ _SPECIAL = ("in#", "out#", "mem", "Tmr")
 
 
 def check_operands(statements: list[Statement], report: Report, macro: Macro | None = None) -> None:
+    sound: set[str] = set()
     for statement in statements:
-        if statement.faulty:
-            continue
-        form = form_of(statement)
-        if form.record["status"] == "name-only":
-            message = f"no source describes `{form.mnemonic}`, so its operands are a guess and it cannot be run"
-            report.warning(statement, "name-only", message)
-        _listed_values(statement, form, report)
-        if form.is_declaration:
-            _declaration(statement, form, report)
-            continue
-        for position, operand in enumerate(statement.dsts):
-            kind = form.dsts[position]["type"] if form.dsts else "bits"
-            _destination(statement, operand, kind, report)
-            _mask(statement, operand, kind, report)
-        for operand, spec in zip(statement.srcs, form.srcs, strict=False):
-            if spec.get("plain") and (operand.modifiers or operand.negate):
-                message = f"AMD's guide allows no modifier on this source of `{form.mnemonic}`"
-                report.warning(statement, "unlisted-form", message, "apply it with a `mov` first", operand.column)
-            if operand.modifiers:
-                _modifiers(statement, operand, spec["type"], report)
-        for operand, column in registers_of(statement):
-            if operand.register in _SPECIAL:
-                _special(statement, operand, column, macro, report)
+        if statement.pattern not in sound and not statement.faulty:
+            before = report.count
+            _statement(statement, report, macro)
+            if statement.pattern and report.count == before:
+                sound.add(statement.pattern)
 
 
 def check_pixel_numbers(declarations: list[Statement], report: Report) -> None:
@@ -60,7 +43,7 @@ def check_pixel_numbers(declarations: list[Statement], report: Report) -> None:
 
 def drop_idle_suffixes(statements: list[Statement], stage: str, report: Report) -> None:
     """Real pixel kernels have barriers, though they have no groups. The suffix is taken off, so no code is made."""
-    for statement in statements:
+    for statement in [statement for statement in statements if statement.suffixes]:
         suffixes = form_of(statement).suffixes
         if idle := [name for name in statement.suffixes if stage in suffixes[name].idle_in]:
             message = f"only a compute kernel has groups, so `_{idle[0]}` does nothing here"
@@ -85,6 +68,30 @@ def check_lds_owners(statements: list[Statement], report: Report) -> None:
             message = "on R700 a work-item stores to its own element of the LDS, whatever this index says"
             hint = "write `vTidInGrpFlat.x` here, and have each reader fetch the element that it needs"
             report.warning(store, "lds-owner", message, hint, store.srcs[0].column)
+
+
+def _statement(statement: Statement, report: Report, macro: Macro | None) -> None:
+    form = form_of(statement)
+    if form.record["status"] == "name-only":
+        message = f"no source describes `{form.mnemonic}`, so its operands are a guess and it cannot be run"
+        report.warning(statement, "name-only", message)
+    _listed_values(statement, form, report)
+    if form.is_declaration:
+        _declaration(statement, form, report)
+        return
+    for position, operand in enumerate(statement.dsts):
+        kind = form.dsts[position]["type"] if form.dsts else "bits"
+        _destination(statement, operand, kind, report)
+        _mask(statement, operand, kind, report)
+    for operand, spec in zip(statement.srcs, form.srcs, strict=False):
+        if spec.get("plain") and (operand.modifiers or operand.negate):
+            message = f"AMD's guide allows no modifier on this source of `{form.mnemonic}`"
+            report.warning(statement, "unlisted-form", message, "apply it with a `mov` first", operand.column)
+        if operand.modifiers:
+            _modifiers(statement, operand, spec["type"], report)
+    for operand, column in registers_of(statement):
+        if operand.register in _SPECIAL:
+            _special(statement, operand, column, macro, report)
 
 
 def _listed_values(statement: Statement, form: Form, report: Report) -> None:

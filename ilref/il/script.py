@@ -1,5 +1,6 @@
 """A source line by line, before macros are expanded and blocks nested. Text and tokens convert through this."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ilref.il.syntax import Statement
@@ -40,5 +41,5 @@ def statements_of(script: Script) -> list[Statement]:
     return [line.item for line in script if isinstance(line.item, Statement)]
 
 
-def version_of(script: Script) -> Version | None:
+def version_of(script: Iterable[Line]) -> Version | None:
     return next((line.item for line in script if isinstance(line.item, Version)), None)

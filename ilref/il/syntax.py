@@ -20,8 +20,10 @@ class Index:
     base: Operand | None = None
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Operand:
+    """Shared, and so never changed. A frozen one would take four times as long to make."""
+
     register: str  # The name of its record: "r#", "cb#", "g", "vWinCoord".
     number: int = 0
     indexes: tuple[Index, ...] = ()
@@ -41,6 +43,8 @@ class Operand:
 
 @dataclass(slots=True)
 class Statement:
+    """Statements that were written alike share their parts, so a part is replaced and not changed."""
+
     record: Instruction
     # By name, without the underscore: {"zeroop": "infinity", "sat": True, "scale": "d2", "id": 1}.
     suffixes: dict[str, SuffixValue] = field(default_factory=dict)
@@ -51,14 +55,27 @@ class Statement:
     column: int = field(default=0, compare=False)
     spellings: tuple[str, ...] = field(default=(), compare=False)  # The numbers as the author wrote them.
     faulty: bool = False  # Has been reported, and may lack parts. No `Module` holds such a statement.
+    # Most statements are plain: they write a temporary from temporaries and literals, with no operand modified, and
+    # name no memory. Those have their first word and their mask here, which is all that most checks depend on.
+    pattern: str = field(default="", compare=False)
 
     @property
     def name(self) -> str:
         return self.record["name"]
 
     def copy_on(self, line: int) -> Statement:
-        parts = self.record, self.suffixes.copy(), self.dsts, self.srcs, self.numbers
-        return Statement(*parts, line, self.column, self.spellings, self.faulty)
+        return Statement(
+            self.record,
+            self.suffixes,
+            self.dsts,
+            self.srcs,
+            self.numbers,
+            line,
+            self.column,
+            self.spellings,
+            self.faulty,
+            self.pattern,
+        )
 
 
 @dataclass(slots=True)

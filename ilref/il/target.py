@@ -60,7 +60,11 @@ def check_target(statements: list[Statement], stage: str, stage_line: int, named
 
 def _features(statements: list[Statement]) -> list[_Feature]:
     found: dict[tuple[str, str], _Feature] = {}
+    patterns: set[str] = set()
     for statement in statements:
+        if statement.pattern and statement.pattern in patterns:
+            continue
+        patterns.add(statement.pattern)
         name, line = statement.record["name"], statement.line
         if (name, "") not in found:
             found[name, ""] = _feature_of(statement.record, line, statement.column)
@@ -78,7 +82,7 @@ def _features(statements: list[Statement]) -> list[_Feature]:
 
 def _second_uav(statements: list[Statement]) -> list[_Feature]:
     """R700 has only one."""
-    uavs = [statement for statement in statements if grammar.form_of(statement).declares == "uav"]
+    uavs = [each for each in statements if not each.pattern and grammar.form_of(each).declares == "uav"]
     further = [uav for uav in uavs if not uav.faulty and whole(uav, "id") != whole(uavs[0], "id")]
     return [_Feature("a second UAV", uav.line, uav.column, since="evergreen") for uav in further[:1]]
 

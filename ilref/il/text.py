@@ -9,7 +9,7 @@ from ilref.il import lexer, limits
 from ilref.il.grammar import CLIENTS, STAGES, Form, Number
 from ilref.il.joined import Splitter
 from ilref.il.mnemonics import find_form, parse_suffixes, unknown_mnemonic
-from ilref.il.operands import parse_operand
+from ilref.il.operands import parse_operand, plain_operand
 from ilref.il.report import Fault, Report, counted, quoted
 from ilref.il.script import Client, Item, Line, Script, Version
 from ilref.il.syntax import Operand, Statement, SuffixValue
@@ -42,13 +42,47 @@ def parse(report: Report) -> Script:
     parser, comments = _Parser(report), lexer.Comments()
     script = []
     for number, (code, comment) in enumerate(comments.split(report.lines), 1):
-        *others, last = parser.items(code, number)
-        for item in others:
-            script.append(Line(item, None, number))
-        script.append(Line(last, comment, number))
+        if len(code) < _LONGEST_KEPT and (plain := _plain(code)):
+            script.append(Line(plain.copy_on(number), comment, number))
+        else:
+            *others, last = parser.items(code, number)
+            script += [*(Line(item, None, number) for item in others), Line(last, comment, number)]
     if comments.opened:
         report.error_at(comments.opened, 0, "unclosed-block", "this comment has no `*/`")
     return script
+
+
+@lru_cache(maxsize=1 << 14)
+def _plain(code: str) -> Statement | None:
+    """A short cut for a sound line that holds a plain statement."""
+    head, _, rest = code.lstrip().partition(" ")
+    if not (known := _plain_head(head)):
+        return None
+    form, suffixes = known
+    pieces, dsts = rest.split(",") if rest else [], len(form.dsts)
+    if len(pieces) != dsts + form.source_count(suffixes):
+        return None
+    operands: tuple[Operand, ...] = ()
+    column = len(code) - len(rest) + 1
+    for piece in pieces:
+        if not (operand := plain_operand(piece, column, len(operands) < dsts)):
+            return None
+        operands += (operand,)
+        column += len(piece) + 1
+    pattern = f"{head} {operands[0].lanes}" if dsts else head
+    start = len(code) - len(code.lstrip()) + 1
+    return Statement(form.record, suffixes, operands[:dsts], operands[dsts:], (), 0, start, (), False, pattern)
+
+
+@lru_cache(maxsize=1024)
+def _plain_head(word: str) -> tuple[Form, dict[str, SuffixValue]] | None:
+    head, _, end = split_head(word)
+    if end < len(word) or not find_form(head):
+        return None
+    form, suffixes, faults = _read_head(head)
+    if faults or not form or form.is_declaration or form.numbers or "needs" in form.rules or len(form.dsts) > 1:
+        return None
+    return None if form.mnemonic in ("mcall", "mdef") else (form, suffixes)
 
 
 class _Parser:

@@ -16,6 +16,8 @@ from ilref.ir.attributes import Callee, Mark, Variable
 from ilref.ir.builder import Builder
 from ilref.ir.nodes import Case, Instruction, Node, Operand, Operands, Program, Switch, require_room
 
+_JUMPS = ("break", "continue", "return")
+
 
 def _head(node: syntax.Node) -> Statement:
     return node.head if isinstance(node, Block) else node
@@ -79,24 +81,30 @@ class Lowering(Builder):
 
     def _block(self, nodes: list[syntax.Node]) -> None:
         for node in nodes:
-            head = _head(node)
+            head = node.head if isinstance(node, Block) else node
             self.line = head.line
             self._node(node)
-            if not head.srcs and _always(node, "break", "continue", "return"):
+            if not head.srcs and _always(node, *_JUMPS):
                 break
 
     def _node(self, node: syntax.Node) -> None:
-        construct = _construct(node)
         require_room(self.emitted, self.line)
+        if isinstance(node, Statement) and node.pattern and node.dsts:
+            self._plain(node)
+            return
+        construct = _construct(node)
         if isinstance(node, Block):
             {"if": self._if, "loop": self._loop, "switch": self._switch}.get(construct, self._refuse)(node)
-        elif construct in ("break", "continue", "return", "call"):
+        elif construct in (*_JUMPS, "call"):
             with self.inside(self.branch(self.statements.lower(node)[0]).then if node.srcs else self.out):
                 self._jump(construct, node)
         elif node.dsts and node.dsts[0].register == "sr#":
             self._one_wavefront_at_a_time(node)
         elif construct not in ("nothing", "declaration"):
             self.statements.lower(node)
+
+    def _plain(self, statement: Statement) -> None:
+        self.statements.lower(statement)
 
     def _refuse(self, block: Block) -> None:
         raise error("not-supported", f"ilref does not run `{block.head.name}`")
@@ -115,7 +123,10 @@ class Lowering(Builder):
             self.emit(ops.operation(construct))
 
     def _if(self, block: Block) -> None:
-        branch = self.branch(self.statements.lower(block.head)[0])
+        self._arms(block, self.statements.lower(block.head)[0])
+
+    def _arms(self, block: Block, condition: Operand) -> None:
+        branch = self.branch(condition)
         with self.inside(branch.then):
             self._block(block.body)
         with self.inside(branch.otherwise):
@@ -208,6 +219,37 @@ class ShortLowering(Lowering):
             self._replaced.add(earlier)
         self._writes[variable] = write = Instruction(ops.SET, (value,), (), variable, self.line)
         self.add(write)
+
+
+class PrunedLowering(ShortLowering):
+    """Leaves out the arm of a conditional that a literal rules out, as most of AMD's math library is."""
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.has_pruned = self._is_ruled_out = False
+
+    def _plain(self, statement: Statement) -> None:
+        if not (self._is_ruled_out and self.statements.is_routine(statement)):
+            self.statements.lower(statement)
+
+    def _arms(self, block: Block, condition: Operand) -> None:
+        taken = block.body if condition else block.otherwise
+        # Nothing may follow a jump in its block, so an arm that has one stays an arm.
+        if not isinstance(condition, int) or any(_always(node, *_JUMPS) for node in taken):
+            super()._arms(block, condition)
+            return
+        for arm in block.body, block.otherwise:
+            if arm is taken:
+                self._block(arm)
+            elif arm:
+                self._rule_out(arm)
+
+    def _rule_out(self, arm: list[syntax.Node]) -> None:
+        """It is still gone through, for its mistakes and the bindings that it names."""
+        before = self.out, self._writes, self._is_ruled_out
+        self.out, self._writes, self._is_ruled_out, self.has_pruned = [], {}, True, True
+        self._block(arm)
+        self.out, self._writes, self._is_ruled_out = before
 
 
 class SteppedLowering(Lowering):

@@ -48,7 +48,7 @@ def variable(prefix: str, number: int, lane: int) -> Variable:
 
 
 @lru_cache(maxsize=1 << 14)
-def _selected(number: int, swizzle: str) -> list[Variable | int]:
+def selected(number: int, swizzle: str) -> list[Variable | int]:
     """What each lane of a swizzled temporary is."""
     return [_FORCED[each] if each in _FORCED else variable("r", number, LANES.index(each)) for each in swizzle]
 
@@ -77,7 +77,7 @@ class Operands:
     def sources(self, operand: syntax.Operand, kind: str, lanes: list[int]) -> list[Operand]:
         """As `source` for each lane, with a short cut for a plain temporary, which most operands are."""
         if operand.register == "r#" and operand.selectors in (1, 4) and not (operand.modifiers or operand.negate):
-            cells = _selected(operand.number, operand.lanes)
+            cells = selected(operand.number, operand.lanes)
             return [cell if isinstance(cell := cells[lane], int) else self._temporary(cell) for lane in lanes]
         return [self.source(operand, kind, lane) for lane in lanes]
 

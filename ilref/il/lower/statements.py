@@ -9,12 +9,13 @@ from typing import NamedTuple
 from ilref.errors import error
 from ilref.il import syntax
 from ilref.il.lower.declarations import Declarations
-from ilref.il.lower.operands import Operands, forced_lanes
+from ilref.il.lower.operands import Operands, forced_lanes, selected, variable
 from ilref.il.lower.tracer import KernelTracer
-from ilref.ir.attributes import Assumption, Form, SourceLane
+from ilref.ir.attributes import LANES, Assumption, Form, SourceLane, Variable
 from ilref.ir.builder import Builder
 from ilref.ir.language.in_machine import TracedInstruction, arithmetic
 from ilref.ir.nodes import Operand
+from ilref.ir.template import Template
 from ilref.spec.chips import Chip
 
 
@@ -25,8 +26,27 @@ class _Plan(NamedTuple):
     forced: dict[int, Operand]  # The lanes that the mask sets to 0 or 1.
 
 
+class _Shortcut(NamedTuple):
+    """All there is to do for plain statements of one pattern."""
+
+    template: Template[SourceLane]
+    reads: list[tuple[int, int]]  # Each source and lane.
+    writes: list[tuple[int, int]]  # Each lane, and which result it takes.
+
+
 def _only_moves(traced: TracedInstruction) -> bool:
     return all(step.op.name in ("AND_INT", "CNDE_INT") for step in traced.template.steps)
+
+
+def _shortcut(statement: syntax.Statement, plan: _Plan) -> _Shortcut | None:
+    traced = plan.traced
+    is_finished = "sat" in statement.suffixes or "scale" in statement.suffixes
+    is_marked = traced.kinds[-1:] == ["double"] and _only_moves(traced)
+    has_rows = len(plan.written) > 1 or any(register for _, register in plan.lanes_read)
+    if traced.asked or traced.conditional or plan.forced or is_finished or is_marked or has_rows:
+        return None
+    reads = [(source, lane) for (source, _), lanes in plan.lanes_read.items() for lane in lanes]
+    return _Shortcut(traced.template, reads, plan.written[0])
 
 
 class Statements:
@@ -34,10 +54,16 @@ class Statements:
         self.into, self.chip, self.declared = into, chip, declared
         self.operands = Operands(into, chip, declared)
         self._plans: dict[Hashable, _Plan] = {}
+        self._shortcuts: dict[str, _Shortcut] = {}
 
     def lower(self, statement: syntax.Statement) -> Sequence[Operand]:
         """Emits the instruction. For a conditional, the one result is its condition."""
+        if shortcut := self._shortcuts.get(statement.pattern):
+            return self._lower_plain(statement, shortcut)
         operands, sources, plan = self.operands, statement.srcs, self._plan(statement, {})
+        if statement.pattern and (shortcut := _shortcut(statement, plan)):
+            self._shortcuts[statement.pattern] = shortcut
+            return self._lower_plain(statement, shortcut)
         if plan.traced.asked:
             found = {key: operands.constant(sources[key[0]], key[2]) for key in plan.traced.asked}
             plan = self._plan(statement, {k: bits for k, bits in found.items() if bits is not None})
@@ -58,6 +84,25 @@ class Statements:
             results = [self.into.compute("assumed", half, attrs=Assumption("double")) for half in results]
         if statement.dsts and statement.dsts[0].register != "mem":
             self._write(statement, plan, results)
+        return results
+
+    def is_routine(self, statement: syntax.Statement) -> bool:
+        """Whether to lower it would only emit code, and could find no mistake."""
+        return statement.pattern in self._shortcuts
+
+    def _lower_plain(self, statement: syntax.Statement, shortcut: _Shortcut) -> Sequence[Operand]:
+        into, given, read = self.into, list[Operand](), dict[Variable, Operand]()
+        for source, lane in shortcut.reads:
+            operand = statement.srcs[source]
+            if isinstance(cell := selected(operand.number, operand.lanes)[lane], int):
+                given.append(cell)
+            elif operand.register == "l#":
+                given.append(self.declared.literals[operand.number][LANES.index(operand.lanes[lane])])
+            else:
+                given.append(read[cell] if cell in read else read.setdefault(cell, into.get(cell)))
+        results = shortcut.template.run(into.emit, given)
+        for lane, position in shortcut.writes:
+            into.assign(variable("r", statement.dsts[0].number, lane), results[position])
         return results
 
     def _write(self, statement: syntax.Statement, plan: _Plan, results: Sequence[Operand]) -> None:
