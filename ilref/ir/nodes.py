@@ -137,8 +137,8 @@ class Program:
     def nodes(self) -> Iterator[Node]:
         return walk([node for block in self.blocks() for node in block])
 
-    def instructions(self) -> Iterator[Instruction]:
-        return (node for node in self.nodes() if isinstance(node, Instruction))
+    def instructions(self, *wanted: ops.Operation) -> Iterator[Instruction]:
+        return instructions([node for block in self.blocks() for node in block], *wanted)
 
     def with_blocks(self, blocks: list[list[Node]]) -> Program:
         """The same program with new `blocks()`. Nodes are never changed in place, so programs may share them."""
@@ -158,7 +158,13 @@ def walk(block: list[Node]) -> Iterator[Node]:
 
 def instructions(block: list[Node], *wanted: ops.Operation) -> Iterator[Instruction]:
     """Those of the wanted operations, or all, however deeply nested."""
-    return (node for node in walk(block) if isinstance(node, Instruction) and (not wanted or node.op in wanted))
+    pending = block[::-1]
+    while pending:
+        if not isinstance(node := pending.pop(), Instruction):
+            for inner in reversed(node.blocks()):
+                pending += inner[::-1]
+        elif not wanted or node.op in wanted:
+            yield node
 
 
 def rebuilt(block: list[Node], each: Callable[[Instruction], Sequence[Node]]) -> list[Node]:
@@ -203,6 +209,11 @@ class Assignments:
                     elif node.op is ops.CALL:
                         cells |= self.within([self._functions[node.callee]])
         return {cell for block in blocks for cell in self._found[id(block)]}
+
+
+def all_constant(args: Operands) -> tuple[int, ...] | None:
+    constants = tuple([arg for arg in args if isinstance(arg, int)])
+    return constants if len(constants) == len(args) else None
 
 
 def require_room(nodes: int, line: int) -> None:

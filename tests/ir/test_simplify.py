@@ -11,7 +11,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.builder import Builder
 from ilref.ir.expand.primitives import tidied
-from ilref.ir.interface import Interface
+from ilref.ir.interface import Interface, Specialisation
 from ilref.ir.memory import GLOBAL, memory_named
 from ilref.ir.nodes import Program
 from ilref.sim.arrays import ArrayEngine
@@ -86,3 +86,40 @@ def test_the_timer_moves_on_in_a_loop():
     body = ["dcl_literal l0, 0, 1, 2, 3", "mov r0, l0.x", "whileloop", "mov r1.xy, Tmr", "iadd r0.x, r0.x, l0.y"]
     body += ["ieq r2.x, r0.x, l0.w", "break_logicalnz r2.x", "endloop", "mov o0, r1.x"]
     assert ilref.compile(pixel(*body)).run((1, 1))["o0"].view("u4")[0, 0, 0] == 3
+
+
+def chain_of_doubles(seed):
+    """Doubles as pairs of words, which are negated, chosen and mixed before an operation takes them."""
+    rng, into = random.Random(seed), Builder()
+    item = into.compute("column")
+    a, b = into.emit(ops.LOAD, (item,), Access(CB0, 8, 0, (0, 1)))
+    pairs, tests = [(a, b), (b, a)], [into.compute("ult", a, b), into.compute("slt", a, b)]
+    for step in range(STEPS // 2):
+        for _ in range(rng.randrange(4)):
+            x, y = rng.choice(pairs[-4:]), rng.choice([*pairs[-4:], (0, 0x3FF00000)])
+            name, *more = rng.choice([["fneg"], ["fabs"], ["xor", 1 << 31], ["and", 0x7FFFFFFF], ["xor", 1 << 30]])
+            low_test, high_test = (rng.choice(tests),) * 2 if rng.random() < 0.8 else tests
+            chosen = into.compute("select", low_test, x[0], y[0]), into.compute("select", high_test, x[1], y[1])
+            pairs.append(rng.choice([(x[0], into.compute(name, x[1], *more)), chosen, chosen, (x[0], y[1])]))
+        double = into.compute("pack", *pairs[-1])
+        if rng.random() < 0.5:  # With a number, so that no NaN has a payload to choose.
+            double = into.compute("dadd", double, into.compute("u32_to_f64", a))
+            double = into.compute("dselect", into.compute("dne", double, double), 0, double)
+        pairs.append((into.compute("low", double), into.compute("high", double)))
+        into.emit(ops.STORE, (item, *pairs[-1]), Access(GLOBAL, 4 * STEPS, 8 * step, (0, 1)))
+    return Program(Interface("cs"), into.out)
+
+
+def test_identities_of_doubles_keep_every_bit():
+    for seed in range(100):
+        program = chain_of_doubles(seed)
+        assert np.array_equal(outcome(program), outcome(tidied(program))), seed
+
+
+def test_a_double_that_is_negated_and_chosen_stays_in_one_piece():
+    body = ["f2d r0.xy, vWinCoord0.x", "dmul r1.xy, r0.xy, r0.xy", "dlt r2.xy, r0.xy, r1.xy"]
+    body += ["cmov_logical r3.xy, r2.x, r0.xyxy_neg(yw), r1.xyxy", "dadd r3.xy, r3.xy, r0.xy", "d2f o0, r3.xy"]
+    kernel = ilref.compile(pixel(*body))
+    assert kernel.run((3, 1))["o0"][0, :, 0].tolist() == [0.75, 0, 0]
+    program = kernel.launcher("il").expanded(Specialisation(components=(("o0", 4),))).program
+    assert "select" not in {node.op.name for node in program.instructions()}

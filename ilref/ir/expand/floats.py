@@ -85,16 +85,5 @@ def _to_integer(into: Rewriter, name: str, a: Operand) -> Operand | None:
     return into.compute(name, *untruncated) if untruncated else None
 
 
-def _half(into: Rewriter, name: str, double: Operand) -> Operand | None:
-    halves = into.made(double, "pack")
-    return halves[name == "high"] if halves else None
-
-
-def _double(into: Rewriter, _: str, low: Operand, high: Operand) -> Operand | None:
-    whole = into.made(low, "low")
-    return whole[0] if whole and whole == into.made(high, "high") else None
-
-
 RULES: Rules = {"select": _select, "fadd": _sum, "fsub": _sum, "fmul": _product, "fneg": _sign, "fabs": _sign}
 RULES |= {"flt": _order, "fle": _order, "f32_to_i32": _to_integer, "f32_to_u32": _to_integer}
-RULES |= {"low": _half, "high": _half, "pack": _double}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from ilref.ir import ops
 from ilref.ir.bits import ALL_ONES, SIGN
 from ilref.ir.nodes import Instruction, Operand
 from ilref.ir.rewrite import Rewriter
@@ -10,12 +9,7 @@ from ilref.ir.rewrite import Rewriter
 
 def ones(into: Rewriter, value: Operand) -> int:
     """Every bit that may be set in a word, which is also the most that it can be."""
-    if isinstance(value, int):
-        return value
-    if value in into.ones:
-        return into.ones[value]
-    node = into.definitions.get(value)
-    return (1 << 8 * node.access.size) - 1 if node and node.op is ops.LOAD else ALL_ONES
+    return value if isinstance(value, int) else into.ones.get(value, ALL_ONES)
 
 
 def _up_to(most: int, step: int = 1) -> int:

@@ -23,12 +23,18 @@ def _select(into: Rewriter, name: str, test: Operand, a: Operand, b: Operand) ->
         return a if test else b
     if opposite := into.made(test, "not"):
         return into.compute(name, *opposite, b, a)
+    if (again := into.made(a, name)) and again[0] is test:
+        return into.compute(name, test, again[1], b)
+    if (again := into.made(b, name)) and again[0] is test:
+        return into.compute(name, test, a, again[2])
     if b == 0 and (inner := _widened(into, a)):
         return into.compute(name, into.compute("both", test, inner[0]), inner[1], 0)
     return word_of_table(into, test, a, b)
 
 
 def _comparison(into: Rewriter, name: str, a: Operand, b: Operand) -> Operand | None:
+    if not (isinstance(a, int) or isinstance(b, int)):
+        return None
     match into.made(a, "select"), b, into.made(b, "select"), a:
         case (test, int(first), int(second)), int(k), _, _:
             outcomes = evaluate(name, (first, k)), evaluate(name, (second, k))
@@ -55,9 +61,17 @@ def _logical(into: Rewriter, name: str, a: Operand, b: Operand) -> Operand | Non
     return None
 
 
+def _shifted(into: Rewriter, name: str, a: Operand, count: Operand) -> Operand | None:
+    """AMD's compiler makes a mask of a mask by shifting it left and right."""
+    widened = _widened(into, a)
+    if widened and isinstance(count, int):
+        return into.compute("select", widened[0], evaluate(name, (widened[1], count)), 0)
+    return None
+
+
 def _opposite(into: Rewriter, _: str, test: Operand) -> Operand | None:
     return next(iter(into.made(test, "not")), None)
 
 
-RULES: Rules = {"select": _select, "dselect": _select, "not": _opposite}
+RULES: Rules = {"select": _select, "dselect": _select, "not": _opposite, "shl": _shifted, "ashr": _shifted}
 RULES |= dict.fromkeys(_LOGICAL, _logical) | dict.fromkeys(("eq", "ne", "ult", "ule", "slt", "sle"), _comparison)

@@ -1,24 +1,26 @@
 """Tidies primitives where the operations of neighbouring instructions meet. The engines do none of this themselves."""
 
+from ilref.ir import ops
 from ilref.ir.evaluate import evaluate
-from ilref.ir.expand import floats, integers, selects
+from ilref.ir.expand import doubles, floats, integers, selects
 from ilref.ir.expand.known_bits import ones_of_result
-from ilref.ir.nodes import Instruction, Operands
+from ilref.ir.nodes import Instruction, Operands, all_constant
 from ilref.ir.rewrite import Rewriter
 
 _RULES = {
-    name: [rules[name] for rules in (selects.RULES, integers.RULES, floats.RULES) if name in rules]
-    for name in selects.RULES | integers.RULES | floats.RULES
+    name: [rules[name] for rules in (selects.RULES, integers.RULES, floats.RULES, doubles.RULES) if name in rules]
+    for name in selects.RULES | integers.RULES | floats.RULES | doubles.RULES
 }
 
 
 def simplify(into: Rewriter, node: Instruction) -> Operands | None:
     op, args = node.op, node.args
     if not op.is_arithmetic:
+        if op is ops.LOAD and node.access.size < 4:
+            into.ones |= dict.fromkeys(node.results, (1 << 8 * node.access.size) - 1)
         return None
     if isinstance(args[0], int):
-        constants = tuple([arg for arg in args if isinstance(arg, int)])
-        if len(constants) == len(args):
+        if constants := all_constant(args):
             return (evaluate(op.name, constants),)
         if op.commutative:
             return into.emit(op, args[::-1])

@@ -1,0 +1,79 @@
+"""Keeps a double in one piece where IL works on its two words. Every bit is kept, apart from the sign of a NaN."""
+
+from ilref.ir import ops
+from ilref.ir.bits import SIGN
+from ilref.ir.expand.integers import Rules
+from ilref.ir.nodes import Operand, Operands
+from ilref.ir.rewrite import Rewriter
+
+_DEEPEST_SELECT = 4
+_PACK = ops.PRIMITIVES["pack"]
+# What is done to a double by doing this to its high word.
+_ON_THE_SIGN: dict[tuple[str, Operands], str] = {
+    **{("fneg", ()): "dneg", ("xor", (SIGN,)): "dneg"},
+    **{("fabs", ()): "dabs", ("and", (SIGN - 1,)): "dabs"},
+}
+
+
+def _half(into: Rewriter, name: str, double: Operand) -> Operand | None:
+    if halves := into.made(double, "pack"):
+        return halves[name == "high"]
+    for whole, on_word in ("dneg", "fneg"), ("dabs", "fabs"):
+        if inner := into.made(double, whole):
+            half = into.compute(name, *inner)
+            return into.compute(on_word, half) if name == "high" else half
+    return None
+
+
+def _signed(into: Rewriter, low: Operand, high: Operand) -> tuple[Operand, list[str]] | None:
+    """The double that two words were taken from, and what has been done to its sign since, in order."""
+    steps: list[str] = []
+    while (node := into.definitions.get(high)) and (step := _ON_THE_SIGN.get((node.op.name, node.args[1:]))):
+        if len(steps) == 2:
+            return None
+        high, steps = node.args[0], [step, *steps]
+    whole = into.made(low, "low")
+    return (whole[0], steps) if whole and whole == into.made(high, "high") else None
+
+
+def _arms(into: Rewriter, low: Operand, high: Operand) -> tuple[Operand, list[tuple[Operand, Operand]]] | None:
+    """The test that chooses both words, and the two pairs. A word that is the same in both has lost its select."""
+    lows, highs = into.made(low, "select"), into.made(high, "select")
+    if not highs:
+        return None
+    if not lows or lows[0] is not highs[0]:
+        lows = highs[0], low, low
+    return highs[0], [(lows[1], highs[1]), (lows[2], highs[2])]
+
+
+def _is_whole(into: Rewriter, low: Operand, high: Operand, depth: int) -> bool:
+    """Whether it takes no new `pack` to have these words as a double."""
+    if isinstance(low, int) and isinstance(high, int):
+        return True
+    if into.known.get((_PACK, (low, high), None)) or _signed(into, low, high):
+        return True
+    arms = _arms(into, low, high) if depth else None
+    return arms is not None and all(_is_whole(into, *arm, depth - 1) for arm in arms[1])
+
+
+def _pack(into: Rewriter, _: str, low: Operand, high: Operand) -> Operand | None:
+    if into.known.get((_PACK, (low, high), None)):
+        return None
+    if signed := _signed(into, low, high):
+        double, steps = signed
+        for step in steps:
+            double = into.compute(step, double)
+        return double
+    if (arms := _arms(into, low, high)) and _is_whole(into, low, high, _DEEPEST_SELECT):
+        return into.compute("dselect", arms[0], *(into.compute("pack", *arm) for arm in arms[1]))
+    return None
+
+
+def _sum(into: Rewriter, _: str, a: Operand, b: Operand) -> Operand | None:
+    for term, other in (b, a), (a, b):
+        if negated := into.made(term, "dneg"):
+            return into.compute("dsub", other, *negated)
+    return None
+
+
+RULES: Rules = {"low": _half, "high": _half, "pack": _pack, "dadd": _sum}
