@@ -31,8 +31,7 @@ class Builder:
         return node.results
 
     def emit(self, op: ops.Operation, args: Sequence[Operand] = (), attrs: Attributes | None = None) -> Operands:
-        count = result_count(op, attrs) if op.results is None else len(op.results)
-        results = (Value(),) if count == 1 else tuple([Value() for _ in range(count)])
+        results = (Value(),) if op.has_one_result else tuple([Value() for _ in range(result_count(op, attrs))])
         return self.add(Instruction(op, tuple(args), results, attrs, self.line))
 
     def compute(self, name: str, *args: Operand, attrs: Attributes | None = None) -> Operand:

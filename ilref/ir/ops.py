@@ -10,14 +10,13 @@ as they are, and a value may be used as any type of its width.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 from functools import cache
 
 from ilref.ir import attributes
 from ilref.ir.attributes import Access, Attributes, Fetch, Form, Modifiers, Variable
 from ilref.ir.bits import ALL_ONES
-from ilref.ir.lazy import lazy
 from ilref.ir.memory import Memory
 from ilref.spec.store import records
 
@@ -36,7 +35,7 @@ class Effect(Enum):
     WRITES = auto()  # It stays, and stays in order, even when nothing uses a result.
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Operation:
     """`args` and `results` have a type for each word, or are None where the attributes say how many there are."""
 
@@ -49,38 +48,27 @@ class Operation:
     commutative: bool = False  # In its first two arguments.
     neutral: int | None = None  # x op k = x.
     absorbing: int | None = None  # x op k = k.
+    is_arithmetic: bool = False  # It is one of `PRIMITIVES`.
+    # These follow from the others. Every pass asks for them, and a property would be slower.
+    is_alu: bool = field(init=False)
+    has_effect: bool = field(init=False)
+    has_one_result: bool = field(init=False)
+    arg_types: tuple[str, ...] = field(init=False)
+    result_type: str = field(init=False)
+    signed_arguments: int = field(init=False)  # A bit for each argument that can take negation and absolute value.
+
+    def __post_init__(self) -> None:
+        self.is_alu, self.has_effect = self.attrs is Modifiers, self.effect is Effect.WRITES
+        self.has_one_result = len(self.results or ()) == 1
+        self.arg_types, self.result_type = self.args or (), self.results[0] if self.results else "u32"
+        signed = (k for k, kind in enumerate(self.arg_types) if kind in ("f32", "f64.high") or self.name == "MOV")
+        self.signed_arguments = sum(1 << k for k in signed)
 
     def __repr__(self) -> str:
         return self.name
 
     def __reduce__(self) -> tuple[object, tuple[str]]:
         return operation, (self.name,)
-
-    @lazy
-    def is_alu(self) -> bool:
-        return self.attrs is Modifiers
-
-    @lazy
-    def is_arithmetic(self) -> bool:
-        """Whether it is one of `PRIMITIVES`."""
-        return self.name in PRIMITIVES
-
-    @lazy
-    def has_effect(self) -> bool:
-        return self.effect is Effect.WRITES
-
-    @lazy
-    def arg_types(self) -> tuple[str, ...]:
-        return self.args or ()
-
-    @lazy
-    def result_type(self) -> str:
-        return self.results[0] if self.results else "u32"
-
-    @lazy
-    def signed_arguments(self) -> int:
-        """A bit for each argument of an ALU operation that can take negation and absolute value."""
-        return sum(1 << k for k, kind in enumerate(self.arg_types) if kind in ("f32", "f64.high") or self.name == "MOV")
 
 
 _TABLE: dict[str, Operation] = {}
@@ -167,6 +155,7 @@ PRIMITIVES = {
         commutative=name in _COMMUTATIVE,
         neutral=_NEUTRAL.get(name),
         absorbing=_ABSORBING.get(name),
+        is_arithmetic=True,
     )
     for names, args, result in _SIGNATURES
     for name in names.split()

@@ -70,10 +70,11 @@ class Rewriter(Builder):
             if (results := rule(self, node)) is not None:
                 return results
         self.out.append(node)
-        for result in node.results:
-            self.definitions[result] = node
-            self._homes[result] = self.out
-        if node.op is ops.CALL:
+        if node.results:
+            for result in node.results:
+                self.definitions[result] = node
+                self._homes[result] = self.out
+        elif node.op is ops.CALL:
             self._forget(self._changed_in([self.program.functions[node.callee]]))
         elif node.op is ops.BREAK and self._loop_ends:
             self._loop_ends[-1].arrive(self.known)
@@ -121,10 +122,10 @@ class Rewriter(Builder):
 
     def _block(self, block: list[Node]) -> bool:
         """Whether the end of the block can be reached."""
-        renamed = self._renamed
+        renamed, is_unchanged = self._renamed, self._renamed.keys().isdisjoint
         for node in block:
             self.line, args = node.line, node.args
-            if is_renamed := not renamed.keys().isdisjoint(args):
+            if is_renamed := not is_unchanged(args):
                 args = tuple(map(renamed.get, args, args))
             if isinstance(node, Instruction):
                 if is_renamed:

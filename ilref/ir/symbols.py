@@ -82,7 +82,7 @@ def declared_symbols(lines: Sequence[str]) -> list[Symbol]:
     """From comments such as `; uniform mat4 mvp = cb0[0]` and `; attribute vec2 corner = v0`."""
     found: dict[str, Symbol] = {}
     for number, line in enumerate(lines, 1):
-        if match := _DECLARATION.fullmatch(line):
+        if "=" in line and (match := _DECLARATION.fullmatch(line)):
             try:
                 symbol = _symbol(match)
                 if found.setdefault(symbol.name, symbol) is not symbol:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from ilref.ir import ops
@@ -13,13 +14,16 @@ from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Instruction, Operand, Operands, Value, instructions
 
 Key = TypeVar("Key", bound=Hashable)
-Emit = Callable[[ops.Operation, Operands, Attributes | None], Operands]
+Emit = Callable[[ops.Operation, Sequence[Operand], Attributes | None], Operands]
+_Picker = Callable[[list[Operand]], Sequence[Operand]]
 
 
 def trimmed(node: Instruction, used: Container[Operand]) -> Instruction | None:
     """What must stay of an instruction, given the values that are used."""
     if node.op.has_effect:
         return node
+    if len(node.results) == 1:
+        return node if node.results[0] in used else None
     wanted = [k for k, result in enumerate(node.results) if result in used]
     if not 0 < len(wanted) < len(node.results):
         return node if wanted else None
@@ -32,12 +36,18 @@ def trimmed(node: Instruction, used: Container[Operand]) -> Instruction | None:
     return node
 
 
+def _picker(places: list[int]) -> _Picker:
+    if len(places) > 1:
+        return itemgetter(*places)
+    return itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
+
+
 class _Numbered(NamedTuple):
     """A template over one list: its constants, then its parameters, then the results of each step."""
 
     constants: list[Operand]
-    steps: list[tuple[ops.Operation, list[int], Attributes | None]]
-    results: list[int]
+    steps: list[tuple[ops.Operation, _Picker, Attributes | None]]
+    results: _Picker
 
 
 @dataclass
@@ -46,17 +56,16 @@ class Template(Generic[Key]):
     steps: list[Instruction]
     results: Operands
 
-    def apply(self, emit: Emit, supply: Callable[[Key], Operand]) -> list[Operand]:
+    def apply(self, emit: Emit, supply: Callable[[Key], Operand]) -> Sequence[Operand]:
         return self.run(emit, [supply(key) for _, key in self.parameters])
 
-    def run(self, emit: Emit, given: list[Operand]) -> list[Operand]:
+    def run(self, emit: Emit, given: list[Operand]) -> Sequence[Operand]:
         """Takes an operand for each of `parameters`."""
         constants, steps, results = self._numbered
         values = constants + given
-        value_at = values.__getitem__
         for op, args, attrs in steps:
-            values += emit(op, tuple(map(value_at, args)), attrs)
-        return list(map(value_at, results))
+            values += emit(op, args(values), attrs)
+        return results(values)
 
     @lazy
     def _numbered(self) -> _Numbered:
@@ -64,8 +73,8 @@ class Template(Generic[Key]):
         constants: list[Operand] = [arg for arg in dict.fromkeys(used) if isinstance(arg, int)]
         made = [*(value for value, _ in self.parameters), *(result for step in self.steps for result in step.results)]
         places = {value: k for k, value in enumerate(constants + made)}
-        steps = [(step.op, [places[arg] for arg in step.args], step.attrs) for step in self.steps]
-        return _Numbered(constants, steps, [places[result] for result in self.results])
+        steps = [(step.op, _picker([places[arg] for arg in step.args]), step.attrs) for step in self.steps]
+        return _Numbered(constants, steps, _picker([places[result] for result in self.results]))
 
 
 class Recorder(Builder, Generic[Key]):

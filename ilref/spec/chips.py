@@ -34,6 +34,9 @@ class Chip:
     doubles: bool
     quirks: tuple[str, ...] = ()
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # It is in the key of every cached trace.
+
     def has(self, record: Record) -> bool:
         """Whether the chip has an IL instruction, register or modifier, or an ISA opcode."""
         if record.get("needs_doubles") and not self.doubles:

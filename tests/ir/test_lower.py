@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import ilref
+from ilref.ir.memory import GLOBAL
+from ilref.ir.uses import Use
 from tests.kernels import ENGINES, LEVELS, compute, pixel, resource, rows
 
 NUMBERS = "dcl_literal l0, 0, 1, 2, 3\ndcl_literal l1, 10, 100, 1000, 5"
@@ -147,3 +149,34 @@ def test_a_switch_keeps_no_test_alive_for_later_cases():
         return ilref.compile(source).stats.gprs
 
     assert registers(400) <= registers(40) + 8
+
+
+def ruled_out(*arm):
+    start = [NUMBERS, "mov r0, l0.y", "mov r1.x, l0.x", "if_logicalnz r1.x"]
+    return compute(1, *start, *arm, "else", "iadd r0, r0, l1.x", "endif", "iadd g[0], r0, r2.x")
+
+
+def test_an_arm_that_a_literal_rules_out_still_names_bindings_and_writes():
+    kernel = ilref.compile(ruled_out("mov r0, l0.z", "mov r2, g[1]", "add r0, r0, r2"))
+    assert kernel.warnings == []
+    assert kernel.run(groups=1, g=np.zeros((2, 4), np.uint32))["g"][0].tolist() == [11] * 4
+    assert Use.FLOAT in kernel.uses.of(GLOBAL)
+
+
+def test_an_arm_that_a_literal_rules_out_is_still_checked():
+    with pytest.raises(ilref.Error, match="does not run"):
+        ilref.compile(ruled_out("mov r2, r0", "noise_type(perlin1d) r0, r0"))
+    assert [found.code for found in ilref.check(ruled_out("mov r2, r5"))] == ["unwritten-temporary"]
+
+
+def test_a_jump_in_an_arm_that_is_always_taken():
+    loop = ["whileloop", "iadd r0, r0, l0.y", "if_logicalnz l0.y", "break", "endif", "iadd r0, r0, l1.x", "endloop"]
+    kernel = ilref.compile(compute(1, NUMBERS, "mov r0, l0.x", *loop, "mov g[0], r0"))
+    assert kernel.run(groups=1, g=np.zeros((1, 4), np.uint32))["g"].tolist() == [[1] * 4]
+
+
+def test_a_trace_is_not_reused_for_a_kernel_that_declares_otherwise():
+    for stride in (8, 16, 8):
+        body = [NUMBERS, f"dcl_struct_uav_id(0) {stride}", "uav_struct_store_id(0) mem.x, l0.yxxx, l1.x"]
+        words = ilref.compile(compute(1, *body)).run(groups=1, uav0=np.zeros(8, np.uint32))["uav0"]
+        assert words.nonzero()[0].tolist() == [stride // 4]

@@ -85,6 +85,9 @@ class Declarations:
             raise error("not-supported", f"{space} {'' if number is None else number} is not declared")
         return self._memories[space, number]
 
+    def name_sampler(self, number: int) -> None:
+        self.interface.names.add(f"s{number}")
+
     def numbers(self, space: str) -> tuple[int | None, ...]:
         return tuple(number for other, number in self._memories if other == space)
 

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from ilref.errors import error
 from ilref.il import syntax
 from ilref.il.lower.declarations import Declarations
-from ilref.il.lower.tracer import KernelTracer
+from ilref.il.lower.tracer import KernelTracer, trace_for
 from ilref.ir import ops
 from ilref.ir.attributes import LANES, NO_MODIFIERS, Access, Assumption, Input, Modifiers, SourceLane, Variable
 from ilref.ir.bits import ALL_ONES, ONE
@@ -56,6 +56,13 @@ def selected(number: int, swizzle: str) -> list[Variable | int]:
 def output_variable(output: Memory, lane: int) -> Variable:
     name = {Kind.POSITION: "oPos", Kind.DEPTH: "oDepth"}.get(output.kind, output.name)
     return Variable(f"{name}.{LANES[lane]}")
+
+
+def _each_lane(
+    tracer: KernelTracer, operation: str, result: str, *suffixes: tuple[str, Traced]
+) -> list[Template[SourceLane]]:
+    lanes = flattened(tracer.run(operation, v=tracer.vector(), **dict(suffixes))[result]) * 4
+    return [tracer.recorder.finish([operand_of(word)]) for word in lanes[:4]]
 
 
 class Operands:
@@ -190,9 +197,7 @@ class Operands:
     ) -> Template[SourceLane]:
         """One lane of what an operation leaves in `result`. It is traced once for all four, and may read `v`."""
         if key not in self._templates:
-            tracer = KernelTracer(self.chip, self.declared)
-            lanes = flattened(tracer.run(operation, v=tracer.vector(), **suffixes)[result]) * 4
-            self._templates[key] = [tracer.recorder.finish([operand_of(word)]) for word in lanes[:4]]
+            self._templates[key] = trace_for(self.chip, self.declared, _each_lane, operation, result, *suffixes.items())
         return self._templates[key][lane]
 
     def _index(self, operand: syntax.Operand) -> Operand:

@@ -10,7 +10,7 @@ from ilref.errors import error
 from ilref.il import syntax
 from ilref.il.lower.declarations import Declarations
 from ilref.il.lower.operands import Operands, forced_lanes, selected, variable
-from ilref.il.lower.tracer import KernelTracer
+from ilref.il.lower.tracer import KernelTracer, trace_for
 from ilref.ir.attributes import LANES, Assumption, Form, SourceLane, Variable
 from ilref.ir.builder import Builder
 from ilref.ir.language.in_machine import TracedInstruction, arithmetic
@@ -139,7 +139,7 @@ class Statements:
             return plan
         form = Form(mask, len(statement.srcs), tuple(statement.suffixes.items()), tuple(constants.items()))
         traced = arithmetic(statement.name, form, self.chip)
-        traced = traced or KernelTracer(self.chip, self.declared).instruction(statement.name, form)
+        traced = traced or trace_for(self.chip, self.declared, KernelTracer.instruction, statement.name, form)
         plan = self._plans[key] = _Plan(traced, {}, {0: []}, forced_lanes(mask))
         for _, (source, register, lane) in traced.template.parameters:
             plan.lanes_read.setdefault((source, register), []).append(lane)

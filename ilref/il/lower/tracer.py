@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Callable, Hashable
+from functools import lru_cache, partial
+from typing import NamedTuple, TypeVar
 
 from ilref.il.lower.declarations import Declarations, DeclaredMemory
 from ilref.ir import ops
@@ -15,16 +17,44 @@ from ilref.spec.chips import Chip
 
 _LAUNCH_ROWS = {"group_size": GROUP_SIZE_ROW, "group_count": GROUP_COUNT_ROW, "domain": DOMAIN_ROW}
 _INPUT_LANES = {"position": 4, "face": 1, "vertex": 4, "local_id": 3, "group_id": 3, "timer": 2}
+_MOST_VARIANTS = 4
+_T = TypeVar("_T")
 Number = Word | int
+_Answer = tuple[Callable[..., object], tuple[object, ...], object]  # A question, its arguments, and what it gave.
+
+
+class _Trace(NamedTuple):
+    answers: list[_Answer]
+    result: Traced
+
+
+def trace_for(chip: Chip, declared: Declarations, trace: Callable[..., _T], *args: Hashable) -> _T:
+    """What `trace` makes of a new tracer and `args`. It is kept for any kernel whose declarations answer alike."""
+    kept = _traces(chip, declared.interface.stage, declared.interface.group_size, trace, args)
+    found = next((each for each in kept if all(ask(declared, *of) == was for ask, of, was in each.answers)), None)
+    if found is None:
+        tracer = KernelTracer(chip, declared)
+        kept[:] = [found := _Trace(tracer.answers, trace(tracer, *args)), *kept[:_MOST_VARIANTS]]
+    result: _T = found.result
+    return result
+
+
+@lru_cache(maxsize=4096)
+def _traces(*_: Hashable) -> list[_Trace]:
+    return []
 
 
 class KernelTracer(MachineTracer):
     def __init__(self, chip: Chip, declared: Declarations) -> None:
-        self.declared = declared
+        self._declared, self._group_size = declared, declared.interface.group_size
+        self.answers: list[_Answer] = []
+        spaces = "uav", "srv", "lds", "gds", "counter"
         names = {
             "stage": declared.interface.stage,
-            **{space: partial(declared.memory, space) for space in ("uav", "srv", "lds", "gds", "counter")},
-            **{"image": declared.image, "images": declared.images, "declared": declared.numbers},
+            **{space: partial(self._ask, Declarations.memory, space) for space in spaces},
+            "image": partial(self._ask, Declarations.image),
+            "images": partial(self._ask, Declarations.images),
+            "declared": partial(self._ask, Declarations.numbers),
             **{"load": self._load, "store": self._store, "atomic": self._atomic},
             "barrier": lambda: self.recorder.emit(ops.BARRIER),
             "fence": lambda: self.recorder.emit(ops.FENCE),
@@ -32,13 +62,17 @@ class KernelTracer(MachineTracer):
         }
         super().__init__(chip, names)
 
+    def _ask(self, question: Callable[..., object], *args: object) -> object:
+        self.answers.append((question, args, answer := question(self._declared, *args)))
+        return answer
+
     def _name(self, name: str, scope: Scope) -> Traced:
         if name not in scope and (name in _INPUT_LANES or name in _LAUNCH_ROWS):
             self.names[name] = (*self._launch_value(name), 0, 0)[:4]
         return super()._name(name, scope)
 
     def _launch_value(self, name: str) -> tuple[Number, ...]:
-        size = self.declared.interface.group_size
+        size = self._group_size
         if name in _INPUT_LANES:
             return tuple(
                 0 if name == "local_id" and size and size[lane] == 1 else self._input(name, lane)
@@ -54,7 +88,7 @@ class KernelTracer(MachineTracer):
 
     def fetch(self, fields: dict[str, Traced]) -> Fetch:
         if "sampler" in fields:
-            self.declared.interface.names.add(f"s{fields['sampler']}")
+            self._ask(Declarations.name_sampler, fields["sampler"])
         image = fields.pop("image", None)
         return Fetch(image and image.memory, **fields)
 

@@ -13,7 +13,7 @@ _DROP_THE_HALF = ("FLOOR", "TRUNC", "FLT_TO_INT", "FLT_TO_UINT", "FLT_TO_INT_FLO
 
 
 def without_markers(program: Program) -> Program:
-    if not any(node.op is ops.ASSUMED for node in program.instructions()):
+    if not any(program.instructions(ops.ASSUMED)):
         return program
     return Rewriter(program, [lambda _, node: node.args if node.op is ops.ASSUMED else None]).run()
 

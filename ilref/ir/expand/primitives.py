@@ -20,7 +20,7 @@ from ilref.ir.passes.copies import propagate_copies
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.repeats import reuse_repeats
 from ilref.ir.rewrite import Rewriter, Rule
-from ilref.ir.template import Template
+from ilref.ir.template import Emit, Template
 from ilref.ir.verify import verified
 from ilref.spec.chips import Chip
 from ilref.spec.store import records
@@ -48,7 +48,7 @@ def to_primitives(program: Program, chip: Chip, bound: Specialisation, reuse: bo
     """Without `reuse`, an instruction that repeats an earlier one is run again."""
     rules = _RULES if reuse else _RULES[:-1]
     plain = _Expansion(program, chip, bound, rules).expanded(quads=False)
-    if bound.groups is None and any(node.op is ops.SHUFFLE for node in plain.instructions()):
+    if bound.groups is None and any(plain.instructions(ops.SHUFFLE)):
         return Expanded(_Expansion(program, chip, bound, rules).expanded(quads=True), True)
     return Expanded(plain, False)
 
@@ -97,7 +97,9 @@ class _Expansion(Rewriter):
 
     def translate(self, node: Instruction) -> Operands:
         match node.op:
-            case op if op in self.kept:
+            case op if op.is_alu and op not in self.kept:
+                return self._written_out(node, self.emit)
+            case op if op in self.kept or op is ops.GET or op is ops.SET:
                 return self.add(node)
             case ops.INPUT:
                 return (self.item.input(node.having(Input)),)
@@ -116,9 +118,11 @@ class _Expansion(Rewriter):
             case op if ops.Tier.PRIMITIVE in op.tiers:
                 return self.add(node)
             case _:
-                emit = self.emit if node.results else self._emit_guarded
-                return tuple(self._template(node).apply(emit, node.args.__getitem__))
+                return self._written_out(node, self.emit if node.results else self._emit_guarded)
         return ()
+
+    def _written_out(self, node: Instruction, emit: Emit) -> Operands:
+        return tuple(self._template(node).apply(emit, node.args.__getitem__))
 
     def _template(self, node: Instruction) -> Template[int]:
         if (found := self._templates.get((node.op, node.attrs))) is None:
@@ -135,9 +139,11 @@ class _Expansion(Rewriter):
             return expansion(node.op, node.modifiers, self.chip, *bound.items())
         return expansion(node.op, node.modifiers, self.chip)
 
-    def _emit_guarded(self, op: ops.Operation, args: Operands, attrs: Attributes | None) -> Operands:
+    def _emit_guarded(self, op: ops.Operation, args: Sequence[Operand], attrs: Attributes | None) -> Operands:
         return (
-            self._write(Instruction(op, args, (), attrs, self.line)) if op is ops.STORE else self.emit(op, args, attrs)
+            self._write(Instruction(op, tuple(args), (), attrs, self.line))
+            if op is ops.STORE
+            else self.emit(op, args, attrs)
         )
 
     def _addressed(self, node: Instruction) -> Instruction:

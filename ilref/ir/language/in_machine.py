@@ -133,13 +133,18 @@ def suffix_values(name: str, written: Mapping[str, Hashable]) -> dict[str, Trace
 
 
 @lru_cache(maxsize=4096)
+def _traced(name: str, form: Form, chip: Chip) -> TracedInstruction:
+    return MachineTracer(chip).instruction(name, form)
+
+
+@lru_cache(maxsize=4096)
 def arithmetic(name: str, form: Form, chip: Chip) -> TracedInstruction | None:
     """An instruction that means the same in every kernel, traced once for all of them; None for any other.
 
     One whose machine operations feed each other stays whole, as the one step of its template.
     """
     try:
-        traced = MachineTracer(chip).instruction(name, form)
+        traced = _traced(name, form, chip)
     except NeedsKernel:
         return None
     inner = traced.template
@@ -162,7 +167,7 @@ class Whole:
 @lru_cache(maxsize=4096)
 def whole_instruction(op: ops.Operation, form: Form, chip: Chip) -> Whole:
     """What an instruction of the whole tier stands for. It has a result for each value that it computes."""
-    traced = MachineTracer(chip).instruction(op.name.removeprefix("il."), form)
+    traced = _traced(op.name.removeprefix("il."), Form(form.mask, form.operands, form.suffixes, form.constants), chip)
     inner = traced.template
     reads: dict[Operand, frozenset[int]] = {value: frozenset({k}) for k, (value, _) in enumerate(inner.parameters)}
     passed_on = set(reads)

@@ -1,5 +1,6 @@
 """Works out operations on constants, and applies identities that hold for every bit pattern."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ilref.ir import ops
@@ -7,7 +8,7 @@ from ilref.ir.attributes import Attributes, Modifiers
 from ilref.ir.bits import ALL_ONES, ONE
 from ilref.ir.comparisons import OPPOSITES
 from ilref.ir.language.in_primitives import expansion
-from ilref.ir.nodes import Instruction, Operand, Operands
+from ilref.ir.nodes import Instruction, Operand, Operands, all_constant
 from ilref.ir.rewrite import Rewriter
 from ilref.spec.chips import Chip
 
@@ -21,14 +22,13 @@ def fold_constants(chip: Chip, into: Rewriter, node: Instruction) -> Operands | 
     if not node.op.is_alu:
         return None
     name, args = node.op.name, node.args
-    constants = tuple([arg for arg in args if isinstance(arg, int)])
-    if len(constants) == len(args):
+    if (not args or isinstance(args[0], int)) and (constants := all_constant(args)) is not None:
         return _computed(node.op, constants, node.modifiers, chip)
     if node.attrs is not None:
         return None
     if name == "CNDE_INT":
         return _select(into, *args)
-    if len(args) == 2 and constants:
+    if len(args) == 2 and (isinstance(args[0], int) or isinstance(args[1], int)):
         if isinstance(args[1], int):
             return _with_constant(into, node.op, args[0], args[1], chip)
         if node.op.commutative:
@@ -46,8 +46,8 @@ def fold_constants(chip: Chip, into: Rewriter, node: Instruction) -> Operands | 
 def _computed(op: ops.Operation, args: tuple[int, ...], modifiers: Modifiers, chip: Chip) -> Operands | None:
     from ilref.ir.evaluate import evaluate  # Keeps NumPy out of a compilation that has nothing to fold.
 
-    def compute(primitive: ops.Operation, values: Operands, _: Attributes | None) -> Operands:
-        return (evaluate(primitive.name, values),)
+    def compute(primitive: ops.Operation, values: Sequence[Operand], _: Attributes | None) -> Operands:
+        return (evaluate(primitive.name, tuple(values)),)
 
     template = expansion(op, modifiers, chip)
     if all(step.op.is_arithmetic for step in template.steps):

@@ -5,9 +5,10 @@ from ilref.ir.rewrite import Rewriter
 
 
 def reuse_repeats(into: Rewriter, node: Instruction) -> Operands | None:
-    if not is_pure(node):
+    op = node.op
+    if not (op.is_alu or op.is_arithmetic or is_pure(node)):
         return None
-    key = node.op, node.args, node.attrs
+    key = op, node.args, node.attrs
     earlier = into.known.get(key)
     if earlier is None:
         into.learn(key, node.results)

@@ -14,6 +14,7 @@ from ilref.ir.memory import Kind, Memory
 _TYPES = {"float": "float32", "double": "float64", "half": "float16", "i1": "uint8", "u1": "uint8"}
 _TYPES |= {f"{sign[0]}{bits}": f"{sign}{bits}" for sign in ("int", "uint") for bits in (8, 16, 32, 64)}
 _BYTES = {name: int(name.lstrip("afilnotu")) // 8 for name in _TYPES.values()}
+_START = re.compile(";ARGSTART:__OpenCL_", re.IGNORECASE)
 MOST_ARGUMENT_BYTES = 1 << 16
 
 
@@ -72,7 +73,7 @@ class Description:
 
 def described(lines: Sequence[str]) -> Description | None:
     """From the first kernel's block, if there is one."""
-    start = next((n for n, line in enumerate(lines) if re.search(";ARGSTART:__OpenCL_", line, re.IGNORECASE)), None)
+    start = next((n for n, line in enumerate(lines) if ";" in line and _START.search(line)), None)
     if start is None:
         return None
     found = Description(
