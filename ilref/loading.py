@@ -11,6 +11,7 @@ from ilref.containers.unpack import has_programs_in_arrays, is_container, open_b
 from ilref.embedded import finding
 from ilref.errors import Diagnostic, Error, error, wrong_type
 from ilref.il import reader
+from ilref.ir.interpreter_limits import uncollected
 from ilref.isa import assembler, rules
 from ilref.isa.assembler import is_listing
 from ilref.kernel import AssembledKernel, Kernel, compile
@@ -168,6 +169,7 @@ def text_of(program: Packed, target: str | None = None, il: bool = False, build:
         raise
 
 
+@uncollected
 def load(
     data: str | bytes,
     target: str | None = None,

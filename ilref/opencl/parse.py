@@ -30,6 +30,8 @@ _WORDS = {
 _LITERALS = {"number": "CHAR_CONST", "character": "CHAR_CONST", "string": "STRING_LITERAL"}
 _SPELLINGS = {"SEMI": "`;`", "COLON": "`:`", "EQUALS": "`=`", "WHILE": "`while`", "ID": "a name", "COMMA": "`,`"}
 _SPELLINGS |= {"LPAREN": "`(`", "RPAREN": "`)`", "RBRACKET": "`]`", "LBRACE": "`{`", "RBRACE": "`}`"}
+_ENDS = frozenset(",;)]}")
+_OPERATORS = _ENDS | {*"+-*/%&|^<>=?:", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*="}
 _ANNOTATIONS = ("__attribute__", "__attribute", "_Pragma")
 _EVALUATED = ("aligned", "pack", "reqd_work_group_size", "ext_vector_type", "unroll", "opencl_unroll_hint")
 
@@ -190,6 +192,23 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             if ends and (k + 1 == len(self._places) or self._places[k + 1].text != "else"):
                 return k + 1
         return len(self._places)
+
+    # Short cuts. pycparser takes a dozen calls to get down to a name or a number, which most operands are.
+
+    def _parse_assignment_expression(self) -> c_ast.Node:
+        return (self._follows(_ENDS) and self._leaf()) or super()._parse_assignment_expression()
+
+    def _parse_cast_expression(self) -> c_ast.Node:
+        return (self._follows(_OPERATORS) and self._leaf()) or super()._parse_cast_expression()
+
+    def _follows(self, marks: Collection[str]) -> bool:
+        """Whether one of these is the token after the next."""
+        k = self._mark() + 1
+        return k < len(self._places) and self._places[k].text in marks
+
+    def _leaf(self) -> c_ast.Node | None:
+        kind = self._peek().type
+        return self._parse_identifier() if kind == "ID" else self._parse_constant() if kind == "CHAR_CONST" else None
 
     # Vector literals, which become a cast of a list.
 

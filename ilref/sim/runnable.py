@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence, Sized
 from typing import TYPE_CHECKING
 
 from ilref.errors import Diagnostic, Error, error, wrong_type
-from ilref.ir.interpreter_limits import deep_recursion
+from ilref.ir.interpreter_limits import deep_recursion, uncollected
 from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Program
 from ilref.ir.passes.inline import inline
@@ -119,7 +119,7 @@ class Runnable(ABC):
     def launcher(self, level: str, purpose: str = "run") -> Launcher:
         """`purpose` is "run", "sanitize" or "debug"."""
         if (_checked(level), purpose) not in self._launchers:
-            with working_on(self):
+            with uncollected, working_on(self):
                 self._launchers[level, purpose] = _launcher_class(purpose)(self._program(level, purpose), self.chip)
         return self._launchers[level, purpose]
 
@@ -134,7 +134,7 @@ class Runnable(ABC):
             from ilref.sim.opencl.call import OpenclKernel
             from ilref.sim.opencl.pointers import Separation
 
-            with working_on(self):
+            with uncollected, working_on(self):
                 separation = Separation(inline(self._program(level, purpose)), self.description, purpose != "debug")
                 launcher = _launcher_class(purpose)(separation.program, self.chip)
             kernel = OpenclKernel(self.description, self._il.ir.interface, separation, launcher)

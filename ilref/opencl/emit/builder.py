@@ -64,14 +64,14 @@ def constants(words: Words) -> list[int] | None:
 
 def _uniform(words: Words) -> int | None:
     first = words[0]
-    return first if isinstance(first, int) and all(word == first for word in words) else None
+    return first if isinstance(first, int) and words.count(first) == len(words) else None
 
 
 class Builder:
     def __init__(self, chip: Chip, at: Token) -> None:
         self.chip, self.at = chip, at
         self.code: list[Instruction | Access | Whereabouts] = []
-        self._fixed: dict[str, Register] = {}
+        self._fixed: dict[str, list[Cell]] = {}
         self._steps = 0
 
     def has(self, mnemonic: str) -> bool:
@@ -84,13 +84,14 @@ class Builder:
 
     def fixed(self, name: str) -> list[Cell]:
         if name not in self._fixed:
-            self._fixed[name] = Register(name=name)
-        return self._fixed[name].cells
+            register = Register(name=name)
+            self._fixed[name] = [Cell(register, lane) for lane in range(4)]
+        return self._fixed[name]
 
     def emit(self, text: str, shape: Shape, results: list[Cell], *sources: Words) -> Instruction:
         self.spend()
-        instruction = Instruction(text, shape, results, [self._gathered(each) for each in sources], self.at)
-        self.code.append(instruction)
+        gathered = [words if len(words) == 1 or fits_one_operand(words) else self.copied(words) for words in sources]
+        self.code.append(instruction := Instruction(text, shape, results, gathered, self.at))
         return instruction
 
     def control(self, text: str, *sources: Words) -> Instruction:
@@ -102,15 +103,16 @@ class Builder:
         yield
         self.control("endif")
 
-    def _gathered(self, words: Words) -> Words:
-        return words if fits_one_operand(words) else self.copied(words)
-
     def copied(self, words: Words) -> list[Cell]:
         self.assign(cells := new_cells(len(words)), words)
         return cells
 
     def assign(self, cells: list[Cell], words: Words) -> None:
         """One `mov` for each pair of registers."""
+        if len(cells) == 1 == len(words):
+            self.spend()
+            self.code.append(Instruction(COPY, Shape.LANES, [*cells], [[*words]], self.at))
+            return
         moves: dict[tuple[Register, Register | None], tuple[list[Cell], list[Word]]] = {}
         for cell, word in zip(cells, words, strict=True):
             targets, sources = moves.setdefault(
@@ -126,19 +128,20 @@ class Builder:
     def lanes(self, mnemonic: str, *sources: Words, last: str = "") -> Words:
         """Works on each lane. A source of one word serves them all, and `last` modifies the last source."""
         count = max(map(len, sources))
-        sources = tuple(each if len(each) == count else [each[0]] * count for each in sources)
+        if count > 1:
+            sources = tuple([each if len(each) == count else [each[0]] * count for each in sources])
         if not last and (simple := self._simplified(mnemonic, sources)) is not None:
             return simple
         text = _text(mnemonic, len(sources)) + last
         results = new_cells(count)
         for k in range(0, count, 4):
-            self.emit(text, Shape.LANES, results[k : k + 4], *(each[k : k + 4] for each in sources))
+            self.emit(text, Shape.LANES, results[k : k + 4], *[each[k : k + 4] for each in sources])
         if mnemonic == "ishl" and isinstance(distance := sources[1][0], int):
             results[0].shifted = sources[0][0], distance & 31
         return results
 
     def word(self, mnemonic: str, *sources: Word) -> Word:
-        return self.lanes(mnemonic, *([each] for each in sources))[0]
+        return self.lanes(mnemonic, *[[each] for each in sources])[0]
 
     def elements(self, mnemonic: str, words: int, *sources: list[Words], last: str = "") -> Words:
         """For 64-bit numbers: one instruction for each element, which gives so many words."""
@@ -151,7 +154,7 @@ class Builder:
     def _simplified(self, mnemonic: str, sources: tuple[Words, ...]) -> Words | None:
         if mnemonic == "cmov_logical" and constants(sources[0]):
             return [chosen if condition else otherwise for condition, chosen, otherwise in zip(*sources, strict=True)]
-        if mnemonic not in _FOLDS:
+        if mnemonic not in _FOLDS or not (isinstance(sources[0][0], int) or isinstance(sources[-1][0], int)):
             return None
         if all(map(constants, sources)):
             return [_FOLDS[mnemonic](*lane) & ONES for lane in zip(*sources, strict=True)]

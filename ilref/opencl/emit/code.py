@@ -13,12 +13,11 @@ from ilref.opencl.tokens import Token
 class Register:
     """A temporary's lanes are written once each. A fixed register, such as `vAbsTid`, is never written."""
 
-    __slots__ = ("cells", "kept", "mutable", "name")
+    __slots__ = ("kept", "mutable", "name")
 
     def __init__(self, mutable: bool = False, kept: bool = False, name: str = "") -> None:
         self.mutable, self.name = mutable, name
         self.kept = kept  # Holds a user's variable, for the debugger to read.
-        self.cells = [Cell(self, 0), Cell(self, 1), Cell(self, 2), Cell(self, 3)]
 
 
 class Cell:
@@ -34,9 +33,10 @@ Words = Sequence[Word]
 
 
 def new_cells(count: int, mutable: bool = False, kept: bool = False) -> list[Cell]:
-    if count <= 4:
-        return Register(mutable, kept).cells[:count]
-    return [cell for _ in range(0, count, 4) for cell in Register(mutable, kept).cells][:count]
+    if count == 1:
+        return [Cell(Register(mutable, kept), 0)]
+    registers = [Register(mutable, kept) for _ in range(0, count, 4)]
+    return [Cell(registers[k // 4], k % 4) for k in range(count)]
 
 
 def is_fixed(word: Word) -> bool:

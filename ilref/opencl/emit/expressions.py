@@ -106,7 +106,7 @@ class Expressions(Objects, ABC):
 
     def value(self, node: Expression) -> Value:
         chain: list[tree.Binary | tree.Convert] = []  # A long sum leans to the left, and needs no recursion.
-        while isinstance(node, tree.Binary | tree.Convert):
+        while isinstance(node, (tree.Binary, tree.Convert)):
             chain.append(node)
             node = node.left if isinstance(node, tree.Binary) else node.operand
         self.spend(len(chain) + 1)

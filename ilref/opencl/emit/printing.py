@@ -92,7 +92,7 @@ class _Printer:
                 open_.pop().lines.append("endfunc")
             else:
                 open_[-1].add(self._text(instruction), instruction.at)
-            if sum(each.depth + 1 for each in open_) >= limits.DEPTH:
+            if instruction.shape is Shape.CONTROL and sum(each.depth + 1 for each in open_) >= limits.DEPTH:
                 raise Fault(instruction.at, "too-large", f"blocks and calls are nested more than {limits.DEPTH} deep")
         main.lines += ["endmain"] * (len(functions) > 1)
         return [line for each in functions for line in each.lines]
@@ -108,6 +108,9 @@ class _Printer:
 
     def _sources(self, instruction: Instruction) -> Iterator[str]:
         for words in instruction.sources:
+            if len(words) == 1 and isinstance(cell := words[0], Cell):
+                yield f"{cell.register.name or f'r{self._numbers[cell.register]}'}.{'xyzw'[cell.lane]}"
+                continue
             name, letters = self._operand(words)
             if instruction.shape is Shape.NOTE:
                 yield f"{name}.{letters}"
@@ -141,12 +144,14 @@ class _Function:
     def __init__(self, lines: list[str]) -> None:
         self.lines, self.depth = lines, 0
         self._row: tuple[object, int] | None = None
+        self._at: Token | None = None
 
     def add(self, text: str, at: Token) -> None:
         self.depth -= text.startswith(_CLOSERS)
-        if self._row != (row := (at.source, at.row)):
+        if at is not self._at and self._row != (row := (at.source, at.row)):
             self._row = row
             self.lines.append("    " * self.depth + line_comment(at.source.name, at.line, at.line_text))
+        self._at = at
         self.lines.append("    " * self.depth + text)
         self.depth += text.startswith(_OPENERS)
 

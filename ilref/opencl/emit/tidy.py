@@ -29,6 +29,8 @@ def _read_originals(code: list[Instruction]) -> None:
 
     for position, instruction in enumerate(code):
         for k, words in enumerate(instruction.sources):
+            if copies.keys().isdisjoint(words):
+                continue
             originals = [original(word) for word in words]
             is_index = k == 0 and "[{0}" in instruction.text
             # An index must be in a temporary, and the debugger records no fixed register.
@@ -66,9 +68,9 @@ def _needed(code: list[Instruction]) -> list[Instruction]:
                 else:
                     pending += [each for words in maker.sources for each in words]
     for instruction in code:
-        lanes = [k for k, cell in enumerate(instruction.results) if cell in needed]
-        if len(lanes) == len(instruction.results):
+        if needed.issuperset(instruction.results):
             continue
+        lanes = [k for k, cell in enumerate(instruction.results) if cell in needed]
         if not lanes:
             instruction.text = instruction.without_result
             instruction.results = instruction.results if "{d}" in instruction.text else []
@@ -100,9 +102,13 @@ def _write_in_place(code: list[Instruction]) -> None:
         if instruction.shape is Shape.CONTROL:
             makers.clear()
         elif instruction.shape is not Shape.NOTE:
-            touched.update({word: position for words in instruction.sources for word in words})
-            touched.update(dict.fromkeys(instruction.results, position))
-            makers.update({cell: position for cell in instruction.results if not cell.register.mutable})
+            for words in instruction.sources:
+                for word in words:
+                    touched[word] = position
+            for cell in instruction.results:
+                touched[cell] = position
+                if not cell.register.mutable:
+                    makers[cell] = position
 
 
 def _can_write(instruction: Instruction, cells: Words) -> bool:

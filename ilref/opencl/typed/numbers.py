@@ -7,6 +7,7 @@ import operator
 import re
 import struct
 from collections.abc import Callable
+from functools import lru_cache
 
 from ilref.opencl.tokens import Fault, Token
 from ilref.opencl.tree import Constant, Number
@@ -27,24 +28,33 @@ _BITWISE: dict[str, Callable[[int, int], int]] = {"&": operator.and_, "|": opera
 
 def literal(text: str, at: Token, unsuffixed: Type, least: int = 4) -> Constant:
     """`unsuffixed` is the type of `1.0`, and `least` the size of the smallest integer type."""
+    found = _literal(text, unsuffixed, least)
+    if isinstance(found, str):
+        raise Fault(at, "c-syntax", f"{text:.40} {found}")
+    return Constant(found[0], at, found[1:])
+
+
+@lru_cache(maxsize=1024)
+def _literal(text: str, unsuffixed: Type, least: int) -> tuple[Type, Number] | str:
+    """Its type and value, or what is wrong with it."""
     if text[0] == "'":
         data = characters(text)
-        return Constant(LONG if least > 4 else INT, at, (int.from_bytes(data[-4:], signed=len(data) in (1, 4)),))
+        return LONG if least > 4 else INT, int.from_bytes(data[-4:], signed=len(data) in (1, 4))
     if found := _INTEGER.fullmatch(lowered := text.lower()):
         digits, suffix = found.groups()
         value = int(digits, 8) if digits[0] == "0" and digits.isdigit() else int(digits, 0)
         for kind in (INT, UINT, LONG, ULONG):
             allowed = "u" not in suffix if kind.signed else "u" in suffix or digits[0] == "0" or kind is ULONG
             if allowed and kind.size >= (8 if "l" in suffix else least) and fitted(value, kind) == value:
-                return Constant(kind, at, (value,))
-        raise Fault(at, "c-syntax", f"{text:.40} does not fit in 64 bits")
+                return kind, value
+        return "does not fit in 64 bits"
     if found := _FLOAT.fullmatch(lowered):
         kind = {"f": FLOAT, "l": DOUBLE}.get(found[2], unsuffixed)
         try:
-            return Constant(kind, at, (fitted(float.fromhex(found[1]) if "x" in lowered else float(found[1]), kind),))
+            return kind, fitted(float.fromhex(found[1]) if "x" in lowered else float(found[1]), kind)
         except OverflowError:
-            return Constant(kind, at, (math.inf,))
-    raise Fault(at, "c-syntax", f"{text:.40} is not a number")
+            return kind, math.inf
+    return "is not a number"
 
 
 def characters(quoted: str) -> bytes:
