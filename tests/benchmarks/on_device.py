@@ -38,6 +38,11 @@ class Case(NamedTuple):
     arguments: list  # The same arrays, in the order of the source.
 
 
+def suits_a_device(case):
+    """Nothing here fills a buffer again between launches, as a kernel that consumes one needs."""
+    return isinstance(case, Workload) or not (case.consumes or case.name in READ_OUTSIDE)
+
+
 def case_of(case, folder):
     if isinstance(case, Workload):
         kernel, arrays = ilref.compile(case.source("il")), list(case.arrays.values())
@@ -142,7 +147,7 @@ def main():
     print("|---|--:|--:|--:|--:|--:|--:|")
     rows = []
     for title, cases in groups:
-        group = [row(case_of(case, options.suites)) for case in cases if case.name not in READ_OUTSIDE]
+        group = [row(case_of(case, options.suites)) for case in cases if suits_a_device(case)]
         print_means(title, group)
         rows += group
     print_means("All of the above", rows)
