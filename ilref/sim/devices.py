@@ -32,13 +32,20 @@ class Device:
         self.rounds_division = bool(handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT)
 
     @cached_property
+    def _context(self) -> cl.Context:
+        """It is kept, since Intel's CPU runtime forgets one that only a queue refers to."""
+        import pyopencl as cl
+
+        return cl.Context([self.handle])
+
+    @cached_property
     def queue(self) -> cl.CommandQueue:
         """In order, and its events have times."""
         import pyopencl as cl
 
         with self.wording_errors():
             timed = cl.command_queue_properties.PROFILING_ENABLE
-            return cl.CommandQueue(cl.Context([self.handle]), properties=timed)
+            return cl.CommandQueue(self._context, properties=timed)
 
     @cached_property
     def _pool(self) -> MemoryPool:

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -328,3 +329,20 @@ def test_the_commands(device, capsys, tmp_path):
     (path := tmp_path / "copy.il").write_text(pixel(resource(0), "sample_resource(0)_sampler(0) o0, vWinCoord0"))
     assert main(["run", str(path), "domain=1,1", "i0=f32:[[2.5]]", "--engine", "opencl", "--device", "0"]) == 0
     assert "2.5" in capsys.readouterr().out
+
+
+def test_a_context_outlives_its_queue(device, monkeypatch):
+    """Intel's CPU runtime forgets a context that only a queue refers to, and then nothing builds."""
+    import pyopencl as cl
+
+    alive = weakref.WeakSet()
+
+    class Watched(cl.Context):
+        def __init__(self, handles):
+            super().__init__(handles)
+            alive.add(self)
+
+    monkeypatch.setattr(cl, "Context", Watched)
+    fresh = devices.Device(device.handle)
+    assert fresh.queue is not None
+    assert len(alive) == 1
