@@ -42,7 +42,8 @@ def polybench():
     yield sample("atax2", "ATAX/atax.cl:atax_kernel2", rows, floats(cells), zeros(side), floats(side), side, side)
     image = floats(cells), zeros(cells), side, side
     yield sample("conv2d", "2DCONV/2DConvolution.cl:Convolution2D_kernel", plane, *image)
-    layers = floats(3 * 500 * 500), zeros(3 * 500 * 500), *i([3, 500, 500, 1])
+    # Its launch must fit exactly, for a work-item past the end of a row clears the start of the next.
+    layers = floats(3 * 512 * 512), zeros(3 * 512 * 512), *i([3, 512, 512, 1])
     yield sample("conv3d", "3DCONV/3DConvolution.cl:Convolution3D_kernel", ((512, 512), (32, 8)), *layers)
     update = *(floats(120 * 120) for _ in "abc"), f(1.5), f(0.5), i(120), i(120)
     yield sample("syr2k", "SYR2K/syr2k.cl:syr2k_kernel", ((128, 128), (32, 8)), *update)
