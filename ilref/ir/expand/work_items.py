@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Input, Variable
 from ilref.ir.builder import Builder
-from ilref.ir.interface import Interface, Output, Specialisation
+from ilref.ir.interface import GroupShape, Interface, Output, Specialisation
 from ilref.ir.language.in_primitives import PrimitiveTracer
-from ilref.ir.language.tracer import Word
+from ilref.ir.language.tracer import Traced, Word, flattened, lanewise
 from ilref.ir.memory import DOMAIN_ROW, GROUP_COUNT_ROW, LAUNCH_CONSTANTS, ORIGIN_ROW, PITCH_ROW, memory_named
 from ilref.ir.nodes import Operand
+from ilref.ir.template import Recorder, Template
 
 TICKS = Variable("ticks")
 # Where a work-item is, from its row and column. `item` numbers them as outputs and preloaded registers are stored.
@@ -51,15 +54,31 @@ value = origin if flat else origin + centre.x * across + centre.y * down
 """
 
 
+def _tracer(into: Builder) -> PrimitiveTracer:
+    return PrimitiveTracer(into, row=Word(into.emit(ops.ROW)[0], "u32"), launch=LAUNCH_CONSTANTS)
+
+
+@lru_cache(maxsize=64)
+def _start(quads: bool, groups: GroupShape | None, has_origin: bool) -> tuple[Template[int], dict[str, Traced]]:
+    """The start of every program for such a launch, and the words that it gives by name."""
+    recorder = Recorder[int]()
+    found = _tracer(recorder).run(_GROUPS if groups else _PIXELS, quads=quads, groups=groups, has_origin=has_origin)
+    place = {name: value for name, value in found.items() if isinstance(flattened(value)[0], Word)}
+    return recorder.finish([word.operand for word in flattened(tuple(place.values()))]), place
+
+
 class WorkItem:
     """Making one writes the start of the program. With `quads`, a row holds 2 x 2 quads, four columns each."""
 
     def __init__(self, into: Builder, interface: Interface, bound: Specialisation, quads: bool) -> None:
         self.into, self.interface, self.bound = into, interface, bound
         self.components = dict(bound.components)
-        self.tracer = PrimitiveTracer(into, row=Word(into.emit(ops.ROW)[0], "u32"), launch=LAUNCH_CONSTANTS)
-        start = _GROUPS if bound.groups else _PIXELS
-        self._place = self.tracer.run(start, quads=quads, groups=bound.groups, has_origin=bound.has_origin)
+        self.tracer = _tracer(into)
+        template, place = _start(quads, bound.groups, bound.has_origin)
+        made = dict(zip(template.results, template.run(into.emit, []), strict=True))
+        self._place: dict[str, Traced] = {"quads": quads, "groups": bound.groups}
+        for name, words in place.items():
+            self._place[name] = lanewise(lambda word: Word(made[word.operand], word.type), words)
         self.number: Operand = self._place["item"].operand
         # A quad's pixels beyond the edge of the domain run, but must not write.
         self.may_write: Operand | None = self._place["inside"].operand if quads else None

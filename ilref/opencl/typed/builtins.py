@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pycparser import c_ast
 
 from ilref.opencl import tree, types
+from ilref.opencl.parse import Parsed
 from ilref.opencl.tokens import Fault, Report, Token
 from ilref.opencl.tree import Expression
 from ilref.opencl.typed.catalogue import Template, templates
@@ -80,7 +81,7 @@ class Library:
             template = templates().get(name, [None])[0]
             if template is None or not isinstance(node := template.parsed.declarations[0], c_ast.Decl):
                 return None
-            instance = _Instance(self, template, template.elements[0], _Variant())
+            instance = _Instance(self, template.parsed, template.elements[0], _Variant())
             instance.declaration(node, node.coord)
             self._tables[name] = instance.scopes[0][name]
         return self._tables[name]
@@ -91,7 +92,7 @@ class Library:
         best, lowest = None, _NO_MATCH
         for template, gentype in _candidates(overloads, arguments, variant):
             if (key := (template, gentype, variant)) not in self._signatures:
-                result, parameters = _Instance(self, *key).signature(template.parsed.declarations[0].decl)
+                result, parameters = self._signature(*key)
                 self._signatures[key] = result, [each.type for each in parameters]
             if len(wanted := self._signatures[key][1]) == len(arguments):
                 if (cost := sum(map(_cost, arguments, wanted))) < lowest:
@@ -112,16 +113,20 @@ class Library:
             variant = variant._replace(result=variant.result and variant.result.scalar)
         return tree.Call(result, at, self._function(template, gentype, variant, tuple(kinds)), arguments, lanes)
 
+    def _signature(self, template: Template, gentype: Type, variant: _Variant) -> tuple[Type, list[tree.Variable]]:
+        return _Instance(self, template.head, gentype, variant).signature(template.head.declarations[0].decl)
+
     def _function(self, template: Template, gentype: Type, variant: _Variant, kinds: tuple[Type, ...]) -> tree.Function:
         if (key := (template, gentype, variant, kinds)) not in self._functions:
-            instance, node = _Instance(self, template, gentype, variant), template.parsed.declarations[0]
-            result, parameters = instance.signature(node.decl)
+            result, parameters = self._signature(template, gentype, variant)
             for parameter, kind in zip(parameters, kinds, strict=True):
                 parameter.type = kind
-            function = self._functions[key] = tree.Function(template.name, result, parameters, node.coord, False, True)
+            at = template.head.declarations[0].coord
+            function = self._functions[key] = tree.Function(template.name, result, parameters, at, False, True)
 
             def make_body() -> tree.Block:
-                body = instance.body(function, node.body)
+                instance = _Instance(self, template.parsed, gentype, variant)
+                body = instance.body(function, template.parsed.declarations[0].body)
                 instance.report.raise_any()
                 return body
 
@@ -187,8 +192,8 @@ class _Instance(Statements):
 
     in_library = True
 
-    def __init__(self, library: Library, template: Template, gentype: Type, variant: _Variant) -> None:
-        super().__init__(template.parsed, Report(), library.operator, types.DOUBLE)
+    def __init__(self, library: Library, parsed: Parsed, gentype: Type, variant: _Variant) -> None:
+        super().__init__(parsed, Report(), library.operator, types.DOUBLE)
         self._library, self._gentype, result = library, gentype, variant.result or gentype
         self._types = {"gentype": gentype, "sgentype": gentype.scalar, "resulttype": result}
         self._types |= {"igentype": gentype.as_integer(True), "ugentype": gentype.as_integer(False)}
@@ -196,7 +201,7 @@ class _Instance(Statements):
         self._types |= {"iresulttype": result.as_integer(True), "sigentype": gentype.scalar.as_integer(True)}
         self._numbers = {"WIDTH": gentype.width, "RESULT_WIDTH": result.width, "ROUNDING": variant.rounding}
         self._numbers |= library.switches | {"SATURATED": variant.saturated}
-        self._at: Token = template.parsed.declarations[0].coord
+        self._at: Token = parsed.declarations[0].coord
 
     def find(self, name: str) -> Meaning | None:
         if found := super().find(name):

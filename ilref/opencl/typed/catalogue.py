@@ -52,8 +52,15 @@ class Template:
         return not self.text.startswith("static")
 
     @cached_property
+    def head(self) -> Parsed:
+        """A function with an empty body. Most are only wanted for their signatures."""
+        return self._parse(self.text.partition("{")[0] + "{}")
+
+    @cached_property
     def parsed(self) -> Parsed:
-        text = self.text.replace("#pragma unroll", '_Pragma("unroll")')
+        return self._parse(self.text.replace("#pragma unroll", '_Pragma("unroll")'))
+
+    def _parse(self, text: str) -> Parsed:
         report, lines = Report(), Source(self.file.name, text, self.line).logical_lines()
         tokens = Macros(self.file.macros, report).expand([token for line in lines for token in line])
         vectors = (*types.VECTORS, *TYPE_VARIABLES)
