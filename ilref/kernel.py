@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 _K = TypeVar("_K", bound="Kernel")
 _T = TypeVar("_T")
 _HEAD_START = frozenset({"inline", "copies", "constants", "dead"})  # The passes whose work lowering may begin.
+_PRUNED_PAST = 2000  # Lines. A shorter kernel may be someone's own, who wants the warnings of an arm that is off.
 
 
 @contextmanager
@@ -161,9 +162,10 @@ class CompiledKernel(Kernel):
         self.module, self.passes = module, passes
         self.symbols = declared_symbols(module.lines)
         with _compiling(self):
-            self._short_whole, self._is_pruned = (
-                lower_pruned(module) if _HEAD_START.issubset(passes) else (lower(module, ShortLowering), False)
-            )
+            if len(module.lines) > _PRUNED_PAST and _HEAD_START.issubset(passes):
+                self._short_whole, self._is_pruned = lower_pruned(module)
+            else:
+                self._short_whole, self._is_pruned = lower(module, ShortLowering), False
             self._short = to_machine(self._short_whole, self.chip)
 
     @property

@@ -151,8 +151,11 @@ def test_a_switch_keeps_no_test_alive_for_later_cases():
     assert registers(400) <= registers(40) + 8
 
 
+LONG = "; only a long kernel is pruned\n" * 2000
+
+
 def ruled_out(*arm):
-    start = [NUMBERS, "mov r0, l0.y", "mov r1.x, l0.x", "if_logicalnz r1.x"]
+    start = [LONG, NUMBERS, "mov r0, l0.y", "mov r1.x, l0.x", "if_logicalnz r1.x"]
     return compute(1, *start, *arm, "else", "iadd r0, r0, l1.x", "endif", "iadd g[0], r0, r2.x")
 
 
@@ -167,11 +170,12 @@ def test_an_arm_that_a_literal_rules_out_is_still_checked():
     with pytest.raises(ilref.Error, match="does not run"):
         ilref.compile(ruled_out("mov r2, r0", "noise_type(perlin1d) r0, r0"))
     assert [found.code for found in ilref.check(ruled_out("mov r2, r5"))] == ["unwritten-temporary"]
+    assert len(ilref.compile(ruled_out("mov r2, r5").replace(LONG, "")).warnings) == 1
 
 
 def test_a_jump_in_an_arm_that_is_always_taken():
     loop = ["whileloop", "iadd r0, r0, l0.y", "if_logicalnz l0.y", "break", "endif", "iadd r0, r0, l1.x", "endloop"]
-    kernel = ilref.compile(compute(1, NUMBERS, "mov r0, l0.x", *loop, "mov g[0], r0"))
+    kernel = ilref.compile(compute(1, LONG, NUMBERS, "mov r0, l0.x", *loop, "mov g[0], r0"))
     assert kernel.run(groups=1, g=np.zeros((1, 4), np.uint32))["g"].tolist() == [[1] * 4]
 
 
