@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
+from typing import Protocol
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction
 from ilref.sim.arrays import ArrayEngine
 from ilref.sim.arrays.batch import ALL, Batch
+from ilref.sim.forecast import Count
 from ilref.sim.job import Job, Stray
 
 # A buffer is copied whole if that costs little beside the launch. Of a larger one, each write is noted.
@@ -47,24 +49,38 @@ class _Undo:
             array[places] = before
 
 
+class Judge(Protocol):
+    @property
+    def seconds(self) -> float:
+        """Since the start, as of the last question."""
+
+    def is_too_slow(self, fraction: float, in_this_loop: float = 0) -> bool:
+        """Is told the most that may be done, and any seconds that are sure to come."""
+
+
 class _WatchedBatch(Batch):
     def __init__(
-        self,
-        undo: _Undo,
-        watch: Callable[[float], None],
-        job: Job,
-        rows: range,
-        columns: range,
-        strays: dict[int, Stray],
+        self, undo: _Undo, judge: Judge, job: Job, rows: range, columns: range, strays: dict[int, Stray]
     ) -> None:
         super().__init__(job, rows, columns, strays)
-        self._undo, self._watch = undo, watch
+        self._undo, self._judge = undo, judge
         self._last_noted: dict[Instruction, bytes] = {}
         self._fraction_at_end = (rows.start + len(rows) * columns.stop / job.columns) / job.rows
+        self._counts: dict[Instruction, tuple[int, Count]] = {}  # With the trip at which that visit began.
 
     def count_iteration(self, mask: Array) -> None:
-        self._watch(self._fraction_at_end)
+        if self._judge.is_too_slow(self._fraction_at_end):
+            raise _TooSlow
         super().count_iteration(mask)
+
+    def mark(self, node: Instruction, a: Array, b: Array) -> None:
+        visit = self.loops[-1][1]
+        if node not in self._counts or self._counts[node][0] != visit:
+            self._counts[node] = visit, Count()
+        if not (count := self._counts[node][1]).is_done:
+            to_come = count.seconds_left(a.item(0), b.item(0), self._judge.seconds)
+            if to_come and self._judge.is_too_slow(self._fraction_at_end, to_come):
+                raise _TooSlow
 
     def _locate(self, node: Instruction, index: Array) -> tuple[Array, Array, list[Array] | None]:
         units, place, allowed = found = super()._locate(node, index)
@@ -77,24 +93,18 @@ class _WatchedBatch(Batch):
         return found
 
 
-def tried(
-    engine: ArrayEngine, job: Job, written: Mapping[Memory, np.ndarray], is_too_slow: Callable[[float], bool]
-) -> list[Stray] | None:
-    """None if it gave up, and undid its writes. `is_too_slow` is told the most that may be done, as a fraction."""
+def tried(engine: ArrayEngine, job: Job, written: Mapping[Memory, np.ndarray], judge: Judge) -> list[Stray] | None:
+    """None if it gave up, and undid its writes. The engine's program may have its counts marked."""
     undo = _Undo(written, job.rows * job.columns)
-
-    def watch(fraction: float) -> None:
-        if is_too_slow(fraction):
-            raise _TooSlow
 
     def report(fraction: float) -> None:
         """The engine's look ahead at an endless loop comes only here."""
         job.progress(fraction)
-        if fraction < 1:
-            watch(1)
+        if fraction < 1 and judge.is_too_slow(1):
+            raise _TooSlow
 
     try:
-        return engine.run(replace(job, progress=report), partial(_WatchedBatch, undo, watch))
+        return engine.run(replace(job, progress=report), partial(_WatchedBatch, undo, judge))
     except _TooSlow:
         undo.restore()
         return None

@@ -1,7 +1,8 @@
 """How much longer the default engine takes than the better of NumPy and the native engine.
 
 Usage: python tests/benchmarks/default_engine.py [kernel ...]
-Each case is timed from a compiled kernel to its last result, on one thread, in a forked process of its own.
+Each case is timed from a compiled kernel to its last result, on one thread, in a forked process of its own. The best
+of three counts.
 The states are: LLVM not yet imported, imported, and each of those with the machine code already on disk.
 """
 
@@ -15,7 +16,7 @@ import numpy as np
 
 import ilref
 import ilref.sim.request
-from ilref.sim import engines
+from ilref.sim import budget
 
 HEAD = (
     "il_cs_2_0\ndcl_num_thread_per_group 64\ndcl_cb cb0[1]\nmov r3, vAbsTidFlat.x\nmov r0, g[r3.x]\nmov r1, r0.yzwx\n"
@@ -35,17 +36,19 @@ KERNELS = {
     "long": (ARITHMETIC * 60, "groups", 0),
     "memory": (MEMORY * 15, "groups", 1 << 20),
     "loop": (looped(ARITHMETIC), "iterations", 0),
+    "loop-with-two-exits": (looped(ARITHMETIC + "break_logicalnz r0.x\n"), "iterations", 0),
     "wide-loop": (looped(ARITHMETIC * 4), "groups", 0),
     "loop-in-64-MiB": (looped(MEMORY), "iterations", 1 << 22),
     "repeated": (ARITHMETIC * 4, "launches", 0),
     "repeated-loop": (looped(ARITHMETIC), "launches", 0),
 }
+TURNS = 3
 STATES = {"cold": (False, False), "imported": (True, False), "on disk": (False, True), "both": (True, True)}
 
 
 def seconds(name, size, engine, imported, folder):
     os.environ["XDG_CACHE_HOME"] = folder
-    engines.monotonic = time.process_time  # So that another program's load sways neither the choice nor the figure.
+    budget.monotonic = time.process_time  # So that another program's load sways neither the choice nor the figure.
     body, grows, rows = KERNELS[name]
     shape = {"groups": 1, "iterations": 20, "launches": 1, grows: size}
     given = {"g": np.zeros((max(rows, 64 * shape["groups"] + 256), 4), np.float32), "threads": 1, "in_place": True}
@@ -60,8 +63,11 @@ def seconds(name, size, engine, imported, folder):
 
 
 def timed(name, size, engine, imported, kept):
-    with tempfile.TemporaryDirectory() as empty, get_context("fork").Pool(1) as pool:
-        return pool.apply(seconds, (name, size, engine, imported, kept or empty))
+    def once():
+        with tempfile.TemporaryDirectory() as empty, get_context("fork").Pool(1) as pool:
+            return pool.apply(seconds, (name, size, engine, imported, kept or empty))
+
+    return min(once() for _ in range(TURNS))
 
 
 def worst_ratio(name, imported, kept):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim import engines, trial
+from ilref.sim import budget, trial
 from ilref.sim.native import objects
 from tests.kernels import compute
 
@@ -23,7 +23,8 @@ LOOP = compute(
 @pytest.fixture(autouse=True)
 def _ticks(monkeypatch):
     """A tenth of a millisecond passes with each look at the clock, and so with each of NumPy's iterations."""
-    monkeypatch.setattr(engines, "monotonic", itertools.count(0, 1e-4).__next__)
+    monkeypatch.setattr(budget, "monotonic", itertools.count(0, 1e-4).__next__)
+    monkeypatch.setattr(budget, "_slowness", lambda: 1)
     monkeypatch.setattr("ilref.sim.native.engine.expected_seconds", lambda text: 0.1)
 
 
@@ -43,6 +44,24 @@ def test_only_a_long_loop_moves_over_however_large_its_buffers(rows, trips, engi
     assert run(trips, rows) == engine
 
 
+def test_a_counted_loop_moves_over_within_its_first_trips():
+    assert run(5000) == "native"
+    assert budget.monotonic() < 0.002
+
+
+def test_a_count_says_nothing_of_a_loop_that_has_another_way_out():
+    early = "dcl_literal l1, 20, 0, 0, 0\nult r4.x, l1.x, g[0].x\nbreak_logicalnz r4.x\nendloop"
+    given = {"g": np.zeros((64, 4), np.int32), "uav0": np.zeros(64, np.int32), "cb0": np.int32([10**6, 0, 0, 0])}
+    result = ilref.compile(LOOP.replace("endloop", early)).run(groups=1, **given)
+    assert (result.engine, result["g"][0, 0]) == ("numpy", 21)
+
+
+def test_a_slower_machine_gives_numpy_longer(monkeypatch):
+    assert run(2000) == "native"
+    monkeypatch.setattr(budget, "_slowness", lambda: 3)
+    assert run(2000) == "numpy"
+
+
 def test_writes_too_many_to_note_are_undone(monkeypatch):
     """Each iteration adds 1 to other rows, in some work-items only."""
     monkeypatch.setattr(trial, "_LONGEST_JOURNAL", 20_000)
@@ -56,10 +75,10 @@ def test_writes_too_many_to_note_are_undone(monkeypatch):
 
 
 def test_the_pace_of_its_start_moves_a_launch_over_before_the_price_is_spent(monkeypatch):
-    monkeypatch.setattr(engines, "_NUMPY_PER_ITEM", 0)
+    monkeypatch.setattr(budget, "_NUMPY_PER_ITEM", 0)
     monkeypatch.setattr("ilref.sim.arrays._WORK_ITEMS", 64)
     assert run(100, groups=100) == "native"
-    assert engines.monotonic() < 0.05
+    assert budget.monotonic() < 0.05
 
 
 def test_repeated_launches_move_over_and_another_variant_starts_again():

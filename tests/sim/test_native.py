@@ -70,10 +70,10 @@ def assert_primitives_agree(other, doubles):
     edges = np.uint32(EDGES + [word | 0x80000000 for word in EDGES])
     data = np.concatenate([rng.choice(edges, (20000, 6)), rng.integers(0, 2**32, (5000, 6), np.uint32)])
     results = []
-    for engine in (engines.ENGINES["numpy"], engines.ENGINES[other]):
+    for engine in ("numpy", other):
         results.append(np.zeros((len(data), len(names), 2), np.uint32))
         job = Job(1, len(data), {GLOBAL: data, PERSISTENT: results[-1]}, {}, 1, False, False, None, lambda _: None)
-        assert engine(primitives_program(names)).run(job) == []
+        assert engines.Engines(primitives_program(names)).named(engine).run(job) == []
     floats = [PRIMITIVES[name].result_type == "f32" for name in names]
     compare = [same_bits if is_float else np.array_equal for is_float in floats]
     assert [name for k, name in enumerate(names) if not compare[k](results[0][:, k], results[1][:, k])] == []

@@ -16,7 +16,7 @@ from ilref.ir.expand.primitives import tidied
 from ilref.ir.interface import Interface
 from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Kind, Memory
 from ilref.ir.nodes import Program
-from ilref.sim.engines import ENGINES
+from ilref.sim.engines import Engines
 from ilref.sim.job import Job, Stopped
 from ilref.sim.native import engine, function, host
 from ilref.sim.native.widths import can_run_alone
@@ -193,7 +193,7 @@ class Generated(Builder):
         buffers[RESULTS] = np.zeros((self.rows * self.size, 8), np.uint32)
         job = Job(self.rows, self.size, buffers, SIZES, most_iterations, True, False, 1, lambda _: None)
         try:
-            strays = ENGINES[name](self.program).run(job)
+            strays = Engines(self.program).named(name).run(job)
         except Stopped as stopped:
             return stopped.code, set()
         found = {(stray.node.line, stray.node.op, stray.node.access.memory, *stray[1:]) for stray in strays}

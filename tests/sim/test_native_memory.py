@@ -10,7 +10,7 @@ from ilref.ir.attributes import Access
 from ilref.ir.interface import Interface
 from ilref.ir.memory import GLOBAL, Kind, Memory
 from ilref.ir.nodes import If, Instruction, Program, Value
-from ilref.sim.engines import ENGINES
+from ilref.sim.engines import ENGINES, Engines
 from ilref.sim.job import Job
 from tests.sim.test_native import PROGRAMS
 
@@ -73,8 +73,9 @@ def copying_program(rng):
 def test_copies_and_their_strays_agree(seed):
     program, buffers = copying_program(random.Random(seed))
     outcomes = []
-    for engine in ENGINES.values():
+    for engine in ENGINES:
         copies = {name: array.copy() for name, array in buffers.items()}
-        strays = engine(program).run(Job(1, 200, copies, {}, 1, False, False, None, lambda _: None))
+        job = Job(1, 200, copies, {}, 1, False, False, None, lambda _: None)
+        strays = Engines(program).named(engine).run(job)
         outcomes.append((sorted((s.node.attrs, *s[1:]) for s in strays), {k: a.tolist() for k, a in copies.items()}))
     assert outcomes[0] == outcomes[1]
