@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ilref.errors import Diagnostic, Error, error
 from ilref.ir import ops
 from ilref.ir.expand.primitives import Expanded, to_primitives
+from ilref.ir.expand.private import forward_private
 from ilref.ir.interface import Specialisation
 from ilref.ir.memory import LDS, SHARED_REGISTERS, Kind, Memory
 from ilref.ir.nodes import Program
@@ -142,7 +143,7 @@ class Launcher:
         return last[1]
 
     def expanded(self, bound: Specialisation) -> Expanded:
-        return to_primitives(self.program, self.chip, bound)
+        return to_primitives(forward_private(self.program, self.requirements.sizes), self.chip, bound)
 
     def prepared(self, bound: Specialisation) -> tuple[Engines, bool]:
         if not (found := self._prepared.get(bound)):

@@ -169,7 +169,7 @@ class _Expansion(Rewriter):
         return tuple(lanes[k].operand for k in node.access.components)
 
     def _write(self, node: Instruction) -> Operands:
-        if self.item.may_write is None:
+        if self.item.may_write is None or node.access.memory.scope == "item":
             return self.add(node)
         with self.inside(self.branch(self.item.may_write).then):
             for old in self.add(node):
