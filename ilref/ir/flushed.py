@@ -1,5 +1,7 @@
 """Finds the primitive-tier values that cannot hold a denormal float, so that an engine need not flush them."""
 
+from collections.abc import Iterable
+
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.nodes import Operand, Program
@@ -8,9 +10,10 @@ from ilref.ir.nodes import Operand, Program
 _PASSING = {"select": slice(1, 3), "fneg": slice(1), "fabs": slice(1), "shuffle": slice(1)}
 
 
-def flushed_values(program: Program) -> set[Operand]:
+def flushed_values(program: Program, given: Iterable[Operand] = ()) -> set[Operand]:
+    """`given` has any values that come from outside."""
     reaches: dict[Operand | Variable, list[Operand | Variable]] = {}
-    doubtful: list[Operand | Variable] = []
+    doubtful: list[Operand | Variable] = [*given]
     flushed: set[Operand] = set()
     for node in program.instructions():
         if node.op is ops.SET:

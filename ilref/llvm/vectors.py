@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 from ilref.llvm.writer import V, Writer, i32
@@ -28,6 +29,7 @@ class VectorWriter(Writer):
         self.everybody = self.nobody.like(-1)
         self._routines: dict[Hashable, _Routine] = {}
         self._at_entry: dict[Hashable, V] = {}
+        self.halves: dict[V, tuple[V, str]] = {}  # The doubles that words were taken from, and "low" or "high".
 
     def once(self, key: Hashable, make: Callable[[], V]) -> V:
         """What is worked out at the start of the function, the first time that it is asked for."""
@@ -70,24 +72,32 @@ class VectorWriter(Writer):
     def bits(self, mask: V) -> V:
         return self.recast(self.truth(mask), f"i{mask.lanes}", 0)
 
+    def _reduced(self, op: str, masks: Sequence[V]) -> V:
+        return reduce(partial(self.op, op), masks)
+
     def any(self, *masks: V) -> V:
-        union = masks[0]
-        for mask in masks[1:]:
-            union = self.op("or", union, mask)
+        union = self._reduced("or", masks)
         return self.op("icmp ne", self.bits(union), 0) if union.lanes else union
 
-    def not_all(self, mask: V) -> V:
-        return self.op("icmp ne", self.bits(mask), -1)
+    def not_all(self, *masks: V) -> V:
+        return self.op("icmp ne", self.bits(self._reduced("and", masks)), -1)
 
     def first(self, *masks: V) -> V:
         """The number of the first active lane."""
         position = self.math("cttz", self.bits(self.joined(list(masks))), V("i1", "false"))
         return self.cast("trunc" if position.element == "i128" else "zext", position, "i64")
 
-    def last(self, mask: V) -> V:
+    def last(self, *masks: V) -> V:
         """The number of the last active lane, or 0."""
-        bits = self.op("or", self.cast("zext", self.bits(mask), "i32"), 1)
-        return self.op("xor", self.math("ctlz", bits, V("i1", "true")), 31)
+        size = max(32, len(masks) * self.lanes)
+        bits = self.op("or", self.cast("zext", self.bits(self.joined(list(masks))), f"i{size}"), 1)
+        return self.cast("trunc", self.op("xor", self.math("ctlz", bits, V("i1", "true")), size - 1), "i32")
+
+    def table(self, numbers: Sequence[int]) -> V:
+        """The address of constant words."""
+        text = f"[{len(numbers)} x i32] [{', '.join(f'i32 {number}' for number in numbers)}]"
+        name = f"@table{len(self.declarations)}"
+        return V("ptr", self.declarations.setdefault(text, f"{name} = private constant {text}").split()[0])
 
     def through(
         self, key: Hashable, args: list[V], body: Callable[[VectorWriter, list[V]], list[V]], seldom: bool = False

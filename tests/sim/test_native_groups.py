@@ -18,11 +18,12 @@ from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Kind, Memory
 from ilref.ir.nodes import Program
 from ilref.sim.engines import Engines
 from ilref.sim.job import Job, Stopped
-from ilref.sim.native import engine, function, host
+from ilref.sim.native import engine, function, host, repeats
 from ilref.sim.native.widths import can_run_alone
 from tests.sim.test_native import PROGRAMS
 
 CONSTANTS, TABLE, RESULTS = Memory(Kind.CONSTANTS), Memory(Kind.UAV, 0), Memory(Kind.UAV, 1)
+KEPT = Memory(Kind.UAV, 3)
 SHAPES = [(4, 0, (0,), 4)] * 3 + [(1, 0, (0,), 4)] * 3 + [(16, 0, (0, 1, 2, 3), 4), (1, 0, (0, 1, 2, 3), 4)]
 SHAPES += [(8, 0, (0, 1), 4), (16, 16, (1, 3), 4), (12, 0, (0, 1, 2), 4), (1, 0, (0,), 1), (1, 1, (0,), 2)]
 SHAPES += [(4, 0, (0, 1, 2, 3), 1), (8, 0, (1, 2), 2)]
@@ -35,12 +36,18 @@ class Generated(Builder):
     def __init__(self, seed):
         super().__init__()
         rng = self.rng = random.Random(seed)
-        self.size = rng.choice([3, 16, 40, 64, 64, 96, 256])
+        self.size = rng.choice([1, 2, 3, 4, 8, 16, 40, 64, 64, 96, 256])
         # Groups race in the global buffer, so only one may write there.
-        self.rows, self.counters, self.has_atomics = rng.choice([1, 1, 3]), 0, rng.random() < 0.6
+        self.rows, self.counters, self.has_atomics = (
+            rng.choice([1, 1, 3] if self.size > 8 else [1, 21]),
+            0,
+            rng.random() < 0.6,
+        )
         self.written = rng.choice([[LDS], [LDS], [LDS, SCRATCH], [SCRATCH]]) + [GLOBAL] * (self.rows == 1)
         self.written = [GLOBAL] if self.rows == 1 and rng.random() < 0.3 else self.written
         self.column, self.row = self.compute("column"), self.compute("row")
+        self.side = rng.choice([2, 4, 8, 16, 32])
+        (self.pitch,) = self.emit(ops.LOAD, (rng.randrange(4, 8),), Access(CONSTANTS, 4))
         for word in WORDS[:3]:
             self.assign(word, self.index())
         for word in WORDS[3:]:
@@ -66,7 +73,12 @@ class Generated(Builder):
     def uniform(self):
         rng = self.rng
         place = rng.choice([rng.randrange(8)] * 4 + [self.row, 40])
-        return rng.randrange(9) if rng.random() < 0.4 else self.emit(ops.LOAD, (place,), Access(CONSTANTS, 4))[0]
+        if rng.random() < 0.4:
+            return rng.randrange(9)
+        (word,) = self.emit(ops.LOAD, (place,), Access(CONSTANTS, 4))
+        if place in (self.row, 40):  # A read that cannot matter may be left out, and its warning with it.
+            self.emit(ops.STORE, (0, self.compute("lshr", word, 8)), Access(KEPT, 4))
+        return word
 
     def index(self, depth=0):
         rng, compute = self.rng, self.compute
@@ -86,6 +98,27 @@ class Generated(Builder):
             ]
         )()
 
+    def tile(self):
+        """A place in a matrix, whose rows may be too short for the group's."""
+        rng, compute = self.rng, self.compute
+        x, y = (compute(op, self.column, self.side) for op in ("urem", "udiv"))
+        x, y = rng.choice([(x, y)] * 4 + [(y, x), (x, 0), (0, y), (x, compute("umin", y, self.uniform()))])
+        y = compute("add", y, rng.choice([0, 0, 1, self.row, self.get(WORDS[0])]))
+        pitch = rng.choice([self.side, self.side + 1, self.uniform(), self.pitch, self.pitch])
+        return compute("add", compute("mul", y, pitch), compute("add", x, rng.choice([0, 0, 1, 0xFFFFFFFF])))
+
+    def update(self):
+        """Reads and writes in one matrix, and often in one place."""
+        rng, place = self.rng, self.tile()
+        access = Access(rng.choice(self.written), *rng.choice(SHAPES))
+        for _ in range(rng.randint(1, 3)):
+            index = self.compute("mul", rng.choice([place, place, self.tile()]), 4 if access.stride == 1 else 1)
+            if rng.random() < 0.5:
+                self.mix(self.emit(ops.LOAD, (index,), access)[0])
+            else:
+                word = rng.choice([self.get(WORDS[3]), self.get(WORDS[4]), 1, 2])
+                self.emit(ops.STORE, (index, *[word] * len(access.components)), access)
+
     def test(self, uniform):
         rng, scaled = self.rng, self.compute("shl", self.column, 2)
         a = self.uniform() if uniform else rng.choice([self.column, scaled, self.compute("and", self.get(WORDS[3]), 7)])
@@ -97,7 +130,7 @@ class Generated(Builder):
         self.assign(word, self.compute("add", self.compute("mul", self.get(word), 3), value))
 
     def access(self):
-        rng, index = self.rng, self.index()
+        rng, index = self.rng, self.rng.choice([self.index, self.index, self.tile])()
         op = rng.choice([ops.LOAD, ops.STORE] * 2 + [ops.ATOMIC] * self.has_atomics)
         memory = rng.choice(self.written + [TABLE, CONSTANTS] * (op is ops.LOAD))
         access = Access(memory, *rng.choice(SHAPES))
@@ -125,6 +158,10 @@ class Generated(Builder):
             total = self.compute("dselect", self.compute("dlt", total, loaded), loaded, self.compute("dneg", total))
         for half in HALVES:
             self.assign(half, self.compute(half.name, total))
+        if rng.random() < 0.5:
+            shape = rng.choice([(8, 0, (0, 1)), (16, 0, (0, 1, 2, 3))])
+            halves = [self.compute(half.name, double) for double in (total, loaded) for half in HALVES]
+            self.emit(ops.STORE, (index, *halves[: len(shape[2])]), Access(rng.choice(self.written), *shape))
 
     def floats(self):
         """Small whole numbers are denormals, which must be flushed wherever they come from."""
@@ -142,12 +179,12 @@ class Generated(Builder):
         for _ in range(length):
             self.line += 1
             kind = rng.choice(
-                ["access"] * 4
+                ["access", "update"] * 3
                 + ["set", "step", "double", "floats", "barrier", "jump"]
                 + ["if", "loop"] * (depth < 3) * 2
             )
             word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
-            if kind in ("access", "double", "floats"):
+            if kind in ("access", "update", "double", "floats"):
                 getattr(self, kind)()
             elif kind == "set":
                 self.assign(word, self.uniform() if uniform else self.index())
@@ -191,6 +228,7 @@ class Generated(Builder):
         buffers = {memory: rng.integers(0, 200, 1003, np.uint32) for memory in (GLOBAL, TABLE)}
         buffers |= {CONSTANTS: np.uint32([0, 1, 2, 3, 4, 8, 20, 70]), Memory(Kind.UAV, 2): rng.random(300)}
         buffers[RESULTS] = np.zeros((self.rows * self.size, 8), np.uint32)
+        buffers[KEPT] = np.zeros(1, np.uint32)
         job = Job(self.rows, self.size, buffers, SIZES, most_iterations, True, False, 1, lambda _: None)
         try:
             strays = Engines(self.program).named(name).run(job)
@@ -198,6 +236,13 @@ class Generated(Builder):
             return stopped.code, set()
         found = {(stray.node.line, stray.node.op, stray.node.access.memory, *stray[1:]) for stray in strays}
         return {memory: data.tolist() for memory, data in buffers.items()}, found
+
+
+@pytest.fixture(autouse=True)
+def small_kernels_treated_as_large(monkeypatch):
+    monkeypatch.setattr(engine, "FEWEST_PACKED", 20)
+    for name, value in (("SHORTEST_KERNEL", 0), ("SHORTEST", 3), ("PER_ARGUMENT", 0)):
+        monkeypatch.setattr(repeats, name, value)
 
 
 def assert_engines_agree(seed):
@@ -217,7 +262,7 @@ def test_generated_groups(seed):
 
 
 def forced_width(seed, analysis, cpu, _):
-    return 1 if can_run_alone(analysis) else cpu.lanes * (2, 4)[seed % 2]
+    return 1 if can_run_alone(analysis) and seed % 5 < 2 else cpu.lanes * (2, 4, 8)[seed % 3]
 
 
 @pytest.mark.parametrize("seed", range(1000, 1000 + 2 * PROGRAMS))

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ilref.ir import ops
+from ilref.ir.bits import SIGN
 from ilref.ir.nodes import Instruction, Operand, Operands, Program, instructions
 
-# Each lane's number in the wavefront, times the argument.
+# For each lane, the sum of the arguments that the bits of its number in the wavefront pick.
 RAMP = ops.Operation("ramp", ops.Tier.PRIMITIVE, None, None)
 # Takes a value, a step and the length of a run. For each vector, it gives whether the value fails to go up by that step
 # within each run of lanes, and then the first value of each run.
@@ -18,21 +19,58 @@ MEASURE = ops.Operation("measure", ops.Tier.PRIMITIVE, None, None)
 MERGED = "merged"
 
 
+class Shape(NamedTuple):
+    width: int  # The work-items of a wavefront,
+    lanes: int  # of a vector,
+    group: int = 0  # and of a group, if that is known. Where rows vary, it is a power of two.
+    row: int = 0  # The work-items in a row of a group, if it has several.
+
+
 class Address(NamedTuple):
-    """The index is `common + own`. `probed` has the results of any probe or measure of `own`."""
+    """The index is `common + own + ramp`. `probed` has the results of any probe or measure of `own`."""
 
     common: Operand
     own: Operand = 0
+    ramp: Operand = 0  # A `RAMP`.
+    even: int = 0  # `own` is known to be the same within each run of this many lanes.
     probed: Operands = ()
 
     def arguments(self, data: Operands) -> Operands:
-        return (self.common, *data, self.own, *self.probed)
+        return (self.common, *data, self.own, self.ramp, self.even, *self.probed)
 
 
-def steps_in(program: Program) -> dict[Operand, int]:
-    """The step of each ramp, and of each probe by its first result. The constant 0 is a ramp too."""
-    steps = {node.results[0]: node.args[node.op is PROBE] for node in instructions(program.body, RAMP, PROBE)}
-    return {0: 0, **{value: step for value, step in steps.items() if isinstance(step, int)}}
+class Ramp(tuple[int, ...]):
+    """The arguments of a `RAMP`, with their signs."""
+
+    @staticmethod
+    def of(args: Operands) -> Ramp:
+        return Ramp((arg ^ SIGN) - SIGN for arg in args if isinstance(arg, int))
+
+    def numbers(self) -> list[int]:
+        numbers = [0]
+        for factor in self:
+            numbers += [number + factor for number in numbers]
+        return numbers
+
+    def runs(self, longest: int) -> tuple[int, int]:
+        """A step that is not negative, and the number of lanes in each run that goes up by it."""
+        step, bits = self[0] if self else 0, 0
+        while bits < len(self) and 2 << bits <= longest and self[bits] == step << bits:
+            bits += 1
+        return (step, 1 << bits) if step >= 0 and bits > 1 else (0, 1)
+
+
+def ramps_in(program: Program, width: int) -> dict[Operand, Ramp]:
+    """The constant 0 is a ramp too."""
+    found: dict[Operand, Ramp] = {node.results[0]: Ramp.of(node.args) for node in instructions(program.body, RAMP)}
+    return found | {0: Ramp([0] * (width.bit_length() - 1))}
+
+
+def guesses_in(program: Program) -> dict[Operand, int]:
+    """The step of each probe, by its first result."""
+    return {
+        node.results[0]: step for node in instructions(program.body, PROBE) if isinstance(step := node.args[1], int)
+    }
 
 
 def _data_end(node: Instruction) -> int:
@@ -45,5 +83,6 @@ def own_arguments(node: Instruction) -> Operands:
 
 
 def address_and_data(node: Instruction) -> tuple[Address, Operands]:
-    own, *probed = own_arguments(node)
-    return Address(node.args[0], own, tuple(probed)), node.args[1 : _data_end(node)]
+    own, ramp, even, *probed = own_arguments(node)
+    assert isinstance(even, int)
+    return Address(node.args[0], own, ramp, even, tuple(probed)), node.args[1 : _data_end(node)]

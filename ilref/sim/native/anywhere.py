@@ -15,7 +15,7 @@ from ilref.sim.native.sites import Site
 def anywhere(site: Site, index: V, near: bool = False, in_place: bool = False) -> list[V]:
     """`near` says that the lanes may well be close together."""
     is_word = pieces.covering(site.access).length == 4 == site.access.size
-    near &= site.kind.op is ops.LOAD and site.out.mask_registers and is_word and not site.private
+    near &= site.kind.op is ops.LOAD and site.out.mask_registers and is_word and not (site.private or site.kind.sharers)
     return site.written((anywhere, near), [index], partial(_tested, near=near), in_place)
 
 
@@ -44,7 +44,7 @@ def _outside(site: Site, index: V) -> V:
 
 def _tested(site: Site, given: list[V], near: bool) -> list[V]:
     out, op, (index,) = site.out, site.kind.op, given
-    careful, wrong = partial(lane_by_lane, site, index), []
+    careful, wrong, lanes = partial(lane_by_lane, site, index), [], out.numbers(range(out.lanes))
     if op is ops.ATOMIC:
         wrong += [site.contended] if site.access.memory.scope == "launch" else []
         wrong += [out.not_all(site.mask)] if site.kind.masked else []
@@ -56,9 +56,17 @@ def _tested(site: Site, given: list[V], near: bool) -> list[V]:
         wrong.append(out.op("xor", out.any(site.mask), -1))
         index, *data = (out.select(site.mask, x, out.lane(x, last)) if x.lanes else x for x in (index, *site.data))
         site = site._replace(data=data)
+        lanes = out.select(site.mask, lanes, last)
     wrong.append(_outside(site, index))
-    quick = _private if site.private else _atomic if op is ops.ATOMIC else _store if op is ops.STORE else _load
-    return site.either(out.any(*wrong), careful, lambda: (_from_window if near else quick)(site, site.byte(index)))
+    move = _from_window if near else _atomic if op is ops.ATOMIC else _store if op is ops.STORE else _load
+
+    def quick() -> list[V]:
+        places = site.byte(index)
+        if site.private:
+            return _private(site, places, lanes)
+        return move(site, out.op("add", places, site.to_copy_of(lanes)) if site.kind.sharers else places)
+
+    return site.either(out.any(*wrong), careful, quick)
 
 
 def _addresses(site: Site, base: V, places: V) -> list[V]:
@@ -119,11 +127,9 @@ def _atomic(site: Site, places: V) -> list[V]:
     return [out.vector(found)] if site.kind.has_results else []
 
 
-def _private(site: Site, places: V) -> list[V]:
+def _private(site: Site, places: V, lanes: V) -> list[V]:
     out, access, base, results = site.out, site.access, site.base(), []
-    lanes, alone = out.numbers(range(out.lanes)), access._replace(components=(0,))
-    if site.kind.masked and site.data:
-        lanes = out.select(site.mask, lanes, out.last(site.mask))
+    alone = access._replace(components=(0,))
     for position, component in enumerate(access.components):
         byte = out.op("add", places, out.op("add", out.cast("trunc", site.offset, "i32"), component * access.size))
         own = site.interleaved(byte, lanes)

@@ -17,6 +17,7 @@ class Divergence:
     def __init__(self, program: Program, rows_vary: bool) -> None:
         self._liveness, self.rows_vary = Liveness(program), rows_vary
         self.program = self._liveness.program
+        self.own_scopes = ("item", "group") if rows_vary else ("item",)  # Of memories that differ between lanes.
         self.varying: set[Operand | Variable] = set()
         self.masked: set[Instruction] = set()
         self.divergent: set[Loop] = set()  # Work-items may `break` or `continue` apart.
@@ -66,7 +67,7 @@ class Divergence:
         targets = (node.variable,) if node.op is ops.SET else node.results
         if node.op is ops.SET and node.attrs in wanted:
             self.masked.add(node)
-        private = node.op is ops.LOAD and node.access.memory.scope == "item"
+        private = node.op is ops.LOAD and node.access.memory.scope in self.own_scopes
         own = (
             node.op in (ops.COLUMN, RAMP, ops.ATOMIC) or (node.op is ops.ROW and self.rows_vary) or node in self.masked
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ilref.ir import ops
@@ -87,13 +87,13 @@ class _Joining(Rewriter):
         self._read.clear()
 
 
-def loads_of_doubles(program: Program, varying: Container[Operand | Variable]) -> set[Operand]:
-    """The words of each varying load that is only used as doubles."""
+def loads_of_doubles(program: Program) -> set[Operand]:
+    """The words of each load that is only used as doubles."""
     uses = Counter(arg for node in program.nodes() for arg in node.args)
     packs = Counter(node.args for node in instructions(program.body, _PACK))
     found: set[Operand] = set()
     for node in instructions(program.body, ops.LOAD) if packs else ():
         pairs = list(zip(node.results[::2], node.results[1::2], strict=False))
         if 2 * len(pairs) == len(node.results) and all(uses[a] == uses[b] == packs[a, b] > 0 for a, b in pairs):
-            found.update(word for word in node.results if word in varying)
+            found.update(node.results)
     return found

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from ilref.ir.memory import LAUNCH_CONSTANTS
 from ilref.ir.nodes import Program, instructions
 from ilref.sim.effort import effort_of
 from ilref.sim.job import Job, Stray
-from ilref.sim.native.function import Function, Variant, cooperates
+from ilref.sim.native.function import Function, Variant, cooperates, is_power_of_two
 from ilref.sim.native.host import Compiled, chosen_cpu, compiled, description
 from ilref.sim.native.layout import Layout
 from ilref.sim.native.lockstep import order_shows_in
@@ -20,6 +22,19 @@ from ilref.sim.native.objects import expected_seconds, is_kept
 from ilref.sim.native.task import Task
 
 _MOST_SPARE_TASKS, _MOST_SPARE_BYTES = 4, 1 << 22
+
+FEWEST_PACKED = 1024  # Work-items. A smaller launch is not worth code of its own.
+_MOST_FOR_CONSTANTS = 3  # Functions that serve only some launches, before one that serves all.
+
+
+class _WhileItFits(NamedTuple):
+    """For a repeated job, whose constants may be changed in place."""
+
+    engine: NativeEngine
+    task: Task
+
+    def run(self, job: Job) -> list[Stray]:
+        return self.task.run(job) if self.task.function.fits(job.buffers) else self.engine.run(replace(job, kept=None))
 
 
 class NativeEngine:
@@ -31,8 +46,8 @@ class NativeEngine:
         self._memories = [memory for memory in layout.memories if memory.scope == "launch"]
         self._written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
         self._in_step = cache(partial(order_shows_in, program))
-        self._function = cache(partial(Function, program))
-        self._compiled: dict[Variant, Compiled] = {}
+        self._functions: dict[Variant, list[Function]] = {}
+        self._compiled: dict[Function, Compiled] = {}
         self._spare: dict[Hashable, Task] = {}  # A task is taken out while it runs, so no two threads have it.
 
     def run(self, job: Job) -> list[Stray]:
@@ -43,34 +58,55 @@ class NativeEngine:
         sizes = *job.sizes.values(), *[job.buffers[memory].nbytes for memory in self._memories]
         shape = chosen_cpu(), job.rows, job.columns, job.grouped, job.serial, job.threads, job.max_iterations
         key = shape, sizes, overlap
-        if not (task := self._spare.pop(key, None)):
+        if not (task := self._spare.pop(key, None)) or not task.function.fits(job.buffers):
             variant = self._variant(job, overlap)
-            if variant not in self._compiled:
-                if not or_compile:
-                    return None
-                self._compiled[variant] = compiled(self._function(variant).text, variant.cpu)
-            task = Task(self._function(variant), self._compiled[variant], self._effort, job)
+            function = self._function(variant, job) if or_compile else self._written_for(variant, job)
+            if function is None or not (or_compile or function in self._compiled):
+                return None
+            if function not in self._compiled:
+                self._compiled[function] = compiled(function.text, variant.cpu)
+            task = Task(function, self._compiled[function], self._effort, job)
         task.workers.bind(job)
         strays = task.run(job)
         if job.kept is not None:
-            job.kept.append(task)
+            job.kept.append(_WhileItFits(self, task) if task.function.overlaps.depend_on_constants else task)
         elif task.workers.private_bytes <= _MOST_SPARE_BYTES:
             if len(self._spare) >= _MOST_SPARE_TASKS:
                 self._spare.clear()
             self._spare[key] = task
         return strays
 
+    def _written_for(self, variant: Variant, job: Job) -> Function | None:
+        return next((each for each in self._functions.get(variant, ()) if each.fits(job.buffers)), None)
+
+    def _function(self, variant: Variant, job: Job) -> Function:
+        if not (function := self._written_for(variant, job)):
+            written = self._functions.setdefault(variant, [])
+            function = Function(self.program, variant, job.buffers if len(written) < _MOST_FOR_CONSTANTS else None)
+            written.append(function)
+        return function
+
     def _variant(self, job: Job, overlap: bool) -> Variant:
         in_groups = job.grouped or self._cooperates
-        packed = job.columns < 32 and job.rows * job.columns > 4096 and not self._cooperates
-        packed = packed and not (self._shuffles and job.columns % 4) and not (in_groups and self._in_step(overlap))
         sizes = {memory: data.nbytes for memory, data in job.buffers.items()} | job.sizes
         short = any(sizes[memory] < end for memory, end in self._reach.items())
-        return Variant(chosen_cpu(), packed, job.columns * in_groups, short, overlap)
+        return Variant(chosen_cpu(), self._packs(job, overlap), job.columns * in_groups, short, overlap)
+
+    def _packs(self, job: Job, overlap: bool) -> bool:
+        columns, lanes = job.columns, chosen_cpu().lanes
+        if columns >= 32 or job.rows * columns <= FEWEST_PACKED or (self._shuffles and columns % 4) or job.serial:
+            return False
+        if not (job.grouped or self._cooperates):
+            return True
+        if columns % lanes == 0:
+            return False
+        if is_power_of_two(columns):  # No group is split. But one may wait for another, as at a lock.
+            return all(memory.scope != "launch" for memory in self._in_step(overlap))
+        return not self._cooperates and not self._in_step(overlap)
 
     def seconds_to_compile(self, job: Job) -> float:
         variant = self._variant(job, self._overlaps(job))
-        text = self._function(variant).text
+        text = self._function(variant, job).text
         return 0.0 if is_kept(description(text, variant.cpu)) else expected_seconds(text)
 
     def _overlaps(self, job: Job) -> bool:

@@ -11,6 +11,7 @@ from ilref.ir.memory import SHARED_REGISTERS, Memory, Scope
 from ilref.ir.nodes import Program
 from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import V, Writer, i32, i64
+from ilref.sim.native.addresses import Shape
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.doubles import with_double_variables
 from ilref.sim.native.group import Group
@@ -21,12 +22,15 @@ from ilref.sim.native.layout import Layout, Own, Shared, own_word, shared_word
 from ilref.sim.native.lockstep import Order
 from ilref.sim.native.memory import Memories
 from ilref.sim.native.neighbours import merge_neighbours
-from ilref.sim.native.sharing import Sharing
+from ilref.sim.native.overlaps import Buffers, Lanes, Overlaps
+from ilref.sim.native.places import Places
+from ilref.sim.native.repeats import with_routines
+from ilref.sim.native.sharing import Sharing, reads_constants
 from ilref.sim.native.steps import Steps
 from ilref.sim.native.values import Parts, Values
 from ilref.sim.native.wavefront import Place, Wavefront
 from ilref.sim.native.webs import in_webs
-from ilref.sim.native.widths import width_for
+from ilref.sim.native.widths import row_length, width_for
 
 _ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8040  # In x86's MXCSR; the latter for operands and results.
 
@@ -41,6 +45,10 @@ class Variant(NamedTuple):
 
 def _is_shared_in_group(memory: Memory) -> bool:
     return memory.scope == "group" or memory == SHARED_REGISTERS
+
+
+def is_power_of_two(number: int) -> bool:
+    return number.bit_count() == 1
 
 
 def cooperates(program: Program) -> bool:
@@ -70,31 +78,38 @@ def _in_float_mode(work: VectorWriter, cpu: Cpu, flushes: bool) -> str:
 
 class Function:
     @uncollected
-    def __init__(self, program: Program, variant: Variant) -> None:
+    def __init__(self, program: Program, variant: Variant, buffers: Buffers | None = None) -> None:
+        """With `buffers`, it serves the launches that it `fits`, and else all."""
         cpu, group = variant.cpu, 0 if variant.packed else variant.group
         reach = {} if variant.short else Layout(program).reach
-        analysis = Divergence(with_double_variables(in_webs(program)), variant.packed)
+        analysis = Divergence(with_routines(with_double_variables(in_webs(program))), variant.packed)
         self.width = width_for(analysis, cpu, group)
-        analysis, sums = with_addresses(analysis, self.width, cpu.lanes)
+        shape = Shape(
+            self.width, cpu.lanes, group or variant.group * is_power_of_two(variant.group), row_length(analysis)
+        )
+        analysis, sums = with_addresses(analysis, shape)
         self.program, self.variant = analysis.program, variant
         differing = analysis.across_wavefronts() if group > self.width else set()
-        steps = Steps(self.program, sums, differing, self.width)
+        steps = Steps(self.program, sums, differing, shape)
         apart = variant.group and not variant.aliased  # Only a launch of groups is looked at for shared bytes.
         self.layout = Layout(self.program, merge_neighbours(analysis, steps) if apart else {})
-        order = Order(self.program, steps, variant.aliased) if group > self.width else None
+        certain = {node for node, end in self.layout.fixed.items() if end <= reach.get(node.access.memory, 0)}
+        readable = {node for node in certain if buffers and apart and reads_constants(node) and node.access.size == 4}
+        places = Places(self.program, sums, differing, readable)
+        self.overlaps = Overlaps(places, Lanes(group, self.width), buffers or {})
+        order = Order(self.program, self.overlaps, variant.aliased) if group > self.width else None
         sharing = Sharing(analysis, order.clashing if order else (), differing, group > self.width)
         self._in_passes = bool(sharing.meeting or (order and order.memories))
-        self.cooperates = self._in_passes or cooperates(self.program)
+        self.cooperates = self._in_passes or (cooperates(self.program) and not variant.packed)
         # The work-items whose private memory a thread holds at once.
         self.held = -(-group // self.width) * self.width if self._in_passes else self.width
+        self.groups_held = self.width // shape.group if variant.packed and shape.group else 1
         # The CPU's flush-to-zero mode is free, but it would flush doubles too.
-        flushes = cpu.is_x86 and not any("f64" in node.op.arg_types for node in self.program.instructions())
+        flushes = cpu.is_x86 and not any("f64" in node.op.arg_types for node in program.instructions())
         out = self.out = VectorWriter(cpu.lanes, cpu.vectors == "avx512")
-        certain = {node for node, end in self.layout.fixed.items() if end <= reach.get(node.access.memory, 0)}
-        values = Values(out, analysis, -(-self.width // cpu.lanes), flushes)
-        self.wave = Wavefront(
-            values, Memories(values, analysis, self.layout, cpu, certain), analysis, self.width, sharing.skipped_by_some
-        )
+        values = Values(out, self.program, analysis.varying, -(-self.width // cpu.lanes), flushes)
+        memories = Memories(values, analysis, self.layout, steps, cpu, certain)
+        self.wave = Wavefront(values, memories, analysis, shape, sharing.skipped_by_some)
         self.shared = {field: out.get(shared_word(out, field)) for field in Shared if field < Shared.STOP}
         if variant.group:
             self.shared[Shared.COLUMNS] = i64(variant.group)
@@ -102,8 +117,12 @@ class Function:
         self._group = Group(self.wave, sharing, order, self._enter)
         self._row: V
         self._batches()
+        self.overlaps.finish()
         self.frame_bytes = self._group.frames.finish() * (self.held // self.width)
         self.text = _in_float_mode(out, cpu, flushes)
+
+    def fits(self, buffers: Buffers) -> bool:
+        return not self.overlaps.depend_on_constants or self.overlaps.fit(buffers)
 
     def units(self, rows: int, columns: int) -> int:
         if self.cooperates:
@@ -151,7 +170,8 @@ class Function:
         numbered = [out.op("add", lanes, at) for at in range(0, self.width, out.lanes)]
         rows, columns = ([out.cast("trunc", self.shared[field], "i32")] for field in (Shared.ROWS, Shared.COLUMNS))
         if self.variant.packed:
-            place = self._packed_place(numbered, columns, first)
+            place = self._packed_place(numbered, columns, first)._replace(first_column=[short])
+            self._clear("group", self.groups_held)
             inside = self.wave.combine("icmp ult", place.row, rows)
         else:
             item = out.op("add", out.op("mul", self._row, self.shared[Shared.COLUMNS]), first)
@@ -170,8 +190,11 @@ class Function:
 
     def _packed_place(self, items: Parts, columns: Parts, first: V) -> Place:
         out, combine = self.out, self.wave.combine
-        exact = combine("fdiv", *([out.cast("uitofp", x, "double") for x in parts] for parts in (items, columns)))
-        row = [out.cast("fptoui", x, "i32") for x in exact]
+        if self.variant.group:
+            row = [out.op("udiv", part, self.variant.group) for part in items]
+        else:
+            exact = combine("fdiv", *([out.cast("uitofp", x, "double") for x in parts] for parts in (items, columns)))
+            row = [out.cast("fptoui", x, "i32") for x in exact]
         return Place(row, combine("sub", items, combine("mul", row, columns)), [], first)
 
     def _clear(self, shared_by: Scope, copies: int) -> None:

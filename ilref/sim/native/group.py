@@ -21,7 +21,7 @@ from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native.few import Few, first_few
 from ilref.sim.native.frames import Frames
 from ilref.sim.native.iterations import GroupIterations
-from ilref.sim.native.lockstep import Order, Touch, clashes, include
+from ilref.sim.native.lockstep import Order, Touch, include
 from ilref.sim.native.sharing import Sharing, escapes, reads_constants
 from ilref.sim.native.values import Parts
 from ilref.sim.native.wavefront import Exits, Wavefront
@@ -48,7 +48,7 @@ class Group:
     def __init__(self, wave: Wavefront, sharing: Sharing, order: Order | None, enter: Callable[[V], None]) -> None:
         """`enter` makes the wavefront of that number the current one."""
         self.wave, self.out, self.sharing, self.enter = wave, wave.out, sharing, enter
-        self._touches = order.touches if order else {}
+        self._order = order
         self.frames = Frames(wave.out)
         self._body = wave.analysis.program.body
         self._mentions = Counter(node.attrs for node in instructions(self._body, ops.GET, ops.SET))
@@ -133,10 +133,10 @@ class Group:
         return not node.results or node.results[0] not in self.sharing.recomputed
 
     def _stretch_for(self, node: Node, last: dict[Operand, int]) -> _Stretch:
-        touches = self._touches.get(node, {})
-        if clashes(self._touched, touches):
-            self._end_pass()
-        include(self._touched, touches)
+        if self._order and (touches := self._order.touches.get(node)):
+            if self._order.clashes(self._touched, touches):
+                self._end_pass()
+            include(self._touched, touches)
         if not (self._steps and isinstance(stretch := self._steps[-1], _Stretch) and stretch.last_uses is last):
             self._steps.append(stretch := _Stretch(self._active, last))
         return stretch

@@ -7,18 +7,21 @@ so that its pattern is tested once, before the loop.
 from __future__ import annotations
 
 from collections import Counter
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.nodes import Assignments, Instruction, Loop, Node, Operand, Operands, Value, instructions
-from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Address
+from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Address, Shape
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.patterns import depending_on, from_data, patterns
 from ilref.sim.native.sums import Sum
 
-_LANE = Value()  # The term for a lane's number in the wavefront.
+_BITS = [Value() for _ in range(7)]  # The terms for the bits of a lane's number in the wavefront.
+_LANES = frozenset(_BITS)
 _MOST_TERMS = 8
 _Held = dict[Variable, Sum]
 
@@ -34,10 +37,12 @@ class _Open(NamedTuple):
 class Indexes:
     """`program` has an `Address` in each access, and dead work left in it."""
 
-    def __init__(self, analysis: Divergence, width: int, lanes: int, addressing: bool = True) -> None:
-        """A wavefront has `width` work-items, in vectors of `lanes`. Without `addressing`, accesses are left alone."""
-        self._width, self._lanes, self._addressing = width, lanes, addressing
-        self._varying = analysis.varying | {_LANE}
+    def __init__(self, analysis: Divergence, shape: Shape, addressing: bool = True) -> None:
+        """Without `addressing`, accesses are left alone."""
+        (width, self._lanes, self._group, _), self._addressing = shape, addressing
+        self._width = width
+        self._varying = analysis.varying | _LANES
+        self._bits = _BITS[: width.bit_length() - 1]
         self._patterns = patterns(analysis.program, analysis.varying) if addressing else {}
         uneven = (value for value, pattern in self._patterns.items() if pattern and pattern.step % 1)
         self._irregular = from_data(analysis.program, analysis.varying) | depending_on(analysis.program, uneven)
@@ -46,8 +51,9 @@ class Indexes:
         self._depths: dict[Operand, int] = {}
         self._renamed: dict[Operand, Operand] = {}
         self._multiples: dict[Value, int] = {}  # A power of two that the value is a multiple of.
+        self._runs: dict[Operand, int] = {bit: 1 << k for k, bit in enumerate(self._bits)}  # See `_even`.
         self._counted: dict[Instruction, tuple[Variable, Operand, ops.Operation]] = {}
-        self._rows_vary = analysis.rows_vary
+        self._rows_vary, self._own_scopes = analysis.rows_vary, analysis.own_scopes
         self.sums: dict[Operand, Sum] = {}
         self.found_uniform = False  # Something that was taken to vary does not, so that more may follow.
         self.program = analysis.program.with_blocks([self._block(analysis.program.body, {})])
@@ -108,6 +114,10 @@ class Indexes:
         self._open[depth].nodes.append(node)
         for result in node.results:
             self._depths[result] = depth % len(self._open)
+        if node.op is RAMP:
+            self._runs[node.results[0]] = 1 << next(k for k, factor in enumerate(node.args) if factor)
+        elif node.op.is_arithmetic and not self._varying.isdisjoint(node.args):
+            self._runs[node.results[0]] = min([self._runs.get(arg, 1) for arg in node.args if arg in self._varying])
 
     def _read(self, variable: Variable) -> Value:
         self._append(Instruction(ops.GET, (), (value := Value(),), variable))
@@ -130,19 +140,25 @@ class Indexes:
             if node.results[0] in self._varying and self._varying.isdisjoint(known.terms):
                 self._renamed[node.results[0]] = self._written(known)
                 return
-        follows_args = node.op.is_arithmetic or (node.op is ops.LOAD and node.access.memory.scope != "item")
+        elif self._is_by_rows(node, args):  # A variable may hold something else in an idle lane, so none is read.
+            args = tuple([self._written(self._sum(arg)) if arg in self._varying else arg for arg in args])
+        follows_args = node.op.is_arithmetic or (
+            node.op is ops.LOAD and node.access.memory.scope not in self._own_scopes
+        )
         if follows_args and node.results[0] in self._varying and self._varying.isdisjoint(args):
             self._varying.difference_update(node.results)
             self.found_uniform = True
         node = node if args == node.args else Instruction(node.op, args, node.results, node.attrs, node.line)
         self._append(node, self._home(args) if node.op.is_arithmetic else -1)
 
+    def _is_by_rows(self, node: Instruction, args: Operands) -> bool:
+        if self._width <= self._lanes or not node.op.is_arithmetic or self._varying.isdisjoint(args):
+            return False
+        return all(self._even(self._sum(arg)) >= self._lanes for arg in args)
+
     def _as_sum(self, op: str, args: Operands) -> Sum | None:
-        if op == "column" and not self._rows_vary:
-            (first,) = self._pure(ops.FIRST_COLUMN, ())
-            assert isinstance(first, Value)
-            self._multiples[first] = self._width
-            return Sum({first: 1, _LANE: 1} if self._width > 1 else {first: 1})
+        if op in ("column", "row") and (self._group or not self._rows_vary):
+            return self._place(op)
         if op == "select" and args[0] not in self._varying:
             return self._chosen(args[0], *map(self._sum, args[1:]))
         if op not in ("add", "sub", "mul", "shl", "or", "udiv", "lshr", "urem", "and"):
@@ -150,7 +166,7 @@ class Indexes:
         a, b = map(self._sum, args)
         if op in ("add", "sub"):
             total = a.plus(b if op == "add" else b.times(-1))
-            return total if len(total.terms) <= _MOST_TERMS else None
+            return total if len(total.terms.keys() - _LANES) <= _MOST_TERMS else None
         if op == "mul":
             return self._product(a, b) or self._product(b, a)
         if b.terms:
@@ -161,6 +177,18 @@ class Indexes:
             fits = b.constant < self._multiple(a) and not a.constant & b.constant
             return a.plus(b) if fits else None
         return self._divided(op, a, b.constant)
+
+    def _place(self, op: str) -> Sum | None:
+        lanes = {bit: 1 << k for k, bit in enumerate(self._bits)}
+        if op == "column" and 0 < self._group <= self._width:  # Lanes beyond the group may as well repeat its indexes.
+            return Sum({bit: factor for bit, factor in lanes.items() if factor < self._group})
+        if op == "row" and not self._rows_vary:
+            return None
+        (first,) = self._pure(ops.FIRST_COLUMN, ())
+        assert isinstance(first, Value)
+        self._multiples[first] = self._width
+        item = Sum({first: 1} | lanes)
+        return self._divided("udiv" if op == "row" else "urem", item, self._group) if self._rows_vary else item
 
     def _multiple(self, total: Sum) -> int:
         """The largest power of two that is known to divide all of its terms."""
@@ -197,28 +225,47 @@ class Indexes:
         return total
 
     def _lane_made(self, total: Sum) -> bool:
-        return len(total.terms) > 1 or _LANE in total.terms
+        return len(total.terms) > 1 or not _LANES.isdisjoint(total.terms)
 
     def _divided(self, op: str, total: Sum, by: int) -> Sum | None:
-        """A whole wavefront lies between two multiples of a divisor that is itself a multiple of its width."""
-        low = by % self._width
-        divisor = {"lshr": 1 << by % 32, "and": self._width * (low in (0, self._width - 1))}.get(op, by)
-        if total.terms.get(_LANE) != 1 or not divisor or divisor % self._width:
-            return None
+        """If the lanes only set bits that are below all that they share, the two can be divided apart."""
         common, own = self._parted(total)
-        if len(own.terms) > 1 or (self._multiple(common) | common.constant) % self._width:
+        factors, multiple = own.terms.values(), self._multiple(common)
+        used = reduce(or_, factors, 0)
+        if not (own.terms and own.terms.keys() <= _LANES and sum(factors) == used < multiple) or used & common.constant:
             return None
-        base = self._computed(op, self._written(common), by)
-        if op in ("udiv", "lshr"):
-            return Sum.of(base)
-        self._multiples[base] = self._width
-        return Sum.of(base) if op == "and" and not low else Sum.of(base).plus(own)
+        if op in ("udiv", "urem") and by and not by & by - 1:
+            op, by = ("lshr", by.bit_length() - 1) if op == "udiv" else ("and", by - 1)
+        if op in ("udiv", "urem"):
+            unit = 1 << used.bit_length()
+            if not by or (by | common.constant) % unit:
+                return None
+            base = self._computed(op, self._written(common), by)
+            self._multiples[base] = unit if op == "urem" else 1
+            return Sum.of(base).plus(own) if op == "urem" else Sum.of(base)
+        each = (lambda bits: bits >> by % 32) if op == "lshr" else by.__and__
+        low, high = common.constant % multiple, common._replace(constant=common.constant & -multiple)
+        lanes = Sum({bit: each(factor) for bit, factor in own.terms.items() if each(factor)}, each(low))
+        if not each(-multiple & ALL_ONES):
+            return lanes
+        if op == "and" and by | multiple - 1 == ALL_ONES:
+            return high.plus(lanes)
+        base, kept = self._computed(op, self._written(high), by), each(-multiple & ALL_ONES)
+        self._multiples[base] = kept & -kept
+        return Sum.of(base).plus(lanes)
+
+    def _even(self, total: Sum) -> int:
+        """The length of the runs of lanes, idle or not, within which it is known to be the same."""
+        return min([self._runs.get(value, 1) for value in total.terms if value in self._varying], default=self._width)
 
     def _address(self, node: Instruction, total: Sum) -> Address:
         common, own = self._parted(total)
+        ramp, rest = own.only(_LANES.__contains__), own.only(lambda value: value not in _LANES)
+        if not rest.terms:
+            return Address(self._written(common), 0, self._written(ramp))
+        if (even := self._even(rest)) >= self._lanes:
+            return Address(self._written(common), self._written(rest), self._written(ramp), even)
         address, pattern = Address(self._written(common), self._written(own)), self._patterns.get(node.args[0])
-        if own.terms.keys() <= {_LANE}:
-            return address
         if not pattern and node.args[0] not in self._irregular:
             return address._replace(probed=self._pure(MEASURE, (address.own,), 2))
         if not pattern or pattern.run < 4 or pattern.step < 0 or pattern.step % 1:
@@ -230,10 +277,12 @@ class Indexes:
     def _written(self, total: Sum) -> Operand:
         """The outermost terms are added first, so that their sum can stay outside a loop."""
         result: Operand = 0
+        if not _LANES.isdisjoint(total.terms):
+            (result,) = self._pure(RAMP, tuple([total.terms.get(bit, 0) for bit in self._bits]))
         for value, factor in sorted(total.terms.items(), key=lambda term: self._depths.get(term[0], -1)):
-            if value is _LANE:
-                result = self._pure(RAMP, (factor,))[0]
-            elif factor == ALL_ONES:
+            if value in _LANES:
+                continue
+            if factor == ALL_ONES:
                 result = self._computed("sub", result, value)
             else:
                 term = value if factor == 1 else self._computed("mul", value, factor)
@@ -267,10 +316,10 @@ class Indexes:
         return results
 
 
-def with_addresses(analysis: Divergence, width: int, lanes: int) -> tuple[Divergence, dict[Operand, Sum]]:
+def with_addresses(analysis: Divergence, shape: Shape) -> tuple[Divergence, dict[Operand, Sum]]:
     """Gives the new program's analysis, and what its indexes are the sums of."""
-    indexes = Indexes(analysis, width, lanes)
+    indexes = Indexes(analysis, shape)
     if indexes.found_uniform:
-        analysis = Divergence(Indexes(analysis, width, lanes, addressing=False).program, analysis.rows_vary)
-        indexes = Indexes(analysis, width, lanes)
+        analysis = Divergence(Indexes(analysis, shape, addressing=False).program, analysis.rows_vary)
+        indexes = Indexes(analysis, shape)
     return Divergence(indexes.program, analysis.rows_vary), indexes.sums

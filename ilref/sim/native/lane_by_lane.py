@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ilref.ir import ops
 from ilref.llvm.atomics import retried_update, updated
 from ilref.llvm.vectors import VectorWriter
@@ -18,7 +20,7 @@ def lane_by_lane(site: Site, index: V) -> list[V]:
     return general.elsewhere(lane_by_lane, [out.spread(index)], _loop, seldom=site.kind.op is not ops.ATOMIC)
 
 
-class _Staged:
+class _Spilled:
     """A vector in memory, where a lane can be picked by its number."""
 
     def __init__(self, out: VectorWriter, vector: V) -> None:
@@ -29,38 +31,42 @@ class _Staged:
 
 
 def _loop(site: Site, index: list[V]) -> list[V]:
-    out, op, (_, stride, _, components, size, update) = site.out, site.kind.op, site.access
-    indexes, data = _Staged(out, index[0]), [_Staged(out, words) for words in site.data]
-    results = [_Staged(out, out.words) for _ in components] if site.kind.has_results else []
-    base, unit = site.base(), site.unit
+    out, op = site.out, site.kind.op
+    indexes, data = _Spilled(out, index[0]), [_Spilled(out, words) for words in site.data]
+    results = [_Spilled(out, out.words) for _ in site.access.components] if site.kind.has_results else []
 
     def turn(lane: V) -> None:
-        own_index = out.get(indexes[lane])
-        for position, component in enumerate(components):
-            if update == MERGED:
-                its_index = out.op("add", own_index, component * size // stride)
-                byte, record = site.byte(its_index), position
-            else:
-                its_index, byte, record = own_index, out.op("add", site.byte(own_index), component * size), 0
-            with out.only_if(site.holds(byte), usual=True):
-                move(
-                    Slot(out.offset(base, site.interleaved(byte, lane) if site.private else byte), unit), position, lane
-                )
-                out.jump(done := out.fresh())
-            if update == MERGED or component == components[-1]:
-                _note_stray(site, record, lane, its_index)
-            out.fall_into(done)
+        def move(place: Slot, position: int) -> None:
+            if op is ops.STORE:
+                out.set(place, out.cast("trunc", out.get(data[position][lane]), site.unit.element))
+                return
+            found = out.get(place) if op is ops.LOAD else _update(site, place, *(out.get(x[lane]) for x in data))
+            if results:
+                out.set(results[position][lane], out.cast("zext", found, "i32"))
 
-    def move(place: Slot, position: int, lane: V) -> None:
-        if op is ops.STORE:
-            out.set(place, out.cast("trunc", out.get(data[position][lane]), unit.element))
-            return
-        found = out.get(place) if op is ops.LOAD else _update(site, place, *(out.get(x[lane]) for x in data))
-        if results:
-            out.set(results[position][lane], out.cast("zext", found, "i32"))
+        each_unit(site, lane, out.get(indexes[lane]), move)
 
     out.each_bit(out.cast("zext", out.bits(site.mask), "i64"), turn)
     return [out.get(result.whole) for result in results]
+
+
+def each_unit(site: Site, lane: V, index: V, move: Callable[[Slot, int], None], notes: bool = True) -> None:
+    """Has `move` written for each component of one lane that is in range. It is given the place and the position."""
+    out, (_, stride, _, components, size, update) = site.out, site.access
+    for position, component in enumerate(components):
+        if update == MERGED:
+            its_index = out.op("add", index, component * size // stride)
+            byte, record = site.byte(its_index), position
+        else:
+            its_index, byte, record = index, out.op("add", site.byte(index), component * size), 0
+        with out.only_if(site.holds(byte), usual=True):
+            place = site.interleaved(byte, lane) if site.private else byte
+            place = out.op("add", place, site.to_copy_of(lane)) if site.kind.sharers else place
+            move(Slot(out.offset(site.base(), place), site.unit), position)
+            out.jump(done := out.fresh())
+        if notes and (update == MERGED or component == components[-1]):
+            _note_stray(site, record, lane, its_index)
+        out.fall_into(done)
 
 
 def _update(site: Site, place: Slot, a: V, b: V) -> V:

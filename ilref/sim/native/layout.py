@@ -12,6 +12,7 @@ from ilref.sim.native.addresses import own_arguments
 
 STOP_CODES = ("", "endless-loop", "missed-barrier")
 NOBODY = (1 << 63) - 1  # The work-item of an access that has not strayed.
+STAGE_BYTES = 1 << 14
 MERGEABLE = ("add", "sub", "or", "xor", "and", "min", "max", "umin", "umax")
 
 
@@ -31,14 +32,13 @@ class Own(IntEnum):
     """The start of each thread's table. Then come three words for each memory, and two for each access."""
 
     FRAMES = 0
-    STOP_CODE = 1
-    STOP_LINE = 2
-    STOP_ITEM = 3
+    STAGE = 1
+    STOP_CODE = 2
+    STOP_LINE = 3
+    STOP_ITEM = 4
     # The rest are the function's own, and are 0 again when it returns.
-    ITEM = 4  # The number of the current wavefront's first work-item in the launch,
-    HELD = 5  # and among those whose private memory the thread holds.
-    SPARE = 6
-    SPARE_END = 7
+    ITEM = 5  # The number of the current wavefront's first work-item in the launch,
+    HELD = 6  # and among those whose private memory the thread holds.
 
 
 OWN = V("ptr", "%own")

@@ -5,54 +5,57 @@ On the chip, all of a wavefront finishes one instruction before any of it starts
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from itertools import product
 from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.memory import EXPORTS, GLOBAL, Memory
-from ilref.ir.nodes import Instruction, Loop, Node, Program, Value, instructions
-from ilref.sim.native.addresses import address_and_data
+from ilref.ir.nodes import Instruction, Loop, Node, Program, instructions
+from ilref.sim.native.addresses import Shape, address_and_data
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.indexes import with_addresses
 from ilref.sim.native.layout import blind_update
-from ilref.sim.native.steps import Steps
+from ilref.sim.native.overlaps import Lanes, Overlaps, Question
+from ilref.sim.native.places import Places, Terms
 from ilref.sim.native.webs import in_webs
+
+_MOST_UNITS = 256  # In one window, since each is compared with every other.
+_LARGEST_GROUP = 1024
 
 
 class _Window(NamedTuple):
-    """A lane's accesses lie from `start` to `end`, counted from a place that is `apart` bytes on for the next lane."""
+    """Accesses whose indexes differ only by what can be worked out before a launch."""
 
-    terms: frozenset[tuple[Value, int]]
-    layout: Hashable
-    apart: int
-    start: int
-    end: int
+    shared: Terms
+    stride: int
+    size: int
+    units: Mapping[tuple[Terms, bool], frozenset[int]]  # For each own part and whether it writes, the bytes added.
+    memory: Memory
+
+    def is_like(self, other: _Window) -> bool:
+        return self[:3] == other[:3] and self.memory == other.memory
+
+    def plus(self, other: _Window) -> _Window | None:
+        units = {**self.units, **{key: places | self.units.get(key, places) for key, places in other.units.items()}}
+        return (
+            self._replace(units=units) if self.is_like(other) and sum(map(len, units.values())) <= _MOST_UNITS else None
+        )
 
 
 class Touch(NamedTuple):
     """What some accesses do to one memory."""
 
-    kind: str  # "load", or an update whose order does not matter, if all are that; else nothing.
+    kind: str  # "load", or a write whose order among its like does not matter, if all are that; else nothing.
     window: _Window | None
 
     def plus(self, other: Touch) -> Touch:
         a, b = self.window, other.window
-        both = a._replace(start=min(a.start, b.start), end=max(a.end, b.end)) if a and b and a[:3] == b[:3] else None
-        return Touch(self.kind if self.kind == other.kind else "", both)
-
-    def clashes(self, other: Touch) -> bool:
-        (kind, window), a, b = self.plus(other), self.window, other.window
-        if window and a and b and not window.apart and (a.end <= b.start or b.end <= a.start):
-            return False
-        return not kind and not (window and window.end - window.start <= window.apart)
+        return Touch(self.kind if self.kind == other.kind else "", a.plus(b) if a and b else None)
 
 
 Touches = Mapping[Memory, Touch]
-
-
-def clashes(a: Touches, b: Touches) -> set[Memory]:
-    return {memory for memory, touch in b.items() if memory in a and a[memory].clashes(touch)}
 
 
 def include(touches: dict[Memory, Touch], more: Touches) -> None:
@@ -63,13 +66,33 @@ def include(touches: dict[Memory, Touch], more: Touches) -> None:
 class Order:
     """For a program with addresses. With `aliased`, buffers share bytes, so they all count as `GLOBAL`."""
 
-    def __init__(self, program: Program, steps: Steps, aliased: bool) -> None:
-        self._steps, self._aliased = steps, aliased
+    def __init__(self, program: Program, overlaps: Overlaps, aliased: bool) -> None:
+        self.overlaps, self._aliased = overlaps, aliased
         self._used = {arg for node in program.nodes() for arg in node.args}
+        self._written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
         self.touches: dict[Node, Touches] = {}
         self.clashing: set[Node] = set()  # The statements with a clash inside them.
         self.memories: set[Memory] = set()  # Those with a clash anywhere.
         self._together(program.body)
+
+    def clashes(self, earlier: Touches, later: Touches, known: Container[Memory] = ()) -> set[Memory]:
+        """Leaves out the `known` ones."""
+        both = (memory for memory in later if memory in earlier and memory not in known)
+        return {memory for memory in both if self._clash(earlier[memory], later[memory])}
+
+    def _clash(self, earlier: Touch, later: Touch) -> bool:
+        a, b = earlier.window, later.window
+        if earlier.kind and earlier.kind == later.kind:
+            return False
+        if not (a and b and a.is_like(b)):
+            return True
+        for ((ours, we_write), starts), ((theirs, they_write), ends) in product(a.units.items(), b.units.items()):
+            if we_write or they_write:
+                ours, theirs = self.overlaps.difference(ours, theirs)
+                distances = sorted({end - start for start in starts for end in ends})
+                if any(self.overlaps.meet(Question(ours, theirs, far, a.stride, a.size)) for far in distances):
+                    return True
+        return False
 
     def _together(self, nodes: Iterable[Node]) -> tuple[dict[Memory, Touch], bool]:
         total: dict[Memory, Touch] = {}
@@ -78,7 +101,7 @@ class Order:
             if isinstance(node, Instruction) and not isinstance(node.attrs, Access):
                 continue
             touches = self.touches[node] = self._access(node) if isinstance(node, Instruction) else self._inside(node)
-            self.memories |= (found := clashes(total, touches))
+            self.memories |= (found := self.clashes(total, touches, self.memories if clashed else ()))
             clashed |= bool(found) or node in self.clashing
             include(total, touches)
         return total, clashed
@@ -88,10 +111,11 @@ class Order:
         total, clashed = self._together(node for block in statement.blocks() for node in block)
         if isinstance(statement, Loop):
             changing = {result for node in instructions(statement.body) for result in node.results}
+            values = self.overlaps.places.values
             for memory, (kind, window) in total.items():
-                if window and any(value in changing for value, _ in window.terms):
+                if window and any(values[k] in changing for factors, _ in window.shared for k in factors):
                     total[memory] = Touch(kind, None)
-            self.memories |= (found := clashes(total, total))
+            self.memories |= (found := self.clashes(total, total, self.memories if clashed else ()))
             clashed |= bool(found)
         if clashed:
             self.clashing.add(statement)
@@ -99,24 +123,23 @@ class Order:
 
     def _access(self, node: Instruction) -> Touches:
         memory = node.access.memory
-        if memory.scope == "item" or memory.kind in EXPORTS or (memory.is_read_only and not self._aliased):
+        if memory.scope == "item" or memory.kind in EXPORTS or (memory not in self._written and not self._aliased):
             return {}
-        kind = "load" if node.op is ops.LOAD else blind_update(node, self._used)
-        if self._aliased and memory.scope == "launch":
-            return {GLOBAL: Touch(kind, self._window(node))}
-        return {memory: Touch(kind, self._window(node))}
+        touch = Touch(self._kind(node), self._window(node))
+        return {GLOBAL if self._aliased and memory.scope == "launch" else memory: touch}
+
+    def _kind(self, node: Instruction) -> str:
+        words = set(address_and_data(node)[1])
+        if node.op is ops.STORE and len(words) == 1 and isinstance(word := words.pop(), int) and not self._aliased:
+            return f"store {word} in {node.access.size}"
+        return "load" if node.op is ops.LOAD else blind_update(node, self._used)
 
     def _window(self, node: Instruction) -> _Window | None:
         memory, stride, offset, components, size, _ = node.access
-        address, _ = address_and_data(node)
-        step, common = self._steps.in_group(address), self._steps.common(address)
-        # An address is rounded down to its size, so a window must be whole units.
-        if step is None or step >= 1 << 24 or step * stride % size:
+        if not (place := self.overlaps.places.of(address_and_data(node)[0])):
             return None
-        first = common.constant * stride + offset
-        layout = memory, stride, size, first % size
-        start, end = first + components[0] * size, first + (components[-1] + 1) * size
-        return _Window(frozenset(common.terms.items()), layout, step * stride, start, end)
+        units = frozenset(place.constant * stride + offset + component * size for component in components)
+        return _Window(place.shared, stride, size, {(place.own, node.op is not ops.LOAD): units}, memory)
 
 
 def order_shows_in(program: Program, overlapping: bool) -> frozenset[Memory]:
@@ -125,5 +148,6 @@ def order_shows_in(program: Program, overlapping: bool) -> frozenset[Memory]:
         written = (node.access.memory for node in instructions(program.body, *ops.WRITES))
         return frozenset(memory for memory in written if memory.scope != "item" and memory.kind not in EXPORTS)
     width = program.interface.wavefront
-    analysis, sums = with_addresses(Divergence(in_webs(program), rows_vary=False), width, width)
-    return frozenset(Order(analysis.program, Steps(analysis.program, sums, (), width), aliased=False).memories)
+    analysis, sums = with_addresses(Divergence(in_webs(program), rows_vary=False), Shape(width, width))
+    places = Places(analysis.program, sums, analysis.varying, ())
+    return frozenset(Order(analysis.program, Overlaps(places, Lanes(_LARGEST_GROUP, width, True), {}), False).memories)

@@ -5,28 +5,29 @@ Only the quick way of the busiest accesses is written in place. The rest are cal
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Hashable
 from functools import partial
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.memory import GLOBAL, LDS, SCRATCH
-from ilref.ir.nodes import Instruction, Loop, Node
+from ilref.ir.nodes import Instruction, Loop, Node, Operand
 from ilref.llvm.writer import V, i64
-from ilref.sim.native import uniform
-from ilref.sim.native.addresses import address_and_data, steps_in
+from ilref.sim.native import ramps, runs, uniform
+from ilref.sim.native.addresses import Ramp, address_and_data, guesses_in
 from ilref.sim.native.anywhere import anywhere
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.host import Cpu
-from ilref.sim.native.lane_by_lane import lane_by_lane
 from ilref.sim.native.layout import OWN, Layout
 from ilref.sim.native.patterns import from_data
-from ilref.sim.native.runs import Runs, by_any_step, in_runs, suits
-from ilref.sim.native.sites import PLACE_BITS, Kind, Site
+from ilref.sim.native.runs import Runs, by_any_step, in_runs
+from ilref.sim.native.sites import LINE, PAGE, PLACE_BITS, Kind, Site, together_elsewhere
+from ilref.sim.native.steps import Steps
 from ilref.sim.native.values import Parts, Values
 
 _ONE_OF_EACH_SCOPE = {memory.scope: memory for memory in (SCRATCH, LDS, GLOBAL)}
+_NEXT_TILES = 256  # Bytes to prefetch by, where a group has several rows.
 _MOST_IN_PLACE = 48  # In units of what a plain vector takes to compile.
 
 
@@ -46,14 +47,17 @@ class Memories:
     """Where a method takes `masks`, None says that every lane is active."""
 
     def __init__(
-        self, values: Values, analysis: Divergence, layout: Layout, cpu: Cpu, certain: Container[Instruction]
+        self, values: Values, analysis: Divergence, layout: Layout, steps: Steps, cpu: Cpu, certain: Container[Node]
     ) -> None:
         """`certain` has the accesses that are known to be in range."""
         self.out, self._values, self._layout, self._cpu, self.certain = values.out, values, layout, cpu, certain
         self.held = i64(0)  # `Own.HELD`, for the current wavefront.
-        program, self._varying = analysis.program, analysis.varying
-        self._steps, self._from_data = steps_in(program), from_data(program, analysis.varying)
+        program, self._varying, self._steps = analysis.program, analysis.varying, steps
+        self._guesses, self._from_data = guesses_in(program), from_data(program, analysis.varying)
         self._used = {arg for node in program.nodes() for arg in node.args}
+        self._group = steps.shape.group * analysis.rows_vary
+        self._ahead = _NEXT_TILES if steps.shape.row else PAGE
+        self._prefetched: set[Hashable] = set()
         depths = _depths(program.body, 0)
         self._in_place = {node for node in depths if node in certain and node.access.size == 4}
         self._in_place |= self._busiest([pair for pair in depths.items() if pair[0] not in self._in_place])
@@ -66,46 +70,92 @@ class Memories:
                 chosen.add(node)
         return chosen if room >= -_MOST_IN_PLACE else chosen.intersection(node for node, depth in depths if depth)
 
-    def _step(self, node: Instruction) -> int | None:
-        """From lane to lane, if the access is to be made in runs."""
+    def _ramp(self, node: Instruction) -> Ramp | None:
+        """For the whole wavefront, or else for each of its rows."""
         address, _ = address_and_data(node)
-        step = (
-            _next_element(node.access)
-            if self._is_measured(node)
-            else self._steps.get((*address.probed, address.own)[0])
-        )
-        return step if step is not None and suits(node.op, node.access, step, max(len(address.probed) - 1, 1)) else None
+        # A wavefront of one work-item still has a vector.
+        ramp = self._steps.ramps[address.ramp] or Ramp([0] * (self.out.lanes.bit_length() - 1))
+        if address.own:
+            if not address.even:
+                return None
+            ramp = Ramp(ramp[: address.even.bit_length() - 1])
+        return ramp if ramps.suits(node.op, node.access, ramp) else None
+
+    def _step(self, node: Instruction) -> int | None:
+        """From lane to lane, if the access is to be made in runs that are found."""
+        probed = address_and_data(node)[0].probed
+        step = self._guesses.get(probed[0], _next_element(node.access)) if probed and not self._sharers(node) else None
+        return step if step is not None and runs.suits(node.op, node.access, step, len(probed) - 1) else None
 
     def _is_measured(self, node: Instruction) -> bool:
         probed = address_and_data(node)[0].probed
-        return bool(probed) and probed[0] not in self._steps
+        return bool(probed) and probed[0] not in self._guesses
 
     def _weight(self, node: Instruction) -> int:
-        step, parts = self._step(node), self._values.parts
+        ramp, step, parts = self._ramp(node), self._step(node), self._values.parts
         if node.op is ops.LOAD and node.results[0] not in self._varying:
             return 1
+        if ramp is not None:
+            step, length = ramp.runs(self.out.lanes)
+            step = step if length > 1 or not any(ramp) else None
         if step is None or step * node.access.stride > 16 or self._is_measured(node):
             return parts * self.out.lanes // (4 if node.op is ops.LOAD else 2)
-        return parts * (1 + (len(node.access.components) > 1))
+        tests = parts if ramp is None else parts * self.out.lanes >> len(ramp)
+        return tests + parts * (len(node.access.components) > 1)
 
     def read_early(self, node: Instruction) -> None:
-        self._keep(node, [uniform.early(*self._uniform(node, None))])
+        self._keep(node, uniform.early(*self._uniform(node)))
 
     def note_stray(self, node: Instruction, masks: Parts | None) -> None:
         """For a load that was read early."""
         if node not in self.certain:
-            uniform.note_stray(*self._uniform(node, masks))
+            uniform.note_stray(*self._uniform(node), masks)
 
     def access(self, node: Instruction, masks: Parts | None) -> None:
         if node.op is ops.LOAD and node.results[0] not in self._varying:
-            site, index = self._uniform(node, masks)
-            self._keep(node, [site.written(uniform.checked, [index], uniform.checked, node in self._in_place)])
+            site, index = self._uniform(node)
+            if node in self._in_place:
+                self._keep(node, uniform.checked(site, [index], masks))
+            else:
+                self._keep(node, uniform.for_first(site, masks).elsewhere(uniform.checked, [index], uniform.checked))
+            return
+        sites = [self._site(node, part, masks[part] if masks else None) for part in range(self._values.parts)]
+        if (ramp := self._ramp(node)) is not None:
+            self._keep(node, self._along(node, sites, ramp))
         else:
-            self._keep(node, [self._if_active(node, part, masks) for part in range(self._values.parts)])
+            self._keep(node, [word for part, site in enumerate(sites) for word in self._if_active(node, part, site)])
 
-    def _keep(self, node: Instruction, by_part: list[list[V]]) -> None:
-        for position, result in enumerate(node.results if by_part[0] else ()):
-            self._values[result] = [found[position // (1 + (result in self._values.doubles))] for found in by_part]
+    def _keep(self, node: Instruction, words: list[V]) -> None:
+        """They come vector by vector."""
+        each = 1 + (bool(words) and node.results[0] in self._values.doubles)
+        for position, result in enumerate(node.results if words else ()):
+            self._values[result] = words[position // each :: len(node.results) // each]
+
+    def _along(self, node: Instruction, sites: list[Site], ramp: Ramp) -> list[V]:
+        out, (address, _) = self.out, address_and_data(node)
+        (common,), total = self._values.of(address.common), self._steps.common(address)
+        line = node.access.memory, frozenset(total.terms.items()), (total.constant + 32) * node.access.stride // LINE
+
+        ahead = self._ahead * (node.access.memory.scope == "launch" and line not in self._prefetched)
+        self._prefetched.add(line)
+
+        def body(inner: list[Site], start: list[V]) -> list[V]:
+            return ramps.along_ramp(inner, start[0], ramp, self._ahead * (node.access.memory.scope == "launch"))
+
+        results, count = [], (1 << len(ramp)) // out.lanes
+        firsts = self._steps.ramps[address.ramp].numbers()[:: out.lanes]
+        for part in range(0, len(sites), count):
+            start = out.op("add", common, firsts[part] & ALL_ONES) if firsts[part] else common
+            start = out.op("add", start, self._first_lane(address.own, part)) if address.own else start
+            if node in self._in_place:
+                results += ramps.along_ramp(sites[part : part + count], start, ramp, ahead)
+            else:
+                results += together_elsewhere(sites[part : part + count], ramp, [start], body)
+        return results
+
+    def _first_lane(self, value: Operand, part: int) -> V:
+        word = partial(self.out.lane, self._values.each(value)[part], 0)
+        return self.out.once((value, part), word) if self._values.is_invariant(value) else word()
 
     def _site(self, node: Instruction, part: int, mask: V | None) -> Site:
         out, access = self.out, node.access
@@ -114,24 +164,28 @@ class Memories:
         doubles = node.op is ops.LOAD and node.results[0] in self._values.doubles
         uniform_words = node.op is ops.LOAD and access.size == 4 and node.results[0] not in self._varying
         floats = uniform_words and self._values.floats.issuperset(node.results)
-        kind = Kind(
-            node.op, shape, mask is not None, not self._used.isdisjoint(node.results), doubles, floats, self._cpu
-        )
+        has_results = not self._used.isdisjoint(node.results)
+        kind = Kind(node.op, shape, mask is not None, has_results, doubles, floats, self._cpu, self._sharers(node))
         memory, offset = i64(self._layout.memories[access.memory]), i64(units * access.size)
         place = i64(self._layout.strays[node] << PLACE_BITS | part * out.lanes)
-        data = [self._values.each(word)[part] for word in address_and_data(node)[1]]
-        return Site(out, kind, OWN, memory, offset, place, mask or out.everybody, data, self.held, node in self.certain)
+        address, words = address_and_data(node)
+        data = [self._values.each(word)[part] for word in words]
+        known = node in self.certain, self._steps.multiple(address) * access.stride % access.size == 0
+        return Site(out, kind, OWN, memory, offset, place, mask or out.everybody, data, self.held, *known)
 
-    def _uniform(self, node: Instruction, masks: Parts | None) -> tuple[Site, V]:
-        """With its index. The first active work-item stands for all."""
-        out, (address, _), site = self.out, address_and_data(node), self._site(node, 0, None)
-        index = out.op("add", *self._values.of(address.common), *self._values.of(address.own))
-        return site._replace(place=out.op("add", site.place, out.first(*masks))) if masks else site, index
+    def _sharers(self, node: Instruction) -> int:
+        return self._group if node.access.memory.scope == "group" else 0
 
-    def _if_active(self, node: Instruction, part: int, masks: Parts | None) -> list[V]:
-        out, site = self.out, self._site(node, part, masks[part] if masks else None)
+    def _uniform(self, node: Instruction) -> tuple[Site, V]:
+        """With its index."""
+        address, _ = address_and_data(node)
+        index = self.out.op("add", *self._values.of(address.common), *self._values.of(address.own))
+        return self._site(node, 0, None), index
+
+    def _if_active(self, node: Instruction, part: int, site: Site) -> list[V]:
+        out = self.out
         # Whole vectors are harmless when no lane is active.
-        if not masks or len(masks) == 1 or self._step(node):
+        if not site.kind.masked or self._values.parts == 1 or self._step(node):
             return self._one_vector(node, part, site)
         shape = out.words._replace(element="double") if site.kind.doubles else out.words
         slots = [out.slot_holding(shape) for _ in node.results[:: 1 + site.kind.doubles] if site.kind.has_results]
@@ -142,16 +196,14 @@ class Memories:
     def _one_vector(self, node: Instruction, part: int, site: Site) -> list[V]:
         out, values, (address, _), in_place = self.out, self._values, address_and_data(node), node in self._in_place
         (common,), near = values.of(address.common), address.own not in self._from_data
-        if (step := self._step(node)) is not None:
-            if not address.probed:
-                start = out.op("add", common, step * part * out.lanes & ALL_ONES)
-                return site.written((_in_a_ramp, step), [start], partial(_in_a_ramp, step=step), in_place)
-            starts = [out.op("add", common, values.each(start)[part]) for start in address.probed[1:]]
-            found, own = values[address.probed[0]] * values.parts, out.spread(values.each(address.own)[part])
-            way = _as_measured if self._is_measured(node) else _as_guessed
-            index = [common, own, found[part], *starts]
-            return site.written((way, step, near), index, partial(way, step=step, near=near), in_place)
-        return anywhere(site, out.op("add", out.spread(values.each(address.own)[part]), common), near, in_place)
+        own = out.spread(values.each(address.own)[part])
+        own = out.op("add", own, values.each(address.ramp)[part]) if address.ramp else own
+        if (step := self._step(node)) is None:
+            return anywhere(site, out.op("add", own, common), near, in_place)
+        starts = [out.op("add", common, values.each(start)[part]) for start in address.probed[1:]]
+        way = _as_measured if self._is_measured(node) else _as_guessed
+        index = [common, own, (values[address.probed[0]] * values.parts)[part], *starts]
+        return site.written((way, step, near), index, partial(way, step=step, near=near), in_place)
 
 
 def _next_element(access: Access) -> int:
@@ -159,23 +211,15 @@ def _next_element(access: Access) -> int:
     return max(1, (access.size << access.components[-1].bit_length()) // access.stride)
 
 
-def _in_a_ramp(site: Site, start: list[V], step: int) -> list[V]:
-    def fallback(often: bool) -> list[V]:
-        index = site.out.op("add", site.out.numbers(lane * step for lane in range(site.out.lanes)), start[0])
-        return anywhere(site, index) if often else lane_by_lane(site, index)
-
-    return in_runs(site, Runs(step, start), fallback)
-
-
 def _as_guessed(site: Site, index: list[V], step: int, near: bool) -> list[V]:
     common, own, astray, *starts = index
-    return in_runs(site, Runs(step, starts, astray), lambda _: anywhere(site, site.out.op("add", own, common), near))
+    return in_runs(site, Runs(step, starts, astray), lambda: anywhere(site, site.out.op("add", own, common), near))
 
 
 def _as_measured(site: Site, index: list[V], step: int, near: bool) -> list[V]:
     common, own, found, start = index
 
-    def fallback(_: bool = True) -> list[V]:
+    def fallback() -> list[V]:
         return anywhere(site, site.out.op("add", own, common), near)
 
     return site.either(

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
-
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.nodes import Instruction, Node, Operand
-from ilref.sim.native.addresses import MERGED, address_and_data
+from ilref.sim.native.addresses import MERGED, address_and_data, own_arguments
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.steps import Steps
 
@@ -30,7 +28,7 @@ def merge_neighbours(analysis: Divergence, steps: Steps) -> dict[Instruction, li
     return merged
 
 
-def _groups(block: list[Node], varying: Container[Operand | Variable], steps: Steps) -> list[list[Instruction]]:
+def _groups(block: list[Node], varying: set[Operand | Variable], steps: Steps) -> list[list[Instruction]]:
     """Loads move up to the first and stores down to the last, past nothing that could tell."""
     groups: list[list[Instruction]] = []
     growing: list[list[Instruction]] = []
@@ -46,7 +44,7 @@ def _groups(block: list[Node], varying: Container[Operand | Variable], steps: St
             ]
             if joined:
                 joined.append(node)
-            elif address_and_data(node)[0].own in varying and _is_plain(node):
+            elif _is_plain(node) and not varying.isdisjoint(own_arguments(node)):
                 groups.append(group := [node])
                 growing.append(group)
     return [group for group in groups if len(group) > 1]
@@ -62,9 +60,12 @@ def _follows(node: Instruction, group: list[Instruction], steps: Steps) -> bool:
         return False
     (ours, _), (theirs, _) = address_and_data(node), address_and_data(first)
     distance = steps.common(ours).plus(steps.common(theirs).times(-1))
-    if ours.own != theirs.own or distance.terms or distance.constant * stride != len(group) * size:
+    if ours[1:] != theirs[1:] or distance.terms or distance.constant * stride != len(group) * size:
         return False
     step = steps.in_wavefront(ours) if node.op is ops.LOAD else steps.in_group(ours)
+    if step is None and node.op is ops.LOAD and (ours.even or not ours.own):
+        step, length = steps.ramps[ours.ramp].runs(4)
+        step = step if length > 1 else None
     if step is None:
         return node.op is ops.LOAD and not ours.probed
     # Where lanes overlap, plain vectors are better for loads, and the order of stores would show.

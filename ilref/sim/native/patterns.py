@@ -10,6 +10,7 @@ import numpy as np
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.nodes import Instruction, Operand, Program, instructions
+from ilref.sim.native.addresses import Ramp
 
 _WIDEST = 16
 _KEEPING = {"i32_to_f32", "u32_to_f32", "f32_to_i32", "f32_to_u32", "ffloor", "ftrunc", "get", "set", "urem"}
@@ -66,7 +67,8 @@ def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:
     if op == "column":
         return Pattern(1)
     if op == "ramp":
-        return Pattern(sum(step for step in node.args if isinstance(step, int)))
+        step, run = Ramp.of(node.args).runs(_WIDEST)
+        return Pattern(step, run if run < 1 << len(node.args) else _WIDEST)
     if op == "atomic" or not known or len(known) < len(given) - (op == "select"):
         return None
     steps, run = [pattern.step for pattern in known], min(pattern.run for pattern in known)

@@ -103,6 +103,8 @@ def load_each(out: VectorWriter, piece: Piece, addresses: list[V]) -> list[V]:
 def for_each_lane(out: VectorWriter, piece: Piece, units: list[V]) -> list[V]:
     """What each lane stores."""
     if not units[0].lanes:
+        if len(units) == 2 and (doubles := _doubles(out, units)):
+            return doubles * out.lanes
         return [out.cast("trunc", units[0], piece.unit) if piece.units == 1 else out.vector(units)] * out.lanes
     if piece.units == 4:
         rows = _transposed(out, units)
@@ -114,7 +116,16 @@ def for_each_lane(out: VectorWriter, piece: Piece, units: list[V]) -> list[V]:
     return [out.lane(whole, lane * 4 // piece.length) for lane in range(out.lanes)]
 
 
+def _doubles(out: VectorWriter, units: list[V]) -> list[V] | None:
+    """Those that the units are the halves of, if they are. LLVM would part them and join them again."""
+    lows = [out.halves.get(unit, (unit, "")) for unit in units[::2]]
+    expected = [(whole, half) for whole, _ in lows for half in ("low", "high")]
+    return [whole for whole, _ in lows] if [out.halves.get(unit) for unit in units] == expected else None
+
+
 def interleaved(out: VectorWriter, units: list[V]) -> V:
+    if doubles := _doubles(out, units):
+        return out.recast(interleaved(out, doubles), "i32", len(units) * out.lanes)
     picks = [k * out.lanes + lane for lane in range(out.lanes) for k in range(len(units))]
     return units[0] if len(units) == 1 else out.shuffle(out.joined(units), None, picks)
 

@@ -9,13 +9,13 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.llvm.arithmetic import compute
 from ilref.llvm.vectors import VectorWriter
-from ilref.llvm.writer import Slot, V
+from ilref.llvm.writer import Slot, V, i32
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import Own
 
-PLACE_BITS = (
-    8  # Of a site's `place`, for its first lane's number in the wavefront. The rest say where strays are noted.
-)
+# Of a site's `place`, for its first lane's number in the wavefront. The rest say where strays are noted.
+PLACE_BITS = 8
+LINE, PAGE = 64, 4096
 Body = Callable[["Site", list[V]], list[V]]  # Writes an access from some form of its index, and gives its results.
 
 
@@ -29,6 +29,7 @@ class Kind(NamedTuple):
     doubles: bool  # A load that gives each two words as one.
     floats: bool  # A uniform load of words that gives floats.
     cpu: Cpu
+    sharers: int = 0  # If a vector holds several groups and the memory is theirs, the lanes that have each copy.
 
 
 class Site(NamedTuple):
@@ -42,6 +43,7 @@ class Site(NamedTuple):
     data: list[V]
     held: V | None = None  # `Own.HELD`, if it is at hand.
     certain: bool = False  # It is known to be in range.
+    aligned: bool = False  # Its index is known to need no rounding.
 
     @property
     def access(self) -> Access:
@@ -66,16 +68,7 @@ class Site(NamedTuple):
 
     def elsewhere(self, key: Hashable, index: list[V], body: Body, seldom: bool = False) -> list[V]:
         """Has `body` written once, as a function, for all sites of this kind and key."""
-        fixed = [self.own, self.memory, self.offset, self.place]
-
-        def inside(out: VectorWriter, given: list[V]) -> list[V]:
-            (own, memory, offset, place), rest = given[: len(fixed)], given[len(fixed) :]
-            mask = rest.pop() if self.kind.masked else out.everybody
-            return body(Site(out, self.kind, own, memory, offset, place, mask, rest[len(index) :]), rest[: len(index)])
-
-        return self.out.through(
-            (key, self.kind), [*fixed, *index, *self.data, *[self.mask] * self.kind.masked], inside, seldom
-        )
+        return together_elsewhere([self], key, index, lambda sites, given: body(sites[0], given), seldom)
 
     def own_word(self, position: V | int) -> Slot:
         out = self.out
@@ -107,6 +100,8 @@ class Site(NamedTuple):
 
     def base(self) -> V:
         out, base = self.out, self._described(0, "ptr")
+        if self.kind.sharers:
+            return out.offset(base, self.to_copy_of(self.first_lane))
         if not self.private:
             return base
         return out.offset(
@@ -114,13 +109,18 @@ class Site(NamedTuple):
             out.op("mul", self.size, out.op("add", self.held or out.get(self.own_word(Own.HELD)), self.first_lane)),
         )
 
+    def to_copy_of(self, lane: V) -> V:
+        """The bytes from one group's memory to that of the group so many lanes on."""
+        out = self.out
+        return out.op("mul", out.op("udiv", lane, self.kind.sharers), out.cast("trunc", self.size, lane.element))
+
     def byte(self, index: V) -> V:
         """For a scalar, in 64 bits. For a vector, in 32 and without the site's `offset`."""
         out, (_, stride, left_over, _, size, _) = self.out, self.access
         byte = out.op("mul", index if index.lanes else out.cast("zext", index, "i64"), stride)
         if left_over:
             byte = out.op("add", byte, left_over)
-        if stride % size or left_over:
+        if (stride % size and not self.aligned) or left_over:
             byte = out.op("and", byte, -size)
         return byte if index.lanes else out.op("add", byte, self.offset)
 
@@ -136,6 +136,11 @@ class Site(NamedTuple):
             return out.op("sub", out.math("umin", self.size, self.size.like(min(most, 1 << 62))), length)
 
         return out.op("icmp sgt", byte, out.once((self.memory, most, length), last))
+
+    def prefetch(self, address: V, length: int, ahead: int) -> None:
+        """The CPU's own prefetcher stops at the end of each page. A prefetch cannot fault."""
+        for line in range(ahead, ahead + length, LINE):
+            self.out.call("prefetch.p0", None, self.out.offset(address, line), i32(0), i32(3), i32(1))
 
     def interleaved(self, byte: V, lane: V) -> V:
         """The place of a private byte, among those of its vector."""
@@ -159,3 +164,26 @@ class Site(NamedTuple):
         out.set_each(slots, self.finished(quick()))
         out.fall_into(done)
         return [out.get(slot) for slot in slots]
+
+
+def together_elsewhere(
+    sites: list[Site],
+    key: Hashable,
+    index: list[V],
+    body: Callable[[list[Site], list[V]], list[V]],
+    seldom: bool = False,
+) -> list[V]:
+    """As `Site.elsewhere`, for the sites of neighbouring vectors."""
+    first, kind = sites[0], sites[0].kind
+    common = [first.own, first.memory, first.offset, first.place, *index]
+    each = [[*site.data, *[site.mask] * kind.masked] for site in sites]
+
+    def inside(out: VectorWriter, given: list[V]) -> list[V]:
+        (own, memory, offset, place, *its_index), rest, inner = given[: len(common)], given[len(common) :], []
+        for number in range(len(sites)):
+            data = rest[number * len(each[0]) :][: len(each[0])]
+            mask, its_place = data.pop() if kind.masked else out.everybody, out.op("add", place, number * out.lanes)
+            inner.append(Site(out, kind, own, memory, offset, its_place, mask, data))
+        return body(inner, its_index)
+
+    return first.out.through((key, kind), [*common, *(word for words in each for word in words)], inside, seldom)

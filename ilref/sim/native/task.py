@@ -45,6 +45,7 @@ class Task:
         units = self._units = function.units(job.rows, job.columns)
         each = max(function.width, -(-job.rows * job.columns // units))  # The work-items of a unit.
         threads = self.threads = _threads(function, effort, job, units, each)
+        self.function = function
         self.workers, self._call = Workers(function, job, threads), call
         self._memory = Words(TASK_WORDS + threads * SEAT_WORDS)
         self.address, self._words = self._memory.address, self._memory.words

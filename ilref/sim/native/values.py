@@ -2,33 +2,47 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Mapping
+from functools import partial
+
 from ilref.ir import ops
+from ilref.ir.attributes import Variable
+from ilref.ir.bits import SIGN
 from ilref.ir.flushed import flushed_values
-from ilref.ir.nodes import Instruction, Operand
+from ilref.ir.nodes import Instruction, Operand, Program
 from ilref.llvm.arithmetic import SCALING, compute, constant, flushed
 from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import SCALARS, V
-from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.doubles import loads_of_doubles
 from ilref.sim.native.floats import kept_as_floats
+from ilref.sim.native.repeats import Routine
 
+_LEAST_NORMAL, _ONE = 0x00800000, 0x3F800000
 Parts = list[V]  # One scalar if the value is uniform, else a vector for each part of the wavefront.
 
 
 class Values(dict[Operand, Parts]):
-    def __init__(self, out: VectorWriter, analysis: Divergence, parts: int, cpu_flushes: bool) -> None:
-        super().__init__()
-        self.out, self.parts, self._varying, self._cpu_flushes = out, parts, analysis.varying, cpu_flushes
+    def __init__(
+        self,
+        out: VectorWriter,
+        program: Program,
+        varying: Container[Operand | Variable],
+        parts: int,
+        cpu_flushes: bool,
+        given: Mapping[Operand, Parts] = {},
+    ) -> None:
+        super().__init__(given)
+        self.out, self.parts, self._varying, self._cpu_flushes = out, parts, varying, cpu_flushes
         self.invariant: set[Operand] = set()  # Worked out once, at the start of the function.
-        self.doubles = loads_of_doubles(analysis.program, analysis.varying)  # Each holds the double that it is half of.
-        self.floats = kept_as_floats(analysis.program)
-        self._flushed = flushed_values(analysis.program)
+        self.doubles = loads_of_doubles(program)  # Each holds the double that it is half of.
+        self.floats = kept_as_floats(program)
+        self._flushed = flushed_values(program, given)
         self._unknowable = {
             result
-            for node in analysis.program.instructions()
+            for node in program.instructions()
             if node.op.name in SCALING or (node.op is ops.LOAD and node.access.memory.scope == "launch")
             for result in node.results
-        }
+        } | {*given}
 
     def is_invariant(self, value: Operand) -> bool:
         return isinstance(value, int) or value in self.invariant
@@ -51,14 +65,34 @@ class Values(dict[Operand, Parts]):
         if node.op.name == "pack" and node.args[0] in self.doubles:
             self[result] = self[node.args[0]]
             return
+        if node.op.name == "part":
+            whole, position, count = node.args
+            assert isinstance(position, int) and isinstance(count, int)
+            self[result] = self[whole][position * (each := len(self[whole]) // count) :][:each]
+            return
         if self._cpu_flushes and node.op.name in SCALING:
             args = self._for_the_cpu_to_flush(node)
         else:
             args = [self.of(arg, kind) for arg, kind in zip(node.args, kinds, strict=True)]
         if result in self._varying:
             args = [self._as_vectors(arg) for arg in args]
+        if isinstance(node.op, Routine):
+            self[result] = out.through(node.op, [part for arg in args for part in arg], partial(self._routine, node.op))
+            return
         found = (compute(out, node.op.name, list(part), self._cpu_flushes) for part in zip(*args, strict=True))
         self[result] = [out.mask(part) if part.element == "i1" and part.lanes else part for part in found]
+        if node.op.name in ("low", "high"):
+            out.halves.update((half, (whole, node.op.name)) for half, whole in zip(self[result], args[0], strict=True))
+
+    def _routine(self, routine: Routine, out: VectorWriter, args: list[V]) -> list[V]:
+        """All parts go together, to fill each other's waits."""
+        steps, parts = list(routine.body.instructions()), len(args) // len(routine.parameters)
+        varying = {node.results[0] for node in steps if args[0].lanes}
+        given: dict[Operand, Parts] = {value: args[k * parts :][:parts] for k, value in enumerate(routine.parameters)}
+        inner = Values(out, routine.body, varying, parts, self._cpu_flushes, given)
+        for node in steps:
+            inner.compute(node)
+        return [part for result in routine.outputs for part in inner[result]]
 
     def _as_vectors(self, parts: Parts) -> Parts:
         if parts[0].lanes:
@@ -68,14 +102,19 @@ class Values(dict[Operand, Parts]):
     def _for_the_cpu_to_flush(self, node: Instruction) -> list[Parts]:
         """LLVM knows nothing of flushing, so it must not work out a result itself, or drop `* 1.0` from a denormal.
 
-        A fence hides a value from it. That costs a copy, so one that it may know is left if the others are flushed.
+        A fence hides a value from it. That costs a copy, so one that it may know is left if the others are flushed,
+        and so is a harmless constant beside one that it cannot know.
         """
         out, args = self.out, []
         known = [k for k, arg in enumerate(node.args) if not (self.is_invariant(arg) or arg in self._unknowable)]
         others = node.args[: known[0]] + node.args[known[0] + 1 :] if known else ()
         fenced = known[all(self.is_invariant(arg) or arg in self._flushed for arg in others) :]
+
+        hidden = not self._unknowable.isdisjoint(node.args[:2])
         for k, arg in enumerate(node.args):
-            if self.is_invariant(arg):
+            if isinstance(arg, int) and arg & ~SIGN > _LEAST_NORMAL and arg & ~SIGN != _ONE and not known and hidden:
+                args.append(self.of(arg, "f32"))
+            elif self.is_invariant(arg):
                 args.append([self._fenced_once(arg)])
             else:
                 parts = [out.cast("bitcast", part, "float") for part in self[arg]]

@@ -10,7 +10,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
 from ilref.llvm.writer import Slot, V, i64
-from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, steps_in
+from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Ramp, Shape, guesses_in
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
@@ -37,11 +37,12 @@ class Exits(NamedTuple):
 
 
 class Wavefront:
-    def __init__(self, values: Values, memories: Memories, analysis: Divergence, width: int, some_skip: bool) -> None:
+    def __init__(self, values: Values, memories: Memories, analysis: Divergence, shape: Shape, some_skip: bool) -> None:
         """`some_skip` says that a group goes round a loop which not all of it has entered."""
         out, parts = self.out, self.parts = values.out, values.parts
-        self.values, self.memories, self.analysis, self.width = values, memories, analysis, width
-        self._steps = steps_in(analysis.program)
+        self.values, self.memories, self.analysis, self.width = values, memories, analysis, shape.width
+        self._packed_group = shape.group * analysis.rows_vary
+        self._steps = guesses_in(analysis.program)
         self._written = 0
         self._written_ahead: set[Instruction] = set()
         self.mask = [out.slot(out.nobody) for _ in range(parts)]
@@ -143,8 +144,8 @@ class Wavefront:
                 out.shuffle(x, None, picks) if x.lanes else x for x in self.values.of(node.args[0])
             ]
         elif node.op is RAMP:
-            step, firsts = self._steps[node.results[0]], range(0, self.width, out.lanes)
-            self.values[node.results[0]] = [out.numbers(step * (k + at) for k in range(out.lanes)) for at in firsts]
+            numbers, firsts = Ramp.of(node.args).numbers(), range(0, self.width, out.lanes)
+            self.values[node.results[0]] = [out.numbers(numbers[at : at + out.lanes]) for at in firsts]
         elif node.op in (PROBE, MEASURE):
             self._probe(node)
         else:
@@ -157,9 +158,15 @@ class Wavefront:
         self.values.update(zip(node.results, map(list, zip(*probed, strict=True)), strict=True))
 
     def _barrier(self, node: Instruction) -> None:
-        """Reached only if the wavefront is the whole group."""
-        with self.out.only_if(self.out.any(*(active := self.get(self.mask)))):
-            self.stop_if_missing(node, self.combine("xor", self.launched, active))
+        """Reached only if the wavefront holds whole groups."""
+        out, active = self.out, self._active()
+        if not active:
+            return
+        missing, present = self.combine("xor", self.launched, active), active
+        for bit in range(self._packed_group.bit_length() - 1):
+            partners = [out.shuffle(x, None, [lane ^ 1 << bit for lane in range(out.lanes)]) for x in present]
+            present = self.combine("or", present, partners)
+        self.stop_if_missing(node, self.combine("and", missing, present) if self._packed_group else missing)
 
     def stop_if_missing(self, barrier: Instruction, missing: Parts) -> None:
         out = self.out

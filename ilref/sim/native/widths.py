@@ -2,80 +2,150 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate
 
 from ilref.ir import ops
-from ilref.ir.attributes import Access
-from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions, walk
+from ilref.ir.attributes import Access, Variable
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, walk
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.host import Cpu
-from ilref.sim.native.patterns import from_data
+from ilref.sim.native.patterns import from_data, patterns
+from ilref.sim.native.repeats import Routine
 
 _ISSUED = 4  # Operations that a core can start in a cycle.
-_LATENCIES = {"mul": 5, "umulh": 8, "smulh": 8, "udiv": 25, "urem": 30, "fdiv": 11, "fsqrt": 14, "ddiv": 14, "load": 20}
+_LATENCIES = {"mul": 5, "umulh": 8, "smulh": 8, "udiv": 25, "urem": 30, "fdiv": 11, "fsqrt": 14, "ddiv": 14, "load": 8}
+_AFFINE = {"add", "sub", "mul", "shl", "or", "column", "get", "set", "and", "lshr", "udiv", "urem"}
 _GATHERED = 2  # Cycles for each lane.
 _IDLE_LANES = 1.5  # What they add to a loop that work-items leave apart.
-_MOST_OPERATIONS = 600  # In all the copies together, since LLVM's time grows with them.
+_TRIPS = 32  # Of a loop, for want of knowing.
+_TURN = 10  # Scalar operations for each wavefront or iteration.
+_IN_FLIGHT = 120  # Operations past which a core cannot begin the next turn while this one waits.
+_WIDER_IDLE = 0.1  # What twice the lanes add to a loop that they leave apart.
+_SPARSE_TURNS = 6  # Wavefronts that are mostly idle, in each step of a loop with a barrier and a branch.
+_WORTH_COMPILING = 2500  # Operations that take as long to compile as a run is taken to last.
+_WIDEST_WITH_LOADS = 64
+
+
+def _steps(node: Instruction) -> Iterator[Instruction]:
+    return node.op.body.instructions() if isinstance(node.op, Routine) else iter([node])
 
 
 def _latency(node: Instruction) -> int:
-    if node.op in (ops.GET, ops.SET):
+    if isinstance(node.op, Routine):
+        return _longest_path(list(_steps(node)))
+    if node.op in (ops.GET, ops.SET) or node.op.name == "part":
         return 0
     return _LATENCIES.get(node.op.name, 4 if node.op.result_type in ("f32", "f64") else 2)
 
 
-def _cost(node: Instruction) -> int:
-    """In turns of one of those that can start in a cycle."""
-    if isinstance(node.attrs, Access):
-        return 4 * len(node.access.components)
-    return 0 if node.op in (ops.GET, ops.SET) else 12 if _latency(node) > 10 else 1
+def _longest_path(nodes: list[Instruction]) -> int:
+    ready: dict[Operand, int] = {}
+    for node in nodes:
+        start = max([ready.get(arg, 0) for arg in node.args], default=0)
+        ready.update(dict.fromkeys(node.results, start + _latency(node)))
+    return max(ready.values(), default=0)
 
 
-class _InnerLoop:
-    def __init__(self, loop: Loop, analysis: Divergence) -> None:
-        self._all, self._divergent = list(instructions(loop.body)), loop in analysis.divergent
-        self._partial = loop in analysis.partial
-        varying = [node for node in self._all if not analysis.varying.isdisjoint((*node.results, node.attrs))]
-        self._carried = analysis.live_at_head(loop) & {node.attrs for node in varying if node.op is ops.SET}
-        self._vector_cost = sum(map(_cost, varying)) + 2 * self._divergent + 1
-        self._scalar_cost = sum(node.op.is_arithmetic for node in {*self._all}.difference(varying))
-        self._varying = varying
+def _outside_loops(block: list[Node]) -> Iterator[Node]:
+    for node in block:
+        yield node
+        if isinstance(node, If):
+            yield from _outside_loops(node.then + node.otherwise)
 
-    def _chain(self, variables: Container[object]) -> int:
-        """The longest way from reading one of these variables to writing one."""
+
+class _Costs:
+    """Of single instructions, in turns of one of the operations that can start in a cycle."""
+
+    def __init__(self, analysis: Divergence, cpu: Cpu) -> None:
+        self.analysis, self.cpu, self._patterns = analysis, cpu, patterns(analysis.program, analysis.varying)
+
+    def is_vector(self, node: Instruction) -> bool:
+        """Sums that follow the lanes become scalar indexes."""
+        made = (node.variable,) if node.op is ops.SET else node.results
+        if node.op.name in _AFFINE and self._patterns.get(made[0]):
+            return False
+        return node.op in ops.WRITES or not self.analysis.varying.isdisjoint(made)
+
+    def of_vector(self, node: Instruction) -> int:
+        if not isinstance(access := node.attrs, Access):
+            return sum(map(self._of_step, _steps(node))) + (node in self.analysis.masked)
+        pattern = self._patterns.get(node.args[0])
+        if node.args[0] in self.analysis.varying and not (pattern and 0 <= pattern.step * access.stride <= 16):
+            return 3 * self.cpu.lanes + 2 * len(access.components)
+        return 1 if len(access.components) == 1 else 3 * len(access.components)
+
+    @staticmethod
+    def _of_step(node: Instruction) -> int:
+        latency = _latency(node)
+        return (12 if latency > 10 else min(latency, 1)) * (1 + (node.op.result_type == "f64"))
+
+
+class _Region:
+    """The program or a loop's body, without the loops inside it."""
+
+    def __init__(self, loop: Loop | None, depth: int, costs: _Costs) -> None:
+        analysis, self._cpu = costs.analysis, costs.cpu
+        nodes = list(_outside_loops(loop.body if loop else analysis.program.body))
+        self.loops = [node for node in nodes if isinstance(node, Loop)]
+        self.all = [node for node in nodes if isinstance(node, Instruction)]
+        self._vectors = [node for node in self.all if costs.is_vector(node)]
+        self.depth, self.divergent = depth, loop in analysis.divergent
+        branches = sum(isinstance(node, If) and node.condition in analysis.varying for node in nodes)
+        self._is_sparse = bool(loop and branches) and any(node.op is ops.BARRIER for node in self.all)
+        self.vector_cost = sum(map(costs.of_vector, self._vectors)) + 2 * branches + 1
+        scalars = {*self.all}.difference(self._vectors)
+        self._scalar_cost = _TURN + sum(node.op.is_arithmetic for node in scalars)
+        self._scalar_cost += 3 * sum(isinstance(node.attrs, Access) for node in self.all)
+        self.size = len(self._vectors) + 3 * sum(isinstance(node.attrs, Access) for node in self._vectors)
+        live = analysis.live_at_head(loop) if loop else frozenset[Variable]()
+        self.carried = live & {node.attrs for node in self._vectors if node.op is ops.SET}
+        self._path, self._live = _longest_path(self._vectors), self._most_live() + len(self.carried)
+        stored = {node.access.memory for node in self.all if node.op is ops.STORE} if loop else set()
+        self._wait = self.chain({*self.carried, *stored})
+
+    def _most_live(self) -> int:
+        last = {arg: position for position, node in enumerate(self._vectors) for arg in node.args}
+        changes = Counter[int]()
+        for position, node in enumerate(self._vectors):
+            for result in node.results if node.op is not ops.GET else ():
+                changes[position] += (size := 1 + (node.op.result_type == "f64"))
+                changes[last.get(result, position)] -= size
+        return max(accumulate(changes[position] for position in sorted(changes)), default=0)
+
+    def chain(self, cells: set[object]) -> int:
+        """The longest way from reading one of these variables or memories to writing one."""
         longest, ready = 0, dict[Operand, int]()
-        for node in self._varying:
-            if node.op is ops.GET and node.attrs in variables:
-                ready[node.results[0]] = 0
-            elif starts := [ready[arg] for arg in node.args if arg in ready]:
-                ready.update(dict.fromkeys(node.results, max(starts) + _latency(node)))
-                longest = max(longest, *starts) if node.attrs in variables else longest
+        for node in self._vectors:
+            is_cell = (node.access.memory if isinstance(node.attrs, Access) else node.attrs) in cells
+            starts = [ready[arg] for arg in node.args if arg in ready]
+            if is_cell and node.op in (ops.SET, ops.STORE):
+                longest = max([longest, *starts])
+            elif is_cell or starts:
+                ready.update(dict.fromkeys(node.results, max(starts, default=0) + _latency(node)))
         return longest
 
-    def parts(self, cpu: Cpu) -> int:
-        """More vectors hide the chain's latency and share the scalar work, until they do not fit in registers."""
-        busy = max(
-            -(-self._chain(self._carried) * _ISSUED // self._vector_cost), 2 * self._scalar_cost // self._vector_cost
-        )
-        fitting = cpu.registers // (len(self._carried) + (self._divergent and cpu.vectors != "avx512") + 1)
-        # Eight masks would not fit in the mask registers, and more lanes wait longer for the slowest.
-        return min(1 << max(busy - 1, 0).bit_length(), fitting, 4 if self._partial else 8)
+    def cycles(self, parts: int, group: int) -> float:
+        """For each vector of the launch."""
+        cpu = self._cpu
+        spilled = max(0, 1 - cpu.registers / max(1, parts * self._live))
+        operations = self._scalar_cost + parts * (self.vector_cost + spilled * len(self._vectors))
+        turn = max(operations / _ISSUED, self._wait, self._path * min(1, operations / parts / _IN_FLIGHT))
+        turns = 1 / parts + (_SPARSE_TURNS * cpu.lanes / group if self._is_sparse and group else 0)
+        return float(_TRIPS**self.depth * turn * turns * (1 + _WIDER_IDLE * self.divergent) ** parts.bit_length())
 
-    def is_quicker_alone(self, scattered: Container[object], cpu: Cpu) -> bool:
+    def is_quicker_alone(self, scattered: set[Operand | Variable]) -> bool:
         """One work-item at a time needs no gathers, and waits for nobody."""
-        gathers = sum(node.op is ops.LOAD and node.args[0] in scattered for node in self._all)
-        together = (gathers * _GATHERED + self._vector_cost / _ISSUED / cpu.lanes) * _IDLE_LANES**self._divergent
-        if sum(map(_cost, self._all)) / _ISSUED >= together or any(node.op in ops.WRITES for node in self._all):
+        gathers = sum(node.op is ops.LOAD and node.args[0] in scattered for node in self.all)
+        alone = sum(4 if isinstance(node.attrs, Access) else min(_latency(node), 1) for node in self.all)
+        together = (gathers * _GATHERED + alone / _ISSUED / self._cpu.lanes) * _IDLE_LANES**self.divergent
+        if alone / _ISSUED >= together or any(node.op in ops.WRITES for node in self.all):
             return False
-        return all(self._chain({variable}) < together for variable in self._carried)
+        return all(self.chain({variable}) < together for variable in self.carried)
 
 
-def _is_innermost(node: Node) -> bool:
-    inner = list(walk(node.body)) if isinstance(node, Loop) else []
-    return bool(inner) and not any(isinstance(x, Loop) for x in inner) and not any(instructions(inner, ops.BARRIER))
-
-
-def _row_length(analysis: Divergence) -> int:
+def row_length(analysis: Divergence) -> int:
     """The work-items in one row of a group, if the kernel asks which row it is in; else 0."""
     body = analysis.program.body
     columns = {node.results[0] for node in instructions(body, ops.COLUMN)}
@@ -83,6 +153,19 @@ def _row_length(analysis: Divergence) -> int:
         if node.args[0] in columns and isinstance(by := node.args[1], int):
             return by if node.op.name == "udiv" else 1 << by % 32
     return 0
+
+
+def _partings(analysis: Divergence) -> Iterator[int]:
+    """The columns at which a group's work-items part, to loop in different ways."""
+    body = analysis.program.body
+    columns = {node.results[0] for node in instructions(body, ops.COLUMN)}
+    bounds: dict[Operand, list[int]] = {}
+    for test in instructions(body, *map(ops.operation, ("ult", "slt", "ule", "sle"))):
+        if not columns.isdisjoint(test.args):
+            bounds[test.results[0]] = [bound for bound in test.args if isinstance(bound, int) and bound]
+    for node in walk(body):
+        if isinstance(node, If) and node.condition in bounds and any(isinstance(x, Loop) for x in walk([node])):
+            yield from bounds[node.condition]
 
 
 def can_run_alone(analysis: Divergence) -> bool:
@@ -95,19 +178,25 @@ def can_run_alone(analysis: Divergence) -> bool:
 
 def width_for(analysis: Divergence, cpu: Cpu, group: int) -> int:
     """1, or else whole vectors. `group` is the number of work-items that a wavefront cannot go beyond, or 0."""
-    program = analysis.program
-    loops = [
-        _InnerLoop(node, analysis) for node in walk(program.body) if isinstance(node, Loop) and _is_innermost(node)
-    ]
-    if loops and can_run_alone(analysis) and not any(instructions(program.body, ops.BARRIER)):
+    program, costs = analysis.program, _Costs(analysis, cpu)
+    regions = [_Region(None, 0, costs)]
+    for region in regions:
+        regions += [_Region(loop, region.depth + 1, costs) for loop in region.loops]
+    innermost = [region for region in regions[1:] if not region.loops]
+    if innermost and can_run_alone(analysis) and not any(instructions(program.body, ops.BARRIER)):
         scattered = from_data(program, analysis.varying)
-        if all(loop.is_quicker_alone(scattered, cpu) for loop in loops):
+        if all(region.is_quicker_alone(scattered) for region in innermost):
             return 1
-    size = sum(_cost(node) for node in program.instructions() if not analysis.varying.isdisjoint(node.args))
-    most = max((loop.parts(cpu) for loop in loops), default=2 if size < 60 else 1)
-    most = min(most, _MOST_OPERATIONS // (size + 1))
-    if group:
-        most = min(most, 1 << ((group - 1) // cpu.lanes).bit_length())
-    if row := _row_length(analysis):
-        most = min(most, (row & -row) // cpu.lanes)  # Within one row, y is uniform.
-    return cpu.lanes << max(most, 1).bit_length() - 1
+    most = 1 << ((group - 1) // cpu.lanes).bit_length() if group else 8
+    if any(node.op is ops.LOAD for region in innermost or regions for node in region.all if costs.is_vector(node)):
+        most = min(most, _WIDEST_WITH_LOADS // cpu.lanes)
+    if (row := row_length(analysis)) and not (innermost and row == row & -row):
+        most = min(most, max((row & -row) // cpu.lanes, 2 * (row == cpu.lanes)))  # Within one row, y is uniform.
+    most = min([most, *((bound & -bound) // cpu.lanes for bound in _partings(analysis) if bound % cpu.lanes == 0)])
+    routines = {node.op: node for node in program.instructions() if isinstance(node.op, Routine)}
+    size = sum(region.size for region in regions) + sum(1 for node in routines.values() for _ in _steps(node))
+
+    def price(parts: int) -> float:
+        return sum(region.cycles(parts, group) for region in regions) * (1 + parts * (size + 30) / _WORTH_COMPILING)
+
+    return cpu.lanes * min((parts for parts in (1, 2, 4, 8) if parts <= max(most, 1)), key=price)

@@ -8,7 +8,7 @@ from ilref.ir.memory import Memory
 from ilref.sim.addresses import address
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.native.function import Function
-from ilref.sim.native.layout import NOBODY, STOP_CODES, Own
+from ilref.sim.native.layout import NOBODY, STAGE_BYTES, STOP_CODES, Own
 from ilref.sim.native.words import APART, Words, aligned
 
 _LARGEST_TALLY = 1 << 20  # Bytes; a larger memory is updated in place, with locked instructions.
@@ -33,13 +33,17 @@ class Workers:
         layout = self._layout = function.layout
         words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.accesses)
         words += [0] * (-len(words) % (APART // 8))
-        private = {int(Own.FRAMES): 0}  # For each word that points into a thread's own memory, the offset there.
-        each, copied = aligned(function.frame_bytes), tallied(function, job) if threads > 1 else []
+        # For each word that points into a thread's own memory, the offset there.
+        private = {int(Own.STAGE): 0, int(Own.FRAMES): STAGE_BYTES}
+        each, copied = STAGE_BYTES + aligned(function.frame_bytes), tallied(function, job) if threads > 1 else []
         self._bound: list[tuple[Memory, int]] = []
         for memory, at in layout.memories.items():
             if memory in job.sizes:
                 size = words[at + 1] = -(-job.sizes[memory] // 4) * 4
-                private[at], each = each, each + aligned(size * (function.held if memory.scope == "item" else 1))
+                private[at], each = (
+                    each,
+                    each + aligned(size * (function.held if memory.scope == "item" else function.groups_held)),
+                )
             elif memory in copied:
                 size = words[at + 1] = job.buffers[memory].nbytes
                 private[at], each = each, each + aligned(size)
@@ -55,16 +59,13 @@ class Workers:
         self.address, self.stride, self.private_bytes = self._memory.address, 8 * len(words), threads * each
         self._private = np.empty(self.private_bytes + APART, np.uint8)
         self._tallies: dict[Memory, np.ndarray] = {}
-        if each:
-            start = address(self._private)
-            rows = self._private[aligned(start) - start :][: self.private_bytes].reshape(threads, each)
-            self._tables[:, list(private)] = np.add.outer(
-                aligned(start) + each * np.arange(threads), [*private.values()]
-            )
-            for memory in copied:
-                at, (_, dtype, neutral) = layout.memories[memory], _MERGES[layout.tallies[memory]]
-                self._tallies[memory] = rows[:, private[at] :].view(dtype)[:, : words[at + 1] // 4]
-                self._tallies[memory].fill(neutral)
+        start = address(self._private)
+        rows = self._private[aligned(start) - start :][: self.private_bytes].reshape(threads, each)
+        self._tables[:, list(private)] = np.add.outer(aligned(start) + each * np.arange(threads), [*private.values()])
+        for memory in copied:
+            at, (_, dtype, neutral) = layout.memories[memory], _MERGES[layout.tallies[memory]]
+            self._tallies[memory] = rows[:, private[at] :].view(dtype)[:, : words[at + 1] // 4]
+            self._tallies[memory].fill(neutral)
 
     def bind(self, job: Job) -> None:
         buffers = job.buffers

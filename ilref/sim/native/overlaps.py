@@ -1,0 +1,146 @@
+"""Says whether two accesses meet in one word, by working out where every work-item of a group makes them.
+
+That may depend on constants, such as the length of a matrix's rows. The code then serves only the launches whose
+constants give the same answers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cache, reduce
+from operator import mul
+from struct import unpack_from
+from typing import NamedTuple
+
+import numpy as np
+
+from ilref.ir import ops
+from ilref.ir.evaluate import DTYPES, FUNCTIONS, Array, constant
+from ilref.ir.memory import Memory
+from ilref.ir.nodes import Instruction, Operand, Value
+from ilref.sim.native.addresses import RAMP, Ramp
+from ilref.sim.native.places import Places, Source, Terms
+
+Buffers = Mapping[Memory, np.ndarray]
+_MOST_REMEMBERED = 64
+
+
+class Question(NamedTuple):
+    """Can the `later` access of one work-item reach a unit that is the `earlier` access of one with a later turn?"""
+
+    earlier: Terms
+    later: Terms
+    distance: int  # Bytes to add to the later.
+    stride: int
+    size: int
+
+
+class Lanes(NamedTuple):
+    total: int
+    width: int  # Of a wavefront.
+    # If set, the lanes of a wavefront run in any order, and other wavefronts do not matter. Else wavefronts take turns.
+    unordered: bool = False
+
+
+class _Launch:
+    """The answers for one set of constants."""
+
+    def __init__(self, places: Places, lanes: Lanes, read: Callable[[Instruction, Operand], int]) -> None:
+        self._places, self._lanes, self._read = places, lanes, read
+        self._columns = np.arange(lanes.total, dtype=np.uint32)
+        self._values: dict[Operand, Array] = {}
+        self._indexes: dict[Terms, np.ndarray] = {}
+
+    def _value(self, value: Operand, kind: str = "u32") -> Array:
+        if isinstance(value, int):
+            return constant(value, kind)
+        if value not in self._values:
+            self._values[value] = self._computed(self._places.makers[value], value)
+        return self._values[value].view(DTYPES[kind])
+
+    def _computed(self, node: Instruction, value: Operand) -> Array:
+        columns, width = self._columns, self._lanes.width
+        if node.op is RAMP:
+            return np.array(Ramp.of(node.args).numbers()).astype(np.uint32)[columns % width]
+        if node.op in (ops.COLUMN, ops.FIRST_COLUMN):
+            return columns if node.op is ops.COLUMN else columns - columns % width
+        if node.op is ops.LOAD:
+            return np.uint32(self._read(node, value))
+        return FUNCTIONS[node.op.name](*map(self._value, node.args, node.op.arg_types))
+
+    def _index(self, terms: Terms) -> np.ndarray:
+        if terms not in self._indexes:
+            total = np.zeros_like(self._columns)
+            with np.errstate(all="ignore"):
+                for product, factor in terms:
+                    total += reduce(mul, (self._value(self._places.values[k]) for k in product), np.uint32(factor))
+            self._indexes[terms] = total.astype(np.int64)
+        return self._indexes[terms]
+
+    def meet(self, question: Question) -> bool:
+        _, _, distance, stride, size = question
+        earlier = self._index(question.earlier) * stride
+        later = (self._index(question.later) * stride + distance) % (stride << 32)
+        # An address is rounded down to its size, which moves all alike only if they are whole units apart.
+        if ((earlier - earlier[0]) % size).any() or ((later - earlier[0]) % size).any():
+            return True
+        turns = self._columns // self._lanes.width
+        if not self._lanes.unordered:
+            return _comes_later(earlier, later, turns)
+        earlier, later = (place + turns.astype(np.int64) * (stride << 32) for place in (earlier, later))
+        return _comes_later(earlier, later, self._columns) or _comes_later(later, earlier, self._columns)
+
+
+def _comes_later(places: np.ndarray, others: np.ndarray, turns: np.ndarray) -> bool:
+    """Whether one of `places` is in `others` too, and there in an earlier turn."""
+    order = places.argsort(kind="stable")
+    last = order[places.searchsorted(others, "right", order) - 1]
+    return bool(((places[last] == others) & (turns[last] > turns)).any())
+
+
+class Overlaps:
+    def __init__(self, places: Places, lanes: Lanes, buffers: Buffers) -> None:
+        self.places, self._lanes = places, lanes
+        self._words: dict[Operand, tuple[Memory, int]] = {}  # The constants that have been read, and where they are.
+        self._first = self._launch(buffers)
+        self._answers: dict[Question, bool] = {}
+        self._fits: dict[tuple[int, ...], bool] = {}
+        self.difference = cache(self._difference)
+
+    def _launch(self, buffers: Buffers) -> _Launch:
+        def read(node: Instruction, value: Operand) -> int:
+            (index, *_), (memory, stride, offset, components, *_) = node.args, node.access
+            assert isinstance(index, int) and isinstance(value, Value)
+            place = index * stride + offset + 4 * components[node.results.index(value)] & -4
+            self._words[value] = memory, place
+            return int(unpack_from("I", buffers[memory].data, place)[0])
+
+        return _Launch(self.places, self._lanes, read)
+
+    def _difference(self, earlier: Terms, later: Terms) -> tuple[Terms, Terms]:
+        """Without the constants that move both alike."""
+        alike = {term for term in earlier & later if Source.COLUMN not in self.places.sources(term[0])}
+        return earlier - alike, later - alike
+
+    def meet(self, question: Question) -> bool:
+        if question not in self._answers:
+            self._answers[question] = self._first.meet(question)
+        return self._answers[question]
+
+    def finish(self) -> None:
+        """Lets go of the first launch's buffers."""
+        del self._first
+
+    @property
+    def depend_on_constants(self) -> bool:
+        return bool(self._words)
+
+    def fit(self, buffers: Buffers) -> bool:
+        """Whether these constants give every answer that has been given."""
+        words = tuple([unpack_from("I", buffers[memory].data, place)[0] for memory, place in self._words.values()])
+        if (fits := self._fits.get(words)) is None:
+            launch = self._launch(buffers)
+            if len(self._fits) >= _MOST_REMEMBERED:
+                self._fits.clear()
+            fits = self._fits[words] = all(launch.meet(asked) == answer for asked, answer in self._answers.items())
+        return fits

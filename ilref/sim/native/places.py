@@ -1,0 +1,125 @@
+"""Writes an index as what a whole group shares, plus what follows from a work-item's column and the constants.
+
+Both are polynomials, modulo 2³². The second can be worked out for every work-item before a launch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+from ilref.ir import ops
+from ilref.ir.attributes import Variable
+from ilref.ir.bits import ALL_ONES
+from ilref.ir.lazy import lazy
+from ilref.ir.nodes import Instruction, Node, Operand, Program
+from ilref.sim.native.addresses import RAMP, Address
+from ilref.sim.native.sums import Sum
+
+Product = tuple[int, ...]  # Of values, by their numbers.
+Terms = frozenset[tuple[Product, int]]
+_MOST_TERMS, _DEEPEST = 24, 24
+_WHOLE_NUMBERS = {"u32", "i32", "bool"}
+
+
+class Source(IntEnum):
+    CONSTANTS = 0
+    COLUMN = 1  # And constants.
+    GROUP = 2  # Anything that is the same for the whole group.
+    ANYTHING = 3
+
+
+class Place(NamedTuple):
+    shared: Terms
+    own: Terms
+    constant: int
+
+
+class Places:
+    def __init__(
+        self,
+        program: Program,
+        sums: Mapping[Operand, Sum],
+        differing: Container[Operand | Variable],
+        constants: Container[Node],
+    ) -> None:
+        """`constants` has the loads whose results can be read before a launch."""
+        self._program, self._sums, self._differing, self._constants = program, sums, differing, constants
+        self.values: list[Operand] = []
+        self._polynomials: dict[Operand, dict[Product, int]] = {}
+
+    @lazy
+    def makers(self) -> dict[Operand, Instruction]:
+        return {result: node for node in self._program.instructions() for result in node.results}
+
+    @lazy
+    def _known(self) -> dict[Operand, tuple[Source, int]]:
+        """What can be worked out before a launch, and in how many steps."""
+        known: dict[Operand, tuple[Source, int]] = {}
+        for result, node in self.makers.items():
+            if node.op in (ops.COLUMN, ops.FIRST_COLUMN, RAMP) and result in self._differing:
+                known[result] = Source.COLUMN, 0
+            elif node in self._constants:
+                known[result] = Source.CONSTANTS, 0
+            elif node.op.is_arithmetic and all(isinstance(arg, int) or arg in known for arg in node.args):
+                given = [known.get(arg, (Source.CONSTANTS, 0)) for arg in node.args]
+                depth = 1 + max(steps for _, steps in given)
+                if depth < _DEEPEST and _WHOLE_NUMBERS.issuperset((*node.op.arg_types, node.op.result_type)):
+                    known[result] = max(source for source, _ in given), depth
+        return known
+
+    def sources(self, product: Product) -> set[Source]:
+        return {self._source(self.values[number]) for number in product}
+
+    def _source(self, value: Operand) -> Source:
+        if value in self._known:
+            return self._known[value][0]
+        return Source.ANYTHING if value in self._differing else Source.GROUP
+
+    def of(self, address: Address) -> Place | None:
+        common, rest, ramp = map(self._polynomial, (address.common, address.own, address.ramp))
+        total = _plus(common, _plus(rest, ramp))
+        shared: list[tuple[Product, int]] = []
+        own, constant = shared.copy(), total.pop((), 0)
+        for term in total.items():
+            sources = self.sources(term[0])
+            if Source.ANYTHING in sources or {Source.COLUMN, Source.GROUP} <= sources:
+                return None
+            (shared if Source.GROUP in sources else own).append(term)
+        return Place(frozenset(shared), frozenset(own), constant)
+
+    def _polynomial(self, value: Operand, depth: int = 0) -> dict[Product, int]:
+        if isinstance(value, int):
+            return {(): value}
+        if value not in self._polynomials:
+            found = self._expanded(value, depth + 1) if depth < _DEEPEST else None
+            if found is None or len(found) > _MOST_TERMS:
+                found = {(len(self.values),): 1}
+                self.values.append(value)
+            self._polynomials[value] = found
+        return self._polynomials[value]
+
+    def _expanded(self, value: Operand, depth: int) -> dict[Product, int] | None:
+        node, total = self.makers[value], self._sums.get(value)
+        if node.op.name in ("add", "sub", "mul"):
+            a, b = (self._polynomial(arg, depth) for arg in node.args)
+            return _times(a, b) if node.op.name == "mul" else _plus(a, b, -1 if node.op.name == "sub" else 1)
+        if total is None or value in total.terms or not all(term in self.makers for term in total.terms):
+            return None
+        found: dict[Product, int] = {(): total.constant}
+        for term, factor in total.terms.items():
+            found = _plus(found, self._polynomial(term, depth), factor)
+        return found
+
+
+def _plus(a: dict[Product, int], b: dict[Product, int], times: int = 1) -> dict[Product, int]:
+    totals = ((product, a.get(product, 0) + times * b.get(product, 0) & ALL_ONES) for product in a | b)
+    return {product: factor for product, factor in totals if factor}
+
+
+def _times(a: dict[Product, int], b: dict[Product, int]) -> dict[Product, int]:
+    total: dict[Product, int] = {}
+    for ours, factor in a.items():
+        total = _plus(total, {tuple(sorted(ours + theirs)): its for theirs, its in b.items()}, factor)
+    return total

@@ -1,0 +1,83 @@
+"""What the native engine settles before a launch: rows that cannot overlap, groups that share a vector, and repeats."""
+
+import numpy as np
+import pytest
+
+import ilref
+from ilref.sim.native import engine, host
+
+pytestmark = pytest.mark.usefixtures("each_cpu")
+
+ROWS = """kernel void rows(global uint *a, uint pitch, uint add) {
+    uint at = get_global_id(1) * pitch + get_global_id(0);
+    for (uint k = 0; k < 3; k++) a[at] = a[at] * 3 + add + get_global_id(1);
+}"""
+
+
+def in_lockstep(words, pitch, add, width=32, height=8):
+    """All read, and then all write, the last work-item last."""
+    words, (y, x) = words.copy(), np.divmod(np.arange(width * height, dtype=np.uint32), width)
+    for _ in range(3):
+        for at, word in zip(y * pitch + x, words[y * pitch + x] * 3 + add + y, strict=True):
+            words[at] = word
+    return words
+
+
+@pytest.fixture
+def compiles(monkeypatch):
+    made = []
+    monkeypatch.setattr(engine, "compiled", lambda text, cpu: made.append(text) or host.compiled(text, cpu))
+    return made
+
+
+def test_rows_that_overlap_in_a_later_launch_keep_their_order(compiles):
+    kernel, start = ilref.load(ROWS), np.arange(400, dtype=np.uint32)
+    for add, pitch in enumerate([32, 40, 33, 31, 0, 16, 50, 1]):
+        given = {"a": start, "pitch": pitch, "add": add}
+        result = kernel.run(global_size=(32, 8), local_size=(32, 8), engine="native", **given)
+        assert np.array_equal(result["a"], in_lockstep(start, pitch, add)), pitch
+        assert len(compiles) == 1 or add > 2
+
+
+def test_a_prepared_launch_sees_constants_that_were_changed_in_place():
+    step = "imad r1.x, g[r0.x].x, l0.x, vAbsTid.y\niadd g[r0.x].x, r1.x, cb0[0].y\n"
+    head = "il_cs_2_0\ndcl_num_thread_per_group 32, 8, 1\ndcl_cb cb0[1]\ndcl_literal l0, 3, 0, 0, 0\n"
+    kernel = ilref.compile(f"{head}imad r0.x, vAbsTid.y, cb0[0].x, vAbsTid.x\n{step * 3}end\n")
+    g, constants = np.zeros((400, 4), np.uint32), np.uint32([[40, 5, 0, 0]])
+    launch, expected = kernel.prepare(groups=1, g=g, cb0=constants, engine="native"), g[:, 0].copy()
+    for pitch in (40, 40, 7, 40, 31, 32):
+        constants[0, 0] = pitch
+        launch()
+        assert np.array_equal(g[:, 0], expected := in_lockstep(expected, pitch, 5)), pitch
+
+
+@pytest.mark.parametrize("size", [1, 2, 4, 8])
+def test_small_groups_each_have_their_own_local_memory(size):
+    source = """kernel void turn(global uint *a, global uint *b, local uint *shared) {
+        uint me = get_local_id(0);
+        shared[me] += a[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        b[get_global_id(0)] = shared[me + 1] * 1000 + shared[0];
+    }"""
+    a = np.arange(1, 1 + 1031 * size, dtype=np.uint32)
+    arguments = {"a": a, "b": np.zeros_like(a), "shared": 4 * size}
+    result = ilref.load(source).run(global_size=len(a), local_size=size, engine="native", **arguments)
+    groups = a.reshape(-1, size)
+    following = np.pad(groups[:, 1:], ((0, 0), (0, 1)))  # The last work-item reads beyond its group's memory.
+    assert np.array_equal(result["b"], (following * 1000 + groups[:, :1]).ravel())
+    assert [warning.code for warning in result.warnings] == ["out-of-range"]
+
+
+def test_repeated_arithmetic_is_compiled_once(compiles):
+    def kernel(copies):
+        terms = "".join(f"b[i + {64 * k}] = exp(a[i] * {k + 1}.5f);\n" for k in range(copies))
+        return ilref.load(f"kernel void k(global float *a, global float *b) {{ int i = get_global_id(0); {terms} }}")
+
+    a = np.linspace(-1, 0.5, 64, dtype=np.float32)
+    for copies in (1, 80):
+        given = {"global_size": 64, "local_size": 64, "a": a, "b": np.zeros(64 * copies, np.float32)}
+        result = kernel(copies).run(engine="native", **given)["b"]
+        assert np.array_equal(result, kernel(copies).run(engine="numpy", **given)["b"])
+        assert np.allclose(result, np.exp(np.outer(np.arange(copies) + 1.5, a)).ravel(), rtol=2e-5, atol=1e-37)
+    one, many = (text.count(" fadd ") for text in compiles)
+    assert many <= 8 * one
