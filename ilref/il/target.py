@@ -39,7 +39,8 @@ def check_target(statements: list[Statement], stage: str, stage_line: int, named
     features = _features(statements)
     if stage in STAGE_SINCE:
         features.append(_Feature(f"{STAGE_NAMES[stage]} kernels", stage_line, since=STAGE_SINCE[stage]))
-    target = named or min(map(chip, PREFERRED), key=lambda each: sum(not feature.is_on(each) for feature in features))
+    limited = [each for each in features if each.needs_doubles or (each.since, each.until) != ("r600", "si")]
+    target = named or min(map(chip, PREFERRED), key=lambda each: sum(not feature.is_on(each) for feature in limited))
     misplaced: set[int] = set()  # An instruction and its register may both be, and one error says enough.
     for feature in features:
         stages = feature.stages

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from ilref.errors import error
@@ -142,7 +142,7 @@ class Program:
 
     def with_blocks(self, blocks: list[list[Node]]) -> Program:
         """The same program with new `blocks()`. Nodes are never changed in place, so programs may share them."""
-        return replace(self, body=blocks[0], functions=dict(zip(self.functions, blocks[1:], strict=True)))
+        return Program(self.interface, blocks[0], dict(zip(self.functions, blocks[1:], strict=True)))
 
 
 def walk(block: list[Node]) -> Iterator[Node]:

@@ -62,6 +62,18 @@ def test_integer_identities_keep_every_bit():
         assert np.array_equal(outcome(program), outcome(tidied(program))), seed
 
 
+@pytest.mark.parametrize("mask", [0xFF, 0x7FFFFFFF, 0x80000001, 0xFFFFFFF0])
+def test_the_absolute_value_of_what_a_mask_leaves_over(mask):
+    into = Builder()
+    item = into.compute("column")
+    (word,) = into.emit(ops.LOAD, (item,), Access(CB0, 8))
+    rest = into.compute("sub", word, into.compute("and", word, mask))
+    into.emit(ops.STORE, (item, into.compute("smax", rest, into.compute("sub", 0, rest))), Access(GLOBAL, 4))
+    program = tidied(Program(Interface("cs"), into.out))
+    assert np.array_equal(outcome(program)[: len(WORDS)], abs((WORDS[:, 0] & ~np.uint32(mask)).view("i4")).view("u4"))
+    assert any(node.op.name == "smax" for node in program.instructions()) == (mask < 1 << 31)
+
+
 def test_float_identities_keep_every_bit_of_a_number():
     for seed in range(100):
         program = chain(seed, FLOATS, [0, 1, 0x80000000, 0x3F800000, 0xBFC00000])

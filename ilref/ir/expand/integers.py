@@ -101,6 +101,11 @@ def _least(into: Rewriter, _: str, a: Operand, b: Operand) -> Operand | None:
     return a if isinstance(b, int) and ones(into, a) <= b else None
 
 
+def _size(into: Rewriter, _: str, a: Operand, b: Operand) -> Operand | None:
+    """A signed division takes the absolute value, though it is mostly of a work-item's id."""
+    return a if into.made(b, "sub") == (0, a) and ones(into, a) < SIGN else None
+
+
 def _from_unsigned(into: Rewriter, name: str, a: Operand) -> Operand | None:
     """Before AVX-512, x86 converts only signed integers."""
     return into.compute("i" + name[1:], a) if ones(into, a) < SIGN else None
@@ -108,4 +113,4 @@ def _from_unsigned(into: Rewriter, name: str, a: Operand) -> Operand | None:
 
 RULES: Rules = {"add": _sum, "sub": _difference, "mul": _product, "and": _masked, "or": _joined, "umin": _least}
 RULES |= dict.fromkeys(("udiv", "urem"), _division) | dict.fromkeys(("shl", "lshr", "ashr"), _shift)
-RULES |= dict.fromkeys(("u32_to_f32", "u32_to_f64"), _from_unsigned)
+RULES |= dict.fromkeys(("u32_to_f32", "u32_to_f64"), _from_unsigned) | {"smax": _size}

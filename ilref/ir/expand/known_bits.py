@@ -51,6 +51,8 @@ def ones_of_result(into: Rewriter, node: Instruction) -> int | None:
     name, last = node.op.name, node.args[-1]
     if name in _WITH_CONSTANT and isinstance(last, int) and last:
         return _WITH_CONSTANT[name](ones(into, node.args[0]), last)
+    if name == "sub" and (masked := into.made(last, "and")) and masked[0] is node.args[0]:
+        return ones(into, masked[0]) & ~masked[1] if isinstance(masked[1], int) else ones(into, masked[0])
     if name in _ANY_ARGUMENTS:
         return _ANY_ARGUMENTS[name](*[ones(into, arg) for arg in node.args])
     return None

@@ -76,7 +76,8 @@ class Separation:
             for x in self._origins
             if x in moves.takes_constant or not all(y in self._origins for y in moves.backward.get(x, ()))
         ]
-        mixed += [node.results[0] for node in arithmetic if not self._only_moves_pointer(node)]
+        on_pointers = (node for node in arithmetic if not self._origins.keys().isdisjoint(node.args))
+        mixed += [node.results[0] for node in on_pointers if not self._only_moves_pointer(node)]
         self._uncertain = reached(
             mixed + [x for x in starts if isinstance(x, Words) and x.period], moves.onward, computed
         )
