@@ -10,7 +10,7 @@ from ilref.errors import Diagnostic, Error
 from ilref.opencl import limits
 
 _TOKEN = re.compile(
-    r"""(?P<space>(?>(?:[ \t\f\v\0\xa0\x1a]++|//[^\n]*+|/\*[^*]*+\*++(?:[^*/][^*]*+\*++)*+/)*))
+    r"""(?P<space>(?>(?:[ \t\f\v\0\xa0\x1a]++|//[^\n]*+|/\*[^*]*+\*++(?>(?:[^*/][^*]*+\*++)*)/)*))
     (?: (?P<name>[^\W\d]\w*+)
       | (?P<number>\.?[0-9](?>(?:[eEpP][+-]|[\w.])*))
       | (?P<newline>\n)
