@@ -119,6 +119,21 @@ class Generated(Builder):
                 word = rng.choice([self.get(WORDS[3]), self.get(WORDS[4]), 1, 2])
                 self.emit(ops.STORE, (index, *[word] * len(access.components)), access)
 
+    def total(self):
+        """Adds to a word in memory, a few times."""
+        rng, place, left = self.rng, self.rng.choice([self.tile, self.index])(), Variable(f"total{self.line}")
+        access, scale = Access(rng.choice(self.written), *rng.choice(SHAPES)), rng.randrange(5)
+        self.counters += 1
+        self.assign(left, self.compute("and", rng.choice([self.uniform] * 4 + [self.index])(), 3))
+        with self.inside(self.loop().body):
+            with self.inside(self.branch(self.compute("eq", self.get(left), 0)).then):
+                self.emit(ops.BREAK)
+            self.assign(left, self.compute("sub", self.get(left), 1))
+            words = self.emit(ops.LOAD, (index := self.compute("shl", place, scale),), access)
+            sums = [self.compute("add", self.compute("mul", word, 5), self.get(WORDS[3])) for word in words[::-1]]
+            self.emit(ops.STORE, (index, *sums), access)
+            self.mix(rng.choice([1, 1, 1, words[0]]))
+
     def test(self, uniform):
         rng, scaled = self.rng, self.compute("shl", self.column, 2)
         a = self.uniform() if uniform else rng.choice([self.column, scaled, self.compute("and", self.get(WORDS[3]), 7)])
@@ -180,11 +195,11 @@ class Generated(Builder):
             self.line += 1
             kind = rng.choice(
                 ["access", "update"] * 3
-                + ["set", "step", "double", "floats", "barrier", "jump"]
+                + ["total", "set", "step", "double", "floats", "barrier", "jump"]
                 + ["if", "loop"] * (depth < 3) * 2
             )
             word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
-            if kind in ("access", "update", "double", "floats"):
+            if kind in ("access", "update", "total", "double", "floats"):
                 getattr(self, kind)()
             elif kind == "set":
                 self.assign(word, self.uniform() if uniform else self.index())

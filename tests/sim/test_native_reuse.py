@@ -81,3 +81,19 @@ def test_repeated_arithmetic_is_compiled_once(compiles):
         assert np.allclose(result, np.exp(np.outer(np.arange(copies) + 1.5, a)).ravel(), rtol=2e-5, atol=1e-37)
     one, many = (text.count(" fadd ") for text in compiles)
     assert many <= 8 * one
+
+
+@pytest.mark.parametrize("words", [64, 63, 30])
+def test_a_total_in_memory_reads_zero_beyond_the_end_at_every_trip(words):
+    source = """kernel void k(global uint2 *a, int n) {
+        int i = get_global_id(0);
+        for (int k = 0; k < n; k++) a[i] = a[i].yx * 2 + 1;
+    }"""
+    expected = np.zeros(64, np.uint32)
+    expected[:words] = range(words)
+    given = {"a": expected[:words].copy(), "n": 3}
+    for _ in range(3):
+        expected[:words] = (expected.reshape(-1, 2)[:, ::-1] * 2 + 1).ravel()[:words]
+    result = ilref.load(source).run(global_size=32, local_size=32, engine="native", **given)
+    assert np.array_equal(result["a"], expected[:words])
+    assert bool(result.warnings) == (words < 64)

@@ -13,7 +13,8 @@ RAMP = ops.Operation("ramp", ops.Tier.PRIMITIVE, None, None)
 # Takes a value, a step and the length of a run. For each vector, it gives whether the value fails to go up by that step
 # within each run of lanes, and then the first value of each run.
 PROBE = ops.Operation("probe", ops.Tier.PRIMITIVE, None, None)
-# For each vector, it gives the step by which a value goes up from lane to lane, or all ones if none; and the first.
+# Takes a value and the length of a run. For each run, it gives the step by which the value goes up from lane to lane,
+# or all ones if none; and the first.
 MEASURE = ops.Operation("measure", ops.Tier.PRIMITIVE, None, None)
 # The `update` of an access whose components were accesses of their own, with indexes that could wrap round.
 MERGED = "merged"
@@ -24,6 +25,11 @@ class Shape(NamedTuple):
     lanes: int  # of a vector,
     group: int = 0  # and of a group, if that is known. Where rows vary, it is a power of two.
     row: int = 0  # The work-items in a row of a group, if it has several.
+
+    @property
+    def in_a_row(self) -> int:
+        """The lanes, in whole vectors, that are taken to be in one row."""
+        return max(self.lanes, min(self.width, self.row & -self.row or self.width))
 
 
 class Address(NamedTuple):

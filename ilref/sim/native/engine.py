@@ -20,6 +20,7 @@ from ilref.sim.native.layout import Layout
 from ilref.sim.native.lockstep import order_shows_in
 from ilref.sim.native.objects import expected_seconds, is_kept
 from ilref.sim.native.task import Task
+from ilref.sim.native.totals import grains
 
 _MOST_SPARE_TASKS, _MOST_SPARE_BYTES = 4, 1 << 22
 
@@ -45,6 +46,7 @@ class NativeEngine:
         self._reach, self._has_tallies = layout.reach, bool(layout.tallies)
         self._memories = [memory for memory in layout.memories if memory.scope == "launch"]
         self._written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
+        self._grains = grains(program)
         self._in_step = cache(partial(order_shows_in, program))
         self._functions: dict[Variant, list[Function]] = {}
         self._compiled: dict[Function, Compiled] = {}
@@ -90,6 +92,7 @@ class NativeEngine:
         in_groups = job.grouped or self._cooperates
         sizes = {memory: data.nbytes for memory, data in job.buffers.items()} | job.sizes
         short = any(sizes[memory] < end for memory, end in self._reach.items())
+        short |= any(sizes[memory] % grain for memory, grain in self._grains.items())
         return Variant(chosen_cpu(), self._packs(job, overlap), job.columns * in_groups, short, overlap)
 
     def _packs(self, job: Job, overlap: bool) -> bool:

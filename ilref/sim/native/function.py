@@ -27,6 +27,7 @@ from ilref.sim.native.places import Places
 from ilref.sim.native.repeats import with_routines
 from ilref.sim.native.sharing import Sharing, reads_constants
 from ilref.sim.native.steps import Steps
+from ilref.sim.native.totals import with_totals
 from ilref.sim.native.values import Parts, Values
 from ilref.sim.native.wavefront import Place, Wavefront
 from ilref.sim.native.webs import in_webs
@@ -39,7 +40,7 @@ class Variant(NamedTuple):
     cpu: Cpu
     packed: bool  # Rows are so short that a wavefront takes several.
     group: int = 0  # The work-items in a group, if the launch has groups.
-    short: bool = False  # An access to a fixed place lies beyond the end of its memory.
+    short: bool = False  # A fixed place lies beyond the end of its memory, or a total may lie across it.
     aliased: bool = False  # A buffer that is written shares bytes with another.
 
 
@@ -82,7 +83,9 @@ class Function:
         """With `buffers`, it serves the launches that it `fits`, and else all."""
         cpu, group = variant.cpu, 0 if variant.packed else variant.group
         reach = {} if variant.short else Layout(program).reach
-        analysis = Divergence(with_routines(with_double_variables(in_webs(program))), variant.packed)
+        apart = bool(variant.group) and not variant.aliased  # Only a launch of groups is looked at for shared bytes.
+        simpler = with_totals(in_webs(program), variant.packed) if apart and not variant.short else in_webs(program)
+        analysis = Divergence(with_routines(with_double_variables(simpler)), variant.packed)
         self.width = width_for(analysis, cpu, group)
         shape = Shape(
             self.width, cpu.lanes, group or variant.group * is_power_of_two(variant.group), row_length(analysis)
@@ -91,7 +94,6 @@ class Function:
         self.program, self.variant = analysis.program, variant
         differing = analysis.across_wavefronts() if group > self.width else set()
         steps = Steps(self.program, sums, differing, shape)
-        apart = variant.group and not variant.aliased  # Only a launch of groups is looked at for shared bytes.
         self.layout = Layout(self.program, merge_neighbours(analysis, steps) if apart else {})
         certain = {node for node, end in self.layout.fixed.items() if end <= reach.get(node.access.memory, 0)}
         readable = {node for node in certain if buffers and apart and reads_constants(node) and node.access.size == 4}

@@ -40,7 +40,7 @@ class Indexes:
     def __init__(self, analysis: Divergence, shape: Shape, addressing: bool = True) -> None:
         """Without `addressing`, accesses are left alone."""
         (width, self._lanes, self._group, _), self._addressing = shape, addressing
-        self._width = width
+        self._width, self._row = width, shape.in_a_row
         self._varying = analysis.varying | _LANES
         self._bits = _BITS[: width.bit_length() - 1]
         self._patterns = patterns(analysis.program, analysis.varying) if addressing else {}
@@ -267,7 +267,7 @@ class Indexes:
             return Address(self._written(common), self._written(rest), self._written(ramp), even)
         address, pattern = Address(self._written(common), self._written(own)), self._patterns.get(node.args[0])
         if not pattern and node.args[0] not in self._irregular:
-            return address._replace(probed=self._pure(MEASURE, (address.own,), 2))
+            return address._replace(probed=self._pure(MEASURE, (address.own, self._row), 2))
         if not pattern or pattern.run < 4 or pattern.step < 0 or pattern.step % 1:
             return address
         run = min(pattern.run, self._lanes)

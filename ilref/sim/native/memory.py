@@ -85,6 +85,8 @@ class Memories:
         """From lane to lane, if the access is to be made in runs that are found."""
         probed = address_and_data(node)[0].probed
         step = self._guesses.get(probed[0], _next_element(node.access)) if probed and not self._sharers(node) else None
+        if self._is_measured(node) and node.access.memory.scope == "item":
+            return None
         return step if step is not None and runs.suits(node.op, node.access, step, len(probed) - 1) else None
 
     def _is_measured(self, node: Instruction) -> bool:
@@ -99,7 +101,12 @@ class Memories:
             step, length = ramp.runs(self.out.lanes)
             step = step if length > 1 or not any(ramp) else None
         if step is None or step * node.access.stride > 16 or self._is_measured(node):
-            return parts * self.out.lanes // (4 if node.op is ops.LOAD else 2)
+            return (
+                parts
+                * self.out.lanes
+                // (4 if node.op is ops.LOAD else 2)
+                // (1 + (ramp is not None or step is not None))
+            )
         tests = parts if ramp is None else parts * self.out.lanes >> len(ramp)
         return tests + parts * (len(node.access.components) > 1)
 
@@ -122,8 +129,11 @@ class Memories:
         sites = [self._site(node, part, masks[part] if masks else None) for part in range(self._values.parts)]
         if (ramp := self._ramp(node)) is not None:
             self._keep(node, self._along(node, sites, ramp))
+        elif self._is_measured(node) and (step := self._step(node)):
+            self._keep(node, self._measured(node, sites, step))
         else:
-            self._keep(node, [word for part, site in enumerate(sites) for word in self._if_active(node, part, site)])
+            parts = (self._one_vector(node, part, site) for part, site in enumerate(sites))
+            self._keep(node, [word for words in parts for word in words])
 
     def _keep(self, node: Instruction, words: list[V]) -> None:
         """They come vector by vector."""
@@ -151,6 +161,17 @@ class Memories:
                 results += ramps.along_ramp(sites[part : part + count], start, ramp, ahead)
             else:
                 results += together_elsewhere(sites[part : part + count], ramp, [start], body)
+        return results
+
+    def _measured(self, node: Instruction, sites: list[Site], step: int) -> list[V]:
+        out, values, (address, _) = self.out, self._values, address_and_data(node)
+        (common,), count, results = values.of(address.common), self._steps.shape.in_a_row // out.lanes, []
+        own, found, starts = (values.each(value) for value in (address.own, *address.probed))
+        body = partial(_as_measured, step=step, ahead=self._ahead * (node.access.memory.scope == "launch"))
+        for part in range(0, len(sites), count):
+            row = sites[part : part + count]
+            index = [common, found[part], starts[part], *map(out.spread, own[part : part + count])]
+            results += body(row, index) if node in self._in_place else together_elsewhere(row, step, index, body)
         return results
 
     def _first_lane(self, value: Operand, part: int) -> V:
@@ -182,28 +203,17 @@ class Memories:
         index = self.out.op("add", *self._values.of(address.common), *self._values.of(address.own))
         return self._site(node, 0, None), index
 
-    def _if_active(self, node: Instruction, part: int, site: Site) -> list[V]:
-        out = self.out
-        # Whole vectors are harmless when no lane is active.
-        if not site.kind.masked or self._values.parts == 1 or self._step(node):
-            return self._one_vector(node, part, site)
-        shape = out.words._replace(element="double") if site.kind.doubles else out.words
-        slots = [out.slot_holding(shape) for _ in node.results[:: 1 + site.kind.doubles] if site.kind.has_results]
-        with out.only_if(out.any(site.mask)):
-            out.set_each(slots, self._one_vector(node, part, site))
-        return [out.get(slot) for slot in slots]
-
     def _one_vector(self, node: Instruction, part: int, site: Site) -> list[V]:
         out, values, (address, _), in_place = self.out, self._values, address_and_data(node), node in self._in_place
         (common,), near = values.of(address.common), address.own not in self._from_data
         own = out.spread(values.each(address.own)[part])
         own = out.op("add", own, values.each(address.ramp)[part]) if address.ramp else own
         if (step := self._step(node)) is None:
-            return anywhere(site, out.op("add", own, common), near, in_place)
+            scattered = partial(anywhere, site, out.op("add", own, common), near, in_place)
+            return site.if_active(scattered) if values.parts > 1 else scattered()
         starts = [out.op("add", common, values.each(start)[part]) for start in address.probed[1:]]
-        way = _as_measured if self._is_measured(node) else _as_guessed
         index = [common, own, (values[address.probed[0]] * values.parts)[part], *starts]
-        return site.written((way, step, near), index, partial(way, step=step, near=near), in_place)
+        return site.written((_as_guessed, step, near), index, partial(_as_guessed, step=step, near=near), in_place)
 
 
 def _next_element(access: Access) -> int:
@@ -216,15 +226,25 @@ def _as_guessed(site: Site, index: list[V], step: int, near: bool) -> list[V]:
     return in_runs(site, Runs(step, starts, astray), lambda: anywhere(site, site.out.op("add", own, common), near))
 
 
-def _as_measured(site: Site, index: list[V], step: int, near: bool) -> list[V]:
-    common, own, found, start = index
+def _as_measured(sites: list[Site], index: list[V], step: int, ahead: int) -> list[V]:
+    (common, found, first, *own), out = index, sites[0].out
+    start, ramp = (
+        out.op("add", common, first),
+        Ramp(step << k for k in range((len(sites) * out.lanes).bit_length() - 1)),
+    )
 
-    def fallback() -> list[V]:
-        return anywhere(site, site.out.op("add", own, common), near)
+    def scattered(inner: list[Site], given: list[V]) -> list[V]:
+        each = (
+            partial(anywhere, site, site.out.op("add", x, given[0]), True)
+            for site, x in zip(inner, given[1:], strict=True)
+        )
+        return [word for site, way in zip(inner, each, strict=True) for word in site.if_active(way)]
 
-    return site.either(
-        site.out.op("icmp ne", found, step),
-        lambda: by_any_step(site, start, found, fallback),
-        lambda: in_runs(site, Runs(step, [start]), fallback),
+    return sites[0].either(
+        out.op("icmp ne", found, step),
+        lambda: by_any_step(
+            sites, start, found, lambda: together_elsewhere(sites, anywhere, [common, *own], scattered)
+        ),
+        lambda: ramps.along_ramp(sites, start, ramp, ahead),
         rare=False,
     )

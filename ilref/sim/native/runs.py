@@ -35,30 +35,37 @@ def probe(out: VectorWriter, index: V, step: int, run: int) -> list[V]:
     return [out.not_all(out.op("icmp eq", index, expected)), *(out.lane(index, k) for k in range(0, out.lanes, run))]
 
 
-def measure(out: VectorWriter, index: V) -> list[V]:
-    """The step by which the index goes up, or all ones; and its start."""
-    step = out.op("sub", out.lane(index, 1), start := out.lane(index, 0))
-    expected = out.op("add", out.op("mul", out.numbers(range(out.lanes)), step), start)
-    return [out.select(out.not_all(out.op("icmp eq", index, expected)), i32(-1), step), start]
+def measure(out: VectorWriter, parts: list[V]) -> list[V]:
+    """The step by which the index goes up through all these vectors, or all ones; and its start."""
+    step = out.op("sub", out.lane(parts[0], 1), start := out.lane(parts[0], 0))
+    lanes = (out.numbers(range(k * out.lanes, (k + 1) * out.lanes)) for k in range(len(parts)))
+    expected = (out.op("add", out.op("mul", numbers, step), start) for numbers in lanes)
+    right = [out.op("icmp eq", *pair) for pair in zip(parts, expected, strict=True)]
+    return [out.select(out.not_all(*right), i32(-1), step), start]
 
 
-def by_any_step(site: Site, start: V, step: V, fallback: Callable[[], list[V]]) -> list[V]:
+def by_any_step(sites: list[Site], start: V, step: V, fallback: Callable[[], list[V]]) -> list[V]:
     """For a step that is only known in the run, such as the length of a matrix's rows."""
+    site = sites[0]
     out, access, piece = site.out, site.access, pieces.covering(site.access)
     first, apart = site.byte(start), out.op("mul", out.cast("zext", step, "i64"), access.stride)
-    last = out.op("add", first, out.op("mul", apart, out.lanes - 1))
+    last = out.op("add", first, out.op("mul", apart, len(sites) * out.lanes - 1))
     # A step of all ones is beyond any memory.
     wrong = [site.beyond(last, site.extent if site.data else piece.end)]
-    wrong += [out.op("icmp ne", out.op("and", apart, access.size - 1), 0)] if access.stride % access.size else []
-    wrong += [out.not_all(site.mask)] if site.data and site.kind.masked else []
+    if access.stride % access.size and not site.aligned:
+        wrong.append(out.op("icmp ne", out.op("and", apart, access.size - 1), 0))
+    wrong += [out.not_all(*(each.mask for each in sites))] if site.data and site.kind.masked else []
 
     def quick() -> list[V]:
-        address = out.offset(out.offset(site.base(), first), 0 if site.data else piece.start)
-        each = [out.offset(address, out.op("mul", apart, lane)) for lane in range(out.lanes)]
-        if not site.data:
-            return pieces.components(out, access, piece, pieces.load_each(out, piece, each))
-        pieces.store_each(out, access, each, site.data)
-        return []
+        address, results = out.offset(out.offset(site.base(), first), 0 if site.data else piece.start), []
+        distances = [out.op("mul", apart, lane) for lane in range(out.lanes + 1)]
+        for each in sites:
+            *lanes, address = (out.offset(address, distance) for distance in distances)
+            if site.data:
+                pieces.store_each(out, access, lanes, each.data)
+            else:
+                results += pieces.components(out, access, piece, pieces.load_each(out, piece, lanes))
+        return results
 
     return site.either(out.any(*wrong), fallback, quick)
 

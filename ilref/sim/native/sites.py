@@ -154,6 +154,18 @@ class Site(NamedTuple):
             return results
         return [compute(self.out, "pack", results[k : k + 2], True) for k in range(0, len(results), 2)]
 
+    def if_active(self, way: Callable[[], list[V]]) -> list[V]:
+        """Skips it for a vector that is all idle."""
+        out, kind = self.out, self.kind
+        if not kind.masked:
+            return way()
+        shape = out.words._replace(element="double") if kind.doubles else out.words
+        count = len(self.access.components) // (1 + kind.doubles) if kind.has_results else 0
+        slots = [out.slot_holding(shape) for _ in range(count)]
+        with out.only_if(out.any(self.mask)):
+            out.set_each(slots, way())
+        return [out.get(slot) for slot in slots]
+
     def either(
         self, wrong: V, careful: Callable[[], list[V]], quick: Callable[[], list[V]], rare: bool = True
     ) -> list[V]:

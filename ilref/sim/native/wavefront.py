@@ -152,9 +152,14 @@ class Wavefront:
             self.values[node.results[0]] = getattr(self.place, node.op.name)
 
     def _probe(self, node: Instruction) -> None:
-        out, step = self.out, self._steps.get(node.results[0])
-        indexes, run = map(out.spread, self.values.each(node.args[0])), out.lanes // (len(node.results) - 1)
-        probed = [measure(out, index) if step is None else probe(out, index, step, run) for index in indexes]
+        out, step, run = self.out, self._steps.get(node.results[0]), node.args[-1]
+        assert isinstance(run, int)
+        indexes, count = [*map(out.spread, self.values.each(node.args[0]))], max(1, run // out.lanes)
+        if step is None:
+            rows = [measure(out, indexes[part : part + count]) for part in range(0, self.parts, count)]
+            probed = [row for row in rows for _ in range(count)]
+        else:
+            probed = [probe(out, index, step, run) for index in indexes]
         self.values.update(zip(node.results, map(list, zip(*probed, strict=True)), strict=True))
 
     def _barrier(self, node: Instruction) -> None:

@@ -131,7 +131,8 @@ class _Region:
         cpu = self._cpu
         spilled = max(0, 1 - cpu.registers / max(1, parts * self._live))
         operations = self._scalar_cost + parts * (self.vector_cost + spilled * len(self._vectors))
-        turn = max(operations / _ISSUED, self._wait, self._path * min(1, operations / parts / _IN_FLIGHT))
+        wait = self._wait + _LATENCIES["load"] * (parts * (len(self.carried) + 1) >= cpu.registers)
+        turn = max(operations / _ISSUED, wait, self._path * min(1, operations / parts / _IN_FLIGHT))
         turns = 1 / parts + (_SPARSE_TURNS * cpu.lanes / group if self._is_sparse and group else 0)
         return float(_TRIPS**self.depth * turn * turns * (1 + _WIDER_IDLE * self.divergent) ** parts.bit_length())
 

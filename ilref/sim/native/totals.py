@@ -1,0 +1,142 @@
+"""Keeps in a variable a total that a loop adds up in memory, as in `c[i] += a[k] * b[k]`, and stores it at the end.
+
+What is loaded must go nowhere but into the store, and all work-items must loop alike. Then it cannot show if the place
+is out of range, or is shared: the last work-item's word is the one that stays, and it is made from its own.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ilref.ir import ops
+from ilref.ir.attributes import Variable
+from ilref.ir.lazy import lazy
+from ilref.ir.memory import Memory
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value, instructions, walk
+from ilref.sim.native.divergence import Divergence
+
+
+def with_totals(program: Program, rows_vary: bool) -> Program:
+    """No two memories may share bytes, and each must be a whole number of its `grains`."""
+    loops = [node.body for node in program.nodes() if isinstance(node, Loop)]
+    if not any(_updates(body) for body in loops):
+        return program
+    analysis = Divergence(program, rows_vary)
+    return analysis.program.with_blocks([_Totals(analysis).block(analysis.program.body)])
+
+
+def grains(program: Program) -> dict[Memory, int]:
+    """The bytes of a memory's longest total. One that lay across its end would read as part zero."""
+    found: dict[Memory, int] = {}
+    for load, _ in (pair for node in program.nodes() if isinstance(node, Loop) for pair in _updates(node.body)):
+        if len(load.results) > 1:
+            found[load.access.memory] = max(_grain(load), found.get(load.access.memory, 0))
+    return found
+
+
+def _grain(load: Instruction) -> int:
+    return load.access.size << load.access.components[-1].bit_length()
+
+
+def _updates(body: list[Node]) -> list[tuple[Instruction, Instruction]]:
+    """A load and then a store in one place, with no other access to that memory."""
+    accesses: dict[Memory, list[Instruction]] = defaultdict(list)
+    for node in instructions(body, *ops.ACCESSES):
+        accesses[node.access.memory].append(node)
+    pairs = (pair for pair in accesses.values() if [node.op for node in pair] == [ops.LOAD, ops.STORE])
+    alike = ((load, store) for load, store in pairs if (load.args[0], load.attrs) == (store.args[0], store.attrs))
+    return [(load, store) for load, store in alike if load in body and store in body]
+
+
+class _Totals:
+    def __init__(self, analysis: Divergence) -> None:
+        self._analysis, self._count = analysis, 0
+
+    def block(self, block: list[Node]) -> list[Node]:
+        made: list[Node] = []
+        for node in block:
+            if isinstance(node, Instruction):
+                made.append(node)
+            elif isinstance(node, Loop) and not any(isinstance(inner, Loop) for inner in walk(node.body)):
+                made += self._loop(node)
+            else:
+                made.append(node.with_blocks([self.block(inner) for inner in node.blocks()]))
+        return made
+
+    def _loop(self, loop: Loop) -> list[Node]:
+        inside = list(instructions(loop.body))
+        if loop in self._analysis.divergent or any(node.op is ops.BARRIER for node in inside):
+            return [loop]
+        before: list[Node] = []
+        after: list[Node] = []
+        replaced: dict[Node, list[Node]] = {}
+        for load, store in _updates(loop.body):
+            index = _again(load.args[0], inside)
+            if not (index and self._is_whole(load) and _only_feeds(load, store, loop)):
+                continue
+            self._count += 1
+            held, *words = (Variable(f"total{self._count}.{k}") for k in range(1 + len(load.results)))
+            first, last = (tuple(Value() for _ in words) for _ in range(2))
+            reading: list[Node] = [
+                Instruction(ops.LOAD, load.args, first, load.attrs, load.line),
+                *map(_set, words, first),
+            ]
+            replaced[load] = [*_when(held, [], reading), *map(_get, words, load.results)]
+            replaced[store] = [*map(_set, words, store.args[1:]), _set(held, 1)]
+            before += [_set(cell, 0) for cell in (held, *words)]
+            writing = Instruction(ops.STORE, (index[1], *last), (), store.attrs, store.line)
+            after += _when(held, [*index[0], *map(_get, words, last), writing], [])
+        return [*before, Loop([new for node in loop.body for new in replaced.get(node, [node])], loop.line), *after]
+
+    def _is_whole(self, load: Instruction) -> bool:
+        """Whether two work-items' elements are either the same or apart."""
+        (_, stride, offset, components, size, _), maker = load.access, self._makers.get(load.args[0])
+        if maker and maker.op.name in ("shl", "mul") and isinstance(by := maker.args[1], int):
+            stride *= 1 << by % 32 if maker.op.name == "shl" else by & -by
+        return size == 4 and (len(components) == 1 or (stride | offset) % _grain(load) == 0)
+
+    @lazy
+    def _makers(self) -> dict[Operand, Instruction]:
+        return {result: node for node in self._analysis.program.instructions() for result in node.results}
+
+
+def _get(variable: Variable, value: Value) -> Instruction:
+    return Instruction(ops.GET, (), (value,), variable)
+
+
+def _set(variable: Variable, value: Operand) -> Instruction:
+    return Instruction(ops.SET, (value,), (), variable)
+
+
+def _when(flag: Variable, then: list[Node], otherwise: list[Node]) -> list[Node]:
+    word, truth = Value(), Value()
+    return [_get(flag, word), Instruction(ops.operation("ne"), (word, 0), (truth,)), If(truth, then, otherwise)]
+
+
+def _only_feeds(load: Instruction, store: Instruction, loop: Loop) -> bool:
+    made: set[Operand] = {*load.results}
+    for node in walk(loop.body):
+        if node is not store and not made.isdisjoint(node.args):
+            if not (isinstance(node, Instruction) and node.op.is_arithmetic):
+                return False
+            made.update(node.results)
+    return True
+
+
+def _again(index: Operand, inside: list[Instruction]) -> tuple[list[Node], Operand] | None:
+    """Instructions that give the same index after the loop, unless the loop can change it."""
+    changed = {node.variable for node in inside if node.op is ops.SET}
+    needed: set[Operand] = {index}
+    steps: list[Instruction] = []
+    for node in reversed(inside):
+        if not needed.isdisjoint(node.results):
+            if not (node.op.is_arithmetic or (node.op is ops.GET and node.variable not in changed)):
+                return None
+            needed.update(node.args)
+            steps.append(node)
+    copies: dict[Operand, Value] = {node.results[0]: Value() for node in steps}
+    made: list[Node] = [
+        Instruction(node.op, tuple(copies.get(x, x) for x in node.args), (copies[node.results[0]],), node.attrs)
+        for node in reversed(steps)
+    ]
+    return made, copies.get(index, index)
