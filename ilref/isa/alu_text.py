@@ -3,7 +3,9 @@
 import math
 import re
 import struct
+from dataclasses import fields
 from functools import cache, lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from ilref.ir.attributes import LANES
@@ -33,6 +35,10 @@ from ilref.isa.scanner import NUMBER, Scanner, number, pattern
 OMODS = ("", "*2", "*4", "/2")
 # What Cayman does with the work-items that fail a test. It is stored where OMOD would be.
 MASK_OPERATIONS = ("DEACTIVATE", "BREAK", "CONTINUE", "KILL")
+# Most operations stay the same from one edit of a program to the next, so their text is kept, by all that it spells.
+_SPELT = attrgetter(*(each.name for each in fields(Alu) if each.name not in ("line", "unit", "watches")))
+_SHOWN: dict[object, str] = {}
+_MOST_SHOWN, _PREVIOUS = 1 << 13, "#"
 _INLINE_NAMES = {248: "0.0f", 249: "1.0f", 250: "1", 251: "-1", 252: "0.5"}
 _INLINE_OF_BITS = {INLINE[sel]: sel for sel in _INLINE_NAMES}
 _SPECIAL_NAMES = {
@@ -140,7 +146,7 @@ def _plain_operands(family: str) -> dict[Source, str]:
 class _Speller:
     """Spells the operands of one operation, and notes whether they have shown its index mode."""
 
-    def __init__(self, alu: Alu, literals: tuple[int, ...], previous: int, family: str) -> None:
+    def __init__(self, alu: Alu, literals: tuple[int, ...], previous: int | str, family: str) -> None:
         self.mode = alu.index_mode
         self.mode_shown = alu.index_mode == 0
         self.literals = literals
@@ -181,6 +187,15 @@ def operand_text(source: Source, alu: Alu, literals: tuple[int, ...], previous: 
 
 def show_alu(alu: Alu, unit: int, literals: tuple[int, ...], previous: int, family: str) -> str:
     """`previous` is the number of the bundle before, which PV and PS carry."""
+    key = _SPELT(alu), unit, literals, family
+    if (text := _SHOWN.get(key)) is None:
+        if len(_SHOWN) >= _MOST_SHOWN:
+            _SHOWN.clear()
+        text = _SHOWN[key] = _shown(alu, unit, literals, _PREVIOUS, family)
+    return text.replace(_PREVIOUS, str(previous))
+
+
+def _shown(alu: Alu, unit: int, literals: tuple[int, ...], previous: str, family: str) -> str:
     opcode = opcodes(family)[alu.op]
     speller = _Speller(alu, literals, previous, family)
     target = Source(alu.gpr, alu.chan, False, False, bool(alu.rel))

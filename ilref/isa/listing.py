@@ -26,14 +26,20 @@ def listing(code: Code) -> str:
 
 def listing_with_lines(code: Code) -> tuple[str, list[int]]:
     """The listing, and for each of its lines the `line` of the instruction there, or 0."""
+    body = body_rows(code)
+    title = f";{stage_of(code).upper()}; -------- Disassembly --------------------"
+    rows = [(title, 0), *body, *((text, 0) for text in ("", *footer(code)))]
+    return "".join([f"{text}\n" for text, _ in rows]), [line for _, line in rows]
+
+
+def body_rows(code: Code) -> list[tuple[str, int]]:
+    """What stands between the title and the footer, each row with the `line` of its instruction."""
     require_vliw(code.chip)
-    rows = [(f";{stage_of(code).upper()}; -------- Disassembly --------------------", 0)]
-    rows += [*((comment, 0) for comment in code.heading), *_instructions(code)]
+    rows = [*((comment, 0) for comment in code.heading), *_instructions(code)]
     for offset, data in code.data.items():
         starts = range(0, len(data), DATA_ROW)
         rows += [(f"DATA({offset + at:#x}, {data[at : at + DATA_ROW].hex(' ', -4)})", 0) for at in starts]
-    rows += [(text, 0) for text in ("", *footer(code))]
-    return "".join(f"{text}\n" for text, _ in rows), [line for _, line in rows]
+    return rows
 
 
 def _instructions(code: Code) -> Iterator[tuple[str, int]]:
@@ -41,18 +47,22 @@ def _instructions(code: Code) -> Iterator[tuple[str, int]]:
     depth = count = 0
     notes = name_notes(code, code.symbols) if code.symbols else {}
 
-    def row(text: str, instruction: Cf | Alu | FetchOp | None) -> tuple[str, int]:
-        if instruction is None:
-            return text, 0
+    def row(text: str, instruction: Cf | Alu | FetchOp) -> tuple[str, int]:
         return f"{text:{NOTE_COLUMN}}  ; {note}" if (note := notes.get(instruction)) else text, instruction.line
 
     for n, (cf, fields) in enumerate(zip(code.cf, placed_fields(code), strict=True)):
         depth -= cf.op == "LOOP_END"
         indent = "    " * min(depth, MAX_INDENT)
         yield row(f"{indent}{n:02} {_spell(cf.op, fields, family)}", cf)
+        blank = f"{indent}{'':9}"
         for bundle in cf.bundles:
-            for k, (text, alu) in enumerate(_bundle(bundle, max(0, count - 1), family)):
-                yield row(f"{indent}{'' if k else count:>7}  {text}", alu)
+            margin, previous = f"{indent}{count:>7}  ", max(0, count - 1)
+            for alu, unit in zip(bundle.ops, units(bundle, family), strict=True):
+                text = margin + show_alu(alu, unit, bundle.literals, previous, family)
+                yield row(text, alu) if notes else (text, alu.line)
+                margin = blank
+            if bundle.literals and _hides_literals(bundle):
+                yield f"{margin}LITERALS({', '.join(f'0x{bits:08X}' for bits in bundle.literals)})", 0
             count += 1
         for fetch in cf.fetches:
             yield row(f"{indent}{count:>7}  {_spell(fetch.op, fetch.fields, family)}", fetch)
@@ -62,14 +72,9 @@ def _instructions(code: Code) -> Iterator[tuple[str, int]]:
         depth += cf.op in LOOP_STARTS
 
 
-def _bundle(bundle: Bundle, previous: int, family: str) -> Iterator[tuple[str, Alu | None]]:
-    for alu, unit in zip(bundle.ops, units(bundle, family), strict=True):
-        yield show_alu(alu, unit, bundle.literals, previous, family), alu
-    if not bundle.literals:
-        return
+def _hides_literals(bundle: Bundle) -> bool:
     read = {source.chan for alu in bundle.ops for source in alu.sources if source.sel == LITERAL}
-    if any(bits and chan not in read for chan, bits in enumerate(bundle.literals)):
-        yield f"LITERALS({', '.join(f'0x{bits:08X}' for bits in bundle.literals)})", None
+    return any(bits for chan, bits in enumerate(bundle.literals) if chan not in read)
 
 
 def _spell(op: str, given: Fields, family: str) -> str:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from ilref.isa.conventions import DISCARD_T
 from ilref.isa.model import FIRST_TEMPORARY, GPRS
-from ilref.vliw.machine import Block, Group, Reg, registers
+from ilref.vliw.machine import CHANNELS, Block, Group, Reg, Transfer, registers
 from ilref.vliw.schedule import Clause
 from ilref.vliw.search import Schedule
 
@@ -31,17 +32,20 @@ def allocate(schedules: dict[Block, Schedule], keep_dead: bool) -> bool:
     units: dict[Reg | Group, list[Reg]] = defaultdict(list)
     for reg in sorted(lives, key=lambda reg: lives[reg].birth):
         units[reg.group or reg].append(reg)
-    busy: dict[tuple[int, int | None], bytearray] = defaultdict(lambda: bytearray(steps + 1))
+    # For each channel and GPR, whether it is taken at each step.
+    busy: dict[int | None, dict[int, bytearray]] = {
+        chan: defaultdict(lambda: bytearray(steps + 1)) for chan in CHANNELS
+    }
 
     def claim(members: list[Reg], choices: Iterable[int]) -> bool:
-        needs = [(reg.chan, start, end) for reg in members for start, end in lives[reg].spans]
+        needs = [(busy[reg.chan], start, end) for reg in members for start, end in lives[reg].spans]
         for gpr in choices:
-            for chan, start, end in needs:
-                if busy[gpr, chan].find(1, start, end) >= 0:
+            for file, start, end in needs:
+                if file[gpr].find(1, start, end) >= 0:
                     break
             else:
-                for chan, start, end in needs:
-                    busy[gpr, chan][start:end] = b"\1" * (end - start)
+                for file, start, end in needs:
+                    file[gpr][start:end] = b"\1" * (end - start)
                 for reg in members:
                     reg.gpr = gpr
                 return True
@@ -83,18 +87,8 @@ def _lives(schedules: dict[Block, Schedule], keep_dead: bool) -> tuple[dict[Reg,
         # Each live register's last read, and that read's clause.
         live: dict[Reg, tuple[int, Clause | None]] = dict.fromkeys(block.live_out, (step, None))
         for item in reversed(schedules[block].items):
-            if isinstance(item, Clause):
-                clause = item
-                moments = [
-                    (
-                        [reg for task in draft.tasks for reg in task.writes],
-                        [reg for task in draft.tasks for reg in task.reads if reg not in draft.forwarded],
-                    )
-                    for draft in item.bundles
-                ]
-            else:
-                clause, moments = None, [(registers(item.results), registers(item.sources))]
-            for writes, reads in reversed(moments):
+            clause = item if isinstance(item, Clause) else None
+            for writes, reads in reversed(_moments(item)):
                 step -= 1
                 for place, reg in enumerate(writes):
                     if reg in live:
@@ -106,7 +100,23 @@ def _lives(schedules: dict[Block, Schedule], keep_dead: bool) -> tuple[dict[Reg,
                         continue
                     lives[reg].birth = step, place
                 for reg in reads:
-                    live.setdefault(reg, (step, clause))
+                    if reg not in live:
+                        live[reg] = step, clause
         for reg, (end, _) in live.items():
             add(reg, step, end, None)
     return lives, total
+
+
+def _moments(item: Clause | Transfer) -> list[tuple[list[Reg], list[Reg]]]:
+    """What each step writes, and what it reads from the GPRs."""
+    if isinstance(item, Transfer):
+        return [(registers(item.results), registers(item.sources))]
+    moments = []
+    for draft in item.bundles:
+        writes: list[Reg] = []
+        reads: list[Reg] = []
+        for task in draft.tasks:
+            writes += task.writes
+            reads += task.reads
+        moments.append((writes, list(filterfalse(draft.forwarded.__contains__, reads))))
+    return moments

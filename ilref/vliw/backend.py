@@ -19,9 +19,9 @@ from ilref.vliw.arrays import Watches, arrays_in_registers
 from ilref.vliw.bounds import tight_bound
 from ilref.vliw.discards import kill_last
 from ilref.vliw.flow import control_flow
-from ilref.vliw.graph import dependencies
-from ilref.vliw.liveness import compute_liveness
-from ilref.vliw.machine import all_blocks
+from ilref.vliw.graph import Graphs, graphs_for
+from ilref.vliw.liveness import compute_liveness, effect_of
+from ilref.vliw.machine import PerBlock, all_blocks
 from ilref.vliw.memory import ROW
 from ilref.vliw.search import schedule
 from ilref.vliw.select import Selection, select
@@ -57,8 +57,8 @@ def compile_program(program: Program, chip: Chip, optimize: bool) -> Compiled:
 
 def tight_bundle_bound(program: Program, chip: Chip) -> int:
     """As `Compiled.bundle_bound`, but with the chains that lead to and from a busy unit, and the constant ports."""
-    selection = _selected(*_rewritten(program, chip, True), chip, True, MOST_LIVE[0])
-    return sum(tight_bound(dependencies(block.ops, chip.family), chip) for block in all_blocks(selection.functions))
+    selection, graphs = _selected(*_rewritten(program, chip, True), chip, True, MOST_LIVE[0])
+    return sum(tight_bound(graphs.of(block), chip) for block in all_blocks(selection.functions))
 
 
 def _rewritten(program: Program, chip: Chip, optimize: bool) -> tuple[Program, Watches]:
@@ -76,7 +76,9 @@ def _call_depth(program: Program) -> int:
     return depth(None) if program.functions else 0
 
 
-def _selected(program: Program, watches: Watches, chip: Chip, optimize: bool, most_live: int) -> Selection:
+def _selected(
+    program: Program, watches: Watches, chip: Chip, optimize: bool, most_live: int
+) -> tuple[Selection, Graphs]:
     """The stages before scheduling."""
     selection = select(program, watches, chip, optimize)
     functions, memories = selection.functions, selection.memories
@@ -86,16 +88,17 @@ def _selected(program: Program, watches: Watches, chip: Chip, optimize: bool, mo
         compute_liveness(functions)
         spill(blocks, most_live, memories)
     bind_vectors(blocks, chip.family)
-    compute_liveness(functions)
-    if optimize and speculate(functions[0].blocks, chip):
-        compute_liveness(functions)
-    return selection
+    graphs, effects = graphs_for(chip.family), PerBlock(effect_of)
+    compute_liveness(functions, effects)
+    if optimize and speculate(functions[0].blocks, graphs, chip):
+        compute_liveness(functions, effects)
+    return selection, graphs
 
 
 def _attempt(program: Program, watches: Watches, chip: Chip, optimize: bool, most_live: int) -> Compiled | None:
-    selection = _selected(program, watches, chip, optimize, most_live)
+    selection, graphs = _selected(program, watches, chip, optimize, most_live)
     functions, memories = selection.functions, selection.memories
-    schedules = schedule(all_blocks(functions), chip, most_live, optimize)
+    schedules = schedule(all_blocks(functions), graphs, chip, most_live, optimize)
     if not allocate(schedules, keep_dead=not optimize):
         return None
     sizes = {name: size for name, size in program.interface.sizes.items() if memory_named(name) not in memories.arrays}

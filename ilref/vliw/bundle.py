@@ -13,6 +13,7 @@ from ilref.vliw.shapes import Layout
 
 Units = list[Task | None]
 _IN_ORDER = ((0, 1), (0, 1, 2), (0,))
+_FORWARDED_READ, _CONSTANT_READ = (FORWARDED, None), (CONSTANT, None)
 
 
 class Draft:
@@ -124,13 +125,13 @@ class Draft:
         assert shape
         reads: list[Read] = []
         for source in task.op.sources:
-            if isinstance(source, Reg):
+            if type(source) is Reg:
                 assert source.chan is not None
-                reads.append((FORWARDED, None) if source in forwarded else (source.chan, source))
-            elif isinstance(source, Source) and source.sel < GPRS:
+                reads.append(_FORWARDED_READ if source in forwarded else (source.chan, source))
+            elif type(source) is Source and source.sel < GPRS:
                 reads.append((source.chan, source))
             else:
-                reads.append((CONSTANT, None))
+                reads.append(_CONSTANT_READ)
         if not shape.layouts:
             places = shape.parts[0].sources
             return [slot(task is in_t, reads if places in _IN_ORDER else [reads[place] for place in places])]
@@ -140,11 +141,15 @@ class Draft:
     def seats(self) -> list[tuple[int, Task, int, int]]:
         """Each unit in use, with its operation, the number of its part of that, and its bank swizzle."""
         found: list[tuple[int, Task, int, int]] = []
+        swizzles = iter(self.ports.swizzles)
         for task in self.tasks:
-            units = self.layouts[task].units if task in self.layouts else (self.units.index(task),)
-            for part, unit in enumerate(units):
-                found.append((unit, task, part, self.ports.swizzles[len(found)]))
-        return sorted(found)
+            if task not in self.layouts:
+                found.append((self.units.index(task), task, 0, next(swizzles)))
+                continue
+            for part, unit in enumerate(self.layouts[task].units):
+                found.append((unit, task, part, next(swizzles)))
+        found.sort()
+        return found
 
 
 def _allowed(task: Task) -> Sequence[int]:

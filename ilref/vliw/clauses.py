@@ -13,7 +13,7 @@ from ilref.spec.store import records
 from ilref.vliw.bundle import Draft
 from ilref.vliw.constants import INLINE_SELECTORS, LINE_ROWS, Line, windows
 from ilref.vliw.graph import Task
-from ilref.vliw.machine import Compute, Constant, Operand, Reg, Role, Transfer, Vector, registers
+from ilref.vliw.machine import PREDICATE, Compute, Constant, Operand, Reg, Transfer, Vector, registers
 from ilref.vliw.memory import ACKNOWLEDGED
 from ilref.vliw.schedule import Clause
 from ilref.vliw.vectors import SELECTED_CONSTANTS
@@ -43,17 +43,23 @@ def _slot(draft: Draft, unit: int, task: Task, number: int, selectors: dict[Line
     op = task.op
     assert isinstance(op, Compute) and task.shape
     part = task.shape.parts[number]
-    sources = [_source(op.sources[place], draft, selectors, literals) for place in part.sources]
-    alu = Alu(
-        op.name, chan=draft.channels[unit], write=False, line=op.line, lds_offset=op.lds_offset, watches=op.watches
-    )
+    sources: list[Source] = []
+    for place in part.sources:
+        operand = op.sources[place]
+        if type(operand) is not Reg:
+            sources.append(_source(operand, selectors, literals))
+        elif operand in draft.forwarded:
+            sources.append(_FORWARDED[draft.forwarded[operand]])
+        else:
+            sources.append(_plain_source(operand.gpr, operand.chan))
+    alu = Alu(op.name, (), 0, draft.channels[unit], False, op.line)
+    alu.lds_offset, alu.watches = op.lds_offset, op.watches
     if part.result is None and (builds_on := records("isa")[op.name].get("builds_on")):
         alu.op = builds_on["opcodes"][0]
     if (modifiers := op.modifiers) is not NO_MODIFIERS:
-        sources = [
-            Source(sel, chan, bool(modifiers.negate >> place & 1), bool(modifiers.absolute >> place & 1), rel)
-            for (sel, chan, _, _, rel), place in zip(sources, part.sources, strict=True)
-        ]
+        for at, place in enumerate(part.sources):
+            if (modifiers.negate | modifiers.absolute) >> place & 1:
+                sources[at] = _signed(sources[at], modifiers.negate >> place & 1, modifiers.absolute >> place & 1)
         alu.clamp, alu.omod = modifiers.clamp, model.OMOD_SCALES.index(modifiers.scale)
     alu.sources = tuple(sources)
     result = None if part.result is None else op.results[part.result]
@@ -67,8 +73,13 @@ def _slot(draft: Draft, unit: int, task: Task, number: int, selectors: dict[Line
         alu.chan = 0  # As AMD has it, where that cannot send the operation to unit x.
     if op.memory and (alu.rel or any(source.rel for source in sources)):
         alu.index_mode = model.INDEX_SHARED
-    alu.update_exec_mask = alu.update_pred = op.role is Role.PREDICATE
+    alu.update_exec_mask = alu.update_pred = op.role is PREDICATE
     return alu
+
+
+@cache
+def _signed(source: Source, negate: int, absolute: int) -> Source:
+    return source._replace(neg=bool(negate), abs=bool(absolute))
 
 
 @cache
@@ -76,18 +87,14 @@ def _always_writes(name: str) -> bool:
     return bool(records("isa")[name]["field"] == "alu_op3")
 
 
-def _source(operand: Operand, draft: Draft, selectors: dict[Line, int], literals: list[int]) -> Source:
-    if isinstance(operand, Reg):
-        unit = draft.forwarded.get(operand)
-        if unit is None:
-            return _plain_source(operand.gpr, operand.chan)
-        return _FORWARDED[unit]
+def _source(operand: Operand, selectors: dict[Line, int], literals: list[int]) -> Source:
+    """Of what is in no register."""
     if isinstance(operand, Constant):
         line, row = divmod(operand.row, LINE_ROWS)
         return _plain_source(selectors[operand.bank, line] + row, operand.chan)
     if isinstance(operand, Source):
         return operand
-    assert operand is not None
+    assert isinstance(operand, int)
     if operand in INLINE_SELECTORS:
         return _plain_source(INLINE_SELECTORS[operand])
     if operand not in literals:

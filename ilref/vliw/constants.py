@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ilref.isa.model import INLINE, ZERO
-from ilref.vliw.machine import CHANNELS, Constant, Operand
+from ilref.vliw.machine import CHANNELS, Constant, Operand, Reg
 
 LITERALS = 4
 LINE_ROWS = 16
@@ -45,12 +45,11 @@ def port_count(family: str) -> int:
 
 
 def demand_of(operands: list[Operand], family: str) -> Demand:
-    constants = [operand for operand in operands if isinstance(operand, (int, Constant))]
-    return _demand(family, *constants) if constants else NO_DEMAND
+    return demand_of_constants(family, *[operand for operand in operands if type(operand) is not Reg])
 
 
 @lru_cache(maxsize=1 << 12)
-def _demand(family: str, *constants: int | Constant) -> Demand:
+def demand_of_constants(family: str, *constants: Operand) -> Demand:
     literals = [bits for bits in constants if isinstance(bits, int) and bits not in INLINE_SELECTORS]
     cached = [constant for constant in constants if isinstance(constant, Constant)]
     if not literals and not cached:

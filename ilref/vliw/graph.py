@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from math import inf
 
 from ilref.spec.chips import Chip
-from ilref.vliw.constants import NO_DEMAND, Demand, demand_of
-from ilref.vliw.machine import ALL_MEMORY, POP, PREDICATE, Compute, Op, Reg, Role
+from ilref.vliw.constants import NO_DEMAND, Demand, demand_of_constants
+from ilref.vliw.machine import ALL_MEMORY, POP, PREDICATE, Compute, Op, Operand, PerBlock, Reg, Role
 from ilref.vliw.shapes import Shape, shape_of
 
 # Work that leads to a fetch goes this many bundles early, so that fetches become ready together.
@@ -43,21 +43,25 @@ class Task:
                 other.level = self.level
 
 
+Graphs = PerBlock[list[Task]]
+
+
 def task_for(op: Op, order: int, family: str) -> Task:
     reads: list[Reg] = []
-    has_constants = False
+    constants: tuple[Operand, ...] = ()
     for source in op.sources:
         if type(source) is not Reg:
-            has_constants = True
+            constants += (source,)
         elif source not in reads:
             reads.append(source)
-    task = Task(op, order, reads, [reg for reg in op.results if reg], op.role, [], [])
-    if isinstance(op, Compute):
-        shape = task.shape = shape_of(op, family)
-        task.slots = len(shape.layouts[0].units) if shape.layouts else 1
-        if has_constants:
-            task.demand = demand_of(op.sources, family)
-    return task
+    results = op.results
+    writes = [first] if len(results) == 1 and (first := results[0]) else [reg for reg in results if reg]
+    if type(op) is not Compute:
+        return Task(op, order, reads, writes, op.role, [], [])
+    shape = shape_of(op, family)
+    slots = len(shape.layouts[0].units) if shape.layouts else 1
+    demand = demand_of_constants(family, *constants) if constants else NO_DEMAND
+    return Task(op, order, reads, writes, op.role, [], [], shape, slots, demand)
 
 
 def dependencies(ops: list[Op], family: str) -> list[Task]:
@@ -139,6 +143,10 @@ def _first_free(taken: dict[int, int], start: int) -> int:
     while start != found:
         taken[start], start = found, taken[start]
     return found
+
+
+def graphs_for(family: str) -> Graphs:
+    return PerBlock(lambda ops: dependencies(ops, family))
 
 
 def width(chip: Chip) -> int:

@@ -4,18 +4,15 @@ Writes reach only the work-items that are active, so a diverging wavefront needs
 """
 
 from ilref.ir.dataflow import solve
-from ilref.vliw.machine import COPY, Block, Function, Op, Operand, Reg
+from ilref.vliw.machine import COPY, Block, Function, Op, PerBlock, Reg
 
 Effect = tuple[set[Reg], set[Reg]]  # What is read before it is written, and what is surely written.
 
 
-def compute_liveness(functions: list[Function], variables_only: bool = False) -> None:
-    """Fills `live_in` and `live_out`. `live_out` is taken before a block's call, so it holds the arguments.
-
-    `variables_only` is quicker, and right for as long as nothing but a copy mentions a variable.
-    """
-    effect = _effect_on_variables if variables_only else _effect
-    effects = {block: effect(block.ops) for function in functions for block in function.blocks}
+def compute_liveness(functions: list[Function], known: PerBlock[Effect] | None = None) -> None:
+    """Fills `live_in` and `live_out`. `live_out` is taken before a block's call, so it holds the arguments."""
+    known = known or PerBlock(effect_of)
+    effects = {block: known.of(block) for function in functions for block in function.blocks}
     calls: dict[Function, Effect] = {}
     for function in functions[:0:-1]:
         written = {reg for block in function.blocks for reg in effects[block][1] if reg.variable}
@@ -30,16 +27,22 @@ def compute_liveness(functions: list[Function], variables_only: bool = False) ->
                 after[block.callee] |= block.successors[0].live_in
 
 
-def _effect(ops: list[Op]) -> Effect:
-    reads: set[Operand] = set()
-    for op in reversed(ops):
-        reads.difference_update(op.results)
-        reads.update(op.sources)
-    return {reg for reg in reads if isinstance(reg, Reg)}, {reg for op in ops for reg in op.results if reg}
+def effect_of(ops: list[Op]) -> Effect:
+    reads: set[Reg] = set()
+    writes: set[Reg] = set()
+    for op in ops:
+        for source in op.sources:
+            if type(source) is Reg and source not in writes:
+                reads.add(source)
+        for result in op.results:
+            if result:
+                writes.add(result)
+    return reads, writes
 
 
-def _effect_on_variables(ops: list[Op]) -> Effect:
-    reads, writes = _effect([op for op in ops if op.role is COPY])
+def effect_on_variables(ops: list[Op]) -> Effect:
+    """Quicker, and right for as long as nothing but a copy mentions a variable."""
+    reads, writes = effect_of([op for op in ops if op.role is COPY])
     return {reg for reg in reads if reg.variable}, writes
 
 

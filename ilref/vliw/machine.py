@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ilref.ir.attributes import NO_MODIFIERS, Modifiers
 from ilref.isa.model import Source, Watch
@@ -69,7 +69,8 @@ class Role(Enum):
     TRANSFER = auto()
 
 
-COPY, POP, PREDICATE = Role.COPY, Role.POP, Role.PREDICATE  # For busy loops, since an enum is slow to look in.
+# For busy loops, since an enum is slow to look in.
+PLAIN, COPY, POP, PREDICATE = Role.PLAIN, Role.COPY, Role.POP, Role.PREDICATE
 
 
 @dataclass(slots=True, eq=False)
@@ -169,7 +170,7 @@ def all_blocks(functions: list[Function]) -> list[Block]:
 
 
 def registers(operands: Sequence[Operand]) -> list[Reg]:
-    return [operand for operand in operands if isinstance(operand, Reg)]
+    return [operand for operand in operands if type(operand) is Reg]
 
 
 def move(target: Reg, source: Operand, line: int, role: Role = Role.PLAIN) -> Compute:
@@ -185,6 +186,24 @@ def rename(operands: list[Operand] | list[Reg | None], names: dict[Reg, Reg]) ->
 
 
 Item = TypeVar("Item")
+
+
+class PerBlock(Generic[Item]):
+    """Keeps what was worked out from each block's operations, until the block gets another list of them."""
+
+    def __init__(self, work_out: Callable[[list[Op]], Item]) -> None:
+        self._work_out = work_out
+        self._known: dict[Block, tuple[list[Op], Item]] = {}
+
+    def of(self, block: Block) -> Item:
+        if block not in self._known or self._known[block][0] is not block.ops:
+            self._known[block] = block.ops, self._work_out(block.ops)
+        return self._known[block][1]
+
+    def take(self, block: Block) -> Item:
+        """For a caller that will change it."""
+        self.of(block)
+        return self._known.pop(block)[1]
 
 
 def by_lane(lanes: Sequence[int], items: Sequence[Item]) -> list[Item | None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cache
+from operator import itemgetter
 
 VECTOR_CYCLES = ((0, 1, 2), (0, 2, 1), (1, 2, 0), (1, 0, 2), (2, 0, 1), (2, 1, 0))
 T_CYCLES = ((2, 1, 0), (1, 2, 2), (2, 1, 2), (2, 2, 1))
@@ -16,6 +17,7 @@ Read = tuple[int, Hashable]
 # Each swizzle that a slot may have, with the cell of the port table that each of its sources then takes.
 Options = tuple[tuple[int, tuple[tuple[int, int], ...]], ...]
 Slot = tuple[Options, Sequence[Read]]
+_PORT = itemgetter(0)
 
 
 class Ports:
@@ -74,7 +76,7 @@ class Ports:
 def slot(is_t: bool, reads: Sequence[Read], only: int | None = None) -> Slot:
     """`only` is the swizzle that it must have, if there is one."""
     repeats = not is_t and len(reads) > 1 and reads[0] == reads[1]
-    return _options(is_t, only, repeats, *[port for port, _ in reads]), reads
+    return _options(is_t, only, repeats, *map(_PORT, reads)), reads
 
 
 @cache

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ilref.spec.chips import Chip
 from ilref.vliw.bundle import Draft
-from ilref.vliw.constants import Line, demand_of
+from ilref.vliw.constants import Line, demand_of, demand_of_constants
 from ilref.vliw.graph import Task, task_for, width
 from ilref.vliw.machine import CHANNELS, POP, Block, Constant, Operand, Reg, Role, Transfer, move
 from ilref.vliw.pressure import Pressure, peak_in_order
@@ -274,10 +274,16 @@ class Scheduler:
     def _copy_constants(self, draft: Draft) -> None:
         """Has idle units copy constants that are passing the ports anyway, so that their next readers need no port."""
         readers: dict[Constant, list[Task]] = defaultdict(list)
+        passing = draft.demand.ports
         for task in self.tasks[self.oldest : self.oldest + NEAR] if draft.free else ():
-            if task.demand.ports and task.slots == 1 and not task.done and task not in draft.tasks:
+            if (
+                not task.done
+                and not passing.isdisjoint(task.demand.ports)
+                and task.slots == 1
+                and task not in draft.tasks
+            ):
                 for source in dict.fromkeys(task.op.sources):
-                    if isinstance(source, Constant) and demand_of([source], self.family).ports <= draft.demand.ports:
+                    if type(source) is Constant and demand_of_constants(self.family, source).ports <= passing:
                         readers[source].append(task)
         for constant in sorted(readers, key=lambda constant: -len(readers[constant]))[: max(0, self._room())]:
             first, held = readers[constant][0], Reg()

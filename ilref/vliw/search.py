@@ -10,7 +10,7 @@ from random import Random
 
 from ilref.spec.chips import Chip
 from ilref.vliw.bounds import lower_bound, tight_bound
-from ilref.vliw.graph import FETCH_LEAD, Task, dependencies
+from ilref.vliw.graph import FETCH_LEAD, Graphs, Task
 from ilref.vliw.machine import Block, Reg, Transfer
 from ilref.vliw.schedule import Clause, Manner, Scheduler
 
@@ -41,20 +41,21 @@ class _Try:
         return saved > CLAUSE_COST * max(0, self.clauses - other.clauses) and self.peak <= first.peak + SPARE_WORDS
 
 
-def schedule(blocks: list[Block], chip: Chip, most_live: int, optimize: bool) -> dict[Block, Schedule]:
+def schedule(blocks: list[Block], graphs: Graphs, chip: Chip, most_live: int, optimize: bool) -> dict[Block, Schedule]:
     """Also settles the channel of every register that the blocks mention."""
-    search = _Search(chip, most_live, EFFORT - sum(len(block.ops) for block in blocks) if optimize else 0)
+    search = _Search(graphs, chip, most_live, EFFORT - sum(len(block.ops) for block in blocks) if optimize else 0)
     return {block: search.best(block) if block.ops else Schedule([], 0) for block in blocks}
 
 
 @dataclass
 class _Search:
+    graphs: Graphs
     chip: Chip
     most_live: int
     effort: int  # That is left.
 
     def best(self, block: Block) -> Schedule:
-        tasks = dependencies(block.ops, self.chip.family)
+        tasks = self.graphs.take(block)
         bound, tries = lower_bound(tasks, self.chip), TRIES[: max(0, self.effort // len(tasks))]
         unsettled = _unsettled(tasks) if tries else []
         best = first = self._try(block, tasks, Manner())
@@ -62,7 +63,7 @@ class _Search:
         for number, (manner, noise) in enumerate(tries):
             if best.bundles == least:
                 break
-            tasks = dependencies(block.ops, self.chip.family)
+            tasks = self.graphs.take(block)
             if not number and best.bundles == (least := tight_bound(tasks, self.chip)):
                 break
             self.effort -= len(tasks)

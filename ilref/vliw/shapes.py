@@ -15,6 +15,8 @@ SPANS: dict[str, list[tuple[int, ...]]] = {
     "quad": [(0, 1, 2, 3)],
 }
 
+_OWN_SHAPE = (Role.POP, Role.LDS, Role.LDS_READ, Role.BARRIER)
+
 
 class Layout(NamedTuple):
     units: tuple[int, ...]  # For each part.
@@ -31,11 +33,11 @@ class Shape(NamedTuple):
 
 
 def shape_of(op: Compute, family: str) -> Shape:
+    if op.role not in _OWN_SHAPE:
+        return opcode_shape(op.name, family)
     if op.role is Role.POP:
         return _pops(len(op.results))
-    if op.role in (Role.LDS, Role.LDS_READ, Role.BARRIER):
-        return Shape((Part(tuple(range(len(op.sources))), None),), (Layout((0,), ()),))
-    return opcode_shape(op.name, family)
+    return Shape((Part(tuple(range(len(op.sources))), None),), (Layout((0,), ()),))
 
 
 @cache

@@ -7,8 +7,8 @@ from collections.abc import Hashable
 from typing import Generic, TypeVar
 
 from ilref.isa.model import Watch
-from ilref.vliw.liveness import compute_liveness
-from ilref.vliw.machine import COPY, Block, Function, Op, Operand, Reg, all_blocks, move, registers, rename
+from ilref.vliw.liveness import compute_liveness, effect_on_variables
+from ilref.vliw.machine import COPY, Block, Function, Op, Operand, PerBlock, Reg, all_blocks, move, registers, rename
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -41,10 +41,10 @@ def resolve_variables(functions: list[Function], array_words: dict[Reg, Watch]) 
     if not any(op.role is COPY for block in blocks for op in block.ops):
         return
     shared = {reg for op in _copies(all_blocks(functions[1:])) for reg in _mentioned(op) if reg.variable}
-    compute_liveness(functions, variables_only=True)
+    compute_liveness(functions, PerBlock(effect_on_variables))
     if unwritten := {reg for reg in blocks[0].live_in if reg.variable}:
         _zero_unwritten(functions, unwritten, shared, array_words)
-        compute_liveness(functions, variables_only=True)
+        compute_liveness(functions, PerBlock(effect_on_variables))
     _split(functions[0], shared)
     compute_liveness(functions)
     _coalesce(blocks)
@@ -106,8 +106,10 @@ def _split(main: Function, shared: set[Reg]) -> None:
 
 def _rename_all(ops: list[Op], names: dict[Reg, Reg]) -> None:
     for op in ops:
-        rename(op.sources, names)
-        rename(op.results, names)
+        for operands in (op.sources, op.results):
+            for operand in operands:
+                if type(operand) is Reg and operand in names:
+                    operands[operands.index(operand)] = names[operand]
 
 
 def _coalesce(blocks: list[Block]) -> None:
@@ -175,7 +177,7 @@ def _conflicts(blocks: list[Block], families: dict[Reg, Reg]) -> dict[Reg, set[R
                         conflicts[rival].add(result)
             for result in results:
                 live[families[result]].discard(result)
-            for source in registers(op.sources):
-                if families.get(source) in written:
+            for source in op.sources:
+                if type(source) is Reg and families.get(source) in written:
                     live[families[source]].add(source)
     return conflicts

@@ -57,20 +57,23 @@ class _Binder:
 
     def run(self, ops: list[Op]) -> list[Op]:
         for op in ops:
-            row: list[Op] = []
-            results = registers(op.results)
-            if isinstance(op, Transfer):
-                for vector, span in op.vectors():
-                    op.sources[span] = self._input(op.sources[span], vector, row, op.line)
-            row.append(op)
-            if isinstance(op, Transfer) and op.output:
-                for lane, new in enumerate(_gather(op.results, op.output)):
-                    if (old := op.results[lane]) and isinstance(new, Reg) and new is not old:
-                        op.results[lane] = new
-                        row.append(move(old, new, op.line))
-            self.written.update(dict.fromkeys(results, len(self.rows)))
-            self.rows.append(row)
+            results = op.results[:]
+            self.rows.append(self._bound(op) if isinstance(op, Transfer) else [op])
+            for result in results:
+                if result:
+                    self.written[result] = len(self.rows) - 1
         return [op for row in self.rows for op in row]
+
+    def _bound(self, op: Transfer) -> list[Op]:
+        row: list[Op] = []
+        for vector, span in op.vectors():
+            op.sources[span] = self._input(op.sources[span], vector, row, op.line)
+        row.append(op)
+        for lane, new in enumerate(_gather(op.results, op.output) if op.output else ()):
+            if (old := op.results[lane]) and isinstance(new, Reg) and new is not old:
+                op.results[lane] = new
+                row.append(move(old, new, op.line))
+        return row
 
     def _input(self, operands: list[Operand], vector: Vector, row: list[Op], line: int) -> list[Operand]:
         key, now = (bool(vector.selector), *operands), len(self.rows)

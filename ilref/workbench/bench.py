@@ -23,7 +23,7 @@ from ilref.workbench.state import FORMATS, LEVELS, SHOWS, VIEWS, Json, Setup, St
 from ilref.workbench.stepping import Stepper
 from ilref.workbench.table import table
 from ilref.workbench.texts import Held
-from ilref.workbench.trial import OPTIONS, Trial
+from ilref.workbench.trial import OPTIONS, Trial, kernel_of
 from ilref.workbench.upgrade import upgraded
 
 MOST_DIAGNOSTICS = 50
@@ -60,6 +60,8 @@ class Bench:
             actions: dict[str, Callable[[Json], object]] = {
                 "build": self._build,
                 "result": lambda request: self._reply(*self._try(request), has_view=False),
+                "view": _view,
+                "colour": _colour,
                 "outline": self._outline,
                 "step": self._step,
                 "save": lambda request: saved(request, *self._try(request)),
@@ -111,16 +113,14 @@ class Bench:
         return self._reply(*self._try(request))
 
     def _outline(self, request: Json) -> Reply:
-        """All that can be had without a run, for a state whose run was stopped or is left to another bench."""
+        """All that can be had without a run, for a state whose run was stopped."""
         state = _state_in(request)
         view = "isa" if state.view == "debug" else state.view
         return self._reply(state._replace(view=view), trial_of(state.setup, self.held, is_run=False))
 
     def _reply(self, state: State, trial: Trial, has_view: bool = True) -> Reply:
         language = from_c.language_of(state.setup.source)
-        menus = _LISTING_MENUS if language == "isa" else _MENUS
-        if state.view not in menus["views"]:
-            state = state._replace(view="isa")
+        menus, state = _menus(language), _with_offered_view(state, language)
         inputs = [(name, text) for name, text in trial.fields.items() if name not in OPTIONS]
         reply: Reply = {
             "language": language,
@@ -159,6 +159,40 @@ class Bench:
             reply.setdefault("panel", {"message": fault.diagnostics[0].message})
             diagnostics += [d for d in fault.diagnostics if d.code != "no-back-end" and d not in diagnostics]
         return reply
+
+
+def _menus(language: str) -> Menus:
+    return _LISTING_MENUS if language == "isa" else _MENUS
+
+
+def _with_offered_view(state: State, language: str) -> State:
+    return state if state.view in _menus(language)["views"] else state._replace(view="isa")
+
+
+def _view(request: Json) -> Reply:
+    """The view alone, while another bench runs the kernel and reports its faults. `top` is the first row in sight."""
+    state = _state_in(request)
+    setup, language = state.setup, from_c.language_of(state.setup.source)
+    state = _with_offered_view(state, language)
+    try:
+        kernel = kernel_of(setup.source, setup.choice, setup.carried, setup.c)
+        if state.view in ("isa", "debug"):
+            panel = panels.isa(kernel, state, field(request, "top", 0))
+        else:
+            panel = panels.OF_VIEW[state.view](kernel, state)
+        reply: Reply = {"language": language, "panel": panel, "cost": panels.cost(kernel)}
+    except Error:
+        return {"language": language}
+    if language == "c":
+        from_c.point_at_c(panel.get("rows", ()), kernel)
+    return reply | {"help": vocabulary.help_for(sorted(_record_ids(reply)))}
+
+
+def _colour(request: Json) -> Reply:
+    """For rows of a listing that came without their colours."""
+    lines: list[object] = field(request, "lines", [])
+    colours = [colours_of(str(line)[:LONGEST_COLOURED_LINE], "isa") for line in lines[:MOST_COLOURED_LINES]]
+    return {"colours": colours, "help": vocabulary.help_for(sorted(records_in(colours)))}
 
 
 def _colours(source: str, language: str) -> list[Colours]:
@@ -210,7 +244,7 @@ def _record_ids(reply: Reply) -> set[str]:
     panel = reply.get("panel", {})
     rows = [*reply.get("il", ()), *(row for side in (panel, *panel.get("sides", ())) for row in side.get("rows", ()))]
     rows += [cell for row in rows for cell in row.get("cells", ()) if cell]
-    return records_in([*reply.get("colours", ()), *(row.get("colours", "") for row in rows)])
+    return records_in([*reply.get("colours", ()), *(row["colours"] for row in rows if "colours" in row)])
 
 
 def _complete(request: Json) -> Reply:

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ilref.errors import Error, error
-from ilref.isa.listing import listing_with_lines
+from ilref.isa.listing import body_rows
 from ilref.kernel import CompiledKernel, Kernel
 from ilref.sim.engines import has_native
 from ilref.vliw import gcn_figures
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 Line = tuple[str, int]  # A line of a listing, and the line of the source that it came from.
 _NO_LLVM = "A GCN listing comes from LLVM, which a static site lacks. Use ilref serve or Jupyter, with llvmlite."
+ROWS_NEAR = 100
 _SLOT = re.compile(r"\s*(\d*)\s+([xyzwt]): (.*)")
 
 
@@ -39,8 +41,7 @@ def listing_lines(kernel: Kernel) -> list[Line]:
     if gcn := gcn_of(kernel):
         lines = [line for line in gcn.rows if not line[0].startswith(";")]
     else:
-        text, origins = listing_with_lines(kernel.code)
-        lines = list(zip(text.partition("\n\n")[0].split("\n"), origins, strict=False))[1:]
+        lines = body_rows(kernel.code)
     if len(lines) > MOST_LINES:
         lines[MOST_LINES:] = [(f"; {len(lines) - MOST_LINES:,} more lines; `ilref compile` prints them all", 0)]
     return lines
@@ -59,10 +60,16 @@ def cost(kernel: Kernel) -> str:
     return ", ".join([kernel.target, *(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())])
 
 
-def isa(kernel: Kernel, _state: State) -> Panel:
+def isa(kernel: Kernel, _state: State, top: int | None = None) -> Panel:
+    """With `top`, only the rows near that one have colours."""
     if gcn_of(kernel):
         return {"caveat": gcn_figures.NOTE, "rows": [row(*line, language="gcn") for line in listing_lines(kernel)]}
-    return {"rows": [row(*line) for line in listing_lines(kernel)]}
+    lines = listing_lines(kernel)
+    near = range(len(lines)) if top is None else range(top - ROWS_NEAR // 2, top + ROWS_NEAR)
+    rows: list[Row] = [{"text": text, "line": origin} for text, origin in lines]
+    for each in rows[max(0, near.start) : max(0, near.stop)]:
+        each["colours"] = colours_of(each["text"], "isa")
+    return {"rows": rows}
 
 
 def slots(kernel: Kernel, _state: State) -> Panel:
@@ -160,4 +167,11 @@ def _identity(each: Row, language: str) -> tuple[str, int]:
     return opcode, each["line"] if _SLOT.match(each["text"]) else 0
 
 
-OF_VIEW = {"isa": isa, "slots": slots, "source": source, "ir": ir, "compare": compare, "analysis": analysis}
+OF_VIEW: dict[str, Callable[[Kernel, State], Panel]] = {
+    "isa": isa,
+    "slots": slots,
+    "source": source,
+    "ir": ir,
+    "compare": compare,
+    "analysis": analysis,
+}

@@ -33,8 +33,15 @@ SAXPY = """__kernel void saxpy(__global const float *x, __global float *y, float
 WATCH = """frame => {
     const begin = () => (window.began = performance.now());
     for (const type of ["keydown", "click"]) frame.addEventListener(type, begin, true);
-    new MutationObserver(() => (window.ended = performance.now())).observe(frame, { attributeFilter: ["aria-busy"] });
+    const changes = new MutationObserver(() => ((window.ended = performance.now()), window.check?.()));
+    changes.observe(frame, { attributeFilter: ["aria-busy"] });
 }"""
+# Polling would have the browser draw frames that a reader's does not.
+AWAIT = """() => new Promise(resolve => {
+    const root = document.querySelector(".workbench").shadowRoot;
+    window.check = () => window.ended > began && !root.querySelector("[aria-busy=true]") && resolve(ended - began);
+    check();
+})"""
 
 # The time from each key of a query to the frame that shows its results.
 TYPE = """async query => {
@@ -59,7 +66,7 @@ class Quiet(SimpleHTTPRequestHandler):
 
 @contextmanager
 def playground(browser, server):
-    with server, browser.new_context() as context:
+    with server, browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
         threading.Thread(target=server.serve_forever).start()
         try:
             page = context.new_page()
@@ -73,10 +80,7 @@ def playground(browser, server):
 
 def milliseconds(page, action):
     action()
-    page.wait_for_function(
-        "window.ended > began && !document.querySelector('.workbench').shadowRoot.querySelector('[aria-busy=true]')"
-    )
-    return page.evaluate("ended - began")
+    return page.evaluate(AWAIT)
 
 
 def report(page, name):
@@ -107,14 +111,16 @@ def report_long(page, name, paths):
     sources = {"500 four-lane instructions": arithmetic(492)} | {path.name: path.read_text() for path in paths}
     for title, source in sources.items():
         page.locator(".source .cm-content").press("Control+a")
-        milliseconds(page, partial(page.keyboard.insert_text, source))
+        page.evaluate("text => navigator.clipboard.writeText(text)", source)
+        paste = milliseconds(page, partial(page.keyboard.press, "Control+v"))
         edits = []
         for digit in range(2 * ROUNDS):
             page.evaluate(SELECT, re.search(r"dcl_literal.*,\s*[-\w.]*?(\d)[a-f]*\b(?!\.)", source, re.I).start(1))
             edits.append(milliseconds(page, partial(page.keyboard.press, str(digit % 9 + 1))))
             page.wait_for_timeout(KEY_GAP_MS)
         first, later = median(edits[:5]), median(edits[ROUNDS:])
-        print(f"{name}: {title}, key to ISA and result {later:.0f} ms (median), and {first:.0f} ms for the first five")
+        print(f"{name}: {title}, key to ISA and result {later:.0f} ms (median)", end=", ")
+        print(f"{first:.0f} ms for the first five, and {paste:.0f} ms to paste it")
 
 
 def main(site, paths):

@@ -58,6 +58,25 @@ def test_a_mistake_dims_the_listing_and_a_missing_one_is_explained(page, served)
     expect(lane_x(page)).to_have_text(["191"])
 
 
+def test_rows_that_came_without_colours_get_them_when_they_come_into_view(page, served):
+    start_both(page, served)
+    edit(page, 120)
+    last = page.locator(".panel .row", has_text="ADD").last
+    assert last.locator("[data-entry]").count() == 0
+    last.scroll_into_view_if_needed()
+    expect(last.locator("a[data-entry]", has_text="ADD")).to_be_visible()
+
+
+def test_lines_that_a_keyboard_inserts_arrive_as_one_paste(page, served):
+    page.goto(link(served, source=chain(1), arguments=CHAIN_INPUTS, version=2))
+    content = page.locator(".source .cm-content")
+    content.press("Control+a")
+    content.evaluate("node => node.addEventListener('input', () => (window.isNative = true))")
+    page.keyboard.insert_text(chain(5))
+    expect(lane_x(page)).to_have_text(["11"])
+    assert not page.evaluate("window.isNative")
+
+
 def test_a_changed_row_far_down_keeps_its_colours_while_it_is_in_view(page, served):
     page.goto(link(served, source=chain(60), arguments=CHAIN_INPUTS, version=2))
     last = page.locator(".panel .row", has_text="ADD").last

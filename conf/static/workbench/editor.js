@@ -50,6 +50,7 @@ export class Editor {
       EditorView.domEventHandlers({
         mousemove: (event, view) => void on.point(lineAt(view.posAtCoords(event, false)), false),
         mousedown: ({ target, ctrlKey, metaKey }) => (ctrlKey || metaKey) && on.follow(target.dataset.entry),
+        beforeinput: insertLines,
         // The workbench opens a dropped file, which may be binary.
         drop: ({ dataTransfer }) => dataTransfer.files.length > 0,
       }),
@@ -127,6 +128,13 @@ export class Editor {
       return this.#line(line) ? decoration.range(this.#line(line).from) : [];
     });
   }
+}
+
+/** A phone's keyboard pastes by inserting text, which the browser would do a line at a time, with a layout for each. */
+function insertLines({ inputType, data, cancelable }, view) {
+  if (inputType !== "insertText" || !cancelable || !data?.includes("\n", 1)) return false;
+  view.dispatch(view.state.replaceSelection(data), { userEvent: "input.paste", scrollIntoView: true });
+  return true;
 }
 
 /** The number that a line has after an update, or 0 if that removed it. */

@@ -9,14 +9,20 @@ function caveatOf({ caveat }, { manual }) {
   return caveat && el("p.note.caveat", caveat, " ", manual && el("a", { href: `${manual}guide/gcn.html` }, "What GCN changed"));
 }
 
-function isa(pane, { help }) {
-  const rows = listing([], help);
+function isa(pane, workbench) {
+  const { help } = workbench;
+  const rows = listing([], help, async (lines) => {
+    const reply = await workbench.ask({ action: "colour", lines });
+    help.learn(reply.help);
+    return reply.colours ?? [];
+  });
   fill(pane, rows);
-  return (panel) => {
+  const update = (panel) => {
     pane.querySelector(".caveat")?.remove();
     if (panel.caveat) pane.prepend(caveatOf(panel, help));
     rows.show(panel.rows);
   };
+  return Object.assign(update, { top: rows.top });
 }
 
 function slots(pane, { help }) {

@@ -6,6 +6,14 @@ import { fromBase64 } from "./state.js";
 export const valuesTable = ({ heads, rows }) =>
   table("values", ["", ...heads], rows.map(([label, ...cells]) => el("tr", el("th", label), cells.map((text) => el("td", text)))));
 
+const layoutOf = (outputs) => JSON.stringify(outputs.map(({ name, shape, heads, rows }) => [name, shape, heads, rows?.map((row) => row.length)]));
+
+/** Writing a table's changed cells is much less work for the browser than a new table is. */
+function refill(tables, outputs) {
+  const cells = [...tables.querySelectorAll("tbody :is(th, td)")];
+  outputs.flatMap(({ rows }) => rows.flat()).forEach((text, at) => cells[at].textContent === text || (cells[at].textContent = text));
+}
+
 export function canvasOf({ width, height, pixels, legend }) {
   const canvas = el("canvas", { width, height, role: "img", ariaLabel: legend });
   canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(fromBase64(pixels).buffer), width, height), 0, 0);
@@ -34,6 +42,7 @@ export function resultsPane(workbench) {
   const pager = el("span.pager", { hidden: true }, back, place, on);
   const node = el("section.results", el("header", el("h3", "Result"), pager, shows, formats), findings, body);
   let page = 0;
+  let layout;
   shows.hidden = formats.hidden = true;
 
   function finding({ severity, line, column, message, suggestion, code }) {
@@ -56,6 +65,9 @@ export function resultsPane(workbench) {
     return parts;
   }
 
+  const outputOf = (each) =>
+    el("div.output", el("p", el("code", each.name), " ", el("small", each.shape)), each.pixels ? clickable(each) : valuesTable(each));
+
   /** For something that failed while the result still holds. */
   node.complain = ({ diagnostics }) => void fill(findings, diagnostics.map(finding));
 
@@ -70,10 +82,10 @@ export function resultsPane(workbench) {
     body.classList.toggle("stale", !results);
     if (!results) return;
 
-    const outputs = results.map((each) =>
-      el("div.output", el("p", el("code", each.name), " ", el("small", each.shape)), each.pixels ? clickable(each) : valuesTable(each)),
-    );
-    fill(body, outputs.length ? outputs : el("p.note", "The kernel writes nothing."));
+    const before = layout;
+    layout = layoutOf(results);
+    if (layout === before && results.every(({ rows }) => rows)) refill(body, results);
+    else fill(body, results.length ? results.map(outputOf) : el("p.note", "The kernel writes nothing."));
     const pages = Math.max(1, ...results.map((each) => each.pages ?? 1));
     page = Math.max(0, Math.min(state.page, pages - 1));
     place.textContent = `${page + 1} / ${pages}`;
