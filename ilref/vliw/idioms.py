@@ -1,14 +1,19 @@
-"""Chains of integer operations that the hardware can do in fewer steps, with the same bits."""
+"""Chains of operations that the hardware can do in fewer steps, with the same bits."""
+
+from collections.abc import Callable
 
 from ilref.vliw.builder import Builder
-from ilref.vliw.machine import Operand
+from ilref.vliw.machine import Operand, Reg
 from ilref.vliw.ranges import grid_step, is_narrow_product
 
 Form = tuple[str, list[Operand]]
+WHOLE = {"FLOOR", "CEIL", "TRUNC", "RNDNE", "INT_TO_FLT", "UINT_TO_FLT"}
 
 
 def shorter_form(out: Builder, name: str, args: list[Operand]) -> Form | None:
     """Another opcode and operands with the same result. The operations that it skips go, if nothing else needs them."""
+    if name == "CNDE_INT":
+        return _select_by_sign(out, *args)
     for idiom in IDIOMS[name]:
         for left, right in (args, args[::-1]):
             if form := idiom(out, left, right):
@@ -16,6 +21,29 @@ def shorter_form(out: Builder, name: str, args: list[Operand]) -> Form | None:
                 out.bypass(right)
                 return form
     return None
+
+
+def whole_already(out: Builder, value: Operand) -> bool:
+    """Whether TRUNC would leave a value as it is."""
+    op = out.definitions.get(value) if out.optimize and isinstance(value, Reg) else None
+    return op is not None and op.name in WHOLE and op.modifiers.scale >= 1
+
+
+def _select_by_sign(out: Builder, test: Operand, when_zero: Operand, otherwise: Operand) -> Form | None:
+    """A CNDE_INT whose test only asks how a number compares with 0, as the select that asks that itself."""
+    match out.operands(test, "AND_INT"), out.operands(test, "SETGT_INT"), out.operands(test, "SETGE_INT"):
+        case ([value, 0x80000000], _, _) | (_, [0, value], _):
+            form = "CNDGE_INT", [value, when_zero, otherwise]
+        case _, [value, 0], _:
+            form = "CNDGT_INT", [value, otherwise, when_zero]
+        case _, _, [value, 0]:
+            form = "CNDGE_INT", [value, otherwise, when_zero]
+        case _, _, [0, value]:
+            form = "CNDGT_INT", [value, when_zero, otherwise]
+        case _:
+            return None
+    out.bypass(test)
+    return form
 
 
 def _funnel_shift(out: Builder, left: Operand, right: Operand) -> Form | None:
@@ -63,7 +91,8 @@ def _early_sum(out: Builder, inner: Operand, addend: Operand) -> Form | None:
     return "ADD_INT", [late, out.derive("ADD_INT", early, addend)]
 
 
-IDIOMS = {
+IDIOMS: dict[str, tuple[Callable[[Builder, Operand, Operand], Form | None], ...]] = {
+    "CNDE_INT": (),
     "MULLO_INT": (_narrow_product,),
     "MULLO_UINT": (_narrow_product,),
     "AND_INT": (_bit_field,),

@@ -27,6 +27,8 @@ CEILINGS: dict[str, Callable[..., int]] = {
     "MUL_UINT24": lambda a, b: a * b,
     "MULADD_UINT24": lambda a, b, c: a * b + c,
     "CNDE_INT": lambda _, b, c: max(b, c),
+    "CNDGE_INT": lambda _, b, c: max(b, c),
+    "CNDGT_INT": lambda _, b, c: max(b, c),
     "BFE_UINT": lambda _a, _b, width: (1 << min(width, 31)) - 1,
 }
 

@@ -29,7 +29,6 @@ ATTEMPTS = 20
 HEADROOM = 16
 CROWDED_WINDOW = 12
 FETCH_BATCH = 8
-FAR_OFF = 3  # Bundles.
 NEAR = 64  # How many operations ahead count, when choosing channels or constants to copy.
 # A chain goes first once it is this share of the bundles that the remaining work needs. Others keep their order.
 URGENT = 0.7
@@ -50,13 +49,13 @@ class Clause:
 
 class Manner(NamedTuple):
     frugal: bool = True  # Gives up some freedom to hold fewer values alive, and to leave short listings plain.
-    patient: bool = True  # Waits for every fetch that could share a clause, however far off its address is.
+    patience: float = inf  # It waits for a fetch that could share a clause, if that is fewer bundles off than this.
 
 
 class Scheduler:
     def __init__(self, block: Block, tasks: list[Task], chip: Chip, most_live: int, manner: Manner) -> None:
         self.tasks, self.family, self.width = tasks, chip.family, width(chip)
-        self.frugal, self.patient = manner
+        self.frugal, self.patience = manner
         self.pressure = Pressure(block, tasks)
         self.peak = len(self.pressure.live)
         self.limit = min(most_live, peak_in_order(block, tasks) + HEADROOM)
@@ -152,7 +151,7 @@ class Scheduler:
         if 0 < len(fetches) < FETCH_BATCH:
             level = min(task.level for task in fetches)
             leads = [task.lead for task in self.ready if task.feeds <= level]
-            if leads and (self.patient or min(leads) < FAR_OFF):
+            if leads and min(leads) < self.patience:
                 return False
         height = max(task.height for task in self.transfers)
         if height and len(self.ready) < self.width:

@@ -15,12 +15,12 @@ from ilref.vliw.machine import Block, Reg, Transfer
 from ilref.vliw.schedule import Clause, Manner, Scheduler
 
 # Operations that may be scheduled in all, first tries included. So a long program gets no second tries and no delay.
-EFFORT = 500
+EFFORT = 800
 NOISE = 1.5  # Bundles by which a rank may be changed at random.
 SPARE_WORDS = 4  # How many more values a shorter schedule may hold alive.
 CLAUSE_COST = 1.25  # In bundles. So another trip to memory and back must save three.
 # Each later try, and its noise.
-TRIES = ((Manner(frugal=False), 0.0), (Manner(frugal=False, patient=False), NOISE))
+TRIES = ((Manner(False), 0.0), (Manner(False, patience=0), 0.0), (Manner(False, patience=3), NOISE))
 
 
 @dataclass(slots=True)
@@ -63,13 +63,16 @@ class _Search:
         for number, (manner, noise) in enumerate(tries):
             if best.bundles == least:
                 break
+            if not manner.patience and best.clauses == 1:
+                continue
             tasks = self.graphs.take(block)
             if not number and best.bundles == (least := tight_bound(tasks, self.chip)):
                 break
             self.effort -= len(tasks)
             for reg in unsettled:
                 reg.chan = None
-            _rank_again(tasks, noise)
+            if manner.patience:
+                _rank_again(tasks, noise)
             if (other := self._try(block, tasks, manner)).beats(best, first):
                 best, channels = other, [reg.chan for reg in unsettled]
         for reg, chan in zip(unsettled, channels, strict=True):

@@ -18,7 +18,7 @@ from ilref.vliw.builder import Builder
 from ilref.vliw.conditions import Test, test_for
 from ilref.vliw.constants import INLINE_SELECTORS
 from ilref.vliw.graphics import Graphics, weights_of
-from ilref.vliw.idioms import IDIOMS, shorter_form
+from ilref.vliw.idioms import IDIOMS, shorter_form, whole_already
 from ilref.vliw.machine import (
     ALL_MEMORY,
     Block,
@@ -314,6 +314,10 @@ class _Selector:
 
     def _arithmetic(self, node: ir.Instruction, args: list[Operand]) -> None:
         name, modifiers = node.op.name, node.modifiers
+        if name == "TRUNC" and modifiers == NO_MODIFIERS and whole_already(self.out, args[0]):
+            self.values[node.results[0]] = args[0]
+            self.out.used_once.discard(args[0])
+            return
         if (opcode := self.opcodes.get(name)) is None:
             opcode = self.opcodes[name] = self._opcode(node)
         for place in opcode.floats:

@@ -10,7 +10,8 @@ from tests.workbench.kernels import CHAIN_INPUTS, chain
 TWO_CORES = "Object.defineProperties(navigator, { hardwareConcurrency: { value: 2 }, deviceMemory: { value: 8 } })"
 NOTE_ACTIONS = """{
     const stringify = JSON.stringify;
-    JSON.stringify = (value, ...rest) => (value?.action && (window.action = value.action), stringify(value, ...rest));
+    const note = (action) => ["build", "result"].includes(action) && (window.action = action);
+    JSON.stringify = (value, ...rest) => (note(value?.action), stringify(value, ...rest));
 }"""
 ROWS = "rows => rows.map(row => [row.textContent, row.dataset.line])"
 

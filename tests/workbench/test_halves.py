@@ -27,13 +27,26 @@ def answer(bench, action, state):
 
 
 @pytest.mark.parametrize("view", [view for view in VIEWS if view != "debug"])
-def test_a_result_and_an_outline_add_up_to_a_fresh_build(view):
+def test_a_result_and_a_view_add_up_to_a_fresh_build(view):
     first, second, states = Bench(), Bench(), [state | {"view": view} for state in STATES]
-    halves = [(answer(first, "result", state), answer(second, "outline", state)) for state in states]
-    for state, (result, outline) in zip(states, halves, strict=True):
+    halves = [(answer(first, "result", state), answer(second, "view", state)) for state in states]
+    for state, (result, view) in zip(states, halves, strict=True):
         highlight.colours_of.cache_clear()
-        shared = {"panel": outline["panel"], "cost": outline["cost"], "help": outline["help"] | result["help"]}
+        shared = {"panel": view["panel"], "cost": view["cost"], "help": view["help"] | result["help"]}
         assert result | shared == answer(Bench(), "build", state)
+
+
+def test_a_view_colours_the_rows_in_sight_and_the_rest_on_request():
+    state = {"source": chain(120), "arguments": CHAIN_INPUTS}
+    whole = answer(Bench(), "build", state)["panel"]["rows"]
+    rows = json.loads(Bench().respond(json.dumps({"action": "view", "state": state, "top": 300})))["panel"]["rows"]
+    assert rows[300:340] == whole[300:340] and "colours" not in rows[0]
+    reply = json.loads(Bench().respond(json.dumps({"action": "colour", "lines": [row["text"] for row in rows]})))
+    assert reply["colours"] == [row["colours"] for row in whole] and "isa/ADD" in reply["help"]
+
+
+def test_a_view_of_a_broken_kernel_leaves_the_findings_to_the_result():
+    assert answer(Bench(), "view", {"source": chain(3).replace("mov", "mvo")}) == {"language": "il"}
 
 
 def test_a_result_alone_leaves_the_machine_code_unmade():
