@@ -19,7 +19,7 @@ from ilref.vliw.arrays import Watches, arrays_in_registers
 from ilref.vliw.bounds import tight_bound
 from ilref.vliw.discards import kill_last
 from ilref.vliw.flow import control_flow
-from ilref.vliw.graph import Graphs, graphs_for
+from ilref.vliw.graph import Graphs, Task, graphs_for
 from ilref.vliw.liveness import compute_liveness, effect_of
 from ilref.vliw.machine import PerBlock, all_blocks
 from ilref.vliw.memory import ROW
@@ -57,8 +57,13 @@ def compile_program(program: Program, chip: Chip, optimize: bool) -> Compiled:
 
 def tight_bundle_bound(program: Program, chip: Chip) -> int:
     """As `Compiled.bundle_bound`, but with the chains that lead to and from a busy unit, and the constant ports."""
+    return sum(tight_bound(tasks, chip) for tasks in selected_tasks(program, chip))
+
+
+def selected_tasks(program: Program, chip: Chip) -> list[list[Task]]:
+    """What the scheduler is given for each block, with the optimiser on."""
     selection, graphs = _selected(*_rewritten(program, chip, True), chip, True, MOST_LIVE[0])
-    return sum(tight_bound(graphs.of(block), chip) for block in all_blocks(selection.functions))
+    return [graphs.of(block) for block in all_blocks(selection.functions)]
 
 
 def _rewritten(program: Program, chip: Chip, optimize: bool) -> tuple[Program, Watches]:

@@ -29,6 +29,11 @@ def lower_bound(tasks: list[Task], chip: Chip) -> int:
 
 def tight_bound(tasks: list[Task], chip: Chip) -> int:
     """Also counts the chains before and after the work of a busy unit, and the constant ports."""
+    return max(_shortest(jobs, at_once) for jobs, at_once in queues(tasks, chip).values())
+
+
+def queues(tasks: list[Task], chip: Chip) -> dict[str, tuple[list[Job], int]]:
+    """For each resource, its work and how much of that fits in a bundle."""
     heads: Counter[Task] = Counter()
     slots: list[Job] = []
     vector_slots: list[Job] = []
@@ -51,8 +56,12 @@ def tight_bound(tasks: list[Task], chip: Chip) -> int:
                 needed[port] = max(needed[port], task.height)
     # A constant may be copied to a register, so it need pass its port only once, and may do so at the very start.
     constants = [(0, height) for height in needed.values()]
-    queues = (slots, width(chip)), (vector_slots, len(CHANNELS)), (only_t, 1), (constants, port_count(chip.family))
-    return max(_shortest(jobs, at_once) for jobs, at_once in queues)
+    return {
+        "slots": (slots, width(chip)),
+        "vector slots": (vector_slots, len(CHANNELS)),
+        "t operations": (only_t, 1),
+        "reads of a constant port": (constants, port_count(chip.family)),
+    }
 
 
 def _shortest(jobs: list[Job], at_once: int) -> int:

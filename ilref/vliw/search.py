@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
-from math import inf
-from random import Random
 
 from ilref.spec.chips import Chip
+from ilref.vliw import ranks
 from ilref.vliw.bounds import lower_bound, tight_bound
-from ilref.vliw.graph import FETCH_LEAD, Graphs, Task
+from ilref.vliw.graph import Graphs, Task
 from ilref.vliw.machine import Block, Reg, Transfer
 from ilref.vliw.schedule import Clause, Manner, Scheduler
 
 # Operations that may be scheduled in all, first tries included. So a long program gets no second tries and no delay.
-EFFORT = 800
-NOISE = 1.5  # Bundles by which a rank may be changed at random.
+EFFORT = 1400
 SPARE_WORDS = 4  # How many more values a shorter schedule may hold alive.
 CLAUSE_COST = 1.25  # In bundles. So another trip to memory and back must save three.
-# Each later try, and its noise.
-TRIES = ((Manner(False), 0.0), (Manner(False, patience=0), 0.0), (Manner(False, patience=3), NOISE))
+# Each later try: how it ranks the operations, if not as the first does, and its manner.
+TRIES: tuple[tuple[Callable[[list[Task]], None] | None, Manner], ...] = (
+    (ranks.staggered, Manner(frugal=False)),
+    (ranks.by_clause, Manner(frugal=False)),
+    (None, Manner(frugal=False, patience=0)),
+    (ranks.shaken, Manner(frugal=False, patience=3)),
+)
 
 
 @dataclass(slots=True)
@@ -56,23 +59,23 @@ class _Search:
 
     def best(self, block: Block) -> Schedule:
         tasks = self.graphs.take(block)
-        bound, tries = lower_bound(tasks, self.chip), TRIES[: max(0, self.effort // len(tasks))]
-        unsettled = _unsettled(tasks) if tries else []
+        bound, may_retry = lower_bound(tasks, self.chip), self.effort >= len(tasks)
+        unsettled = _unsettled(tasks) if may_retry else []
         best = first = self._try(block, tasks, Manner())
-        channels, least = [reg.chan for reg in unsettled], bound
-        for number, (manner, noise) in enumerate(tries):
-            if best.bundles == least:
+        if best.bundles == bound or not may_retry:
+            return Schedule(best.items, bound)
+        channels, least = [reg.chan for reg in unsettled], tight_bound(self.graphs.of(block), self.chip)
+        for rank, manner in TRIES:
+            if best.bundles == least or self.effort < len(tasks):
                 break
-            if not manner.patience and best.clauses == 1:
+            if not manner.patience and first.clauses == 1:
                 continue
-            tasks = self.graphs.take(block)
-            if not number and best.bundles == (least := tight_bound(tasks, self.chip)):
-                break
             self.effort -= len(tasks)
+            tasks = self.graphs.take(block)
             for reg in unsettled:
                 reg.chan = None
-            if manner.patience:
-                _rank_again(tasks, noise)
+            if rank:
+                rank(tasks)
             if (other := self._try(block, tasks, manner)).beats(best, first):
                 best, channels = other, [reg.chan for reg in unsettled]
         for reg, chan in zip(unsettled, channels, strict=True):
@@ -90,19 +93,3 @@ class _Search:
 
 def _unsettled(tasks: list[Task]) -> list[Reg]:
     return list({reg: None for task in tasks for reg in (*task.reads, *task.writes) if reg.chan is None})
-
-
-def _rank_again(tasks: list[Task], noise: float) -> None:
-    """Fetches that share a clause are all as urgent as the most urgent. The noise is the same in every compilation."""
-    urgencies: dict[float, int] = defaultdict(int)
-    for task in tasks:
-        if task.shape is None and task.writes:
-            urgencies[task.level] = max(urgencies[task.level], task.urgency)
-    random = Random(1).random
-    for task in reversed(tasks):
-        urgency: float = task.urgency
-        if task.feeds < inf:
-            onward = [other.lead for other in task.later if other.feeds == task.feeds]
-            task.lead = max(onward, default=0) + (task.shape is not None)
-            urgency = max(urgency, urgencies[task.feeds] + task.lead) + FETCH_LEAD
-        task.rank = (-urgency - noise * random(), task.order)

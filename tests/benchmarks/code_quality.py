@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,8 @@ from paired_kernels import KERNELS, chacha, written
 
 import ilref
 from ilref.isa.flow import BRANCHES
-from ilref.vliw.backend import tight_bundle_bound
+from ilref.vliw.backend import selected_tasks, tight_bundle_bound
+from ilref.vliw.bounds import queues
 
 TARGETS = ("cypress", "cayman")
 GROWTH = 10
@@ -33,6 +35,7 @@ class Straight(NamedTuple):
     bundles: int
     bound: int
     tight_bound: int
+    proof: str  # That it cannot come within 10% of `bound`, if there is one.
 
 
 def llvm_machine_code(text, target):
@@ -96,7 +99,7 @@ def measure_folder(folder):
         longest = max(longest, len(kernel.source_lines))
         if not any(cf.op in BRANCHES for cf in kernel.code.cf):
             bounds = kernel.compiled.bundle_bound, tight_bundle_bound(kernel.ir, kernel.chip)
-            straight.append(Straight(path.name, kernel.stats.alu_bundles, *bounds))
+            straight.append(Straight(path.name, kernel.stats.alu_bundles, *bounds, proof_of_miss(kernel)))
     print(f"{len(seconds)} of {len(paths)} programs compile to machine code")
     if seconds:
         print(f"compile time: median {1e3 * statistics.median(seconds):.0f} ms, longest {1e3 * max(seconds):.0f} ms")
@@ -106,6 +109,7 @@ def measure_folder(folder):
         report_bound("all", straight)
         for half, title in enumerate(("tuned on", "held back")):
             report_bound(title, [row for row in straight if hashlib.md5(row.name.encode()).digest()[0] % 2 == half])
+        report_misses(straight)
         report_growth(longest)
 
 
@@ -115,6 +119,32 @@ def report_bound(title, rows):
         over = sum(row.bundles > 1.1 * getattr(row, name) for row in rows)
         print(f"  {name} {sum(getattr(row, name) for row in rows)}: {over} are more than 10% over their own")
     print(f"  in {sum(row.tight_bound > 1.1 * row.bound for row in rows)}, tight_bound is more than 10% over bound")
+
+
+def proof_of_miss(kernel):
+    """Some work for one resource, all of which must wait so many bundles and be followed by so many, takes too long."""
+    bound = kernel.compiled.bundle_bound
+    if kernel.stats.alu_bundles <= 1.1 * bound:
+        return ""
+    arguments = []
+    for tasks in selected_tasks(kernel.ir, kernel.chip):
+        for resource, (jobs, at_once) in queues(tasks, kernel.chip).items():
+            for before, height in set(product({head for head, _ in jobs}, {height for _, height in jobs})):
+                if count := sum(head >= before and tail >= height for head, tail in jobs):
+                    least = before + -(-count // at_once) + height - 1
+                    reason = f"{count} {resource}, {at_once} in a bundle, after {before} and before {height - 1} more"
+                    arguments.append((least, count, reason))
+    least, _, reason = max(arguments)
+    return f"at least {least}: {reason}" if least > 1.1 * bound else ""
+
+
+def report_misses(rows):
+    misses = [row for row in rows if row.bundles > 1.1 * row.bound]
+    for row in misses:
+        print(f"  {row.name:36}{row.bundles:4} for a bound of {row.bound:<4}{row.proof or 'no proof'}")
+    proved = sum(bool(row.proof) for row in misses)
+    print(f"{len(rows) - len(misses)} of {len(rows)} are within 10% of their bound", end="; ")
+    print(f"no schedule of the same operations makes that more than {len(rows) - proved}")
 
 
 def report_growth(lines):

@@ -123,3 +123,37 @@ def test_r700_writes_its_lds_at_an_offset_that_folds_to_a_constant():
     body = """dcl_struct_lds_id(0) 16, 8\ndcl_literal l0, 8, 0, 0, 0\nmov r0, vTidInGrpFlat.x\nmov r0.y, l0.x
         lds_store_id(0) r0.xyyy, r0.x\nfence_threads_lds\nlds_load_id(0) r1.x, r0.xyyy\nmov g[r0.x].x, r1.x"""
     assert written(compiled(COMPUTE + body, "rv770"))[:, 0].tolist() == ITEMS.tolist()
+
+
+SIGNED = np.int32([0, 1, -1, 5, -(2**31), 2**31 - 1, -7, 2])
+SIGN_TESTS = {
+    "iand r2, r1, l0.y": SIGNED < 0,
+    "ilt r2, r1, l0.x": SIGNED < 0,
+    "ilt r2, l0.x, r1": SIGNED > 0,
+    "ige r2, r1, l0.x": SIGNED >= 0,
+    "ige r2, l0.x, r1": SIGNED <= 0,
+}
+
+
+@pytest.mark.parametrize("target", FAMILIES[1:])
+@pytest.mark.parametrize("test", SIGN_TESTS)
+def test_a_select_on_a_sign_needs_no_comparison(target, test):
+    body = f"""dcl_cb cb0[8]\ndcl_literal l0, 0, 0x80000000, 7, 9\nmov r0, vTidInGrp.x\nmov r1, cb0[r0.x].x\n{test}
+        cmov_logical g[r0.x].x, r2.x, l0.z, l0.w"""
+    kernel = compiled(COMPUTE + body, target)
+    assert not [op for op in opcodes(kernel) if op.startswith(("SET", "AND", "CNDE"))]
+    assert (
+        written(kernel, cb0=np.repeat(SIGNED, 4).reshape(8, 4))[:, 0].tolist()
+        == np.where(SIGN_TESTS[test], 7, 9).tolist()
+    )
+
+
+@pytest.mark.parametrize("target", FAMILIES[2:])
+@pytest.mark.parametrize(("rounding", "scale", "truncations"), (("flr", 1, 0), ("flr_x2", 2, 0), ("flr_d2", 0.5, 1)))
+def test_a_whole_number_is_not_truncated_again(target, rounding, scale, truncations):
+    values = np.float32([0, -0.5, 2.5, 3.5, -2.5, 7.9, -7.1, 1e6 + 0.5])
+    body = f"dcl_cb cb0[8]\nmov r0, vTidInGrp.x\n{rounding} r1.x, cb0[r0.x].x\nftoi g[r0.x].x, r1.x"
+    kernel = compiled(COMPUTE + body, target)
+    assert opcodes(kernel).count("TRUNC") == truncations
+    result = written(kernel, cb0=np.repeat(values, 4).reshape(8, 4))[:, 0].view(np.int32)
+    assert result.tolist() == np.trunc(np.floor(values) * scale).tolist()
