@@ -61,8 +61,9 @@ def tight_bundle_bound(program: Program, chip: Chip) -> int:
 
 
 def selected_tasks(program: Program, chip: Chip) -> list[list[Task]]:
-    """What the scheduler is given for each block, with the optimiser on."""
+    """The operations of each block in optimised code, without the copies that the scheduler adds."""
     selection, graphs = _selected(*_rewritten(program, chip, True), chip, True, MOST_LIVE[0])
+    schedule(all_blocks(selection.functions), graphs, chip, MOST_LIVE[0], True)  # It has a choice of operations.
     return [graphs.of(block) for block in all_blocks(selection.functions)]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ilref.isa.model import GPRS, T_UNIT, Source
 from ilref.vliw.constants import NO_DEMAND, Demand, Line, joined, lockable, port_count
 from ilref.vliw.graph import Task
-from ilref.vliw.machine import CHANNELS, Reg
+from ilref.vliw.machine import CHANNELS, Reg, Role
 from ilref.vliw.ports import CONSTANT, FORWARDED, Ports, Read, Slot, slot
 from ilref.vliw.shapes import Layout
 
@@ -28,6 +28,7 @@ class Draft:
         self.free = 4 if family == "cayman" else 5
         self.ports = Ports()
         self.lacked_constant_port = False
+        self.needs_filler = False  # What could run in any unit goes to t only if the unit of its channel is taken.
         self.channels = list(CHANNELS)  # That each unit writes; `finish` adds t's.
 
     def can_lock(self, task: Task) -> bool:
@@ -67,6 +68,9 @@ class Draft:
             chan = unit
             if unit == T_UNIT:
                 chan = min(_allowed(task), key=self.preference.index)
+                if task.role is Role.IN_T:
+                    chan = min(_allowed(task), key=lambda each: (not self.units[each], self.preference.index(each)))
+                    self.needs_filler = not self.units[chan]
                 self.channels.append(chan)
             for reg in task.writes:
                 reg.chan, made[reg] = chan, unit

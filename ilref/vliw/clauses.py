@@ -13,7 +13,7 @@ from ilref.spec.store import records
 from ilref.vliw.bundle import Draft
 from ilref.vliw.constants import INLINE_SELECTORS, LINE_ROWS, Line, windows
 from ilref.vliw.graph import Task
-from ilref.vliw.machine import PREDICATE, Compute, Constant, Operand, Reg, Transfer, Vector, registers
+from ilref.vliw.machine import PREDICATE, Compute, Constant, Operand, Reg, Role, Transfer, Vector, registers
 from ilref.vliw.memory import ACKNOWLEDGED
 from ilref.vliw.schedule import Clause
 from ilref.vliw.vectors import SELECTED_CONSTANTS
@@ -35,6 +35,9 @@ def alu_clause(clause: Clause) -> Cf:
         for unit, task, part, swizzle in draft.seats():
             ops.append(alu := _slot(draft, unit, task, part, selectors, literals))
             alu.bank_swizzle = swizzle
+        if draft.needs_filler:
+            filler = Alu("NOP", chan=ops[-1].chan, write=False, line=ops[-1].line)
+            ops[:-1] = sorted([*ops[:-1], filler], key=lambda alu: alu.chan)
         cf.bundles.append(Bundle(ops, tuple(literals)))
     return cf
 
@@ -69,7 +72,7 @@ def _slot(draft: Draft, unit: int, task: Task, number: int, selectors: dict[Line
         alu.gpr, alu.write = result.gpr, True
     elif _always_writes(op.name):
         alu.gpr, alu.write = DISCARD_T if unit == model.T_UNIT else DISCARD_VECTOR, True
-    elif unit == model.T_UNIT and (draft.units[0] or not task.shape.vector):
+    elif unit == model.T_UNIT and op.role is not Role.IN_T and (draft.units[0] or not task.shape.vector):
         alu.chan = 0  # As AMD has it, where that cannot send the operation to unit x.
     if op.memory and (alu.rel or any(source.rel for source in sources)):
         alu.index_mode = model.INDEX_SHARED

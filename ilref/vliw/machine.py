@@ -59,6 +59,7 @@ class Role(Enum):
 
     PLAIN = auto()
     COPY = auto()  # A move to or from a variable, which coalescing may remove.
+    IN_T = auto()  # It means something else in any other unit.
     LDS = auto()
     LDS_READ = auto()  # Leaves its results in the queues, for the POP that follows it.
     POP = auto()

@@ -10,11 +10,20 @@ from ilref.isa.model import UNITS
 from ilref.vliw.graph import FETCH_LEAD, Task
 
 NOISE = 1.5  # Bundles by which a rank may be changed at random.
-STAGGER = 0.3  # The share of the block's length by which its last result lags behind its first.
+STAGGER = 0.35  # The share of the block's length by which its last result lags behind its first.
+
+
+def by_chain(tasks: list[Task]) -> None:
+    """Leaves the ranks, and works out how far off each fetch is, for a scheduler that will not wait long."""
+    for task in reversed(tasks):
+        if task.feeds < inf:
+            onward = [other.lead for other in task.later if other.feeds == task.feeds]
+            task.lead = max(onward, default=0) + (task.shape is not None)
 
 
 def by_clause(tasks: list[Task], noise: float = 0) -> None:
     """Fetches that share a clause are all as urgent as the most urgent. The noise is the same in every compilation."""
+    by_chain(tasks)
     urgencies: dict[float, int] = defaultdict(int)
     for task in tasks:
         if task.shape is None and task.writes:
@@ -23,8 +32,6 @@ def by_clause(tasks: list[Task], noise: float = 0) -> None:
     for task in reversed(tasks):
         urgency: float = task.urgency
         if task.feeds < inf:
-            onward = [other.lead for other in task.later if other.feeds == task.feeds]
-            task.lead = max(onward, default=0) + (task.shape is not None)
             urgency = max(urgency, urgencies[task.feeds] + task.lead) + FETCH_LEAD
         task.rank = (-urgency - noise * random(), task.order)
 

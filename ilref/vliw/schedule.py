@@ -328,6 +328,7 @@ class Scheduler:
         self.clause.slots += used + (len(draft.demand.literals) + 1) // 2
         self.slots_left -= used
         self.forwarded = draft.finish()
+        self.clause.slots += draft.needs_filler
         for task in draft.tasks:
             self._complete(task)
             if task.role in LAST_IN_CLAUSE:

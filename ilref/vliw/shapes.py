@@ -15,7 +15,7 @@ SPANS: dict[str, list[tuple[int, ...]]] = {
     "quad": [(0, 1, 2, 3)],
 }
 
-_OWN_SHAPE = (Role.POP, Role.LDS, Role.LDS_READ, Role.BARRIER)
+_OWN_SHAPE = (Role.POP, Role.LDS, Role.LDS_READ, Role.BARRIER, Role.IN_T)
 
 
 class Layout(NamedTuple):
@@ -35,6 +35,8 @@ class Shape(NamedTuple):
 def shape_of(op: Compute, family: str) -> Shape:
     if op.role not in _OWN_SHAPE:
         return opcode_shape(op.name, family)
+    if op.role is Role.IN_T:
+        return opcode_shape(op.name, family)._replace(vector=False)
     if op.role is Role.POP:
         return _pops(len(op.results))
     return Shape((Part(tuple(range(len(op.sources))), None),), (Layout((0,), ()),))

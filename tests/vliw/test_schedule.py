@@ -120,3 +120,13 @@ def test_work_after_a_break_starts_beside_its_test():
     kernel = compiled(COMPUTE + body)
     assert opcodes(kernel).index("MULLO_INT") < opcodes(kernel).index("ALU_BREAK") + 3
     assert written(kernel)[:, 0].tolist() == [sum(k * k for k in range(item)) for item in range(8)]
+
+
+def test_lanes_that_all_want_the_t_unit_at_once_are_staggered():
+    """In step, the other units would idle through the reciprocals, and the t unit has no time to help afterwards."""
+    steps = "exp_vec r0, r0\nlog_vec r0, r0\n" * 3
+    fan = "".join(f"dcl_literal l{k}, {k + 2}.0, 0, 0, 0\nmul_ieee r{k + 1}, r0, l{k}.x\n" for k in range(3))
+    mixes = "mul_ieee r1, r1, r2\nadd r2, r2, r3\nmax_ieee r3, r3, r1\n" * 4
+    outputs = "".join(f"dcl_output o{k}\nmov o{k}, r{k + 1}\n" for k in range(3))
+    kernel = compiled(f"{PIXEL}mov r0, vWinCoord0.xyxy\nadd r0.zw, r0, r0\n{steps}{fan}{mixes}{outputs}")
+    assert kernel.stats.alu_bundles == tight_bundle_bound(kernel.ir, kernel.chip)

@@ -154,6 +154,16 @@ def test_a_whole_number_is_not_truncated_again(target, rounding, scale, truncati
     values = np.float32([0, -0.5, 2.5, 3.5, -2.5, 7.9, -7.1, 1e6 + 0.5])
     body = f"dcl_cb cb0[8]\nmov r0, vTidInGrp.x\n{rounding} r1.x, cb0[r0.x].x\nftoi g[r0.x].x, r1.x"
     kernel = compiled(COMPUTE + body, target)
-    assert opcodes(kernel).count("TRUNC") == truncations
+    assert opcodes(kernel).count("TRUNC") == truncations * (target == "cayman")  # Evergreen has the t unit for that.
     result = written(kernel, cb0=np.repeat(values, 4).reshape(8, 4))[:, 0].view(np.int32)
     assert result.tolist() == np.trunc(np.floor(values) * scale).tolist()
+
+
+@pytest.mark.parametrize(("lanes", "bundles", "fillers"), (("x___", 2, 1), ("xy__", 3, 0)))
+def test_evergreen_converts_in_the_t_unit_which_truncates(lanes, bundles, fillers):
+    source = f"il_ps_2_0\ndcl_cb cb0[1]\ndcl_output o0\nftoi r0, cb0[0]_neg(xyzw)\nitof o0.{lanes}, r0"
+    kernel = compiled(source)
+    assert (kernel.stats.alu_bundles, opcodes(kernel).count("NOP")) == (bundles, fillers)
+    for machine_code in (kernel, ilref.assemble(kernel.isa)):
+        result = machine_code.run(level="isa", domain=(1, 1), cb0=np.float32([2.75, -3.5, 0, 0]))["o0"]
+        assert result.ravel()[:2].tolist() == [-2, 3 * ("y" in lanes)]
