@@ -66,7 +66,7 @@ def isa(kernel: Kernel, _state: State, top: int | None = None) -> Panel:
         return {"caveat": gcn_figures.NOTE, "rows": [row(*line, language="gcn") for line in listing_lines(kernel)]}
     lines = listing_lines(kernel)
     near = range(len(lines)) if top is None else range(top - ROWS_NEAR // 2, top + ROWS_NEAR)
-    rows: list[Row] = [{"text": text, "line": origin} for text, origin in lines]
+    rows: list[Row] = [{"text": text, "line": origin, "style": ""} for text, origin in lines]
     for each in rows[max(0, near.start) : max(0, near.stop)]:
         each["colours"] = colours_of(each["text"], "isa")
     return {"rows": rows}
