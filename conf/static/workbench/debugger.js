@@ -32,7 +32,7 @@ export function debugView(pane, workbench) {
   const body = el("div.debug");
   code.addEventListener("click", ({ target }) => {
     const row = !target.closest("a") && target.closest(".row");
-    if (row) toggleBreakpoint([...row.parentNode.children].indexOf(row) + 1);
+    if (row) toggleBreakpoint(code.firstChild.lines.indexOf(row) + 1);
   });
   const strip = el("div.strip", el("span.moves", moves), slider, place, el("label", "Work-item ", item));
   strip.addEventListener("keydown", ({ key }) => key === "F9" && toggleBreakpoint(now.line));
@@ -69,7 +69,7 @@ function showLines(now, { counts, inEditor }, breakpoints, code, editor) {
   editor.mark(inEditor ? marks : [{ line: now.source_line, style: "current" }]);
   editor.reveal(now.source_line);
   if (inEditor) return;
-  const rows = code.firstChild.children;
+  const rows = code.firstChild.lines;
   code.querySelectorAll(".current, .breakpoint").forEach((row) => row.classList.remove("current", "breakpoint"));
   for (const { line, style, note } of marks) {
     rows[line - 1]?.classList.add(style);

@@ -41,7 +41,7 @@ export function ilPane(help) {
   /** The lines that the debugger has just run. */
   node.mark = (lines) => {
     rows.querySelectorAll(".current").forEach((row) => row.classList.remove("current"));
-    const current = lines.flatMap((line) => rows.firstChild?.children[line - 1] ?? []);
+    const current = lines.flatMap((line) => rows.firstChild?.lines?.[line - 1] ?? []);
     current.forEach((row) => row.classList.add("current"));
     revealAny(rows, current);
   };

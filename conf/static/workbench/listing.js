@@ -12,8 +12,8 @@ const FIRST_SHEETS = [0, 1];
 const isSame = (a, b) => a && a.text === b.text && a.line === b.line && a.il === b.il && a.style === b.style && a.margin === b.margin;
 
 /**
- * Its `show(rows)` replaces the rows, and leaves alone those that have not changed. `top()` is the first row in view.
- * Rows may come without colours, if there is `fetchColours(texts)`.
+ * Its `show(rows)` replaces the rows, and leaves alone those that have not changed. `top()` is the first row in view,
+ * and `lines` has the element of each. Rows may come without colours, if there is `fetchColours(texts)`.
  */
 export function listing(first, help, fetchColours) {
   const node = el("div.listing");
@@ -70,6 +70,7 @@ export function listing(first, help, fetchColours) {
     waiting.add(at);
   }
 
+  node.lines = nodes;
   node.top = () => (inView.size ? Math.max(0, Math.min(...inView)) * SHEET_ROWS : 0);
   node.show = (next) => {
     while (nodes.length < next.length) add();
