@@ -16,6 +16,7 @@ from ilref.vliw.schedule import Clause, Manner, Scheduler
 
 # Operations that may be scheduled in all, first tries included. So a long program gets no second tries and no delay.
 EFFORT = 1400
+FAILURE_COST = 4  # How many more times a try counts if it gains nothing.
 SPARE_WORDS = 4  # How many more values a shorter schedule may hold alive.
 CLAUSE_COST = 1.25  # In bundles. So another trip to memory and back must save three.
 Ranking = Callable[[list[Task]], None]
@@ -88,7 +89,10 @@ class _Search:
                 break
             if rank is not ranks.by_chain or first.clauses > 1:
                 other = self._try(block, unsettled, rank, manner)
-                best = other if other.beats(best, first) else best
+                if other.beats(best, first):
+                    best = other
+                else:
+                    self.effort -= FAILURE_COST * len(block.ops)
         return best
 
     def _try(self, block: Block, unsettled: list[Reg], rank: Ranking | None, manner: Manner) -> _Try:
