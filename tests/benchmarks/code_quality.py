@@ -14,7 +14,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,9 +24,12 @@ import ilref
 from ilref.isa.flow import BRANCHES
 from ilref.vliw.backend import selected_tasks, tight_bundle_bound
 from ilref.vliw.bounds import queues
+from ilref.vliw.constants import port_count
+from ilref.vliw.graph import width
 
 TARGETS = ("cypress", "cayman")
 GROWTH = 10
+MOST_CHOICES = 100
 TYPED_LINES = range(400, 601)
 
 
@@ -122,20 +125,54 @@ def report_bound(title, rows):
 
 
 def proof_of_miss(kernel):
-    """Some work for one resource, all of which must wait so many bundles and be followed by so many, takes too long."""
+    """Why no schedule of the selected operations comes within 10% of the bound, or nothing if that is not known."""
     bound = kernel.compiled.bundle_bound
-    if kernel.stats.alu_bundles <= 1.1 * bound:
-        return ""
-    arguments = []
-    for tasks in selected_tasks(kernel.ir, kernel.chip):
-        for resource, (jobs, at_once) in queues(tasks, kernel.chip).items():
-            for before, height in set(product({head for head, _ in jobs}, {height for _, height in jobs})):
-                if count := sum(head >= before and tail >= height for head, tail in jobs):
-                    least = before + -(-count // at_once) + height - 1
-                    reason = f"{count} {resource}, {at_once} in a bundle, after {before} and before {height - 1} more"
-                    arguments.append((least, count, reason))
-    least, _, reason = max(arguments)
-    return f"at least {least}: {reason}" if least > 1.1 * bound else ""
+    if kernel.stats.alu_bundles > 1.1 * bound:
+        for arguments, tasks in product((busy_resources, slow_start), selected_tasks(kernel.ir, kernel.chip)):
+            least, reason = max(arguments(tasks, kernel.chip), default=(0, ""))
+            if least > 1.1 * bound:
+                return f"at least {least}: {reason}"
+    return ""
+
+
+def busy_resources(tasks, chip):
+    """Work for one resource, all of which must wait for so many bundles and be followed by so many."""
+    for resource, (jobs, at_once) in queues(tasks, chip).items():
+        for before, height in product({head for head, _ in jobs}, {height for _, height in jobs}):
+            if count := sum(head >= before and tail >= height for head, tail in jobs):
+                least = before + -(-count // at_once) + height - 1
+                yield least, f"{count} {resource}, {at_once} in a bundle, after {before} and before {height - 1} more"
+
+
+def slow_start(tasks, chip):
+    """Tries every choice of constants for the first two bundles. One that has passed a port counts as copied."""
+    ports = set().union(*(task.demand.ports for task in tasks))
+    choices = [set(each) for each in combinations(ports, min(len(ports), port_count(chip.family)))]
+    if len(choices) > MOST_CHOICES:
+        return
+    most = 0
+    for first, second in product(choices, repeat=2):
+        early = possible(tasks, set(), first)
+        slots = [sum(task.slots for task in done) for done in (early, possible(tasks, early, first | second))]
+        most = max(most, min(slots[1], width(chip) + min(slots[0], width(chip))))
+    for height in {task.height for task in tasks}:
+        if (count := sum(task.slots for task in tasks if task.height >= height)) > most:
+            least = 2 + -(-(count - most) // width(chip)) + height - 1
+            yield (
+                least,
+                f"{count} slots, of which the constant ports let {most} fill two bundles, before {height - 1} more",
+            )
+
+
+def possible(tasks, done, ports):
+    """All that can be done by the end of the next bundle, were there units enough. A transfer takes no time."""
+    found, waiting = set(done), set()
+    for task in tasks:
+        if task not in waiting and task.demand.ports <= ports:
+            found.add(task)
+        if task not in (done if task.shape else found):
+            waiting.update(task.later)
+    return found
 
 
 def report_misses(rows):
