@@ -10,6 +10,7 @@ from ilref import loading
 from ilref.containers.packed import Packed
 from ilref.errors import Diagnostic, Error, error
 from ilref.examples import arguments_in
+from ilref.ir.memory import kind_of
 from ilref.kernel import Kernel
 from ilref.sim.grid import Grid, make_grid
 from ilref.sim.launch import Result
@@ -105,7 +106,9 @@ class Trial:
         self.optional = launch | optional_bindings(requirements) | {"max_iterations": str(MAX_ITERATIONS)}
         self._parse(self.fields)
         self.grid = make_grid(requirements.interface, *map(self.arguments.get, ("domain", "groups", "group_size")))
-        guessed = default_bindings(of_bindings(kernel.launcher("il"), kernel.uses), self.grid)
+        guessed: dict[str, str] = {}
+        if requirements.required or any(not kind_of(name) for name in requirements.names):  # Types are slow to find.
+            guessed = default_bindings(of_bindings(kernel.launcher("il"), kernel.uses), self.grid)
         bound = {*kernel.defaults, *map(homes.get, given)}
         guessed = {name: text for name, text in guessed.items() if name not in bound}
         self.optional |= guessed
