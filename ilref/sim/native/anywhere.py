@@ -6,6 +6,7 @@ from functools import partial
 
 from ilref.ir import ops
 from ilref.llvm.atomics import updated
+from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import Slot, V, i32, i64
 from ilref.sim.native import pieces
 from ilref.sim.native.lane_by_lane import lane_by_lane
@@ -16,7 +17,7 @@ def anywhere(site: Site, index: V, near: bool = False, in_place: bool = False) -
     """`near` says that the lanes may well be close together."""
     is_word = pieces.covering(site.access).length == 4 == site.access.size
     near &= site.kind.op is ops.LOAD and site.out.mask_registers and is_word and not (site.private or site.kind.sharers)
-    return site.written((anywhere, near), [index], partial(_tested, near=near), in_place)
+    return site.written((anywhere, near), [index, _limit(site)], partial(_tested, near=near), in_place)
 
 
 def _reach(site: Site) -> V:
@@ -25,7 +26,8 @@ def _reach(site: Site) -> V:
     return out.math("smin", out.op("sub", site.size, site.offset), i64(most))
 
 
-def _outside(site: Site, index: V) -> V:
+def _limit(site: Site) -> V:
+    """The first index that is too near the end."""
     out, access = site.out, site.access
     covered = site.kind.op is ops.LOAD and not site.private
     end = pieces.covering(access).end if covered else site.extent
@@ -35,7 +37,10 @@ def _outside(site: Site, index: V) -> V:
         whole = out.op("udiv", out.math("smax", room, i64(0)), access.stride)
         return out.cast("trunc", whole, "i32")
 
-    limit = out.once((site.memory, site.offset, access, end), count)
+    return out.once((site.memory, site.offset, access, end), count)
+
+
+def _outside(out: VectorWriter, index: V, limit: V) -> V:
     if out.mask_registers:
         return out.any(out.op("icmp uge", index, limit))
     # An index is inside if it has no sign, and less the limit has one. There is no unsigned comparison.
@@ -43,7 +48,7 @@ def _outside(site: Site, index: V) -> V:
 
 
 def _tested(site: Site, given: list[V], near: bool) -> list[V]:
-    out, op, (index,) = site.out, site.kind.op, given
+    out, op, (index, limit) = site.out, site.kind.op, given
     careful, wrong, lanes = partial(lane_by_lane, site, index), [], out.numbers(range(out.lanes))
     if op is ops.ATOMIC:
         wrong += [site.contended] if site.access.memory.scope == "launch" else []
@@ -57,7 +62,7 @@ def _tested(site: Site, given: list[V], near: bool) -> list[V]:
         index, *data = (out.select(site.mask, x, out.lane(x, last)) if x.lanes else x for x in (index, *site.data))
         site = site._replace(data=data)
         lanes = out.select(site.mask, lanes, last)
-    wrong.append(_outside(site, index))
+    wrong.append(_outside(out, index, limit))
     move = _from_window if near else _atomic if op is ops.ATOMIC else _store if op is ops.STORE else _load
 
     def quick() -> list[V]:
