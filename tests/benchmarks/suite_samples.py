@@ -113,7 +113,9 @@ def parboil():
 def shoc_in_both_precisions(suffix, real, defines):
     sample, rows = partial(from_suite, "SHOC", defines=defines), ((8192,), (128,))
     neighbours = ((ints((64, 8192), 8191) + 1 + np.arange(8192, dtype=i)) % 8192).ravel()
-    atoms = zeros(32768, real), 5 * floats(32768, real), i(64), neighbours, *real([16, 1.5, 2]), i(8192)
+    # On a lattice, since atoms that nearly touch give huge forces, whose sum is all rounding.
+    places = np.arange(8192)[:, None] // [1, 20, 400, 8192] % 20 + 0.2 * floats(32768, real).reshape(-1, 4)
+    atoms = zeros(32768, real), real(0.4 * places).ravel(), i(64), neighbours, *real([16, 1.5, 2]), i(8192)
     yield sample(f"md{suffix}", "level1/md/md.cl:compute_lj_force", rows, *atoms)
     starts = i([0, *ints(8192, 80).cumsum()])
     matrix, result = (floats(starts[-1], real), floats(8192, real), ints(starts[-1], 8192), starts), zeros(8192, real)
