@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 SCALARS = {"u32": "i32", "i32": "i32", "f32": "float", "f64": "double", "bool": "i1"}
+_NEUTRAL = {"add": "0", "sub": "0", "mul": "1"}
+_FOLDED = {"add": operator.add, "mul": operator.mul, "shl": operator.lshift}
 _SUFFIXES = {"float": "f32", "double": "f64", "ptr": "p0"}
 
 
@@ -27,7 +30,7 @@ class V(NamedTuple):
         return (f"v{self.lanes}" if self.lanes else "") + _SUFFIXES.get(self.element, self.element)
 
     def __str__(self) -> str:
-        return f"{self.type} {self.name}"
+        return f"<{self.lanes} x {self.element}> {self.name}" if self.lanes else f"{self.element} {self.name}"
 
     def like(self, constant: object, element: str = "") -> V:
         """A constant of the same shape."""
@@ -62,9 +65,9 @@ class Writer:
         return f"v{self._count}"
 
     def value(self, shape: V, text: str, element: str = "") -> V:
-        result = V(element or shape.element, "%" + self.fresh(), shape.lanes)
-        self.lines.append(f"{result.name} = {text}")
-        return result
+        self._count += 1
+        self.lines.append(f"{(name := f'%v{self._count}')} = {text}")
+        return V(element or shape.element, name, shape.lanes)
 
     @contextmanager
     def at_entry(self) -> Iterator[None]:
@@ -73,7 +76,12 @@ class Writer:
         self.lines = body
 
     def op(self, name: str, a: V, b: V | object) -> V:
-        return self.value(a, f"{name} {a}, {self._beside(a, b).name}", "i1" if name[1:4] == "cmp" else "")
+        b = self._beside(a, b)
+        if b.name == _NEUTRAL.get(name):
+            return a
+        if a.name.isdigit() and b.name.isdigit() and name in _FOLDED and a.element == "i64":
+            return a.like(_FOLDED[name](int(a.name), int(b.name)) % (1 << 64))
+        return self.value(a, f"{name} {a}, {b.name}", "i1" if name[1:4] == "cmp" else "")
 
     def _beside(self, a: V, b: V | object) -> V:
         return a.like(b) if not isinstance(b, V) else self.splat(b, a.lanes) if a.lanes else b
@@ -81,6 +89,8 @@ class Writer:
     def cast(self, name: str, a: V, element: str) -> V:
         if a.element == element:
             return a
+        if name == "zext" and a.name.isdigit():
+            return a._replace(element=element)
         return self.value(a, f"{name} {a} to {a._replace(element=element).type}", element)
 
     def select(self, condition: V, a: V, b: V | object) -> V:
@@ -118,6 +128,8 @@ class Writer:
 
     def offset(self, pointer: V, by: V | int) -> V:
         by = by if isinstance(by, V) else i64(by)
+        if by.name == "0":
+            return pointer
         return self.value(V("ptr", "", by.lanes), f"getelementptr i8, {pointer}, {by}")
 
     def slot(self, shape: V) -> Slot:

@@ -25,7 +25,8 @@ _IN_FLIGHT = 120  # Operations past which a core cannot begin the next turn whil
 _WIDER_IDLE = 0.1  # What twice the lanes add to a loop that they leave apart.
 _SPARSE_TURNS = 6  # Wavefronts that are mostly idle, in each step of a loop with a barrier and a branch.
 _WORTH_COMPILING = 2500  # Operations that take as long to compile as a run is taken to last.
-_WIDEST_WITH_LOADS = 64
+_WIDEST_WITH_LOADS, _SHORT_ROW = 64, 16  # Lanes.
+_FEW = 24  # Operations.
 
 
 def _steps(node: Instruction) -> Iterator[Instruction]:
@@ -191,13 +192,16 @@ def width_for(analysis: Divergence, cpu: Cpu, group: int) -> int:
     most = 1 << ((group - 1) // cpu.lanes).bit_length() if group else 8
     if any(node.op is ops.LOAD for region in innermost or regions for node in region.all if costs.is_vector(node)):
         most = min(most, _WIDEST_WITH_LOADS // cpu.lanes)
-    if (row := row_length(analysis)) and not (innermost and row == row & -row):
-        most = min(most, max((row & -row) // cpu.lanes, 2 * (row == cpu.lanes)))  # Within one row, y is uniform.
-    most = min([most, *((bound & -bound) // cpu.lanes for bound in _partings(analysis) if bound % cpu.lanes == 0)])
     routines = {node.op: node for node in program.instructions() if isinstance(node.op, Routine)}
     size = sum(region.size for region in regions) + sum(1 for node in routines.values() for _ in _steps(node))
+    if (row := row_length(analysis)) and not (innermost and row == row & -row):
+        # Within one row, y is uniform. A second is worth it only where rows are short.
+        rows = 2 if row == row & -row and row <= _SHORT_ROW and (size > _FEW or row == cpu.lanes) else 1
+        most = min(most, rows * (row & -row) // cpu.lanes)
+    most = min([most, *((bound & -bound) // cpu.lanes for bound in _partings(analysis) if bound % cpu.lanes == 0)])
 
     def price(parts: int) -> float:
-        return sum(region.cycles(parts, group) for region in regions) * (1 + parts * (size + 30) / _WORTH_COMPILING)
+        compiling = parts * (size + _FEW) / _WORTH_COMPILING
+        return sum(region.cycles(parts, group) for region in regions) * (1 + compiling + 2 * compiling**2)
 
     return cpu.lanes * min((parts for parts in (1, 2, 4, 8) if parts <= max(most, 1)), key=price)
