@@ -18,7 +18,8 @@ from ilref.ir.ops import PRIMITIVES
 from ilref.sim import engines
 from ilref.sim.job import Job
 from ilref.sim.native import host
-from ilref.sim.native.function import Function, Variant
+from ilref.sim.native.function import Function
+from ilref.sim.native.plan import Variant
 from tests.generated import generate
 from tests.kernels import LEVELS, compute, pixel, rows, same_bits
 

@@ -18,8 +18,8 @@ from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Kind, Memory
 from ilref.ir.nodes import Program
 from ilref.sim.engines import Engines
 from ilref.sim.job import Job, Stopped
-from ilref.sim.native import engine, function, host, repeats
-from ilref.sim.native.widths import can_run_alone
+from ilref.sim.native import engine, host, plan, repeats
+from ilref.sim.native.widths import Choice, can_run_alone
 from tests.sim.test_native import PROGRAMS
 
 CONSTANTS, TABLE, RESULTS = Memory(Kind.CONSTANTS), Memory(Kind.UAV, 0), Memory(Kind.UAV, 1)
@@ -36,7 +36,7 @@ class Generated(Builder):
     def __init__(self, seed):
         super().__init__()
         rng = self.rng = random.Random(seed)
-        self.size = rng.choice([1, 2, 3, 4, 8, 16, 40, 64, 64, 96, 256])
+        self.size = rng.choice([1, 2, 3, 4, 8, 16, 40, 64, 64, 96, 128, 256])
         # Groups race in the global buffer, so only one may write there.
         self.rows, self.counters, self.has_atomics = (
             rng.choice([1, 1, 3] if self.size > 8 else [1, 21]),
@@ -48,6 +48,8 @@ class Generated(Builder):
         self.column, self.row = self.compute("column"), self.compute("row")
         self.side = rng.choice([2, 4, 8, 16, 32])
         (self.pitch,) = self.emit(ops.LOAD, (rng.randrange(4, 8),), Access(CONSTANTS, 4))
+        self.tiles_only = rng.random() < 0.3
+        self.has_atomics &= not self.tiles_only
         for word in WORDS[:3]:
             self.assign(word, self.index())
         for word in WORDS[3:]:
@@ -82,6 +84,8 @@ class Generated(Builder):
 
     def index(self, depth=0):
         rng, compute = self.rng, self.compute
+        if self.tiles_only:
+            return self.tile()
         if depth > 2 or rng.random() < 0.25:
             return rng.choice([self.column, self.column, self.column, self.uniform(), self.get(rng.choice(WORDS))])
         a = self.index(depth + 1)
@@ -103,7 +107,7 @@ class Generated(Builder):
         rng, compute = self.rng, self.compute
         x, y = (compute(op, self.column, self.side) for op in ("urem", "udiv"))
         x, y = rng.choice([(x, y)] * 4 + [(y, x), (x, 0), (0, y), (x, compute("umin", y, self.uniform()))])
-        y = compute("add", y, rng.choice([0, 0, 1, self.row, self.get(WORDS[0])]))
+        y = compute("add", y, rng.choice([0, 0, 1, self.row, 2 if self.tiles_only else self.get(WORDS[0])]))
         pitch = rng.choice([self.side, self.side + 1, self.uniform(), self.pitch, self.pitch])
         return compute("add", compute("mul", y, pitch), compute("add", x, rng.choice([0, 0, 1, 0xFFFFFFFF])))
 
@@ -277,11 +281,13 @@ def test_generated_groups(seed):
 
 
 def forced_width(seed, analysis, cpu, _):
-    return 1 if can_run_alone(analysis) and seed % 5 < 2 else cpu.lanes * (2, 4, 8)[seed % 3]
+    """Every other kernel is turned, if it can be."""
+    width = 1 if can_run_alone(analysis) and seed % 5 < 2 else cpu.lanes * (2, 4, 8)[seed % 3]
+    return Choice(analysis, width, -1, scatters=seed % 2)
 
 
 @pytest.mark.parametrize("seed", range(1000, 1000 + 2 * PROGRAMS))
 def test_any_width_and_either_kind_of_gather(seed, monkeypatch):
-    monkeypatch.setattr(function, "width_for", partial(forced_width, seed))
+    monkeypatch.setattr(plan, "choose_width", partial(forced_width, seed))
     monkeypatch.setattr(engine, "chosen_cpu", lambda: host.chosen_cpu()._replace(gathers_quickly=seed % 4 < 2))
     assert_engines_agree(seed)

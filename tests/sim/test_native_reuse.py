@@ -97,3 +97,19 @@ def test_a_total_in_memory_reads_zero_beyond_the_end_at_every_trip(words):
     result = ilref.load(source).run(global_size=32, local_size=32, engine="native", **given)
     assert np.array_equal(result["a"], expected[:words])
     assert bool(result.warnings) == (words < 64)
+
+
+@pytest.mark.parametrize("pitch", [40, 16, 15, 1, 0])
+def test_a_matrix_walked_down_its_columns_keeps_the_last_writer_and_the_first_stray(pitch):
+    source = """kernel void k(global uint *a, global uint *b, uint pitch) {
+        uint x = get_global_id(0), y = get_global_id(1);
+        b[x * pitch + y] = a[x * 16 + y] + 1;
+    }"""
+    a, expected = np.arange(230, dtype=np.uint32) * 3, np.zeros(700, np.uint32)
+    given = {"global_size": (16, 16), "local_size": (16, 16), "a": a, "b": expected.copy(), "pitch": pitch}
+    for y, x in np.ndindex(16, 16):
+        expected[x * pitch + y] = (a[x * 16 + y] if x * 16 + y < len(a) else 0) + 1
+    native, plain = (ilref.load(source).run(engine=name, **given) for name in ("native", "numpy"))
+    assert np.array_equal(native["b"], expected)
+    assert len(native.warnings) == 1
+    assert str(native.warnings[0]) == str(plain.warnings[0])

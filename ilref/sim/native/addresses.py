@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.bits import SIGN
 from ilref.ir.nodes import Instruction, Operand, Operands, Program, instructions
+from ilref.sim.native.tiles import Turn
 
 # For each lane, the sum of the arguments that the bits of its number in the wavefront pick.
 RAMP = ops.Operation("ramp", ops.Tier.PRIMITIVE, None, None)
@@ -25,6 +26,7 @@ class Shape(NamedTuple):
     lanes: int  # of a vector,
     group: int = 0  # and of a group, if that is known. Where rows vary, it is a power of two.
     row: int = 0  # The work-items in a row of a group, if it has several.
+    turn: Turn | None = None
 
     @property
     def in_a_row(self) -> int:

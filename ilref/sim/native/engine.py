@@ -14,11 +14,12 @@ from ilref.ir.memory import LAUNCH_CONSTANTS
 from ilref.ir.nodes import Program, instructions
 from ilref.sim.effort import effort_of
 from ilref.sim.job import Job, Stray
-from ilref.sim.native.function import Function, Variant, cooperates, is_power_of_two
+from ilref.sim.native.function import Function
 from ilref.sim.native.host import Compiled, chosen_cpu, compiled, description
 from ilref.sim.native.layout import Layout
 from ilref.sim.native.lockstep import order_shows_in
 from ilref.sim.native.objects import expected_seconds, is_kept
+from ilref.sim.native.plan import Variant, cooperates
 from ilref.sim.native.task import Task
 from ilref.sim.native.totals import grains
 
@@ -103,7 +104,7 @@ class NativeEngine:
             return True
         if columns % lanes == 0:
             return False
-        if is_power_of_two(columns):  # No group is split. But one may wait for another, as at a lock.
+        if columns.bit_count() == 1:  # No group is split. But one may wait for another, as at a lock.
             return all(memory.scope != "launch" for memory in self._in_step(overlap))
         return not self._cooperates and not self._in_step(overlap)
 

@@ -2,62 +2,22 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from ilref.ir import ops
-from ilref.ir.attributes import Access
 from ilref.ir.interpreter_limits import uncollected
-from ilref.ir.memory import SHARED_REGISTERS, Memory, Scope
+from ilref.ir.memory import Scope
 from ilref.ir.nodes import Program
 from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import V, Writer, i32, i64
-from ilref.sim.native.addresses import Shape
-from ilref.sim.native.divergence import Divergence
-from ilref.sim.native.doubles import with_double_variables
 from ilref.sim.native.group import Group
 from ilref.sim.native.host import Cpu
-from ilref.sim.native.indexes import with_addresses
 from ilref.sim.native.iterations import LEAVE, leave_if_stopped
-from ilref.sim.native.layout import Layout, Own, Shared, own_word, shared_word
-from ilref.sim.native.lockstep import Order
+from ilref.sim.native.layout import Own, Shared, own_word, shared_word
 from ilref.sim.native.memory import Memories
-from ilref.sim.native.neighbours import merge_neighbours
-from ilref.sim.native.overlaps import Buffers, Lanes, Overlaps
-from ilref.sim.native.places import Places
-from ilref.sim.native.repeats import with_routines
-from ilref.sim.native.sharing import Sharing, reads_constants
-from ilref.sim.native.steps import Steps
-from ilref.sim.native.totals import with_totals
+from ilref.sim.native.overlaps import Buffers
+from ilref.sim.native.plan import Variant, cooperates, planned
 from ilref.sim.native.values import Parts, Values
 from ilref.sim.native.wavefront import Place, Wavefront
-from ilref.sim.native.webs import in_webs
-from ilref.sim.native.widths import row_length, width_for
 
 _ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8040  # In x86's MXCSR; the latter for operands and results.
-
-
-class Variant(NamedTuple):
-    cpu: Cpu
-    packed: bool  # Rows are so short that a wavefront takes several.
-    group: int = 0  # The work-items in a group, if the launch has groups.
-    short: bool = False  # A fixed place lies beyond the end of its memory, or a total may lie across it.
-    aliased: bool = False  # A buffer that is written shares bytes with another.
-
-
-def _is_shared_in_group(memory: Memory) -> bool:
-    return memory.scope == "group" or memory == SHARED_REGISTERS
-
-
-def is_power_of_two(number: int) -> bool:
-    return number.bit_count() == 1
-
-
-def cooperates(program: Program) -> bool:
-    """Whether a group must stay on one thread."""
-    return any(
-        node.op is ops.BARRIER or (isinstance(node.attrs, Access) and _is_shared_in_group(node.access.memory))
-        for node in program.instructions()
-    )
 
 
 def _in_float_mode(work: VectorWriter, cpu: Cpu, flushes: bool) -> str:
@@ -81,42 +41,25 @@ class Function:
     @uncollected
     def __init__(self, program: Program, variant: Variant, buffers: Buffers | None = None) -> None:
         """With `buffers`, it serves the launches that it `fits`, and else all."""
-        cpu, group = variant.cpu, 0 if variant.packed else variant.group
-        reach = {} if variant.short else Layout(program).reach
-        apart = bool(variant.group) and not variant.aliased  # Only a launch of groups is looked at for shared bytes.
-        simpler = with_totals(in_webs(program), variant.packed) if apart and not variant.short else in_webs(program)
-        analysis = Divergence(with_routines(with_double_variables(simpler)), variant.packed)
-        self.width = width_for(analysis, cpu, group)
-        shape = Shape(
-            self.width, cpu.lanes, group or variant.group * is_power_of_two(variant.group), row_length(analysis)
-        )
-        analysis, sums = with_addresses(analysis, shape)
-        self.program, self.variant = analysis.program, variant
-        differing = analysis.across_wavefronts() if group > self.width else set()
-        steps = Steps(self.program, sums, differing, shape)
-        self.layout = Layout(self.program, merge_neighbours(analysis, steps) if apart else {})
-        certain = {node for node, end in self.layout.fixed.items() if end <= reach.get(node.access.memory, 0)}
-        readable = {node for node in certain if buffers and apart and reads_constants(node) and node.access.size == 4}
-        places = Places(self.program, sums, differing, readable)
-        self.overlaps = Overlaps(places, Lanes(group, self.width), buffers or {})
-        order = Order(self.program, self.overlaps, variant.aliased) if group > self.width else None
-        sharing = Sharing(analysis, order.clashing if order else (), differing, group > self.width)
-        self._in_passes = bool(sharing.meeting or (order and order.memories))
+        plan, cpu = planned(program, variant, buffers or {}), variant.cpu
+        analysis, shape = plan.analysis, plan.shape
+        self.program, self.variant, self.width, self.turn = analysis.program, variant, shape.width, shape.turn
+        self.layout, self.overlaps, self._in_passes = plan.layout, plan.overlaps, plan.in_passes
         self.cooperates = self._in_passes or (cooperates(self.program) and not variant.packed)
-        # The work-items whose private memory a thread holds at once.
-        self.held = -(-group // self.width) * self.width if self._in_passes else self.width
+        # The work-items, and the groups, whose own memory a thread holds at once.
+        self.held = -(-variant.row // self.width) * self.width if self._in_passes else self.width
         self.groups_held = self.width // shape.group if variant.packed and shape.group else 1
         # The CPU's flush-to-zero mode is free, but it would flush doubles too.
         flushes = cpu.is_x86 and not any("f64" in node.op.arg_types for node in program.instructions())
         out = self.out = VectorWriter(cpu.lanes, cpu.vectors == "avx512")
         values = Values(out, self.program, analysis.varying, -(-self.width // cpu.lanes), flushes)
-        memories = Memories(values, analysis, self.layout, steps, cpu, certain)
-        self.wave = Wavefront(values, memories, analysis, shape, sharing.skipped_by_some)
+        memories = Memories(values, analysis, self.layout, plan.steps, cpu, plan.certain)
+        self.wave = Wavefront(values, memories, analysis, shape, plan.sharing.skipped_by_some)
         self.shared = {field: out.get(shared_word(out, field)) for field in Shared if field < Shared.STOP}
         if variant.group:
             self.shared[Shared.COLUMNS] = i64(variant.group)
         self._per_row = out.op("udiv", out.op("add", self.shared[Shared.COLUMNS], self.width - 1), self.width)
-        self._group = Group(self.wave, sharing, order, self._enter)
+        self._group = Group(self.wave, plan.sharing, plan.order, self._enter)
         self._row: V
         self._batches()
         self.overlaps.finish()

@@ -39,7 +39,7 @@ class Indexes:
 
     def __init__(self, analysis: Divergence, shape: Shape, addressing: bool = True) -> None:
         """Without `addressing`, accesses are left alone."""
-        (width, self._lanes, self._group, _), self._addressing = shape, addressing
+        width, self._lanes, self._group, self._addressing = shape.width, shape.lanes, shape.group, addressing
         self._width, self._row = width, shape.in_a_row
         self._varying = analysis.varying | _LANES
         self._bits = _BITS[: width.bit_length() - 1]

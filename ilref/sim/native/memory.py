@@ -22,7 +22,7 @@ from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import OWN, Layout
 from ilref.sim.native.patterns import from_data
 from ilref.sim.native.runs import Runs, by_any_step, in_runs
-from ilref.sim.native.sites import LINE, PAGE, PLACE_BITS, Kind, Site, together_elsewhere
+from ilref.sim.native.sites import LINE, PAGE, PLACE_BITS, Kind, Site, Together, together_elsewhere
 from ilref.sim.native.steps import Steps
 from ilref.sim.native.values import Parts, Values
 
@@ -56,7 +56,6 @@ class Memories:
         self._guesses, self._from_data = guesses_in(program), from_data(program, analysis.varying)
         self._used = {arg for node in program.nodes() for arg in node.args}
         self._group = steps.shape.group * analysis.rows_vary
-        self._ahead = _NEXT_TILES if steps.shape.row else PAGE
         self._prefetched: set[Hashable] = set()
         depths = _depths(program.body, 0)
         self._in_place = {node for node in depths if node in certain and node.access.size == 4}
@@ -101,32 +100,25 @@ class Memories:
             step, length = ramp.runs(self.out.lanes)
             step = step if length > 1 or not any(ramp) else None
         if step is None or step * node.access.stride > 16 or self._is_measured(node):
-            return (
-                parts
-                * self.out.lanes
-                // (4 if node.op is ops.LOAD else 2)
-                // (1 + (ramp is not None or step is not None))
-            )
+            is_regular = ramp is not None or step is not None
+            return parts * self.out.lanes // (4 if node.op is ops.LOAD else 2) // (1 + is_regular)
         tests = parts if ramp is None else parts * self.out.lanes >> len(ramp)
         return tests + parts * (len(node.access.components) > 1)
 
     def read_early(self, node: Instruction) -> None:
-        self._keep(node, uniform.early(*self._uniform(node)))
+        self._keep(node, uniform.early(self._site(node, 0, None), self._uniform_index(node)))
 
     def note_stray(self, node: Instruction, masks: Parts | None) -> None:
         """For a load that was read early."""
         if node not in self.certain:
-            uniform.note_stray(*self._uniform(node), masks)
+            uniform.note_stray(self._sites(node, masks), self._uniform_index(node))
 
     def access(self, node: Instruction, masks: Parts | None) -> None:
+        sites = self._sites(node, masks)
         if node.op is ops.LOAD and node.results[0] not in self._varying:
-            site, index = self._uniform(node)
-            if node in self._in_place:
-                self._keep(node, uniform.checked(site, [index], masks))
-            else:
-                self._keep(node, uniform.for_first(site, masks).elsewhere(uniform.checked, [index], uniform.checked))
+            index = [self._uniform_index(node)]
+            self._keep(node, self._written(node, sites, uniform.checked, index, uniform.checked))
             return
-        sites = [self._site(node, part, masks[part] if masks else None) for part in range(self._values.parts)]
         if (ramp := self._ramp(node)) is not None:
             self._keep(node, self._along(node, sites, ramp))
         elif self._is_measured(node) and (step := self._step(node)):
@@ -134,6 +126,9 @@ class Memories:
         else:
             parts = (self._one_vector(node, part, site) for part, site in enumerate(sites))
             self._keep(node, [word for words in parts for word in words])
+
+    def _written(self, node: Instruction, sites: list[Site], key: Hashable, index: list[V], body: Together) -> list[V]:
+        return body(sites, index) if node in self._in_place else together_elsewhere(sites, key, index, body)
 
     def _keep(self, node: Instruction, words: list[V]) -> None:
         """They come vector by vector."""
@@ -146,37 +141,41 @@ class Memories:
         (common,), total = self._values.of(address.common), self._steps.common(address)
         line = node.access.memory, frozenset(total.terms.items()), (total.constant + 32) * node.access.stride // LINE
 
-        ahead = self._ahead * (node.access.memory.scope == "launch" and line not in self._prefetched)
+        is_prefetched = line in self._prefetched
         self._prefetched.add(line)
 
         def body(inner: list[Site], start: list[V]) -> list[V]:
-            return ramps.along_ramp(inner, start[0], ramp, self._ahead * (node.access.memory.scope == "launch"))
+            is_repeat = is_prefetched and node in self._in_place
+            return ramps.along_ramp(inner, start[0], ramp, 0 if is_repeat else self._ahead_for(node))
 
         results, count = [], (1 << len(ramp)) // out.lanes
         firsts = self._steps.ramps[address.ramp].numbers()[:: out.lanes]
         for part in range(0, len(sites), count):
             start = out.op("add", common, firsts[part] & ALL_ONES) if firsts[part] else common
             start = out.op("add", start, self._first_lane(address.own, part)) if address.own else start
-            if node in self._in_place:
-                results += ramps.along_ramp(sites[part : part + count], start, ramp, ahead)
-            else:
-                results += together_elsewhere(sites[part : part + count], ramp, [start], body)
+            results += self._written(node, sites[part : part + count], ramp, [start], body)
         return results
 
     def _measured(self, node: Instruction, sites: list[Site], step: int) -> list[V]:
         out, values, (address, _) = self.out, self._values, address_and_data(node)
         (common,), count, results = values.of(address.common), self._steps.shape.in_a_row // out.lanes, []
         own, found, starts = (values.each(value) for value in (address.own, *address.probed))
-        body = partial(_as_measured, step=step, ahead=self._ahead * (node.access.memory.scope == "launch"))
+        body = partial(_as_measured, step=step, ahead=self._ahead_for(node))
         for part in range(0, len(sites), count):
             row = sites[part : part + count]
             index = [common, found[part], starts[part], *map(out.spread, own[part : part + count])]
-            results += body(row, index) if node in self._in_place else together_elsewhere(row, step, index, body)
+            results += self._written(node, row, step, index, body)
         return results
+
+    def _ahead_for(self, node: Instruction) -> int:
+        return 0 if node.access.memory.scope != "launch" else _NEXT_TILES if self._steps.shape.row else PAGE
 
     def _first_lane(self, value: Operand, part: int) -> V:
         word = partial(self.out.lane, self._values.each(value)[part], 0)
         return self.out.once((value, part), word) if self._values.is_invariant(value) else word()
+
+    def _sites(self, node: Instruction, masks: Parts | None) -> list[Site]:
+        return [self._site(node, part, masks[part] if masks else None) for part in range(self._values.parts)]
 
     def _site(self, node: Instruction, part: int, mask: V | None) -> Site:
         out, access = self.out, node.access
@@ -186,7 +185,8 @@ class Memories:
         uniform_words = node.op is ops.LOAD and access.size == 4 and node.results[0] not in self._varying
         floats = uniform_words and self._values.floats.issuperset(node.results)
         has_results = not self._used.isdisjoint(node.results)
-        kind = Kind(node.op, shape, mask is not None, has_results, doubles, floats, self._cpu, self._sharers(node))
+        launch = self._cpu, self._sharers(node), self._steps.shape.turn
+        kind = Kind(node.op, shape, mask is not None, has_results, doubles, floats, *launch)
         memory, offset = i64(self._layout.memories[access.memory]), i64(units * access.size)
         place = i64(self._layout.strays[node] << PLACE_BITS | part * out.lanes)
         address, words = address_and_data(node)
@@ -197,11 +197,9 @@ class Memories:
     def _sharers(self, node: Instruction) -> int:
         return self._group if node.access.memory.scope == "group" else 0
 
-    def _uniform(self, node: Instruction) -> tuple[Site, V]:
-        """With its index."""
+    def _uniform_index(self, node: Instruction) -> V:
         address, _ = address_and_data(node)
-        index = self.out.op("add", *self._values.of(address.common), *self._values.of(address.own))
-        return self._site(node, 0, None), index
+        return self.out.op("add", *self._values.of(address.common), *self._values.of(address.own))
 
     def _one_vector(self, node: Instruction, part: int, site: Site) -> list[V]:
         out, values, (address, _), in_place = self.out, self._values, address_and_data(node), node in self._in_place

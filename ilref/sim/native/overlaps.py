@@ -15,11 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ilref.ir import ops
+from ilref.ir.attributes import Access
 from ilref.ir.evaluate import DTYPES, FUNCTIONS, Array, constant
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction, Operand, Value
 from ilref.sim.native.addresses import RAMP, Ramp
 from ilref.sim.native.places import Places, Source, Terms
+from ilref.sim.native.tiles import Turn
 
 Buffers = Mapping[Memory, np.ndarray]
 _MOST_REMEMBERED = 64
@@ -33,6 +35,14 @@ class Question(NamedTuple):
     distance: int  # Bytes to add to the later.
     stride: int
     size: int
+
+
+class Reordering(NamedTuple):
+    """Do two work-items, which the turn takes in the wrong order, store to one unit?"""
+
+    own: Terms
+    access: Access
+    turn: Turn
 
 
 class Lanes(NamedTuple):
@@ -77,7 +87,19 @@ class _Launch:
             self._indexes[terms] = total.astype(np.int64)
         return self._indexes[terms]
 
-    def meet(self, question: Question) -> bool:
+    def _is_reordered(self, question: Reordering) -> bool:
+        (_, stride, _, components, size, _), columns = question.access, self._columns.tolist()
+        first = self._index(question.own) * stride
+        if ((first - first[0]) % size).any():
+            return True
+        units = (first[:, None] + np.multiply(components, size)).ravel() % (stride << 32)
+        order = units.argsort(kind="stable")
+        writers = np.repeat([question.turn.original(column) for column in columns], len(components))[order]
+        return bool(((np.diff(units[order]) == 0) & (np.diff(writers) < 0)).any())
+
+    def meet(self, question: Question | Reordering) -> bool:
+        if isinstance(question, Reordering):
+            return self._is_reordered(question)
         _, _, distance, stride, size = question
         earlier = self._index(question.earlier) * stride
         later = (self._index(question.later) * stride + distance) % (stride << 32)
@@ -103,7 +125,7 @@ class Overlaps:
         self.places, self._lanes = places, lanes
         self._words: dict[Operand, tuple[Memory, int]] = {}  # The constants that have been read, and where they are.
         self._first = self._launch(buffers)
-        self._answers: dict[Question, bool] = {}
+        self._answers: dict[Question | Reordering, bool] = {}
         self._fits: dict[tuple[int, ...], bool] = {}
         self.difference = cache(self._difference)
 
@@ -122,7 +144,7 @@ class Overlaps:
         alike = {term for term in earlier & later if Source.COLUMN not in self.places.sources(term[0])}
         return earlier - alike, later - alike
 
-    def meet(self, question: Question) -> bool:
+    def meet(self, question: Question | Reordering) -> bool:
         if question not in self._answers:
             self._answers[question] = self._first.meet(question)
         return self._answers[question]

@@ -88,6 +88,8 @@ def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:
         # A quotient is constant, and a remainder consecutive, until the next multiple of the divisor.
         period = int(divisor / abs(steps[0]))
         run = min(run, period & -period) if period < 4 * _WIDEST else run
+        if op == "urem" and steps[0] % divisor == 0:
+            return Pattern(0, known[0].run)
         return Pattern(steps[0], run) if op == "urem" else Pattern(0, run) if run > 2 else Pattern(steps[0] / divisor)
     if op in ("udiv", "umulh") and not all(steps):
         return Pattern(0, run)

@@ -12,11 +12,13 @@ from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import Slot, V, i32
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import Own
+from ilref.sim.native.tiles import Turn
 
 # Of a site's `place`, for its first lane's number in the wavefront. The rest say where strays are noted.
 PLACE_BITS = 8
 LINE, PAGE = 64, 4096
 Body = Callable[["Site", list[V]], list[V]]  # Writes an access from some form of its index, and gives its results.
+Together = Callable[[list["Site"], list[V]], list[V]]  # The same for neighbouring vectors, with results one by one.
 
 
 class Kind(NamedTuple):
@@ -30,6 +32,7 @@ class Kind(NamedTuple):
     floats: bool  # A uniform load of words that gives floats.
     cpu: Cpu
     sharers: int = 0  # If a vector holds several groups and the memory is theirs, the lanes that have each copy.
+    turn: Turn | None = None
 
 
 class Site(NamedTuple):
@@ -182,7 +185,7 @@ def together_elsewhere(
     sites: list[Site],
     key: Hashable,
     index: list[V],
-    body: Callable[[list[Site], list[V]], list[V]],
+    body: Together,
     seldom: bool = False,
 ) -> list[V]:
     """As `Site.elsewhere`, for the sites of neighbouring vectors."""

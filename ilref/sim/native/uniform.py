@@ -2,35 +2,36 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ilref.llvm.writer import Slot, V
 from ilref.sim.native import staging
 from ilref.sim.native.sites import Site
 
 
-def checked(site: Site, index: list[V], masks: list[V] | None = None, notes: bool = True) -> list[V]:
-    if site.certain:
-        return _read(site, site.byte(index[0]))
-
-    def staged() -> list[V]:
-        return staging.copy(for_first(site, masks), index[0], [0], None, notes)
-
+def checked(sites: list[Site], index: list[V], notes: bool = True) -> list[V]:
+    site = sites[0]
     byte = site.byte(index[0])
-    return _read(site, *site.either(site.beyond(byte, site.extent), staged, lambda: [byte]))
+    if not site.certain:
+        (byte,) = site.either(site.beyond(byte, site.extent), partial(_staged, sites, index[0], notes), lambda: [byte])
+    return _read(site, byte)
 
 
 def early(site: Site, index: V) -> list[V]:
     """For one that nobody may turn out to want. `note_stray` goes where somebody does."""
-    return site.written(early, [index], lambda inner, given: checked(inner, given, notes=False), site.certain)
+    return site.written(early, [index], lambda inner, given: checked([inner], given, notes=False), site.certain)
 
 
-def note_stray(site: Site, index: V, masks: list[V] | None) -> None:
+def note_stray(sites: list[Site], index: V) -> None:
+    site = sites[0]
     with site.out.only_if(site.beyond(site.byte(index), site.extent), rare=True):
-        staging.copy(for_first(site, masks), index, [0], None)
+        _staged(sites, index, True)
 
 
-def for_first(site: Site, masks: list[V] | None) -> Site:
-    """The first active work-item stands for all."""
-    return site._replace(place=site.out.op("add", site.place, site.out.first(*masks))) if masks else site
+def _staged(sites: list[Site], index: V, notes: bool) -> list[V]:
+    """If all are active, the first stands for all."""
+    site, masks = sites[0], [each.mask for each in sites if each.kind.masked]
+    return staging.copy(site, index, [0] * (len(masks) * site.out.lanes or 1), masks, notes)
 
 
 def _read(site: Site, byte: V) -> list[V]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
@@ -13,6 +14,7 @@ from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.patterns import from_data, patterns
 from ilref.sim.native.repeats import Routine
+from ilref.sim.native.tiles import row_length
 
 _ISSUED = 4  # Operations that a core can start in a cycle.
 _LATENCIES = {"mul": 5, "umulh": 8, "smulh": 8, "udiv": 25, "urem": 30, "fdiv": 11, "fsqrt": 14, "ddiv": 14, "load": 8}
@@ -69,11 +71,14 @@ class _Costs:
             return False
         return node.op in ops.WRITES or not self.analysis.varying.isdisjoint(made)
 
+    def scatters(self, node: Instruction) -> bool:
+        pattern = self._patterns.get(node.args[0])
+        return node.args[0] in self.analysis.varying and not (pattern and 0 <= pattern.step * node.access.stride <= 16)
+
     def of_vector(self, node: Instruction) -> int:
         if not isinstance(access := node.attrs, Access):
             return sum(map(self._of_step, _steps(node))) + (node in self.analysis.masked)
-        pattern = self._patterns.get(node.args[0])
-        if node.args[0] in self.analysis.varying and not (pattern and 0 <= pattern.step * access.stride <= 16):
+        if self.scatters(node):
             return 3 * self.cpu.lanes + 2 * len(access.components)
         return 1 if len(access.components) == 1 else 3 * len(access.components)
 
@@ -147,16 +152,6 @@ class _Region:
         return all(self.chain({variable}) < together for variable in self.carried)
 
 
-def row_length(analysis: Divergence) -> int:
-    """The work-items in one row of a group, if the kernel asks which row it is in; else 0."""
-    body = analysis.program.body
-    columns = {node.results[0] for node in instructions(body, ops.COLUMN)}
-    for node in instructions(body, ops.operation("udiv"), ops.operation("lshr")):
-        if node.args[0] in columns and isinstance(by := node.args[1], int):
-            return by if node.op.name == "udiv" else 1 << by % 32
-    return 0
-
-
 def _partings(analysis: Divergence) -> Iterator[int]:
     """The columns at which a group's work-items part, to loop in different ways."""
     body = analysis.program.body
@@ -178,8 +173,15 @@ def can_run_alone(analysis: Divergence) -> bool:
     )
 
 
-def width_for(analysis: Divergence, cpu: Cpu, group: int) -> int:
-    """1, or else whole vectors. `group` is the number of work-items that a wavefront cannot go beyond, or 0."""
+class Choice(NamedTuple):
+    analysis: Divergence
+    width: int  # 1, or else whole vectors.
+    price: float
+    scatters: bool  # Some access needs an instruction for each lane.
+
+
+def choose_width(analysis: Divergence, cpu: Cpu, group: int) -> Choice:
+    """`group` is the number of work-items that a wavefront cannot go beyond, or 0."""
     program, costs = analysis.program, _Costs(analysis, cpu)
     regions = [_Region(None, 0, costs)]
     for region in regions:
@@ -188,13 +190,13 @@ def width_for(analysis: Divergence, cpu: Cpu, group: int) -> int:
     if innermost and can_run_alone(analysis) and not any(instructions(program.body, ops.BARRIER)):
         scattered = from_data(program, analysis.varying)
         if all(region.is_quicker_alone(scattered) for region in innermost):
-            return 1
+            return Choice(analysis, 1, 0, False)
     most = 1 << ((group - 1) // cpu.lanes).bit_length() if group else 8
     if any(node.op is ops.LOAD for region in innermost or regions for node in region.all if costs.is_vector(node)):
         most = min(most, _WIDEST_WITH_LOADS // cpu.lanes)
     routines = {node.op: node for node in program.instructions() if isinstance(node.op, Routine)}
     size = sum(region.size for region in regions) + sum(1 for node in routines.values() for _ in _steps(node))
-    if (row := row_length(analysis)) and not (innermost and row == row & -row):
+    if (row := row_length(program)) and not (innermost and row == row & -row):
         # Within one row, y is uniform. A second is worth it only where rows are short.
         rows = 2 if row == row & -row and row <= _SHORT_ROW and (size > _FEW or row == cpu.lanes) else 1
         most = min(most, rows * (row & -row) // cpu.lanes)
@@ -204,4 +206,7 @@ def width_for(analysis: Divergence, cpu: Cpu, group: int) -> int:
         compiling = parts * (size + _FEW) / _WORTH_COMPILING
         return sum(region.cycles(parts, group) for region in regions) * (1 + compiling + 2 * compiling**2)
 
-    return cpu.lanes * min((parts for parts in (1, 2, 4, 8) if parts <= max(most, 1)), key=price)
+    least, best = min((price(parts), parts) for parts in (1, 2, 4, 8) if parts <= max(most, 1))
+    return Choice(
+        analysis, cpu.lanes * best, least, any(map(costs.scatters, instructions(program.body, *ops.ACCESSES)))
+    )

@@ -31,6 +31,7 @@ class Workers:
 
     def __init__(self, function: Function, job: Job, threads: int) -> None:
         layout = self._layout = function.layout
+        self._turn = function.turn
         words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.accesses)
         words += [0] * (-len(words) % (APART // 8))
         # For each word that points into a thread's own memory, the offset there.
@@ -86,7 +87,9 @@ class Workers:
         stops = self._tables[:, [Own.STOP_ITEM, Own.STOP_CODE, Own.STOP_LINE]]
         if stopped := stops[stops[:, 1] != 0].tolist():
             item, code, line = min(stopped)
-            raise Stopped(STOP_CODES[code], line, *divmod(item, job.columns))
+            raise Stopped(
+                STOP_CODES[code], line, *divmod(self._turn.original(item) if self._turn else item, job.columns)
+            )
         records = self._tables[:, self._layout.first_stray :][:, : 2 * len(self._layout.accesses)]
         items, indexes = records[:, ::2], records[:, 1::2]
         lowest = items.argmin(0), np.arange(items.shape[1])
