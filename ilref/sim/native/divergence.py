@@ -6,9 +6,11 @@ from copy import copy
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
+from ilref.ir.lazy import lazy
 from ilref.ir.liveness import NONE, Cells, Liveness
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, instructions
 from ilref.sim.native.addresses import RAMP
+from ilref.sim.native.patterns import Pattern, from_data, patterns
 
 
 class Divergence:
@@ -23,19 +25,29 @@ class Divergence:
         self.divergent: set[Loop] = set()  # Work-items may `break` or `continue` apart.
         self.partial: set[Loop] = set()  # Some work-items of the wavefront may be idle in it.
         self._continuing: set[Loop] = set()
+        self._varying_cells: set[Variable] = set()  # Only these lead backwards.
         self._settle()
 
     def across_wavefronts(self) -> set[Operand | Variable]:
         """What varies if a whole group is taken as one wavefront."""
         group = copy(self)
         group.masked, group.divergent, group.partial, group._continuing = set(), set(), set(), set()
+        group._varying_cells = set()
         group.varying = {node.results[0] for node in instructions(self.program.body, ops.FIRST_COLUMN)}
         group._settle()
         return group.varying
 
+    @lazy
+    def patterns(self) -> dict[Operand | Variable, Pattern | None]:
+        return patterns(self.program, self.varying)
+
+    @lazy
+    def from_data(self) -> set[Operand | Variable]:
+        return from_data(self.program, self.varying)
+
     def _settle(self) -> None:
         before = None
-        while before != (before := (len(self.varying), len(self.divergent), len(self._continuing))):
+        while before != (before := (len(self._varying_cells), len(self.divergent), len(self._continuing))):
             self._block(self.program.body, NONE, None, split=False, partial=False)
 
     def live_at_head(self, loop: Loop) -> Cells:
@@ -63,13 +75,19 @@ class Divergence:
                 self._instruction(node, wanted)
 
     def _instruction(self, node: Instruction, wanted: Cells) -> None:
-        sources = (node.variable,) if node.op is ops.GET else node.args
-        targets = (node.variable,) if node.op is ops.SET else node.results
-        if node.op is ops.SET and node.attrs in wanted:
-            self.masked.add(node)
-        private = node.op is ops.LOAD and node.access.memory.scope in self.own_scopes
-        own = (
-            node.op in (ops.COLUMN, RAMP, ops.ATOMIC) or (node.op is ops.ROW and self.rows_vary) or node in self.masked
-        )
-        if own or private or not self.varying.isdisjoint(sources):
-            self.varying.update(targets)
+        op, varying = node.op, self.varying
+        if op is ops.SET:
+            if node.attrs in wanted:
+                self.masked.add(node)
+            if node.args[0] in varying or node in self.masked:
+                varying.add(node.variable)
+                self._varying_cells.add(node.variable)
+        elif not varying.isdisjoint(node.args) or (not op.is_arithmetic and self._is_own(node)):
+            varying.update(node.results)
+
+    def _is_own(self, node: Instruction) -> bool:
+        if node.op is ops.LOAD:
+            return node.access.memory.scope in self.own_scopes
+        if node.op is ops.GET:
+            return node.attrs in self.varying
+        return node.op in (ops.COLUMN, RAMP, ops.ATOMIC) or (node.op is ops.ROW and self.rows_vary)

@@ -89,8 +89,8 @@ class _Joining(Rewriter):
 
 def loads_of_doubles(program: Program) -> set[Operand]:
     """The words of each load that is only used as doubles."""
-    uses = Counter(arg for node in program.nodes() for arg in node.args)
     packs = Counter(node.args for node in instructions(program.body, _PACK))
+    uses = Counter(arg for node in program.nodes() for arg in node.args) if packs else Counter()
     found: set[Operand] = set()
     for node in instructions(program.body, ops.LOAD) if packs else ():
         pairs = list(zip(node.results[::2], node.results[1::2], strict=False))

@@ -17,7 +17,7 @@ from ilref.ir.bits import ALL_ONES
 from ilref.ir.nodes import Assignments, Instruction, Loop, Node, Operand, Operands, Value, instructions
 from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Address, Shape
 from ilref.sim.native.divergence import Divergence
-from ilref.sim.native.patterns import depending_on, from_data, patterns
+from ilref.sim.native.patterns import depending_on
 from ilref.sim.native.sums import Sum
 
 _BITS = [Value() for _ in range(7)]  # The terms for the bits of a lane's number in the wavefront.
@@ -43,9 +43,9 @@ class Indexes:
         self._width, self._row = width, shape.in_a_row
         self._varying = analysis.varying | _LANES
         self._bits = _BITS[: width.bit_length() - 1]
-        self._patterns = patterns(analysis.program, analysis.varying) if addressing else {}
+        self._patterns = analysis.patterns if addressing else {}
         uneven = (value for value, pattern in self._patterns.items() if pattern and pattern.step % 1)
-        self._irregular = from_data(analysis.program, analysis.varying) | depending_on(analysis.program, uneven)
+        self._irregular = analysis.from_data | depending_on(analysis.program, uneven)
         self._assigned = Assignments(analysis.program).within
         self._open: list[_Open] = []
         self._depths: dict[Operand, int] = {}

@@ -20,7 +20,6 @@ from ilref.sim.native.anywhere import anywhere
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import OWN, Layout
-from ilref.sim.native.patterns import from_data
 from ilref.sim.native.runs import Runs, by_any_step, in_runs
 from ilref.sim.native.sites import LINE, PAGE, PLACE_BITS, Kind, Site, Together, together_elsewhere
 from ilref.sim.native.steps import Steps
@@ -53,7 +52,7 @@ class Memories:
         self.out, self._values, self._layout, self._cpu, self.certain = values.out, values, layout, cpu, certain
         self.held = i64(0)  # `Own.HELD`, for the current wavefront.
         program, self._varying, self._steps = analysis.program, analysis.varying, steps
-        self._guesses, self._from_data = guesses_in(program), from_data(program, analysis.varying)
+        self._guesses, self._from_data = guesses_in(program), analysis.from_data
         self._used = {arg for node in program.nodes() for arg in node.args}
         self._group = steps.shape.group * analysis.rows_vary
         self._prefetched: set[Hashable] = set()

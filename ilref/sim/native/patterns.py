@@ -29,6 +29,8 @@ def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[O
     found: dict[Operand | Variable, Pattern | None] = {}
     for _ in range(2):  # The second time round, a loop sees what its body does to its variables.
         for node in program.instructions():
+            if node.op.is_arithmetic and node.results[0] in found and found[node.results[0]] is None:
+                continue
             sources = (node.variable,) if node.op is ops.GET else node.args
             given = [found.get(source) if source in varying else Pattern(0) for source in sources]
             pattern = _pattern(node, given)

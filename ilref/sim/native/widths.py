@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,7 +13,6 @@ from ilref.ir.attributes import Access, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, walk
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.host import Cpu
-from ilref.sim.native.patterns import from_data, patterns
 from ilref.sim.native.repeats import Routine
 from ilref.sim.native.tiles import row_length
 
@@ -37,10 +37,15 @@ def _steps(node: Instruction) -> Iterator[Instruction]:
 
 def _latency(node: Instruction) -> int:
     if isinstance(node.op, Routine):
-        return _longest_path(list(_steps(node)))
+        return _through(node.op)
     if node.op in (ops.GET, ops.SET) or node.op.name == "part":
         return 0
     return _LATENCIES.get(node.op.name, 4 if node.op.result_type in ("f32", "f64") else 2)
+
+
+@lru_cache(maxsize=64)
+def _through(routine: Routine) -> int:
+    return _longest_path(list(routine.body.instructions()))
 
 
 def _longest_path(nodes: list[Instruction]) -> int:
@@ -62,7 +67,8 @@ class _Costs:
     """Of single instructions, in turns of one of the operations that can start in a cycle."""
 
     def __init__(self, analysis: Divergence, cpu: Cpu) -> None:
-        self.analysis, self.cpu, self._patterns = analysis, cpu, patterns(analysis.program, analysis.varying)
+        self.analysis, self.cpu, self._patterns = analysis, cpu, analysis.patterns
+        self._of_operation: dict[ops.Operation, int] = {}
 
     def is_vector(self, node: Instruction) -> bool:
         """Sums that follow the lanes become scalar indexes."""
@@ -77,7 +83,9 @@ class _Costs:
 
     def of_vector(self, node: Instruction) -> int:
         if not isinstance(access := node.attrs, Access):
-            return sum(map(self._of_step, _steps(node))) + (node in self.analysis.masked)
+            if node.op not in self._of_operation:
+                self._of_operation[node.op] = sum(map(self._of_step, _steps(node)))
+            return self._of_operation[node.op] + (node in self.analysis.masked)
         if self.scatters(node):
             return 3 * self.cpu.lanes + 2 * len(access.components)
         return 1 if len(access.components) == 1 else 3 * len(access.components)
@@ -105,6 +113,7 @@ class _Region:
         self._scalar_cost = _TURN + sum(node.op.is_arithmetic for node in scalars)
         self._scalar_cost += 3 * sum(isinstance(node.attrs, Access) for node in self.all)
         self.size = len(self._vectors) + 3 * sum(isinstance(node.attrs, Access) for node in self._vectors)
+        self.size += 4 * branches + 8 * len(self.loops)
         live = analysis.live_at_head(loop) if loop else frozenset[Variable]()
         self.carried = live & {node.attrs for node in self._vectors if node.op is ops.SET}
         self._path, self._live = _longest_path(self._vectors), self._most_live() + len(self.carried)
@@ -187,10 +196,9 @@ def choose_width(analysis: Divergence, cpu: Cpu, group: int) -> Choice:
     for region in regions:
         regions += [_Region(loop, region.depth + 1, costs) for loop in region.loops]
     innermost = [region for region in regions[1:] if not region.loops]
-    if innermost and can_run_alone(analysis) and not any(instructions(program.body, ops.BARRIER)):
-        scattered = from_data(program, analysis.varying)
-        if all(region.is_quicker_alone(scattered) for region in innermost):
-            return Choice(analysis, 1, 0, False)
+    may_run_alone = innermost and can_run_alone(analysis) and not any(instructions(program.body, ops.BARRIER))
+    if may_run_alone and all(region.is_quicker_alone(analysis.from_data) for region in innermost):
+        return Choice(analysis, 1, 0, False)
     most = 1 << ((group - 1) // cpu.lanes).bit_length() if group else 8
     if any(node.op is ops.LOAD for region in innermost or regions for node in region.all if costs.is_vector(node)):
         most = min(most, _WIDEST_WITH_LOADS // cpu.lanes)
