@@ -46,6 +46,8 @@ class Requirements:
         sizes["sr"] *= self.interface.wavefront
         # The bytes in one copy of each memory of a group or a work-item.
         self.sizes = {memory: sizes.get(memory.name, 0) for memory in self.memories if memory.scope != "launch"}
+        # A launch sizes each `__local` argument, within the LDS.
+        self.largest_sizes = {x: sizes["lds"] if x.kind is Kind.LOCAL_ARGUMENT else n for x, n in self.sizes.items()}
         self.private_bytes = sum(size for memory, size in self.sizes.items() if memory.scope == "item")
         self.provided = {x: sizes.get(x.name, 4) for x in self.memories if x.kind in _ZEROED_UNLESS_BOUND}
         used = self.memories | self.images | self.inputs

@@ -90,6 +90,16 @@ def test_warnings_point_into_the_c():
     assert "`x`" in found["unwritten-value"].message
 
 
+@pytest.mark.parametrize("words", [3, 100, 8192])
+def test_the_sanitizer_names_an_unwritten_byte_of_a_local_argument(words):
+    source = "kernel void k(global int *p, local int *t, int n) {\n    p[0] = t[n];\n    p[1] = t[n - 1];\n}"
+    result = ilref.load(source).run(global_size=1, p=np.zeros(2, "i4"), t=4 * words, n=words - 1, sanitize=True)
+    assert [(warning.line, warning.message.split(" is read")[0]) for warning in result.warnings] == [
+        (2, f"byte {4 * words - 4:,} of t"),
+        (3, f"byte {4 * words - 8:,} of t"),
+    ]
+
+
 def test_the_debugger_steps_by_line_and_names_variables(kernel):
     debugger = kernel.debug(**LAUNCH, work_item=1)
     assert debugger.run_to_line(6).variables() == {"i": 1, "s.c": -1, "s.v": [2, 3], "total": 0, "w": [1, 2, 0]}

@@ -35,7 +35,7 @@ class SanitizingLauncher(Launcher):
 
     def expanded(self, bound: Specialisation) -> Expanded:
         program, quads = to_primitives(with_unwritten_registers(self.program, bound), self.chip, bound)
-        shadowed = Shadowing(program, self.requirements.sizes)
+        shadowed = Shadowing(program, self.requirements.largest_sizes)
         self._origins[bound] = shadowed.origins
         return Expanded(tidied(shadowed.program), quads)
 
