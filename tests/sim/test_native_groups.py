@@ -138,6 +138,24 @@ class Generated(Builder):
             self.emit(ops.STORE, (index, *sums), access)
             self.mix(rng.choice([1, 1, 1, words[0]]))
 
+    def walk(self):
+        """Steps through a memory, up or down, and often out of it."""
+        rng, counter = self.rng, Variable(f"walk{self.line}")
+        start, bound = rng.choice([self.tile, self.uniform, self.index])(), self.compute("add", self.uniform(), 9)
+        step = rng.choice([1, 4, 16, 0xFFFFFFFF, 0xFFFFFFF0, self.uniform(), 1 << 30])
+        self.counters += 1
+        self.assign(counter, self.uniform())
+        with self.inside(self.loop().body):
+            with self.inside(self.branch(self.compute(rng.choice(["sle", "ult"]), bound, self.get(counter))).then):
+                self.emit(ops.BREAK)
+            index = self.compute("add", start, self.compute("mul", self.get(counter), step))
+            access = Access(rng.choice([TABLE, *self.written]), *rng.choice(SHAPES))
+            if access.memory == TABLE or rng.random() < 0.6:
+                self.mix(self.emit(ops.LOAD, (index,), access)[-1])
+            else:
+                self.emit(ops.STORE, (index, *[self.get(counter)] * len(access.components)), access)
+            self.assign(counter, self.compute("add", self.get(counter), rng.choice([1, 1, 3])))
+
     def test(self, uniform):
         rng, scaled = self.rng, self.compute("shl", self.column, 2)
         a = self.uniform() if uniform else rng.choice([self.column, scaled, self.compute("and", self.get(WORDS[3]), 7)])
@@ -199,11 +217,11 @@ class Generated(Builder):
             self.line += 1
             kind = rng.choice(
                 ["access", "update"] * 3
-                + ["total", "set", "step", "double", "floats", "barrier", "jump"]
+                + ["total", "walk", "set", "step", "double", "floats", "barrier", "jump"]
                 + ["if", "loop"] * (depth < 3) * 2
             )
             word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
-            if kind in ("access", "update", "total", "double", "floats"):
+            if kind in ("access", "update", "total", "walk", "double", "floats"):
                 getattr(self, kind)()
             elif kind == "set":
                 self.assign(word, self.uniform() if uniform else self.index())

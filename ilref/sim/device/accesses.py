@@ -12,12 +12,12 @@ from functools import reduce
 from typing import NamedTuple
 
 from ilref.ir import ops
+from ilref.ir.addresses import Addresses
 from ilref.ir.attributes import Access
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction
 from ilref.port.terms import BOOL, U32, U64, Term, Type, Var
 from ilref.port.translate import Translator
-from ilref.sim.device.addresses import Addresses
 from ilref.sim.device.plan import Plan
 from ilref.sim.device.report import STOP_CODES
 

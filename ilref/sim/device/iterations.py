@@ -5,9 +5,9 @@ from __future__ import annotations
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.builder import Builder
+from ilref.ir.counted import Counted, counted, repeated
 from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions
 from ilref.sim.device import extras
-from ilref.sim.device.counted import Counted, counted, repeated
 from ilref.sim.device.report import STOP_CODES
 
 _LEFT, _ROUNDS = Variable("iterations left"), Variable("rounds left")

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ilref.ir import ops
+from ilref.ir.addresses import Addresses, Residue, exactly
 from ilref.ir.evaluate import DTYPES, FUNCTIONS, Array
 from ilref.ir.nodes import Instruction, Node, Operand, instructions
 from ilref.sim.device import extras
-from ilref.sim.device.addresses import Addresses, Residue, exactly
 
 Terms = frozenset[tuple[Operand, int]]
 

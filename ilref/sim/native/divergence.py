@@ -38,6 +38,10 @@ class Divergence:
         return group.varying
 
     @lazy
+    def makers(self) -> dict[Operand, Instruction]:
+        return {result: node for node in self.program.instructions() for result in node.results}
+
+    @lazy
     def patterns(self) -> dict[Operand | Variable, Pattern | None]:
         return patterns(self.program, self.varying)
 

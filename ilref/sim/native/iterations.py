@@ -57,11 +57,19 @@ class Iterations:
         yield
         self._open_loops.pop()
 
-    def count(self, masks: list[V], partial: bool, first_item: V) -> None:
+    def until_check(self) -> V:
+        return self.out.get(self._left)
+
+    def add(self, trips: V, masks: list[V], partial: bool) -> V:
         out = self.out
-        out.set(self._left, left := out.op("sub", out.get(self._left), 1))
+        out.set(self._left, left := out.op("sub", out.get(self._left), trips))
         for slot, mask in zip(self.idle if partial else (), masks, strict=False):
-            out.set(slot, out.op("sub", out.get(slot), out.cast("sext", out.op("xor", mask, -1), "i32")))
+            missed = out.op("and", out.cast("sext", out.op("xor", mask, -1), "i32"), out.cast("trunc", trips, "i32"))
+            out.set(slot, out.op("add", out.get(slot), missed))
+        return left
+
+    def count(self, masks: list[V], partial: bool, first_item: V) -> None:
+        out, left = self.out, self.add(i64(1), masks, partial)
         with out.only_if(out.op("icmp slt", left, 0), rare=True):
             leave_if_stopped(out)
             self.check(masks, first_item)

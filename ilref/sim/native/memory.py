@@ -5,7 +5,8 @@ Only the quick way of the busiest accesses is written in place. The rest are cal
 
 from __future__ import annotations
 
-from collections.abc import Container, Hashable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from ilref.ir import ops
@@ -46,7 +47,7 @@ class Memories:
     """Where a method takes `masks`, None says that every lane is active."""
 
     def __init__(
-        self, values: Values, analysis: Divergence, layout: Layout, steps: Steps, cpu: Cpu, certain: Container[Node]
+        self, values: Values, analysis: Divergence, layout: Layout, steps: Steps, cpu: Cpu, certain: set[Instruction]
     ) -> None:
         """`certain` has the accesses that are known to be in range."""
         self.out, self._values, self._layout, self._cpu, self.certain = values.out, values, layout, cpu, certain
@@ -93,7 +94,7 @@ class Memories:
 
     def _weight(self, node: Instruction) -> int:
         ramp, step, parts = self._ramp(node), self._step(node), self._values.parts
-        if node.op is ops.LOAD and node.results[0] not in self._varying:
+        if self._is_uniform(node):
             return 1
         if ramp is not None:
             step, length = ramp.runs(self.out.lanes)
@@ -114,7 +115,7 @@ class Memories:
 
     def access(self, node: Instruction, masks: Parts | None) -> None:
         sites = self._sites(node, masks)
-        if node.op is ops.LOAD and node.results[0] not in self._varying:
+        if self._is_uniform(node):
             index = [self._uniform_index(node)]
             self._keep(node, self._written(node, sites, uniform.checked, index, uniform.checked))
             return
@@ -129,6 +130,34 @@ class Memories:
     def _written(self, node: Instruction, sites: list[Site], key: Hashable, index: list[V], body: Together) -> list[V]:
         return body(sites, index) if node in self._in_place else together_elsewhere(sites, key, index, body)
 
+    def can_look_ahead(self, node: Instruction) -> bool:
+        return node not in self.certain and (self._is_uniform(node) or self._ramp(node) is not None)
+
+    def steps_inside(self, node: Instruction, step: V, wanted: V) -> V:
+        """For how many iterations, up to `wanted`, the access will be in range."""
+        sites = self._sites(node, None, has_data=False)
+        if (ramp := self._ramp(node)) is None or self._is_uniform(node):
+            return sites[0].steps_inside(self._uniform_index(node), sites[0].extent, step, wanted)
+        for row, start in self._rows(node, sites, ramp):
+            wanted = ramps.steps_inside(row, start, ramp, step, wanted)
+        return wanted
+
+    @contextmanager
+    def knowing(self, inside: Iterable[Instruction]) -> Iterator[None]:
+        outer = self.certain, self._in_place
+        self.certain, self._in_place = self.certain.union(inside), self._in_place.union(inside)
+        yield
+        self.certain, self._in_place = outer
+
+    @contextmanager
+    def seldom(self) -> Iterator[None]:
+        outer, self._in_place = self._in_place, self._in_place & self.certain
+        yield
+        self._in_place = outer
+
+    def _is_uniform(self, node: Instruction) -> bool:
+        return node.op is ops.LOAD and node.results[0] not in self._varying
+
     def _keep(self, node: Instruction, words: list[V]) -> None:
         """They come vector by vector."""
         each = 1 + (bool(words) and node.results[0] in self._values.doubles)
@@ -136,8 +165,7 @@ class Memories:
             self._values[result] = words[position // each :: len(node.results) // each]
 
     def _along(self, node: Instruction, sites: list[Site], ramp: Ramp) -> list[V]:
-        out, (address, _) = self.out, address_and_data(node)
-        (common,), total = self._values.of(address.common), self._steps.common(address)
+        total = self._steps.common(address_and_data(node)[0])
         line = node.access.memory, frozenset(total.terms.items()), (total.constant + 32) * node.access.stride // LINE
 
         is_prefetched = line in self._prefetched
@@ -147,13 +175,16 @@ class Memories:
             is_repeat = is_prefetched and node in self._in_place
             return ramps.along_ramp(inner, start[0], ramp, 0 if is_repeat else self._ahead_for(node))
 
-        results, count = [], (1 << len(ramp)) // out.lanes
-        firsts = self._steps.ramps[address.ramp].numbers()[:: out.lanes]
+        rows = self._rows(node, sites, ramp)
+        return [word for row, start in rows for word in self._written(node, row, ramp, [start], body)]
+
+    def _rows(self, node: Instruction, sites: list[Site], ramp: Ramp) -> Iterator[tuple[list[Site], V]]:
+        """The sites that each run of the ramp covers, and the index of its first lane."""
+        out, (address, _), count = self.out, address_and_data(node), (1 << len(ramp)) // self.out.lanes
+        (common,), firsts = self._values.of(address.common), self._steps.ramps[address.ramp].numbers()[:: out.lanes]
         for part in range(0, len(sites), count):
-            start = out.op("add", common, firsts[part] & ALL_ONES) if firsts[part] else common
-            start = out.op("add", start, self._first_lane(address.own, part)) if address.own else start
-            results += self._written(node, sites[part : part + count], ramp, [start], body)
-        return results
+            start = out.op("add", common, firsts[part] & ALL_ONES)
+            yield sites[part : part + count], out.op("add", start, self._first_lane(address.own, part))
 
     def _measured(self, node: Instruction, sites: list[Site], step: int) -> list[V]:
         out, values, (address, _) = self.out, self._values, address_and_data(node)
@@ -171,17 +202,17 @@ class Memories:
 
     def _first_lane(self, value: Operand, part: int) -> V:
         word = partial(self.out.lane, self._values.each(value)[part], 0)
-        return self.out.once((value, part), word) if self._values.is_invariant(value) else word()
+        return self.out.once((value, part), word) if value and self._values.is_invariant(value) else word()
 
-    def _sites(self, node: Instruction, masks: Parts | None) -> list[Site]:
-        return [self._site(node, part, masks[part] if masks else None) for part in range(self._values.parts)]
+    def _sites(self, node: Instruction, masks: Parts | None, has_data: bool = True) -> list[Site]:
+        return [self._site(node, part, masks[part] if masks else None, has_data) for part in range(self._values.parts)]
 
-    def _site(self, node: Instruction, part: int, mask: V | None) -> Site:
+    def _site(self, node: Instruction, part: int, mask: V | None, has_data: bool = True) -> Site:
         out, access = self.out, node.access
         units, left_over = divmod(access.offset, access.size)
         shape = access._replace(memory=_ONE_OF_EACH_SCOPE[access.memory.scope], offset=left_over)
         doubles = node.op is ops.LOAD and node.results[0] in self._values.doubles
-        uniform_words = node.op is ops.LOAD and access.size == 4 and node.results[0] not in self._varying
+        uniform_words = access.size == 4 and self._is_uniform(node)
         floats = uniform_words and self._values.floats.issuperset(node.results)
         has_results = not self._used.isdisjoint(node.results)
         launch = self._cpu, self._sharers(node), self._steps.shape.turn
@@ -189,7 +220,7 @@ class Memories:
         memory, offset = i64(self._layout.memories[access.memory]), i64(units * access.size)
         place = i64(self._layout.strays[node] << PLACE_BITS | part * out.lanes)
         address, words = address_and_data(node)
-        data = [self._values.each(word)[part] for word in words]
+        data = [self._values.each(word if has_data else 0)[part] for word in words]
         known = node in self.certain, self._steps.multiple(address) * access.stride % access.size == 0
         return Site(out, kind, OWN, memory, offset, place, mask or out.everybody, data, self.held, *known)
 

@@ -32,6 +32,11 @@ def along_ramp(sites: list[Site], common: V, ramp: Ramp, ahead: int) -> list[V]:
     return access.store() if sites[0].data else access.load()
 
 
+def steps_inside(sites: list[Site], common: V, ramp: Ramp, step: V, wanted: V) -> V:
+    access = _RampAccess(sites, common, ramp, 0)
+    return sites[0].steps_inside(access.start, access.bytes, step, wanted)
+
+
 class _RampAccess:
     def __init__(self, sites: list[Site], common: V, ramp: Ramp, ahead: int) -> None:
         site = self._site = sites[0]
@@ -40,23 +45,23 @@ class _RampAccess:
         indexes = ramp.numbers()
         lowest = min(indexes)
         self._indexes = [index - lowest for index in indexes]
-        self._start = out.op("add", common, lowest & ALL_ONES) if lowest else common
+        self.start = out.op("add", common, lowest & ALL_ONES) if lowest else common
         step, length = ramp.runs(site.kind.sharers or out.lanes)
         self._moves = Moves(site, step, length if step > 0 or not site.data else 1)
         self._places = [index * site.access.stride for index in self._indexes[:: self._moves.length]]
-        self._bytes = max(self._places) + self._moves.reach
-        self._byte = site.byte(self._start)
+        self.bytes = max(self._places) + self._moves.reach
+        self._byte = site.byte(self.start)
         self._masks = [each.mask for each in sites] if site.kind.masked else None
 
     def _is_outside(self) -> V:
-        return V("i1", "false") if self._site.certain else self._site.beyond(self._byte, self._bytes)
+        return V("i1", "false") if self._site.certain else self._site.beyond(self._byte, self.bytes)
 
     def _can_stage(self, repeats: bool) -> bool:
         """Elements that overlap in part could be in range for one lane, and not for another."""
         site, places = self._site, sorted({*self._indexes} if repeats else self._indexes)
         gap = min((b - a for a, b in pairwise(places)), default=1 << 32) * site.access.stride
         is_one_copy = not (site.private or site.kind.sharers)
-        return is_one_copy and self._bytes <= STAGE_BYTES and gap >= site.extent - self._moves.piece.start
+        return is_one_copy and self.bytes <= STAGE_BYTES and gap >= site.extent - self._moves.piece.start
 
     def _moved(self, byte: V, masked: bool = False) -> list[V]:
         out, count = self._out, len(self._places) // len(self._sites)
@@ -80,13 +85,13 @@ class _RampAccess:
 
     def _prefetch(self) -> None:
         site = self._site
-        if self._ahead and 32 <= self._bytes <= 16 * len(self._indexes):
-            site.prefetch(self._out.offset(site.base(), self._byte), self._bytes, self._ahead)
+        if self._ahead and 32 <= self.bytes <= 16 * len(self._indexes):
+            site.prefetch(self._out.offset(site.base(), self._byte), self.bytes, self._ahead)
 
     def _one_by_one(self, often: bool = False) -> list[V]:
         out, results = self._out, []
         for number, site in enumerate(self._sites):
-            index = out.op("add", out.numbers(self._indexes[number * out.lanes :][: out.lanes]), self._start)
+            index = out.op("add", out.numbers(self._indexes[number * out.lanes :][: out.lanes]), self.start)
             if often:
                 with out.only_if(out.any(site.mask)):
                     anywhere(site, index)
@@ -101,14 +106,14 @@ class _RampAccess:
             return self._moved(self._byte)
         if not self._can_stage(repeats=True):
             return site.either(self._is_outside(), self._one_by_one, partial(self._moved, self._byte))
-        staged = partial(staging.copy, site, self._start, self._indexes, self._masks)
+        staged = partial(staging.copy, site, self.start, self._indexes, self._masks)
         return self._moved(site.either(self._is_outside(), staged, lambda: [self._byte])[0])
 
     def _store_staged(self, outside: V | None = None) -> list[V]:
         """Without `outside`, it is."""
         site, masks = self._site, self._masks
         self._moved(staging.stage(site))
-        checked = partial(staging.copy, site, self._start, self._indexes, masks)
+        checked = partial(staging.copy, site, self.start, self._indexes, masks)
         if outside and masks:
             return site.either(outside, checked, partial(staging.send, site, self._byte, self._indexes, masks))
         return checked()

@@ -9,7 +9,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.llvm.arithmetic import compute
 from ilref.llvm.vectors import VectorWriter
-from ilref.llvm.writer import Slot, V, i32
+from ilref.llvm.writer import Slot, V, i32, i64
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import Own
 from ilref.sim.native.tiles import Turn
@@ -131,14 +131,32 @@ class Site(NamedTuple):
         """Whether one unit there is inside the memory."""
         return self.out.op("icmp ule", self.out.op("add", byte, self.access.size), self.size)
 
-    def beyond(self, byte: V, length: int) -> V:
-        """Whether that many bytes would leave the memory, or be more than an index can count."""
+    def last_place(self, length: int) -> V:
+        """The last byte from which that many are in the memory, and an index can count them. It may be negative."""
         out, most = self.out, self.access.stride << 32
 
         def last() -> V:
             return out.op("sub", out.math("umin", self.size, self.size.like(min(most, 1 << 62))), length)
 
-        return out.op("icmp sgt", byte, out.once((self.memory, most, length), last))
+        return out.once((self.memory, most, length), last)
+
+    def beyond(self, byte: V, length: int) -> V:
+        return self.out.op("icmp sgt", byte, self.last_place(length))
+
+    def steps_inside(self, index: V, length: int, step: V, wanted: V) -> V:
+        """How many accesses of that length stay inside as the index goes up or down by the step, up to `wanted`."""
+        out, stride = self.out, self.access.stride
+        room = out.op("sub", self.last_place(length + (self.access.size - 1) * (not self.aligned)), self.byte(index))
+        falls, distance = out.op("icmp slt", step, 0), out.cast("zext", out.math("abs", step, V("i1", "false")), "i64")
+        ahead = out.select(falls, out.cast("zext", index, "i64"), out.op("udiv", room, stride))
+        outside = out.op("icmp slt", room, 0)
+
+        def fewer() -> list[V]:
+            most = out.op("add", out.op("udiv", ahead, out.math("umax", distance, i64(1))), 1)
+            return [out.select(outside, i64(0), out.math("umin", most, wanted))]
+
+        too_far = out.op("icmp ugt", out.op("mul", out.op("sub", wanted, 1), distance), ahead)
+        return self.either(out.op("or", outside, too_far), fewer, lambda: [wanted])[0]
 
     def prefetch(self, address: V, length: int, ahead: int) -> None:
         """The CPU's own prefetcher stops at the end of each page. A prefetch cannot fault."""

@@ -10,7 +10,6 @@ from collections import defaultdict
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
-from ilref.ir.lazy import lazy
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value, instructions, walk
 from ilref.sim.native.divergence import Divergence
@@ -90,14 +89,10 @@ class _Totals:
 
     def _is_whole(self, load: Instruction) -> bool:
         """Whether two work-items' elements are either the same or apart."""
-        (_, stride, offset, components, size, _), maker = load.access, self._makers.get(load.args[0])
+        (_, stride, offset, components, size, _), maker = load.access, self._analysis.makers.get(load.args[0])
         if maker and maker.op.name in ("shl", "mul") and isinstance(by := maker.args[1], int):
             stride *= 1 << by % 32 if maker.op.name == "shl" else by & -by
         return size == 4 and (len(components) == 1 or (stride | offset) % _grain(load) == 0)
-
-    @lazy
-    def _makers(self) -> dict[Operand, Instruction]:
-        return {result: node for node in self._analysis.program.instructions() for result in node.results}
 
 
 def _get(variable: Variable, value: Value) -> Instruction:

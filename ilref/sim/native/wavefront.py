@@ -17,6 +17,7 @@ from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
 from ilref.sim.native.memory import Memories
 from ilref.sim.native.runs import measure, probe
 from ilref.sim.native.sharing import escapes
+from ilref.sim.native.sprints import sprint_of
 from ilref.sim.native.values import Parts, Values
 
 _LONGEST_BLOCK = 500  # Instructions with no branch, since LLVM's time for a block grows with the square of its length.
@@ -222,6 +223,25 @@ class Wavefront:
         else:
             self.out.set_each(self.mask, before)
 
+    def _sprint(self, node: Loop) -> bool:
+        """Writes the iterations that need no test, if any can be foreseen."""
+        out, sprint = self.out, sprint_of(node, self.analysis.makers, self.analysis.varying)
+        steps = (
+            {each: step for each, step in sprint.steps.items() if self.memories.can_look_ahead(each)} if sprint else {}
+        )
+        if not (sprint and steps):
+            return False
+        self.block(sprint.before)
+        (passing,) = self.values.of(sprint.trips)
+        trips = out.math("smin", out.cast("zext", passing, "i64"), self.iterations.until_check())
+        with out.only_if(out.op("icmp sgt", trips, 0), usual=True):
+            for access, step in steps.items():
+                trips = self.memories.steps_inside(access, self.values.of(step)[0], trips)
+            with out.only_if(out.op("icmp ne", trips, 0), usual=True), self.memories.knowing(steps):
+                self.iterations.add(trips, self.get(self.mask), node in self.analysis.partial)
+                out.repeat(i64(0), trips, lambda _: self.block(sprint.body))
+        return True
+
     def _loop(self, node: Loop) -> None:
         out, outer, before = self.out, (self._exits, self._when_idle, self._full), self.get(self.mask)
         head, latch, done = out.fresh(), out.fresh(), out.fresh()
@@ -233,8 +253,10 @@ class Wavefront:
         with self.iterations.inside(node, self.iterations.trips()):
             out.fall_into(head)
             out.set_each(continued, [out.nobody])
+            has_sprint = not divergent and self._sprint(node)
             self.count_iteration(node, self.get(self.mask))
-            self.block(node.body)
+            with self.memories.seldom() if has_sprint else nullcontext():
+                self.block(node.body)
         out.fall_into(latch)
         if continued:
             self.out.set_each(self.mask, active := self.combine("or", self.get(self.mask), self.get(continued)))

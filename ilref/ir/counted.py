@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ilref.ir import ops
+from ilref.ir.addresses import Addresses, signed
 from ilref.ir.attributes import Variable
 from ilref.ir.builder import Builder
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Value, instructions, walk
-from ilref.sim.device.addresses import Addresses, signed
 
 _COMPARISONS = ("eq", "ne", "ult", "ule", "slt", "sle")
 _ROUNDS = ((40, 8), (160, 4), (400, 2))  # Up to so many operations, so many iterations go together.

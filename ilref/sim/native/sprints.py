@@ -1,0 +1,90 @@
+"""Finds, in a short counted loop, the indexes that move by the same amount in every iteration.
+
+Then it can be known how many iterations will neither end the loop nor leave a memory, and those need no tests.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container, Mapping
+from typing import NamedTuple
+
+from ilref.ir import ops
+from ilref.ir.attributes import Access, Variable
+from ilref.ir.bits import ALL_ONES
+from ilref.ir.builder import Builder
+from ilref.ir.counted import counted
+from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions, walk
+from ilref.sim.native.addresses import own_arguments
+
+_LONGEST = 36  # Nodes. In a longer loop the tests cost little, and it would take long to compile twice.
+
+
+class Sprint(NamedTuple):
+    before: list[Node]  # Gives the values below, and each access's index in the coming iteration.
+    trips: Operand  # That will surely pass the loop's test.
+    steps: dict[Instruction, Operand]  # What each iteration adds to the index of these accesses.
+    body: list[Node]  # Without that test.
+
+
+def sprint_of(
+    loop: Loop, makers: Mapping[Operand, Instruction], varying: Container[Operand | Variable]
+) -> Sprint | None:
+    """For a loop that its work-items leave together."""
+    found = counted(loop, makers) if sum(1 for _ in walk(loop.body)) <= _LONGEST else None
+    if not found or found.counter in varying or found.bound in varying:
+        return None
+    slopes, steps = _Slopes(found.body, varying), {}
+    for node in found.body:
+        if isinstance(node, Instruction):
+            slopes.follow(node)
+            if isinstance(node.attrs, Access) and slopes.within.isdisjoint(own_arguments(node)):
+                steps[node] = slopes.of(node.args[0])
+    known = {node: step for node, step in steps.items() if step is not None}
+    trips = found.certain(slopes)
+    return Sprint(slopes.out, trips, known, found.body) if known else None
+
+
+class _Slopes(Builder):
+    """Writes the whole numbers that are followed, and what an iteration adds to each."""
+
+    def __init__(self, body: list[Node], varying: Container[Operand | Variable]) -> None:
+        super().__init__()
+        self._varying, self._slopes = varying, dict[Operand, Operand]()
+        self.within: set[Operand] = {result for node in instructions(body) for result in node.results}
+        self._writes = Counter(node.variable for node in instructions(body, ops.SET))
+        outermost = [node for node in body if isinstance(node, Instruction)]
+        made: dict[Operand, Instruction] = {result: node for node in outermost for result in node.results}
+        self._added: dict[Variable, Operand] = {}  # To the counters that this iteration has not yet changed.
+        for write in (node for node in outermost if node.op is ops.SET and self._writes[node.variable] == 1):
+            total = made.get(write.args[0])
+            for old, amount in (total.args, total.args[::-1]) if total and total.op.name == "add" else ():
+                if old in made and made[old].attrs == write.variable and amount not in self.within:
+                    self._added[write.variable] = amount
+
+    def of(self, value: Operand) -> Operand | None:
+        return self._slopes.get(value) if value in self.within else 0
+
+    def follow(self, node: Instruction) -> None:
+        if node.op is ops.SET:
+            self._added.pop(node.variable, None)
+        elif node.results and node.results[0] not in self._varying and (slope := self._slope(node)) is not None:
+            self.add(node)
+            self._slopes[node.results[0]] = slope
+
+    def _slope(self, node: Instruction) -> Operand | None:
+        if node.op is ops.GET:
+            return self._added.get(node.variable) if self._writes[node.variable] else 0
+        if node.op.name not in ("add", "sub", "mul"):
+            return None
+        a, b = map(self.of, node.args)
+        if a is None or b is None:
+            return None
+        if node.op.name != "mul":
+            return self._folded(node.op.name, a, b)
+        return None if a and b else self._folded("mul", a, node.args[1]) if a else self._folded("mul", node.args[0], b)
+
+    def _folded(self, name: str, a: Operand, b: Operand) -> Operand:
+        if isinstance(a, int) and isinstance(b, int):
+            return {"add": a + b, "sub": a - b, "mul": a * b}[name] & ALL_ONES
+        return 0 if name == "mul" and not (a and b) else self.compute(name, a, b)
