@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim.native import engine, host
+from ilref.sim.native import engine, host, overlaps
 
 pytestmark = pytest.mark.usefixtures("each_cpu")
 
@@ -113,3 +113,12 @@ def test_a_matrix_walked_down_its_columns_keeps_the_last_writer_and_the_first_st
     assert np.array_equal(native["b"], expected)
     assert len(native.warnings) == 1
     assert str(native.warnings[0]) == str(plain.warnings[0])
+
+
+def test_constants_that_keep_changing_get_code_that_serves_all(compiles, monkeypatch):
+    monkeypatch.setattr(overlaps, "MOST_ASKED_AGAIN", 4)
+    kernel, start = ilref.load(ROWS), np.arange(900, dtype=np.uint32)
+    for pitch in [*range(32, 60), 5, 40]:
+        result = kernel.run(global_size=(32, 8), local_size=(32, 8), engine="native", a=start, pitch=pitch, add=1)
+        assert np.array_equal(result["a"], in_lockstep(start, pitch, 1)), pitch
+    assert len(compiles) == 2

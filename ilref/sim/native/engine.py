@@ -85,7 +85,8 @@ class NativeEngine:
     def _function(self, variant: Variant, job: Job) -> Function:
         if not (function := self._written_for(variant, job)):
             written = self._functions.setdefault(variant, [])
-            function = Function(self.program, variant, job.buffers if len(written) < _MOST_FOR_CONSTANTS else None)
+            for_all = len(written) >= _MOST_FOR_CONSTANTS or any(each.overlaps.is_asked_too_often for each in written)
+            function = Function(self.program, variant, None if for_all else job.buffers)
             written.append(function)
         return function
 

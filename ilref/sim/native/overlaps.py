@@ -24,7 +24,8 @@ from ilref.sim.native.places import Places, Source, Terms
 from ilref.sim.native.tiles import Turn
 
 Buffers = Mapping[Memory, np.ndarray]
-_MOST_REMEMBERED = 64
+# Questions that depend on constants: for one function, and for all launches until a compile would have cost less.
+_MOST_PREMISES, MOST_ASKED_AGAIN = 48, 1000
 
 
 class Question(NamedTuple):
@@ -126,6 +127,7 @@ class Overlaps:
         self._words: dict[Operand, tuple[Memory, int]] = {}  # The constants that have been read, and where they are.
         self._first = self._launch(buffers)
         self._answers: dict[Question | Reordering, bool] = {}
+        self._premises: dict[Question | Reordering, bool] = {}
         self._fits: dict[tuple[int, ...], bool] = {}
         self.difference = cache(self._difference)
 
@@ -146,8 +148,12 @@ class Overlaps:
 
     def meet(self, question: Question | Reordering) -> bool:
         if question not in self._answers:
-            self._answers[question] = self._first.meet(question)
-        return self._answers[question]
+            terms = question.own if isinstance(question, Reordering) else question.earlier | question.later
+            if not self.places.read_constants(terms):
+                self._answers[question] = self._first.meet(question)
+            elif len(self._premises) < _MOST_PREMISES:
+                self._answers[question] = self._premises[question] = self._first.meet(question)
+        return self._answers.get(question, True)
 
     def finish(self) -> None:
         """Lets go of the first launch's buffers."""
@@ -157,12 +163,14 @@ class Overlaps:
     def depend_on_constants(self) -> bool:
         return bool(self._words)
 
+    @property
+    def is_asked_too_often(self) -> bool:
+        return len(self._fits) * len(self._premises) > MOST_ASKED_AGAIN
+
     def fit(self, buffers: Buffers) -> bool:
-        """Whether these constants give every answer that has been given."""
+        """Whether these constants are known to give every answer that has been given."""
         words = tuple([unpack_from("I", buffers[memory].data, place)[0] for memory, place in self._words.values()])
-        if (fits := self._fits.get(words)) is None:
+        if words not in self._fits and not self.is_asked_too_often:
             launch = self._launch(buffers)
-            if len(self._fits) >= _MOST_REMEMBERED:
-                self._fits.clear()
-            fits = self._fits[words] = all(launch.meet(asked) == answer for asked, answer in self._answers.items())
-        return fits
+            self._fits[words] = all(launch.meet(asked) == answer for asked, answer in self._premises.items())
+        return self._fits.get(words, False)

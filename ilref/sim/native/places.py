@@ -30,6 +30,14 @@ class Source(IntEnum):
     ANYTHING = 3
 
 
+class _Known(NamedTuple):
+    """Of a value that can be worked out before a launch."""
+
+    source: Source
+    steps: int = 0
+    reads: bool = False  # It depends on constants that the launch gives.
+
+
 class Place(NamedTuple):
     shared: Terms
     own: Terms
@@ -54,27 +62,30 @@ class Places:
         return {result: node for node in self._program.instructions() for result in node.results}
 
     @lazy
-    def _known(self) -> dict[Operand, tuple[Source, int]]:
-        """What can be worked out before a launch, and in how many steps."""
-        known: dict[Operand, tuple[Source, int]] = {}
+    def _known(self) -> dict[Operand, _Known]:
+        known: dict[Operand, _Known] = {}
         for result, node in self.makers.items():
             if node.op in (ops.COLUMN, ops.FIRST_COLUMN, RAMP) and result in self._differing:
-                known[result] = Source.COLUMN, 0
+                known[result] = _Known(Source.COLUMN)
             elif node in self._constants:
-                known[result] = Source.CONSTANTS, 0
+                known[result] = _Known(Source.CONSTANTS, reads=True)
             elif node.op.is_arithmetic and all(isinstance(arg, int) or arg in known for arg in node.args):
-                given = [known.get(arg, (Source.CONSTANTS, 0)) for arg in node.args]
-                depth = 1 + max(steps for _, steps in given)
-                if depth < _DEEPEST and _WHOLE_NUMBERS.issuperset((*node.op.arg_types, node.op.result_type)):
-                    known[result] = max(source for source, _ in given), depth
+                given = [known.get(arg, _Known(Source.CONSTANTS)) for arg in node.args]
+                source, steps, reads = (max(column) for column in zip(*given, strict=True))
+                if steps < _DEEPEST and _WHOLE_NUMBERS.issuperset((*node.op.arg_types, node.op.result_type)):
+                    known[result] = _Known(source, steps + 1, reads)
         return known
+
+    def read_constants(self, terms: Terms) -> bool:
+        """For the own part of a place."""
+        return any(self._known[self.values[number]].reads for product, _ in terms for number in product)
 
     def sources(self, product: Product) -> set[Source]:
         return {self._source(self.values[number]) for number in product}
 
     def _source(self, value: Operand) -> Source:
         if value in self._known:
-            return self._known[value][0]
+            return self._known[value].source
         return Source.ANYTHING if value in self._differing else Source.GROUP
 
     def of(self, address: Address) -> Place | None:
