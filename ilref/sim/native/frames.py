@@ -24,7 +24,7 @@ class Frames:
         self._places: dict[Hashable, list[tuple[int, V]]] = {}
         self._unused: dict[int, list[int]] = defaultdict(list)  # By size.
         self._released: dict[int, list[int]] = defaultdict(list)
-        self._current: V
+        self._current = V("ptr", "poison")
 
     def enter(self, number: V) -> None:
         out = self._out
@@ -37,6 +37,13 @@ class Frames:
             assert shapes
             self._places[key] = [(self._room(_bytes(shape), isinstance(key, Value)), shape) for shape in shapes]
         return [Slot(self._out.offset(self._current, start), shape) for start, shape in self._places[key]]
+
+    def listed(self, key: Hashable, position: V) -> Slot:
+        """A place in a list of numbers, which has room for one for each wavefront."""
+        current = self._current
+        self.enter(position)
+        (slot,), self._current = self.slots(key, [V("i64", "")]), current
+        return slot
 
     def save(self, key: Hashable, values: list[V]) -> None:
         self._out.set_each(self.slots(key, values), values)

@@ -34,6 +34,14 @@ class _Active(NamedTuple):
     tests: tuple[tuple[Operand, bool], ...] = ()
 
 
+class _Takers(NamedTuple):
+    """The wavefronts that may be active: those numbered from `first` up to `end`, or those at these places in a list."""
+
+    first: Slot
+    end: Slot
+    listed: Hashable = None
+
+
 @dataclass
 class _Stretch:
     """Neighbours in one block, which a wavefront runs in one go."""
@@ -61,7 +69,7 @@ class Group:
         self._counts: GroupIterations | None = None
         self._turns: tuple[V, V]
         self._number: V
-        self._takers: list[Slot] = []  # The first wavefront that may take the open branch, and one past the last.
+        self._takers: _Takers | None = None
 
     def run(self, first: V, end: V, several_passes: bool) -> None:
         """Takes the wavefronts with these numbers."""
@@ -78,18 +86,22 @@ class Group:
         steps, self._steps, self._touched = self._steps, [], {}
         out = self.out
 
-        def turn(number: V) -> None:
-            self._number = number
+        takers = self._takers
+
+        def turn(place: V) -> None:
+            number = self._number = (
+                out.get(self.frames.listed(takers.listed, place)) if takers and takers.listed else place
+            )
             self.frames.enter(number)
             self.enter(number)
             for step in steps:
                 self._stretch(step) if isinstance(step, _Stretch) else step()
 
-        if steps and not self._takers:
+        if steps and not takers:
             out.repeat(*self._turns, turn)
-        elif steps:
-            with out.only_if(out.op("icmp ult", *(turns := [out.get(slot) for slot in self._takers]))):
-                out.repeat(turns[0], turns[1], turn)
+        elif steps and takers:
+            with out.only_if(out.op("icmp ult", first := out.get(takers.first), end := out.get(takers.end))):
+                out.repeat(first, end, turn)
         while self._finished_with:
             self.frames.release(self._finished_with.pop())
 
@@ -254,28 +266,30 @@ class Group:
         loops = any(isinstance(node, Loop) and node in self.sharing.meeting for node in walk(block))
         return (writes > 1 or loops) and not any(instructions(block, ops.BARRIER))
 
-    def _find_takers(self) -> list[Slot]:
-        out, active = self.out, self._active
-        first, end = out.slot_holding(i64(1 << 32)), out.slot_holding(i64(0))
+    def _find_takers(self, key: Hashable = None) -> _Takers:
+        """A list takes no branch to make, and saves each later pass one that is hard to foresee."""
+        out, active, key = self.out, self._active, key or object()
+        count = out.slot_holding(i64(0))
 
         def look() -> None:
-            with out.only_if(out.any(*self._masks(active))):
-                out.set(first, out.math("umin", out.get(first), self._number))
-                out.set(end, out.op("add", self._number, 1))
+            out.set(self.frames.listed(key, so_far := out.get(count)), self._number)
+            out.set(count, out.op("add", so_far, out.cast("zext", out.any(*self._masks(active)), "i64")))
 
         self._pass(look)
-        return [first, end]
+        return _Takers(out.slot_holding(i64(0)), count, key)
 
     def _first_few(self, node: If) -> Few | None:
         return first_few(node, self.sharing) if self.sharing.meeting else None
 
-    def _wavefronts_of(self, few: Few) -> list[Slot]:
+    def _wavefronts_of(self, few: Few) -> _Takers:
         self._end_pass()
+        if self._takers and self._takers.listed:
+            return self._takers
         out, (bound,) = self.out, self.wave.values.of(few.bound)
         bound = out.cast("zext", out.math("smax", bound, bound.like(0)) if few.signed else bound, "i64")
-        first, end = map(out.get, self._takers) if self._takers else self._turns
+        first, end = map(out.get, self._takers[:2]) if self._takers else self._turns
         end = out.math("umin", out.op("add", out.op("udiv", bound, few.factor * self.wave.width), 1), end)
-        return [out.slot_holding(first), out.slot_holding(end)]
+        return _Takers(out.slot_holding(first), out.slot_holding(end))
 
     @contextmanager
     def _looping(self, node: Loop, labels: dict[ops.Operation, str], active: _Active) -> Iterator[None]:
@@ -293,7 +307,7 @@ class Group:
         head, done, outer = out.fresh(), out.fresh(), self._counted
         assert counts
         if active != outer:
-            out.jump_if(out.op("icmp uge", *map(out.get, self._find_takers())), skipped := out.fresh())
+            out.jump_if(out.op("icmp eq", out.get(self._find_takers().end), 0), skipped := out.fresh())
         self._counted, before = active, counts.together()
         with self._looping(node, {ops.BREAK: done, ops.CONTINUE: head}, active):
             out.fall_into(head)
@@ -306,7 +320,7 @@ class Group:
         self._counted = outer
         if active != outer:
             if wave.iterations.idle:
-                takers, self._takers = self._takers, []
+                takers, self._takers = self._takers, None
                 self._pass(lambda: counts.excuse(wave.combine("xor", self._masks(outer), self._masks(active)), before))
                 self._takers = takers
             out.fall_into(skipped)
@@ -320,7 +334,7 @@ class Group:
     def _loop_apart(self, node: Loop) -> None:
         wave, out, frames, counts = self.wave, self.out, self.frames, self._counts
         assert counts
-        continues, anyone = escapes(node.body, ops.CONTINUE), out.slot(V("i1", ""))
+        continues, outer = escapes(node.body, ops.CONTINUE), self._takers
 
         def count() -> None:
             if continues:
@@ -330,16 +344,21 @@ class Group:
                 wave.count_iteration(node, masks)
                 counts.suspend()
 
-        def vote() -> None:
-            if continues:
-                frames.save(node, wave.combine("or", frames.saved(node), frames.saved((node, "continued"))))
-            out.set(anyone, out.op("or", out.get(anyone), out.any(*frames.saved(node))))
+        def resume() -> None:
+            frames.save(node, wave.combine("or", frames.saved(node), frames.saved((node, "continued"))))
 
         self._steps.append(partial(lambda active: frames.save(node, self._masks(active)), self._active))
+        # A barrier must see who is missing.
+        narrows = not any(instructions(node.body, ops.BARRIER))
+        first = self._find_takers() if narrows else None
         with self._looping(node, {}, _Active(node)):
+            self._takers = first or outer
             out.fall_into(head := out.fresh())
-            out.set(anyone, "false")
             self._steps.append(count)
             self._block(node.body)
-            self._pass(vote)
-            out.jump_if(out.get(anyone), head)
+            self._steps += [resume] * continues
+            left = out.get(self._find_takers(first and first.listed).end)
+            if first:
+                out.set(first.end, left)
+            out.jump_if(out.op("icmp ne", left, 0), head)
+        self._takers = outer
