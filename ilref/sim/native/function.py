@@ -51,8 +51,8 @@ class Function:
         self.groups_held = self.width // shape.group if variant.packed and shape.group else 1
         # The CPU's flush-to-zero mode is free, but it would flush doubles too.
         flushes = cpu.is_x86 and not any("f64" in node.op.arg_types for node in program.instructions())
-        out = self.out = VectorWriter(cpu.lanes, cpu.vectors == "avx512")
-        values = Values(out, self.program, analysis.varying, -(-self.width // cpu.lanes), flushes)
+        out = self.out = VectorWriter(shape.lanes, cpu.vectors == "avx512" and self.width > 1)
+        values = Values(out, self.program, analysis.varying, self.width // shape.lanes, flushes)
         memories = Memories(values, analysis, self.layout, plan.steps, cpu, plan.certain)
         self.wave = Wavefront(values, memories, analysis, shape, plan.sharing.skipped_by_some)
         self.shared = {field: out.get(shared_word(out, field)) for field in Shared if field < Shared.STOP}
@@ -123,8 +123,6 @@ class Function:
             place = Place(self.wave.place.row, numbered, [short], item)
             inside = self.wave.combine("icmp ult", numbered, columns)
         whole = self.variant.group and self.variant.group % self.width == 0 and not self.variant.packed
-        if self.width == 1:
-            inside, whole = [out.op("icmp eq", out.numbers(range(out.lanes)), 0)], False
         self.wave.place, self.wave.launched = place, [out.everybody if whole else out.mask(x) for x in inside]
         self.wave.memories.held = first if self._in_passes else i64(0)
         out.set(own_word(out, Own.ITEM), place.first_item)

@@ -35,7 +35,7 @@ class _Active(NamedTuple):
 
 
 class _Takers(NamedTuple):
-    """The wavefronts that may be active: those numbered from `first` up to `end`, or those at these places in a list."""
+    """The wavefronts that may be active: those from `first` up to `end`, by number or else by place in a list."""
 
     first: Slot
     end: Slot

@@ -72,8 +72,7 @@ class Memories:
     def _ramp(self, node: Instruction) -> Ramp | None:
         """For the whole wavefront, or else for each of its rows."""
         address, _ = address_and_data(node)
-        # A wavefront of one work-item still has a vector.
-        ramp = self._steps.ramps[address.ramp] or Ramp([0] * (self.out.lanes.bit_length() - 1))
+        ramp = self._steps.ramps[address.ramp]
         if address.own:
             if not address.even:
                 return None

@@ -80,7 +80,7 @@ class Plan:
     ) -> None:
         width, row, known = choice.width, variant.row, variant.row or variant.group.bit_count() == 1
         self.shape = Shape(
-            width, variant.cpu.lanes, variant.group * bool(known), row_length(choice.analysis.program), turn
+            width, min(width, variant.cpu.lanes), variant.group * bool(known), row_length(choice.analysis.program), turn
         )
         self.analysis, sums = with_addresses(choice.analysis, self.shape)
         program, several = self.analysis.program, row > width
