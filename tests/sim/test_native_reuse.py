@@ -122,3 +122,15 @@ def test_constants_that_keep_changing_get_code_that_serves_all(compiles, monkeyp
         result = kernel.run(global_size=(32, 8), local_size=(32, 8), engine="native", a=start, pitch=pitch, add=1)
         assert np.array_equal(result["a"], in_lockstep(start, pitch, 1)), pitch
     assert len(compiles) == 2
+
+
+@pytest.mark.parametrize("size", [1, 3, 4])
+def test_a_group_may_wait_for_the_one_before(size):
+    source = """kernel void chain(global volatile uint *done) {
+        uint group = get_group_id(0), before = 0;
+        while (group && !before) before = done[group - 1];
+        done[group] = before + 1;
+    }"""
+    launch = {"global_size": 2048 * size, "local_size": size, "max_iterations": 100, "threads": 1}
+    result = ilref.load(source).run(**launch, engine="native", done=np.zeros(2048, np.uint32))
+    assert result["done"].tolist() == [*range(1, 2049)]

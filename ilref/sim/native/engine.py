@@ -11,7 +11,7 @@ import numpy as np
 
 from ilref.ir import ops
 from ilref.ir.memory import LAUNCH_CONSTANTS
-from ilref.ir.nodes import Program, instructions
+from ilref.ir.nodes import Loop, Node, Program, instructions
 from ilref.sim.effort import effort_of
 from ilref.sim.job import Job, Stray
 from ilref.sim.native.function import Function
@@ -47,6 +47,10 @@ class NativeEngine:
         self._reach, self._has_tallies = layout.reach, bool(layout.tallies)
         self._memories = [memory for memory in layout.memories if memory.scope == "launch"]
         self._written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
+        loops: list[Node] = [node for node in program.nodes() if isinstance(node, Loop)]
+        polled = {node.access.memory for node in instructions(loops, ops.LOAD, ops.ATOMIC)}
+        # A group may loop until an earlier one has written, as at a lock. They must not then share a wavefront.
+        self._may_wait = any(memory.scope == "launch" for memory in polled & self._written)
         self._grains = grains(program)
         self._in_step = cache(partial(order_shows_in, program))
         self._functions: dict[Variant, list[Function]] = {}
@@ -103,11 +107,9 @@ class NativeEngine:
             return False
         if not (job.grouped or self._cooperates):
             return True
-        if columns % lanes == 0:
+        if columns % lanes == 0 or self._may_wait:
             return False
-        if columns.bit_count() == 1:  # No group is split. But one may wait for another, as at a lock.
-            return all(memory.scope != "launch" for memory in self._in_step(overlap))
-        return not self._cooperates and not self._in_step(overlap)
+        return columns.bit_count() == 1 or not (self._cooperates or self._in_step(overlap))  # Else one may be split.
 
     def seconds_to_compile(self, job: Job) -> float:
         variant = self._variant(job, self._overlaps(job))

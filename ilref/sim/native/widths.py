@@ -200,6 +200,8 @@ def choose_width(analysis: Divergence, cpu: Cpu, group: int) -> Choice:
     if may_run_alone and all(region.is_quicker_alone(analysis.from_data) for region in innermost):
         return Choice(analysis, 1, 0, False)
     most = 1 << ((group - 1) // cpu.lanes).bit_length() if group else 8
+    if any(region.divergent for region in innermost):  # One work-item may loop far longer than the rest.
+        most = min(most, 4)
     if any(node.op is ops.LOAD for region in innermost or regions for node in region.all if costs.is_vector(node)):
         most = min(most, _WIDEST_WITH_LOADS // cpu.lanes)
     routines = {node.op: node for node in program.instructions() if isinstance(node.op, Routine)}
