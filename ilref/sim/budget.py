@@ -20,7 +20,7 @@ from ilref.sim.trial import tried
 
 Written = Callable[[], Mapping[Memory, np.ndarray]]  # What a second try would have to find unchanged.
 # Seconds on one machine. tests/benchmarks/default_engine.py shows whether they still hold.
-_NUMPY_PER_ITEM, _GENERATE_PER_OPERATION, _LOAD, _IMPORT, _YARDSTICK = 0.3e-9, 24e-6, 0.003, 0.07, 1e-4
+_NUMPY_PER_ITEM, _GENERATE_PER_OPERATION, _LOAD, _IMPORT, _YARDSTICK = 0.3e-9, 28e-6, 0.004, 0.06, 85e-6
 # Looking for kept code may be in vain. With this doubt of a forecast, to look and not to look risk the same.
 _DOUBT = 1.6
 
