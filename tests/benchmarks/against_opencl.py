@@ -4,6 +4,7 @@ Needs `pyopencl`, and the peers registered as OpenCL platforms (see book/benchma
 """
 
 import argparse
+import gc
 import os
 from functools import partial
 from statistics import geometric_mean
@@ -76,6 +77,7 @@ def agreeing(name, sides, unordered):
 
 def race(name, prepares, inputs, consumed=(), unordered=()):
     """`prepares` has ours first. Gives each side's steady and cold time, and which peers agree with us."""
+    gc.collect()  # So that no side pays for what earlier kernels left.
     sides = [Side(prepare, inputs, consumed) for prepare in prepares]
     agreeing(name, sides, unordered)
     steady = np.min([[side.turn() for side in sides] for _ in range(TURNS)], axis=0)
