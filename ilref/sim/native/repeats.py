@@ -14,7 +14,7 @@ from ilref.ir.attributes import Access, Variable
 from ilref.ir.flushed import flushed_values
 from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, rebuilt
 
-SHORTEST_KERNEL, SHORTEST = 1500, 24  # Instructions.
+SHORTEST_KERNEL, SHORTEST = 2500, 24  # Instructions.
 PER_ARGUMENT = 4  # The instructions that it takes to be worth passing one more value.
 _LIKE_TO_DEPTH = 3
 _IN_INDEXES = {"add", "sub", "mul", "shl", "lshr", "and", "or", "udiv", "urem", "select", "get", "set"}

@@ -28,6 +28,7 @@ _WIDER_IDLE = 0.1  # What twice the lanes add to a loop that they leave apart.
 _SPARSE_TURNS = 6  # Wavefronts that are mostly idle, in each step of a loop with a barrier and a branch.
 _WORTH_COMPILING = 2500  # Operations that take as long to compile as a run is taken to last.
 _WIDEST_WITH_LOADS, _SHORT_ROW = 64, 16  # Lanes.
+_MOST_IN_PLACE = 24  # Accesses, about. The rest are calls, which serve all vectors at once.
 _FEW = 24  # Operations.
 
 
@@ -112,13 +113,15 @@ class _Region:
         scalars = {*self.all}.difference(self._vectors)
         self._scalar_cost = _TURN + sum(node.op.is_arithmetic for node in scalars)
         self._scalar_cost += 3 * sum(isinstance(node.attrs, Access) for node in self.all)
-        self.size = len(self._vectors) + 3 * sum(isinstance(node.attrs, Access) for node in self._vectors)
+        accesses = sum(isinstance(node.attrs, Access) for node in self._vectors)
+        self.size = sum(node.op.name != "part" for node in self._vectors) - accesses + 4 * min(accesses, _MOST_IN_PLACE)
         self.size += 4 * branches + 8 * len(self.loops)
         live = analysis.live_at_head(loop) if loop else frozenset[Variable]()
         self.carried = live & {node.attrs for node in self._vectors if node.op is ops.SET}
         self._path, self._live = _longest_path(self._vectors), self._most_live() + len(self.carried)
         stored = {node.access.memory for node in self.all if node.op is ops.STORE} if loop else set()
-        self._wait = self.chain({*self.carried, *stored})
+        calls = sum(_latency(node) for node in self._vectors if isinstance(node.op, Routine))  # They overlap little.
+        self._wait = max(self.chain({*self.carried, *stored}), calls // 2)
 
     def _most_live(self) -> int:
         last = {arg: position for position, node in enumerate(self._vectors) for arg in node.args}
