@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim.native import engine, host, overlaps
+from ilref.sim.native import engine, host, overlaps, plan
+from ilref.sim.native.widths import Choice
 
 pytestmark = pytest.mark.usefixtures("each_cpu")
 
@@ -134,3 +135,36 @@ def test_a_group_may_wait_for_the_one_before(size):
     launch = {"global_size": 2048 * size, "local_size": size, "max_iterations": 100, "threads": 1}
     result = ilref.load(source).run(**launch, engine="native", done=np.zeros(2048, np.uint32))
     assert result["done"].tolist() == [*range(1, 2049)]
+
+
+@pytest.mark.parametrize(
+    ("statements", "expected"),
+    [
+        ("uint next = a[i + group + 1]; a[i + group] = next;", lambda a: np.c_[a[:, 1:], a[:, -1]]),
+        ("a[group * 65] = i;", lambda a: np.c_[np.arange(63, 64 * len(a), 64), a[:, 1:]]),
+    ],
+)
+def test_threads_do_not_split_a_wavefront(statements, expected):
+    source = f"""kernel void k(global uint *a, global uint *busy) {{
+        uint i = get_global_id(0), group = get_group_id(0), x = i;
+        for (int k = 0; k < 3000; k++) x = x * x + k;
+        busy[i] = x;
+        {statements}
+    }}"""
+    kernel, a = ilref.load(source), np.arange(65 * 1001, dtype=np.uint32)
+    for threads in (3, 5, 16):
+        result = kernel.run(global_size=64 * 1001, local_size=64, a=a, busy=a.copy(), engine="native", threads=threads)
+        assert np.array_equal(result["a"], expected(a.reshape(-1, 65)).ravel())
+
+
+def test_a_branch_by_the_row_within_a_wavefront_is_not_taken_for_the_whole_group(monkeypatch):
+    source = """kernel void k(global uint *a) {
+        uint i = get_local_id(0);
+        for (uint k = 0; k < 3; k++) { if ((i & 16) == 0) a[i] += a[i ^ 32]; barrier(CLK_GLOBAL_MEM_FENCE); }
+    }"""
+    monkeypatch.setattr(plan, "choose_width", lambda analysis, *_: Choice(analysis, 32, 1, False))
+    i = np.arange(128, dtype=np.uint32)
+    expected = i.copy()
+    for _ in range(3):
+        expected += expected[i ^ 32] * (i & 16 == 0)
+    assert np.array_equal(ilref.load(source).run(global_size=128, local_size=128, a=i, engine="native")["a"], expected)

@@ -35,6 +35,6 @@ def first_few(node: If, sharing: Sharing) -> Few | None:
     if made and isinstance(by, int):
         factor = by if made.op.name == "mul" else 1 << by % 32
         made = sharing.recomputed.get(made.args[0])
-    if made and made.op is ops.COLUMN and 0 < factor <= _LARGEST_FACTOR and sharing.is_shared(bound):
+    if made and made.op is ops.COLUMN and 0 < factor <= _LARGEST_FACTOR and sharing.is_one_for_all(bound):
         return Few(bound, name[0] == "s", factor)
     return None

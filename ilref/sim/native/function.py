@@ -45,7 +45,10 @@ class Function:
         analysis, shape = plan.analysis, plan.shape
         self.program, self.variant, self.width, self.turn = analysis.program, variant, shape.width, shape.turn
         self.layout, self.overlaps, self._in_passes = plan.layout, plan.overlaps, plan.in_passes
-        self.cooperates = self._in_passes or (cooperates(self.program) and not variant.packed)
+        in_order = self._in_passes or self.overlaps.rely_on_turns or bool(self.turn)
+        self.cooperates = in_order or (cooperates(self.program) and not variant.packed)
+        # No two threads share one of the chip's wavefronts, in which stores and atomics keep the order of the lanes.
+        self._in_unit = max(self.width, program.interface.wavefront) if variant.row else self.width
         # The work-items, and the groups, whose own memory a thread holds at once.
         self.held = -(-variant.row // self.width) * self.width if self._in_passes else self.width
         self.groups_held = self.width // shape.group if variant.packed and shape.group else 1
@@ -72,7 +75,7 @@ class Function:
     def units(self, rows: int, columns: int) -> int:
         if self.cooperates:
             return rows
-        return -(-rows * columns // self.width) if self.variant.packed else rows * -(-columns // self.width)
+        return -(-rows * columns // self.width) if self.variant.packed else rows * -(-columns // self._in_unit)
 
     def _batches(self) -> None:
         out, batch, units = self.out, self.shared[Shared.BATCH], self.shared[Shared.UNITS]
@@ -85,18 +88,18 @@ class Function:
         out.fall_into(LEAVE)
 
     def _batch(self, first: V, last: V) -> None:
-        out, per_row = self.out, self._per_row
+        out, each = self.out, self._in_unit // self.width
         if self.variant.packed:
             self._group.run(first, last, False)
         elif self.cooperates:
-            out.repeat(first, last, lambda row: self._part_of(row, i64(0), per_row))
+            out.repeat(first, last, lambda row: self._part_of(row, i64(0), self._per_row))
         else:
+            per_row = out.op("udiv", out.op("add", self._per_row, each - 1), each)
 
             def rest_of(row: V) -> None:
                 before = out.op("mul", row, per_row)
-                self._part_of(
-                    row, out.math("usub.sat", first, before), out.math("umin", out.op("sub", last, before), per_row)
-                )
+                start, stop = (out.op("mul", out.math("usub.sat", unit, before), each) for unit in (first, last))
+                self._part_of(row, start, out.math("umin", stop, self._per_row))
 
             end = out.op("udiv", out.op("add", last, out.op("sub", per_row, 1)), per_row)
             out.repeat(out.op("udiv", first, per_row), end, rest_of)

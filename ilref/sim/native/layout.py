@@ -21,7 +21,7 @@ class Shared(IntEnum):
 
     ROWS = 0
     COLUMNS = 1
-    UNITS = 2  # A unit of work is a wavefront or, if wavefronts cooperate, a group.
+    UNITS = 2  # A unit of work is a few wavefronts or, if their order matters, a group.
     BATCH = 3  # The units that a thread takes at a time.
     MAX_ITERATIONS = 4
     STOP = 5

@@ -155,6 +155,13 @@ class Overlaps:
                 self._answers[question] = self._premises[question] = self._first.meet(question)
         return self._answers.get(question, True)
 
+    @property
+    def rely_on_turns(self) -> bool:
+        """Whether some answer might be otherwise if the wavefronts did not run in order."""
+        return any(
+            isinstance(asked, Question) and (asked.distance or asked.earlier != asked.later) for asked in self._answers
+        )
+
     def finish(self) -> None:
         """Lets go of the first launch's buffers."""
         del self._first

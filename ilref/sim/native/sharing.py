@@ -62,6 +62,10 @@ class Sharing:
     def is_shared(self, operand: Operand) -> bool:
         return isinstance(operand, int) or operand in self.shared
 
+    def is_one_for_all(self, operand: Operand) -> bool:
+        """Wavefronts may also share a vector, such as their lanes' numbers."""
+        return self.is_shared(operand) and operand not in self._analysis.varying
+
     def _follow(self, variables: set[Variable]) -> None:
         self.shared, self.common = {*variables}, set()
         for node in self._analysis.program.instructions():
@@ -93,12 +97,14 @@ class Sharing:
 
     def _is_together(self, node: Node) -> bool:
         if isinstance(node, If):
-            return self.is_shared(node.condition) and (node in self.meeting or escapes([node], *ops.JUMPS))
+            return self.is_one_for_all(node.condition) and (node in self.meeting or escapes([node], *ops.JUMPS))
         return isinstance(node, Loop) and node in self.meeting and self._jumps_together(node.body)
 
     def _jumps_together(self, block: list[Node]) -> bool:
         jumping = (node for node in block if isinstance(node, If) and escapes([node], *ops.JUMPS))
-        return all(self.is_shared(node.condition) and all(map(self._jumps_together, node.blocks())) for node in jumping)
+        return all(
+            self.is_one_for_all(node.condition) and all(map(self._jumps_together, node.blocks())) for node in jumping
+        )
 
     def _find_recomputed(self) -> None:
         costs: dict[Operand, int] = {}
