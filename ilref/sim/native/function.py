@@ -56,7 +56,7 @@ class Function:
         flushes = cpu.is_x86 and not any("f64" in node.op.arg_types for node in program.instructions())
         out = self.out = VectorWriter(shape.lanes, cpu.vectors == "avx512" and self.width > 1)
         values = Values(out, self.program, analysis.varying, self.width // shape.lanes, flushes)
-        memories = Memories(values, analysis, self.layout, plan.steps, cpu, plan.certain)
+        memories = Memories(values, plan, cpu)
         self.wave = Wavefront(values, memories, analysis, shape, plan.sharing.skipped_by_some)
         self.shared = {field: out.get(shared_word(out, field)) for field in Shared if field < Shared.STOP}
         if variant.group:

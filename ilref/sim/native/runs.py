@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import V, i32
 from ilref.sim.native import pieces
+from ilref.sim.native.addresses import Ramp
+from ilref.sim.native.anywhere import anywhere
 from ilref.sim.native.moves import Moves
-from ilref.sim.native.sites import PAGE, Site
-
-
-class Runs(NamedTuple):
-    step: int
-    starts: list[V]  # The index of each run's first lane.
-    astray: V | None = None  # If this is a guess, whether it is wrong.
+from ilref.sim.native.ramps import along_ramp
+from ilref.sim.native.sites import PAGE, Site, together_elsewhere
 
 
 def suits(op: ops.Operation, access: Access, step: int, runs: int) -> bool:
@@ -44,7 +40,24 @@ def measure(out: VectorWriter, parts: list[V]) -> list[V]:
     return [out.select(out.not_all(*right), i32(-1), step), start]
 
 
-def by_any_step(sites: list[Site], start: V, step: V, fallback: Callable[[], list[V]]) -> list[V]:
+def as_measured(sites: list[Site], index: list[V], step: int, ahead: int) -> list[V]:
+    """For a row of vectors. `index` has what is common, what `measure` gave, and each vector's own."""
+    (common, found, first, *own), out = index, sites[0].out
+    start, bits = out.op("add", common, first), (len(sites) * out.lanes).bit_length() - 1
+    fallback = partial(together_elsewhere, sites, _scattered, [common, *own], _scattered)
+    strided = partial(_by_any_step, sites, start, found, fallback)
+    dense = partial(along_ramp, sites, start, Ramp(step << bit for bit in range(bits)), ahead)
+    return sites[0].either(out.op("icmp ne", found, step), strided, dense, rare=False)
+
+
+def _scattered(sites: list[Site], index: list[V]) -> list[V]:
+    (common, *own), results = index, []
+    for site, part in zip(sites, own, strict=True):
+        results += site.if_active(partial(anywhere, site, site.out.op("add", part, common), near=True))
+    return results
+
+
+def _by_any_step(sites: list[Site], start: V, step: V, fallback: Callable[[], list[V]]) -> list[V]:
     """For a step that is only known in the run, such as the length of a matrix's rows."""
     site = sites[0]
     out, access, piece = site.out, site.access, pieces.covering(site.access)
@@ -70,11 +83,11 @@ def by_any_step(sites: list[Site], start: V, step: V, fallback: Callable[[], lis
     return site.either(out.any(*wrong), fallback, quick)
 
 
-def in_runs(site: Site, runs: Runs, fallback: Callable[[], list[V]]) -> list[V]:
-    out, moves = site.out, Moves(site, runs.step, site.out.lanes // len(runs.starts))
-    places = [site.byte(start) for start in runs.starts]
-    wrong = [site.beyond(byte, moves.reach) for byte in places]
-    wrong += [runs.astray] if runs.astray else []
+def as_guessed(site: Site, index: list[V], step: int, near: bool) -> list[V]:
+    """`index` has what is common, the vector's own, whether the guess is wrong, and each run's first index."""
+    (common, own, astray, *starts), out = index, site.out
+    moves, places = Moves(site, step, out.lanes // len(starts)), [site.byte(start) for start in starts]
+    wrong = [*(site.beyond(byte, moves.reach) for byte in places), astray]
     masked = bool(site.data) and site.kind.masked and not site.private
     wrong += [out.not_all(site.mask)] if masked and not moves.can_mask else []
 
@@ -87,4 +100,4 @@ def in_runs(site: Site, runs: Runs, fallback: Callable[[], list[V]]) -> list[V]:
         whole = partial(moves.make, site, addresses)
         return moves.under([site.mask], partial(whole, masked=True), whole) if masked and moves.can_mask else whole()
 
-    return site.either(out.any(*wrong), fallback, quick)
+    return site.either(out.any(*wrong), lambda: anywhere(site, out.op("add", own, common), near), quick)
