@@ -115,9 +115,10 @@ class Generated(Builder):
         """Reads and writes in one matrix, and often in one place."""
         rng, place = self.rng, self.tile()
         access = Access(rng.choice(self.written), *rng.choice(SHAPES))
-        for _ in range(rng.randint(1, 3)):
+        for _ in range(rng.randint(1, 4)):
             index = self.compute("mul", rng.choice([place, place, self.tile()]), 4 if access.stride == 1 else 1)
-            if rng.random() < 0.5:
+            self.line += 1
+            if rng.random() < 0.55:
                 self.mix(self.emit(ops.LOAD, (index,), access)[0])
             else:
                 word = rng.choice([self.get(WORDS[3]), self.get(WORDS[4]), 1, 2])
@@ -133,9 +134,11 @@ class Generated(Builder):
             with self.inside(self.branch(self.compute("eq", self.get(left), 0)).then):
                 self.emit(ops.BREAK)
             self.assign(left, self.compute("sub", self.get(left), 1))
-            words = self.emit(ops.LOAD, (index := self.compute("shl", place, scale),), access)
-            sums = [self.compute("add", self.compute("mul", word, 5), self.get(WORDS[3])) for word in words[::-1]]
-            self.emit(ops.STORE, (index, *sums), access)
+            for field in rng.choice([[0], [0], [0, 1], [0, 4, 8], [0, 8]]):
+                index = self.compute("add", self.compute("shl", place, scale), field)
+                words = self.emit(ops.LOAD, (index,), access)
+                sums = [self.compute("add", self.compute("mul", word, 5), self.get(WORDS[3])) for word in words[::-1]]
+                self.emit(ops.STORE, (index, *sums), access)
             self.mix(rng.choice([1, 1, 1, words[0]]))
 
     def walk(self):
@@ -143,6 +146,8 @@ class Generated(Builder):
         rng, counter = self.rng, Variable(f"walk{self.line}")
         start, bound = rng.choice([self.tile, self.uniform, self.index])(), self.compute("add", self.uniform(), 9)
         step = rng.choice([1, 4, 16, 0xFFFFFFFF, 0xFFFFFFF0, self.uniform(), 1 << 30])
+        if rng.random() < 0.4:  # Each has a row of its own, which may be too short.
+            start, step = self.compute("mul", self.column, rng.choice([self.pitch, 12, 16, 24])), rng.choice([1, 1, 2])
         self.counters += 1
         self.assign(counter, self.uniform())
         with self.inside(self.loop().body):
@@ -151,8 +156,8 @@ class Generated(Builder):
             index = self.compute("add", start, self.compute("mul", self.get(counter), step))
             access = Access(rng.choice([TABLE, *self.written]), *rng.choice(SHAPES))
             if access.memory == TABLE or rng.random() < 0.6:
-                self.mix(self.emit(ops.LOAD, (index,), access)[-1])
-            else:
+                self.mix(self.emit(ops.LOAD, (self.compute("sub", index, rng.randrange(2)),), access)[-1])
+            if access.memory != TABLE and rng.random() < 0.6:
                 self.emit(ops.STORE, (index, *[self.get(counter)] * len(access.components)), access)
             self.assign(counter, self.compute("add", self.get(counter), rng.choice([1, 1, 3])))
 

@@ -168,3 +168,18 @@ def test_a_branch_by_the_row_within_a_wavefront_is_not_taken_for_the_whole_group
     for _ in range(3):
         expected += expected[i ^ 32] * (i & 16 == 0)
     assert np.array_equal(ilref.load(source).run(global_size=128, local_size=128, a=i, engine="native")["a"], expected)
+
+
+@pytest.mark.parametrize("loop", ["int k = 1; k < n; k++", "int k = n - 1; k >= 1; k--", "uint k = 1; k != n; k++"])
+def test_work_items_that_walk_past_their_own_rows_keep_their_order(loop):
+    kernel = ilref.load(f"""kernel void k(global uint *a, int pitch, int n) {{
+        int row = get_global_id(0) * pitch;
+        for ({loop}) a[row + k] = a[row + k] * 3 + a[row + k - 1];
+    }}""")
+    start = np.arange(64 * 40, dtype=np.uint32)
+    for pitch, n in [(32, 20), (20, 20), (20, 21), (20, 22), (20, 39), (39, 20)]:
+        expected, rows = start.copy(), np.arange(64) * pitch
+        for k in range(1, n)[:: -1 if "--" in loop else 1]:
+            expected[rows + k] = expected[rows + k] * 3 + expected[rows + k - 1]
+        result = kernel.run(global_size=64, local_size=64, a=start, pitch=pitch, n=n, engine="native")
+        assert np.array_equal(result["a"], expected), (pitch, n)

@@ -70,6 +70,7 @@ class Layout:
         # The first work-item that strayed, and its index.
         self.strays: dict[Instruction, int] = {node: self.first_stray + 2 * k for k, node in enumerate(self.accesses)}
         self.strays |= {node: self.strays[each[0]] for node, each in merged.items()}
+        self.repeats: dict[Instruction, Instruction] = {}  # Loads that were left out, and those that stand for them.
         self.words = self.first_stray + 2 * len(self.accesses)
         # Accesses to a fixed place in constants or in a group's or work-item's memory, and the bytes that they reach.
         self.fixed: dict[Instruction, int] = {}

@@ -5,24 +5,26 @@ On the chip, all of a wavefront finishes one instruction before any of it starts
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 from itertools import product
 from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.memory import EXPORTS, GLOBAL, Memory
-from ilref.ir.nodes import Instruction, Loop, Node, Program, instructions
+from ilref.ir.nodes import If, Instruction, Loop, Node, Program, Switch, instructions
 from ilref.sim.native.addresses import Shape, address_and_data
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.indexes import with_addresses
 from ilref.sim.native.layout import blind_update
 from ilref.sim.native.overlaps import Lanes, Overlaps, Question
 from ilref.sim.native.places import Places, Terms
+from ilref.sim.native.sweeps import Sweep, sweep_of
 from ilref.sim.native.webs import in_webs
 
 _MOST_UNITS = 256  # In one window, since each is compared with every other.
 _LARGEST_GROUP = 1024
+_LOOKED_BACK = 64  # Nodes, for the start of a loop's counter.
 
 
 class _Window(NamedTuple):
@@ -73,14 +75,14 @@ class Order:
         self.touches: dict[Node, Touches] = {}
         self.clashing: set[Node] = set()  # The statements with a clash inside them.
         self.memories: set[Memory] = set()  # Those with a clash anywhere.
-        self._together(program.body)
+        self._together([program.body])
 
     def clashes(self, earlier: Touches, later: Touches, known: Container[Memory] = ()) -> set[Memory]:
         """Leaves out the `known` ones."""
         both = (memory for memory in later if memory in earlier and memory not in known)
         return {memory for memory in both if self._clash(earlier[memory], later[memory])}
 
-    def _clash(self, earlier: Touch, later: Touch) -> bool:
+    def _clash(self, earlier: Touch, later: Touch, sweep: Sweep | None = None) -> bool:
         a, b = earlier.window, later.window
         if earlier.kind and earlier.kind == later.kind:
             return False
@@ -90,33 +92,38 @@ class Order:
             if we_write or they_write:
                 ours, theirs = self.overlaps.difference(ours, theirs)
                 distances = sorted({end - start for start in starts for end in ends})
-                if any(self.overlaps.meet(Question(ours, theirs, far, a.stride, a.size)) for far in distances):
+                if any(self.overlaps.meet(Question(ours, theirs, far, a.stride, a.size, sweep)) for far in distances):
                     return True
         return False
 
-    def _together(self, nodes: Iterable[Node]) -> tuple[dict[Memory, Touch], bool]:
+    def _together(self, blocks: list[list[Node]]) -> tuple[dict[Memory, Touch], bool]:
         total: dict[Memory, Touch] = {}
         clashed = False
-        for node in nodes:
-            if isinstance(node, Instruction) and not isinstance(node.attrs, Access):
-                continue
-            touches = self.touches[node] = self._access(node) if isinstance(node, Instruction) else self._inside(node)
-            self.memories |= (found := self.clashes(total, touches, self.memories if clashed else ()))
-            clashed |= bool(found) or node in self.clashing
-            include(total, touches)
+        for block in blocks:
+            for position, node in enumerate(block):
+                if not isinstance(node, Instruction):
+                    self.touches[node] = self._inside(node, block[max(0, position - _LOOKED_BACK) : position])
+                elif isinstance(node.attrs, Access):
+                    self.touches[node] = self._access(node)
+                touches = self.touches.get(node, {})
+                self.memories |= (found := self.clashes(total, touches, self.memories if clashed else ()))
+                clashed |= bool(found) or node in self.clashing
+                include(total, touches)
         return total, clashed
 
-    def _inside(self, statement: Node) -> Touches:
-        assert not isinstance(statement, Instruction)
-        total, clashed = self._together(node for block in statement.blocks() for node in block)
+    def _inside(self, statement: If | Loop | Switch, before: list[Node]) -> Touches:
+        total, clashed = self._together(statement.blocks())
         if isinstance(statement, Loop):
-            changing = {result for node in instructions(statement.body) for result in node.results}
-            values = self.overlaps.places.values
-            for memory, (kind, window) in total.items():
-                if window and any(values[k] in changing for factors, _ in window.shared for k in factors):
-                    total[memory] = Touch(kind, None)
-            self.memories |= (found := self.clashes(total, total, self.memories if clashed else ()))
-            clashed |= bool(found)
+            made, places = {x for node in instructions(statement.body) for x in node.results}, self.overlaps.places
+            for memory, touch in total.items():
+                terms = touch.window.shared if touch.window else ()
+                changing = frozenset(term for term in terms if any(places.values[k] in made for k in term[0]))
+                sweep = sweep_of(statement, before, changing, places) if not touch.kind else None
+                total[memory] = Touch(touch.kind, None) if changing else touch
+                again = touch if sweep else total[memory]
+                if not (clashed and memory in self.memories) and self._clash(again, again, sweep):
+                    self.memories.add(memory)
+                    clashed = True
         if clashed:
             self.clashing.add(statement)
         return total

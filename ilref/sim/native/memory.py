@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from functools import partial
 
 from ilref.ir.bits import ALL_ONES
-from ilref.ir.memory import GLOBAL, LDS, SCRATCH
+from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Memory
 from ilref.ir.nodes import Instruction, Operand
 from ilref.ir.ops import LOAD
 from ilref.llvm.writer import V, i64
 from ilref.sim.native import ramps, runs, uniform
-from ilref.sim.native.addresses import Ramp, address_and_data
+from ilref.sim.native.addresses import MERGED, Ramp, address_and_data
 from ilref.sim.native.anywhere import anywhere
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import OWN
@@ -25,6 +25,7 @@ from ilref.sim.native.values import Parts, Values
 from ilref.sim.native.ways import Ways
 
 _ONE_OF_EACH_SCOPE = {memory.scope: memory for memory in (SCRATCH, LDS, GLOBAL)}
+_REMEMBERED = 12  # Loads, which a later one may repeat.
 _NEXT_TILES = 256  # Bytes to prefetch by, where a group has several rows.
 
 
@@ -36,9 +37,19 @@ class Memories:
         self.certain, self._in_place = plan.certain, self._ways.in_place
         self.held = i64(0)  # `Own.HELD`, for the current wavefront.
         self._used = {arg for node in plan.analysis.program.nodes() for arg in node.args}
+        self._loaded: dict[Hashable, Instruction] = {}
         self._prefetched: set[Hashable] = set()
 
     def access(self, node: Instruction, masks: Parts | None) -> None:
+        kept_as = [(result in self._values.doubles, result in self._values.floats) for result in node.results]
+        if first := self._loaded.get(key := (node.attrs, node.args, *kept_as)):
+            self._values.update(zip(node.results, map(self._values.__getitem__, first.results), strict=True))
+            self._plan.layout.repeats[node] = first
+            return
+        if node.op is not LOAD:
+            self.forget_loads(node.access.memory if self._plan.is_apart else None)
+        elif node.access.update != MERGED:
+            self._loaded = dict([*self._loaded.items()][-_REMEMBERED:]) | {key: node}
         sites, way = self._sites(node, masks), self._ways[node]
         if way.is_uniform:
             words = self._written(node, sites, uniform.checked, [self._uniform_index(node)], uniform.checked)
@@ -49,6 +60,10 @@ class Memories:
         else:
             words = [word for part, site in enumerate(sites) for word in self._one_vector(node, part, site)]
         self._keep(node, words)
+
+    def forget_loads(self, memory: Memory | None = None) -> None:
+        """Until this, a load that repeats another has its words. It must come wherever the active lanes may change."""
+        self._loaded = {key: node for key, node in self._loaded.items() if memory not in (None, node.access.memory)}
 
     def read_early(self, node: Instruction) -> None:
         self._keep(node, uniform.early(self._sites(node, None)[0], self._uniform_index(node)))

@@ -21,6 +21,7 @@ from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction, Operand, Value
 from ilref.sim.native.addresses import RAMP, Ramp
 from ilref.sim.native.places import Places, Source, Terms
+from ilref.sim.native.sweeps import Sweep
 from ilref.sim.native.tiles import Turn
 
 Buffers = Mapping[Memory, np.ndarray]
@@ -36,6 +37,7 @@ class Question(NamedTuple):
     distance: int  # Bytes to add to the later.
     stride: int
     size: int
+    sweep: Sweep | None = None  # If set, they may be in any two iterations of a loop that moves both.
 
 
 class Reordering(NamedTuple):
@@ -101,17 +103,28 @@ class _Launch:
     def meet(self, question: Question | Reordering) -> bool:
         if isinstance(question, Reordering):
             return self._is_reordered(question)
-        _, _, distance, stride, size = question
+        _, _, distance, stride, size, sweep = question
         earlier = self._index(question.earlier) * stride
         later = (self._index(question.later) * stride + distance) % (stride << 32)
         # An address is rounded down to its size, which moves all alike only if they are whole units apart.
         if ((earlier - earlier[0]) % size).any() or ((later - earlier[0]) % size).any():
             return True
         turns = self._columns // self._lanes.width
+        if sweep:
+            with np.errstate(all="ignore"):
+                length = sweep.length(*(int(self._value(value)) for value in sweep[:2]))
+            owners = np.tile(self._columns if self._lanes.unordered else turns, 2)
+            return length is None or _come_near(np.r_[earlier, later], owners, length * stride + size, stride << 32)
         if not self._lanes.unordered:
             return _comes_later(earlier, later, turns)
         earlier, later = (place + turns.astype(np.int64) * (stride << 32) for place in (earlier, later))
         return _comes_later(earlier, later, self._columns) or _comes_later(later, earlier, self._columns)
+
+
+def _come_near(places: np.ndarray, owners: np.ndarray, within: int, modulus: int) -> bool:
+    order = places.argsort()
+    gaps = (np.roll(places[order], -1) - places[order]) % modulus
+    return bool(((gaps < within) & (owners[order] != np.roll(owners[order], -1))).any())
 
 
 def _comes_later(places: np.ndarray, others: np.ndarray, turns: np.ndarray) -> bool:
@@ -148,12 +161,17 @@ class Overlaps:
 
     def meet(self, question: Question | Reordering) -> bool:
         if question not in self._answers:
-            terms = question.own if isinstance(question, Reordering) else question.earlier | question.later
-            if not self.places.read_constants(terms):
+            if not self._reads_constants(question):
                 self._answers[question] = self._first.meet(question)
             elif len(self._premises) < _MOST_PREMISES:
                 self._answers[question] = self._premises[question] = self._first.meet(question)
         return self._answers.get(question, True)
+
+    def _reads_constants(self, question: Question | Reordering) -> bool:
+        if isinstance(question, Reordering):
+            return self.places.read_constants(question.own)
+        ends = question.sweep[:2] if question.sweep else ()
+        return self.places.read_constants(question.earlier | question.later) or any(isinstance(x, Value) for x in ends)
 
     @property
     def rely_on_turns(self) -> bool:

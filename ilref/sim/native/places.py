@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Container, Mapping
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.lazy import lazy
-from ilref.ir.nodes import Instruction, Node, Operand, Program
+from ilref.ir.nodes import Instruction, Node, Operand, Program, Value
 from ilref.sim.native.addresses import RAMP, Address
 from ilref.sim.native.sums import Sum
 
@@ -75,6 +75,9 @@ class Places:
                 if steps < _DEEPEST and _WHOLE_NUMBERS.issuperset((*node.op.arg_types, node.op.result_type)):
                     known[result] = _Known(source, steps + 1, reads)
         return known
+
+    def is_constant(self, value: object) -> TypeGuard[Operand]:
+        return isinstance(value, int) or (isinstance(value, Value) and self._source(value) is Source.CONSTANTS)
 
     def read_constants(self, terms: Terms) -> bool:
         """For the own part of a place."""

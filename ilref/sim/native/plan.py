@@ -82,6 +82,7 @@ class Plan:
         self.shape = Shape(
             width, min(width, variant.cpu.lanes), variant.group * bool(known), row_length(choice.analysis.program), turn
         )
+        self.is_apart = variant.is_apart
         self.analysis, sums = with_addresses(choice.analysis, self.shape)
         program, several = self.analysis.program, row > width
         differing = self._differing = self.analysis.across_wavefronts() if several or turn else set()

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ilref.ir import ops
+from ilref.ir.addresses import Addresses
 from ilref.ir.attributes import Variable
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, Value, instructions, walk
@@ -38,18 +39,22 @@ def _grain(load: Instruction) -> int:
 
 
 def _updates(body: list[Node]) -> list[tuple[Instruction, Instruction]]:
-    """A load and then a store in one place, with no other access to that memory."""
-    accesses: dict[Memory, list[Instruction]] = defaultdict(list)
+    """Each load that is followed by a store in its place, if that memory has no other kind of access."""
+    places: dict[Memory, dict[object, list[Instruction]]] = defaultdict(lambda: defaultdict(list))
     for node in instructions(body, *ops.ACCESSES):
-        accesses[node.access.memory].append(node)
-    pairs = (pair for pair in accesses.values() if [node.op for node in pair] == [ops.LOAD, ops.STORE])
-    alike = ((load, store) for load, store in pairs if (load.args[0], load.attrs) == (store.args[0], store.attrs))
-    return [(load, store) for load, store in alike if load in body and store in body]
+        places[node.access.memory][node.args[0], node.attrs].append(node)
+    outermost = set(body)
+
+    def is_update(nodes: list[Instruction]) -> bool:
+        return [node.op for node in nodes] == [ops.LOAD, ops.STORE] and outermost.issuperset(nodes)
+
+    updated = (each.values() for each in places.values() if all(map(is_update, each.values())))
+    return [(load, store) for pairs in updated for load, store in pairs]
 
 
 class _Totals:
     def __init__(self, analysis: Divergence) -> None:
-        self._analysis, self._count = analysis, 0
+        self._analysis, self._count, self._addresses = analysis, 0, Addresses(analysis.program.body)
 
     def block(self, block: list[Node]) -> list[Node]:
         made: list[Node] = []
@@ -69,9 +74,11 @@ class _Totals:
         before: list[Node] = []
         after: list[Node] = []
         replaced: dict[Node, list[Node]] = {}
-        for load, store in _updates(loop.body):
+        updates = _updates(loop.body)
+        for load, store in updates:
+            fields = [other for other, _ in updates if other.access.memory == load.access.memory]
             index = _again(load.args[0], inside)
-            if not (index and self._is_whole(load) and _only_feeds(load, store, loop)):
+            if not (index and self._is_whole(load) and self._are_apart(fields) and _only_feeds(load, store, loop)):
                 continue
             self._count += 1
             held, *words = (Variable(f"total{self._count}.{k}") for k in range(1 + len(load.results)))
@@ -89,10 +96,26 @@ class _Totals:
 
     def _is_whole(self, load: Instruction) -> bool:
         """Whether two work-items' elements are either the same or apart."""
-        (_, stride, offset, components, size, _), maker = load.access, self._analysis.makers.get(load.args[0])
-        if maker and maker.op.name in ("shl", "mul") and isinstance(by := maker.args[1], int):
-            stride *= 1 << by % 32 if maker.op.name == "shl" else by & -by
-        return size == 4 and (len(components) == 1 or (stride | offset) % _grain(load) == 0)
+        period, first = self._place(load)
+        return load.access.size == 4 and (len(load.results) == 1 or (period | first) % _grain(load) == 0)
+
+    def _are_apart(self, loads: list[Instruction]) -> bool:
+        """Whether no two can meet, whichever work-items make them, as with the fields of a structure."""
+        if len(loads) == 1:
+            return True
+        places = [self._place(load) for load in loads]
+        period = min(period for period, _ in places)
+        units = [
+            (first + 4 * k) % period
+            for load, (_, first) in zip(loads, places, strict=True)
+            for k in load.access.components
+        ]
+        return all(load.access.size == 4 for load in loads) and len({unit // 4 for unit in units}) == len(units)
+
+    def _place(self, load: Instruction) -> tuple[int, int]:
+        """A power of two, and how many bytes past a multiple of that every work-item's element starts."""
+        (modulus, rest), stride = self._addresses.residue(load.args[0]), load.access.stride
+        return modulus * (stride & -stride), rest * stride + load.access.offset
 
 
 def _get(variable: Variable, value: Value) -> Instruction:

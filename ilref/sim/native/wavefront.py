@@ -64,6 +64,7 @@ class Wavefront:
     @contextmanager
     def running(self, masks: Parts, everybody: bool, exits: Exits) -> Iterator[None]:
         """Around blocks for these work-items, of which there are some."""
+        self.memories.forget_loads()
         self.out.set_each(self.mask, masks)
         self._full = everybody and masks[0] == self.out.everybody
         self._exits, self._when_idle = exits, self.out.fresh()
@@ -105,12 +106,8 @@ class Wavefront:
             self._written += 1
             if self._written % _LONGEST_BLOCK == 0 and self.out.lines is not self.out.entry:
                 leave_if_stopped(self.out)
-            if isinstance(node, If):
-                (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
-            elif isinstance(node, Loop):
-                self._loop(node)
-            elif not isinstance(node, Instruction):
-                raise TypeError("the primitive tier has no switch")
+            if not isinstance(node, Instruction):
+                self._statement(node)
             elif node in self._written_ahead:
                 if node.op is ops.LOAD:
                     self.memories.note_stray(node, self._active())
@@ -124,6 +121,19 @@ class Wavefront:
                 self._barrier(node)
             else:
                 self._move(node)
+
+    def _statement(self, node: Node) -> None:
+        if isinstance(node, If):
+            (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
+        elif isinstance(node, Loop):
+            self._loop(node)
+        else:
+            raise TypeError("the primitive tier has no switch")
+        self.memories.forget_loads()
+
+    def _inner(self, block: list[Node]) -> None:
+        self.memories.forget_loads()
+        self.block(block)
 
     def _set(self, node: Instruction) -> None:
         slots, kind = self.variables[node.variable], "f64" if isinstance(node.variable, Double) else "u32"
@@ -166,6 +176,7 @@ class Wavefront:
     def _barrier(self, node: Instruction) -> None:
         """Reached only if the wavefront holds whole groups."""
         out, active = self.out, self._active()
+        self.memories.forget_loads()
         if not active:
             return
         missing, present = self.combine("xor", self.launched, active), active
@@ -192,9 +203,9 @@ class Wavefront:
     def _uniform_if(self, node: If) -> None:
         done = self.out.fresh()
         with self.out.only_if(self.values.of(node.condition, "bool")[0]):
-            self.block(node.then)
+            self._inner(node.then)
             self.out.jump(done)
-        self.block(node.otherwise)
+        self._inner(node.otherwise)
         self.out.fall_into(done)
 
     def _under(self, masks: Parts, block: list[Node]) -> Parts:
@@ -207,7 +218,7 @@ class Wavefront:
         self._when_idle, self._full = self.out.fresh(), False
         self.out.set_each(self.mask, masks)
         self.out.jump_if(self.out.any(*masks), self._when_idle, when=False)
-        self.block(block)
+        self._inner(block)
         self.out.fall_into(self._when_idle)
         self._when_idle, self._full = outer
         return self.get(self.mask)
@@ -239,7 +250,7 @@ class Wavefront:
                 trips = self.memories.steps_inside(access, self.values.of(step)[0], trips)
             with out.only_if(out.op("icmp ne", trips, 0), usual=True), self.memories.knowing(steps):
                 self.iterations.add(trips, self.get(self.mask), node in self.analysis.partial)
-                out.repeat(i64(0), trips, lambda _: self.block(sprint.body))
+                out.repeat(i64(0), trips, lambda _: self._inner(sprint.body))
         return True
 
     def _loop(self, node: Loop) -> None:
@@ -256,7 +267,7 @@ class Wavefront:
             has_sprint = not divergent and self._sprint(node)
             self.count_iteration(node, self.get(self.mask))
             with self.memories.seldom() if has_sprint else nullcontext():
-                self.block(node.body)
+                self._inner(node.body)
         out.fall_into(latch)
         if continued:
             self.out.set_each(self.mask, active := self.combine("or", self.get(self.mask), self.get(continued)))

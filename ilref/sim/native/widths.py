@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
+from ilref.ir.memory import Kind
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, walk
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.host import Cpu
@@ -29,6 +30,7 @@ _SPARSE_TURNS = 6  # Wavefronts that are mostly idle, in each step of a loop wit
 _WORTH_COMPILING = 2500  # Operations that take as long to compile as a run is taken to last.
 _WIDEST_WITH_LOADS, _SHORT_ROW = 64, 16  # Lanes.
 _MOST_IN_PLACE = 24  # Accesses, about. The rest are calls, which serve all vectors at once.
+_MOST_ROWS_WALKED = 16  # At a pitch of a page, more would push each other out of the cache.
 _FEW = 24  # Operations.
 
 
@@ -177,6 +179,10 @@ def _partings(analysis: Divergence) -> Iterator[int]:
             yield from bounds[node.condition]
 
 
+def _is_far(node: Instruction) -> bool:
+    return node.access.memory.scope == "launch" and node.access.memory.kind is not Kind.RESOURCE
+
+
 def can_run_alone(analysis: Divergence) -> bool:
     """Atomics, private memory and shuffles are only written for vectors."""
     return not analysis.rows_vary and not any(
@@ -203,6 +209,9 @@ def choose_width(analysis: Divergence, cpu: Cpu, group: int) -> Choice:
     if may_run_alone and all(region.is_quicker_alone(analysis.from_data) for region in innermost):
         return Choice(analysis, 1, 0, False)
     most = 1 << ((group - 1) // cpu.lanes).bit_length() if group else 8
+    accesses = (node for region in innermost for node in region.all if isinstance(node.attrs, Access))
+    if any(costs.scatters(node) and node.args[0] not in analysis.from_data and _is_far(node) for node in accesses):
+        most = min(most, _MOST_ROWS_WALKED // cpu.lanes)
     if any(region.divergent for region in innermost):  # One work-item may loop far longer than the rest.
         most = min(most, 4)
     if any(node.op is ops.LOAD for region in innermost or regions for node in region.all if costs.is_vector(node)):

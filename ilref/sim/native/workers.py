@@ -94,7 +94,9 @@ class Workers:
         items, indexes = records[:, ::2], records[:, 1::2]
         lowest = items.argmin(0), np.arange(items.shape[1])
         found = zip(self._layout.accesses, items[lowest].tolist(), indexes[lowest].tolist(), strict=True)
+        firsts = {node: (item, at) for node, item, at in found}
+        firsts |= {node: min(firsts[node], firsts[first]) for node, first in self._layout.repeats.items()}
         width = job.columns
-        strays = [Stray(node, item // width, item % width, at) for node, item, at in found if item != NOBODY]
+        strays = [Stray(node, item // width, item % width, at) for node, (item, at) in firsts.items() if item != NOBODY]
         self._memory.bytes[:] = self._untouched
         return strays
