@@ -30,7 +30,7 @@ _SPARSE_TURNS = 6  # Wavefronts that are mostly idle, in each step of a loop wit
 _WORTH_COMPILING = 2500  # Operations that take as long to compile as a run is taken to last.
 _WIDEST_WITH_LOADS, _SHORT_ROW = 64, 16  # Lanes.
 _MOST_IN_PLACE = 24  # Accesses, about. The rest are calls, which serve all vectors at once.
-_MOST_ROWS_WALKED = 16  # At a pitch of a page, more would push each other out of the cache.
+_MOST_ROWS_WALKED = 32  # In two or more memories together. At a pitch of a page, more would thrash the cache.
 _FEW = 24  # Operations.
 
 
@@ -210,8 +210,9 @@ def choose_width(analysis: Divergence, cpu: Cpu, group: int) -> Choice:
         return Choice(analysis, 1, 0, False)
     most = 1 << ((group - 1) // cpu.lanes).bit_length() if group else 8
     accesses = (node for region in innermost for node in region.all if isinstance(node.attrs, Access))
-    if any(costs.scatters(node) and node.args[0] not in analysis.from_data and _is_far(node) for node in accesses):
-        most = min(most, _MOST_ROWS_WALKED // cpu.lanes)
+    strided = (node for node in accesses if costs.scatters(node) and node.args[0] not in analysis.from_data)
+    if walked := {node.access.memory for node in strided if _is_far(node)}:
+        most = min(most, _MOST_ROWS_WALKED // max(2, len(walked)) // cpu.lanes)
     if any(region.divergent for region in innermost):  # One work-item may loop far longer than the rest.
         most = min(most, 4)
     if any(node.op is ops.LOAD for region in innermost or regions for node in region.all if costs.is_vector(node)):
