@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ilref.ir import ops
-from ilref.ir.bits import SIGN
+from ilref.ir.addresses import signed
 from ilref.ir.nodes import Instruction, Operand, Operands, Program, instructions
 from ilref.sim.native.tiles import Turn
 
@@ -52,7 +52,7 @@ class Ramp(tuple[int, ...]):
 
     @staticmethod
     def of(args: Operands) -> Ramp:
-        return Ramp((arg ^ SIGN) - SIGN for arg in args if isinstance(arg, int))
+        return Ramp(signed(arg) for arg in args if isinstance(arg, int))
 
     def numbers(self) -> list[int]:
         numbers = [0]

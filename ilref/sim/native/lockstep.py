@@ -156,5 +156,5 @@ def order_shows_in(program: Program, overlapping: bool) -> frozenset[Memory]:
         return frozenset(memory for memory in written if memory.scope != "item" and memory.kind not in EXPORTS)
     width = program.interface.wavefront
     analysis, sums = with_addresses(Divergence(in_webs(program), rows_vary=False), Shape(width, width))
-    places = Places(analysis.program, sums, analysis.varying, ())
+    places = Places(analysis, sums, analysis.varying, ())
     return frozenset(Order(analysis.program, Overlaps(places, Lanes(_LARGEST_GROUP, width, True), {}), False).memories)

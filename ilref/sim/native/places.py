@@ -13,8 +13,9 @@ from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.lazy import lazy
-from ilref.ir.nodes import Instruction, Node, Operand, Program, Value
+from ilref.ir.nodes import Instruction, Node, Operand, Value
 from ilref.sim.native.addresses import RAMP, Address
+from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.sums import Sum
 
 Product = tuple[int, ...]  # Of values, by their numbers.
@@ -47,19 +48,19 @@ class Place(NamedTuple):
 class Places:
     def __init__(
         self,
-        program: Program,
+        analysis: Divergence,
         sums: Mapping[Operand, Sum],
         differing: Container[Operand | Variable],
         constants: Container[Node],
     ) -> None:
         """`constants` has the loads whose results can be read before a launch."""
-        self._program, self._sums, self._differing, self._constants = program, sums, differing, constants
+        self._analysis, self._sums, self._differing, self._constants = analysis, sums, differing, constants
         self.values: list[Operand] = []
         self._polynomials: dict[Operand, dict[Product, int]] = {}
 
-    @lazy
+    @property
     def makers(self) -> dict[Operand, Instruction]:
-        return {result: node for node in self._program.instructions() for result in node.results}
+        return self._analysis.makers
 
     @lazy
     def _known(self) -> dict[Operand, _Known]:
@@ -95,7 +96,8 @@ class Places:
         common, rest, ramp = map(self._polynomial, (address.common, address.own, address.ramp))
         total = _plus(common, _plus(rest, ramp))
         shared: list[tuple[Product, int]] = []
-        own, constant = shared.copy(), total.pop((), 0)
+        own: list[tuple[Product, int]] = []
+        constant = total.pop((), 0)
         for term in total.items():
             sources = self.sources(term[0])
             if Source.ANYTHING in sources or {Source.COLUMN, Source.GROUP} <= sources:

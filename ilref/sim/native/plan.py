@@ -91,7 +91,7 @@ class Plan:
         # The accesses that are known to be in range.
         self.certain = {node for node, end in self.layout.fixed.items() if end <= reach.get(node.access.memory, 0)}
         constants = (node for node in self.certain if reads_constants(node) and node.access.size == 4)
-        places = Places(program, sums, differing, set(constants if buffers and variant.is_apart else ()))
+        places = Places(self.analysis, sums, differing, set(constants if buffers and variant.is_apart else ()))
         self.overlaps = Overlaps(places, Lanes(row, width), buffers)
         self.order = Order(program, self.overlaps, variant.aliased) if several else None
         self.sharing = Sharing(self.analysis, self.order.clashing if self.order else (), differing, several)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
-from ilref.ir.bits import ALL_ONES
 from ilref.ir.builder import Builder
 from ilref.ir.counted import counted
+from ilref.ir.evaluate import evaluate
 from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions, walk
 from ilref.sim.native.addresses import own_arguments
 
@@ -86,5 +86,5 @@ class _Slopes(Builder):
 
     def _folded(self, name: str, a: Operand, b: Operand) -> Operand:
         if isinstance(a, int) and isinstance(b, int):
-            return {"add": a + b, "sub": a - b, "mul": a * b}[name] & ALL_ONES
+            return evaluate(name, (a, b))
         return 0 if name == "mul" and not (a and b) else self.compute(name, a, b)

@@ -18,7 +18,7 @@ class Steps:
         self, program: Program, sums: Mapping[Operand, Sum], apart: Collection[Operand | Variable], shape: Shape
     ) -> None:
         """`apart` has the values that differ between wavefronts which must keep in step with one another."""
-        self._sums, self._apart, self.shape, self._width = sums, apart, shape, shape.width
+        self._sums, self._apart, self._width = sums, apart, shape.width
         self.ramps = ramps_in(program, shape.width)
         self._firsts = {node.results[0] for node in instructions(program.body, ops.FIRST_COLUMN)}
 
