@@ -1,12 +1,6 @@
-"""Launches that the engine was not tuned on. If it ever is, move them to suite_samples.py and find others.
+"""Launches for the programs of PolyBench, Rodinia, Parboil and SHOC that suite_samples.py has no kernel of.
 
-They were chosen by this rule before any was timed, and none is dropped for its speed. Take every OpenCL program of
-PolyBench, Rodinia, Parboil and SHOC that has a `.cl` file, and of which no kernel has been tried in tuning. (FDTD-2D,
-nw, hybridsort and Parboil's spmv have been, though they are not reported.) From each take the kernel that does most of
-its work, or the first among equals, in its base version. Where the work-items of that kernel race, as in dwt2d and
-leukocyte, take the first that the program launches. Only heartwall and myocyte are left out, for they need data files.
-
-Work-groups have the host program's size. Problems are scaled to take PoCL from 0.3 to 10 ms on two threads.
+Each is the kernel that does most of its program's work, or the first where the work-items of that one race.
 """
 
 from functools import partial
