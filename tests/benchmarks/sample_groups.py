@@ -3,6 +3,7 @@
 from itertools import chain
 from pathlib import Path
 
+import held_back
 import more_suite_samples
 import sdk_samples
 import suite_samples
@@ -13,6 +14,7 @@ GROUPS = {
     "ours": ("Our kernels", workloads.tuning),
     "sdk": ("AMD's samples", sdk_samples.samples),
     "suites": ("Five suites", lambda: chain(suite_samples.samples(), more_suite_samples.samples())),
+    "held-back": ("Held back", held_back.samples),
 }
 TUNED = "ours", "sdk", "suites"
 

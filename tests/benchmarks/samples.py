@@ -37,13 +37,14 @@ class Sample(NamedTuple):
     consumes: tuple = ()  # The numbers of the arguments that a run uses up, and that are filled again before the next.
     unordered: tuple = ()  # Those of the queues that work-items fill in any order.
     headers: str = "."  # The folder to include from, beside the source.
+    flags: tuple = ()  # More options for every compiler.
 
     def source(self, folder):
         macros = "".join(f"#define {name} {body}\n" for name, body in (self.defines or {}).items())
         return macros + (folder / self.path).read_text(errors="replace")
 
     def options(self, folder):
-        return ["-I", str(((folder / self.path).parent / self.headers).resolve())]
+        return ["-I", str(((folder / self.path).parent / self.headers).resolve()), *self.flags]
 
     def binary(self, folder):
         """What AMD's compiler made of the source, if the checkout has it."""
