@@ -52,6 +52,7 @@ class Options(NamedTuple):
     max_iterations: int = MAX_ITERATIONS
     threads: int | None = None
     device: object = None
+    shape_words: tuple[tuple[Memory, int], ...] = ()  # As a job has them.
 
 
 class Launch:
@@ -77,6 +78,7 @@ class Launch:
             progress=self.progress.report,
             device=options.device,
             without_gaps=self.bound.without_gaps,
+            shape_words=options.shape_words,
         )
         self._requirements, self._given, self._in_place = requirements, bindings, options.in_place
 
