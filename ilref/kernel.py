@@ -18,7 +18,7 @@ from ilref.ir.expand.whole import to_machine
 from ilref.ir.interpreter_limits import uncollected
 from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Program
-from ilref.ir.passes import PASSES, optimise
+from ilref.ir.passes import JOINING, PASSES, REDUCING, optimise
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
 from ilref.ir.symbols import declaration, declared_symbols
@@ -199,11 +199,15 @@ class CompiledKernel(Kernel):
 
     @_stage
     def ir(self) -> Program:
-        return self._optimised(self.passes)
+        return optimise(self._reduced, self.chip, self.passes, steps=JOINING)
 
-    def _optimised(self, passes: Collection[str]) -> Program:
-        has_head_start = _HEAD_START.issubset(passes)
-        return optimise(without_markers(self._needed) if has_head_start else self.lowered, self.chip, passes)
+    @_stage
+    def _reduced(self) -> Program:
+        """What the engines start from. They would only take joined operations apart again."""
+        return optimise(self._start_for(self.passes), self.chip, self.passes, steps=REDUCING)
+
+    def _start_for(self, passes: Collection[str]) -> Program:
+        return without_markers(self._needed) if _HEAD_START.issubset(passes) else self.lowered
 
     @_stage
     def compiled(self) -> Compiled:
@@ -248,14 +252,14 @@ class CompiledKernel(Kernel):
             return super()._program(level, purpose)
         if purpose == "debug":
             return without_markers(to_machine(lower(self.module, SteppedLowering), self.chip))
-        return self.lowered if purpose == "sanitize" else self.ir
+        return self.lowered if purpose == "sanitize" else self._reduced
 
     @_compiling()
     def stages(self) -> list[tuple[str, str, str]]:
         """The name, a note and the IR's text: as lowered, and then with each pass added to those before it."""
         rows, before = [("lower", "each instruction as it was written", program_text(self.lowered))], self.lowered
         for count, name in enumerate(names := [name for name in PASSES if name in self.passes], 1):
-            after = self._optimised(names[:count])
+            after = optimise(self._start_for(names[:count]), self.chip, names[:count])
             rows.append((name, changes(before, after), program_text(after)))
             before = after
         return rows

@@ -32,6 +32,7 @@ _SPELLINGS = {"SEMI": "`;`", "COLON": "`:`", "EQUALS": "`=`", "WHILE": "`while`"
 _SPELLINGS |= {"LPAREN": "`(`", "RPAREN": "`)`", "RBRACKET": "`]`", "LBRACE": "`{`", "RBRACE": "`}`"}
 _ENDS = frozenset(",;)]}")
 _OPERATORS = _ENDS | {*"+-*/%&|^<>=?:", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*="}
+_FARTHEST_PEEK = 8
 _ANNOTATIONS = ("__attribute__", "__attribute", "_Pragma")
 _EVALUATED = ("aligned", "pack", "reqd_work_group_size", "ext_vector_type", "unroll", "opencl_unroll_hint")
 
@@ -83,7 +84,8 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         return node
 
     def _load(self, tokens: list[Token]) -> None:
-        terminals, k = [], 0
+        terminals: list[c_lexer.Token | None] = []
+        k = 0
         while k < len(tokens):
             token, k = tokens[k], k + 1
             if token.text in _ANNOTATIONS:
@@ -97,8 +99,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
                 kind, text = _LITERALS.get(token.kind, "STRAY"), token.text
             terminals.append(c_lexer.Token(kind, text, len(self._places), 0, ""))
             self._places.append(token)
-        stream = iter(terminals)
-        self._tokens = c_parser._TokenStream(lambda: next(stream, None))
+        self._terminals, self._position = terminals + [None] * _FARTHEST_PEEK, 0
 
     def _annotate(self, word: Token, inside: list[Token]) -> None:
         found = self._found.setdefault(len(self._places), [])
@@ -158,7 +159,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         self._reread += max(0, self._mark() - mark)
         if self._reread > 10_000 + 8 * len(self._places):
             raise TooLarge(self._places[mark], "types are nested too deeply here")
-        super()._reset(mark)
+        self._position = mark
 
     def _parse_block_item(self) -> list[c_ast.Node]:
         return self._recovering(super()._parse_block_item)
@@ -201,13 +202,28 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     def _parse_cast_expression(self) -> c_ast.Node:
         return (self._follows(_OPERATORS) and self._leaf()) or super()._parse_cast_expression()
 
+    # It also reads each token through three layers, for a lexer that we do not use.
+
+    def _mark(self) -> int:
+        return self._position
+
+    def _peek(self, k: int = 1) -> c_lexer.Token | None:
+        if (found := self._terminals[self._position + k - 1]) and found.type in ("ID", "TYPEID"):
+            found.type = "TYPEID" if self._is_type_in_scope(found.value) else "ID"
+        return found
+
+    def _advance(self) -> c_lexer.Token:
+        found = self._peek() or self._parse_error("At end of input")
+        self._position += 1
+        return found
+
     def _follows(self, marks: Collection[str]) -> bool:
         """Whether one of these is the token after the next."""
         k = self._mark() + 1
         return k < len(self._places) and self._places[k].text in marks
 
     def _leaf(self) -> c_ast.Node | None:
-        kind = self._peek().type
+        kind = self._peek_type()
         return self._parse_identifier() if kind == "ID" else self._parse_constant() if kind == "CHAR_CONST" else None
 
     # Vector literals, which become a cast of a list.

@@ -39,6 +39,17 @@ class Type:
     const: bool = False
     fields: list[Field] | None = None  # None until a structure or union is complete.
     _derived: dict[tuple[str, int | str, bool], Type] = field(default_factory=dict)
+    # These follow from the others, and are asked for all the time.
+    scalar: Type = field(init=False)
+    width: int = field(init=False)
+    is_integer: bool = field(init=False)
+    is_float: bool = field(init=False)
+    is_number: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.scalar, self.width = (self.element, self.count) if self.kind == "vector" else (self, 1)
+        self.is_integer, self.is_float = self.scalar.kind in ("integer", "bool"), self.scalar.kind == "float"
+        self.is_number = self.is_integer or self.is_float
 
     def __repr__(self) -> str:
         return self.name
@@ -48,26 +59,6 @@ class Type:
         """What an array or vector holds, or a pointer points at."""
         assert self.inner
         return self.inner
-
-    @property
-    def scalar(self) -> Type:
-        return self.element if self.kind == "vector" else self
-
-    @property
-    def width(self) -> int:
-        return self.count if self.kind == "vector" else 1
-
-    @property
-    def is_integer(self) -> bool:
-        return self.scalar.kind in ("integer", "bool")
-
-    @property
-    def is_float(self) -> bool:
-        return self.scalar.kind == "float"
-
-    @property
-    def is_number(self) -> bool:
-        return self.scalar.kind in ("integer", "bool", "float")
 
     @property
     def is_aggregate(self) -> bool:

@@ -137,7 +137,7 @@ class Runnable(ABC):
             with uncollected, working_on(self):
                 separation = Separation(inline(self._program(level, purpose)), self.description, purpose != "debug")
                 launcher = _launcher_class(purpose)(separation.program, self.chip)
-            kernel = OpenclKernel(self.description, self._il.ir.interface, separation, launcher)
+            kernel = OpenclKernel(self.description, self._il._program("il", "run").interface, separation, launcher)
             self._opencl_kernels[level, purpose] = kernel
         return self._opencl_kernels[level, purpose]
 

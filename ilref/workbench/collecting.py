@@ -2,8 +2,8 @@
 
 import gc
 
-# A long kernel makes some hundred thousand objects. The collector's own threshold is for 700.
-_DUE, _OVERDUE = 100_000, 1_000_000
+# A long kernel makes some hundred thousand objects, and leaves a tenth as garbage. Python's own threshold is 700.
+_DUE, _OVERDUE = 300_000, 1_000_000
 
 
 def collect_seldom() -> None:

@@ -53,7 +53,7 @@ def test_without_the_optimiser_dead_work_is_translated():
     assert ["FLOOR" in ilref.compile(source, optimize=optimize).isa for optimize in (False, True)] == [True, False]
 
 
-def test_the_stages_end_in_the_program_that_runs_and_say_what_changed():
+def test_the_stages_end_in_the_optimised_program_and_say_what_changed():
     stages = ilref.compile(pixel(*SHOWCASES["muladd"][0])).stages()
     assert [name for name, _, _ in stages] == ["lower", *PASSES]
     assert "added 1 MULADD" in stages[-1][1]

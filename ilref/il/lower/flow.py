@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ilref.errors import error
@@ -12,7 +12,7 @@ from ilref.il.lower.operands import output_variable
 from ilref.il.lower.statements import Statements
 from ilref.il.syntax import Block, Module, Statement
 from ilref.ir import ops
-from ilref.ir.attributes import Callee, Mark, Variable
+from ilref.ir.attributes import Attributes, Callee, Mark, Variable
 from ilref.ir.builder import Builder
 from ilref.ir.nodes import Case, Instruction, Node, Operand, Operands, Program, Switch, require_room
 
@@ -209,6 +209,9 @@ class ShortLowering(Lowering):
         with super().inside(block):
             yield
         self._writes.clear()
+
+    def emit(self, op: ops.Operation, args: Sequence[Operand] = (), attrs: Attributes | None = None) -> Operands:
+        return tuple(args) if attrs is None and op.name == "MOV" else super().emit(op, args, attrs)
 
     def get(self, variable: Variable) -> Operand:
         write = self._writes.get(variable)

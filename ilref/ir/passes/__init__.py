@@ -1,6 +1,6 @@
 """The optimiser. No pass changes the bits of a result."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from ilref.ir.nodes import Program
@@ -29,9 +29,18 @@ PASSES = {
     "modifiers": "Fold negation, absolute value, scale and clamp into operations",
     "muladd": "Join a product and a sum into one MULADD",
 }
+# The rules of one step share a walk. Joining operations waits until dead uses of their results are gone.
+REDUCING = ("inline", "copies constants repeats", "dead", "branches", "hoist")
+JOINING = ("copies constants modifiers muladd repeats", "dead")
 
 
-def optimise(program: Program, chip: Chip, enabled: Collection[str] = PASSES, tier: Tier = Tier.MACHINE) -> Program:
+def optimise(
+    program: Program,
+    chip: Chip,
+    enabled: Collection[str] = PASSES,
+    tier: Tier = Tier.MACHINE,
+    steps: Sequence[str] = REDUCING + JOINING,
+) -> Program:
     rules: dict[str, Rule] = {
         "copies": propagate_copies,
         "constants": partial(fold_constants, chip),
@@ -40,8 +49,7 @@ def optimise(program: Program, chip: Chip, enabled: Collection[str] = PASSES, ti
         "repeats": reuse_repeats,
     }
     whole_program = {"inline": inline, "dead": remove_dead, "branches": convert_branches, "hoist": hoist_invariants}
-    # The rules of one step share a walk. Joining operations waits until dead uses of their results are gone.
-    for step in ("inline", "copies constants repeats", "dead", "branches", "hoist", " ".join(rules), "dead"):
+    for step in steps:
         if names := [name for name in step.split() if name in enabled]:
             if step in whole_program:
                 program = whole_program[step](program)
