@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial, reduce
+from hashlib import sha256
 from typing import NamedTuple
 
 from ilref.llvm.writer import V, Writer, i32
@@ -12,18 +13,24 @@ from ilref.llvm.writer import V, Writer, i32
 _ATTRIBUTES = 'nounwind norecurse "stackrealign" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
 
 
+# A call then spoils no register but those of its arguments and results, which must fill them.
+_SAVES_ALL = '"no_caller_saved_registers"'
+Body = Callable[["VectorWriter", list[V]], list[V]]
+
+
 class _Routine(NamedTuple):
     name: str
     results: list[V]
-    text: str
+    text: str  # Its definition, or if it has a module of its own its declaration.
+    module: str = ""
 
 
 class VectorWriter(Writer):
     """Unless the CPU has mask registers, a mask is a word for each lane, since LLVM would pack and unpack bits."""
 
-    def __init__(self, lanes: int, mask_registers: bool) -> None:
+    def __init__(self, lanes: int, mask_registers: bool, can_save_all: bool = False) -> None:
         super().__init__()
-        self.lanes, self.mask_registers = lanes, mask_registers
+        self.lanes, self.mask_registers, self._can_save_all = lanes, mask_registers, can_save_all
         self.words = V("i32", "zeroinitializer", lanes)
         self.nobody = V("i1" if mask_registers else "i32", "zeroinitializer", lanes)
         self.everybody = self.nobody.like(-1)
@@ -99,37 +106,58 @@ class VectorWriter(Writer):
         name = f"@table{len(self.declarations)}"
         return V("ptr", self.declarations.setdefault(text, f"{name} = private constant {text}").split()[0])
 
-    def through(
-        self, key: Hashable, args: list[V], body: Callable[[VectorWriter, list[V]], list[V]], seldom: bool = False
-    ) -> list[V]:
-        """Calls a function, which `body` writes from its parameters if this key and these types are new."""
+    def through(self, key: Hashable, args: list[V], body: Body, is_common: bool = False) -> list[V]:
+        """Calls a function, which `body` writes from its parameters if this key and these types are new.
+
+        One that `is_common` to many kernels has a module of its own, so that it need be compiled only once.
+        """
         passed = [self.bits(arg) if arg.element == "i1" and arg.lanes else arg for arg in args]
-        key = key, *(arg.type for arg in args)
+        if is_common:
+            passed = [x if x.lanes or x.element in ("ptr", "i128") else self.cast("zext", x, "i64") for x in passed]
+        key, saving = (key, *(arg.type for arg in args)), _SAVES_ALL * (is_common and self._can_save_all)
         if key not in self._routines:
-            inner = VectorWriter(self.lanes, self.mask_registers)
-            inner.declarations, inner._routines = self.declarations, self._routines
+            inner = VectorWriter(self.lanes, self.mask_registers, self._can_save_all)
+            if not is_common:
+                inner.declarations, inner._routines = self.declarations, self._routines
             parameters = [arg._replace(name=f"%a{k}") for k, arg in enumerate(passed)]
-            with inner.at_entry():
-                given = [inner.recast(x, arg.element, arg.lanes) for x, arg in zip(parameters, args, strict=True)]
-            # x86 would return a third float on the x87 stack, so they go as words.
-            results = [inner.cast("bitcast", x, "i32") if x.type == "float" else x for x in body(inner, given)]
-            whole = V(_structure(results), "poison")
-            for position, result in enumerate(results):
-                whole = inner.value(whole, f"insertvalue {whole}, {result}, {position}")
-            name = f"@routine{len(self._routines)}"
-            heading = f"hidden fastcc {whole.type} {name}({', '.join(map(str, parameters))})"
-            heading += " noinline optnone" * seldom  # Which takes a third of the time to compile.
-            self._routines[key] = _Routine(name, results, inner.function(heading, str(whole)))
-        name, results, _ = self._routines[key]
+            results, whole = inner._as_function(parameters, args, body)
+            name = sha256(repr((inner.entry, inner.lines, key[1:])).encode()).hexdigest()[:16] if is_common else ""
+            name = f"@routine{name or len(self._routines)}"
+            heading = f"fastcc {whole.type} {name}({', '.join(map(str, parameters))}) {saving}"
+            self._routines[key] = (
+                _Routine(name, results, f"declare {heading}", inner.module(heading, str(whole)))
+                if is_common
+                else _Routine(name, results, inner.function(f"hidden {heading}", str(whole)))
+            )
+        name, results, *_ = self._routines[key]
         whole = V(_structure(results), "")
-        whole = self.value(whole, f"call fastcc {whole.type} {name}({', '.join(map(str, passed))})")
+        whole = self.value(whole, f"call fastcc {whole.type} {name}({', '.join(map(str, passed))}) {saving}")
         return [self.value(shape, f"extractvalue {whole}, {position}") for position, shape in enumerate(results)]
 
-    def module(self, heading: str) -> str:
+    def _as_function(self, parameters: list[V], args: list[V], body: Body) -> tuple[list[V], V]:
+        """Gives the results, and the structure of them that is returned."""
+        with self.at_entry():
+            given = [
+                self.recast(self.cast("trunc", x, f"i{arg.lanes}"), "i1", arg.lanes)
+                if arg.element == "i1" and arg.lanes
+                else self.cast("trunc", x, arg.element)
+                for x, arg in zip(parameters, args, strict=True)
+            ]
+        # x86 would return a third float on the x87 stack, so they go as words.
+        results = [self.cast("bitcast", x, "i32") if x.type == "float" else x for x in body(self, given)]
+        whole = V(_structure(results), "poison")
+        for position, result in enumerate(results):
+            whole = self.value(whole, f"insertvalue {whole}, {result}, {position}")
+        return results, whole
+
+    def common_modules(self) -> list[str]:
+        return [*dict.fromkeys(routine.module for routine in self._routines.values() if routine.module)]
+
+    def module(self, heading: str, returned: str = "void") -> str:
         return "\n".join(
             [
-                self.function(heading, "void"),
-                *(routine.text for routine in self._routines.values()),
+                self.function(heading, returned),
+                *dict.fromkeys(routine.text for routine in self._routines.values()),
                 *self.declarations.values(),
                 f"attributes #0 = {{ {_ATTRIBUTES} }}",
                 '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}\n!2 = !{}',

@@ -16,10 +16,12 @@ from tests.kernels import compute
 
 @pytest.fixture
 def compiles(monkeypatch, tmp_path):
+    """The texts that LLVM is given, once the code that kernels have in common is at hand."""
     made, prepared = [], host._prepared
+    times(2)
     monkeypatch.delenv("ILREF_CACHE")
     monkeypatch.setattr(objects, "cache_folder", lambda: str(tmp_path))
-    monkeypatch.setattr(host, "_prepared", lambda *args: made.append(args) or prepared(*args))
+    monkeypatch.setattr(host, "_prepared", lambda text, cpu: made.append(text) or prepared(text, cpu))
     return made
 
 
@@ -46,7 +48,22 @@ def test_code_for_another_cpu_is_not_used(compiles, monkeypatch):
     monkeypatch.delenv("ILREF_CPU", raising=False)
     times(3)
     monkeypatch.setenv("ILREF_CPU", "sse2")
-    assert [times(3), len(compiles)] == [21, 2]
+    assert times(3) == 21
+    assert sum("define void @work" in text for text in compiles) == 2
+
+
+def test_code_that_kernels_have_in_common_is_compiled_once(compiles, monkeypatch):
+    def doubled(place):
+        kernel = ilref.compile(compute(64, f"iadd g[vaTid0.x + {place}], g[vaTid0.x], g[vaTid0.x]"))
+        return kernel.run(groups=1, g=np.full((256, 4), 7, np.int32), engine="native")["g"][place + 63, 3]
+
+    monkeypatch.setattr(host, "_common_code", {})
+    assert doubled(64) == 14
+    assert len(compiles) > 1
+    compiles.clear()
+    assert [doubled(100), len(compiles)] == [14, 1]
+    host._common_code.clear()  # As in a later process.
+    assert [doubled(128), len(compiles)] == [14, 2]
 
 
 def test_the_folder_is_bounded(compiles, monkeypatch, tmp_path):

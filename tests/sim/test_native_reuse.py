@@ -27,7 +27,7 @@ def in_lockstep(words, pitch, add, width=32, height=8):
 @pytest.fixture
 def compiles(monkeypatch):
     made = []
-    monkeypatch.setattr(engine, "compiled", lambda text, cpu: made.append(text) or host.compiled(text, cpu))
+    monkeypatch.setattr(engine, "compiled", lambda *given: made.append(given[0]) or host.compiled(*given))
     return made
 
 

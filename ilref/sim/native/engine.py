@@ -15,10 +15,9 @@ from ilref.ir.nodes import Loop, Node, Program, instructions
 from ilref.sim.effort import effort_of
 from ilref.sim.job import Job, Stray
 from ilref.sim.native.function import Function
-from ilref.sim.native.host import Compiled, chosen_cpu, compiled, description
+from ilref.sim.native.host import Compiled, chosen_cpu, compiled, seconds_to_compile
 from ilref.sim.native.layout import Layout
 from ilref.sim.native.lockstep import order_shows_in
-from ilref.sim.native.objects import expected_seconds, is_kept
 from ilref.sim.native.plan import Variant, cooperates
 from ilref.sim.native.task import Task
 from ilref.sim.native.totals import grains
@@ -71,7 +70,7 @@ class NativeEngine:
             if function is None or not (or_compile or function in self._compiled):
                 return None
             if function not in self._compiled:
-                self._compiled[function] = compiled(function.text, variant.cpu)
+                self._compiled[function] = compiled(function.text, variant.cpu, function.common)
             task = Task(function, self._compiled[function], self._effort, job)
         task.workers.bind(job)
         strays = task.run(job)
@@ -113,8 +112,8 @@ class NativeEngine:
 
     def seconds_to_compile(self, job: Job) -> float:
         variant = self._variant(job, self._overlaps(job))
-        text = self._function(variant, job).text
-        return 0.0 if is_kept(description(text, variant.cpu)) else expected_seconds(text)
+        function = self._function(variant, job)
+        return seconds_to_compile(function.text, variant.cpu, function.common)
 
     def _overlaps(self, job: Job) -> bool:
         """Whether a buffer that is written shares bytes with another, if that can matter."""

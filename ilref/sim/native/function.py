@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from ilref.ir.interpreter_limits import uncollected
 from ilref.ir.memory import Scope
 from ilref.ir.nodes import Program
 from ilref.llvm.vectors import VectorWriter
-from ilref.llvm.writer import V, Writer, i32, i64
+from ilref.llvm.writer import V, i32, i64
 from ilref.sim.native.group import Group
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.iterations import LEAVE, leave_if_stopped
@@ -18,23 +20,25 @@ from ilref.sim.native.values import Parts, Values
 from ilref.sim.native.wavefront import Place, Wavefront
 
 _ROUND_TO_NEAREST, _FLUSH_TO_ZERO = 0x1F80, 0x8040  # In x86's MXCSR; the latter for operands and results.
+_WORK = "void @work(ptr %shared, ptr %own)"
 
 
-def _in_float_mode(work: VectorWriter, cpu: Cpu, flushes: bool) -> str:
+@cache
+def _in_float_mode(cpu: Cpu, flushes: bool) -> str:
     """The work is a function of its own, or LLVM could move arithmetic across the change of mode."""
-    out, call = Writer(), "void @work(ptr %shared, ptr %own)"
-    out.declarations = work.declarations
+    out = VectorWriter(cpu.lanes, False)
+    out.declarations[_WORK] = f"declare {_WORK}"
     if cpu.is_x86:
         out.call("x86.sse.stmxcsr", None, saved := out.slot(i32(0)).pointer)
         out.call("x86.sse.ldmxcsr", None, out.slot_holding(i32(_ROUND_TO_NEAREST | _FLUSH_TO_ZERO * flushes)).pointer)
-    out.lines.append(f"call {call}")
+    out.lines.append(f"call {_WORK}")
     if cpu.is_x86:
         out.call("x86.sse.ldmxcsr", None, saved)
     if cpu.permutes:
         out.call("x86.avx.vzeroupper", None)
     for position in range(Own.ITEM, len(Own)):
         out.set(own_word(out, position), 0)
-    return out.function("void @run(ptr %shared, ptr %own)", "void") + "\n" + work.module(f"hidden {call} noinline")
+    return out.module("void @run(ptr %shared, ptr %own)")
 
 
 class Function:
@@ -54,7 +58,7 @@ class Function:
         self.groups_held = self.width // shape.group if variant.packed and shape.group else 1
         # The CPU's flush-to-zero mode is free, but it would flush doubles too.
         flushes = cpu.is_x86 and not any("f64" in node.op.arg_types for node in program.instructions())
-        out = self.out = VectorWriter(shape.lanes, cpu.vectors == "avx512" and self.width > 1)
+        out = self.out = VectorWriter(shape.lanes, cpu.vectors == "avx512" and self.width > 1, cpu.links_near)
         values = Values(out, self.program, analysis.varying, self.width // shape.lanes, flushes)
         memories = Memories(values, plan, cpu)
         self.wave = Wavefront(values, memories, analysis, shape, plan.sharing.skipped_by_some)
@@ -67,7 +71,7 @@ class Function:
         self._batches()
         self.overlaps.finish()
         self.frame_bytes = self._group.frames.finish() * (self.held // self.width)
-        self.text = _in_float_mode(out, cpu, flushes)
+        self.text, self.common = out.module(_WORK), [_in_float_mode(cpu, flushes), *out.common_modules()]
 
     def fits(self, buffers: Buffers) -> bool:
         return not self.overlaps.depend_on_constants or self.overlaps.fit(buffers)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 from ilref.errors import error
 from ilref.llvm import context
 from ilref.llvm.context import lock as _compiling
-from ilref.sim.native.objects import machine_code
+from ilref.sim.native.objects import expected_seconds, is_kept, machine_code
 
 # The values of ILREF_CPU: the x86 level, and the features that it needs.
 LEVELS = {
@@ -122,6 +122,9 @@ class Compiled(NamedTuple):
     owner: llvm.ExecutionEngine  # Holds the machine code.
 
 
+_common_code: dict[tuple[str, Cpu], bytes] = {}
+
+
 def description(text: str, target: Cpu) -> str:
     """All that the machine code depends on."""
     return f"{llvm.llvm_version_info} {target}\n{text}"
@@ -133,12 +136,24 @@ def _object_code(text: str, target: Cpu) -> bytes:
         return bytes(machine.emit_object(module))
 
 
-def compiled(text: str, target: Cpu) -> Compiled:
-    code = machine_code(description(text, target), partial(_object_code, text, target))
+def _code(text: str, target: Cpu) -> bytes:
+    return machine_code(description(text, target), partial(_object_code, text, target))
+
+
+def seconds_to_compile(text: str, target: Cpu, common: Sequence[str]) -> float:
+    missing = (each for each in (text, *common) if (each, target) not in _common_code)
+    return sum(expected_seconds(each) for each in missing if not is_kept(description(each, target)))
+
+
+def compiled(text: str, target: Cpu, common: Sequence[str] = ()) -> Compiled:
+    """`common` has modules that other kernels may be linked with too. There are only so many kinds of them."""
+    _common_code.update({(each, target): _code(each, target) for each in common if (each, target) not in _common_code})
+    objects = [_code(text, target), *(_common_code[each, target] for each in common)]
     with _compiling:
         machine = _machine(target)
         owner = llvm.create_mcjit_compiler(context.parsed("", machine), machine, use_lmm=target.links_near or None)
-        owner.add_object_file(llvm.ObjectFileRef.from_data(code))
+        for code in objects:
+            owner.add_object_file(llvm.ObjectFileRef.from_data(code))
         owner.finalize_object()
         prototype = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
         return Compiled(prototype(owner.get_function_address("run")), owner)

@@ -17,7 +17,7 @@ def lane_by_lane(site: Site, index: V) -> list[V]:
     """Lanes that are idle or out of range get 0."""
     out = site.out
     general = site._replace(kind=site.kind._replace(masked=True), data=[out.spread(word) for word in site.data])
-    return general.elsewhere(lane_by_lane, [out.spread(index)], _loop, seldom=site.kind.op is not ops.ATOMIC)
+    return general.elsewhere(lane_by_lane, [out.spread(index)], _loop, is_common=site.kind.op is not ops.ATOMIC)
 
 
 class _Spilled:

@@ -38,6 +38,7 @@ class Memories:
         self.held = i64(0)  # `Own.HELD`, for the current wavefront.
         self._used = {arg for node in plan.analysis.program.nodes() for arg in node.args}
         self._loaded: dict[Hashable, Instruction] = {}
+        self._packed: tuple[Parts, V] = [], i64(0)
         self._prefetched: set[Hashable] = set()
 
     def access(self, node: Instruction, masks: Parts | None) -> None:
@@ -51,6 +52,14 @@ class Memories:
         elif node.access.update != MERGED:
             self._loaded = dict([*self._loaded.items()][-_REMEMBERED:]) | {key: node}
         sites, way = self._sites(node, masks), self._ways[node]
+        if (
+            masks
+            and len(masks) > 1
+            and node in self._in_place
+            and node not in self.certain
+            and (way.is_uniform or way.ramp is not None)
+        ):
+            sites = [site._replace(active=self._bits_of(masks)) for site in sites]
         if way.is_uniform:
             words = self._written(node, sites, uniform.checked, [self._uniform_index(node)], uniform.checked)
         elif way.ramp is not None:
@@ -60,6 +69,12 @@ class Memories:
         else:
             words = [word for part, site in enumerate(sites) for word in self._one_vector(node, part, site)]
         self._keep(node, words)
+
+    def _bits_of(self, masks: Parts) -> V:
+        """Made once for the accesses under these masks, since it is slow to compile at each one's edge."""
+        if self._packed[0] is not masks:
+            self._packed = masks, self.out.bits(self.out.joined(masks))
+        return self._packed[1]
 
     def forget_loads(self, memory: Memory | None = None) -> None:
         """Until this, a load that repeats another has its words. It must come wherever the active lanes may change."""

@@ -49,7 +49,7 @@ class Moves:
     def under(self, masks: list[V], masked: Callable[[], list[V]], whole: Callable[[], list[V]]) -> list[V]:
         """AVX2's masked store is slow on AMD's CPUs before Zen 4, so it is kept for where it is needed."""
         site = self._site
-        return masked() if site.out.mask_registers else site.either(site.out.not_all(*masks), masked, whole)
+        return masked() if site.out.mask_registers else site.either(site.not_all(masks), masked, whole)
 
     def _load_dense(self, addresses: list[V]) -> list[V]:
         """With a span of 0, the lanes of a run all load one piece."""

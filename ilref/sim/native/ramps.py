@@ -141,4 +141,4 @@ class _RampAccess:
             masked = partial(self._moved, self._byte, masked=True)
             return site.either(wrong, careful, partial(self._moves.under, self._masks, masked, whole))
         partly = partial(self._store_staged, wrong) if stages else partial(self._one_by_one, often=True)
-        return site.either(out.any(wrong, out.not_all(*self._masks)), partly, whole)
+        return site.either(out.any(wrong, site.not_all(self._masks)), partly, whole)

@@ -47,6 +47,7 @@ class Site(NamedTuple):
     held: V | None = None  # `Own.HELD`, if it is at hand.
     certain: bool = False  # It is known to be in range.
     aligned: bool = False  # Its index is known to need no rounding.
+    active: V | None = None  # A bit for each lane of the wavefront, if that is at hand.
 
     @property
     def access(self) -> Access:
@@ -69,9 +70,9 @@ class Site(NamedTuple):
     def written(self, key: Hashable, index: list[V], body: Body, in_place: bool) -> list[V]:
         return body(self, index) if in_place else self.elsewhere(key, index, body)
 
-    def elsewhere(self, key: Hashable, index: list[V], body: Body, seldom: bool = False) -> list[V]:
-        """Has `body` written once, as a function, for all sites of this kind and key."""
-        return together_elsewhere([self], key, index, lambda sites, given: body(sites[0], given), seldom)
+    def elsewhere(self, key: Hashable, index: list[V], body: Body, is_common: bool = False) -> list[V]:
+        """Has `body` written once, as a function, for all sites of this kind and key; if `is_common`, in any kernel."""
+        return together_elsewhere([self], key, index, lambda sites, given: body(sites[0], given), is_common)
 
     def own_word(self, position: V | int) -> Slot:
         out = self.out
@@ -100,6 +101,16 @@ class Site(NamedTuple):
     @property
     def first_lane(self) -> V:
         return self.out.op("and", self.place, (1 << PLACE_BITS) - 1)
+
+    def bits_of(self, masks: list[V]) -> V:
+        """For this vector's mask and those that follow it."""
+        out, count = self.out, len(masks) * self.out.lanes
+        if not self.active:
+            return out.bits(out.joined(masks))
+        return out.cast("trunc", out.op("lshr", self.active, int(self.place.name) % (1 << PLACE_BITS)), f"i{count}")
+
+    def not_all(self, masks: list[V]) -> V:
+        return self.out.op("icmp ne", self.bits_of(masks), -1) if self.active else self.out.not_all(*masks)
 
     def base(self) -> V:
         out, base = self.out, self._described(0, "ptr")
@@ -204,7 +215,7 @@ def together_elsewhere(
     key: Hashable,
     index: list[V],
     body: Together,
-    seldom: bool = False,
+    is_common: bool = False,
 ) -> list[V]:
     """As `Site.elsewhere`, for the sites of neighbouring vectors."""
     first, kind = sites[0], sites[0].kind
@@ -219,4 +230,4 @@ def together_elsewhere(
             inner.append(Site(out, kind, own, memory, offset, its_place, mask, data))
         return body(inner, its_index)
 
-    return first.out.through((key, kind), [*common, *(word for words in each for word in words)], inside, seldom)
+    return first.out.through((key, kind), [*common, *(word for words in each for word in words)], inside, is_common)

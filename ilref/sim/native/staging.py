@@ -8,6 +8,7 @@ from __future__ import annotations
 from functools import partial
 
 from ilref.ir import ops
+from ilref.ir.memory import GLOBAL
 from ilref.llvm.writer import Slot, V, i32
 from ilref.sim.native import pieces
 from ilref.sim.native.lane_by_lane import each_unit
@@ -24,7 +25,7 @@ def stage(site: Site) -> V:
 def copy(site: Site, start: V, indexes: list[int], masks: list[V] | None, notes: bool = True) -> list[V]:
     """From the stage for a store; to it for a load, which gives `stage`. A lane's index is `start` plus its own."""
     given = [start, site.out.table(indexes), _active(site, len(indexes), masks)]
-    return _plain(site).elsewhere((_loop, notes), given, partial(_loop, notes=notes))
+    return _plain(site).elsewhere((_loop, notes), given, partial(_loop, notes=notes), is_common=True)
 
 
 def send(site: Site, byte: V, indexes: list[int], masks: list[V]) -> list[V]:
@@ -34,12 +35,15 @@ def send(site: Site, byte: V, indexes: list[int], masks: list[V]) -> list[V]:
 
 
 def _plain(site: Site) -> Site:
-    return site._replace(kind=site.kind._replace(masked=False, has_results=False, doubles=False, floats=False), data=[])
+    """No more than the copy depends on, so that more accesses share its code."""
+    access = site.access._replace(memory=GLOBAL)
+    kind = site.kind._replace(access=access, masked=False, has_results=False, doubles=False, floats=False)
+    return site._replace(kind=kind, data=[])
 
 
 def _active(site: Site, count: int, masks: list[V] | None) -> V:
     out, everybody = site.out, V(f"i{max(count, 64)}", str((1 << count) - 1))
-    return out.cast("zext", out.bits(out.joined(masks)), everybody.element) if masks else everybody
+    return out.cast("zext", site.bits_of(masks), everybody.element) if masks else everybody
 
 
 def _own(site: Site, table: V, lane: V) -> tuple[V, V]:

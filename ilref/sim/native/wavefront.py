@@ -52,6 +52,7 @@ class Wavefront:
         self.iterations = Iterations(out, parts if len(loops) > 1 and (analysis.partial or some_skip) else 0)
         self.place: Place
         self.launched: Parts
+        self._at_hand: Parts = []  # The masks, if they have been read.
         self._full = False  # Every lane is known to be active.
         self._exits = Exits({}, [])
         self._when_idle = ""  # Where to go when no work-item is left active.
@@ -64,7 +65,7 @@ class Wavefront:
     @contextmanager
     def running(self, masks: Parts, everybody: bool, exits: Exits) -> Iterator[None]:
         """Around blocks for these work-items, of which there are some."""
-        self.memories.forget_loads()
+        self._forget()
         self.out.set_each(self.mask, masks)
         self._full = everybody and masks[0] == self.out.everybody
         self._exits, self._when_idle = exits, self.out.fresh()
@@ -99,7 +100,14 @@ class Wavefront:
         return [self.out.op(op, x, y) for x, y in zip(a, b * len(a), strict=False)]
 
     def _active(self) -> Parts | None:
-        return None if self._full else self.get(self.mask)
+        if not (self._full or self._at_hand):
+            self._at_hand = self.get(self.mask)
+        return None if self._full else self._at_hand
+
+    def _forget(self) -> None:
+        """Wherever the active lanes may change, or what was written before may not have run."""
+        self.memories.forget_loads()
+        self._at_hand = []
 
     def block(self, block: list[Node]) -> None:
         for node in block:
@@ -129,10 +137,10 @@ class Wavefront:
             self._loop(node)
         else:
             raise TypeError("the primitive tier has no switch")
-        self.memories.forget_loads()
+        self._forget()
 
     def _inner(self, block: list[Node]) -> None:
-        self.memories.forget_loads()
+        self._forget()
         self.block(block)
 
     def _set(self, node: Instruction) -> None:
