@@ -25,7 +25,7 @@ def _ticks(monkeypatch):
     """A tenth of a millisecond passes with each look at the clock, and so with each of NumPy's iterations."""
     monkeypatch.setattr(budget, "monotonic", itertools.count(0, 1e-4).__next__)
     monkeypatch.setattr(budget, "_slowness", lambda: 1)
-    monkeypatch.setattr("ilref.sim.native.host.expected_seconds", lambda text: 0.1)
+    monkeypatch.setattr("ilref.sim.native.host.expected_seconds", lambda text: 0.1 * ("define void @work" in text))
 
 
 def run(trips, rows=64, groups=1, kernel=None, **options):
