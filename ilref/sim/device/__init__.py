@@ -6,14 +6,15 @@ from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.memory import EXPORTS, SHARED_REGISTERS, Memory
 from ilref.ir.nodes import Instruction, Program, instructions
-from ilref.sim.device.arithmetic import with_float_arguments
 from ilref.sim.device.buffers import homes_of
 from ilref.sim.device.plan import Plan, Variant
 from ilref.sim.device.resident import Built, Resident
 from ilref.sim.device.source import Source
-from ilref.sim.device.words import constant_end
+from ilref.sim.device.unrolling import FEWEST_ITERATIONS
+from ilref.sim.device.words import constant_end, word_at, words_of
 from ilref.sim.devices import Device, choose
 from ilref.sim.job import Job, Stray
+from ilref.sim.native.totals import grains
 
 
 class DeviceEngine:
@@ -28,11 +29,14 @@ class DeviceEngine:
         self._has_groups = shares or any(node.op is ops.BARRIER for node in nodes)
         self._stored = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
         self._ends: dict[Memory, int] = {}
+        self._words: set[tuple[Memory, int]] = set()
         for node in nodes:
             if end := constant_end(node):
                 self._ends[node.access.memory] = max(end, self._ends.get(node.access.memory, 0))
+                self._words.update(words_of(node, end))
         stores = (node for node in program.body if isinstance(node, Instruction) and node.op is ops.STORE)
         self._overwritten = {node.access.memory for node in stores if node.access.memory.kind in EXPORTS}
+        self._grains = grains(program)
         self._built: dict[tuple[Device, Variant], Built] = {}
 
     def run(self, job: Job) -> list[Stray]:
@@ -43,12 +47,16 @@ class DeviceEngine:
 
     def place(self, job: Job) -> Resident:
         device, homes = choose(job.device), homes_of(job, self._buffers, self._stored)
+        sizes = {memory: data.nbytes for memory, data in job.buffers.items()} | job.sizes
         variant = Variant(
             job.columns if job.grouped or self._has_groups else 0,
             tuple(sorted(job.sizes.items())),
             tuple(sorted(homes.items())),
             frozenset(memory for memory, end in self._ends.items() if job.buffers[memory].nbytes < end),
             sum(job.buffers[memory].nbytes for memory in self._buffers) >= 1 << 31,
+            tuple((word, word_at(job, *word)) for word in job.shape_words if word in self._words),
+            not homes and not any(sizes[memory] % grain for memory, grain in self._grains.items()),
+            job.max_iterations >= FEWEST_ITERATIONS,
         )
         if (device, variant) not in self._built:
             self._built[device, variant] = self._build(device, variant)
@@ -61,7 +69,7 @@ class DeviceEngine:
         if self._divides and not (device.rounds_division or device.has_ptx or device.has_doubles):
             message = f"{device.name} cannot round a quotient or a square root correctly"
             raise error("device", message, self._divides.line, "use another device or engine")
-        plan = Plan(with_float_arguments(self.program, device.has_ptx), variant, device)
+        plan = Plan(self.program, variant, device)
         source = Source(plan)
         device.require(group=plan.group, local_bytes=source.local_bytes)
         facts = {"PTX": device.has_ptx, "DOUBLES": device.has_doubles, "DIVIDES": device.rounds_division}

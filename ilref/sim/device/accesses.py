@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
 from functools import reduce
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction
 from ilref.port.terms import BOOL, U32, U64, Term, Type, Var
 from ilref.port.translate import Translator
+from ilref.sim.device.extras import SafeAccess
 from ilref.sim.device.plan import Plan
 from ilref.sim.device.report import STOP_CODES
 
@@ -51,17 +53,22 @@ class Accesses:
         terms, tests = into.terms, []
         quick: dict[Instruction, tuple[Term, int]] = {}
         results = {node: [Var("", U32) for _ in node.results] for node in nodes}
-        for run in self._runs(nodes, into):
+        safe = {node for node in nodes if isinstance(node.attrs, SafeAccess)}
+        quick |= {node: (into.typed(node.args[0]), node.access.offset) for node in nodes if node in safe}
+        for run in self._runs([node for node in nodes if node not in safe], into):
             tests += self._tests(run, into)
             quick |= {node: (run.first, offset) for node, offset in run.members}
-        branch = into.add("if", "", [reduce(lambda a, b: terms.text("({0} & {1})", BOOL, a, b), tests)])
-        branch.blocks = [[], []]
-        with terms.inside(branch.blocks[0]):
-            for node in nodes:
-                self._quickly(node, *quick[node], results[node], into)
-        with terms.inside(branch.blocks[1]):
-            for node in nodes:
-                self._carefully(node, results[node], into)
+        blocks = [terms.block]
+        if tests:
+            passes = terms.text("LIKELY({0})", BOOL, reduce(lambda a, b: terms.text("({0} & {1})", BOOL, a, b), tests))
+            blocks = into.add("if", "", [passes]).blocks = [[], []]
+        for has_failed, block in enumerate(blocks):
+            with terms.inside(block) if tests else nullcontext():
+                for node in nodes:
+                    if has_failed and node not in safe:
+                        self._carefully(node, results[node], into)
+                    else:
+                        self._quickly(node, *quick[node], results[node], into)
         return [[terms.read(var) for var in results[node]] for node in nodes]
 
     def in_turn(self, node: Instruction, into: Translator) -> Term:

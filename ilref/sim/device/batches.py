@@ -6,20 +6,21 @@ A device's compiler moves no load above a branch, so with a branch for each, a w
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container
+from collections import deque
+from collections.abc import Callable, Container, Hashable
 
 from ilref.ir import ops
-from ilref.ir.attributes import Variable
 from ilref.ir.memory import Memory
-from ilref.ir.nodes import Instruction, Node, Operand
+from ilref.ir.nodes import Instruction, Node
 from ilref.sim.device import extras
 
 _MOST_WORDS = 48  # Each takes a register.
+_MOST_PASSED = 400  # Operations that a load moves up past. Each batch looks at them again.
 
 
-def with_early_loads(block: list[Node], written: Container[Memory]) -> list[Node]:
-    """Moves loads from the other memories up, past stores and barriers, to join earlier ones."""
-    return _batched(block, lambda out: _EarlyLoads(out, written))
+def with_early_loads(block: list[Node], written: Container[Memory], aliased: Container[Memory]) -> list[Node]:
+    """Moves loads from buffers up to join earlier ones, past all that cannot change what they give."""
+    return _batched(block, lambda out: _EarlyLoads(out, written, aliased))
 
 
 def with_checks(block: list[Node]) -> list[Node]:
@@ -28,16 +29,16 @@ def with_checks(block: list[Node]) -> list[Node]:
 
 def _batched(block: list[Node], new_batch: Callable[[list[Node]], _Batch]) -> list[Node]:
     out: list[Node] = []
-    batch = new_batch(out)
-    for node in block:
-        if not (isinstance(node, Instruction) and batch.takes(node)):
-            batch.close()
-            batch = new_batch(out)
-        if isinstance(node, Instruction):
+    nodes = deque(block)
+    while nodes:
+        batch = new_batch(out)
+        while nodes and isinstance(node := nodes[0], Instruction) and batch.takes(node):
             batch.add(node)
-        else:
+            nodes.popleft()
+        nodes.extendleft(reversed(batch.close()))
+        if nodes and not isinstance(node := nodes[0], Instruction):
             out.append(node.with_blocks([_batched(inner, new_batch) for inner in node.blocks()]))
-    batch.close()
+            nodes.popleft()
     return out
 
 
@@ -47,41 +48,61 @@ class _Batch(ABC):
     def __init__(self, out: list[Node]) -> None:
         self.out = out
         self.accesses: list[Instruction] = []
-        self._later: list[Instruction] = []
-        self._waiting: set[Operand | Variable] = set()
-        self._words = 0
+        self.later: list[Instruction] = []
+        self.waiting: set[Hashable] = set()
+        self.words = 0
 
     @abstractmethod
     def wants(self, node: Instruction) -> bool: ...
 
-    def takes(self, node: Instruction) -> bool:
-        if not self.accesses or not self.wants(node):
-            return True
-        return node.op is self.accesses[0].op and self._words < _MOST_WORDS and self._waiting.isdisjoint(node.args)
+    @abstractmethod
+    def takes(self, node: Instruction) -> bool: ...
 
     def add(self, node: Instruction) -> None:
         variables = [node.variable] if node.op in (ops.GET, ops.SET) else []
         if self.wants(node):
             self.accesses.append(node)
-            self._waiting.update(node.results)
-            self._words += len(node.access.components)
-        elif not self.accesses or (_is_movable(node) and self._waiting.isdisjoint([*node.args, *variables])):
+            self.waiting.update(node.results)
+            self.words += len(node.access.components)
+        elif not self.accesses or (_is_movable(node) and self.waiting.isdisjoint([*node.args, *variables])):
             self.out.append(node)
         else:
-            self._later.append(node)
-            self._waiting.update(node.results, variables)
+            self.put_off(node)
+            self.waiting.update(node.results, variables)
 
-    def close(self) -> None:
-        self.out += self.accesses + self._later
+    def put_off(self, node: Instruction) -> None:
+        self.later.append(node)
+
+    def close(self) -> list[Instruction]:
+        """Gives back what has to wait."""
+        self.out += self.accesses
+        return self.later
 
 
 class _EarlyLoads(_Batch):
-    def __init__(self, out: list[Node], written: Container[Memory]) -> None:
+    def __init__(self, out: list[Node], written: Container[Memory], aliased: Container[Memory]) -> None:
         super().__init__(out)
-        self._written = written
+        self._written, self._aliased = written, aliased
+        self._passed: set[Hashable] = set()  # The memories that are stored to meanwhile, and the loads put off.
+        self._has_met = False  # Another work-item may have written anything.
 
     def wants(self, node: Instruction) -> bool:
-        return node.op is ops.LOAD and node.access.memory not in self._written
+        if node.op is not ops.LOAD or (memory := node.access.memory).scope != "launch" or memory in self._aliased:
+            return False
+        # The copies of one load stay in order, since a warning tells of the first that strays.
+        if (self._has_met and memory in self._written) or self._passed & {memory, id(node.access)}:
+            return False
+        return self.waiting.isdisjoint(node.args)
+
+    def takes(self, node: Instruction) -> bool:
+        return self.words < _MOST_WORDS and len(self.later) < _MOST_PASSED
+
+    def put_off(self, node: Instruction) -> None:
+        super().put_off(node)
+        if node.op in (ops.LOAD, ops.STORE):
+            self._passed.add(id(node.access) if node.op is ops.LOAD else node.access.memory)
+        elif not _is_movable(node):
+            self._has_met = True
 
 
 class _Checked(_Batch):
@@ -89,12 +110,14 @@ class _Checked(_Batch):
         return node.op in ops.ACCESSES
 
     def takes(self, node: Instruction) -> bool:
-        return super().takes(node) and (self.wants(node) or _is_movable(node))
+        if not self.accesses or not self.wants(node):
+            return not self.accesses or _is_movable(node)
+        return node.op is self.accesses[0].op and self.words < _MOST_WORDS and self.waiting.isdisjoint(node.args)
 
-    def close(self) -> None:
+    def close(self) -> list[Instruction]:
         if self.accesses:
             self.out.append(Instruction(extras.CHECK, (len(self.accesses),), line=self.accesses[0].line))
-        super().close()
+        return super().close()
 
 
 def _is_movable(node: Instruction) -> bool:

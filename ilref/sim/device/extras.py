@@ -1,8 +1,13 @@
 """The operations that this engine adds to the primitives. Only its own passes and its printing know them."""
 
+from ilref.ir.attributes import Access
 from ilref.ir.ops import Effect, Operation, Tier
 
 _WORD = ("u32",)
+
+
+class SafeAccess(Access):
+    """It is in range and aligned for every work-item that makes it, so it needs no check."""
 
 
 def _define(name: str, args: tuple[str, ...] | None, results: tuple[str, ...] | None, effect: Effect) -> Operation:
@@ -15,6 +20,8 @@ WORD = _define("word", _WORD, _WORD, Effect.NONE)
 LAUNCHED = _define("launched", (), ("bool",), Effect.NONE)
 # Reports that the work-item stopped: the place of its code in `report.STOP_CODES`, and a line.
 STOP = _define("stop", _WORD * 2, (), Effect.WRITES)
+# Counts so many iterations, of a loop that has been written out.
+SPEND = _define("spend", _WORD, (), Effect.WRITES)
 # The whole group must reach these three. `wait` is a barrier that no work-item can miss.
 WAIT = _define("wait", (), (), Effect.WRITES)
 ANY = _define("any", _WORD, ("bool",), Effect.WRITES)

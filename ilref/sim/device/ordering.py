@@ -5,7 +5,7 @@ The group waits between any two accesses whose order could show, and takes turns
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 
 from ilref.ir import ops
@@ -16,7 +16,7 @@ from ilref.sim.device import extras
 from ilref.sim.device.overlap import Overlap
 from ilref.sim.native.layout import MERGEABLE
 
-_MOST_PENDING = 64  # Beyond this a wait is cheaper than asking about every pair.
+_MOST_PENDING, _MOST_ASKED = 256, 64  # Beyond these a wait is cheaper than asking about every pair.
 _UNBOUNDED = {"inc": "add", "dec": "sub"}  # What they do if they wrap at all ones.
 Pending = list[Instruction]  # The accesses that some work-item may not have made yet.
 
@@ -48,17 +48,21 @@ class _Waits:
     def __init__(self, in_step: Collection[Memory], homes: Mapping[Memory, Memory], overlap: Overlap) -> None:
         self._homes, self._overlap = homes, overlap
         self._in_step = {homes.get(memory, memory) for memory in in_step}
+        self._firsts: dict[Hashable, Instruction] = {}
 
     def _home(self, node: Instruction) -> Memory:
         return self._homes.get(node.access.memory, node.access.memory)
 
     def _accesses(self, block: list[Node]) -> Pending:
-        return [node for node in instructions(block, *ops.ACCESSES) if self._home(node) in self._in_step]
+        """One stands for all that are alike."""
+        found = (node for node in instructions(block, *ops.ACCESSES) if self._home(node) in self._in_step)
+        return list(dict.fromkeys(self._firsts.setdefault(self._overlap.identity(node), node) for node in found))
+
+    def _could_clash(self, a: Instruction, b: Instruction) -> bool:
+        commute = a.op is b.op is ops.LOAD or (a.access.update == b.access.update and a.access.update in MERGEABLE)
+        return not commute and self._home(a) == self._home(b)
 
     def _clash(self, a: Instruction, b: Instruction) -> bool:
-        commute = a.op is b.op is ops.LOAD or (a.access.update == b.access.update and a.access.update in MERGEABLE)
-        if commute or self._home(a) != self._home(b):
-            return False
         # Whole wavefronts take turns at the shared registers.
         if a.access.memory == SHARED_REGISTERS:
             return True
@@ -67,7 +71,11 @@ class _Waits:
     def _must_wait(self, earlier: Pending, later: Pending) -> bool:
         if len(earlier) > _MOST_PENDING:
             return bool(later)
-        return any(self._clash(a, b) for a in earlier for b in later)
+        for b in later:
+            rivals = [a for a in earlier if self._could_clash(a, b)]
+            if len(rivals) > _MOST_ASKED or any(self._clash(a, b) for a in rivals):
+                return True
+        return False
 
     def block(self, block: list[Node], pending: Pending) -> tuple[list[Node], Pending]:
         out: list[Node] = []

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Hashable
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ilref.ir import ops
 from ilref.ir.addresses import Addresses, Residue, exactly
-from ilref.ir.evaluate import DTYPES, FUNCTIONS, Array
+from ilref.ir.evaluate import Array
 from ilref.ir.nodes import Instruction, Node, Operand, instructions
 from ilref.sim.device import extras
+from ilref.sim.device.columns import Columns
 
 Terms = frozenset[tuple[Operand, int]]
 
@@ -23,41 +25,40 @@ class _Reach(NamedTuple):
     shared: Terms
     first: int
     last: int
+    active: bytes  # For each column, whether it may make the access.
 
 
 class Overlap:
     def __init__(self, body: list[Node], columns: int, wavefront: int) -> None:
         self._addresses = Addresses(body)
-        self._tables: dict[Operand, Array] = {}  # For each column, of the values that depend on nothing else.
+        known = Columns(body, columns)
+        self._columns, self._tables, self._active = known.numbers, known.tables, known.active
         self._shared: set[Operand] = set()  # The same for the whole group, from its start to its end.
         self._most: dict[Operand, int] = {}
-        self._columns = np.arange(columns, dtype=np.uint32)
         together = self._columns[:, None] // wavefront == self._columns // wavefront
         self._pairs = np.nonzero(together & ~np.eye(columns, dtype=bool))
-        self._distances = cache(self._distances_between)
-        with np.errstate(all="ignore"):
-            for node in instructions(body):
-                self._learn(node)
+        self._distances, self._pairs_of = cache(self._distances_between), lru_cache(64)(self._pairs_that_make)
+        self._reach, self._start = cache(self._reach_of), cache(self._start_of)
+        for node in instructions(body):
+            self._learn(node)
 
     def _learn(self, node: Instruction) -> None:
         op, values = node.op, [arg for arg in node.args if not isinstance(arg, int)]
-        is_integer = op.is_arithmetic and {*op.arg_types, op.result_type} <= {"u32", "i32"} and values
-        if op is ops.COLUMN:
-            self._tables[node.results[0]] = self._columns
-        elif op in (ops.ROW, extras.WORD) or (op.is_arithmetic and self._shared.issuperset(values)):
+        if op in (ops.ROW, extras.WORD) or (op.is_arithmetic and self._shared.issuperset(values)):
             self._shared.update(node.results)
-        elif is_integer and all(value in self._tables for value in values):
-            args = [np.uint32(arg) if isinstance(arg, int) else self._tables[arg] for arg in node.args]
-            typed = (arg.view(DTYPES[kind]) for arg, kind in zip(args, op.arg_types, strict=True))
-            self._tables[node.results[0]] = FUNCTIONS[op.name](*typed).view(np.uint32)
         elif op.name in ("and", "umin", "lshr") and isinstance(number := node.args[1], int):
             self._most[node.results[0]] = 0xFFFFFFFF >> number % 32 if op.name == "lshr" else number
 
+    def identity(self, node: Instruction) -> Hashable:
+        """Equal for two accesses that get the same answers."""
+        return node.op, node.args[0], node.access, self._active[node].tobytes()
+
     def is_ruled_out(self, a: Instruction, b: Instruction) -> bool:
         """For accesses to one memory."""
-        return self._differ_in_low_bits(a, b) or self._keep_to_their_own(a, b)
+        is_alone = not len(self._pairs_of(self._active[a].tobytes(), self._active[b].tobytes())[0])
+        return is_alone or self._keep_to_their_own(a, b) or self._differ_in_low_bits(a, b)
 
-    def _start(self, node: Instruction) -> Residue:
+    def _start_of(self, node: Instruction) -> Residue:
         index = self._addresses.residue(node.args[0])
         return index.times(exactly(node.access.stride)).plus(exactly(node.access.offset))
 
@@ -77,10 +78,10 @@ class Overlap:
             return False
         if max(abs(first.first), abs(first.last), abs(second.first), abs(second.last)) >> 28:
             return False  # The sums might wrap round to meet.
-        ahead = self._distances(first.own, second.own) * stride
+        ahead = self._distances(first.own, second.own, first.active, second.active) * stride
         return not ((ahead + first.first <= second.last) & (ahead + first.last >= second.first)).any()
 
-    def _reach(self, node: Instruction) -> _Reach | None:
+    def _reach_of(self, node: Instruction) -> _Reach | None:
         _, stride, offset, components, size, _ = node.access
         total, start = self._addresses.sum(node.args[0]), self._start(node)
         own = frozenset(term for term in total.terms if term[0] in self._tables)
@@ -92,10 +93,17 @@ class Overlap:
         rounded = (start.rest % size,) * 2 if start.modulus >= size else (size - 1, 0)
         byte = total.constant * stride + offset
         last = byte + spread - rounded[1] + (components[-1] + 1) * size - 1
-        return _Reach(own, shared, byte - rounded[0] + components[0] * size, last)
+        return _Reach(own, shared, byte - rounded[0] + components[0] * size, last, self._active[node].tobytes())
 
-    def _distances_between(self, a: Terms, b: Terms) -> Array:
+    def _distances_between(self, a: Terms, b: Terms, makes_a: bytes, makes_b: bytes) -> Array:
         """By how much one work-item's first sum may be ahead of another's second."""
         zeros = np.zeros_like(self._columns)
         first, second = (sum((self._tables[x] * np.uint32(k % (1 << 32)) for x, k in each), zeros) for each in (a, b))
-        return np.unique((first[self._pairs[0]] - second[self._pairs[1]]).view(np.int32)).astype(np.int64)
+        ours, theirs = self._pairs_of(makes_a, makes_b)
+        return np.unique((first[ours] - second[theirs]).view(np.int32)).astype(np.int64)
+
+    def _pairs_that_make(self, makes_a: bytes, makes_b: bytes) -> tuple[Array, Array]:
+        """The columns of every two work-items of one wavefront, of which each may make one of two accesses."""
+        ours, theirs = self._pairs
+        both = np.frombuffer(makes_a, bool)[ours] & np.frombuffer(makes_b, bool)[theirs]
+        return ours[both], theirs[both]

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.builder import Builder
 from ilref.ir.memory import SHARED_REGISTERS, Memory
-from ilref.ir.nodes import Loop, Node, Program, instructions, rebuilt, walk
+from ilref.ir.nodes import Instruction, Loop, Node, Program, instructions, rebuilt, walk
 from ilref.sim.device import extras
+from ilref.sim.device.arithmetic import with_float_arguments
 from ilref.sim.device.batches import with_checks, with_early_loads
+from ilref.sim.device.columns import with_safe_accesses
 from ilref.sim.device.iterations import with_limit
 from ilref.sim.device.masks import meets, with_fences, with_masks
 from ilref.sim.device.ordering import with_turns, with_waits
 from ilref.sim.device.overlap import Overlap
-from ilref.sim.device.words import LAUNCH_WORDS, Words
+from ilref.sim.device.unrolling import folded, unrolled
+from ilref.sim.device.words import LAUNCH_WORDS, Words, with_known_words
 from ilref.sim.devices import Device
 from ilref.sim.native.lockstep import order_shows_in
+from ilref.sim.native.totals import with_totals
+from ilref.sim.native.webs import in_webs
 
 _FREE_GROUP = 256
 _MOST_PRIVATE_BYTES = 2048
@@ -31,6 +37,9 @@ class Variant(NamedTuple):
     homes: tuple[tuple[Memory, Memory], ...]  # Each memory that shares bytes, and the first of those that do.
     short: frozenset[Memory]  # Those that end before a constant that is read.
     is_wide: bool  # The buffers have 2 GiB or more.
+    known: tuple[tuple[tuple[Memory, int], int], ...]  # The words that follow from a group's shape, and their values.
+    may_total: bool  # What a loop adds up in memory may be kept in a variable.
+    may_unroll: bool
 
 
 class Plan:
@@ -40,16 +49,18 @@ class Plan:
         self.stored = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
         self.written = self.stored | self.homes.keys()
         self.words = Words(variant.short | self.written)
+        program = _specialised(program, variant)
+        in_step = variant.columns and order_shows_in(program, bool(self.homes)) | self.stored & {SHARED_REGISTERS}
+        program = unrolled(program) if variant.may_unroll else program
         body = with_turns(rebuilt(program.body, self.words.rewritten))
-        if variant.columns and (
-            in_step := order_shows_in(program, bool(self.homes)) | self.stored & {SHARED_REGISTERS}
-        ):
+        if in_step:
             body = with_waits(body, in_step, self.homes, Overlap(body, variant.columns, program.interface.wavefront))
         loops = [sum(1 for _ in walk(node.body)) for node in walk(body) if isinstance(node, Loop)]
         self.longest_loop = max(loops, default=0)
-        if loops:
-            body = with_limit(body, LAUNCH_WORDS.index("most_iterations"))
-        body = with_early_loads(body, self.written)
+        body = with_limit(body, LAUNCH_WORDS.index("most_iterations"), self.written)
+        body = with_float_arguments(folded(program.with_blocks([body])), device.has_ptx).body
+        own_sizes = {memory: size for memory, size in self.sizes.items() if memory.scope != "launch"}
+        body = with_early_loads(with_safe_accesses(body, variant.columns, own_sizes), self.written, self.homes)
         used = dict.fromkeys(node.access.memory for node in instructions(body) if isinstance(node.attrs, Access))
         self.buffers = [memory for memory in used if memory.scope == "launch"]
         # A buffer's size takes two words. If it shares bytes, two more say where it starts.
@@ -73,6 +84,17 @@ class Plan:
     def room(self, memory: Memory) -> int:
         """The bytes that are set aside for a memory of a group or work-item."""
         return max(16, -(-self.sizes[memory] // 16) * 16)
+
+
+def _specialised(program: Program, variant: Variant) -> Program:
+    program = with_totals(in_webs(program), rows_vary=False) if variant.may_total else program
+    body = with_known_words(rebuilt(program.body, _with_own_access), dict(variant.known))
+    return folded(program.with_blocks([body]))
+
+
+def _with_own_access(node: Instruction) -> list[Node]:
+    """That tells the copies that are later made of it from every other access."""
+    return [replace(node, attrs=Access(*node.attrs)) if isinstance(node.attrs, Access) else node]
 
 
 def _if_launched(body: list[Node]) -> list[Node]:

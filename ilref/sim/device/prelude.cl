@@ -6,6 +6,7 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 #define INLINE static inline __attribute__((always_inline))
+#define LIKELY(x) __builtin_expect(x, 1)
 #define F as_float
 #define SIGN 0x80000000u
 

@@ -15,7 +15,7 @@ from ilref.ir.nodes import Instruction
 from ilref.sim.device import report
 from ilref.sim.device.buffers import Buffers
 from ilref.sim.device.plan import Plan
-from ilref.sim.device.words import LAUNCH_WORDS, divisor
+from ilref.sim.device.words import LAUNCH_WORDS, divisor, word_at
 from ilref.sim.devices import Device
 from ilref.sim.job import Job, Stray
 
@@ -79,7 +79,7 @@ class Resident:
     def upload(self, memories: Collection[Memory]) -> None:
         for (memory, word), place in self._plan.words.constants.items():
             if memory in memories:
-                self._words[place] = np.frombuffer(self._job.buffers[memory].data, np.uint32, 1, 4 * word)[0]
+                self._words[place] = word_at(self._job, memory, word)
         for constant, place in self._plan.words.divisors.items():
             self._words[place : place + 3] = divisor(int(self._words[constant]))
         with self._device.wording_errors():

@@ -26,7 +26,8 @@ from ilref.sim.textures import bind_image
 from ilref.sim.values import Stated
 
 _MOST_BYTES = 1 << 31  # With its address, which is below this too, a buffer must fit 32 bits.
-LOCAL_SIZE = tuple((Memory(Kind.CONSTANTS), word) for word in (4, 5, 6))  # Its place in `_launch_table`.
+# The words of `_launch_table` that neither the global size nor the number of groups decides.
+SHAPE_WORDS = tuple((Memory(Kind.CONSTANTS), word) for word in (*range(4, 8), *range(12, 64)))
 
 
 class OpenclKernel(NamedTuple):
