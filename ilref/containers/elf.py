@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from ilref.containers.packed import Packed, damaged, part
 from ilref.errors import Error
@@ -13,15 +14,13 @@ from ilref.ir.memory import memory_named
 from ilref.isa.decode import decode
 from ilref.spec.chips import PREFERRED, chip, chips
 
+if TYPE_CHECKING:
+    from elftools.construct import Construct, Container
+    from elftools.elf.structs import ELFStructs
+
 MAGIC = b"\x7fELF"
 MAX_PARTS = 4096  # Sections or symbols in one ELF file.
 
-# For files of 32 and of 64 bits, with the fields that do not matter skipped.
-_LAYOUTS = {
-    1: {"header": "28xIII2x5H", "section": "II8xIII8xI", "segment": "II8xI12x", "symbol": "IIIBxH"},
-    2: {"header": "32xQQI2x5H", "section": "II16xQQI12xQ", "segment": "I4xQ16xQ16x", "symbol": "IBxHQQ"},
-}
-_SYMBOL_TABLES, _FUNCTION = (2, 11), 2
 _CAL_DICTIONARY = 0x70000002  # The segment that lists what was compiled for each chip.
 _CAL_ENTRY = struct.Struct("<5I")  # The machine's number, the kind of kernel, offset, size and flags.
 _MAX_ENTRIES = 64
@@ -51,59 +50,59 @@ class _Elf(NamedTuple):
     flags: int
 
 
-class _Section(NamedTuple):
-    name: int
-    type: int
-    offset: int
-    size: int
-    link: int
-    entry_size: int
+@cache
+def _layouts(bits: int, is_little_endian: bool) -> ELFStructs:
+    """An `ELFFile` would build these again for each kernel of a binary, which takes longer than compiling one."""
+    from elftools.elf.structs import ELFStructs  # Slow to import, and most files are not ELF.
+
+    layouts = ELFStructs(is_little_endian, bits)
+    layouts.create_basic_structs()
+    layouts.create_advanced_structs()
+    return layouts
 
 
-class _Reader:
-    """Takes the few fields that matter. pyelftools spends as long on them as a small kernel takes to compile."""
+def _rows(data: bytes, layout: Construct, start: int, count: int, size: int) -> list[Container]:
+    if count > MAX_PARTS:
+        raise ValueError("too many sections")
+    return [layout.parse(data[at : at + size]) for at in (start + k * size for k in range(count))]
 
-    def __init__(self, data: bytes) -> None:
-        self.data, self.layouts, self.order = data, _LAYOUTS[data[4]], {1: "<", 2: ">"}[data[5]]
-        (header,) = self._rows("header", 0, 1, 64)
-        segments, sections, self.flags, segment_size, segment_count, section_size, section_count, self.names = header
-        self.sections = list(map(_Section._make, self._rows("section", sections, section_count, section_size)))
-        self.segments = self._rows("segment", segments, segment_count, segment_size)
 
-    def _rows(self, kind: str, start: int, count: int, size: int) -> list[tuple[int, ...]]:
-        if count > MAX_PARTS:
-            raise ValueError("too many sections")
-        layout = struct.Struct(self.order + self.layouts[kind])
-        return [layout.unpack_from(self.data[at : at + size]) for at in (start + k * size for k in range(count))]
+def _name(data: bytes, strings: Container, offset: int) -> str:
+    start = strings["sh_offset"] + offset
+    return data[start : data.index(0, start)].decode(errors="replace")
 
-    def name(self, table: int, offset: int) -> str:
-        start = self.sections[table].offset + offset
-        return self.data[start : self.data.index(0, start)].decode(errors="replace")
 
-    def symbols(self) -> Iterator[tuple[str, bool, int, int, int]]:
-        """The name of each, whether it is a function, its section, its place there, and its size."""
-        for table in [section for section in self.sections if section.type in _SYMBOL_TABLES][:1]:
-            count = min(table.size // table.entry_size, MAX_PARTS)
-            for name, *rest in self._rows("symbol", table.offset, count, table.entry_size):
-                value, size, info, section = rest if self.layouts is _LAYOUTS[1] else rest[2:] + rest[:2]
-                yield self.name(table.link, name), info & 15 == _FUNCTION, section, value, size
+def _symbols(data: bytes, layouts: ELFStructs, sections: list[Container]) -> Iterator[tuple[str, Container]]:
+    for table in [section for section in sections if section["sh_type"] in ("SHT_SYMTAB", "SHT_DYNSYM")][:1]:
+        count = min(table["sh_size"] // table["sh_entsize"], MAX_PARTS)
+        for symbol in _rows(data, layouts.Elf_Sym, table["sh_offset"], count, table["sh_entsize"]):
+            yield _name(data, sections[table["sh_link"]], symbol["st_name"]), symbol
 
 
 def _read_elf(data: bytes, base: int, with_symbols: bool = True) -> _Elf:
     try:
-        elf = _Reader(data)
+        layouts = _layouts({1: 32, 2: 64}[data[4]], {1: True, 2: False}[data[5]])
+        header = layouts.Elf_Ehdr.parse(data[:64])
+        sections = _rows(data, layouts.Elf_Shdr, header["e_shoff"], header["e_shnum"], header["e_shentsize"])
+        segments = _rows(data, layouts.Elf_Phdr, header["e_phoff"], header["e_phnum"], header["e_phentsize"])
         kernels: dict[str, tuple[int, int]] = {}
         tables: dict[str, tuple[int, int]] = {}
         functions: dict[str, tuple[int, int]] = {}
-        for name, is_function, section, value, size in elf.symbols() if with_symbols else ():
+        for name, symbol in _symbols(data, layouts, sections) if with_symbols else ():
+            is_function = symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"]
             for pattern, found in (_KERNEL_SYMBOL, kernels), (_TABLE_SYMBOL, tables), (_ANY_SYMBOL, functions):
-                if (match := pattern.fullmatch(name)) and (found is not functions or (is_function and size)):
-                    found[match[1]] = (elf.sections[section].offset + value, size)
-        lists = [(offset, size) for kind, offset, size in elf.segments if kind == _CAL_DICTIONARY]
-        texts = [(each.offset, each.size) for each in elf.sections if elf.name(elf.names, each.name) == ".text"]
-    except (struct.error, ArithmeticError, LookupError, ValueError) as fault:
+                if (match := pattern.fullmatch(name)) and (is_function or found is not functions):
+                    start = sections[symbol["st_shndx"]]["sh_offset"] + symbol["st_value"]
+                    found[match[1]] = (start, symbol["st_size"])
+        lists = [(s["p_offset"], s["p_filesz"]) for s in segments if s["p_type"] in (_CAL_DICTIONARY, "PT_LOPROC+2")]
+        texts = [
+            (section["sh_offset"], section["sh_size"])
+            for section in sections
+            if _name(data, sections[header["e_shstrndx"]], section["sh_name"]) == ".text"
+        ]
+    except Exception as fault:  # On a damaged file, pyelftools raises much besides its own errors.
         raise damaged(base, f"the ELF file is damaged or cut short ({str(fault)[:80]})") from None
-    return _Elf(texts, next(iter(lists), None), kernels, tables, functions, elf.flags)
+    return _Elf(texts, next(iter(lists), None), kernels, tables, functions, header["e_flags"])
 
 
 def programs(data: bytes) -> Iterator[Packed]:
