@@ -14,6 +14,7 @@ from ilref import cal
 from ilref.cli import main
 from ilref.examples import run_example
 from ilref.sim import devices
+from ilref.sim.device.source import prelude
 from ilref.spec import store
 from tests.cal.test_calls import Program
 from tests.generated import generate
@@ -168,6 +169,97 @@ def test_a_counted_loop_runs_and_counts_exactly(test, step):
             g = np.int64([[bound - distance, bound, 1, 0]]).astype(np.int32)
             for most in (16, 17, 100):
                 assert outcome("opencl", g, most) == outcome("numpy", g, most)
+
+
+def outcomes(kernel, **arguments):
+    """On NumPy and on the device: the arrays and warnings, or the error."""
+    for engine in ("numpy", "opencl"):
+        try:
+            result = kernel.run(**arguments, engine=engine)
+            yield {name: result[name].tolist() for name in result}, result.warnings
+        except ilref.Error as fault:
+            yield str(fault)
+
+
+@pytest.mark.parametrize("wait", ["", "barrier(CLK_LOCAL_MEM_FENCE);"])
+def test_loops_that_are_written_out_or_shared_count_exactly(wait):
+    """With 1,000 rounds, the first work-item begins 15,013 iterations and the last 3,000 more."""
+    kernel = ilref.load(f"""kernel void run(global uint *data, int rounds) {{
+        uint me = get_local_id(0), total = data[me];
+        for (uint k = 1; k < 1024; k *= 2) total = total * 3 + k;
+        for (int round = 0; round < rounds; round++) {{
+            for (uint a = 0; a < 3; a++)
+                for (uint b = 0; b <= a; b++) total = total * 5 + b;
+            for (uint k = 0; k < me; k++) total ^= total >> 3;
+            {wait}
+        }}
+        for (uint k = 0; k < rounds / 2000; k++) total++;
+        data[me] = total;
+    }}""")
+    launch = {"global_size": 4, "local_size": 4, "arguments": [np.arange(4, dtype=np.uint32), 1000]}
+    found = {most: [*outcomes(kernel, **launch, max_iterations=most)] for most in (5, 18_012, 18_013)}
+    assert all(expected == actual for expected, actual in found.values())
+    assert [isinstance(actual, str) for _, actual in found.values()] == [True, True, False]
+
+
+@pytest.mark.parametrize("words", [128, 100])
+def test_places_that_are_worked_out_keep_their_order_and_their_bounds(words):
+    """The sums need no wait and the scan does. With 100 words, both stray."""
+    kernel = ilref.load("""kernel void run(global int *data, local int *room) {
+        uint me = get_global_id(0) & 63, size = get_local_size(0);
+        for (uint k = 0; k < 2; k++) room[me + k * size] = data[get_global_id(0)] + k;
+        for (uint half_ = size; half_ > 16; half_ /= 2)
+            if (me < half_) room[me] += room[me + half_];
+        for (uint far = 1; far < size; far *= 2)
+            if (me >= far) room[me + 64] += room[me + 64 - far];
+        data[get_global_id(0)] = room[me] ^ room[127 - me];
+    }""")
+    result = agreed(kernel, global_size=128, local_size=64, arguments=[np.arange(128, dtype=np.int32) ** 2, 4 * words])
+    assert bool(result.warnings) == (words < 128)
+
+
+def test_each_shape_of_a_group_has_its_own_size():
+    kernel = ilref.load("kernel void run(global uint *size) { *size = get_local_size(0) * 10 + get_local_size(1); }")
+    for shape, expected in (((4, 2), 42), ((2, 4), 24)):
+        result = kernel.run(global_size=shape, local_size=shape, arguments=[np.zeros(1, np.uint32)], engine="opencl")
+        assert result["size"].tolist() == [expected]
+
+
+def test_a_load_stays_behind_what_can_change_it():
+    kernel = ilref.load("""kernel void run(global int *a, global int *b, global const int *places, int rounds) {
+        int me = get_global_id(0), place = places[me];
+        a[me] = place;
+        int own = a[me];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        b[me] = own * 100 + a[me ^ 1];
+        for (int k = 0; k < rounds; k++) b[me] += places[places[k]];
+    }""")
+    places = np.int32([3, 2, 1, 0])
+    arguments = [np.zeros(4, np.int32), np.zeros(4, np.int32), places, 4]
+    assert agreed(kernel, global_size=4, local_size=4, arguments=arguments)["b"].tolist() == [308, 209, 106, 7]
+    assert agreed(kernel, global_size=8, local_size=8, arguments=[*arguments[:3], 11]).warnings
+
+
+def test_reciprocals_and_roots_in_ptx_round_as_the_device_does_for_every_float(device):
+    if not device.has_ptx:
+        pytest.skip("only NVIDIA's devices take PTX")
+    import pyopencl as cl
+
+    source = """
+    UNARY(true_root, "sqrt.rn.ftz.f32")
+    INLINE bool differ(uint a, uint b) { return a != b && !(isnan(F(a)) && isnan(F(b))); }
+    kernel void count(global uint *counts) {
+        for (uint k = 0, a = get_global_id(0) << 8; k < 256; k++, a++) {
+            if (differ(op_reciprocal(a), op_fdiv(ONE, a))) atomic_inc(counts);
+            if (differ(op_fsqrt(a), true_root(a))) atomic_inc(counts + 1);
+            if (op_fsqrt(a) == ONE) atomic_inc(counts + 2);
+        }
+    }"""
+    counts, buffer = np.zeros(3, np.uint32), device.buffer(12)
+    cl.enqueue_copy(device.queue, buffer, counts)
+    device.kernel(prelude(1, 1, False) + source, "count", ["-DPTX"])(device.queue, (1 << 24,), None, buffer)
+    cl.enqueue_copy(device.queue, counts, buffer)
+    assert counts.tolist() == [0, 0, 2]
 
 
 def test_dividing_by_a_constant():

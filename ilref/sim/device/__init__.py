@@ -7,7 +7,7 @@ from ilref.ir import ops
 from ilref.ir.memory import EXPORTS, SHARED_REGISTERS, Memory
 from ilref.ir.nodes import Instruction, Program, instructions
 from ilref.sim.device.buffers import homes_of
-from ilref.sim.device.plan import Plan, Variant
+from ilref.sim.device.plan import FREE_GROUP, Plan, Variant
 from ilref.sim.device.resident import Built, Resident
 from ilref.sim.device.source import Source
 from ilref.sim.device.unrolling import FEWEST_ITERATIONS
@@ -48,6 +48,7 @@ class DeviceEngine:
     def place(self, job: Job) -> Resident:
         device, homes = choose(job.device), homes_of(job, self._buffers, self._stored)
         sizes = {memory: data.nbytes for memory, data in job.buffers.items()} | job.sizes
+        items = job.rows * job.columns
         variant = Variant(
             job.columns if job.grouped or self._has_groups else 0,
             tuple(sorted(job.sizes.items())),
@@ -57,6 +58,7 @@ class DeviceEngine:
             tuple((word, word_at(job, *word)) for word in job.shape_words if word in self._words),
             not homes and not any(sizes[memory] % grain for memory, grain in self._grains.items()),
             job.max_iterations >= FEWEST_ITERATIONS,
+            device.is_gpu and not self._has_groups and items < FREE_GROUP * device.handle.max_compute_units,
         )
         if (device, variant) not in self._built:
             self._built[device, variant] = self._build(device, variant)

@@ -60,7 +60,7 @@ class Accesses:
             quick |= {node: (run.first, offset) for node, offset in run.members}
         blocks = [terms.block]
         if tests:
-            passes = terms.text("LIKELY({0})", BOOL, reduce(lambda a, b: terms.text("({0} & {1})", BOOL, a, b), tests))
+            passes = reduce(lambda a, b: terms.text("({0} & {1})", BOOL, a, b), tests)
             blocks = into.add("if", "", [passes]).blocks = [[], []]
         for has_failed, block in enumerate(blocks):
             with terms.inside(block) if tests else nullcontext():
@@ -133,7 +133,7 @@ class Accesses:
             for position, k in enumerate(access.components):
                 self._move(node, position, f"{start} + {k * size}", first, results, into)
             return
-        vector, kind = f"*({place.space} Unit{size}x{width} *)({start})", Type(f"u{8 * size}", width)
+        vector, kind = f"*({self._qualifiers(node)} Unit{size}x{width} *)({start})", Type(f"u{8 * size}", width)
         if node.op is ops.STORE:
             lanes = ", ".join(f"{{{k + 1}}}" for k in range(width))
             data = map(into.typed, node.args[1:])
@@ -158,7 +158,7 @@ class Accesses:
     ) -> None:
         """One component. `at` is its address, given `index`."""
         space = self._places[node.access.memory].space
-        unit = f"*({space} Unit{node.access.size} *)({at})"
+        unit = f"*({self._qualifiers(node)} Unit{node.access.size} *)({at})"
         if node.op is ops.LOAD:
             into.add("assign", "", [into.terms.reading(unit, U32, [index], *EVERY_MEMORY)]).target = results[position]
         elif node.op is ops.STORE:
@@ -167,6 +167,12 @@ class Accesses:
             call = f"update_{space}(UPDATE_{node.access.update}, {at}, {{1}}, {{2}})"
             old = into.terms.fresh("text", U32, [index, *map(into.typed, node.args[1:])], call)
             into.add("assign", "", [old], EVERY_MEMORY).target = results[0]
+
+    def _qualifiers(self, node: Instruction) -> str:
+        """As for `RECEIVED` in prelude.cl."""
+        memory = node.access.memory
+        may_change = self._plan.is_fenced and node.op is ops.LOAD and memory in self._plan.written
+        return "volatile " * may_change + self._places[memory].space
 
     @staticmethod
     def _start(node: Instruction, into: Translator) -> Term:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ilref.ir import ops
+from ilref.ir.bits import ONE
 from ilref.ir.builder import Builder
 from ilref.ir.flushed import flushed_values
 from ilref.ir.nodes import Instruction, Node, Operand, Program, rebuilt
@@ -16,6 +17,7 @@ from ilref.port.terms import Term, Type
 PREPARATIONS = _FLUSH, _NEGATE = [
     ops.Operation(x, ops.Tier.PRIMITIVE, ("u32",), ("f32",)) for x in ("flushed", "negated")
 ]
+_RECIPROCAL = ops.Operation("reciprocal", ops.Tier.PRIMITIVE, ("f32",), ("f32",), is_arithmetic=True)
 # A denormal gives these the same result as a zero does.
 _INDIFFERENT = {"ftrunc", "fround", "f32_to_i32", "f32_to_u32"}
 _FLUSHED_BY_PTX = {"fadd", "fsub", "fmul", "fdiv", "fsqrt", "ffma"}
@@ -41,7 +43,10 @@ def with_float_arguments(program: Program, has_ptx: bool) -> Program:
                 return into.emit(_NEGATE, negations[arg])[0]
             return into.emit(_FLUSH, (arg,))[0] if flushes and arg not in clean else arg
 
-        into.add(Instruction(node.op, tuple(map(prepared, node.args)), node.results, None, node.line))
+        op, args = node.op, tuple(map(prepared, node.args))
+        if has_ptx and op.name == "fdiv" and args[0] == ONE:
+            op, args = _RECIPROCAL, args[1:]
+        into.add(Instruction(op, args, node.results, None, node.line))
         return into.out
 
     return program.with_blocks([rebuilt(program.body, each)])

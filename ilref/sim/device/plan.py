@@ -25,7 +25,7 @@ from ilref.sim.native.lockstep import order_shows_in
 from ilref.sim.native.totals import with_totals
 from ilref.sim.native.webs import in_webs
 
-_FREE_GROUP = 256
+FREE_GROUP, _SMALL_GROUP = 256, 32
 _MOST_PRIVATE_BYTES = 2048
 
 
@@ -40,6 +40,7 @@ class Variant(NamedTuple):
     known: tuple[tuple[tuple[Memory, int], int], ...]  # The words that follow from a group's shape, and their values.
     may_total: bool  # What a loop adds up in memory may be kept in a variable.
     may_unroll: bool
+    is_small: bool  # In groups of the usual size, it would leave some of a GPU idle.
 
 
 class Plan:
@@ -72,7 +73,8 @@ class Plan:
         self.spilled_bytes = private_bytes if private_bytes > _MOST_PRIVATE_BYTES else 0
         # Work-items that have nothing to do with each other go in groups of the size that suits a device.
         self.keeps_groups = bool(variant.columns and (self.shared or meets(body)))
-        self.group = variant.columns if self.keeps_groups else min(_FREE_GROUP, device.handle.max_work_group_size)
+        free_group = min(_SMALL_GROUP if variant.is_small else FREE_GROUP, device.handle.max_work_group_size)
+        self.group = variant.columns if self.keeps_groups else free_group
         if not self.keeps_groups:
             body = _if_launched(body)
         if meets(body):

@@ -6,9 +6,9 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 #define INLINE static inline __attribute__((always_inline))
-#define LIKELY(x) __builtin_expect(x, 1)
 #define F as_float
 #define SIGN 0x80000000u
+#define ONE 0x3F800000u
 
 typedef struct { uint at[WORDS]; } Words;
 typedef uchar __attribute__((may_alias)) Unit1;
@@ -50,7 +50,8 @@ BINARY(op_fadd, "add.rn.ftz.f32")
 BINARY(op_fsub, "sub.rn.ftz.f32")
 BINARY(op_fmul, "mul.rn.ftz.f32")
 BINARY(op_fdiv, "div.rn.ftz.f32")
-UNARY(op_fsqrt, "sqrt.rn.ftz.f32")
+UNARY(rough_reciprocal, "rcp.approx.ftz.f32")
+UNARY(rough_inverse_root, "rsqrt.approx.ftz.f32")
 INLINE uint op_ffma(uint a, uint b, uint c) {
     float r;
     asm("fma.rn.ftz.f32 %0, %1, %2, %3;" : "=f"(r) : "f"(F(a)), "f"(F(b)), "f"(F(c)));
@@ -58,6 +59,18 @@ INLINE uint op_ffma(uint a, uint b, uint c) {
 }
 INLINE uint negated(uint a) { return as_uint(-F(a)); }
 INLINE uint flushed(uint a) { return op_fadd(a, SIGN); }
+// These round as `div.rn` and `sqrt.rn` do. Those branch for rare arguments, which keeps several from overlapping.
+INLINE uint op_reciprocal(uint a) {
+    uint rough = rough_reciprocal(a), miss = op_ffma(negated(a), rough, ONE);
+    return op_ffma(rough, as_uint(fmin(F(miss), 1.0f)), rough);  // For 0 and infinity, the miss is NaN.
+}
+INLINE uint op_fsqrt(uint a) {
+    bool is_tiny = a < as_uint(0x1p-100f);  // The miss would be denormal.
+    uint x = op_fmul(a, is_tiny ? as_uint(0x1p64f) : ONE), inverse = rough_inverse_root(x);
+    uint rough = op_fmul(x, inverse), miss = op_ffma(negated(rough), rough, x);
+    uint root = op_ffma(miss, op_fmul(inverse, as_uint(0.5f)), rough);
+    return F(x) == 0 || F(x) == INFINITY ? x : op_fmul(root, is_tiny ? as_uint(0x1p-32f) : ONE);
+}
 INLINE uint op_f32_to_i32(uint a) { uint r; asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(r) : "f"(F(a))); return r; }
 INLINE uint op_f32_to_u32(uint a) { uint r; asm("cvt.rzi.u32.f32 %0, %1;" : "=r"(r) : "f"(F(a))); return r; }
 #endif
@@ -144,6 +157,8 @@ INLINE uint op_f64_to_u32(double a) { return a >= 0x1p32 ? ~0u : a > 0 ? (uint)a
 #define WAIT() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 // Knowing its range, a compiler drops many checks of bounds.
 #define ME ((uint)get_local_id(0) % GROUP)
+// Unless it is volatile, PoCL 7 may load it again after a barrier, to save keeping it.
+#define RECEIVED(k) ((volatile local uint *)exchange)[k]
 
 INLINE bool in_any(local uint *exchange, uint active) {
     uint found;
@@ -155,7 +170,7 @@ INLINE bool in_any(local uint *exchange, uint active) {
     WAIT();
     if (active) exchange[0] = 1;
     WAIT();
-    found = exchange[0];
+    found = RECEIVED(0);
     WAIT();
 #endif
     return found != 0;
@@ -164,7 +179,7 @@ INLINE bool in_any(local uint *exchange, uint active) {
 INLINE uint from_neighbour(local uint *exchange, uint value, uint flip) {
     exchange[ME] = value;
     WAIT();
-    value = exchange[min(ME ^ flip, GROUP - 1u)];
+    value = RECEIVED(min(ME ^ flip, GROUP - 1u));
     WAIT();
     return value;
 }
@@ -226,7 +241,7 @@ INLINE uint update_private(uint update, private uchar *at, uint a, uint b) {
             if (turn.x) exchange[4 * k] = update_##space(update, start + (size_t)turn.y * 4, turn.z, turn.w); \
         } \
         WAIT(); \
-        uint old = exchange[4 * ME]; \
+        uint old = RECEIVED(4 * ME); \
         WAIT(); \
         return old; \
     }

@@ -46,6 +46,17 @@ def _long(place: int) -> str:
     return f"(extent)upsample(words.at[{place + 1}], words.at[{place}])"
 
 
+def prelude(group: int, words: int, is_wide: bool) -> str:
+    lines = [
+        f"#define GROUP {group}",
+        f"#define WORDS {words}",
+        f"typedef {'ulong' if is_wide else 'uint'} extent;",
+        *(f"#define UPDATE_{name} {number}" for number, name in enumerate(ATOMIC_UPDATES)),
+        files(__package__).joinpath("prelude.cl").read_text(),
+    ]
+    return "\n".join(lines)
+
+
 class Source(Host):
     """`text` lacks only the definitions that describe the device. Its kernel is called `run`."""
 
@@ -71,11 +82,7 @@ class Source(Host):
         body = printer.body(Function("run", volatile, None, statements))
         self.noted = self._accesses.noted
         lines = [
-            f"#define GROUP {plan.group}",
-            f"#define WORDS {plan.words.count}",
-            f"typedef {'ulong' if plan.variant.is_wide else 'uint'} extent;",
-            *(f"#define UPDATE_{name} {number}" for number, name in enumerate(ATOMIC_UPDATES)),
-            files(__package__).joinpath("prelude.cl").read_text(),
+            prelude(plan.group, plan.words.count, plan.variant.is_wide),
             *(line.text for line in printer.definitions),
             "kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))",
             f"void run({', '.join(self._parameters())}) {{",
