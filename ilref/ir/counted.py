@@ -38,6 +38,27 @@ class Counted(NamedTuple):
         return into.compute("select", passed, *(counts[::-1] if self.leaves_if else counts))
 
 
+class Increment(NamedTuple):
+    write: Instruction
+    op: str  # "add" or "sub".
+    amount: Operand
+
+
+def increments(body: list[Node]) -> dict[Variable, Increment]:
+    """The variables that an iteration sets once, outside any branch, to what they held and some amount."""
+    writes = Counter(write.variable for write in instructions(body, ops.SET))
+    outermost = [node for node in body if isinstance(node, Instruction)]
+    made: dict[Operand, Instruction] = {result: node for node in outermost for result in node.results}
+    found = {}
+    for write in outermost:
+        total = made.get(write.args[0]) if write.op is ops.SET and writes[write.variable] == 1 else None
+        if total and total.op.name in ("add", "sub"):
+            for old, amount in (total.args, total.args[::-1])[: 1 + total.op.commutative]:
+                if old in made and made[old].attrs == write.variable:
+                    found[write.variable] = Increment(write, total.op.name, amount)
+    return found
+
+
 def counted(loop: Loop, definitions: Mapping[Operand, Instruction]) -> Counted | None:
     nodes = list(walk(loop.body))
     together = next((count for size, count in _ROUNDS if len(nodes) <= size), 0)
@@ -74,48 +95,45 @@ class _Counters:
     def __init__(self, loop: Loop) -> None:
         self._addresses = Addresses(loop.body)
         self._made: dict[Operand, Instruction] = {x: node for node in instructions(loop.body) for x in node.results}
-        self._sets = Counter(node.variable for node in instructions(loop.body, ops.SET))
+        self._changed = {node.variable for node in instructions(loop.body, ops.SET)}
+        self._increments = increments(loop.body)
         self._at_head: dict[Operand, Variable] = {}  # What was read before the iteration set it.
-        self._last: dict[Variable, Operand] = {}
+        written: set[Variable] = set()
         for node in loop.body:
             if isinstance(node, Instruction) and node.op is ops.SET:
-                self._last[node.variable] = node.args[0]
-            elif isinstance(node, Instruction) and node.op is ops.GET and node.variable not in self._last:
+                written.add(node.variable)
+            elif isinstance(node, Instruction) and node.op is ops.GET and node.variable not in written:
                 self._at_head[node.results[0]] = node.variable
-
-    def _beyond(self, value: Operand) -> tuple[Variable | None, int]:
-        terms, constant = self._addresses.sum(value)
-        bases = [base for base, factor in terms if factor == 1 and len(terms) == 1]
-        return self._at_head.get(bases[0]) if bases else None, constant
 
     def of(self, value: Operand) -> tuple[Variable, int, int] | None:
         """The counter that it follows, how far ahead of that it is, and the counter's step."""
-        variable, ahead = self._beyond(value)
-        if variable in self._last and variable and self._sets[variable] == 1:
-            source, step = self._beyond(self._last[variable])
-            if source == variable and step:
-                return variable, ahead, signed(step)
+        terms, ahead = self._addresses.sum(value)
+        bases = [base for base, factor in terms if factor == 1 and len(terms) == 1]
+        variable = self._at_head.get(bases[0]) if bases else None
+        if variable and (found := self._increments.get(variable)) and isinstance(found.amount, int) and found.amount:
+            return variable, ahead, signed(found.amount if found.op == "add" else -found.amount)
         return None
 
     def fixed(self, value: Operand) -> Operand | Variable | None:
         node = self._made.get(value)
         if not node:
             return value
-        return node.variable if node.op is ops.GET and not self._sets[node.variable] else None
+        return node.variable if node.op is ops.GET and node.variable not in self._changed else None
 
 
 def repeated(body: list[Node], times: int) -> list[Node]:
     """What one copy sets, the next uses directly, so that their accesses are seen to be neighbours."""
     held: dict[Variable, Operand] = {}
-    return [node for _ in range(times) for node in _copied(body, {}, held)]
+    return [node for _ in range(times) for node in copied(body, {}, held)]
 
 
-def _copied(block: list[Node], names: dict[Operand, Operand], held: dict[Variable, Operand]) -> list[Node]:
+def copied(block: list[Node], names: dict[Operand, Operand], held: dict[Variable, Operand]) -> list[Node]:
+    """With new values, which it adds to `names`. `held` has what variables are known to hold."""
     out: list[Node] = []
     for node in block:
         args = tuple(names.get(arg, arg) for arg in node.args)
         if not isinstance(node, Instruction):
-            out.append(node.with_blocks([_copied(inner, names, dict(held)) for inner in node.blocks()], args))
+            out.append(node.with_blocks([copied(inner, names, dict(held)) for inner in node.blocks()], args))
             for inner in instructions([node], ops.SET):
                 held.pop(inner.variable, None)
         elif node.op is ops.GET and node.variable in held:

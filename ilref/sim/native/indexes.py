@@ -6,7 +6,7 @@ so that its pattern is tested once, before the loop.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Container
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -14,11 +14,13 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.bits import ALL_ONES
+from ilref.ir.counted import Increment, increments
+from ilref.ir.memory import Memory
 from ilref.ir.nodes import Assignments, Instruction, Loop, Node, Operand, Operands, Value, instructions
+from ilref.ir.sums import Linear, Sum, sum_of
 from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Address, Shape
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.patterns import depending_on
-from ilref.sim.native.sums import Sum
 
 _BITS = [Value() for _ in range(7)]  # The terms for the bits of a lane's number in the wavefront.
 _LANES = frozenset(_BITS)
@@ -37,8 +39,9 @@ class _Open(NamedTuple):
 class Indexes:
     """`program` has an `Address` in each access, and dead work left in it."""
 
-    def __init__(self, analysis: Divergence, shape: Shape, addressing: bool = True) -> None:
-        """Without `addressing`, accesses are left alone."""
+    def __init__(self, analysis: Divergence, shape: Shape, steady: Container[Memory], addressing: bool = True) -> None:
+        """Nothing writes the `steady` memories. Without `addressing`, accesses are left alone."""
+        self._steady = steady
         width, self._lanes, self._group, self._addressing = shape.width, shape.lanes, shape.group, addressing
         self._width, self._row = width, shape.in_a_row
         self._varying = analysis.varying | _LANES
@@ -52,20 +55,20 @@ class Indexes:
         self._renamed: dict[Operand, Operand] = {}
         self._multiples: dict[Value, int] = {}  # A power of two that the value is a multiple of.
         self._runs: dict[Operand, int] = {bit: 1 << k for k, bit in enumerate(self._bits)}  # See `_even`.
-        self._counted: dict[Instruction, tuple[Variable, Operand, ops.Operation]] = {}
+        self._counted: dict[Instruction, tuple[Variable, Increment]] = {}
         self._rows_vary, self._own_scopes = analysis.rows_vary, analysis.own_scopes
         self.sums: dict[Operand, Sum] = {}
         self.found_uniform = False  # Something that was taken to vary does not, so that more may follow.
         self.program = analysis.program.with_blocks([self._block(analysis.program.body, {})])
 
     def _sum(self, operand: Operand) -> Sum:
-        return self.sums.get(operand) or Sum.of(operand)
+        return self.sums.get(operand) or sum_of(operand)
 
     def _block(self, block: list[Node], held: _Held, counters: dict[Variable, Variable] | None = None) -> list[Node]:
         """Only the body of a loop is given `counters`."""
         self._open.append(here := _Open([], counters is not None, {}))
         for variable, counter in (counters or {}).items():
-            held[variable] = held[variable].plus(Sum.of(self._read(counter)))
+            held[variable] = held[variable].plus(sum_of(self._read(counter)))
         for node in block:
             args = tuple([self._renamed.get(arg, arg) for arg in node.args])
             if isinstance(node, Instruction):
@@ -86,29 +89,16 @@ class Indexes:
     def _before_loop(self, loop: Loop, held: _Held, changed: set[Variable]) -> dict[Variable, Variable]:
         """A varying variable that only has something uniform added to it gets a counter for what has been added."""
         counters = {}
-        for write, (amount, op) in self._increments(loop).items():
-            counters[write.variable] = counter = Variable(f"{write.variable.name}+{len(self._counted)}")
-            self._counted[write] = counter, amount, op
-            self._append(Instruction(ops.SET, (0,), (), counter))
+        counts = self._addressing and not any(instructions(loop.body, ops.CONTINUE))
+        for variable, increment in increments(loop.body).items() if counts else ():
+            if variable in self._varying and increment.amount not in self._varying:
+                counters[variable] = counter = Variable(f"{variable.name}+{len(self._counted)}")
+                self._counted[increment.write] = counter, increment
+                self._append(Instruction(ops.SET, (0,), (), counter))
         for read in instructions(loop.body, ops.GET):
             if read.variable not in held and (read.variable in counters or read.variable not in changed):
-                held[read.variable] = Sum.of(self._read(read.variable))
+                held[read.variable] = sum_of(self._read(read.variable))
         return counters
-
-    def _increments(self, loop: Loop) -> dict[Instruction, tuple[Operand, ops.Operation]]:
-        if not self._addressing or any(instructions(loop.body, ops.CONTINUE)):
-            return {}
-        writes = Counter(write.variable for write in instructions(loop.body, ops.SET))
-        outermost = [node for node in loop.body if isinstance(node, Instruction)]
-        made: dict[Operand, Instruction] = {result: node for node in outermost for result in node.results}
-        found = {}
-        for write in outermost:
-            step = made.get(write.args[0]) if write.op is ops.SET and writes[write.variable] == 1 else None
-            if step and step.op.name in ("add", "sub") and write.variable in self._varying:
-                for old, amount in (step.args, step.args[::-1])[: 1 + step.op.commutative]:
-                    if old in made and made[old].attrs == write.variable and amount not in self._varying:
-                        found[write] = amount, step.op
-        return found
 
     def _append(self, node: Instruction, depth: int = -1) -> None:
         self._open[depth].nodes.append(node)
@@ -130,8 +120,8 @@ class Indexes:
             held[node.variable] = total = self._sum(args[0])
             self.found_uniform |= node.args[0] in self._varying and self._varying.isdisjoint(total.terms)
             if node in self._counted:
-                counter, amount, op = self._counted[node]
-                added = self._computed(op.name, self._read(counter), self._renamed.get(amount, amount))
+                counter, (_, op, amount) = self._counted[node]
+                added = self._computed(op, self._read(counter), self._renamed.get(amount, amount))
                 self._append(Instruction(ops.SET, (added,), (), counter))
         elif isinstance(node.attrs, Access):
             args = self._address(node, self._sum(args[0])).arguments(args[1:]) if self._addressing else args
@@ -149,7 +139,15 @@ class Indexes:
             self._varying.difference_update(node.results)
             self.found_uniform = True
         node = node if args == node.args else Instruction(node.op, args, node.results, node.attrs, node.line)
-        self._append(node, self._home(args) if node.op.is_arithmetic else -1)
+        self._append(node, self._home(args) if node.op.is_arithmetic else -2 if self._can_go_before_loop(node) else -1)
+
+    def _can_go_before_loop(self, node: Instruction) -> bool:
+        """A load that every iteration makes alike, and that all who enter the loop make."""
+        here, depth = self._open[-1], len(self._open) - 1
+        if not (here.is_loop and node.op is ops.LOAD and node.access.memory in self._steady):
+            return False
+        is_at_head = all(isinstance(each, Instruction) and each.op not in ops.JUMPS for each in here.nodes)
+        return is_at_head and all(self._depths.get(arg, 0) < depth for arg in node.args)
 
     def _is_by_rows(self, node: Instruction, args: Operands) -> bool:
         if self._width <= self._lanes or not node.op.is_arithmetic or self._varying.isdisjoint(args):
@@ -165,7 +163,7 @@ class Indexes:
             return None
         a, b = map(self._sum, args)
         if op in ("add", "sub"):
-            total = a.plus(b if op == "add" else b.times(-1))
+            total = a.plus(b) if op == "add" else a.minus(b)
             return total if len(total.terms.keys() - _LANES) <= _MOST_TERMS else None
         if op == "mul":
             return self._product(a, b) or self._product(b, a)
@@ -181,13 +179,13 @@ class Indexes:
     def _place(self, op: str) -> Sum | None:
         lanes = {bit: 1 << k for k, bit in enumerate(self._bits)}
         if op == "column" and 0 < self._group <= self._width:  # Lanes beyond the group may as well repeat its indexes.
-            return Sum({bit: factor for bit, factor in lanes.items() if factor < self._group})
+            return Linear({bit: factor for bit, factor in lanes.items() if factor < self._group})
         if op == "row" and not self._rows_vary:
             return None
         (first,) = self._pure(ops.FIRST_COLUMN, ())
         assert isinstance(first, Value)
         self._multiples[first] = self._width
-        item = Sum({first: 1} | lanes)
+        item = Linear({first: 1} | lanes)
         return self._divided("udiv" if op == "row" else "urem", item, self._group) if self._rows_vary else item
 
     def _multiple(self, total: Sum) -> int:
@@ -199,7 +197,7 @@ class Indexes:
 
     def _parted(self, total: Sum) -> tuple[Sum, Sum]:
         own = total.only(self._varying.__contains__)
-        return total.plus(own.times(-1)), own
+        return total.minus(own), own
 
     def _product(self, a: Sum, b: Sum) -> Sum | None:
         if not b.terms:
@@ -210,17 +208,17 @@ class Indexes:
         factor, total = self._written(b), b.times(common.constant)
         for part in (common._replace(constant=0), own):
             if part.terms:
-                total = total.plus(Sum.of(self._computed("mul", self._written(part), factor)))
+                total = total.plus(sum_of(self._computed("mul", self._written(part), factor)))
         return total
 
     def _chosen(self, condition: Operand, a: Sum, b: Sum) -> Sum | None:
         """Only for indexes that follow the lanes, since most choices are of data."""
         if not (self._lane_made(a) and self._lane_made(b)):
             return None
-        total = Sum({})
+        total = sum_of(0)
         for x, y in zip(self._parted(a), self._parted(b), strict=True):
             total = total.plus(
-                x if x == y else Sum.of(self._computed("select", condition, *map(self._written, (x, y))))
+                x if x == y else sum_of(self._computed("select", condition, *map(self._written, (x, y))))
             )
         return total
 
@@ -234,25 +232,31 @@ class Indexes:
         used = reduce(or_, factors, 0)
         if not (own.terms and own.terms.keys() <= _LANES and sum(factors) == used < multiple) or used & common.constant:
             return None
-        if op in ("udiv", "urem") and by and not by & by - 1:
+        if op in ("udiv", "urem") and by.bit_count() == 1:
             op, by = ("lshr", by.bit_length() - 1) if op == "udiv" else ("and", by - 1)
-        if op in ("udiv", "urem"):
-            unit = 1 << used.bit_length()
-            if not by or (by | common.constant) % unit:
-                return None
-            base = self._computed(op, self._written(common), by)
-            self._multiples[base] = unit if op == "urem" else 1
-            return Sum.of(base).plus(own) if op == "urem" else Sum.of(base)
+        if op in ("lshr", "and"):
+            return self._bitwise(op, common, own, by)
+        unit = 1 << used.bit_length()  # The lanes stay within one of these, so they all have one quotient.
+        if not by or (by | common.constant) % unit:
+            return None
+        base = self._computed(op, self._written(common), by)
+        self._multiples[base] = unit if op == "urem" else 1
+        return sum_of(base).plus(own) if op == "urem" else sum_of(base)
+
+    def _bitwise(self, op: str, common: Sum, own: Sum, by: int) -> Sum:
+        """A shift or a mask, done apart on the low bits, which the lanes set, and the high ones, which they share."""
         each = (lambda bits: bits >> by % 32) if op == "lshr" else by.__and__
-        low, high = common.constant % multiple, common._replace(constant=common.constant & -multiple)
-        lanes = Sum({bit: each(factor) for bit, factor in own.terms.items() if each(factor)}, each(low))
-        if not each(-multiple & ALL_ONES):
-            return lanes
-        if op == "and" and by | multiple - 1 == ALL_ONES:
-            return high.plus(lanes)
-        base, kept = self._computed(op, self._written(high), by), each(-multiple & ALL_ONES)
+        high_bits = -self._multiple(common) & ALL_ONES
+        high, kept = common._replace(constant=common.constant & high_bits), each(high_bits)
+        lanes = {bit: each(factor) for bit, factor in own.terms.items() if each(factor)}
+        low = Linear(lanes, each(common.constant & ~high_bits))
+        if not kept:
+            return low
+        if op == "and" and kept == high_bits:
+            return high.plus(low)
+        base = self._computed(op, self._written(high), by)
         self._multiples[base] = kept & -kept
-        return Sum.of(base).plus(lanes)
+        return sum_of(base).plus(low)
 
     def _even(self, total: Sum) -> int:
         """The length of the runs of lanes, idle or not, within which it is known to be the same."""
@@ -316,10 +320,12 @@ class Indexes:
         return results
 
 
-def with_addresses(analysis: Divergence, shape: Shape) -> tuple[Divergence, dict[Operand, Sum]]:
+def with_addresses(
+    analysis: Divergence, shape: Shape, steady: Container[Memory] = ()
+) -> tuple[Divergence, dict[Operand, Sum]]:
     """Gives the new program's analysis, and what its indexes are the sums of."""
-    indexes = Indexes(analysis, shape)
+    indexes = Indexes(analysis, shape, steady)
     if indexes.found_uniform:
-        analysis = Divergence(Indexes(analysis, shape, addressing=False).program, analysis.rows_vary)
-        indexes = Indexes(analysis, shape)
+        analysis = Divergence(Indexes(analysis, shape, (), addressing=False).program, analysis.rows_vary)
+        indexes = Indexes(analysis, shape, steady)
     return Divergence(indexes.program, analysis.rows_vary), indexes.sums

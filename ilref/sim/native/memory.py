@@ -156,7 +156,7 @@ class Memories:
     def _along(self, node: Instruction, sites: list[Site], ramp: Ramp) -> list[V]:
         total = self._plan.steps.common(address_and_data(node)[0])
         line = (total.constant * node.access.stride + LINE // 2) // LINE  # Neighbours to either side count as one.
-        place = node.access.memory, frozenset(total.terms.items()), line
+        place = node.access.memory, total.base, line
         ahead = 0 if place in self._prefetched and node in self._in_place else self._ahead_for(node)
         self._prefetched.add(place)
 

@@ -59,7 +59,7 @@ def _follows(node: Instruction, group: list[Instruction], steps: Steps) -> bool:
     if len(group) == _MOST_COMPONENTS or (node.op, node.access) != (first.op, first.access) or size % stride:
         return False
     (ours, _), (theirs, _) = address_and_data(node), address_and_data(first)
-    distance = steps.common(ours).plus(steps.common(theirs).times(-1))
+    distance = steps.common(ours).minus(steps.common(theirs))
     if ours[1:] != theirs[1:] or distance.terms or distance.constant * stride != len(group) * size:
         return False
     step = steps.in_wavefront(ours) if node.op is ops.LOAD else steps.in_group(ours)

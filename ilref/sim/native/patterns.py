@@ -79,14 +79,16 @@ def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:
     constant = node.args[-1] if node.args and isinstance(node.args[-1], int) else None
     if op in ("add", "fadd", "or", "sub", "fsub"):
         return Pattern(steps[0] - steps[1] if op.endswith("sub") else sum(steps), run)
+    if op == "xor" and not all(steps) and constant is None:  # As with a sign.
+        return Pattern(sum(steps), run)
     if op in _CHOOSING:
         return Pattern(max(steps, key=abs), run)
     if op == "and" and constant and constant & constant + 1 == 0:
         op, constant = "urem", constant + 1
     if op == "and" and constant and constant % 4 == 0 and steps[0] < constant & -constant:
         op, constant = "udiv", constant & -constant
-    if op in ("udiv", "umulh", "urem", "lshr") and constant:
-        divisor = {"umulh": 2**32 / constant, "lshr": 2 ** (constant & 31)}.get(op, constant)
+    if op in ("udiv", "umulh", "urem", "lshr", "ashr") and constant:
+        divisor = 2 ** (constant & 31) if op.endswith("shr") else 2**32 / constant if op == "umulh" else constant
         # A quotient is constant, and a remainder consecutive, until the next multiple of the divisor.
         period = int(divisor / abs(steps[0]))
         run = min(run, period & -period) if period < 4 * _WIDEST else run

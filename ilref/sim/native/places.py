@@ -11,14 +11,14 @@ from typing import NamedTuple, TypeGuard
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
-from ilref.ir.bits import ALL_ONES
 from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Instruction, Node, Operand, Value
+from ilref.ir.sums import Linear, Sum
 from ilref.sim.native.addresses import RAMP, Address
 from ilref.sim.native.divergence import Divergence
-from ilref.sim.native.sums import Sum
 
 Product = tuple[int, ...]  # Of values, by their numbers.
+_Polynomial = Linear[Product]
 Terms = frozenset[tuple[Product, int]]
 _MOST_TERMS, _DEEPEST = 24, 24
 _WHOLE_NUMBERS = {"u32", "i32", "bool"}
@@ -56,7 +56,7 @@ class Places:
         """`constants` has the loads whose results can be read before a launch."""
         self._analysis, self._sums, self._differing, self._constants = analysis, sums, differing, constants
         self.values: list[Operand] = []
-        self._polynomials: dict[Operand, dict[Product, int]] = {}
+        self._polynomials: dict[Operand, _Polynomial] = {}
 
     @property
     def makers(self) -> dict[Operand, Instruction]:
@@ -94,48 +94,43 @@ class Places:
 
     def of(self, address: Address) -> Place | None:
         common, rest, ramp = map(self._polynomial, (address.common, address.own, address.ramp))
-        total = _plus(common, _plus(rest, ramp))
+        total = common.plus(rest).plus(ramp)
         shared: list[tuple[Product, int]] = []
         own: list[tuple[Product, int]] = []
-        constant = total.pop((), 0)
-        for term in total.items():
+        for term in total.terms.items():
             sources = self.sources(term[0])
             if Source.ANYTHING in sources or {Source.COLUMN, Source.GROUP} <= sources:
                 return None
             (shared if Source.GROUP in sources else own).append(term)
-        return Place(frozenset(shared), frozenset(own), constant)
+        return Place(frozenset(shared), frozenset(own), total.constant)
 
-    def _polynomial(self, value: Operand, depth: int = 0) -> dict[Product, int]:
+    def _polynomial(self, value: Operand, depth: int = 0) -> _Polynomial:
         if isinstance(value, int):
-            return {(): value}
+            return Linear({}, value)
         if value not in self._polynomials:
             found = self._expanded(value, depth + 1) if depth < _DEEPEST else None
-            if found is None or len(found) > _MOST_TERMS:
-                found = {(len(self.values),): 1}
+            if found is None or len(found.terms) > _MOST_TERMS:
+                found = Linear({(len(self.values),): 1})
                 self.values.append(value)
             self._polynomials[value] = found
         return self._polynomials[value]
 
-    def _expanded(self, value: Operand, depth: int) -> dict[Product, int] | None:
+    def _expanded(self, value: Operand, depth: int) -> _Polynomial | None:
         node, total = self.makers[value], self._sums.get(value)
         if node.op.name in ("add", "sub", "mul"):
             a, b = (self._polynomial(arg, depth) for arg in node.args)
-            return _times(a, b) if node.op.name == "mul" else _plus(a, b, -1 if node.op.name == "sub" else 1)
+            return _product(a, b) if node.op.name == "mul" else a.plus(b, -1 if node.op.name == "sub" else 1)
         if total is None or value in total.terms or not all(term in self.makers for term in total.terms):
             return None
-        found: dict[Product, int] = {(): total.constant}
+        found: _Polynomial = Linear({}, total.constant)
         for term, factor in total.terms.items():
-            found = _plus(found, self._polynomial(term, depth), factor)
+            found = found.plus(self._polynomial(term, depth), factor)
         return found
 
 
-def _plus(a: dict[Product, int], b: dict[Product, int], times: int = 1) -> dict[Product, int]:
-    totals = ((product, a.get(product, 0) + times * b.get(product, 0) & ALL_ONES) for product in a | b)
-    return {product: factor for product, factor in totals if factor}
-
-
-def _times(a: dict[Product, int], b: dict[Product, int]) -> dict[Product, int]:
-    total: dict[Product, int] = {}
-    for ours, factor in a.items():
-        total = _plus(total, {tuple(sorted(ours + theirs)): its for theirs, its in b.items()}, factor)
+def _product(a: _Polynomial, b: _Polynomial) -> _Polynomial:
+    total = b.times(a.constant)
+    for ours, factor in a.terms.items():
+        terms = {tuple(sorted(ours + theirs)): its for theirs, its in b.terms.items()}
+        total = total.plus(Linear(terms | {ours: b.constant}), factor)
     return total

@@ -83,7 +83,11 @@ class Plan:
             width, min(width, variant.cpu.lanes), variant.group * bool(known), row_length(choice.analysis.program), turn
         )
         self.is_apart = variant.is_apart
-        self.analysis, sums = with_addresses(choice.analysis, self.shape)
+        body = choice.analysis.program.body
+        loaded, written = (
+            {node.access.memory for node in instructions(body, *kinds)} for kinds in ([ops.LOAD], ops.WRITES)
+        )
+        self.analysis, sums = with_addresses(choice.analysis, self.shape, loaded - written if self.is_apart else ())
         program, several = self.analysis.program, row > width
         differing = self._differing = self.analysis.across_wavefronts() if several or turn else set()
         self.steps = Steps(program, sums, differing if several else (), self.shape)

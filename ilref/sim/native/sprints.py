@@ -5,14 +5,13 @@ Then it can be known how many iterations will neither end the loop nor leave a m
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.builder import Builder
-from ilref.ir.counted import counted
+from ilref.ir.counted import counted, increments
 from ilref.ir.evaluate import evaluate
 from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions, walk
 from ilref.sim.native.addresses import own_arguments
@@ -52,15 +51,13 @@ class _Slopes(Builder):
         super().__init__()
         self._varying, self._slopes = varying, dict[Operand, Operand]()
         self.within: set[Operand] = {result for node in instructions(body) for result in node.results}
-        self._writes = Counter(node.variable for node in instructions(body, ops.SET))
-        outermost = [node for node in body if isinstance(node, Instruction)]
-        made: dict[Operand, Instruction] = {result: node for node in outermost for result in node.results}
-        self._added: dict[Variable, Operand] = {}  # To the counters that this iteration has not yet changed.
-        for write in (node for node in outermost if node.op is ops.SET and self._writes[node.variable] == 1):
-            total = made.get(write.args[0])
-            for old, amount in (total.args, total.args[::-1]) if total and total.op.name == "add" else ():
-                if old in made and made[old].attrs == write.variable and amount not in self.within:
-                    self._added[write.variable] = amount
+        self._changed = {node.variable for node in instructions(body, ops.SET)}
+        fixed = {cell: each for cell, each in increments(body).items() if each.amount not in self.within}
+        # To the counters that this iteration has not yet changed.
+        self._added = {
+            cell: each.amount if each.op == "add" else self._folded("sub", 0, each.amount)
+            for cell, each in fixed.items()
+        }
 
     def of(self, value: Operand) -> Operand | None:
         return self._slopes.get(value) if value in self.within else 0
@@ -74,7 +71,7 @@ class _Slopes(Builder):
 
     def _slope(self, node: Instruction) -> Operand | None:
         if node.op is ops.GET:
-            return self._added.get(node.variable) if self._writes[node.variable] else 0
+            return self._added.get(node.variable) if node.variable in self._changed else 0
         if node.op.name not in ("add", "sub", "mul"):
             return None
         a, b = map(self.of, node.args)

@@ -9,8 +9,8 @@ from operator import or_
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.nodes import Operand, Program, instructions
+from ilref.ir.sums import Sum, sum_of
 from ilref.sim.native.addresses import Address, Shape, ramps_in
-from ilref.sim.native.sums import Sum
 
 
 class Steps:
@@ -23,11 +23,11 @@ class Steps:
         self._firsts = {node.results[0] for node in instructions(program.body, ops.FIRST_COLUMN)}
 
     def common(self, address: Address) -> Sum:
-        return self._sums.get(address.common) or Sum.of(address.common)
+        return self._sums.get(address.common) or sum_of(address.common)
 
     def multiple(self, address: Address) -> int:
         """A power of two that divides every lane's index."""
-        totals = [self._sums.get(part) or Sum.of(part) for part in (address.common, address.own, address.ramp)]
+        totals = [self._sums.get(part) or sum_of(part) for part in (address.common, address.own, address.ramp)]
         bits = reduce(or_, [factor for total in totals for factor in (total.constant, *total.terms.values())], 1 << 32)
         return bits & -bits
 
