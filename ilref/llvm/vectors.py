@@ -106,7 +106,7 @@ class VectorWriter(Writer):
         name = f"@table{len(self.declarations)}"
         return V("ptr", self.declarations.setdefault(text, f"{name} = private constant {text}").split()[0])
 
-    def through(self, key: Hashable, args: list[V], body: Body, is_common: bool = False) -> list[V]:
+    def through(self, key: Hashable, args: list[V], body: Body, is_common: bool = False, lanes: int = 0) -> list[V]:
         """Calls a function, which `body` writes from its parameters if this key and these types are new.
 
         One that `is_common` to many kernels has a module of its own, so that it need be compiled only once.
@@ -116,7 +116,7 @@ class VectorWriter(Writer):
             passed = [x if x.lanes or x.element in ("ptr", "i128") else self.cast("zext", x, "i64") for x in passed]
         key, saving = (key, *(arg.type for arg in args)), _SAVES_ALL * (is_common and self._can_save_all)
         if key not in self._routines:
-            inner = VectorWriter(self.lanes, self.mask_registers, self._can_save_all)
+            inner = VectorWriter(lanes or self.lanes, self.mask_registers, self._can_save_all)
             if not is_common:
                 inner.declarations, inner._routines = self.declarations, self._routines
             parameters = [arg._replace(name=f"%a{k}") for k, arg in enumerate(passed)]

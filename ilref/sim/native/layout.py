@@ -12,7 +12,7 @@ from ilref.sim.native.addresses import own_arguments
 
 STOP_CODES = ("", "endless-loop", "missed-barrier")
 NOBODY = (1 << 63) - 1  # The work-item of an access that has not strayed.
-STAGE_BYTES = 1 << 14
+STAGE_BYTES, STRIP_BYTES = 1 << 14, 1 << 15
 MERGEABLE = ("add", "sub", "or", "xor", "and", "min", "max", "umin", "umax")
 
 
@@ -32,7 +32,7 @@ class Own(IntEnum):
     """The start of each thread's table. Then come three words for each memory, and two for each access."""
 
     FRAMES = 0
-    STAGE = 1
+    STAGE = 1  # The strips follow it.
     STOP_CODE = 2
     STOP_LINE = 3
     STOP_ITEM = 4

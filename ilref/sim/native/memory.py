@@ -8,20 +8,24 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import accumulate
 
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Memory
 from ilref.ir.nodes import Instruction, Operand
 from ilref.ir.ops import LOAD
-from ilref.llvm.writer import V, i64
+from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native import ramps, runs, uniform
-from ilref.sim.native.addresses import MERGED, Ramp, address_and_data
+from ilref.sim.native.addresses import MERGED, Address, Ramp, address_and_data
 from ilref.sim.native.anywhere import anywhere
 from ilref.sim.native.host import Cpu
-from ilref.sim.native.layout import OWN
+from ilref.sim.native.layout import OWN, STAGE_BYTES, STRIP_BYTES, Own, own_word
 from ilref.sim.native.plan import Plan
 from ilref.sim.native.sites import LINE, PAGE, PLACE_BITS, Kind, Site, Together, together_elsewhere
+from ilref.sim.native.sprints import Sprint
+from ilref.sim.native.strips import Strip, strip_bytes
 from ilref.sim.native.values import Parts, Values
+from ilref.sim.native.walks import Walk, walks_in
 from ilref.sim.native.ways import Ways
 
 _ONE_OF_EACH_SCOPE = {memory.scope: memory for memory in (SCRATCH, LDS, GLOBAL)}
@@ -38,10 +42,14 @@ class Memories:
         self.held = i64(0)  # `Own.HELD`, for the current wavefront.
         self._used = {arg for node in plan.analysis.program.nodes() for arg in node.args}
         self._loaded: dict[Hashable, Instruction] = {}
+        self._on_strips: dict[Instruction, list[list[Slot]]] = {}
         self._packed: tuple[Parts, V] = [], i64(0)
         self._prefetched: set[Hashable] = set()
 
     def access(self, node: Instruction, masks: Parts | None) -> None:
+        if node in self._on_strips:
+            self._on_strip(node)
+            return
         kept_as = [(result in self._values.doubles, result in self._values.floats) for result in node.results]
         if first := self._loaded.get(key := (node.attrs, node.args, *kept_as)):
             self._values.update(zip(node.results, map(self._values.__getitem__, first.results), strict=True))
@@ -69,6 +77,29 @@ class Memories:
         else:
             words = [word for part, site in enumerate(sites) for word in self._one_vector(node, part, site)]
         self._keep(node, words)
+
+    def _on_strip(self, node: Instruction) -> None:
+        slots, sites = self._on_strips[node], self._sites(node, None)
+        for part, site in enumerate(sites):
+            self.out.set_each([each[part] for each in slots], site.data)
+        if node.op is LOAD:
+            loaded = (site.finished([self.out.get(each[part]) for each in slots]) for part, site in enumerate(sites))
+            self._keep(node, [word for words in loaded for word in words])
+
+    def walks(self, sprint: Sprint) -> list[Walk]:
+        """Those whose strips there is room for."""
+        walks = list(walks_in(sprint, self._plan, self._ways))
+        ends = accumulate(strip_bytes(walk, self._plan.shape.width) for walk in walks)
+        return [walk for walk, end in zip(walks, ends, strict=True) if end <= STRIP_BYTES]
+
+    def strips(self, walks: list[Walk], masks: Parts | None) -> Iterator[Strip]:
+        out, start = self.out, STAGE_BYTES
+        for walk in walks:
+            (address, _), site = address_and_data(walk.first), self._sites(walk.first, None, has_data=False)[0]
+            (common,) = self._values.of(address.common)
+            indexes = [out.op("add", self._own(address, part), common) for part in range(self._values.parts)]
+            yield Strip(walk, site, indexes, masks, out.offset(out.get(own_word(out, Own.STAGE, "ptr")), start))
+            start += strip_bytes(walk, self._plan.shape.width)
 
     def _bits_of(self, masks: Parts) -> V:
         """Made once for the accesses under these masks, since it is slow to compile at each one's edge."""
@@ -101,12 +132,14 @@ class Memories:
         return wanted
 
     @contextmanager
-    def knowing(self, inside: Collection[Instruction]) -> Iterator[None]:
-        """Around code in which these accesses are in range."""
-        outer = self.certain, self._in_place
+    def knowing(
+        self, inside: Collection[Instruction], on_strips: dict[Instruction, list[list[Slot]]]
+    ) -> Iterator[None]:
+        """Around code in which these accesses are in range, and those have other places to stand for theirs."""
+        outer, self._on_strips = (self.certain, self._in_place), on_strips
         self.certain, self._in_place = self.certain.union(inside), self._in_place.union(inside)
         yield
-        self.certain, self._in_place = outer
+        (self.certain, self._in_place), self._on_strips = outer, {}
 
     @contextmanager
     def seldom(self) -> Iterator[None]:
@@ -188,11 +221,14 @@ class Memories:
             results += self._written(node, sites[part : part + count], (runs.as_measured, step), index, body)
         return results
 
+    def _own(self, address: Address, part: int) -> V:
+        own = self.out.spread(self._values.each(address.own)[part])
+        return self.out.op("add", own, self._values.each(address.ramp)[part]) if address.ramp else own
+
     def _one_vector(self, node: Instruction, part: int, site: Site) -> list[V]:
         out, values, (address, _), in_place = self.out, self._values, address_and_data(node), node in self._in_place
         (common,), near = values.of(address.common), address.own not in self._plan.analysis.from_data
-        own = out.spread(values.each(address.own)[part])
-        own = out.op("add", own, values.each(address.ramp)[part]) if address.ramp else own
+        own = self._own(address, part)
         if (step := self._ways[node].guessed) is None:
             scattered = partial(anywhere, site, out.op("add", own, common), near, in_place)
             return site.if_active(scattered) if values.parts > 1 else scattered()

@@ -16,7 +16,8 @@ from ilref.ir.evaluate import evaluate
 from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions, walk
 from ilref.sim.native.addresses import own_arguments
 
-_LONGEST = 36  # Nodes. In a longer loop the tests cost little, and it would take long to compile twice.
+# Nodes. In a longer loop the tests cost little, and it would take long to compile twice, unless it has walks.
+_SHORT, _LONGEST = 36, 120
 
 
 class Sprint(NamedTuple):
@@ -24,13 +25,15 @@ class Sprint(NamedTuple):
     trips: Operand  # That will surely pass the loop's test.
     steps: dict[Instruction, Operand]  # What each iteration adds to the index of these accesses.
     body: list[Node]  # Without that test.
+    is_short: bool
 
 
 def sprint_of(
     loop: Loop, makers: Mapping[Operand, Instruction], varying: Container[Operand | Variable]
 ) -> Sprint | None:
     """For a loop that its work-items leave together."""
-    found = counted(loop, makers) if sum(1 for _ in walk(loop.body)) <= _LONGEST else None
+    length = sum(1 for _ in walk(loop.body))
+    found = counted(loop, makers) if length <= _LONGEST else None
     if not found or found.counter in varying or found.bound in varying:
         return None
     slopes, steps = _Slopes(found.body, varying), {}
@@ -41,7 +44,7 @@ def sprint_of(
                 steps[node] = slopes.of(node.args[0])
     known = {node: step for node, step in steps.items() if step is not None}
     trips = found.certain(slopes)
-    return Sprint(slopes.out, trips, known, found.body) if known else None
+    return Sprint(slopes.out, trips, known, found.body, length <= _SHORT) if known else None
 
 
 class _Slopes(Builder):

@@ -18,6 +18,7 @@ from ilref.sim.native.memory import Memories
 from ilref.sim.native.runs import measure, probe
 from ilref.sim.native.sharing import escapes
 from ilref.sim.native.sprints import sprint_of
+from ilref.sim.native.strips import in_strips
 from ilref.sim.native.values import Parts, Values
 
 _LONGEST_BLOCK = 500  # Instructions with no branch, since LLVM's time for a block grows with the square of its length.
@@ -244,21 +245,32 @@ class Wavefront:
 
     def _sprint(self, node: Loop) -> bool:
         """Writes the iterations that need no test, if any can be foreseen."""
-        out, sprint = self.out, sprint_of(node, self.analysis.makers, self.analysis.varying)
-        steps = (
-            {each: step for each, step in sprint.steps.items() if self.memories.can_look_ahead(each)} if sprint else {}
-        )
-        if not (sprint and steps):
+        out, memories = self.out, self.memories
+        if not (sprint := sprint_of(node, self.analysis.makers, self.analysis.varying)):
             return False
-        self.block(sprint.before)
+        walks = memories.walks(sprint)
+        walked = {access for each in walks for access in each.places}
+        steps = {
+            each: step for each, step in sprint.steps.items() if memories.can_look_ahead(each) and each not in walked
+        }
+        if not (walks or (steps and sprint.is_short)):
+            return False
+
+        def iteration(on_strips: dict[Instruction, list[list[Slot]]]) -> None:
+            with memories.knowing(steps, on_strips):
+                self._inner(sprint.body)
+
+        self._inner(sprint.before)
         (passing,) = self.values.of(sprint.trips)
         trips = out.math("smin", out.cast("zext", passing, "i64"), self.iterations.until_check())
         with out.only_if(out.op("icmp sgt", trips, 0), usual=True):
             for access, step in steps.items():
-                trips = self.memories.steps_inside(access, self.values.of(step)[0], trips)
-            with out.only_if(out.op("icmp ne", trips, 0), usual=True), self.memories.knowing(steps):
+                trips = memories.steps_inside(access, self.values.of(step)[0], trips)
+            for strip in (strips := list(memories.strips(walks, self._active()))):
+                trips = strip.steps_inside(trips)
+            with out.only_if(out.op("icmp ne", trips, 0), usual=True):
                 self.iterations.add(trips, self.get(self.mask), node in self.analysis.partial)
-                out.repeat(i64(0), trips, lambda _: self._inner(sprint.body))
+                in_strips(out, strips, trips, iteration)
         return True
 
     def _loop(self, node: Loop) -> None:

@@ -8,7 +8,7 @@ from ilref.ir.memory import Memory
 from ilref.sim.addresses import address
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.native.function import Function
-from ilref.sim.native.layout import NOBODY, STAGE_BYTES, STOP_CODES, Own
+from ilref.sim.native.layout import NOBODY, STAGE_BYTES, STOP_CODES, STRIP_BYTES, Own
 from ilref.sim.native.words import APART, Words, aligned
 
 _LARGEST_TALLY = 1 << 20  # Bytes; a larger memory is updated in place, with locked instructions.
@@ -35,8 +35,9 @@ class Workers:
         words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.accesses)
         words += [0] * (-len(words) % (APART // 8))
         # For each word that points into a thread's own memory, the offset there.
-        private = {int(Own.STAGE): 0, int(Own.FRAMES): STAGE_BYTES}
-        each, copied = STAGE_BYTES + aligned(function.frame_bytes), tallied(function, job) if threads > 1 else []
+        private = {int(Own.STAGE): 0, int(Own.FRAMES): STAGE_BYTES + STRIP_BYTES}
+        each = private[Own.FRAMES] + aligned(function.frame_bytes)
+        copied = tallied(function, job) if threads > 1 else []
         self._bound: list[tuple[Memory, int]] = []
         for memory, at in layout.memories.items():
             if memory in job.sizes:

@@ -1,0 +1,83 @@
+"""Finds, in a counted loop, the accesses by which each work-item goes along a row of its own, word by word."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from ilref.ir import ops
+from ilref.ir.addresses import signed
+from ilref.ir.nodes import Instruction, instructions
+from ilref.sim.native.addresses import address_and_data
+from ilref.sim.native.plan import Plan
+from ilref.sim.native.sprints import Sprint
+from ilref.sim.native.ways import Ways
+
+_LONGEST_STEP, _WIDEST_SPAN, _NEAR = 2, 16, 16  # Words, words and bytes.
+
+
+class Walk(NamedTuple):
+    """Places are in words, from the element of `first` in the same iteration."""
+
+    first: Instruction
+    places: dict[Instruction, list[int]]  # Of each access's components.
+    step: int
+    stored: int | None  # The place from which each iteration stores `step` words.
+
+    @property
+    def span(self) -> int:
+        return max(places[-1] for places in self.places.values()) + 1
+
+    @property
+    def is_read(self) -> bool:
+        return any(node.op is ops.LOAD for node in self.places)
+
+
+def walks_in(sprint: Sprint, plan: Plan, ways: Ways) -> Iterator[Walk]:
+    """A memory that the loop writes has a walk only if all of the loop's accesses to it are in that one."""
+    accesses = list(instructions(sprint.body, *ops.ACCESSES))
+    written = {node.access.memory for node in accesses if node.op is not ops.LOAD}
+    if (written and not plan.is_apart) or plan.shape.width == 1 or any(instructions(sprint.body, ops.BARRIER)):
+        return
+    rows: dict[Hashable, list[Instruction]] = defaultdict(list)
+    for node, step in sprint.steps.items():
+        if isinstance(step, int) and _can_walk(node, step, plan, ways):
+            address, _ = address_and_data(node)
+            rows[node.access[:3], step, address[1:], plan.steps.common(address).base].append(node)
+    for nodes in rows.values():
+        memory, step = nodes[0].access.memory, sprint.steps[nodes[0]]
+        assert isinstance(step, int)
+        is_alone = memory not in written or len(nodes) == sum(node.access.memory == memory for node in accesses)
+        if is_alone and (walk := _as_walk(nodes, step * nodes[0].access.stride // 4, plan)):
+            yield walk
+
+
+def _can_walk(node: Instruction, step: int, plan: Plan, ways: Ways) -> bool:
+    (memory, stride, offset, _, size, _), (address, _), way = node.access, address_and_data(node), ways[node]
+    if node.op is ops.ATOMIC or memory.scope in plan.analysis.own_scopes or way.is_uniform:
+        return False
+    if size != 4 or (offset | plan.steps.multiple(address) * stride | step * stride) % 4:
+        return False
+    if address.even or not address.own:
+        apart, length = plan.steps.ramps[address.ramp].runs(plan.shape.width)
+        is_strided = apart * stride > _NEAR and length >= plan.shape.lanes
+        rises = length == plan.shape.width and not address.own
+    else:
+        is_strided = way.guessed is None or way.guessed * stride > _NEAR
+        rises = bool(address.probed) and plan.shape.in_a_row == plan.shape.width
+    return is_strided and (rises or node.op is ops.LOAD) and 0 < step * stride <= 4 * _LONGEST_STEP
+
+
+def _as_walk(nodes: list[Instruction], step: int, plan: Plan) -> Walk | None:
+    constants = {node: plan.steps.common(address_and_data(node)[0]).constant for node in nodes}
+    ahead = {node: signed(constant - constants[nodes[0]]) for node, constant in constants.items()}
+    first = min(nodes, key=ahead.__getitem__)
+    starts = {node: (ahead[node] - ahead[first]) * node.access.stride // 4 for node in nodes}
+    places = {node: [start + k for k in node.access.components] for node, start in starts.items()}
+    stored = sorted({place for node in nodes if node.op is ops.STORE for place in places[node]})
+    # A word that was only loaded may be another group's to store, so it must not be put back.
+    if stored and stored != [*range(stored[0], stored[0] + step)]:
+        return None
+    walk = Walk(first, places, step, stored[0] if stored else None)
+    return walk if walk.span <= _WIDEST_SPAN else None
