@@ -133,7 +133,8 @@ def copied(block: list[Node], names: dict[Operand, Operand], held: dict[Variable
     for node in block:
         args = tuple(names.get(arg, arg) for arg in node.args)
         if not isinstance(node, Instruction):
-            out.append(node.with_blocks([copied(inner, names, dict(held)) for inner in node.blocks()], args))
+            known = {} if isinstance(node, Loop) else held
+            out.append(node.with_blocks([copied(inner, names, dict(known)) for inner in node.blocks()], args))
             for inner in instructions([node], ops.SET):
                 held.pop(inner.variable, None)
         elif node.op is ops.GET and node.variable in held:

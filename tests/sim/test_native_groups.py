@@ -18,7 +18,7 @@ from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Kind, Memory
 from ilref.ir.nodes import Program
 from ilref.sim.engines import Engines
 from ilref.sim.job import Job, Stopped
-from ilref.sim.native import engine, host, plan, repeats
+from ilref.sim.native import crowding, engine, host, plan, repeats, strips
 from ilref.sim.native.widths import Choice, can_run_alone
 from tests.sim.test_native import PROGRAMS
 
@@ -36,7 +36,8 @@ class Generated(Builder):
     def __init__(self, seed):
         super().__init__()
         rng = self.rng = random.Random(seed)
-        self.size = rng.choice([1, 2, 3, 4, 8, 16, 40, 64, 64, 96, 128, 256])
+        self.is_sparse = rng.random() < 0.2  # All its work is under a branch on what it loads.
+        self.size = rng.choice([1, 2, 3, 4, 8, 16, 40, 64, 64] * (not self.is_sparse) + [96, 128, 256])
         # Groups race in the global buffer, so only one may write there.
         self.rows, self.counters, self.has_atomics = (
             rng.choice([1, 1, 3] if self.size > 8 else [1, 21]),
@@ -46,21 +47,33 @@ class Generated(Builder):
         self.written = rng.choice([[LDS], [LDS], [LDS, SCRATCH], [SCRATCH]]) + [GLOBAL] * (self.rows == 1)
         self.written = [GLOBAL] if self.rows == 1 and rng.random() < 0.3 else self.written
         self.column, self.row = self.compute("column"), self.compute("row")
+        self.words = rng.choice([1003, 1003, 9001])
         self.side = rng.choice([2, 4, 8, 16, 32])
         (self.pitch,) = self.emit(ops.LOAD, (rng.randrange(4, 8),), Access(CONSTANTS, 4))
         self.tiles_only = rng.random() < 0.3
         self.has_atomics &= not self.tiles_only
+        whole = self.out
+        for _ in range(rng.randint(1, 2) * self.is_sparse):
+            self.out = self.branch(self.chosen()).then
         for word in WORDS[:3]:
             self.assign(word, self.index())
         for word in WORDS[3:]:
             self.assign(word, self.compute("add", self.compute("mul", self.column, 77), rng.randrange(99)))
-        self.block(0, rng.randint(2, 7), looping=False, together=True)
+        self.block(0, rng.randint(2, 7), looping=False, together=not self.is_sparse)
         for memory in (memory for memory in self.written if memory in SIZES):
             self.take_in(memory)
         item = self.compute("add", self.compute("mul", self.row, self.size), self.column)
         for k, word in enumerate([*WORDS, *HALVES]):
             self.emit(ops.STORE, (item, self.get(word)), Access(RESULTS, 32, 4 * k))
-        self.program = tidied(Program(Interface("cs"), self.out))
+        self.program = tidied(Program(Interface("cs"), whole))
+
+    def chosen(self):
+        """A test of what each work-item loads, which may be out of range."""
+        rng = self.rng
+        (word,) = self.emit(ops.LOAD, (self.compute("mul", self.column, rng.choice([1, 5])),), Access(TABLE, 4))
+        self.line += 1
+        self.assign(HALVES[0], self.compute("add", self.get(HALVES[0]), rng.choice([self.column, self.column, word])))
+        return self.compute("ult", word, rng.choice([1, 50, 150, 200]))
 
     def take_in(self, memory):
         """So that every word of it shows in the results."""
@@ -74,7 +87,7 @@ class Generated(Builder):
 
     def uniform(self):
         rng = self.rng
-        place = rng.choice([rng.randrange(8)] * 4 + [self.row, 40])
+        place = rng.choice([rng.randrange(8)] * 4 + [self.row] + [40] * (not self.is_sparse))
         if rng.random() < 0.4:
             return rng.randrange(9)
         (word,) = self.emit(ops.LOAD, (place,), Access(CONSTANTS, 4))
@@ -161,6 +174,32 @@ class Generated(Builder):
                 self.emit(ops.STORE, (index, *[self.get(counter)] * len(access.components)), access)
             self.assign(counter, self.compute("add", self.get(counter), rng.choice([1, 1, 3])))
 
+    def strips(self):
+        """Each goes along a row of its own with a few neighbouring accesses. Rows may overlap, or be out of order."""
+        rng, counter = self.rng, Variable(f"strip{self.line}")
+        pitch = rng.choice([self.pitch, self.pitch, 5, 12, 40, 64, 0xFFFFFFF0])
+        start = rng.choice([self.compute("mul", self.column, pitch)] * 5 + [self.get(WORDS[0]), self.tile()])
+        bound = self.compute("add", self.uniform(), rng.choice([0, 3, 9, 36]))
+        stride, components, step = rng.choice([(4, (0,), 1), (1, (0,), 4), (8, (0, 1), 1), (4, (0,), 2), (8, (1,), 1)])
+        memories = rng.choices([TABLE, *self.written], k=2)
+        self.counters += 1
+        self.assign(counter, rng.choice([0, 1, self.uniform()]))
+        with self.inside(self.loop().body):
+            with self.inside(self.branch(self.compute("sle", bound, self.get(counter))).then):
+                self.emit(ops.BREAK)
+            for _ in range(rng.randint(1, 4)):
+                self.line += 1
+                access = Access(rng.choice(memories), stride, 0, components)
+                along = self.compute("add", self.get(counter), rng.choice([0, 0, 0, 1, 0xFFFFFFFF]))
+                index = self.compute(
+                    "add", self.compute("mul", start, 4 // min(4, stride)), self.compute("mul", along, step)
+                )
+                if access.memory == TABLE or rng.random() < 0.6:
+                    self.mix(self.emit(ops.LOAD, (index,), access)[-1])
+                else:
+                    self.emit(ops.STORE, (index, *map(self.get, WORDS[-len(components) :])), access)
+            self.assign(counter, self.compute("add", self.get(counter), 1))
+
     def test(self, uniform):
         rng, scaled = self.rng, self.compute("shl", self.column, 2)
         a = self.uniform() if uniform else rng.choice([self.column, scaled, self.compute("and", self.get(WORDS[3]), 7)])
@@ -222,11 +261,11 @@ class Generated(Builder):
             self.line += 1
             kind = rng.choice(
                 ["access", "update"] * 3
-                + ["total", "walk", "set", "step", "double", "floats", "barrier", "jump"]
+                + ["total", "walk", "strips", "set", "step", "double", "floats", "barrier", "jump"]
                 + ["if", "loop"] * (depth < 3) * 2
             )
             word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
-            if kind in ("access", "update", "total", "walk", "double", "floats"):
+            if kind in ("access", "update", "total", "walk", "strips", "double", "floats"):
                 getattr(self, kind)()
             elif kind == "set":
                 self.assign(word, self.uniform() if uniform else self.index())
@@ -267,7 +306,7 @@ class Generated(Builder):
 
     def outcome(self, name, most_iterations):
         rng = np.random.default_rng(self.size)
-        buffers = {memory: rng.integers(0, 200, 1003, np.uint32) for memory in (GLOBAL, TABLE)}
+        buffers = {memory: rng.integers(0, 200, self.words, np.uint32) for memory in (GLOBAL, TABLE)}
         buffers |= {CONSTANTS: np.uint32([0, 1, 2, 3, 4, 8, 20, 70]), Memory(Kind.UAV, 2): rng.random(300)}
         buffers[RESULTS] = np.zeros((self.rows * self.size, 8), np.uint32)
         buffers[KEPT] = np.zeros(1, np.uint32)
@@ -283,6 +322,9 @@ class Generated(Builder):
 @pytest.fixture(autouse=True)
 def small_kernels_treated_as_large(monkeypatch):
     monkeypatch.setattr(engine, "FEWEST_PACKED", 20)
+    monkeypatch.setattr(crowding, "_is_sparse", lambda *_: True)
+    monkeypatch.setattr(plan.Plan, "loops_alike_in_any_order", lambda _: True)
+    monkeypatch.setattr(strips, "TRIPS", 6)
     for name, value in (("SHORTEST_KERNEL", 0), ("SHORTEST", 3), ("PER_ARGUMENT", 0)):
         monkeypatch.setattr(repeats, name, value)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim.native import engine, host, overlaps, plan
+from ilref.sim.native import engine, host, overlaps, plan, task
 from ilref.sim.native.widths import Choice
 
 pytestmark = pytest.mark.usefixtures("each_cpu")
@@ -126,13 +126,14 @@ def test_constants_that_keep_changing_get_code_that_serves_all(compiles, monkeyp
 
 
 @pytest.mark.parametrize("size", [1, 3, 4])
-def test_a_group_may_wait_for_the_one_before(size):
+def test_a_group_may_wait_for_the_one_before(size, monkeypatch):
+    monkeypatch.setattr(task, "WORTH_A_THREAD", 1)
     source = """kernel void chain(global volatile uint *done) {
         uint group = get_group_id(0), before = 0;
         while (group && !before) before = done[group - 1];
         done[group] = before + 1;
     }"""
-    launch = {"global_size": 2048 * size, "local_size": size, "max_iterations": 100, "threads": 1}
+    launch = {"global_size": 2048 * size, "local_size": size, "max_iterations": 100, "threads": 4}
     result = ilref.load(source).run(**launch, engine="native", done=np.zeros(2048, np.uint32))
     assert result["done"].tolist() == [*range(1, 2049)]
 

@@ -17,6 +17,10 @@ PROBE = ops.Operation("probe", ops.Tier.PRIMITIVE, None, None)
 # Takes a value and the length of a run. For each run, it gives the step by which the value goes up from lane to lane,
 # or all ones if none; and the first.
 MEASURE = ops.Operation("measure", ops.Tier.PRIMITIVE, None, None)
+# For a crowded group: adds the active lanes' columns to its list; gives those on the list; and how many there are.
+ENLIST = ops.Operation("enlist", ops.Tier.PRIMITIVE, effect=ops.Effect.WRITES)
+LISTED = ops.Operation("listed", ops.Tier.PRIMITIVE, results=("u32",))
+LISTED_COUNT = ops.Operation("listed_count", ops.Tier.PRIMITIVE, results=("u32",))
 # The `update` of an access whose components were accesses of their own, with indexes that could wrap round.
 MERGED = "merged"
 

@@ -9,7 +9,7 @@ from ilref.ir.attributes import Variable
 from ilref.ir.lazy import lazy
 from ilref.ir.liveness import NONE, Cells, Liveness
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, instructions
-from ilref.sim.native.addresses import RAMP
+from ilref.sim.native.addresses import LISTED, RAMP
 from ilref.sim.native.patterns import Pattern, from_data, patterns
 
 
@@ -94,4 +94,4 @@ class Divergence:
             return node.access.memory.scope in self.own_scopes
         if node.op is ops.GET:
             return node.attrs in self.varying
-        return node.op in (ops.COLUMN, RAMP, ops.ATOMIC) or (node.op is ops.ROW and self.rows_vary)
+        return node.op in (ops.COLUMN, LISTED, RAMP, ops.ATOMIC) or (node.op is ops.ROW and self.rows_vary)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ilref.ir import ops
 from ilref.ir.memory import LAUNCH_CONSTANTS
-from ilref.ir.nodes import Loop, Node, Program, instructions
+from ilref.ir.nodes import Program, instructions
 from ilref.sim.effort import effort_of
 from ilref.sim.job import Job, Stray
 from ilref.sim.native.function import Function
@@ -21,6 +21,7 @@ from ilref.sim.native.lockstep import order_shows_in
 from ilref.sim.native.plan import Variant, cooperates
 from ilref.sim.native.task import Task
 from ilref.sim.native.totals import grains
+from ilref.sim.native.waiting import may_wait, plainly_waits
 
 _MOST_SPARE_TASKS, _MOST_SPARE_BYTES = 4, 1 << 22
 
@@ -46,10 +47,8 @@ class NativeEngine:
         self._reach, self._has_tallies = layout.reach, bool(layout.tallies)
         self._memories = [memory for memory in layout.memories if memory.scope == "launch"]
         self._written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
-        loops: list[Node] = [node for node in program.nodes() if isinstance(node, Loop)]
-        polled = {node.access.memory for node in instructions(loops, ops.LOAD, ops.ATOMIC)}
-        # A group may loop until an earlier one has written, as at a lock. They must not then share a wavefront.
-        self._may_wait = any(memory.scope == "launch" for memory in polled & self._written)
+        self._may_wait = may_wait(program)
+        self._waits = self._may_wait and plainly_waits(program)
         self._grains = grains(program)
         self._in_step = cache(partial(order_shows_in, program))
         self._functions: dict[Variant, list[Function]] = {}
@@ -71,7 +70,9 @@ class NativeEngine:
                 return None
             if function not in self._compiled:
                 self._compiled[function] = compiled(function.text, variant.cpu, function.common)
-            task = Task(function, self._compiled[function], self._effort, job)
+            task = Task(
+                function, self._compiled[function], self._effort, replace(job, threads=1) if self._waits else job
+            )
         task.workers.bind(job)
         strays = task.run(job)
         if job.kept is not None:

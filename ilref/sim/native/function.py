@@ -47,9 +47,9 @@ class Function:
         """With `buffers`, it serves the launches that it `fits`, and else all."""
         plan, cpu = planned(program, variant, buffers or {}), variant.cpu
         analysis, shape = plan.analysis, plan.shape
-        self.program, self.variant, self.width, self.turn = analysis.program, variant, shape.width, shape.turn
+        self.program, self.variant, self.width = analysis.program, variant, shape.width
         self.layout, self.overlaps, self._in_passes = plan.layout, plan.overlaps, plan.in_passes
-        in_order = self._in_passes or self.overlaps.rely_on_turns or bool(self.turn)
+        in_order = self._in_passes or self.overlaps.rely_on_turns or bool(shape.turn)
         self.cooperates = in_order or (cooperates(self.program) and not variant.packed)
         # No two threads share one of the chip's wavefronts, in which stores and atomics keep the order of the lanes.
         self._in_unit = max(self.width, program.interface.wavefront) if variant.row else self.width
@@ -61,7 +61,7 @@ class Function:
         out = self.out = VectorWriter(shape.lanes, cpu.vectors == "avx512" and self.width > 1, cpu.links_near)
         values = Values(out, self.program, analysis.varying, self.width // shape.lanes, flushes)
         memories = Memories(values, plan, cpu)
-        self.wave = Wavefront(values, memories, analysis, shape, plan.sharing.skipped_by_some)
+        self.wave = Wavefront(values, memories, plan)
         self.shared = {field: out.get(shared_word(out, field)) for field in Shared if field < Shared.STOP}
         if variant.group:
             self.shared[Shared.COLUMNS] = i64(variant.group)
@@ -112,6 +112,7 @@ class Function:
         self._row = row
         self.wave.place = Place([self.out.cast("trunc", row, "i32")], [], [], i64(0))
         self._clear("group", 1)
+        self.out.set(self.wave.listed_count, 0)
         if self._in_passes:
             self._clear("item", self.held)
         self._group.run(first, end, self._in_passes)

@@ -311,7 +311,7 @@ class Group:
         self._counted, before = active, counts.together()
         with self._looping(node, {ops.BREAK: done, ops.CONTINUE: head}, active):
             out.fall_into(head)
-            with out.only_if(counts.count_for_all(), rare=True):
+            with out.only_if(counts.count_for_group(together=True), rare=True):
                 self._pass(lambda: self._check_iterations(active))
             self._block(node.body)
             self._end_pass()
@@ -339,10 +339,12 @@ class Group:
         def count() -> None:
             if continues:
                 frames.save((node, "continued"), [out.nobody] * wave.parts)
+            counts.count_own(frames.saved(node))
+
+        def check() -> None:
             with out.only_if(out.any(*(masks := frames.saved(node)))):
                 counts.resume()
                 wave.count_iteration(node, masks)
-                counts.suspend()
 
         def resume() -> None:
             frames.save(node, wave.combine("or", frames.saved(node), frames.saved((node, "continued"))))
@@ -354,6 +356,8 @@ class Group:
         with self._looping(node, {}, _Active(node)):
             self._takers = first or outer
             out.fall_into(head := out.fresh())
+            with out.only_if(counts.count_for_group(together=False), rare=True):
+                self._pass(check)
             self._steps.append(count)
             self._block(node.body)
             self._steps += [resume] * continues

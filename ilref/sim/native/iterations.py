@@ -9,7 +9,8 @@ from ilref.ir.nodes import Loop
 from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native.frames import Frames
-from ilref.sim.native.layout import STOP_CODES, Own, Shared, own_word, shared_word
+from ilref.sim.native.layout import OWN, STOP_CODES, Own, Shared, own_word, shared_word
+from ilref.sim.native.numbering import Numbering
 
 _CHECK_EVERY = 1024
 LEAVE = "leave"  # The label of the function's end.
@@ -20,7 +21,8 @@ def leave_if_stopped(out: VectorWriter) -> None:
     out.jump_if(out.op("icmp ne", flag, 0), LEAVE, rare=True)
 
 
-def stop(out: VectorWriter, code: str, line: V, item: V) -> None:
+def stop(out: VectorWriter, code: str, line: V, item: V, numbering: Numbering) -> None:
+    item = numbering.original(out, OWN, item)
     for position, value in ((Own.STOP_CODE, i64(STOP_CODES.index(code))), (Own.STOP_LINE, line), (Own.STOP_ITEM, item)):
         out.set(own_word(out, position), value)
     out.set(shared_word(out, Shared.STOP), 1)
@@ -30,8 +32,8 @@ def stop(out: VectorWriter, code: str, line: V, item: V) -> None:
 class Iterations:
     """Counts a wavefront's trips, down to the next check. A work-item's count is that less any `idle` that is kept."""
 
-    def __init__(self, out: VectorWriter, idle_parts: int) -> None:
-        self.out = out
+    def __init__(self, out: VectorWriter, idle_parts: int, numbering: Numbering) -> None:
+        self.out, self._numbering = out, numbering
         self._left, self._due = out.slot(i64(0)), out.slot(i64(0))
         self.idle = [out.slot(out.words) for _ in range(idle_parts)]
         self._open_loops: list[tuple[int, V]] = []  # Each one's line, and the trips when it began.
@@ -82,7 +84,8 @@ class Iterations:
             over = (out.mask(out.op("icmp ugt", out.op("sub", count, out.get(idle)), most)) for idle in self.idle)
             masks = [out.op("and", *pair) for pair in zip(masks, over, strict=True)]
         with out.only_if(out.any(*masks) if self.idle else out.op("icmp ugt", trips, self.most), rare=True):
-            stop(out, "endless-loop", self._culprit(trips), out.op("add", first_item, out.first(*masks)))
+            item = out.op("add", first_item, out.first(*masks))
+            stop(out, "endless-loop", self._culprit(trips), item, self._numbering)
 
     def _culprit(self, trips: V) -> V:
         """The innermost open loop that has used over half of the iterations, or else the outermost."""
@@ -132,9 +135,15 @@ class GroupIterations:
     def most_so_far(self) -> V:
         return self._out.op("add", self._out.get(self._together), self._out.get(self._most_own))
 
-    def count_for_all(self) -> V:
-        """Gives whether anyone may now be past the limit."""
-        out = self._out
+    def count_for_group(self, together: bool) -> V:
+        """Gives whether anyone may now be past the limit. Unless `together`, each wavefront must then `count_own`."""
+        out, trips = self._out, self._together if together else self._most_own
         leave_if_stopped(out)
-        out.set(self._together, out.op("add", out.get(self._together), 1))
+        out.set(trips, out.op("add", out.get(trips), 1))
         return out.op("icmp ugt", self.most_so_far(), self._current.most)
+
+    def count_own(self, masks: list[V]) -> None:
+        out, (own, *idle) = self._out, self._kept()
+        out.set(own, out.op("add", out.get(own), 1))
+        for slot, mask in zip(idle, masks, strict=False):
+            out.set(slot, out.op("sub", out.get(slot), out.cast("sext", out.op("xor", mask, -1), "i32")))

@@ -90,11 +90,7 @@ def _note_stray(site: Site, number: int, lane: V, index: V) -> None:
     out = site.out
     record = out.op("add", out.op("lshr", site.place, PLACE_BITS), 2 * number)
     item = out.op("add", out.op("add", out.get(site.own_word(Own.ITEM)), site.first_lane), lane)
-    if turn := site.kind.turn:  # As `Turn.original`.
-        x, y = out.op("urem", out.op("udiv", item, turn.down), turn.across), out.op("urem", item, turn.down)
-        item = out.op(
-            "add", out.op("and", item, -turn.across * turn.down), out.op("add", out.op("mul", y, turn.across), x)
-        )
+    item = site.kind.numbering.original(out, site.own, item)
     with out.only_if(out.op("icmp ult", item, out.get(site.own_word(record)))):
         out.set(site.own_word(record), item)
         out.set(site.own_word(out.op("add", record, 1)), out.cast("zext", index, "i64"))

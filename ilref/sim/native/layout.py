@@ -12,7 +12,10 @@ from ilref.sim.native.addresses import own_arguments
 
 STOP_CODES = ("", "endless-loop", "missed-barrier")
 NOBODY = (1 << 63) - 1  # The work-item of an access that has not strayed.
-STAGE_BYTES, STRIP_BYTES = 1 << 14, 1 << 15
+# A thread's room to work in has the stage, the strips, and a crowded group's list with a vector to spare.
+STAGE_BYTES, STRIP_BYTES, MOST_LISTED = 1 << 14, 1 << 15, 1024
+LIST_AT = STAGE_BYTES + STRIP_BYTES
+ROOM_BYTES = LIST_AT + 4 * MOST_LISTED + 512
 MERGEABLE = ("add", "sub", "or", "xor", "and", "min", "max", "umin", "umax")
 
 
@@ -32,7 +35,7 @@ class Own(IntEnum):
     """The start of each thread's table. Then come three words for each memory, and two for each access."""
 
     FRAMES = 0
-    STAGE = 1  # The strips follow it.
+    STAGE = 1
     STOP_CODE = 2
     STOP_LINE = 3
     STOP_ITEM = 4

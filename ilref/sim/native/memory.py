@@ -20,6 +20,7 @@ from ilref.sim.native.addresses import MERGED, Address, Ramp, address_and_data
 from ilref.sim.native.anywhere import anywhere
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import OWN, STAGE_BYTES, STRIP_BYTES, Own, own_word
+from ilref.sim.native.numbering import Numbering
 from ilref.sim.native.plan import Plan
 from ilref.sim.native.sites import LINE, PAGE, PLACE_BITS, Kind, Site, Together, together_elsewhere
 from ilref.sim.native.sprints import Sprint
@@ -169,7 +170,7 @@ class Memories:
             floats=access.size == 4 and self._ways[node].is_uniform and values.floats.issuperset(node.results),
             cpu=self._cpu,
             sharers=plan.shape.group if access.memory.scope == "group" and plan.analysis.rows_vary else 0,
-            turn=plan.shape.turn,
+            numbering=Numbering() if node in plan.before_crowding else plan.numbering,
         )
         memory, offset = i64(plan.layout.memories[access.memory]), i64(units * access.size)
         known = node in self.certain, plan.steps.multiple(address) * access.stride % access.size == 0

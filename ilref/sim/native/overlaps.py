@@ -91,13 +91,13 @@ class _Launch:
         return self._indexes[terms]
 
     def _is_reordered(self, question: Reordering) -> bool:
-        (_, stride, _, components, size, _), columns = question.access, self._columns.tolist()
+        (_, stride, _, components, size, _), (across, down) = question.access, question.turn
         first = self._index(question.own) * stride
         if ((first - first[0]) % size).any():
             return True
         units = (first[:, None] + np.multiply(components, size)).ravel() % (stride << 32)
         order = units.argsort(kind="stable")
-        writers = np.repeat([question.turn.original(column) for column in columns], len(components))[order]
+        writers = np.arange(across * down).reshape(down, across).T.repeat(len(components))[order]
         return bool(((np.diff(units[order]) == 0) & (np.diff(writers) < 0)).any())
 
     def meet(self, question: Question | Reordering) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.nodes import Instruction, Operand, Program, instructions
-from ilref.sim.native.addresses import Ramp
+from ilref.sim.native.addresses import LISTED, Ramp
 
 _WIDEST = 16
 _KEEPING = {"i32_to_f32", "u32_to_f32", "f32_to_i32", "f32_to_u32", "ffloor", "ftrunc", "get", "set", "urem"}
@@ -50,7 +50,7 @@ def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[O
 
 def from_data(program: Program, varying: Container[Operand | Variable]) -> set[Operand | Variable]:
     """The values that depend on what each lane has loaded, and so are likely to be all over the place."""
-    accesses = instructions(program.body, *ops.ACCESSES)
+    accesses = instructions(program.body, LISTED, *ops.ACCESSES)
     return depending_on(program, {result for node in accesses for result in node.results if result in varying})
 
 

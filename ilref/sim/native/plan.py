@@ -7,15 +7,17 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.memory import SHARED_REGISTERS, Memory
-from ilref.ir.nodes import Program, instructions
-from ilref.sim.native.addresses import Shape, address_and_data
+from ilref.ir.nodes import Loop, Program, instructions
+from ilref.sim.native.addresses import ENLIST, Shape, address_and_data
+from ilref.sim.native.crowding import crowded
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.doubles import with_double_variables
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.indexes import with_addresses
-from ilref.sim.native.layout import Layout
+from ilref.sim.native.layout import MOST_LISTED, Layout
 from ilref.sim.native.lockstep import Order
 from ilref.sim.native.neighbours import merge_neighbours
+from ilref.sim.native.numbering import Numbering
 from ilref.sim.native.overlaps import Buffers, Lanes, Overlaps, Reordering
 from ilref.sim.native.places import Places
 from ilref.sim.native.repeats import with_routines
@@ -71,7 +73,12 @@ def planned(program: Program, variant: Variant, buffers: Buffers) -> Plan:
             plan = Plan(other, variant, reach, buffers, turn)
             if plan.keeps_last_writers():
                 return plan
-    return Plan(choice, variant, reach, buffers, None)
+    plan = Plan(choice, variant, reach, buffers, None)
+    can_crowd = variant.is_apart and not variant.short and 1 < choice.width <= variant.row // 2 <= MOST_LISTED // 2
+    if can_crowd and plan.loops_alike_in_any_order() and (closer := crowded(choice.analysis)):
+        other = choose_width(Divergence(closer, False), variant.cpu, variant.row)
+        return Plan(other._replace(width=min(other.width, choice.width)), variant, reach, buffers, None)
+    return plan
 
 
 class Plan:
@@ -100,6 +107,13 @@ class Plan:
         self.order = Order(program, self.overlaps, variant.aliased) if several else None
         self.sharing = Sharing(self.analysis, self.order.clashing if self.order else (), differing, several)
         self.in_passes = bool(self.sharing.meeting or (self.order and self.order.memories))
+        self.numbering = Numbering(turn, row * any(instructions(program.body, ENLIST)))
+        self.before_crowding = set(instructions(program.body[:-1]) if self.numbering.crowded else ())
+
+    def loops_alike_in_any_order(self) -> bool:
+        """Whether no loop is spared passes only by where its work-items are known to write."""
+        loops = (node for node in self.analysis.program.nodes() if isinstance(node, Loop))
+        return all(node in self.sharing.meeting or not any(instructions([node], ops.STORE)) for node in loops)
 
     def keeps_last_writers(self) -> bool:
         """Where work-items store to one word at once, the last must win, though they are taken in another order."""

@@ -7,7 +7,7 @@ from collections.abc import Container
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, walk
-from ilref.sim.native.addresses import MEASURE, PROBE, RAMP
+from ilref.sim.native.addresses import LISTED_COUNT, MEASURE, PROBE, RAMP
 from ilref.sim.native.divergence import Divergence
 
 _CHEAP = {"add", "sub", "mul", "shl", "lshr", "and", "or", "udiv", "urem", "eq", "ne", "ult", "ule", "slt", "sle"}
@@ -75,7 +75,7 @@ class Sharing:
                 shared = not self._analysis.rows_vary
             else:
                 uniform = reads_constants(node) and node.results[0] not in self._analysis.varying
-                is_pure = node.op.is_arithmetic or node.op in (RAMP, PROBE, MEASURE) or uniform
+                is_pure = node.op.is_arithmetic or node.op in (RAMP, PROBE, MEASURE, LISTED_COUNT) or uniform
                 shared = is_pure and all(map(self.is_shared, node.args))
             if shared:
                 self.shared.update(node.results)

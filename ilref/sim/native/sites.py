@@ -12,7 +12,7 @@ from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import Slot, V, i32, i64
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.layout import Own
-from ilref.sim.native.tiles import Turn
+from ilref.sim.native.numbering import Numbering
 
 # Of a site's `place`, for its first lane's number in the wavefront. The rest say where strays are noted.
 PLACE_BITS = 8
@@ -32,7 +32,7 @@ class Kind(NamedTuple):
     floats: bool  # A uniform load of words that gives floats.
     cpu: Cpu
     sharers: int = 0  # If a vector holds several groups and the memory is theirs, the lanes that have each copy.
-    turn: Turn | None = None
+    numbering: Numbering = Numbering()
 
 
 class Site(NamedTuple):

@@ -17,11 +17,6 @@ class Turn(NamedTuple):
     across: int
     down: int
 
-    def original(self, number: int) -> int:
-        """A work-item's number in the launch, from the one by which it is run."""
-        x, y = divmod(number % (self.across * self.down), self.down)
-        return number - x * self.down - y + y * self.across + x
-
 
 def row_length(program: Program) -> int:
     """The work-items in one row of a group, if the kernel asks which row it is in; else 0."""

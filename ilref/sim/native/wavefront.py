@@ -9,12 +9,14 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
-from ilref.llvm.writer import Slot, V, i64
-from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Ramp, Shape, guesses_in
-from ilref.sim.native.divergence import Divergence
+from ilref.llvm.writer import Slot, V, i32, i64
+from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Ramp, guesses_in
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
+from ilref.sim.native.layout import OWN
 from ilref.sim.native.memory import Memories
+from ilref.sim.native.numbering import listed
+from ilref.sim.native.plan import Plan
 from ilref.sim.native.runs import measure, probe
 from ilref.sim.native.sharing import escapes
 from ilref.sim.native.sprints import sprint_of
@@ -39,9 +41,9 @@ class Exits(NamedTuple):
 
 
 class Wavefront:
-    def __init__(self, values: Values, memories: Memories, analysis: Divergence, shape: Shape, some_skip: bool) -> None:
-        """`some_skip` says that a group goes round a loop which not all of it has entered."""
+    def __init__(self, values: Values, memories: Memories, plan: Plan) -> None:
         out, parts = self.out, self.parts = values.out, values.parts
+        analysis, shape, self._numbering = plan.analysis, plan.shape, plan.numbering
         self.values, self.memories, self.analysis, self.width = values, memories, analysis, shape.width
         self._packed_group = shape.group * analysis.rows_vary
         self._steps = guesses_in(analysis.program)
@@ -50,7 +52,9 @@ class Wavefront:
         self.mask = [out.slot(out.nobody) for _ in range(parts)]
         self.variables: dict[Variable, list[Slot]] = {}
         loops = [node for node in walk(analysis.program.body) if isinstance(node, Loop)]
-        self.iterations = Iterations(out, parts if len(loops) > 1 and (analysis.partial or some_skip) else 0)
+        counts_differ = len(loops) > 1 and (analysis.partial or plan.sharing.skipped_by_some)
+        self.iterations = Iterations(out, parts if counts_differ else 0, plan.numbering)
+        self.listed_count = out.slot(i32(0))
         self.place: Place
         self.launched: Parts
         self._at_hand: Parts = []  # The masks, if they have been read.
@@ -168,8 +172,27 @@ class Wavefront:
             self.values[node.results[0]] = [out.numbers(numbers[at : at + out.lanes]) for at in firsts]
         elif node.op in (PROBE, MEASURE):
             self._probe(node)
+        elif node.op is ENLIST:
+            self._enlist()
+        elif node.op is LISTED:
+            first = listed(out, OWN, self.place.first_column[0])
+            self.values[node.results[0]] = self.get(
+                [Slot(out.offset(first, 4 * lane), out.words) for lane in range(0, self.width, out.lanes)]
+            )
+        elif node.op is LISTED_COUNT:
+            self.values[node.results[0]] = [out.get(self.listed_count)]
         else:
             self.values[node.results[0]] = getattr(self.place, node.op.name)
+
+    def _enlist(self) -> None:
+        out = self.out
+        for columns, mask in zip(self.place.column, self.get(self.mask), strict=True):
+            name, count = f"experimental.vector.compress.{columns.suffix}", out.get(self.listed_count)
+            out.set(
+                Slot(listed(out, OWN, count), columns),
+                out.call(name, columns, columns, out.truth(mask), columns._replace(name="undef")),
+            )
+            out.set(self.listed_count, out.op("add", count, out.math("ctpop", out.cast("zext", out.bits(mask), "i32"))))
 
     def _probe(self, node: Instruction) -> None:
         out, step, run = self.out, self._steps.get(node.results[0]), node.args[-1]
@@ -198,7 +221,7 @@ class Wavefront:
         out = self.out
         with out.only_if(out.any(*missing), rare=True):
             lane = out.first(*missing)
-            stop(out, "missed-barrier", i64(barrier.line), out.op("add", self.place.first_item, lane))
+            stop(out, "missed-barrier", i64(barrier.line), out.op("add", self.place.first_item, lane), self._numbering)
 
     def _jump(self, op: ops.Operation) -> None:
         if not self._exits.labels:

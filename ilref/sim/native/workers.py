@@ -8,7 +8,7 @@ from ilref.ir.memory import Memory
 from ilref.sim.addresses import address
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.native.function import Function
-from ilref.sim.native.layout import NOBODY, STAGE_BYTES, STOP_CODES, STRIP_BYTES, Own
+from ilref.sim.native.layout import NOBODY, ROOM_BYTES, STOP_CODES, Own
 from ilref.sim.native.words import APART, Words, aligned
 
 _LARGEST_TALLY = 1 << 20  # Bytes; a larger memory is updated in place, with locked instructions.
@@ -31,11 +31,10 @@ class Workers:
 
     def __init__(self, function: Function, job: Job, threads: int) -> None:
         layout = self._layout = function.layout
-        self._turn = function.turn
         words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.accesses)
         words += [0] * (-len(words) % (APART // 8))
         # For each word that points into a thread's own memory, the offset there.
-        private = {int(Own.STAGE): 0, int(Own.FRAMES): STAGE_BYTES + STRIP_BYTES}
+        private = {int(Own.STAGE): 0, int(Own.FRAMES): ROOM_BYTES}
         each = private[Own.FRAMES] + aligned(function.frame_bytes)
         copied = tallied(function, job) if threads > 1 else []
         self._bound: list[tuple[Memory, int]] = []
@@ -88,9 +87,7 @@ class Workers:
         stops = self._tables[:, [Own.STOP_ITEM, Own.STOP_CODE, Own.STOP_LINE]]
         if stopped := stops[stops[:, 1] != 0].tolist():
             item, code, line = min(stopped)
-            raise Stopped(
-                STOP_CODES[code], line, *divmod(self._turn.original(item) if self._turn else item, job.columns)
-            )
+            raise Stopped(STOP_CODES[code], line, *divmod(item, job.columns))
         records = self._tables[:, self._layout.first_stray :][:, : 2 * len(self._layout.accesses)]
         items, indexes = records[:, ::2], records[:, 1::2]
         lowest = items.argmin(0), np.arange(items.shape[1])
