@@ -43,6 +43,7 @@ def _taken(kept: list[Engine]) -> Engine | None:
 class Engines:
     def __init__(self, program: Program) -> None:
         self.program = program
+        self._has_code = False
 
     @lazy
     def numpy(self) -> ArrayEngine:
@@ -79,14 +80,16 @@ class Engines:
             return "native", strays
         if name is None and has_native() and LDS not in job.buffers:  # Only NumPy carries that over.
             return self._run_soonest(job, written)
+        self._has_code |= name == "native"
         return name or "numpy", self.named(name or "numpy").run(job)
 
     def place(self, job: Job) -> Placed:
         return self.opencl.place(job)
 
     def _run_soonest(self, job: Job, written: Written) -> tuple[str, list[Stray]]:
-        if "native" in vars(self) and (strays := self.native.run_if_compiled(job)) is not None:
+        if self._has_code and (strays := self.native.run_if_compiled(job)) is not None:
             return "native", strays
         if (strays := self._budget.on_numpy(job, written, lambda: self.native.seconds_to_compile(job))) is not None:
             return "numpy", strays
+        self._has_code = True
         return "native", self.native.run(job)

@@ -1,10 +1,10 @@
-"""Runs a kernel with loops on NumPy in such a way that it can give up, for only running tells how long a loop is."""
+"""Runs a launch on NumPy in such a way that it can give up, for only running tells how long it takes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -18,35 +18,50 @@ from ilref.sim.arrays.batch import ALL, Batch
 from ilref.sim.forecast import Count
 from ilref.sim.job import Job, Stray
 
-# A buffer is copied whole if that costs little beside the launch. Of a larger one, each write is noted.
+# A loop writes often, so its buffers are copied whole if that costs little beside the launch. Else each write is noted.
 _ALWAYS_COPIED, _COPIED_FOR_AN_ITEM, _LARGEST_COPY = 1 << 18, 64, 1 << 24
-_LONGEST_JOURNAL, _ENTRY_BYTES = 1 << 26, 400
-_as_array = cache(np.array)
+_LONGEST_JOURNAL, _ENTRY_BYTES = 1 << 26, 800
+_DENSE = 4  # It is quicker to copy the stretch that holds a write than to pick from it, up to this many times the size.
 
 
 class _TooSlow(Exception):
     pass
 
 
-class _Undo:
-    def __init__(self, written: Mapping[Memory, np.ndarray], items: int) -> None:
-        most = min(_LARGEST_COPY, _ALWAYS_COPIED + _COPIED_FOR_AN_ITEM * items)
-        is_small = sum(array.nbytes for array in written.values()) <= most
-        self.noted = () if is_small else written
-        self._before: list[tuple[Array, Array, Array]] = []
-        if is_small:
-            self._before += [(array, ..., array.copy()) for array in written.values()]
-        self._bytes = 0
+def _places(starts: Array, components: tuple[int, ...], length: int) -> Array:
+    places = np.add.outer(starts, components)
+    return places[places < length]
 
-    def note(self, units: Array, places: Array) -> None:
-        self._before.append((units, places, before := units.take(places)))
-        self._bytes += _ENTRY_BYTES + places.nbytes + before.nbytes
+
+class _Undo:
+    def __init__(self, written: Mapping[Memory, np.ndarray], items: int, has_loops: bool) -> None:
+        most = min(_LARGEST_COPY, _ALWAYS_COPIED + _COPIED_FOR_AN_ITEM * items)
+        is_copied = has_loops and sum(array.nbytes for array in written.values()) <= most
+        self.noted = () if is_copied else written
+        self._steps: list[Callable[[], None]] = []
+        if is_copied:
+            self._steps += [partial(np.copyto, array, array.copy()) for array in written.values()]
+        self._bytes, self._has_loops, self.is_possible = 0, has_loops, True
+
+    def note(self, units: Array, starts: Array, components: tuple[int, ...]) -> None:
+        first, end = starts.item(starts.argmin()), starts.item(starts.argmax()) + components[-1] + 1
+        is_dense = end - first <= _DENSE * starts.size * len(components)
+        before = units[first:end].copy() if is_dense else units.take(_places(starts, components, len(units)))
+
+        def put_back() -> None:
+            places = _places(starts, components, len(units))
+            units[places] = before[places - first] if is_dense else before
+
+        self._steps.append(put_back)
+        self._bytes += _ENTRY_BYTES + starts.nbytes + before.nbytes
         if self._bytes > _LONGEST_JOURNAL:
-            raise _TooSlow
+            if self._has_loops:
+                raise _TooSlow
+            self.noted, self._steps, self.is_possible = (), [], False  # Its pace so far has been good enough.
 
     def restore(self) -> None:
-        for array, places, before in reversed(self._before):
-            array[places] = before
+        for step in reversed(self._steps):
+            step()
 
 
 class Judge(Protocol):
@@ -64,7 +79,7 @@ class _WatchedBatch(Batch):
     ) -> None:
         super().__init__(job, rows, columns, strays)
         self._undo, self._judge = undo, judge
-        self._last_noted: dict[Instruction, bytes] = {}
+        self._last_noted: dict[Instruction, bytes | None] = {}
         self._fraction_at_end = (rows.start + len(rows) * columns.stop / job.columns) / job.rows
         self._counts: dict[Instruction, tuple[int, Count]] = {}  # With the trip at which that visit began.
 
@@ -83,24 +98,27 @@ class _WatchedBatch(Batch):
                 raise _TooSlow
 
     def _locate(self, node: Instruction, index: Array) -> tuple[Array, Array, list[Array] | None]:
-        units, place, allowed = found = super()._locate(node, index)
+        units, place, _ = found = super()._locate(node, index)
         if node.op is not ops.LOAD and node.access.memory in self._undo.noted:
             starts = place if self.mask is ALL else self._picked(self.mask, place)[0]
             # A loop often writes the same places again, and only their first contents matter.
-            if (key := starts.tobytes()) != self._last_noted.get(node):
-                self._last_noted[node], places = key, starts[..., None] + _as_array(node.access.components)
-                self._undo.note(units, places if allowed is None else places[places < len(units)])
+            key = starts.tobytes() if self.loops else None
+            if not key or key != self._last_noted.get(node):
+                self._last_noted[node] = key
+                self._undo.note(units, starts, node.access.components)
         return found
 
 
-def tried(engine: ArrayEngine, job: Job, written: Mapping[Memory, np.ndarray], judge: Judge) -> list[Stray] | None:
+def tried(
+    engine: ArrayEngine, job: Job, written: Mapping[Memory, np.ndarray], judge: Judge, has_loops: bool
+) -> list[Stray] | None:
     """None if it gave up, and undid its writes. The engine's program may have its counts marked."""
-    undo = _Undo(written, job.rows * job.columns)
+    undo = _Undo(written, job.rows * job.columns, has_loops)
 
     def report(fraction: float) -> None:
-        """The engine's look ahead at an endless loop comes only here."""
+        """In a loop, which the engine's look ahead may be, this is no measure of the pace."""
         job.progress(fraction)
-        if fraction < 1 and judge.is_too_slow(1):
+        if fraction < 1 and undo.is_possible and judge.is_too_slow(1 if has_loops else fraction):
             raise _TooSlow
 
     try:

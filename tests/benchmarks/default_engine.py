@@ -1,8 +1,8 @@
 """How much longer the default engine takes than the better of NumPy and the native engine.
 
 Usage: python tests/benchmarks/default_engine.py [kernel ...]
-Each case is timed from a compiled kernel to its last result, on one thread, in a forked process of its own. The best
-of three counts.
+Each case is timed from a compiled kernel to its last result, on one thread, in a forked process of its own. The default
+and its rival run one after the other, so that they meet the same load, and the median of their ratios counts.
 The states are: LLVM not yet imported, imported, and each of those with the machine code already on disk.
 """
 
@@ -11,18 +11,20 @@ import sys
 import tempfile
 import time
 from multiprocessing import get_context
+from statistics import median
 
 import numpy as np
 
 import ilref
 import ilref.sim.request
-from ilref.sim import budget
+from ilref.sim import budget, price
 
 HEAD = (
-    "il_cs_2_0\ndcl_num_thread_per_group 64\ndcl_cb cb0[1]\nmov r3, vAbsTidFlat.x\nmov r0, g[r3.x]\nmov r1, r0.yzwx\n"
+    "il_cs_2_0\ndcl_num_thread_per_group 64\ndcl_cb cb0[4]\nmov r3, vAbsTidFlat.x\nmov r0, g[r3.x]\nmov r1, r0.yzwx\n"
 )
 ARITHMETIC = "mad_ieee r0, r0, r1, r1.yzwx\nsub r1, r1, r0.wzyx\n"
 MEMORY = "iadd r0, r0, g[r3.x+1]\nmov g[r3.x+128], r0\niadd r0, r0, g[r3.x+2]\nmov g[r3.x+256], r0\n"
+CONSTANTS = "".join(f"iadd r0.x, r0.x, cb0[{row}].{lane}\n" for row in range(4) for lane in "xyzw")
 
 
 def looped(body):
@@ -34,6 +36,7 @@ def looped(body):
 KERNELS = {
     "short": (ARITHMETIC, "groups", 0),
     "long": (ARITHMETIC * 60, "groups", 0),
+    "constants": (CONSTANTS, "groups", 0),
     "memory": (MEMORY * 15, "groups", 1 << 20),
     "loop": (looped(ARITHMETIC), "iterations", 0),
     "loop-with-two-exits": (looped(ARITHMETIC + "break_logicalnz r0.x\n"), "iterations", 0),
@@ -42,13 +45,15 @@ KERNELS = {
     "repeated": (ARITHMETIC * 4, "launches", 0),
     "repeated-loop": (looped(ARITHMETIC), "launches", 0),
 }
-TURNS = 3
+TURNS = 5
+SHARES = 0.35, 0.5, 0.7, 1, 1.4, 2, 4  # NumPy's time over the native engine's.
 STATES = {"cold": (False, False), "imported": (True, False), "on disk": (False, True), "both": (True, True)}
 
 
 def seconds(name, size, engine, imported, folder):
     os.environ["XDG_CACHE_HOME"] = folder
-    budget.monotonic = time.process_time  # So that another program's load sways neither the choice nor the figure.
+    # So that another program's load sways neither the choice nor the figure.
+    budget.monotonic = price.monotonic = time.process_time
     body, grows, rows = KERNELS[name]
     shape = {"groups": 1, "iterations": 20, "launches": 1, grows: size}
     given = {"g": np.zeros((max(rows, 64 * shape["groups"] + 256), 4), np.float32), "threads": 1, "in_place": True}
@@ -58,29 +63,30 @@ def seconds(name, size, engine, imported, folder):
     kernel = ilref.compile(HEAD + body + "mov g[r3.x], r0\nend")
     start = sum(os.times()[2:4]) + time.process_time()
     for _ in range(shape["launches"]):
-        kernel.run(groups=shape["groups"], cb0=np.int32([shape["iterations"], 0, 0, 0]), engine=engine, **given)
+        kernel.run(groups=shape["groups"], cb0=np.full(16, shape["iterations"], np.int32), engine=engine, **given)
     return sum(os.times()[2:4]) + time.process_time() - start
 
 
 def timed(name, size, engine, imported, kept):
-    def once():
-        with tempfile.TemporaryDirectory() as empty, get_context("fork").Pool(1) as pool:
-            return pool.apply(seconds, (name, size, engine, imported, kept or empty))
-
-    return min(once() for _ in range(TURNS))
+    with tempfile.TemporaryDirectory() as empty, get_context("fork").Pool(1) as pool:
+        return pool.apply(seconds, (name, size, engine, imported, kept or empty))
 
 
-def worst_ratio(name, imported, kept):
-    """Over sizes from where NumPy takes a fifth of the time to where it takes four times, and the least size."""
-    size, ratios, least = 1, [], timed(name, 1, "native", imported, kept)
-    while True:
-        numpy = timed(name, size, "numpy", imported, kept)
-        if numpy > least / 5 or size == 1:
-            native = timed(name, size, "native", imported, kept)
-            ratios.append(timed(name, size, None, imported, kept) / min(numpy, native))
-        if numpy > 4 * least:
-            return max(ratios)
-        size *= max(2, int(least / numpy / 4))
+def ratios(name, imported, kept):
+    """At sizes around the one where the two engines tie."""
+
+    def ratio(size, rival):
+        return median(
+            timed(name, size, None, imported, kept) / timed(name, size, rival, imported, kept) for _ in range(TURNS)
+        )
+
+    size, native = 1, median(timed(name, 1, "native", imported, kept) for _ in range(TURNS))
+    least = timed(name, 1, "numpy", imported, kept)
+    while (numpy := timed(name, size, "numpy", imported, kept)) < 2 * native:
+        size *= 4
+    for share in SHARES:
+        scaled = max(1, round(size * (share * native - least) / (numpy - least))) if size > 1 else 1
+        yield max(ratio(scaled, rival) for rival in ["numpy"] * (share <= 1) + ["native"] * (share >= 1))
 
 
 if __name__ == "__main__":
@@ -91,5 +97,5 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             for size in (1, 2):
                 timed(name, size, "native", True, folder)
-            ratios = (worst_ratio(name, imported, on_disk and folder) for imported, on_disk in STATES.values())
-            print(f"| {name} | {' | '.join(f'{ratio:.1f}' for ratio in ratios)} |", flush=True)
+            worst = (max(ratios(name, imported, on_disk and folder)) for imported, on_disk in STATES.values())
+            print(f"| {name} | {' | '.join(f'{ratio:.1f}' for ratio in worst)} |", flush=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim import budget, trial
+from ilref.sim import budget, price, trial
 from ilref.sim.native import objects
 from tests.kernels import compute
 
@@ -24,7 +24,8 @@ LOOP = compute(
 def _ticks(monkeypatch):
     """A tenth of a millisecond passes with each look at the clock, and so with each of NumPy's iterations."""
     monkeypatch.setattr(budget, "monotonic", itertools.count(0, 1e-4).__next__)
-    monkeypatch.setattr(budget, "_slowness", lambda: 1)
+    monkeypatch.setattr(price, "monotonic", budget.monotonic)
+    monkeypatch.setattr(price, "slowness", lambda: 1)
     monkeypatch.setattr("ilref.sim.native.host.expected_seconds", lambda text: 0.1 * ("define void @work" in text))
 
 
@@ -58,7 +59,7 @@ def test_a_count_says_nothing_of_a_loop_that_has_another_way_out():
 
 def test_a_slower_machine_gives_numpy_longer(monkeypatch):
     assert run(2000) == "native"
-    monkeypatch.setattr(budget, "_slowness", lambda: 3)
+    monkeypatch.setattr(price, "slowness", lambda: 3)
     assert run(2000) == "numpy"
 
 
@@ -75,7 +76,7 @@ def test_writes_too_many_to_note_are_undone(monkeypatch):
 
 
 def test_the_pace_of_its_start_moves_a_launch_over_before_the_price_is_spent(monkeypatch):
-    monkeypatch.setattr(budget, "_NUMPY_PER_ITEM", 0)
+    monkeypatch.setattr(budget, "_LEAST_PER_ITEM", 0)
     monkeypatch.setattr("ilref.sim.arrays._WORK_ITEMS", 64)
     assert run(100, groups=100) == "native"
     assert budget.monotonic() < 0.05
@@ -120,3 +121,44 @@ def test_an_output_that_an_input_shares_is_undone(monkeypatch, rows, in_place):
     result = kernel.run(domain=(64, 8), o0=data, i0={"data": data, "shares": "o0"}, in_place=in_place)
     assert result.engine == "native"
     assert (result["o0"][:8, :, 0] == 1).all()
+
+
+# Work-item n adds 1 to row `n * cb0[0].x`, and then to the first word of the row after.
+STRAIGHT = compute(
+    64,
+    "dcl_cb cb0[1]\ndcl_literal l0, 1, 0, 0, 0\nimul r0.x, vAbsTidFlat.x, cb0[0].x",
+    "iadd g[r0.x], g[r0.x], l0.x\niadd g[r0.x+1].x, g[r0.x+1].x, l0.x",
+)
+
+
+def run_straight(groups, pitch):
+    """The last two groups are out of range."""
+    g = np.zeros((64 * (groups - 2) * pitch, 4), np.int32)
+    result = ilref.compile(STRAIGHT).run(groups=groups, g=g, cb0=np.int32([pitch, 0, 0, 0]), in_place=True)
+    expected = np.zeros_like(g)
+    expected[::pitch], expected[1::pitch, 0] = 1, 1
+    assert (g == expected).all()
+    return result.engine
+
+
+@pytest.mark.parametrize("pitch", [2, 9])
+@pytest.mark.parametrize(("groups", "engine"), [(10, "numpy"), (3000, "native")])
+def test_a_launch_without_loops_is_judged_by_its_pace(monkeypatch, groups, pitch, engine):
+    monkeypatch.setattr("ilref.sim.arrays._WORK_ITEMS", 64)
+    assert run_straight(groups, pitch) == engine
+    assert budget.monotonic() < 0.05
+
+
+def test_without_loops_a_launch_whose_writes_are_too_many_to_note_is_finished(monkeypatch):
+    monkeypatch.setattr("ilref.sim.arrays._WORK_ITEMS", 64)
+    monkeypatch.setattr(trial, "_LONGEST_JOURNAL", 20_000)
+    assert run_straight(3000, 2) == "numpy"
+
+
+def test_undoing_leaves_what_another_thread_wrote_between_the_places():
+    units = np.arange(10, dtype=np.uint32)
+    undo = trial._Undo({}, 3, has_loops=False)
+    undo.note(units, np.array([2, 6, 9]), (0, 1))
+    units[:] = 99
+    undo.restore()
+    assert units.tolist() == [99, 99, 2, 3, 99, 99, 6, 7, 99, 9]

@@ -32,12 +32,15 @@ class ArrayEngine:
         with np.errstate(all="ignore"):
             self._steps.run(batch)
 
-    def run(self, job: Job, make_batch: Callable[[Job, range, range, dict[int, Stray]], Batch] = Batch) -> list[Stray]:
+    def batch_shape(self, job: Job) -> tuple[int, int]:
         shares = (size // job.columns if memory.scope == "group" else size for memory, size in job.sizes.items())
         each = 4 * self._steps.cells + sum(shares)
         items = max(64, min(_WORK_ITEMS, _BYTES // (each + 1)))
         columns = job.columns if job.grouped else min(job.columns, items & ~3)
-        rows = 1 if job.serial else max(1, items // columns)
+        return 1 if job.serial else max(1, min(job.rows, items // columns)), columns
+
+    def run(self, job: Job, make_batch: Callable[[Job, range, range, dict[int, Stray]], Batch] = Batch) -> list[Stray]:
+        rows, columns = self.batch_shape(job)
         strays: dict[int, Stray] = {}
         looked_ahead = False
 
