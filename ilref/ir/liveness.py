@@ -62,6 +62,8 @@ class Liveness:
         runs = self._cut(block, None, [], {})
         self._runs.reverse()
         solve(self._runs, self._before, NONE, at_exit)
+        for run in self._runs:
+            run.owner, run.successors = None, []  # Their cycles would keep the old program until the collector came.
         return self._joined(runs)
 
     def _cut(self, block: list[Node], owner: _Run | None, after: list[_Run], jumps: dict[Hashable, _Run]) -> list[_Run]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import NamedTuple, NoReturn
 
 from pycparser import c_ast, c_lexer, c_parser
@@ -33,6 +34,8 @@ _SPELLINGS |= {"LPAREN": "`(`", "RPAREN": "`)`", "RBRACKET": "`]`", "LBRACE": "`
 _ENDS = frozenset(",;)]}")
 _OPERATORS = _ENDS | {*"+-*/%&|^<>=?:", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*="}
 _FARTHEST_PEEK = 8
+# A lexer of the parser's own would refer back to it, and leave the whole file for Python's collector to free.
+_NO_LEXER = SimpleNamespace(filename="", token=None)
 _ANNOTATIONS = ("__attribute__", "__attribute", "_Pragma")
 _EVALUATED = ("aligned", "pack", "reqd_work_group_size", "ext_vector_type", "unroll", "opencl_unroll_hint")
 
@@ -61,7 +64,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     """`vectors` names the types that have literals, and `types` all that the language defines."""
 
     def __init__(self, tokens: list[Token], types: Collection[str], vectors: Collection[str], report: Report) -> None:
-        super().__init__()
+        super().__init__(lexer=lambda **_: _NO_LEXER)
         self._report, self._vectors = report, set(vectors)
         self._scope_stack = [dict.fromkeys(types, True), {}]
         self._places: list[Token] = []

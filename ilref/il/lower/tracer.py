@@ -10,13 +10,18 @@ from ilref.il.lower.declarations import Declarations, DeclaredMemory
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Fetch, Input
 from ilref.ir.language.in_machine import MachineTracer, operand_of
-from ilref.ir.language.tracer import Scope, Traced, Word
+from ilref.ir.language.tracer import Traced, Word
 from ilref.ir.memory import BEYOND_BYTES, DOMAIN_ROW, GROUP_COUNT_ROW, GROUP_SIZE_ROW, LAUNCH_CONSTANTS, LDS
 from ilref.ir.nodes import Operand, Operands
 from ilref.spec.chips import Chip
 
 _LAUNCH_ROWS = {"group_size": GROUP_SIZE_ROW, "group_count": GROUP_COUNT_ROW, "domain": DOMAIN_ROW}
 _INPUT_LANES = {"position": 4, "face": 1, "vertex": 4, "local_id": 3, "group_id": 3, "timer": 2}
+_QUESTIONS: dict[str, Callable[..., object]] = {
+    "image": Declarations.image,
+    "images": Declarations.images,
+    "declared": Declarations.numbers,
+}
 _MOST_VARIANTS = 4
 _T = TypeVar("_T")
 Number = Word | int
@@ -48,28 +53,26 @@ class KernelTracer(MachineTracer):
     def __init__(self, chip: Chip, declared: Declarations) -> None:
         self._declared, self._group_size = declared, declared.interface.group_size
         self.answers: list[_Answer] = []
-        spaces = "uav", "srv", "lds", "gds", "counter"
-        names = {
-            "stage": declared.interface.stage,
-            **{space: partial(self._ask, Declarations.memory, space) for space in spaces},
-            "image": partial(self._ask, Declarations.image),
-            "images": partial(self._ask, Declarations.images),
-            "declared": partial(self._ask, Declarations.numbers),
-            **{"load": self._load, "store": self._store, "atomic": self._atomic},
-            "barrier": lambda: self.recorder.emit(ops.BARRIER),
-            "fence": lambda: self.recorder.emit(ops.FENCE),
-            "discard": lambda condition: self.recorder.emit(ops.DISCARD, (operand_of(condition),)),
-        }
-        super().__init__(chip, names)
+        super().__init__(chip, {"stage": declared.interface.stage})
+
+    def builtin(self, name: str) -> Traced:
+        match name:
+            case "uav" | "srv" | "lds" | "gds" | "counter":
+                return partial(self._ask, Declarations.memory, name)
+            case "image" | "images" | "declared":
+                return partial(self._ask, _QUESTIONS[name])
+            case "barrier" | "fence":
+                return partial(self.recorder.emit, ops.operation(name))
+            case "discard":
+                return lambda condition: self.recorder.emit(ops.DISCARD, (operand_of(condition),))
+        if name in _INPUT_LANES or name in _LAUNCH_ROWS:
+            self.names[name] = (*self._launch_value(name), 0, 0)[:4]
+            return self.names[name]
+        return {"load": self._load, "store": self._store, "atomic": self._atomic}.get(name) or super().builtin(name)
 
     def _ask(self, question: Callable[..., object], *args: object) -> object:
         self.answers.append((question, args, answer := question(self._declared, *args)))
         return answer
-
-    def _name(self, name: str, scope: Scope) -> Traced:
-        if name not in scope and (name in _INPUT_LANES or name in _LAUNCH_ROWS):
-            self.names[name] = (*self._launch_value(name), 0, 0)[:4]
-        return super()._name(name, scope)
 
     def _launch_value(self, name: str) -> tuple[Number, ...]:
         size = self._group_size

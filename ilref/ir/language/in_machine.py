@@ -43,15 +43,17 @@ class MachineTracer(Tracer):
         self.chip, self.recorder = chip, Recorder[SourceLane]()
         self._constants: dict[SourceLane, int] = {}
         self._asked: dict[SourceLane, None] = {}
-        super().__init__(
-            {
-                "chip": chip,
-                "has": lambda name: chip.has(records("isa")[name]),
-                "saturate": partial(lanewise, partial(self.operate, "saturate")),
-                "constant": partial(lanewise, self._constant),
-                **(names or {}),
-            }
-        )
+        super().__init__({"chip": chip, **(names or {})})
+
+    def builtin(self, name: str) -> Traced:
+        match name:
+            case "has":
+                return lambda opcode: self.chip.has(records("isa")[opcode])
+            case "saturate":
+                return partial(lanewise, partial(self.operate, name))
+            case "constant":
+                return partial(lanewise, self._constant)
+        return super().builtin(name)
 
     def vector(self, source: int = 0, register: int = 0) -> tuple[Word, ...]:
         return tuple(Word(self.recorder.parameter((source, register, lane))) for lane in range(4))

@@ -44,24 +44,18 @@ def _typed(value: Traced, kind: str) -> Word:
 class PrimitiveTracer(Tracer):
     def __init__(self, into: Builder, **names: object) -> None:
         self.into = into
-        scalar: dict[str, Callable[..., Traced]] = {
-            **{name: partial(self.operate, name) for name in _FUNCTIONS},
-            **{kind: partial(_typed, kind=kind) for kind in ("f32", "i32", "u32")},
-            **{f"to_{kind}": partial(self._converted, kind) for kind in ("f32", "f64", "i32", "u32")},
-            "f64": self._double,
-            "select": self._select,
-            "shuffle": self._shuffle,
-        }
-        super().__init__(
-            {
-                **{name: partial(lanewise, function) for name, function in scalar.items()},
-                "words": self._words,
-                "load": self._load,
-                "store": self._store,
-                "column": Word(into.emit(ops.COLUMN)[0], "u32"),
-                **names,
-            }
-        )
+        super().__init__({"column": Word(into.emit(ops.COLUMN)[0], "u32"), **names})
+
+    def builtin(self, name: str) -> Traced:
+        if name in _FUNCTIONS:
+            return partial(lanewise, partial(self.operate, name))
+        if name in ("f32", "i32", "u32"):
+            return partial(lanewise, partial(_typed, kind=name))
+        if name in ("to_f32", "to_f64", "to_i32", "to_u32"):
+            return partial(lanewise, partial(self._converted, name.removeprefix("to_")))
+        if scalar := {"f64": self._double, "select": self._select, "shuffle": self._shuffle}.get(name):
+            return partial(lanewise, scalar)
+        return {"words": self._words, "load": self._load, "store": self._store}.get(name) or super().builtin(name)
 
     def primitive(self, name: str, *args: Word) -> Word:
         return Word(self.into.compute(name, *(arg.operand for arg in args)), ops.PRIMITIVES[name].result_type)

@@ -91,14 +91,14 @@ def _routines() -> dict[str, ast.stmt]:
 
 
 class Tracer:
-    """A dialect supplies `operate`, `machine_operation` and its own functions among the `names`."""
+    """A dialect supplies `operate`, `machine_operation` and `builtin`."""
 
     def __init__(self, names: Mapping[str, Traced]) -> None:
-        self.names: dict[str, Traced] = {
-            **_BUILTINS,
-            **{name: self._operator(name) for name in ("abs", "min", "max")},
-            **names,
-        }
+        self.names: dict[str, Traced] = {**names}
+
+    def builtin(self, name: str) -> Traced:
+        """What the dialect means by a name, or None. Most traces want few of them, so each is made when asked for."""
+        return self._operator(name) if name in ("abs", "min", "max") else _BUILTINS.get(name)
 
     def operate(self, name: str, *args: Traced) -> Traced:
         """An operator, by its name in Python's `operator`, on scalars of which at least one is a `Word`."""
@@ -183,6 +183,8 @@ class Tracer:
         for level in scope.maps:
             if name in level:
                 return level[name]
+        if (found := self.builtin(name)) is not None:
+            return found
         if name in _routines():
             self._block([_routines()[name]], ChainMap(self.names))
             return self.names[name]
