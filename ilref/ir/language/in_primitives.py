@@ -53,8 +53,13 @@ class PrimitiveTracer(Tracer):
             return partial(lanewise, partial(_typed, kind=name))
         if name in ("to_f32", "to_f64", "to_i32", "to_u32"):
             return partial(lanewise, partial(self._converted, name.removeprefix("to_")))
-        if scalar := {"f64": self._double, "select": self._select, "shuffle": self._shuffle}.get(name):
-            return partial(lanewise, scalar)
+        scalar: dict[str, Callable[..., Traced]] = {
+            "f64": self._double,
+            "select": self._select,
+            "shuffle": self._shuffle,
+        }
+        if name in scalar:
+            return partial(lanewise, scalar[name])
         return {"words": self._words, "load": self._load, "store": self._store}.get(name) or super().builtin(name)
 
     def primitive(self, name: str, *args: Word) -> Word:
