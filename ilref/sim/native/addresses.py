@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.addresses import signed
+from ilref.ir.attributes import Access
 from ilref.ir.nodes import Instruction, Operand, Operands, Program, instructions
 from ilref.sim.native.tiles import Turn
 
@@ -83,6 +84,11 @@ def guesses_in(program: Program) -> dict[Operand, int]:
     return {
         node.results[0]: step for node in instructions(program.body, PROBE) if isinstance(step := node.args[1], int)
     }
+
+
+def element_bytes(access: Access) -> int:
+    """The power of two that holds its components."""
+    return access.size << access.components[-1].bit_length()
 
 
 def _data_end(node: Instruction) -> int:

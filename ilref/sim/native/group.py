@@ -225,8 +225,7 @@ class Group:
         out, wave = self.out, self.wave
         present, absent = (out.slot_holding(V("i1", "false")) for _ in range(2))
 
-        def missing() -> Parts:
-            return wave.combine("xor", wave.launched, self._masks(active))
+        missing = partial(self._skipping, _Active(), active)
 
         def look() -> None:
             out.set(present, out.op("or", out.get(present), out.any(*self._masks(active))))
@@ -321,9 +320,12 @@ class Group:
         if active != outer:
             if wave.iterations.idle:
                 takers, self._takers = self._takers, None
-                self._pass(lambda: counts.excuse(wave.combine("xor", self._masks(outer), self._masks(active)), before))
+                self._pass(lambda: counts.excuse([out.op("xor", x, -1) for x in self._skipping(outer, active)], before))
                 self._takers = takers
             out.fall_into(skipped)
+
+    def _skipping(self, outer: _Active, inner: _Active) -> Parts:
+        return self.wave.combine("xor", self._masks(outer), self._masks(inner))
 
     def _check_iterations(self, active: _Active) -> None:
         assert self._counts

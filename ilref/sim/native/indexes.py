@@ -6,7 +6,6 @@ so that its pattern is tested once, before the loop.
 
 from __future__ import annotations
 
-from collections.abc import Container
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -15,7 +14,6 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.counted import Increment, increments
-from ilref.ir.memory import Memory
 from ilref.ir.nodes import Assignments, Instruction, Loop, Node, Operand, Operands, Value, instructions
 from ilref.ir.sums import Linear, Sum, sum_of
 from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Address, Shape
@@ -39,9 +37,8 @@ class _Open(NamedTuple):
 class Indexes:
     """`program` has an `Address` in each access, and dead work left in it."""
 
-    def __init__(self, analysis: Divergence, shape: Shape, steady: Container[Memory], addressing: bool = True) -> None:
-        """Nothing writes the `steady` memories. Without `addressing`, accesses are left alone."""
-        self._steady = steady
+    def __init__(self, analysis: Divergence, shape: Shape, addressing: bool = True) -> None:
+        """Without `addressing`, accesses are left alone."""
         width, self._lanes, self._group, self._addressing = shape.width, shape.lanes, shape.group, addressing
         self._width, self._row = width, shape.in_a_row
         self._varying = analysis.varying | _LANES
@@ -139,15 +136,7 @@ class Indexes:
             self._varying.difference_update(node.results)
             self.found_uniform = True
         node = node if args == node.args else Instruction(node.op, args, node.results, node.attrs, node.line)
-        self._append(node, self._home(args) if node.op.is_arithmetic else -2 if self._can_go_before_loop(node) else -1)
-
-    def _can_go_before_loop(self, node: Instruction) -> bool:
-        """A load that every iteration makes alike, and that all who enter the loop make."""
-        here, depth = self._open[-1], len(self._open) - 1
-        if not (here.is_loop and node.op is ops.LOAD and node.access.memory in self._steady):
-            return False
-        is_at_head = all(isinstance(each, Instruction) and each.op not in ops.JUMPS for each in here.nodes)
-        return is_at_head and all(self._depths.get(arg, 0) < depth for arg in node.args)
+        self._append(node, self._home(args) if node.op.is_arithmetic else -1)
 
     def _is_by_rows(self, node: Instruction, args: Operands) -> bool:
         if self._width <= self._lanes or not node.op.is_arithmetic or self._varying.isdisjoint(args):
@@ -320,12 +309,10 @@ class Indexes:
         return results
 
 
-def with_addresses(
-    analysis: Divergence, shape: Shape, steady: Container[Memory] = ()
-) -> tuple[Divergence, dict[Operand, Sum]]:
+def with_addresses(analysis: Divergence, shape: Shape) -> tuple[Divergence, dict[Operand, Sum]]:
     """Gives the new program's analysis, and what its indexes are the sums of."""
-    indexes = Indexes(analysis, shape, steady)
+    indexes = Indexes(analysis, shape)
     if indexes.found_uniform:
-        analysis = Divergence(Indexes(analysis, shape, (), addressing=False).program, analysis.rows_vary)
-        indexes = Indexes(analysis, shape, steady)
+        analysis = Divergence(Indexes(analysis, shape, addressing=False).program, analysis.rows_vary)
+        indexes = Indexes(analysis, shape)
     return Divergence(indexes.program, analysis.rows_vary), indexes.sums

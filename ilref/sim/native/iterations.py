@@ -29,6 +29,13 @@ def stop(out: VectorWriter, code: str, line: V, item: V, numbering: Numbering) -
     out.jump(LEAVE)
 
 
+def _excuse(out: VectorWriter, idle: list[Slot], trips: V, active: list[V]) -> None:
+    """The other lanes took no part in these trips."""
+    for slot, mask in zip(idle, active, strict=False):
+        missed = out.op("and", out.cast("sext", out.op("xor", mask, -1), "i32"), out.cast("trunc", trips, "i32"))
+        out.set(slot, out.op("add", out.get(slot), missed))
+
+
 class Iterations:
     """Counts a wavefront's trips, down to the next check. A work-item's count is that less any `idle` that is kept."""
 
@@ -65,10 +72,12 @@ class Iterations:
     def add(self, trips: V, masks: list[V], partial: bool) -> V:
         out = self.out
         out.set(self._left, left := out.op("sub", out.get(self._left), trips))
-        for slot, mask in zip(self.idle if partial else (), masks, strict=False):
-            missed = out.op("and", out.cast("sext", out.op("xor", mask, -1), "i32"), out.cast("trunc", trips, "i32"))
-            out.set(slot, out.op("add", out.get(slot), missed))
+        if partial:
+            self.excuse(trips, masks)
         return left
+
+    def excuse(self, trips: V, active: list[V]) -> None:
+        _excuse(self.out, self.idle, trips, active)
 
     def count(self, masks: list[V], partial: bool, first_item: V) -> None:
         out, left = self.out, self.add(i64(1), masks, partial)
@@ -125,12 +134,9 @@ class GroupIterations:
     def together(self) -> V:
         return self._out.get(self._together)
 
-    def excuse(self, masks: list[V], since: V) -> None:
-        """These work-items took no part in the group's trips after that many."""
-        out = self._out
-        trips = out.spread(out.cast("trunc", out.op("sub", self.together(), since), "i32"))
-        for slot, mask in zip(self._kept()[1:], masks, strict=True):
-            out.set(slot, out.op("add", out.get(slot), out.select(mask, trips, 0)))
+    def excuse(self, others: list[V], since: V) -> None:
+        """All but the `others` took no part in the group's trips after that many."""
+        _excuse(self._out, self._kept()[1:], self._out.op("sub", self.together(), since), others)
 
     def most_so_far(self) -> V:
         return self._out.op("add", self._out.get(self._together), self._out.get(self._most_own))
@@ -145,5 +151,4 @@ class GroupIterations:
     def count_own(self, masks: list[V]) -> None:
         out, (own, *idle) = self._out, self._kept()
         out.set(own, out.op("add", out.get(own), 1))
-        for slot, mask in zip(idle, masks, strict=False):
-            out.set(slot, out.op("sub", out.get(slot), out.cast("sext", out.op("xor", mask, -1), "i32")))
+        _excuse(out, idle, i64(1), masks)

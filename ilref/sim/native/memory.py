@@ -14,6 +14,7 @@ from ilref.ir.bits import ALL_ONES
 from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Memory
 from ilref.ir.nodes import Instruction, Operand
 from ilref.ir.ops import LOAD
+from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native import ramps, runs, uniform
 from ilref.sim.native.addresses import MERGED, Address, Ramp, address_and_data
@@ -34,6 +35,13 @@ _REMEMBERED = 12  # Loads, which a later one may repeat.
 _NEXT_TILES = 256  # Bytes to prefetch by, where a group has several rows.
 
 
+class Masks(list[V]):
+    def __init__(self, out: VectorWriter, parts: Parts) -> None:
+        """Several are packed here, once, since that is slow to compile at the edge of each access."""
+        super().__init__(parts)
+        self.bits = out.bits(out.joined(parts)) if len(parts) > 1 else None
+
+
 class Memories:
     """Where a method takes `masks`, None says that every lane is active."""
 
@@ -44,10 +52,9 @@ class Memories:
         self._used = {arg for node in plan.analysis.program.nodes() for arg in node.args}
         self._loaded: dict[Hashable, Instruction] = {}
         self._on_strips: dict[Instruction, list[list[Slot]]] = {}
-        self._packed: tuple[Parts, V] = [], i64(0)
         self._prefetched: set[Hashable] = set()
 
-    def access(self, node: Instruction, masks: Parts | None) -> None:
+    def access(self, node: Instruction, masks: Masks | None) -> None:
         if node in self._on_strips:
             self._on_strip(node)
             return
@@ -61,14 +68,8 @@ class Memories:
         elif node.access.update != MERGED:
             self._loaded = dict([*self._loaded.items()][-_REMEMBERED:]) | {key: node}
         sites, way = self._sites(node, masks), self._ways[node]
-        if (
-            masks
-            and len(masks) > 1
-            and node in self._in_place
-            and node not in self.certain
-            and (way.is_uniform or way.ramp is not None)
-        ):
-            sites = [site._replace(active=self._bits_of(masks)) for site in sites]
+        if masks and node in self._in_place:
+            sites = [site._replace(active=masks.bits) for site in sites]
         if way.is_uniform:
             words = self._written(node, sites, uniform.checked, [self._uniform_index(node)], uniform.checked)
         elif way.ramp is not None:
@@ -101,12 +102,6 @@ class Memories:
             indexes = [out.op("add", self._own(address, part), common) for part in range(self._values.parts)]
             yield Strip(walk, site, indexes, masks, out.offset(out.get(own_word(out, Own.STAGE, "ptr")), start))
             start += strip_bytes(walk, self._plan.shape.width)
-
-    def _bits_of(self, masks: Parts) -> V:
-        """Made once for the accesses under these masks, since it is slow to compile at each one's edge."""
-        if self._packed[0] is not masks:
-            self._packed = masks, self.out.bits(self.out.joined(masks))
-        return self._packed[1]
 
     def forget_loads(self, memory: Memory | None = None) -> None:
         """Until this, a load that repeats another has its words. It must come wherever the active lanes may change."""

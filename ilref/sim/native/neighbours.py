@@ -44,7 +44,7 @@ def _groups(block: list[Node], varying: set[Operand | Variable], steps: Steps) -
             ]
             if joined:
                 joined.append(node)
-            elif _is_plain(node) and not varying.isdisjoint(own_arguments(node)):
+            elif _is_plain(node) and (_is_one_load(node, varying) or not varying.isdisjoint(own_arguments(node))):
                 groups.append(group := [node])
                 growing.append(group)
     return [group for group in groups if len(group) > 1]
@@ -52,6 +52,12 @@ def _groups(block: list[Node], varying: set[Operand | Variable], steps: Steps) -
 
 def _is_plain(node: Instruction) -> bool:
     return node.op is not ops.ATOMIC and len(node.access.components) == 1 and node.access.memory.scope != "item"
+
+
+def _is_one_load(node: Instruction, varying: set[Operand | Variable]) -> bool:
+    """One for all lanes, which has to be tested."""
+    is_fixed = node.access.memory.is_read_only or isinstance(node.args[0], int)
+    return node.op is ops.LOAD and not is_fixed and node.results[0] not in varying
 
 
 def _follows(node: Instruction, group: list[Instruction], steps: Steps) -> bool:
@@ -62,6 +68,8 @@ def _follows(node: Instruction, group: list[Instruction], steps: Steps) -> bool:
     distance = steps.common(ours).minus(steps.common(theirs))
     if ours[1:] != theirs[1:] or distance.terms or distance.constant * stride != len(group) * size:
         return False
+    if node.op is ops.LOAD and not (ours.own or ours.ramp):
+        return True
     step = steps.in_wavefront(ours) if node.op is ops.LOAD else steps.in_group(ours)
     if step is None and node.op is ops.LOAD and (ours.even or not ours.own):
         step, length = steps.ramps[ours.ramp].runs(4)

@@ -12,6 +12,7 @@ from ilref.sim.native.addresses import ENLIST, Shape, address_and_data
 from ilref.sim.native.crowding import crowded
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.doubles import with_double_variables
+from ilref.sim.native.hoisting import with_loads_hoisted
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.indexes import with_addresses
 from ilref.sim.native.layout import MOST_LISTED, Layout
@@ -64,6 +65,7 @@ def cooperates(program: Program) -> bool:
 def planned(program: Program, variant: Variant, buffers: Buffers) -> Plan:
     """With `buffers`, the plan serves the launches that fit its `overlaps`, and else all."""
     reach, program = {} if variant.short else Layout(program).reach, in_webs(program)
+    program = with_loads_hoisted(program, variant.packed) if variant.is_apart else program
     program = with_totals(program, variant.packed) if variant.is_apart and not variant.short else program
     program = with_routines(with_double_variables(program))
     choice = choose_width(Divergence(program, variant.packed), variant.cpu, variant.row)
@@ -90,11 +92,7 @@ class Plan:
             width, min(width, variant.cpu.lanes), variant.group * bool(known), row_length(choice.analysis.program), turn
         )
         self.is_apart = variant.is_apart
-        body = choice.analysis.program.body
-        loaded, written = (
-            {node.access.memory for node in instructions(body, *kinds)} for kinds in ([ops.LOAD], ops.WRITES)
-        )
-        self.analysis, sums = with_addresses(choice.analysis, self.shape, loaded - written if self.is_apart else ())
+        self.analysis, sums = with_addresses(choice.analysis, self.shape)
         program, several = self.analysis.program, row > width
         differing = self._differing = self.analysis.across_wavefronts() if several or turn else set()
         self.steps = Steps(program, sums, differing if several else (), self.shape)

@@ -14,7 +14,7 @@ from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PR
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
 from ilref.sim.native.layout import OWN
-from ilref.sim.native.memory import Memories
+from ilref.sim.native.memory import Masks, Memories
 from ilref.sim.native.numbering import listed
 from ilref.sim.native.plan import Plan
 from ilref.sim.native.runs import measure, probe
@@ -57,7 +57,7 @@ class Wavefront:
         self.listed_count = out.slot(i32(0))
         self.place: Place
         self.launched: Parts
-        self._at_hand: Parts = []  # The masks, if they have been read.
+        self._at_hand: Masks | None = None  # The masks, if they have been read.
         self._full = False  # Every lane is known to be active.
         self._exits = Exits({}, [])
         self._when_idle = ""  # Where to go when no work-item is left active.
@@ -70,7 +70,7 @@ class Wavefront:
     @contextmanager
     def running(self, masks: Parts, everybody: bool, exits: Exits) -> Iterator[None]:
         """Around blocks for these work-items, of which there are some."""
-        self._forget()
+        self._go_on_with(None)
         self.out.set_each(self.mask, masks)
         self._full = everybody and masks[0] == self.out.everybody
         self._exits, self._when_idle = exits, self.out.fresh()
@@ -104,15 +104,15 @@ class Wavefront:
     def combine(self, op: str, a: Parts, b: Parts) -> Parts:
         return [self.out.op(op, x, y) for x, y in zip(a, b * len(a), strict=False)]
 
-    def _active(self) -> Parts | None:
+    def _active(self) -> Masks | None:
         if not (self._full or self._at_hand):
-            self._at_hand = self.get(self.mask)
+            self._at_hand = Masks(self.out, self.get(self.mask))
         return None if self._full else self._at_hand
 
-    def _forget(self) -> None:
-        """Wherever the active lanes may change, or what was written before may not have run."""
+    def _go_on_with(self, masks: Masks | None) -> None:
+        """Wherever ways part or meet. `masks` are those that were read before, if they still hold."""
         self.memories.forget_loads()
-        self._at_hand = []
+        self._at_hand = masks
 
     def block(self, block: list[Node]) -> None:
         for node in block:
@@ -136,16 +136,17 @@ class Wavefront:
                 self._move(node)
 
     def _statement(self, node: Node) -> None:
+        masks = self._at_hand
         if isinstance(node, If):
             (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
         elif isinstance(node, Loop):
             self._loop(node)
         else:
             raise TypeError("the primitive tier has no switch")
-        self._forget()
+        self._go_on_with(None if not self._exits.labels and escapes([node], *ops.JUMPS) else masks)
 
-    def _inner(self, block: list[Node]) -> None:
-        self._forget()
+    def _inner(self, block: list[Node], masks: Masks | None) -> None:
+        self._go_on_with(masks)
         self.block(block)
 
     def _set(self, node: Instruction) -> None:
@@ -211,7 +212,7 @@ class Wavefront:
         self.memories.forget_loads()
         if not active:
             return
-        missing, present = self.combine("xor", self.launched, active), active
+        missing, present = self.combine("xor", self.launched, active), [*active]
         for bit in range(self._packed_group.bit_length() - 1):
             partners = [out.shuffle(x, None, [lane ^ 1 << bit for lane in range(out.lanes)]) for x in present]
             present = self.combine("or", present, partners)
@@ -233,11 +234,11 @@ class Wavefront:
         self.out.jump(self._exits.labels.get(op, self._when_idle))
 
     def _uniform_if(self, node: If) -> None:
-        done = self.out.fresh()
+        done, masks = self.out.fresh(), self._at_hand
         with self.out.only_if(self.values.of(node.condition, "bool")[0]):
-            self._inner(node.then)
+            self._inner(node.then, masks)
             self.out.jump(done)
-        self._inner(node.otherwise)
+        self._inner(node.otherwise, masks)
         self.out.fall_into(done)
 
     def _under(self, masks: Parts, block: list[Node]) -> Parts:
@@ -250,7 +251,7 @@ class Wavefront:
         self._when_idle, self._full = self.out.fresh(), False
         self.out.set_each(self.mask, masks)
         self.out.jump_if(self.out.any(*masks), self._when_idle, when=False)
-        self._inner(block)
+        self._inner(block, None)
         self.out.fall_into(self._when_idle)
         self._when_idle, self._full = outer
         return self.get(self.mask)
@@ -266,7 +267,7 @@ class Wavefront:
         else:
             self.out.set_each(self.mask, before)
 
-    def _sprint(self, node: Loop) -> bool:
+    def _sprint(self, node: Loop, masks: Masks | None, counts_idle: bool) -> bool:
         """Writes the iterations that need no test, if any can be foreseen."""
         out, memories = self.out, self.memories
         if not (sprint := sprint_of(node, self.analysis.makers, self.analysis.varying)):
@@ -281,18 +282,18 @@ class Wavefront:
 
         def iteration(on_strips: dict[Instruction, list[list[Slot]]]) -> None:
             with memories.knowing(steps, on_strips):
-                self._inner(sprint.body)
+                self._inner(sprint.body, masks)
 
-        self._inner(sprint.before)
+        self._inner(sprint.before, masks)
         (passing,) = self.values.of(sprint.trips)
         trips = out.math("smin", out.cast("zext", passing, "i64"), self.iterations.until_check())
         with out.only_if(out.op("icmp sgt", trips, 0), usual=True):
             for access, step in steps.items():
                 trips = memories.steps_inside(access, self.values.of(step)[0], trips)
-            for strip in (strips := list(memories.strips(walks, self._active()))):
+            for strip in (strips := list(memories.strips(walks, masks))):
                 trips = strip.steps_inside(trips)
             with out.only_if(out.op("icmp ne", trips, 0), usual=True):
-                self.iterations.add(trips, self.get(self.mask), node in self.analysis.partial)
+                self.iterations.add(trips, self.get(self.mask), counts_idle)
                 in_strips(out, strips, trips, iteration)
         return True
 
@@ -304,18 +305,23 @@ class Wavefront:
         continued = [out.slot(out.nobody) for _ in self.mask] if divergent and escapes(node.body, ops.CONTINUE) else []
         self._exits = Exits({} if divergent else {ops.BREAK: done, ops.CONTINUE: head}, continued)
         self._when_idle = latch if continued else done
-        with self.iterations.inside(node, self.iterations.trips()):
+        # Where the same lanes are idle throughout, that is counted once, at the end.
+        masks, is_partial = None if divergent else self._active(), node in self.analysis.partial
+        counts_idle = is_partial and (divergent or any(isinstance(inner, Loop) for inner in walk(node.body)))
+        with self.iterations.inside(node, at_start := self.iterations.trips()):
             out.fall_into(head)
             out.set_each(continued, [out.nobody])
-            has_sprint = not divergent and self._sprint(node)
-            self.count_iteration(node, self.get(self.mask))
+            has_sprint = not divergent and self._sprint(node, masks, counts_idle)
+            self.iterations.count(self.get(self.mask), counts_idle, self.place.first_item)
             with self.memories.seldom() if has_sprint else nullcontext():
-                self._inner(node.body)
+                self._inner(node.body, masks)
         out.fall_into(latch)
         if continued:
             self.out.set_each(self.mask, active := self.combine("or", self.get(self.mask), self.get(continued)))
             out.jump_if(out.any(*active), done, when=False)
         out.jump(head)
         out.fall_into(done)
+        if is_partial and not counts_idle:
+            self.iterations.excuse(out.op("sub", self.iterations.trips(), at_start), before)
         self.out.set_each(self.mask, before)
         self._exits, self._when_idle, self._full = outer

@@ -8,7 +8,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.nodes import Instruction, Loop, Node
 from ilref.sim.native import ramps, runs
-from ilref.sim.native.addresses import Address, Ramp, address_and_data, guesses_in
+from ilref.sim.native.addresses import Address, Ramp, address_and_data, element_bytes, guesses_in
 from ilref.sim.native.plan import Plan
 
 _MOST_IN_PLACE = 48  # In units of what a plain vector takes to compile.
@@ -35,11 +35,6 @@ def _depths(block: list[Node], depth: int) -> dict[Instruction, int]:
     return found
 
 
-def _next_element(access: Access) -> int:
-    """The step by which each lane's element would follow the last."""
-    return max(1, (access.size << access.components[-1].bit_length()) // access.stride)
-
-
 class Ways(dict[Instruction, Way]):
     def __init__(self, plan: Plan) -> None:
         self._plan, self._guesses = plan, guesses_in(plan.analysis.program)
@@ -59,7 +54,7 @@ class Ways(dict[Instruction, Way]):
         if not address.probed or (access.memory.scope == "group" and plan.analysis.rows_vary):
             return Way()
         guess = self._guesses.get(address.probed[0])
-        step = _next_element(access) if guess is None else guess
+        step = max(1, element_bytes(access) // access.stride) if guess is None else guess
         if not runs.suits(op, access, step, len(address.probed) - 1):
             return Way()
         return Way(measured=step) if guess is None else Way(guessed=step)
