@@ -28,7 +28,11 @@ def with_loops(block: list[Node], rewritten: Callable[[Loop, list[Node]], list[N
 
 
 def only_if(into: Builder, reached: Operand) -> AbstractContextManager[None]:
-    return into.inside(into.out if reached == ALWAYS else into.branch(reached).then)
+    """Neighbours share a branch, so that their accesses can be merged."""
+    if reached == ALWAYS:
+        return into.inside(into.out)
+    last = into.out[-1] if into.out else None
+    return into.inside((last if isinstance(last, If) and last.condition is reached else into.branch(reached)).then)
 
 
 def read_as(words: list[Variable], load: Instruction) -> list[Node]:
@@ -76,8 +80,7 @@ class Prologue(Builder):
     def loaded_if(self, reached: Operand, load: Instruction, index: Operand, name: str) -> list[Variable]:
         """Variables with the load's words, or 0."""
         words, self.line = [Variable(f"{name}.{k}") for k in load.access.components], load.line
-        for word in words:
-            self.assign(word, 0)
+        self.out[:0] = [Instruction(ops.SET, (0,), (), word) for word in words]
         with only_if(self, reached):
             for word, value in zip(words, self.emit(ops.LOAD, (index,), load.attrs), strict=True):
                 self.assign(word, value)
