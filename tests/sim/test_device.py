@@ -19,6 +19,7 @@ from ilref.spec import store
 from tests.cal.test_calls import Program
 from tests.generated import generate
 from tests.kernels import LEVELS, compute, pixel, resource, rows, same_bits
+from tests.sim.crossings import Crossings
 from tests.sim.test_lockstep import ID, Passing
 from tests.sim.test_native import assert_primitives_agree
 
@@ -82,6 +83,13 @@ def test_lanes_pass_words_through_memory(seed):
     name = "uav0" if program.in_uav else "g"
     result = kernel.run(groups=program.groups, engine="opencl", level=LEVELS[seed % 2], **{name: program.start})
     assert np.array_equal(result[name], program.memory)
+
+
+@pytest.mark.parametrize("seed", sorted({*range(min(PROGRAMS, 300)), 29, 31}))
+def test_lanes_pass_words_inside_branches_and_loops(seed):
+    """PoCL 3.1 optimises 29 wrongly, and in 31 no store to a buffer is ever reached."""
+    program = Crossings(seed)
+    agreed(ilref.load(program.source), **program.launch)
 
 
 def test_lockstep_holds_in_a_loop_that_work_items_leave_apart():

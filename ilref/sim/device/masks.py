@@ -6,18 +6,16 @@ then goes on until none is. That is how the chip does it, so a missed barrier is
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import replace
 from itertools import count, groupby
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.builder import Builder
-from ilref.ir.memory import Memory
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Value, instructions, is_cheap, last_uses
 from ilref.sim.device import extras
 from ilref.sim.device.report import STOP_CODES
-from ilref.sim.device.uniformity import Uniformity, jumps_out
+from ilref.sim.device.uniformity import jumps_out
 
 _MEETINGS = (ops.BARRIER, ops.SHUFFLE, extras.WAIT, extras.ANY, extras.IN_TURN)
 _ACTIVE = Variable("active")
@@ -27,8 +25,8 @@ def meets(block: list[Node]) -> bool:
     return any(instructions(block, *_MEETINGS))
 
 
-def with_masks(body: list[Node], written: Collection[Memory]) -> list[Node]:
-    masker = _Masker(Uniformity(body, written).parting, any(instructions(body, ops.SHUFFLE)))
+def with_masks(body: list[Node], parting: set[Node]) -> list[Node]:
+    masker = _Masker(parting, any(instructions(body, ops.SHUFFLE)))
     masker.together(body)
     return masker.out
 

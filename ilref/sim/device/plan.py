@@ -18,6 +18,7 @@ from ilref.sim.device.iterations import with_limit
 from ilref.sim.device.masks import meets, with_fences, with_masks
 from ilref.sim.device.ordering import with_turns, with_waits
 from ilref.sim.device.overlap import Overlap
+from ilref.sim.device.uniformity import Uniformity
 from ilref.sim.device.unrolling import folded, unrolled
 from ilref.sim.device.words import LAUNCH_WORDS, Words, with_known_words
 from ilref.sim.devices import Device
@@ -77,8 +78,9 @@ class Plan:
         self.group = variant.columns if self.keeps_groups else free_group
         if not self.keeps_groups:
             body = _if_launched(body)
-        if meets(body):
-            body = with_masks(body, self.written)
+        parting = Uniformity(body, self.written).parting if meets(body) else set()
+        self.is_masked = meets([*parting])
+        body = with_masks(body, parting) if self.is_masked else body
         # PoCL loses track of which branches and variables differ between work-items that meet, unless it is shown.
         self.is_fenced = device.is_pocl and meets(body)
         self.body = with_checks(with_fences(body) if self.is_fenced else body)

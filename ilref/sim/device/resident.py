@@ -105,7 +105,7 @@ class Resident:
 
     def launch(self) -> list[Stray]:
         job, queue, items = self._job, self._device.queue, self._job.rows * self._job.columns
-        self._stale |= self._plan.stored.intersection(job.buffers) - self._built.overwritten
+        self._stale |= self._plan.stored.intersection(self._plan.buffers) - self._built.overwritten
         self.seconds, strays = 0.0, []
         with self._device.wording_errors():
             if self._table[0] != report.NOBODY:
