@@ -84,6 +84,18 @@ def test_repeated_arithmetic_is_compiled_once(compiles):
     assert many <= 8 * one
 
 
+def test_huge_angles_among_small_ones_share_one_reduction(compiles):
+    kernel = ilref.load(
+        "kernel void k(global float2 *a) { uint i = get_global_id(0); a[i] = (float2)(sin(a[i].x), cos(a[i].y)); }"
+    )
+    angles = np.float32(
+        np.random.default_rng(0).choice([1, 1, 1, 1e4, 1e20], (256, 2)) * np.linspace(-3, 3, 256)[:, None]
+    )
+    result = kernel.run(global_size=256, local_size=64, a=angles, engine="native")["a"]
+    assert np.allclose(result, np.c_[np.sin(np.float64(angles[:, 0])), np.cos(np.float64(angles[:, 1]))], 0, 3e-7)
+    assert compiles[0].count(str(0xDB629599)) <= 2  # Bits of 2/π, which the reduction has in two places.
+
+
 @pytest.mark.parametrize("words", [64, 63, 30])
 def test_a_total_in_memory_reads_zero_beyond_the_end_at_every_trip(words):
     source = """kernel void k(global uint2 *a, int n) {

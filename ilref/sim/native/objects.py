@@ -17,8 +17,8 @@ LONG_COMPILE = 0.4  # Seconds, past which Ctrl-C must be heard.
 
 
 def expected_seconds(text: str) -> float:
-    """What LLVM may take over this IR. Branches cost far more than arithmetic."""
-    return 0.012 + 0.13e-6 * len(text) + 0.35e-3 * text.count("br i1 ")
+    """What LLVM may take over this IR."""
+    return 0.0043 + 0.39e-6 * len(text)
 
 
 def _is_on() -> bool:

@@ -13,6 +13,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.flushed import flushed_values
 from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, rebuilt
+from ilref.sim.native.rare import rare_blocks
 
 SHORTEST_KERNEL, SHORTEST = 2500, 24  # Instructions.
 PER_ARGUMENT = 4  # The instructions that it takes to be worth passing one more value.
@@ -27,10 +28,11 @@ PARTS = {
 
 
 class Routine(ops.Operation):
-    def __init__(self, body: Program, parameters: dict[Value, str], results: dict[Value, str]) -> None:
+    def __init__(self, body: Program, parameters: dict[Value, str], results: dict[Value, str], is_rare: bool) -> None:
         """Each of those comes with its type."""
         super().__init__("routine", ops.Tier.PRIMITIVE, tuple(parameters.values()), ("all",), is_arithmetic=True)
         self.body, self.parameters, self.outputs = body, list(parameters), results
+        self.is_rare = is_rare
 
 
 class _Graph:
@@ -131,6 +133,15 @@ class _Outliner:
     def __init__(self, program: Program) -> None:
         self._program, self._graph = program, _Graph(program)
         self.replaced: dict[Instruction, Sequence[Instruction]] = {}
+
+    def outline_rare(self, blocks: list[list[Instruction]]) -> None:
+        copies = [[node for node in block if node.op.is_arithmetic] for block in blocks]
+        self._outline(copies, is_rare=True)
+        for block, (*_, last) in zip(blocks, copies, strict=True):
+            writes = [node for node in block[: block.index(last)] if node.op is ops.SET and last in self.replaced]
+            self.replaced |= dict.fromkeys(writes, ()) | {last: [*self.replaced.get(last, [last]), *writes]}
+
+    def outline_repeats(self) -> None:
         graph, tried = self._graph, set[Instruction]()
         likenesses = graph.likenesses()
         alike: dict[int, list[Instruction]] = defaultdict(list)
@@ -144,7 +155,7 @@ class _Outliner:
                 if len(copies[0]) >= SHORTEST:
                     self._outline([copy[::-1] for copy in copies])
 
-    def _outline(self, copies: list[list[Instruction]]) -> None:
+    def _outline(self, copies: list[list[Instruction]], is_rare: bool = False) -> None:
         graph, steps = self._graph, list(zip(*copies, strict=True))
         inside = [set[Node](copy) for copy in copies]
         own: dict[tuple[Operand, ...], Value] = {}  # The routine's value for what each copy has.
@@ -167,7 +178,7 @@ class _Outliner:
         for nodes in results:
             value, kind = own[tuple(node.results[0] for node in nodes)], nodes[0].op.result_type
             kinds[value] = kind if kind in ("f64", "bool") else "f32" if value in flushed else "u32"
-        routine = Routine(program, {own[column]: kind for column, kind in given.items()}, kinds)
+        routine = Routine(program, {own[column]: kind for column, kind in given.items()}, kinds, is_rare)
         for number, copy in enumerate(copies):
             call = Instruction(routine, tuple(column[number] for column in given), (Value(),), None, copy[-1].line)
             self.replaced.update(dict.fromkeys(copy, ()))
@@ -176,12 +187,17 @@ class _Outliner:
                 for k, (nodes, kind) in enumerate(zip(results, kinds.values(), strict=True))
             ]
             for node in copy:
-                del graph.free[node.results[0]]
+                graph.free.pop(node.results[0], None)
                 graph.position[node] = graph.position[copy[-1]]
 
 
 def with_routines(program: Program) -> Program:
-    if sum(1 for _ in program.nodes()) < SHORTEST_KERNEL:
+    rare, is_long = rare_blocks(program), sum(1 for _ in program.nodes()) >= SHORTEST_KERNEL
+    if not (rare or is_long):
         return program
-    replaced = _Outliner(program).replaced
-    return program.with_blocks([rebuilt(program.body, lambda node: replaced.get(node, (node,)))])
+    outliner = _Outliner(program)
+    for blocks in rare:
+        outliner.outline_rare(blocks)
+    if is_long:
+        outliner.outline_repeats()
+    return program.with_blocks([rebuilt(program.body, lambda node: outliner.replaced.get(node, (node,)))])

@@ -77,15 +77,22 @@ class Values(dict[Operand, Parts]):
         if result in self._varying:
             args = [self._as_vectors(arg) for arg in args]
         if isinstance(node.op, Routine):
-            self[result] = out.through(node.op, [part for arg in args for part in arg], partial(self._routine, node.op))
+            self[result] = self._called(node.op, args)
             return
         found = (compute(out, node.op.name, list(part), self._cpu_flushes) for part in zip(*args, strict=True))
         self[result] = [out.mask(part) if part.element == "i1" and part.lanes else part for part in found]
         if node.op.name in ("low", "high"):
             out.halves.update((half, (whole, node.op.name)) for half, whole in zip(self[result], args[0], strict=True))
 
+    def _called(self, routine: Routine, args: list[Parts]) -> Parts:
+        """Gives each result in turn. All parts go together, to fill each other's waits, unless it is rare."""
+        body = partial(self._routine, routine)
+        if not routine.is_rare:
+            return self.out.through(routine, [part for arg in args for part in arg], body)
+        by_part = [self.out.through(routine, list(part), body) for part in zip(*args, strict=True)]
+        return [part for result in zip(*by_part, strict=True) for part in result]
+
     def _routine(self, routine: Routine, out: VectorWriter, args: list[V]) -> list[V]:
-        """All parts go together, to fill each other's waits."""
         steps, parts = list(routine.body.instructions()), len(args) // len(routine.parameters)
         varying = {node.results[0] for node in steps if args[0].lanes}
         given: dict[Operand, Parts] = {value: args[k * parts :][:parts] for k, value in enumerate(routine.parameters)}

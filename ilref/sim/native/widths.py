@@ -35,12 +35,15 @@ _FEW = 24  # Operations.
 
 
 def _steps(node: Instruction) -> Iterator[Instruction]:
-    return node.op.body.instructions() if isinstance(node.op, Routine) else iter([node])
+    """What is rare costs nothing, and is compiled for one vector at any width."""
+    if isinstance(node.op, Routine):
+        return iter([]) if node.op.is_rare else node.op.body.instructions()
+    return iter([node])
 
 
 def _latency(node: Instruction) -> int:
     if isinstance(node.op, Routine):
-        return _through(node.op)
+        return 0 if node.op.is_rare else _through(node.op)
     if node.op in (ops.GET, ops.SET) or node.op.name == "part":
         return 0
     return _LATENCIES.get(node.op.name, 4 if node.op.result_type in ("f32", "f64") else 2)
