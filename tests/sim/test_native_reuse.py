@@ -85,15 +85,16 @@ def test_repeated_arithmetic_is_compiled_once(compiles):
 
 
 def test_huge_angles_among_small_ones_share_one_reduction(compiles):
-    kernel = ilref.load(
-        "kernel void k(global float2 *a) { uint i = get_global_id(0); a[i] = (float2)(sin(a[i].x), cos(a[i].y)); }"
-    )
-    angles = np.float32(
-        np.random.default_rng(0).choice([1, 1, 1, 1e4, 1e20], (256, 2)) * np.linspace(-3, 3, 256)[:, None]
-    )
-    result = kernel.run(global_size=256, local_size=64, a=angles, engine="native")["a"]
-    assert np.allclose(result, np.c_[np.sin(np.float64(angles[:, 0])), np.cos(np.float64(angles[:, 1]))], 0, 3e-7)
-    assert compiles[0].count(str(0xDB629599)) <= 2  # Bits of 2/π, which the reduction has in two places.
+    def run(both):
+        source = f"kernel void k(global float2 *p) {{ float2 a = p[get_global_id(0)]; p[get_global_id(0)] = {both}; }}"
+        return ilref.load(source).run(global_size=256, local_size=64, p=angles.astype(np.float32), engine="native")["p"]
+
+    sizes = np.random.default_rng(0).choice([1, 1, 1, 1e4, 1e20], (256, 2))
+    angles = np.float64(np.float32(sizes * np.linspace(-3, 3, 256)[:, None]))
+    assert np.allclose(run("(float2)(sin(a.x), cos(a.y))"), np.c_[np.sin(angles[:, 0]), np.cos(angles[:, 1])], 0, 3e-7)
+    run("sin(a.x)")
+    twice, once = (text.count(str(0xDB629599)) for text in compiles)  # Some bits of 2/π.
+    assert twice == once > 0
 
 
 @pytest.mark.parametrize("words", [64, 63, 30])
