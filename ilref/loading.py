@@ -16,7 +16,7 @@ from ilref.isa import assembler, rules
 from ilref.isa.assembler import is_listing
 from ilref.kernel import AssembledKernel, Kernel, compile
 from ilref.opencl.linemap import CLine, LineMap
-from ilref.opencl.recognise import is_opencl
+from ilref.opencl.recognise import is_opencl, may_include_kernels
 from ilref.text import decoded
 
 _OPENCL = "opencl"  # The `stage` of a program whose source is OpenCL C.
@@ -57,7 +57,9 @@ def form_of(data: str | bytes) -> str:
         return "opencl"
     if mesa.is_dump(text) or has_programs_in_arrays(text):
         return "container"
-    return "foreign" if foreign.foreign_text(text) else "listing" if is_listing(text) else "il"
+    if foreign.foreign_text(text):
+        return "foreign"
+    return "listing" if is_listing(text) else "opencl" if may_include_kernels(text) else "il"
 
 
 def programs(data: str | bytes, build: Build = _NO_OPTIONS, target: str | None = None) -> list[Packed]:

@@ -6,6 +6,7 @@ import re
 _NOT_CODE = re.compile(
     r"""//[^\n\r]*+|/\*.*?(?:\*/|\Z)|"(?>(?:[^"\\\n]|\\.)*)"?|(?<![^\n\r])[ \t]*+;[^\n\r]*+""", re.DOTALL
 )
+_INCLUDE = re.compile(r"""(?<![^\n\r\ufeff])[ \t]*+#[ \t]*+include[ \t]*+(["<])""")
 _MARK = re.compile(
     r"\b(?:__kernel(?:_exec)?|__global|get_global_id|kernel_exec)\b|\bkernel\s++(?:void|__attribute__)\b|\bvoid\s++kernel\s++\w"
 )
@@ -13,3 +14,8 @@ _MARK = re.compile(
 
 def is_opencl(text: str) -> bool:
     return ("kernel" in text or "global" in text) and bool(_MARK.search(_NOT_CODE.sub(" ", text)))
+
+
+def may_include_kernels(text: str) -> bool:
+    """For text that is nothing else: it includes files of its own, and unlike a host program none of the system's."""
+    return set(_INCLUDE.findall(text)) == {'"'}

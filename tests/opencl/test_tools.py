@@ -61,6 +61,12 @@ def test_include_reads_nothing_unless_allowed(file):
             refused()
 
 
+def test_a_file_may_get_all_its_kernels_by_include(tmp_path):
+    (tmp_path / "inner.h").write_text("kernel void k(global int *a) { a[0] = 7; }")
+    kernel = ilref.load('// Wraps it.\r\n#include "inner.h"\r\n', name="k", options=["-I", str(tmp_path)])
+    assert kernel.run(global_size=1, a=[0])["a"].tolist() == [7]
+
+
 def test_the_commands(file, capsys):
     assert main(["run", str(file), "-D", "START=100", "--json"]) == 0
     assert "121" in json.dumps(json.loads(capsys.readouterr().out)["results"]["out"])

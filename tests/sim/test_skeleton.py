@@ -33,3 +33,12 @@ def test_a_long_loop_ends_wherever_its_counter_is(place):
 def test_an_endless_one_is_named():
     with pytest.raises(ilref.Error, match=r"line 5: .*endless-loop"):
         counting(*COUNTERS["register"], step=3)
+
+
+def test_an_endless_loop_with_a_long_body_is_found_within_its_first_trips():
+    loop = ("whileloop", "iadd r0.x, r0.x, l0.x", *WORK * 12, "iadd g[0], g[0], l0.x", "mov g[1], r1")
+    way_out = ("ieq r2.x, r0.x, l0.y", "break_logicalnz r2.x", "endloop")
+    kernel, g = ilref.compile(compute(1, "dcl_literal l0, 2, 1, 0, 0", *loop, *way_out)), rows(2)
+    with pytest.raises(ilref.Error, match="endless-loop"):
+        kernel.run(groups=1, g=g, engine="numpy", max_iterations=6000, in_place=True)
+    assert 0 < g[0, 0] < 2 * 500

@@ -19,7 +19,8 @@ from ilref.sim.job import Job, Stray
 
 _WORK_ITEMS = 1 << 14  # Enough to hide the cost of a call, and few enough to stay in the cache.
 _BYTES = 1 << 27  # For the registers and the private and group memory of one batch.
-_SUSPICIOUS_TRIPS = 1 << 12
+# The look ahead comes after this many trips times its share of the program, as a sound kernel pays for it too.
+_PATIENCE, _FEWEST_TRIPS = 1 << 13, 1 << 8
 
 
 class ArrayEngine:
@@ -47,10 +48,10 @@ class ArrayEngine:
         def while_looping(fraction: float) -> None:
             nonlocal looked_ahead
             job.progress(fraction)
-            if batch.trips >= _SUSPICIOUS_TRIPS and not looked_ahead:
-                looked_ahead = True
-                if self._skeleton:
-                    self._skeleton.run(Batch(job, *spans, {}))
+            if batch.trips >= _FEWEST_TRIPS and not looked_ahead and self._skeleton:
+                steps, share = self._skeleton
+                if looked_ahead := batch.trips >= _PATIENCE * share:
+                    steps.run(Batch(job, *spans, {}))
 
         watched = replace(job, progress=while_looping)
         try:
@@ -66,10 +67,10 @@ class ArrayEngine:
         return list(strays.values())
 
     @lazy
-    def _skeleton(self) -> Steps | None:
-        """Runs at most once in a launch, and only if it is much shorter, as a sound kernel pays for it too."""
+    def _skeleton(self) -> tuple[Steps, float] | None:
+        """With its share of the program, if that is small. It runs at most once in a launch."""
         cut = skeleton(self._program)
-        return Steps(cut) if cut and 2 * _size(cut) <= _size(self._program) else None
+        return (Steps(cut), share) if cut and (share := _size(cut) / _size(self._program)) <= 0.5 else None
 
 
 def _size(program: Program) -> int:
