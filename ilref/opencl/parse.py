@@ -211,8 +211,8 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         return self._position
 
     def _peek(self, k: int = 1) -> c_lexer.Token | None:
-        if (found := self._terminals[self._position + k - 1]) and found.type in ("ID", "TYPEID"):
-            found.type = "TYPEID" if self._is_type_in_scope(found.value) else "ID"
+        if (found := self._terminals[self._position + k - 1]) is not self._typedef_checked_token:
+            self._classify_identifier(found)
         return found
 
     def _advance(self) -> c_lexer.Token:
@@ -222,7 +222,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
 
     def _follows(self, marks: Collection[str]) -> bool:
         """Whether one of these is the token after the next."""
-        k = self._mark() + 1
+        k = self._position + 1
         return k < len(self._places) and self._places[k].text in marks
 
     def _leaf(self) -> c_ast.Node | None:
@@ -232,20 +232,20 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     # Vector literals, which become a cast of a list.
 
     def _at_vector_literal(self) -> bool:
-        k = self._mark()
-        if k + 5 >= len(self._places) or self._places[k].text != "(":
+        k, places = self._position, self._places
+        if k + 5 >= len(places) or places[k].text != "(":
             return False
-        skipped = self._places[k + 1].text == "const"
-        name, closing, opening = (token.text for token in self._places[k + 1 + skipped : k + 4 + skipped])
+        skipped = places[k + 1].text == "const"
         # In `(float4)(float)x` a second cast follows.
         return (
-            name in self._vectors
-            and closing + opening == ")("
+            places[k + 1 + skipped].text in self._vectors
+            and places[k + 2 + skipped].text + places[k + 3 + skipped].text == ")("
             and not self._starts_declaration(self._peek(5 + skipped))
         )
 
     def _try_parse_paren_type_name(self) -> object:
-        return None if self._at_vector_literal() else super()._try_parse_paren_type_name()
+        may_be_type = self._peek_type() == "LPAREN" and self._peek(2) and self._starts_declaration(self._peek(2))
+        return super()._try_parse_paren_type_name() if may_be_type and not self._at_vector_literal() else None
 
     def _parse_primary_expression(self) -> c_ast.Node:
         if not self._at_vector_literal():
