@@ -49,7 +49,7 @@ def pannotia(count=1 << 16):
     members = floats(count), zeros(count, i), states, zeros(count), flag, *shape
     yield sample("mis", "mis/kernel/kernel.cl:mis1", in_128s, *graph, *members)
     ranks = zeros(1, i), floats(count), zeros(count), *shape
-    yield sample("prk", "prk/kernel/kernel.cl:pagerank1", in_256s, *graph, *ranks)
+    yield sample("prk", "prk/kernel/kernel.cl:pagerank1", in_256s, *graph, *ranks, is_repeatable=False)
     lengths = i(count), *graph, 1 + ints(edges, 100), ints(count, 1000), zeros(count, i)
     yield sample("sssp", "sssp/kernel/kernel_csr.cl:spmv_min_dot_plus_kernel", in_64s, *lengths)
 

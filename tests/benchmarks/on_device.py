@@ -39,8 +39,8 @@ class Case(NamedTuple):
 
 
 def suits_a_device(case):
-    """Nothing here fills a buffer again between launches, as a kernel that consumes one needs."""
-    return isinstance(case, Workload) or not (case.consumes or case.name in READ_OUTSIDE)
+    """Nothing here fills a buffer again between launches, as a kernel that consumes one needs. Bits are compared."""
+    return isinstance(case, Workload) or (case.is_repeatable and not case.consumes and case.name not in READ_OUTSIDE)
 
 
 def case_of(case, folder):

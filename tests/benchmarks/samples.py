@@ -36,6 +36,7 @@ class Sample(NamedTuple):
     defines: dict | None = None  # The macros that its host program gives.
     consumes: tuple = ()  # The numbers of the arguments that a run uses up, and that are filled again before the next.
     unordered: tuple = ()  # Those of the queues that work-items fill in any order.
+    is_repeatable: bool = True  # Or else its last bits depend on the order in which groups run.
     headers: str = "."  # The folder to include from, beside the source.
     flags: tuple = ()  # More options for every compiler.
 

@@ -77,8 +77,8 @@ class DeviceEngine:
         facts = {"PTX": device.has_ptx, "DOUBLES": device.has_doubles, "DIVIDES": device.rounds_division}
         options = ["-w", *(f"-D{name}" for name, holds in facts.items() if holds)]
         options += ["-cl-fp32-correctly-rounded-divide-sqrt"] * device.rounds_division
-        # The optimisers of PoCL and of Intel's CPU runtime get some kernels with masks wrong.
-        options += ["-cl-opt-disable"] * (plan.is_masked and not device.is_gpu)
+        # Intel's CPU runtime vectorises some kernels with masks wrongly. PoCL has the plan's fences instead.
+        options += ["-cl-opt-disable"] * (plan.is_masked and not device.is_gpu and not device.is_pocl)
         return Built(
             plan, device.kernel(source.text, "run", options), source.noted, self._overwritten - plan.homes.keys()
         )

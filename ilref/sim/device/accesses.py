@@ -42,6 +42,10 @@ class _Run(NamedTuple):
     members: list[tuple[Instruction, int]]  # Each with its bytes from there.
 
 
+def hidden(truth: Term, into: Translator) -> Term:
+    return into.result(into.terms.fresh("text", BOOL, [truth], "hidden({0})"), ())
+
+
 class Accesses:
     def __init__(self, plan: Plan, places: dict[Memory, Place]) -> None:
         self._plan, self._places, self._addresses = plan, places, Addresses(plan.body)
@@ -61,6 +65,7 @@ class Accesses:
         blocks = [terms.block]
         if tests:
             passes = reduce(lambda a, b: terms.text("({0} & {1})", BOOL, a, b), tests)
+            passes = hidden(passes, into) if self._plan.is_fenced else passes
             blocks = into.add("if", "", [passes]).blocks = [[], []]
         for has_failed, block in enumerate(blocks):
             with terms.inside(block) if tests else nullcontext():

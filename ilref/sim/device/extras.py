@@ -18,6 +18,8 @@ def _define(name: str, args: tuple[str, ...] | None, results: tuple[str, ...] | 
 WORD = _define("word", _WORD, _WORD, Effect.NONE)
 # False for the work-items that only fill up the last group.
 LAUNCHED = _define("launched", (), ("bool",), Effect.NONE)
+# The same truth, by a way that a compiler cannot see through.
+HIDDEN = _define("hidden", ("bool",), ("bool",), Effect.WRITES)
 # Reports that the work-item stopped: the place of its code in `report.STOP_CODES`, and a line.
 STOP = _define("stop", _WORD * 2, (), Effect.WRITES)
 # Counts so many iterations, of a loop that has been written out.

@@ -35,11 +35,14 @@ def with_fences(block: list[Node], in_meeting_loop: bool = False) -> list[Node]:
     """Waits on both sides of each edge that the whole group takes between meetings.
 
     Without that, an optimiser may merge such an edge with a branch at which work-items part, and PoCL then sends them
-    all the way of the first.
+    all the way of the first. It may also join two such branches across a wait, unless their conditions are hidden.
     """
     out: list[Node] = []
     for node in block:
         wait = Instruction(extras.WAIT, line=node.line)
+        if isinstance(node, If):
+            out.append(hidden := Instruction(extras.HIDDEN, node.args, (Value(),), line=node.line))
+            node = node.with_blocks(node.blocks(), hidden.results)
         if isinstance(node, Instruction) or not (meets([node]) or (in_meeting_loop and jumps_out(node))):
             out.append(node)
             continue

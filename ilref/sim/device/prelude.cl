@@ -160,6 +160,8 @@ INLINE uint op_f64_to_u32(double a) { return a >= 0x1p32 ? ~0u : a > 0 ? (uint)a
 // Unless it is volatile, PoCL 7 may load it again after a barrier, to save keeping it.
 #define RECEIVED(k) ((volatile local uint *)exchange)[k]
 
+INLINE bool hidden(bool truth) { volatile uint kept = truth; return kept; }
+
 INLINE bool in_any(local uint *exchange, uint active) {
     uint found;
 #ifdef PTX

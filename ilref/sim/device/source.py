@@ -18,7 +18,7 @@ from ilref.port.printer import INDENT, Printer
 from ilref.port.terms import BOOL, U32, Function, Term, Var
 from ilref.port.translate import Host, Translator
 from ilref.sim.device import extras
-from ilref.sim.device.accesses import EVERY_MEMORY, Accesses, Place
+from ilref.sim.device.accesses import EVERY_MEMORY, Accesses, Place, hidden
 from ilref.sim.device.arithmetic import PREPARATIONS, Arithmetic
 from ilref.sim.device.plan import Plan
 from ilref.sim.device.words import LAUNCH_WORDS
@@ -153,6 +153,8 @@ class Source(Host):
             return [terms.name(f"item < {_word('end_item')}", BOOL)]
         elif op in PREPARATIONS:
             return [terms.text(f"{op.name}({{0}})", U32, into.typed(node.args[0]))]
+        elif op is extras.HIDDEN:
+            return [hidden(into.term(node.args[0], "bool"), into)]
         elif op is extras.STOP:
             into.effect("note(report, {0}, item, {1})", list(map(into.typed, node.args)))
         elif op in (ops.BARRIER, extras.WAIT):
