@@ -89,6 +89,11 @@ class VectorWriter(Writer):
     def not_all(self, *masks: V) -> V:
         return self.op("icmp ne", self.bits(self._reduced("and", masks)), -1)
 
+    def across(self, intrinsic: str, parts: Sequence[V]) -> V:
+        """Such as the "umin" of all their lanes."""
+        whole = reduce(partial(self.math, intrinsic), parts)
+        return self.call(f"vector.reduce.{intrinsic}.{whole.suffix}", whole._replace(lanes=0), whole)
+
     def first(self, *masks: V) -> V:
         """The number of the first active lane."""
         position = self.math("cttz", self.bits(self.joined(list(masks))), V("i1", "false"))

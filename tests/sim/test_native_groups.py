@@ -180,19 +180,21 @@ class Generated(Builder):
         pitch = rng.choice([self.pitch, self.pitch, 5, 12, 40, 64, 0xFFFFFFF0])
         start = rng.choice([self.compute("mul", self.column, pitch)] * 5 + [self.get(WORDS[0]), self.tile()])
         bound = self.compute("add", self.uniform(), rng.choice([0, 3, 9, 36]))
-        stride, components, step = rng.choice([(4, (0,), 1), (1, (0,), 4), (8, (0, 1), 1), (4, (0,), 2), (8, (1,), 1)])
+        shapes = [(4, (0,), 4, 1), (1, (0,), 4, 4), (8, (0, 1), 4, 1), (4, (0,), 4, 2), (8, (1,), 4, 1)]
+        stride, components, size, step = rng.choice([*shapes, (1, (0,), 1, 1), (1, (0, 1), 1, 2), (1, (0,), 2, 2)])
+        first = rng.choice([0, 1, self.uniform(), self.compute("and", self.column, rng.choice([1, 12]))])
         memories = rng.choices([TABLE, *self.written], k=2)
         self.counters += 1
-        self.assign(counter, rng.choice([0, 1, self.uniform()]))
+        self.assign(counter, first)
         with self.inside(self.loop().body):
             with self.inside(self.branch(self.compute("sle", bound, self.get(counter))).then):
                 self.emit(ops.BREAK)
             for _ in range(rng.randint(1, 4)):
                 self.line += 1
-                access = Access(rng.choice(memories), stride, 0, components)
+                access = Access(rng.choice(memories), stride, 0, components, size)
                 along = self.compute("add", self.get(counter), rng.choice([0, 0, 0, 1, 0xFFFFFFFF]))
                 index = self.compute(
-                    "add", self.compute("mul", start, 4 // min(4, stride)), self.compute("mul", along, step)
+                    "add", self.compute("mul", start, max(1, size // stride)), self.compute("mul", along, step)
                 )
                 if access.memory == TABLE or rng.random() < 0.6:
                     self.mix(self.emit(ops.LOAD, (index,), access)[-1])

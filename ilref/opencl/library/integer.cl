@@ -86,7 +86,7 @@ gentype popcount(gentype x) {
 }
 
 #pragma gentype int
-gentype mul24(gentype x, gentype y) { return __has("imul24") ? __il("imul24", x, y) : (x << 8 >> 8) * (y << 8 >> 8); }
+gentype mul24(gentype x, gentype y) { return __has("imul24") ? __il("imul24", x, y) : x * y; }
 shortn upsample(charn high, ucharn low) { return (shortn)high << 8 | (shortn)low; }
 ushortn upsample(ucharn high, ucharn low) { return (ushortn)high << 8 | (ushortn)low; }
 intn upsample(shortn high, ushortn low) { return (intn)high << 16 | (intn)low; }

@@ -102,7 +102,7 @@ def _from_window(site: Site, places: V) -> list[V]:
     out, first_byte = site.out, pieces.covering(site.access).start
     window = 16 * out.lanes
     last = out.cast("trunc", out.op("and", out.op("sub", _reach(site), window + first_byte), -4), "i32")
-    start = out.math("smin", out.call(f"vector.reduce.umin.{places.suffix}", last, places), last)
+    start = out.math("smin", out.across("umin", [places]), last)
     picks, result, done = out.op("lshr", out.op("sub", places, start), 2), out.slot(out.words), out.fresh()
     astray = out.op("or", out.any(out.op("icmp sgt", picks, window // 4 - 1)), out.op("icmp slt", last, 0))
     with out.only_if(astray):

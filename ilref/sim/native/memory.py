@@ -83,7 +83,9 @@ class Memories:
     def _on_strip(self, node: Instruction) -> None:
         slots, sites = self._on_strips[node], self._sites(node, None)
         for part, site in enumerate(sites):
-            self.out.set_each([each[part] for each in slots], site.data)
+            is_cut = node.access.size < 4  # A later load must not see the rest of the word.
+            data = [self.out.op("and", x, (1 << 8 * node.access.size) - 1) if is_cut else x for x in site.data]
+            self.out.set_each([each[part] for each in slots], data)
         if node.op is LOAD:
             loaded = (site.finished([self.out.get(each[part]) for each in slots]) for part, site in enumerate(sites))
             self._keep(node, [word for words in loaded for word in words])

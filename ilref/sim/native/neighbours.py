@@ -7,19 +7,27 @@ from ilref.ir.attributes import Access, Variable
 from ilref.ir.nodes import Instruction, Node, Operand
 from ilref.sim.native.addresses import MERGED, address_and_data, own_arguments
 from ilref.sim.native.divergence import Divergence
+from ilref.sim.native.overlaps import Overlaps, Straddling
 from ilref.sim.native.steps import Steps
 
 _MOST_COMPONENTS = 4
 
 
-def merge_neighbours(analysis: Divergence, steps: Steps) -> dict[Instruction, list[Instruction]]:
-    """Changes the program's blocks, and gives what each new access stands for. No two memories may share bytes."""
+def merge_neighbours(
+    analysis: Divergence, steps: Steps, overlaps: Overlaps | None
+) -> dict[Instruction, list[Instruction]]:
+    """Changes the program's blocks, and gives what each new access stands for. No two memories may share bytes.
+
+    There are no `overlaps` where a wavefront holds several groups.
+    """
     merged: dict[Instruction, list[Instruction]] = {}
     pending = [analysis.program.body]
     while pending:
         block = pending.pop()
         replaced: dict[Node, Instruction | None] = {}
         for group in _groups(block, analysis.varying, steps):
+            if group[0].op is ops.STORE and _may_straddle(group, steps, overlaps):
+                continue
             merged[whole := _as_one(group)] = group
             replaced.update(dict.fromkeys(group))
             replaced[group[0 if whole.op is ops.LOAD else -1]] = whole
@@ -68,16 +76,20 @@ def _follows(node: Instruction, group: list[Instruction], steps: Steps) -> bool:
     distance = steps.common(ours).minus(steps.common(theirs))
     if ours[1:] != theirs[1:] or distance.terms or distance.constant * stride != len(group) * size:
         return False
-    if node.op is ops.LOAD and not (ours.own or ours.ramp):
-        return True
-    step = steps.in_wavefront(ours) if node.op is ops.LOAD else steps.in_group(ours)
-    if step is None and node.op is ops.LOAD and (ours.even or not ours.own):
-        step, length = steps.ramps[ours.ramp].runs(4)
-        step = step if length > 1 else None
-    if step is None:
-        return node.op is ops.LOAD and not ours.probed
-    # Where lanes overlap, plain vectors are better for loads, and the order of stores would show.
-    return (len(group) + 1) * size <= step * stride < 1 << 24
+    # Where lanes overlap, plain vectors are better.
+    step = steps.likely(ours)
+    return not step or (len(group) + 1) * size <= step * stride < 1 << 24
+
+
+def _may_straddle(stores: list[Instruction], steps: Steps, overlaps: Overlaps | None) -> bool:
+    """If one work-item's element overlapped part of another's, the order of the stores would show."""
+    (address, _), (_, stride, _, _, size, _) = address_and_data(stores[0]), stores[0].access
+    if not overlaps:
+        return not steps.in_wavefront(address)
+    place = overlaps.places.of(address)
+    # An address is rounded down to its size, which may bring two nearer.
+    slack = size - 1 if steps.multiple(address) * stride % size else 0
+    return not place or overlaps.meet(Straddling(place.own, stride, len(stores) * size + slack))
 
 
 def _as_one(group: list[Instruction]) -> Instruction:

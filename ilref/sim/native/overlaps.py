@@ -48,6 +48,17 @@ class Reordering(NamedTuple):
     turn: Turn
 
 
+class Straddling(NamedTuple):
+    """Do two work-items' elements overlap in part?"""
+
+    own: Terms
+    stride: int
+    length: int  # Bytes.
+
+
+Asked = Question | Reordering | Straddling
+
+
 class Lanes(NamedTuple):
     total: int
     width: int  # Of a wavefront.
@@ -100,9 +111,12 @@ class _Launch:
         writers = np.arange(across * down).reshape(down, across).T.repeat(len(components))[order]
         return bool(((np.diff(units[order]) == 0) & (np.diff(writers) < 0)).any())
 
-    def meet(self, question: Question | Reordering) -> bool:
+    def meet(self, question: Asked) -> bool:
         if isinstance(question, Reordering):
             return self._is_reordered(question)
+        if isinstance(question, Straddling):
+            starts = np.unique(self._index(question.own)) * question.stride
+            return _come_near(starts, starts, question.length, question.stride << 32)
         _, _, distance, stride, size, sweep = question
         earlier = self._index(question.earlier) * stride
         later = (self._index(question.later) * stride + distance) % (stride << 32)
@@ -139,8 +153,8 @@ class Overlaps:
         self.places, self._lanes = places, lanes
         self._words: dict[Operand, tuple[Memory, int]] = {}  # The constants that have been read, and where they are.
         self._first = self._launch(buffers)
-        self._answers: dict[Question | Reordering, bool] = {}
-        self._premises: dict[Question | Reordering, bool] = {}
+        self._answers: dict[Asked, bool] = {}
+        self._premises: dict[Asked, bool] = {}
         self._fits: dict[tuple[int, ...], bool] = {}
         self.difference = cache(self._difference)
 
@@ -159,7 +173,7 @@ class Overlaps:
         alike = {term for term in earlier & later if Source.COLUMN not in self.places.sources(term[0])}
         return earlier - alike, later - alike
 
-    def meet(self, question: Question | Reordering) -> bool:
+    def meet(self, question: Asked) -> bool:
         if question not in self._answers:
             if not self._reads_constants(question):
                 self._answers[question] = self._first.meet(question)
@@ -167,8 +181,8 @@ class Overlaps:
                 self._answers[question] = self._premises[question] = self._first.meet(question)
         return self._answers.get(question, True)
 
-    def _reads_constants(self, question: Question | Reordering) -> bool:
-        if isinstance(question, Reordering):
+    def _reads_constants(self, question: Asked) -> bool:
+        if not isinstance(question, Question):
             return self.places.read_constants(question.own)
         ends = question.sweep[:2] if question.sweep else ()
         return self.places.read_constants(question.earlier | question.later) or any(isinstance(x, Value) for x in ends)

@@ -94,16 +94,19 @@ class Plan:
         self.is_apart = variant.is_apart
         self.analysis, sums = with_addresses(choice.analysis, self.shape)
         program, several = self.analysis.program, row > width
-        differing = self._differing = self.analysis.across_wavefronts() if several or turn else set()
-        self.steps = Steps(program, sums, differing if several else (), self.shape)
-        self.layout = Layout(program, merge_neighbours(self.analysis, self.steps) if variant.is_apart else {})
+        differing = self._differing = self.analysis.across_wavefronts() if row else set()
+        self.steps, layout = Steps(program, sums, self.shape), Layout(program)
         # The accesses that are known to be in range.
-        self.certain = {node for node, end in self.layout.fixed.items() if end <= reach.get(node.access.memory, 0)}
+        self.certain = {node for node, end in layout.fixed.items() if end <= reach.get(node.access.memory, 0)}
         constants = (node for node in self.certain if reads_constants(node) and node.access.size == 4)
         places = Places(self.analysis, sums, differing, set(constants if buffers and variant.is_apart else ()))
         self.overlaps = Overlaps(places, Lanes(row, width), buffers)
+        merged = merge_neighbours(self.analysis, self.steps, self.overlaps if row else None) if self.is_apart else {}
+        self.layout = Layout(program, merged) if merged else layout
         self.order = Order(program, self.overlaps, variant.aliased) if several else None
-        self.sharing = Sharing(self.analysis, self.order.clashing if self.order else (), differing, several)
+        self.sharing = Sharing(
+            self.analysis, self.order.clashing if self.order else (), differing if several else set(), several
+        )
         self.in_passes = bool(self.sharing.meeting or (self.order and self.order.memories))
         self.numbering = Numbering(turn, row * any(instructions(program.body, ENLIST)))
         self.before_crowding = set(instructions(program.body[:-1]) if self.numbering.crowded else ())

@@ -5,7 +5,7 @@ Then it can be known how many iterations will neither end the loop nor leave a m
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from typing import NamedTuple
 
 from ilref.ir import ops
@@ -15,6 +15,8 @@ from ilref.ir.counted import counted, increments
 from ilref.ir.evaluate import evaluate
 from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions, walk
 from ilref.sim.native.addresses import own_arguments
+from ilref.sim.native.divergence import Divergence
+from ilref.sim.native.patterns import Pattern
 
 # Nodes. In a longer loop the tests cost little, and it would take long to compile twice, unless it has walks.
 _SHORT, _LONGEST = 36, 120
@@ -22,19 +24,20 @@ _SHORT, _LONGEST = 36, 120
 
 class Sprint(NamedTuple):
     before: list[Node]  # Gives the values below, and each access's index in the coming iteration.
-    trips: Operand  # That will surely pass the loop's test.
+    trips: Operand  # That will surely pass the loop's test, for each lane.
     steps: dict[Instruction, Operand]  # What each iteration adds to the index of these accesses.
     body: list[Node]  # Without that test.
-    is_short: bool
+    is_cheap: bool  # It is worth compiling even with no walk.
 
 
-def sprint_of(
-    loop: Loop, makers: Mapping[Operand, Instruction], varying: Container[Operand | Variable]
-) -> Sprint | None:
-    """For a loop that its work-items leave together."""
-    length = sum(1 for _ in walk(loop.body))
-    found = counted(loop, makers) if length <= _LONGEST else None
-    if not found or found.counter in varying or found.bound in varying:
+def sprint_of(loop: Loop, analysis: Divergence) -> Sprint | None:
+    """It adds to what the analysis knows to vary."""
+    length, varying = sum(1 for _ in walk(loop.body)), analysis.varying
+    found = counted(loop, analysis.makers) if length <= _LONGEST else None
+    # How many iterations there are is likely to differ much between lanes, if their data tells.
+    if not found or any(
+        end in analysis.from_data and analysis.patterns.get(end) != Pattern(0) for end in (found.counter, found.bound)
+    ):
         return None
     slopes, steps = _Slopes(found.body, varying), {}
     for node in found.body:
@@ -44,7 +47,9 @@ def sprint_of(
                 steps[node] = slopes.of(node.args[0])
     known = {node: step for node, step in steps.items() if step is not None}
     trips = found.certain(slopes)
-    return Sprint(slopes.out, trips, known, found.body, length <= _SHORT) if known else None
+    for node in instructions(slopes.out):
+        varying.update(node.results if node.attrs in varying or not varying.isdisjoint(node.args) else ())
+    return Sprint(slopes.out, trips, known, found.body, length <= _SHORT and trips not in varying) if known else None
 
 
 class _Slopes(Builder):

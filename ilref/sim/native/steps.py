@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import reduce
 from operator import or_
 
-from ilref.ir import ops
-from ilref.ir.attributes import Variable
-from ilref.ir.nodes import Operand, Program, instructions
+from ilref.ir.nodes import Operand, Program
 from ilref.ir.sums import Sum, sum_of
-from ilref.sim.native.addresses import Address, Shape, ramps_in
+from ilref.sim.native.addresses import Address, Shape, guesses_in, ramps_in
 
 
 class Steps:
-    def __init__(
-        self, program: Program, sums: Mapping[Operand, Sum], apart: Collection[Operand | Variable], shape: Shape
-    ) -> None:
-        """`apart` has the values that differ between wavefronts which must keep in step with one another."""
-        self._sums, self._apart, self._width = sums, apart, shape.width
-        self.ramps = ramps_in(program, shape.width)
-        self._firsts = {node.results[0] for node in instructions(program.body, ops.FIRST_COLUMN)}
+    def __init__(self, program: Program, sums: Mapping[Operand, Sum], shape: Shape) -> None:
+        self._sums, self._width = sums, shape.width
+        self.ramps, self.guesses = ramps_in(program, shape.width), guesses_in(program)
 
     def common(self, address: Address) -> Sum:
         return self._sums.get(address.common) or sum_of(address.common)
@@ -35,11 +29,9 @@ class Steps:
         step, length = self.ramps[address.ramp].runs(self._width)
         return step if length == self._width and not address.own else None
 
-    def in_group(self, address: Address) -> int | None:
-        step = self.in_wavefront(address)
-        if self._apart and step is not None:
-            differing = self.common(address).only(self._apart.__contains__).terms
-            step = step if self._width > 1 else sum(differing.values())
-            if not self._firsts.issuperset(differing) or sum(differing.values()) != step:
-                return None
-        return step
+    def likely(self, address: Address) -> int | None:
+        """The step between neighbouring lanes, if it is known or guessed."""
+        if address.even or not address.own:
+            step, length = self.ramps[address.ramp].runs(4)
+            return step if length > 1 else None
+        return self.guesses.get(address.probed[0]) if address.probed else None

@@ -1,6 +1,6 @@
-"""Runs a loop's walks on strips: the next words of every lane's row, turned so that each word of them is a vector.
+"""Runs a loop's walks on strips: the next units of every lane's row, turned so that each is a vector of words.
 
-Turning four words at once takes a quarter of the work, and a row's cache line is done with before another evicts it.
+Turning four at once takes a quarter of the work, and a row's cache line is done with before another evicts it.
 """
 
 from __future__ import annotations
@@ -40,22 +40,19 @@ class Strip:
         return [Slot(out.offset(first, 4 * (start + lane)), out.words) for lane in range(0, self._width, out.lanes)]
 
     def _length(self, trips: V) -> V:
-        """In words."""
+        """In units."""
         walk, out = self._walk, self._out
         return out.op("add", out.op("mul", out.op("sub", trips, 1), walk.step), walk.span)
 
     def steps_inside(self, wanted: V) -> V:
         """For how many iterations it can serve. That is none if lanes that store could meet, or are idle."""
-        out, walk, stride = self._out, self._walk, self._site.access.stride
-        highest = self._indexes[0]
-        for part in self._indexes[1:]:
-            highest = out.math("umax", highest, part)
-        highest = out.call(f"vector.reduce.umax.{highest.suffix}", i32(0), highest)
-        trips = self._site.steps_inside(highest, 4 * walk.span, i32(4 * walk.step // stride), wanted)
+        out, walk, (_, stride, _, _, size, _) = self._out, self._walk, self._site.access
+        highest = out.across("umax", self._indexes)
+        trips = self._site.steps_inside(highest, size * walk.span, i32(size * walk.step // stride), wanted)
         if walk.stored is None:
             return trips
         out.set(Slot(out.offset(self._rows, 4 * self._width), i32(0)), -1)
-        length = out.op("mul", self._length(out.math("umin", trips, i64(TRIPS))), 4)
+        length = out.op("mul", self._length(out.math("umin", trips, i64(TRIPS))), size)
         needed = out.cast("trunc", out.op("udiv", out.op("add", length, stride - 1), stride), "i32")
         following = map(out.get, self._vectors(out.offset(self._rows, 4), 0))
         gaps = (out.math("usub.sat", *pair) for pair in zip(following, self._indexes, strict=True))
@@ -72,11 +69,11 @@ class Strip:
             self._move(done, self._walk.stored, self._out.op("mul", trips, self._walk.step), stores=True)
 
     def _move(self, done: V, first: int, count: V, stores: bool) -> None:
-        out, site, stride = self._out, self._site, self._site.access.stride
-        byte = out.op("add", out.op("mul", done, 4 * self._walk.step), out.op("add", site.offset, 4 * first))
+        out, site, (_, stride, _, _, size, _) = self._out, self._site, self._site.access
+        byte = out.op("add", out.op("mul", done, size * self._walk.step), out.op("add", site.offset, size * first))
         given = [out.offset(site.base(), byte), self._rows, out.offset(self._words, 4 * first * self._width), count]
-        body = partial(_turned, stride=stride, width=self._width, stores=stores)
-        key = _turned, stride, self._width, stores
+        body = partial(_turned, stride=stride, size=size, width=self._width, stores=stores)
+        key = _turned, stride, size, self._width, stores
         out.through(key, given, body, is_common=True, lanes=min(out.lanes, _ROWS_AT_ONCE))
 
     def slots(self, trip: V) -> dict[Instruction, list[list[Slot]]]:
@@ -107,7 +104,7 @@ def in_strips(
         out.repeat(i64(0), trips, iteration)
 
 
-def _turned(out: VectorWriter, given: list[V], stride: int, width: int, stores: bool) -> list[V]:
+def _turned(out: VectorWriter, given: list[V], stride: int, size: int, width: int, stores: bool) -> list[V]:
     base, indexes, words, count = given
 
     def some_lanes(number: V) -> None:
@@ -118,11 +115,12 @@ def _turned(out: VectorWriter, given: list[V], stride: int, width: int, stores: 
         def move(length: int, word: V) -> None:
             first = out.offset(words, out.op("add", start, out.op("mul", word, 4 * width)))
             slots = [Slot(out.offset(first, 4 * width * k), out.words) for k in range(length)]
-            addresses = [out.offset(row, byte) for byte in [out.op("mul", word, 4)] for row in rows]
+            access, byte = Access(GLOBAL, size, 0, (*range(length),), size), out.op("mul", word, size)
+            addresses, piece = [out.offset(row, byte) for row in rows], pieces.covering(access)
             if stores:
-                pieces.store_each(out, Access(GLOBAL, 4, 0, (*range(length),)), addresses, [*map(out.get, slots)])
+                pieces.store_each(out, access, addresses, [*map(out.get, slots)])
             else:
-                out.set_each(slots, pieces.load_each(out, pieces.Piece(0, 4 * length), addresses))
+                out.set_each(slots, pieces.components(out, access, piece, pieces.load_each(out, piece, addresses)))
 
         with out.only_if(out.op("icmp ugt", fours := out.op("lshr", count, 2), 0)):
             out.repeat(i64(0), fours, lambda four: move(4, out.op("mul", four, 4)))

@@ -1,4 +1,4 @@
-"""Finds, in a counted loop, the accesses by which each work-item goes along a row of its own, word by word."""
+"""Finds, in a counted loop, the accesses by which each work-item goes along a row of its own, unit by unit."""
 
 from __future__ import annotations
 
@@ -14,16 +14,16 @@ from ilref.sim.native.plan import Plan
 from ilref.sim.native.sprints import Sprint
 from ilref.sim.native.ways import Ways
 
-_LONGEST_STEP, _WIDEST_SPAN, _NEAR = 2, 16, 16  # Words, words and bytes.
+_LONGEST_STEP, _NEAR, _WIDEST_SPAN = 8, 16, 32  # Bytes, bytes and units.
 
 
 class Walk(NamedTuple):
-    """Places are in words, from the element of `first` in the same iteration."""
+    """Places are in units, from the element of `first` in the same iteration."""
 
     first: Instruction
     places: dict[Instruction, list[int]]  # Of each access's components.
     step: int
-    stored: int | None  # The place from which each iteration stores `step` words.
+    stored: int | None  # The place from which each iteration stores `step` units.
 
     @property
     def span(self) -> int:
@@ -44,12 +44,12 @@ def walks_in(sprint: Sprint, plan: Plan, ways: Ways) -> Iterator[Walk]:
     for node, step in sprint.steps.items():
         if isinstance(step, int) and _can_walk(node, step, plan, ways):
             address, _ = address_and_data(node)
-            rows[node.access[:3], step, address[1:], plan.steps.common(address).base].append(node)
+            rows[node.access[:3], node.access.size, step, address[1:], plan.steps.common(address).base].append(node)
     for nodes in rows.values():
         memory, step = nodes[0].access.memory, sprint.steps[nodes[0]]
         assert isinstance(step, int)
         is_alone = memory not in written or len(nodes) == sum(node.access.memory == memory for node in accesses)
-        if is_alone and (walk := _as_walk(nodes, step * nodes[0].access.stride // 4, plan)):
+        if is_alone and (walk := _as_walk(nodes, step * nodes[0].access.stride // nodes[0].access.size, plan)):
             yield walk
 
 
@@ -57,7 +57,7 @@ def _can_walk(node: Instruction, step: int, plan: Plan, ways: Ways) -> bool:
     (memory, stride, offset, _, size, _), (address, _), way = node.access, address_and_data(node), ways[node]
     if node.op is ops.ATOMIC or memory.scope in plan.analysis.own_scopes or way.is_uniform:
         return False
-    if size != 4 or (offset | plan.steps.multiple(address) * stride | step * stride) % 4:
+    if (offset | plan.steps.multiple(address) * stride | step * stride) % size:
         return False
     if address.even or not address.own:
         apart, length = plan.steps.ramps[address.ramp].runs(plan.shape.width)
@@ -66,17 +66,17 @@ def _can_walk(node: Instruction, step: int, plan: Plan, ways: Ways) -> bool:
     else:
         is_strided = way.guessed is None or way.guessed * stride > _NEAR
         rises = bool(address.probed) and plan.shape.in_a_row == plan.shape.width
-    return is_strided and (rises or node.op is ops.LOAD) and 0 < step * stride <= 4 * _LONGEST_STEP
+    return is_strided and (rises or node.op is ops.LOAD) and 0 < step * stride <= min(_LONGEST_STEP, 4 * size)
 
 
 def _as_walk(nodes: list[Instruction], step: int, plan: Plan) -> Walk | None:
     constants = {node: plan.steps.common(address_and_data(node)[0]).constant for node in nodes}
     ahead = {node: signed(constant - constants[nodes[0]]) for node, constant in constants.items()}
     first = min(nodes, key=ahead.__getitem__)
-    starts = {node: (ahead[node] - ahead[first]) * node.access.stride // 4 for node in nodes}
+    starts = {node: (ahead[node] - ahead[first]) * node.access.stride // node.access.size for node in nodes}
     places = {node: [start + k for k in node.access.components] for node, start in starts.items()}
     stored = sorted({place for node in nodes if node.op is ops.STORE for place in places[node]})
-    # A word that was only loaded may be another group's to store, so it must not be put back.
+    # A unit that was only loaded may be another group's to store, so it must not be put back.
     if stored and stored != [*range(stored[0], stored[0] + step)]:
         return None
     walk = Walk(first, places, step, stored[0] if stored else None)

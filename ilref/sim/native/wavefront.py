@@ -10,7 +10,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
 from ilref.llvm.writer import Slot, V, i32, i64
-from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Ramp, guesses_in
+from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Ramp
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
 from ilref.sim.native.layout import OWN
@@ -46,7 +46,7 @@ class Wavefront:
         analysis, shape, self._numbering = plan.analysis, plan.shape, plan.numbering
         self.values, self.memories, self.analysis, self.width = values, memories, analysis, shape.width
         self._packed_group = shape.group * analysis.rows_vary
-        self._steps = guesses_in(analysis.program)
+        self._steps = plan.steps.guesses
         self._written = 0
         self._written_ahead: set[Instruction] = set()
         self.mask = [out.slot(out.nobody) for _ in range(parts)]
@@ -270,14 +270,14 @@ class Wavefront:
     def _sprint(self, node: Loop, masks: Masks | None, counts_idle: bool) -> bool:
         """Writes the iterations that need no test, if any can be foreseen."""
         out, memories = self.out, self.memories
-        if not (sprint := sprint_of(node, self.analysis.makers, self.analysis.varying)):
+        if not (sprint := sprint_of(node, self.analysis)):
             return False
         walks = memories.walks(sprint)
         walked = {access for each in walks for access in each.places}
         steps = {
             each: step for each, step in sprint.steps.items() if memories.can_look_ahead(each) and each not in walked
         }
-        if not (walks or (steps and sprint.is_short)):
+        if not (walks or (steps and (sprint.is_cheap or self.width == 1))):
             return False
 
         def iteration(on_strips: dict[Instruction, list[list[Slot]]]) -> None:
@@ -285,7 +285,7 @@ class Wavefront:
                 self._inner(sprint.body, masks)
 
         self._inner(sprint.before, masks)
-        (passing,) = self.values.of(sprint.trips)
+        masks, passing = self._active(), self._least(self.values.of(sprint.trips))
         trips = out.math("smin", out.cast("zext", passing, "i64"), self.iterations.until_check())
         with out.only_if(out.op("icmp sgt", trips, 0), usual=True):
             for access, step in steps.items():
@@ -296,6 +296,14 @@ class Wavefront:
                 self.iterations.add(trips, self.get(self.mask), counts_idle)
                 in_strips(out, strips, trips, iteration)
         return True
+
+    def _least(self, parts: Parts) -> V:
+        """Of the active lanes."""
+        if not parts[0].lanes:
+            return parts[0]
+        return self.out.across(
+            "umin", [self.out.select(*pair, -1) for pair in zip(self.get(self.mask), parts, strict=True)]
+        )
 
     def _loop(self, node: Loop) -> None:
         out, outer, before = self.out, (self._exits, self._when_idle, self._full), self.get(self.mask)
@@ -311,7 +319,7 @@ class Wavefront:
         with self.iterations.inside(node, at_start := self.iterations.trips()):
             out.fall_into(head)
             out.set_each(continued, [out.nobody])
-            has_sprint = not divergent and self._sprint(node, masks, counts_idle)
+            has_sprint = self._sprint(node, masks, counts_idle)
             self.iterations.count(self.get(self.mask), counts_idle, self.place.first_item)
             with self.memories.seldom() if has_sprint else nullcontext():
                 self._inner(node.body, masks)

@@ -8,7 +8,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.nodes import Instruction, Loop, Node
 from ilref.sim.native import ramps, runs
-from ilref.sim.native.addresses import Address, Ramp, address_and_data, element_bytes, guesses_in
+from ilref.sim.native.addresses import Address, Ramp, address_and_data, element_bytes
 from ilref.sim.native.plan import Plan
 
 _MOST_IN_PLACE = 48  # In units of what a plain vector takes to compile.
@@ -37,7 +37,7 @@ def _depths(block: list[Node], depth: int) -> dict[Instruction, int]:
 
 class Ways(dict[Instruction, Way]):
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._guesses = plan, guesses_in(plan.analysis.program)
+        self._plan = plan
         depths = _depths(plan.analysis.program.body, 0)
         super().__init__({node: self._chosen(node, address_and_data(node)[0]) for node in depths})
         self.in_place = {node for node in depths if node in plan.certain and node.access.size == 4}
@@ -53,7 +53,7 @@ class Ways(dict[Instruction, Way]):
             return Way(ramp=ramp) if ramps.suits(op, access, ramp) else Way()
         if not address.probed or (access.memory.scope == "group" and plan.analysis.rows_vary):
             return Way()
-        guess = self._guesses.get(address.probed[0])
+        guess = plan.steps.guesses.get(address.probed[0])
         step = max(1, element_bytes(access) // access.stride) if guess is None else guess
         if not runs.suits(op, access, step, len(address.probed) - 1):
             return Way()
