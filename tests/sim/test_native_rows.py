@@ -71,3 +71,48 @@ def test_the_few_that_have_work_are_named_by_their_own_numbers():
     given["frontier"][late + 1], given["starts"][late + 1] = 0, given["starts"][late] - 1
     with pytest.raises(ilref.Error, match=f"work-item {late} of group 0 passed"):
         search(given, max_iterations=500)
+
+
+@pytest.mark.parametrize("pitch", [64, 41, 40, 3])
+def test_chunks_of_bytes_whose_loops_end_apart(pitch, monkeypatch):
+    source = """kernel void smooth(global uchar *text, global uint *sums, int pitch, int end) {
+        int first = get_global_id(0) * pitch;
+        uint sum = 0;
+        for (int at = first; at < min(first + 40, end); at++) sum = sum * 3 + (text[at] ^ text[at + 2]);
+        sums[get_global_id(0)] = sum;
+    }"""
+    made, end = counting(monkeypatch, strips.Strip, "fetch"), 62 * pitch + 7
+    text = np.random.default_rng(3).integers(0, 256, end + 2, np.uint8)
+    given = {"text": text, "sums": np.zeros(64, np.uint32), "pitch": pitch, "end": end}
+    result = ilref.load(source).run(global_size=64, local_size=64, engine="native", **given)
+    mixed = (text[:-2] ^ text[2:]).tolist()
+    chunks = (mixed[first : first + 40] for first in range(0, 64 * pitch, pitch))
+    assert result["sums"].tolist() == [sum(x * 3**k for k, x in enumerate(chunk[::-1])) % 2**32 for chunk in chunks]
+    assert made
+    assert not result.warnings
+
+
+@pytest.mark.parametrize("pitch", [64, 32, 30, 2, 0])
+def test_bytes_stored_in_fours_keep_their_order_where_rows_straddle(pitch):
+    source = """kernel void paint(global uchar *image, int pitch) {
+        int x = get_global_id(0), y = get_global_id(1);
+        vstore4((uchar4)(1, 2, 3, 4) + (uchar)(4 * x + 32 * y), 0, image + mad24(y, pitch, 4 * x));
+    }"""
+    expected, (y, x) = np.zeros(512, np.uint8), np.divmod(np.arange(64), 8)
+    launch = {"global_size": (8, 8), "local_size": (8, 8), "engine": "native"}
+    result = ilref.load(source).run(**launch, image=expected.copy(), pitch=pitch)
+    for k in range(4):
+        for at, byte in zip(y * pitch + 4 * x + k, (k + 1 + 4 * x + 32 * y) % 256, strict=True):
+            expected[at] = byte
+    assert np.array_equal(result["image"], expected)
+
+
+@pytest.mark.parametrize("engine", ["numpy", "native"])
+def test_a_word_of_a_constant_table_is_one_load(engine):
+    source = "kernel void k(global int *a, constant int *table) { a[get_global_id(0)] = table[a[get_global_id(0)]]; }"
+    table, places = np.arange(100, 112, dtype=np.int32), np.int32([*range(-2, 14)])
+    result = ilref.load(source).run(global_size=16, a=places, table=table, engine=engine)
+    assert result["a"].tolist() == [0, 0, *range(100, 112), 0, 0]
+    places[:2] = 0
+    (warning,) = ilref.load(source).run(global_size=16, a=places + 1, table=table, engine=engine).warnings
+    assert "reads byte 48 " in str(warning)

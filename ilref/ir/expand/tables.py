@@ -13,10 +13,10 @@ from ilref.ir.rewrite import Rewriter
 
 def word_of_table(into: Rewriter, test: Operand, a: Operand, b: Operand) -> Operand | None:
     """What a select is, if it completes such a choice."""
-    tested = _tested(into, test)
-    if tested is None or (choices := ones(into, lane := tested[0]) + 1) not in (2, 4):
+    lane = _lane(into, test, a)
+    if lane is None or (choices := ones(into, lane) + 1) not in (2, 4):
         return None
-    words = [_chosen(into, a if k == tested[1] else b, lane, k) for k in range(choices)]
+    words = [_chosen(into, a if _holds(into, test, lane, k) else b, lane, k) for k in range(choices)]
     load = into.definitions.get(words[0])
     if not (load and load.op is ops.LOAD and set(words) <= set(load.results)):
         return None
@@ -30,6 +30,24 @@ def word_of_table(into: Rewriter, test: Operand, a: Operand, b: Operand) -> Oper
         return None
     # In a table of pairs, the select for the other word finds this load again.
     return into.emit(ops.LOAD, (index,), access._replace(stride=4 * step, components=tuple(range(step))))[first]
+
+
+def _lane(into: Rewriter, test: Operand, a: Operand) -> Operand | None:
+    """The choice is made by comparing that, or else by its two bits in turn."""
+    value, _ = _tested(into, test) or (None, 0)
+    match into.made(value or 0, "and"):
+        case whole, 2 if into.made(a, "select"):
+            return into.compute("and", whole, 3)
+    return value
+
+
+def _holds(into: Rewriter, test: Operand, lane: Operand, k: int) -> bool | None:
+    """Whether a condition is true when `lane` is k, if that decides it."""
+    value, wanted = _tested(into, test) or (0, 0)
+    match into.made(value, "and"), into.made(lane, "and"):
+        case (whole, 1 | 2 as bit), (same, 3) if whole is same and isinstance(bit, int):
+            return k & bit == wanted
+    return k == wanted if value is lane else None
 
 
 def _tested(into: Rewriter, test: Operand) -> tuple[Operand, int] | None:
@@ -47,9 +65,9 @@ def _chosen(into: Rewriter, value: Operand, lane: Operand, k: int) -> Operand:
     """What a value is when `lane` is k. It takes up to three selects to choose among four."""
     for _ in range(3):
         select = into.made(value, "select")
-        if not (select and (tested := _tested(into, select[0])) and tested[0] is lane):
+        if not select or (holds := _holds(into, select[0], lane, k)) is None:
             break
-        value = select[1] if tested[1] == k else select[2]
+        value = select[1] if holds else select[2]
     return value
 
 

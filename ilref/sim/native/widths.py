@@ -14,6 +14,7 @@ from ilref.ir.memory import Kind
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, walk
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.host import Cpu
+from ilref.sim.native.patterns import from_data
 from ilref.sim.native.repeats import Routine
 from ilref.sim.native.tiles import row_length
 
@@ -159,8 +160,10 @@ class _Region:
         turns = 1 / parts + (_SPARSE_TURNS * cpu.lanes / group if self._is_sparse and group else 0)
         return float(_TRIPS**self.depth * turn * turns * (1 + _WIDER_IDLE * self.divergent) ** parts.bit_length())
 
-    def is_quicker_alone(self, scattered: set[Operand | Variable]) -> bool:
-        """One work-item at a time needs no gathers, and waits for nobody."""
+    def is_quicker_alone(self, analysis: Divergence) -> bool:
+        """One work-item at a time needs no gathers, and waits for nobody. Lanes that loop alike may use strips."""
+        body = analysis.program.with_blocks([[*self.all]])
+        scattered = analysis.from_data if self.divergent else from_data(body, analysis.varying)
         gathers = sum(node.op is ops.LOAD and node.args[0] in scattered for node in self.all)
         alone = sum(4 if isinstance(node.attrs, Access) else min(_latency(node), 1) for node in self.all)
         together = (gathers * _GATHERED + alone / _ISSUED / self._cpu.lanes) * _IDLE_LANES**self.divergent
@@ -209,7 +212,7 @@ def choose_width(analysis: Divergence, cpu: Cpu, group: int) -> Choice:
         regions += [_Region(loop, region.depth + 1, costs) for loop in region.loops]
     innermost = [region for region in regions[1:] if not region.loops]
     may_run_alone = innermost and can_run_alone(analysis) and not any(instructions(program.body, ops.BARRIER))
-    if may_run_alone and all(region.is_quicker_alone(analysis.from_data) for region in innermost):
+    if may_run_alone and all(region.is_quicker_alone(analysis) for region in innermost):
         return Choice(analysis, 1, 0, False)
     most = 1 << ((group - 1) // cpu.lanes).bit_length() if group else 8
     accesses = (node for region in innermost for node in region.all if isinstance(node.attrs, Access))
