@@ -174,6 +174,21 @@ class Generated(Builder):
                 self.emit(ops.STORE, (index, *[self.get(counter)] * len(access.components)), access)
             self.assign(counter, self.compute("add", self.get(counter), rng.choice([1, 1, 3])))
 
+    def stride(self):
+        """The group goes through a memory by steps, which may be too short for it."""
+        rng, place = self.rng, Variable(f"stride{self.line}")
+        step = rng.choice([self.size, self.size, 64, 256, 48, self.pitch, self.compute("mul", self.pitch, 64)])
+        access, scale = Access(rng.choice(self.written), *rng.choice(SHAPES)), rng.choice([1, 1, 4, self.pitch])
+        self.counters += 1
+        self.assign(place, self.column)
+        with self.inside(self.loop().body):
+            with self.inside(self.branch(self.compute("ule", rng.choice([70, 300]), self.get(place))).then):
+                self.emit(ops.BREAK)
+            index = self.compute("mul", self.get(place), scale)
+            self.mix(self.emit(ops.LOAD, (self.compute("add", index, rng.choice([0, 0, 0, 64])),), access)[0])
+            self.emit(ops.STORE, (index, *[self.get(WORDS[3])] * len(access.components)), access)
+            self.assign(place, self.compute("add", self.get(place), step))
+
     def strips(self):
         """Each goes along a row of its own with a few neighbouring accesses. Rows may overlap, or be out of order."""
         rng, counter = self.rng, Variable(f"strip{self.line}")
@@ -263,11 +278,11 @@ class Generated(Builder):
             self.line += 1
             kind = rng.choice(
                 ["access", "update"] * 3
-                + ["total", "walk", "strips", "set", "step", "double", "floats", "barrier", "jump"]
+                + ["total", "walk", "stride", "strips", "set", "step", "double", "floats", "barrier", "jump"]
                 + ["if", "loop"] * (depth < 3) * 2
             )
             word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
-            if kind in ("access", "update", "total", "walk", "strips", "double", "floats"):
+            if kind in ("access", "update", "total", "walk", "stride", "strips", "double", "floats"):
                 getattr(self, kind)()
             elif kind == "set":
                 self.assign(word, self.uniform() if uniform else self.index())

@@ -19,7 +19,7 @@ from ilref.sim.native.indexes import with_addresses
 from ilref.sim.native.layout import blind_update
 from ilref.sim.native.overlaps import Lanes, Overlaps, Question
 from ilref.sim.native.places import Places, Terms
-from ilref.sim.native.sweeps import Sweep, sweep_of
+from ilref.sim.native.sweeps import Stepping, Sweep, stepping_of, sweep_of
 from ilref.sim.native.webs import in_webs
 
 _MOST_UNITS = 256  # In one window, since each is compared with every other.
@@ -82,7 +82,7 @@ class Order:
         both = (memory for memory in later if memory in earlier and memory not in known)
         return {memory for memory in both if self._clash(earlier[memory], later[memory])}
 
-    def _clash(self, earlier: Touch, later: Touch, sweep: Sweep | None = None) -> bool:
+    def _clash(self, earlier: Touch, later: Touch, sweep: Sweep | Stepping | None = None) -> bool:
         a, b = earlier.window, later.window
         if earlier.kind and earlier.kind == later.kind:
             return False
@@ -118,10 +118,13 @@ class Order:
             for memory, touch in total.items():
                 terms = touch.window.shared if touch.window else ()
                 changing = frozenset(term for term in terms if any(places.values[k] in made for k in term[0]))
-                sweep = sweep_of(statement, before, changing, places) if not touch.kind else None
                 total[memory] = Touch(touch.kind, None) if changing else touch
-                again = touch if sweep else total[memory]
-                if not (clashed and memory in self.memories) and self._clash(again, again, sweep):
+                if touch.kind or (clashed and memory in self.memories):
+                    continue
+                moves = sweep_of(statement, before, changing, places), stepping_of(statement, changing, places)
+                if all(self._clash(touch, touch, move) for move in moves if move) and self._clash(
+                    total[memory], total[memory]
+                ):
                     self.memories.add(memory)
                     clashed = True
         if clashed:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cache, reduce
-from operator import mul
+from operator import mul, or_
 from struct import unpack_from
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction, Operand, Value
 from ilref.sim.native.addresses import RAMP, Ramp
 from ilref.sim.native.places import Places, Source, Terms
-from ilref.sim.native.sweeps import Sweep
+from ilref.sim.native.sweeps import Stepping, Sweep
 from ilref.sim.native.tiles import Turn
 
 Buffers = Mapping[Memory, np.ndarray]
@@ -37,7 +37,7 @@ class Question(NamedTuple):
     distance: int  # Bytes to add to the later.
     stride: int
     size: int
-    sweep: Sweep | None = None  # If set, they may be in any two iterations of a loop that moves both.
+    sweep: Sweep | Stepping | None = None  # If set, they may be in any two iterations of a loop that moves both.
 
 
 class Reordering(NamedTuple):
@@ -124,10 +124,14 @@ class _Launch:
         if ((earlier - earlier[0]) % size).any() or ((later - earlier[0]) % size).any():
             return True
         turns = self._columns // self._lanes.width
+        owners = np.tile(self._columns if self._lanes.unordered else turns, 2) if sweep else turns
+        if isinstance(sweep, Stepping):
+            bits = reduce(or_, [int(self._index(step)[0]) for step in sweep.steps], 1 << 32)
+            period = (bits & -bits) * stride
+            return period % size > 0 or _come_near(np.r_[earlier, later] % period, owners, size, period)
         if sweep:
             with np.errstate(all="ignore"):
                 length = sweep.length(*(int(self._value(value)) for value in sweep[:2]))
-            owners = np.tile(self._columns if self._lanes.unordered else turns, 2)
             return length is None or _come_near(np.r_[earlier, later], owners, length * stride + size, stride << 32)
         if not self._lanes.unordered:
             return _comes_later(earlier, later, turns)
@@ -184,8 +188,10 @@ class Overlaps:
     def _reads_constants(self, question: Asked) -> bool:
         if not isinstance(question, Question):
             return self.places.read_constants(question.own)
-        ends = question.sweep[:2] if question.sweep else ()
-        return self.places.read_constants(question.earlier | question.later) or any(isinstance(x, Value) for x in ends)
+        sweep, terms = question.sweep, question.earlier | question.later
+        if isinstance(sweep, Stepping):
+            return self.places.read_constants(terms.union(*sweep.steps))
+        return self.places.read_constants(terms) or any(isinstance(end, Value) for end in (sweep[:2] if sweep else ()))
 
     @property
     def rely_on_turns(self) -> bool:

@@ -104,6 +104,10 @@ class Places:
             (shared if Source.GROUP in sources else own).append(term)
         return Place(frozenset(shared), frozenset(own), total.constant)
 
+    def multiplied(self, value: Operand, by: Product, factor: int) -> Terms:
+        total = _product(self._polynomial(value), Linear({by: factor}) if by else Linear({}, factor))
+        return total.base | {((), total.constant)}
+
     def _polynomial(self, value: Operand, depth: int = 0) -> _Polynomial:
         if isinstance(value, int):
             return Linear({}, value)

@@ -1,4 +1,4 @@
-"""How far a counted loop can move an index, as when each work-item walks along its own row of a matrix."""
+"""Where a loop can move an index: so far, as along each work-item's own row, or by whole steps, as across a launch."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.addresses import signed
-from ilref.ir.counted import counted
+from ilref.ir.counted import counted, increments
 from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions
 from ilref.sim.native.places import Places, Terms
 
@@ -29,6 +29,26 @@ class Sweep(NamedTuple):
         distance = (bound - start) * sign
         is_tame = lowest <= min(start, bound) and max(start, bound) < _LARGEST and distance >= self.ahead * sign
         return max(distance + self.beyond, 0) * abs(self.factor) if is_tame else None
+
+
+class Stepping(NamedTuple):
+    """However long the loop is, it moves the index by a sum of multiples of these."""
+
+    steps: frozenset[Terms]
+
+
+def stepping_of(loop: Loop, changing: Terms, places: Places) -> Stepping | None:
+    """`changing` has the terms of an index that the loop changes."""
+    counters, steps = increments(loop.body), set()
+    for product, factor in changing:
+        moving = [number for number in product if not places.is_constant(places.values[number])]
+        read = places.makers[places.values[moving[0]]] if len(moving) == 1 else None
+        increment = counters.get(read.variable) if read and read.op is ops.GET else None
+        if not increment or not places.is_constant(increment.amount):
+            return None
+        others = tuple(number for number in product if number != moving[0])
+        steps.add(places.multiplied(increment.amount, others, factor))
+    return Stepping(frozenset(steps)) if steps else None
 
 
 def sweep_of(loop: Loop, before: list[Node], changing: Terms, places: Places) -> Sweep | None:
