@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import NamedTuple
 
 from ilref.ir.nodes import Node, Operand, instructions
+from ilref.ir.sums import Sum, sum_of
 
 _WHOLE = 1 << 32
 _MOST_TERMS = 12
@@ -35,23 +35,6 @@ def signed(number: int) -> int:
     return (number + _WHOLE // 2) % _WHOLE - _WHOLE // 2
 
 
-class Sum(NamedTuple):
-    """Values, each with its factor, and a constant. It wraps at 32 bits, and the numbers in it are signed."""
-
-    terms: frozenset[tuple[Operand, int]]
-    constant: int
-
-    def plus(self, other: Sum) -> Sum:
-        factors = Counter(dict(self.terms))
-        factors.update(dict(other.terms))
-        terms = frozenset((value, signed(factor)) for value, factor in factors.items() if signed(factor))
-        return Sum(terms, signed(self.constant + other.constant))
-
-    def times(self, number: int) -> Sum:
-        terms = frozenset((value, signed(factor * number)) for value, factor in self.terms if signed(factor * number))
-        return Sum(terms, signed(self.constant * number))
-
-
 class Addresses:
     def __init__(self, body: list[Node]) -> None:
         self._residues: dict[Operand, Residue] = {}
@@ -63,20 +46,18 @@ class Addresses:
     def residue(self, index: Operand) -> Residue:
         total = self.sum(index)
         found = exactly(total.constant)
-        for value, factor in total.terms:
+        for value, factor in total.terms.items():
             found = found.plus(self._residues.get(value, Residue(1, 0)).times(exactly(factor)))
         return found
 
     def sum(self, index: Operand) -> Sum:
-        if isinstance(index, int):
-            return Sum(frozenset(), signed(index))
-        return self._sums.get(index) or Sum(frozenset({(index, 1)}), 0)
+        return self._sums.get(index) or sum_of(index)
 
     def _learn(self, name: str, result: Operand, a: Operand, b: Operand) -> None:
         if name == "or" and isinstance(b, int) and b < (known := self.residue(a)).modulus and not b & known.rest:
             name = "add"
         if name in ("add", "sub"):
-            total = self.sum(a).plus(self.sum(b).times(1 if name == "add" else -1))
+            total = self.sum(a).plus(self.sum(b), 1 if name == "add" else -1)
             if len(total.terms) <= _MOST_TERMS:
                 self._sums[result] = total
         elif name in ("mul", "shl") and isinstance(b, int):

@@ -108,10 +108,10 @@ class _Counters:
     def of(self, value: Operand) -> tuple[Variable, int, int] | None:
         """The counter that it follows, how far ahead of that it is, and the counter's step."""
         terms, ahead = self._addresses.sum(value)
-        bases = [base for base, factor in terms if factor == 1 and len(terms) == 1]
+        bases = [base for base, factor in terms.items() if factor == 1 and len(terms) == 1]
         variable = self._at_head.get(bases[0]) if bases else None
         if variable and (found := self._increments.get(variable)) and isinstance(found.amount, int) and found.amount:
-            return variable, ahead, signed(found.amount if found.op == "add" else -found.amount)
+            return variable, signed(ahead), signed(found.amount if found.op == "add" else -found.amount)
         return None
 
     def fixed(self, value: Operand) -> Operand | Variable | None:

@@ -138,16 +138,44 @@ def test_constants_that_keep_changing_get_code_that_serves_all(compiles, monkeyp
     assert len(compiles) == 2
 
 
-@pytest.mark.parametrize("size", [1, 3, 4])
-def test_a_group_may_wait_for_the_one_before(size, monkeypatch):
+WAITS = [
+    "while (group && !before) before = done[group - 1];",
+    "for (uint t = 0; group && t < 50; t++) if ((before = done[group - 1])) break;",
+    "uint t = 0; while (group && !(before = done[group - 1]) && t++ < 50);",
+    "for (int p = group - 1; p >= 0;) { if (!(before = done[p])) continue; if (before < 9999) break; p--; }",
+    "while (group && !(before = atomic_cmpxchg(done + group - 1, 0, 0)));",
+    "while (group && !(before = atomic_add(done + group - 1, 0)));",
+]
+WORKS = [
+    "while (done[group] > 1) done[group] /= 2;",
+    "for (uint j = 0;;) if (j >= done[group]) break; else before += j++;",
+    "for (before = group; done[before] != before;) before = done[before];",
+    "for (uint j = 0; j < group; j++) if (done[0]) before += j;",
+    "for (uint hi = 9; before < hi;) { uint m = (before + hi) / 2; if (m < done[0]) before = m + 1; else hi = m; }",
+    "while (done[atomic_inc(done) + 1]);",
+    "while (atomic_inc(done) < 9) before++;",
+    "do before = done[0]; while (atomic_cmpxchg(done, before, before * 3) != before);",
+]
+
+
+def chain(loop):
+    body = f"uint group = get_group_id(0), before = 0; {loop} done[group] = before + 1;"
+    return ilref.load(f"kernel void chain(global volatile uint *done) {{ {body} }}")
+
+
+@pytest.mark.parametrize("loop", WORKS)
+def test_a_loop_that_is_not_waiting_keeps_its_threads(loop, monkeypatch):
+    asked = []
+    monkeypatch.setattr(task, "_threads", lambda *given: asked.append(given[2].threads) or 1)
+    chain(loop).run(global_size=1, local_size=1, engine="native", threads=2, done=np.zeros(1, np.uint32))
+    assert asked == [2]
+
+
+@pytest.mark.parametrize(("size", "loop"), [*zip([1, 3, 4, 2, 1, 1], WAITS, strict=True)])
+def test_a_group_may_wait_for_the_one_before(size, loop, monkeypatch):
     monkeypatch.setattr(task, "WORTH_A_THREAD", 1)
-    source = """kernel void chain(global volatile uint *done) {
-        uint group = get_group_id(0), before = 0;
-        while (group && !before) before = done[group - 1];
-        done[group] = before + 1;
-    }"""
     launch = {"global_size": 2048 * size, "local_size": size, "max_iterations": 100, "threads": 4}
-    result = ilref.load(source).run(**launch, engine="native", done=np.zeros(2048, np.uint32))
+    result = chain(loop).run(**launch, engine="native", done=np.zeros(2048, np.uint32))
     assert result["done"].tolist() == [*range(1, 2049)]
 
 

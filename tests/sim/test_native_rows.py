@@ -37,7 +37,7 @@ def test_a_recurrence_along_rows_which_may_overlap(pitch, length, monkeypatch):
         for at, word in zip(rows + k, expected[rows + k - 1] * 3 + expected[rows + k] + b[rows + k + 1], strict=True):
             expected[at] = word
     assert np.array_equal(result["a"], expected)
-    assert made or 0 <= pitch < length  # Rows that overlap may need passes instead.
+    assert bool(made) == (pitch >= length > 3)  # Rows that overlap need passes, and short ones gain nothing.
 
 
 def graph(count):
@@ -88,7 +88,7 @@ def test_chunks_of_bytes_whose_loops_end_apart(pitch, monkeypatch):
     mixed = (text[:-2] ^ text[2:]).tolist()
     chunks = (mixed[first : first + 40] for first in range(0, 64 * pitch, pitch))
     assert result["sums"].tolist() == [sum(x * 3**k for k, x in enumerate(chunk[::-1])) % 2**32 for chunk in chunks]
-    assert made
+    assert bool(made) == (pitch > 3)
     assert not result.warnings
 
 

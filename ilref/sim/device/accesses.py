@@ -13,7 +13,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from ilref.ir import ops
-from ilref.ir.addresses import Addresses
+from ilref.ir.addresses import Addresses, signed
 from ilref.ir.attributes import Access
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction
@@ -92,7 +92,8 @@ class Accesses:
         found: dict[tuple[Memory, int, int, Hashable], list[tuple[Instruction, int]]] = defaultdict(list)
         for node in nodes:
             memory, stride, _, _, size, _ = node.access
-            base, added = self._addresses.sum(node.args[0] if stride else 0)
+            total = self._addresses.sum(node.args[0] if stride else 0)
+            base, added = total.base, signed(total.constant)
             is_far = abs(added) * stride > _NEAR or self._plan.variant.is_wide
             found[memory, stride, size, node if is_far else base].append((node, 0 if is_far else added))
         runs = []

@@ -54,7 +54,7 @@ class Columns:
     def _masked(self, result: Operand, whole: Operand, mask: int) -> None:
         """A group's start often adds only to the bits that a mask clears."""
         terms, added = self._addresses.sum(whole)
-        kept = [(value, factor) for value, factor in terms if factor % (1 << mask.bit_length())]
+        kept = [(value, factor) for value, factor in terms.items() if factor % (1 << mask.bit_length())]
         if all(value in self.tables for value, _ in kept):
             parts = (self.tables[value] * np.uint32(factor & ALL_ONES) for value, factor in kept)
             self.tables[result] = sum(parts, np.full_like(self.numbers, added & ALL_ONES)) & np.uint32(mask)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilref.ir import ops
-from ilref.ir.addresses import Addresses, Residue, exactly
+from ilref.ir.addresses import Addresses, Residue, exactly, signed
 from ilref.ir.evaluate import Array
 from ilref.ir.nodes import Instruction, Node, Operand, instructions
 from ilref.sim.device import extras
@@ -84,14 +84,13 @@ class Overlap:
     def _reach_of(self, node: Instruction) -> _Reach | None:
         _, stride, offset, components, size, _ = node.access
         total, start = self._addresses.sum(node.args[0]), self._start(node)
-        own = frozenset(term for term in total.terms if term[0] in self._tables)
-        shared = frozenset(term for term in total.terms if term[0] in self._shared)
-        rest = total.terms - own - shared
+        own, shared = (total.only(values.__contains__).base for values in (self._tables, self._shared))
+        rest = [(value, signed(factor)) for value, factor in total.base - own - shared]
         if any(value not in self._most or factor < 0 for value, factor in rest):
             return None
         spread = sum(self._most[value] * factor for value, factor in rest) * stride
         rounded = (start.rest % size,) * 2 if start.modulus >= size else (size - 1, 0)
-        byte = total.constant * stride + offset
+        byte = signed(total.constant) * stride + offset
         last = byte + spread - rounded[1] + (components[-1] + 1) * size - 1
         return _Reach(own, shared, byte - rounded[0] + components[0] * size, last, self._active[node].tobytes())
 

@@ -56,7 +56,14 @@ class Straddling(NamedTuple):
     length: int  # Bytes.
 
 
-Asked = Question | Reordering | Straddling
+class Below(NamedTuple):
+    """Is a value that the constants decide less than that?"""
+
+    own: Terms
+    bound: int
+
+
+Asked = Question | Reordering | Straddling | Below
 
 
 class Lanes(NamedTuple):
@@ -114,6 +121,8 @@ class _Launch:
     def meet(self, question: Asked) -> bool:
         if isinstance(question, Reordering):
             return self._is_reordered(question)
+        if isinstance(question, Below):
+            return bool(self._index(question.own)[0] < question.bound)
         if isinstance(question, Straddling):
             starts = np.unique(self._index(question.own)) * question.stride
             return _come_near(starts, starts, question.length, question.stride << 32)

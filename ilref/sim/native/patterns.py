@@ -63,6 +63,15 @@ def depending_on(program: Program, sources: Iterable[Operand | Variable]) -> set
     return found
 
 
+def feeding(program: Program, ends: Iterable[Operand]) -> set[Operand | Variable]:
+    """The values and variables that those depend on."""
+    found: set[Operand | Variable] = set(ends)
+    for node in [*program.instructions()][::-1] * 2:
+        if not found.isdisjoint((node.variable,) if node.op is ops.SET else node.results):
+            found.update((node.variable,) if node.op is ops.GET else node.args)
+    return {each for each in found if not isinstance(each, int)}
+
+
 def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:
     op = node.op.name
     known = [pattern for pattern in given[op == "select" :] if pattern]

@@ -27,6 +27,7 @@ class Sprint(NamedTuple):
     trips: Operand  # That will surely pass the loop's test, for each lane.
     steps: dict[Instruction, Operand]  # What each iteration adds to the index of these accesses.
     body: list[Node]  # Without that test.
+    bound: Operand | Variable  # Of its counter.
     is_cheap: bool  # It is worth compiling even with no walk.
 
 
@@ -49,7 +50,11 @@ def sprint_of(loop: Loop, analysis: Divergence) -> Sprint | None:
     trips = found.certain(slopes)
     for node in instructions(slopes.out):
         varying.update(node.results if node.attrs in varying or not varying.isdisjoint(node.args) else ())
-    return Sprint(slopes.out, trips, known, found.body, length <= _SHORT and trips not in varying) if known else None
+    return (
+        Sprint(slopes.out, trips, known, found.body, found.bound, length <= _SHORT and trips not in varying)
+        if known
+        else None
+    )
 
 
 class _Slopes(Builder):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 from ilref.ir import ops
-from ilref.ir.nodes import If, Instruction, Loop, Program, instructions, walk
-from ilref.sim.native.patterns import depending_on
+from ilref.ir.nodes import If, Instruction, Loop, Node, Program, instructions, walk
+from ilref.sim.native.patterns import depending_on, feeding
+
+_MOST_POLLS = 64  # That are looked at, since each takes a walk through its loop.
 
 
 def _polls(program: Program) -> Iterator[tuple[Loop, Instruction]]:
@@ -24,26 +27,53 @@ def may_wait(program: Program) -> bool:
 
 
 def plainly_waits(program: Program) -> bool:
-    """Whether a loop watches one place, with no count to end it. Then the groups must go in order, on one thread.
+    """Whether a loop may read one place again and again, until what it finds there lets it go.
 
-    Otherwise one could run out of iterations before another thread had even begun the group that it waits for.
+    Then the groups must go in order on one thread, or one could give up before the group it waits for had begun.
     """
-    watching = [(loop, node) for loop, node in _polls(program) if node.access.update != "cmpxchg"]
-    for loop in dict.fromkeys(loop for loop, _ in watching):
-        body, changed = program.with_blocks([loop.body]), {node.variable for node in instructions(loop.body, ops.SET)}
-        moving = depending_on(body, changed)
-        if any(node.args[0] not in moving for its_loop, node in watching if its_loop is loop) and not _counts(body):
-            return True
-    return False
+    return any(_watches(program.with_blocks([loop.body]), poll) for loop, poll in islice(_polls(program), _MOST_POLLS))
 
 
-def _counts(iteration: Program) -> bool:
-    """Whether a way out depends on a variable that every iteration makes from itself."""
-    exits = {
-        node.condition for node in walk(iteration.body) if isinstance(node, If) and any(instructions([node], ops.BREAK))
-    }
-    for write in (node for node in iteration.body if isinstance(node, Instruction) and node.op is ops.SET):
-        following = depending_on(iteration, {write.variable})
-        if write.args[0] in following and not exits.isdisjoint(following):
-            return True
-    return False
+def _only_looks(node: Instruction, iteration: Program) -> bool:
+    """Whether an access may leave its place as it found it, each time. One that swaps in a new sum does not."""
+    if node.op is not ops.ATOMIC:
+        return node.op is ops.LOAD
+    if node.access.update in ("xchg", "cmpxchg"):
+        made = feeding(iteration, node.args[1:])
+        return not any(made.intersection(each.results) for each in instructions(iteration.body, *ops.ACCESSES))
+    return node.args[1] == 0 or node.access.update not in ("add", "sub", "inc", "dec")
+
+
+def _watches(iteration: Program, poll: Instruction) -> bool:
+    body, index = iteration.body, feeding(iteration, [poll.args[0]])
+
+    def advances(node: Instruction) -> bool:
+        if node.op in ops.WRITES:
+            return node.access.memory == poll.access.memory and not _only_looks(node, iteration)
+        return node.op is ops.SET and node.variable in index
+
+    takes_ticket = any(node.results[0] in index for node in instructions(body, ops.ATOMIC))
+    if takes_ticket or advances(poll) or not _idle_ends(body, advances):
+        return False
+    branches = [node for node in walk(body) if isinstance(node, If)]
+    exits = feeding(iteration, [node.condition for node in branches if any(instructions([node], *ops.JUMPS))])
+    # A variable that is made from itself, such as a counter, may end the loop with no help.
+    writes = (node for node in instructions(body, ops.SET) if node.variable in exits and node.variable not in index)
+    moving = {write.variable for write in writes if write.variable in feeding(iteration, write.args)}
+    found = depending_on(iteration, poll.results) - depending_on(iteration, moving)
+    tests = {node.results[0] for node in instructions(body) if node.op.result_type == "bool"} & found
+    setting = (node for node in branches if any(write.variable in exits for write in instructions([node], ops.SET)))
+    return not tests.isdisjoint(exits | {node.condition for node in setting})
+
+
+def _idle_ends(block: list[Node], advances: Callable[[Instruction], bool]) -> set[str]:
+    """How the block can end, by "continue" or at its "end", with no instruction that advances."""
+    ends: set[str] = set()
+    for node in block:
+        if isinstance(node, If):
+            ends |= (inner := _idle_ends(node.then, advances) | _idle_ends(node.otherwise, advances)) - {"end"}
+            if "end" not in inner:
+                return ends
+        elif isinstance(node, Instruction) and (node.op in ops.JUMPS or advances(node)):
+            return ends | {"continue"} if node.op is ops.CONTINUE else ends
+    return ends | {"end"}

@@ -10,11 +10,14 @@ from ilref.ir import ops
 from ilref.ir.addresses import signed
 from ilref.ir.nodes import Instruction, instructions
 from ilref.sim.native.addresses import address_and_data
+from ilref.sim.native.overlaps import Below, Straddling
 from ilref.sim.native.plan import Plan
 from ilref.sim.native.sprints import Sprint
 from ilref.sim.native.ways import Ways
 
 _LONGEST_STEP, _NEAR, _WIDEST_SPAN = 8, 16, 32  # Bytes, bytes and units.
+_FEWEST_MOVED = 14  # Units, for each lane. With fewer, a strip costs more than it saves.
+_PITCH_OF_DOUBLES = 1024  # Bytes. They gain only where rows would push each other out of the cache.
 
 
 class Walk(NamedTuple):
@@ -49,7 +52,11 @@ def walks_in(sprint: Sprint, plan: Plan, ways: Ways) -> Iterator[Walk]:
         memory, step = nodes[0].access.memory, sprint.steps[nodes[0]]
         assert isinstance(step, int)
         is_alone = memory not in written or len(nodes) == sum(node.access.memory == memory for node in accesses)
-        if is_alone and (walk := _as_walk(nodes, step * nodes[0].access.stride // nodes[0].access.size, plan)):
+        if (
+            is_alone
+            and (walk := _as_walk(nodes, step * nodes[0].access.stride // nodes[0].access.size, plan))
+            and _is_worth_it(walk, sprint, plan)
+        ):
             yield walk
 
 
@@ -67,6 +74,19 @@ def _can_walk(node: Instruction, step: int, plan: Plan, ways: Ways) -> bool:
         is_strided = way.guessed is None or way.guessed * stride > _NEAR
         rises = bool(address.probed) and plan.shape.in_a_row == plan.shape.width
     return is_strided and (rises or node.op is ops.LOAD) and 0 < step * stride <= min(_LONGEST_STEP, 4 * size)
+
+
+def _is_worth_it(walk: Walk, sprint: Sprint, plan: Plan) -> bool:
+    """Unless the launch's constants show that the rows, or the loop, are short."""
+    places, (_, stride, _, _, size, _) = plan.overlaps.places, walk.first.access
+    trips = -(-_FEWEST_MOVED // sum(map(len, walk.places.values())))
+    if not plan.row:
+        return True
+    if places.is_constant(sprint.bound) and plan.overlaps.meet(Below(places.multiplied(sprint.bound, (), 1), trips)):
+        return False
+    place = places.of(address_and_data(walk.first)[0])
+    pitch = _PITCH_OF_DOUBLES if walk.step * size > 4 else trips * walk.step * size
+    return not (place and plan.overlaps.meet(Straddling(place.own, stride, pitch)))
 
 
 def _as_walk(nodes: list[Instruction], step: int, plan: Plan) -> Walk | None:
