@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 
 from ilref.ir import ops
@@ -52,24 +51,25 @@ class _Hoister:
     def loop(self, loop: Loop, body: list[Node]) -> list[Node]:
         if not _has_steady_index(body):
             return [loop.with_blocks([body])]
-        prologue, changing, moved = Prologue(flat := flattened(body)), self._changing(loop), set[Node]()
+        prologue, changing = Prologue(flat := flattened(body)), self._changing(loop)
+        moved: dict[
+            Instruction, tuple[Operand, Operand]
+        ] = {}  # Each with the condition that it is made, and its index.
         for node, reached in prologue.accesses():
             memory, index = node.access.memory, prologue.steady(node.args[0])
             if node.op is not ops.LOAD or index is None or memory.is_read_only or memory in changing:
                 continue
             if reached == ALWAYS:
-                prologue.add(replace(node, args=(index,)))
-            elif self._stays_as_it_is(node, prologue.conditions):
-                words = prologue.loaded_if(reached, node, index, f"steady{self.count}")
-                prologue.out += read_as(words, node)
-            else:
-                continue
-            moved.add(node)
+                prologue.make_now(node, index)
+            if reached == ALWAYS or self._stays_as_it_is(node, prologue.conditions):
+                moved[node] = reached, index
+        reads: list[Node] = []
+        for node, (reached, index) in moved.items():
             self.count += 1
-            for result in node.results:
-                prologue.know(result)
+            if reached != ALWAYS:
+                reads += read_as(prologue.loaded_if(reached, node, index, f"steady{self.count}"), node)
         kept = [node for node in flat if node not in moved]
-        return [*prologue.out, loop.with_blocks([kept])] if moved else [loop.with_blocks([body])]
+        return [*prologue.out, *reads, loop.with_blocks([kept])] if moved else [loop.with_blocks([body])]
 
     def _stays_as_it_is(self, load: Instruction, conditions: list[Operand]) -> bool:
         """What is the same for all would no longer be, under a branch that some skip."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
@@ -73,9 +74,10 @@ class Prologue(Builder):
         """What it is in every iteration."""
         return self._in_first(value) if value in self._steady or value not in self._inside else None
 
-    def know(self, value: Operand) -> None:
-        """It is now made before the loop."""
-        self._inside.remove(value)
+    def make_now(self, load: Instruction, index: Operand) -> None:
+        """For one that the first iteration is sure to reach. What follows from it can then be worked out too."""
+        self.add(replace(load, args=(index,)))
+        self._inside.difference_update(load.results)
 
     def loaded_if(self, reached: Operand, load: Instruction, index: Operand, name: str) -> list[Variable]:
         """Variables with the load's words, or 0."""
