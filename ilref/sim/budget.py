@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from math import prod
 from time import monotonic
 
 import numpy as np
@@ -15,11 +16,11 @@ from ilref.sim.effort import effort_of
 from ilref.sim.forecast import with_counts_marked
 from ilref.sim.job import Job, Stray
 from ilref.sim.price import Price, seconds_to_write
-from ilref.sim.trial import tried
+from ilref.sim.trial import PROBED_BATCHES, tried
 
 Written = Callable[[], Mapping[Memory, np.ndarray]]  # What a second try would have to find unchanged.
 _LEAST_PER_ITEM = 0.05e-9  # For an operation on NumPy. Real kernels take up to twenty times as long.
-_FARTHEST_AHEAD = 5  # Times what has been seen, for the start of a launch may be its slowest part.
+_FARTHEST_AHEAD = 3  # Times what has been seen.
 
 
 class Budget:
@@ -37,7 +38,7 @@ class Budget:
         attempt, has_loops = _Attempt(self._spent, self._price, seconds_to_compile), bool(self._effort.iteration)
         if attempt.is_spent(job.rows * job.columns * self._effort.once * _LEAST_PER_ITEM):
             strays = None
-        elif has_loops or self._engine.batch_shape(job) != (job.rows, job.columns):
+        elif has_loops or job.rows * job.columns > PROBED_BATCHES * prod(self._engine.batch_shape(job)):
             strays = tried(self._engine, job, written(), attempt, has_loops)
         else:
             strays = self._engine.run(job)
@@ -64,5 +65,6 @@ class _Attempt:
         return self._price.is_reached(self._spent + self.seconds, to_come, self._seconds_to_compile)
 
     def is_too_slow(self, fraction: float, in_this_loop: float = 0) -> bool:
+        """The start of a launch may be its slowest part, so its pace counts for half, and only after a while."""
         so_far = self.elapsed() + in_this_loop
-        return self.is_spent(in_this_loop + so_far * min((1 - fraction) / fraction, _FARTHEST_AHEAD))
+        return self.is_spent(in_this_loop + so_far * min((1 - fraction) / fraction / 2, _FARTHEST_AHEAD))

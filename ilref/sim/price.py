@@ -15,6 +15,7 @@ from ilref.ir.nodes import Instruction, Program
 _YARDSTICK, _LOAD = 85e-6, 0.002
 _IMPORTS = {"llvmlite.binding": 0.02, "ilref.sim.native.engine": 0.02}
 _WRITE_ANY, _WRITE_OPERATION, _WRITE_ACCESS, _WRITE_BLOCK = 0.0025, 30e-6, 220e-6, 700e-6
+_DOUBT = 1.5  # Of a forecast, while paying may only show that LLVM would take too long.
 
 
 @cache
@@ -47,16 +48,19 @@ class Price:
         self._is_written = False
         self._last = writing + _LOAD
         self.paid = 0.0
-        self._due = self._next_due()
+        self._guess()
 
-    def _next_due(self) -> float:
+    def _guess(self) -> None:
         """An import waits for half of what follows it too, which leaves room for a wrong guess either way."""
-        coming = [*(_IMPORTS[name] for name in self._imports), self._last]
-        return (coming[0] + sum(coming)) / 2 * slowness()
+        coming = [each * slowness() for each in (*map(_IMPORTS.__getitem__, self._imports), self._last)]
+        self._rest, self._next = sum(coming), (coming[0] + sum(coming)) / 2
+
+    def _is_due(self, unmatched: float, to_come: float) -> bool:
+        return unmatched >= self._next or unmatched + to_come / (1 if self._is_written else _DOUBT) >= self._rest
 
     def is_reached(self, spent: float, to_come: float, write: Callable[[], float]) -> bool:
         """Pays each instalment that NumPy's time has matched. `write` makes the IR, and gives LLVM's seconds."""
-        while max(0, spent - self.paid) + to_come >= self._due:
+        while self._is_due(max(0, spent - self.paid), to_come):
             if self._is_written:
                 return True
             start = monotonic()
@@ -66,5 +70,5 @@ class Price:
             else:
                 self._last, self._is_written = write() + _LOAD, True
             self.paid += monotonic() - start
-            self._due = self._next_due()
+            self._guess()
         return False

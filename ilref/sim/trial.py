@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import partial
+from time import monotonic
 from typing import Protocol
 
 import numpy as np
@@ -21,6 +22,7 @@ from ilref.sim.job import Job, Stray
 # A loop writes often, so its buffers are copied whole if that costs little beside the launch. Else each write is noted.
 _ALWAYS_COPIED, _COPIED_FOR_AN_ITEM, _LARGEST_COPY = 1 << 18, 64, 1 << 24
 _LONGEST_JOURNAL, _ENTRY_BYTES = 1 << 26, 800
+PROBED_BATCHES = 2  # Of a launch without loops. The first is slow, for its memory is new.
 _DENSE = 4  # It is quicker to copy the stretch that holds a write than to pick from it, up to this many times the size.
 
 
@@ -41,9 +43,18 @@ class _Undo:
         self._steps: list[Callable[[], None]] = []
         if is_copied:
             self._steps += [partial(np.copyto, array, array.copy()) for array in written.values()]
-        self._bytes, self._has_loops, self.is_possible = 0, has_loops, True
+        self._seen: set[Hashable] = set()
+        self._bytes, self.seconds = 0, 0.0
 
     def note(self, units: Array, starts: Array, components: tuple[int, ...]) -> None:
+        """Places are often written again, and only their first contents matter."""
+        self.seconds -= monotonic()
+        if (key := (id(units), components, starts.tobytes())) not in self._seen:
+            self._seen.add(key)
+            self._keep(units, starts, components)
+        self.seconds += monotonic()
+
+    def _keep(self, units: Array, starts: Array, components: tuple[int, ...]) -> None:
         first, end = starts.item(starts.argmin()), starts.item(starts.argmax()) + components[-1] + 1
         is_dense = end - first <= _DENSE * starts.size * len(components)
         before = units[first:end].copy() if is_dense else units.take(_places(starts, components, len(units)))
@@ -53,11 +64,12 @@ class _Undo:
             units[places] = before[places - first] if is_dense else before
 
         self._steps.append(put_back)
-        self._bytes += _ENTRY_BYTES + starts.nbytes + before.nbytes
+        self._bytes += _ENTRY_BYTES + 2 * starts.nbytes + before.nbytes
         if self._bytes > _LONGEST_JOURNAL:
-            if self._has_loops:
-                raise _TooSlow
-            self.noted, self._steps, self.is_possible = (), [], False  # Its pace so far has been good enough.
+            raise _TooSlow
+
+    def forget(self) -> None:
+        self.noted, self._steps, self._seen = (), [], set()
 
     def restore(self) -> None:
         for step in reversed(self._steps):
@@ -69,6 +81,10 @@ class Judge(Protocol):
     def seconds(self) -> float:
         """Since the start, as of the last question."""
 
+    def elapsed(self) -> float: ...
+
+    def is_spent(self, to_come: float) -> bool: ...
+
     def is_too_slow(self, fraction: float, in_this_loop: float = 0) -> bool:
         """Is told the most that may be done, and any seconds that are sure to come."""
 
@@ -79,7 +95,6 @@ class _WatchedBatch(Batch):
     ) -> None:
         super().__init__(job, rows, columns, strays)
         self._undo, self._judge = undo, judge
-        self._last_noted: dict[Instruction, bytes | None] = {}
         self._fraction_at_end = (rows.start + len(rows) * columns.stop / job.columns) / job.rows
         self._counts: dict[Instruction, tuple[int, Count]] = {}  # With the trip at which that visit began.
 
@@ -101,11 +116,7 @@ class _WatchedBatch(Batch):
         units, place, _ = found = super()._locate(node, index)
         if node.op is not ops.LOAD and node.access.memory in self._undo.noted:
             starts = place if self.mask is ALL else self._picked(self.mask, place)[0]
-            # A loop often writes the same places again, and only their first contents matter.
-            key = starts.tobytes() if self.loops else None
-            if not key or key != self._last_noted.get(node):
-                self._last_noted[node] = key
-                self._undo.note(units, starts, node.access.components)
+            self._undo.note(units, starts, node.access.components)
         return found
 
 
@@ -114,12 +125,20 @@ def tried(
 ) -> list[Stray] | None:
     """None if it gave up, and undid its writes. The engine's program may have its counts marked."""
     undo = _Undo(written, job.rows * job.columns, has_loops)
+    ends: list[tuple[float, float]] = []  # Of each batch: the fraction done, and the seconds without those of noting.
 
     def report(fraction: float) -> None:
-        """In a loop, which the engine's look ahead may be, this is no measure of the pace."""
         job.progress(fraction)
-        if fraction < 1 and undo.is_possible and judge.is_too_slow(1 if has_loops else fraction):
-            raise _TooSlow
+        if has_loops:
+            if fraction < 1 and judge.is_too_slow(1):  # The engine's look ahead at an endless loop comes only here.
+                raise _TooSlow
+        elif len(ends) < PROBED_BATCHES:
+            ends.append((fraction, judge.elapsed() - undo.seconds))
+            if len(ends) == PROBED_BATCHES:
+                share, seconds = np.subtract(ends[-1], ends[-2])
+                if judge.is_spent(seconds * (1 - fraction) / share):
+                    raise _TooSlow
+                undo.forget()  # To go on noting could double the time.
 
     try:
         return engine.run(replace(job, progress=report), partial(_WatchedBatch, undo, judge))

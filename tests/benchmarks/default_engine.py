@@ -17,7 +17,7 @@ import numpy as np
 
 import ilref
 import ilref.sim.request
-from ilref.sim import budget, price
+from ilref.sim import budget, price, trial
 
 HEAD = (
     "il_cs_2_0\ndcl_num_thread_per_group 64\ndcl_cb cb0[4]\nmov r3, vAbsTidFlat.x\nmov r0, g[r3.x]\nmov r1, r0.yzwx\n"
@@ -45,15 +45,15 @@ KERNELS = {
     "repeated": (ARITHMETIC * 4, "launches", 0),
     "repeated-loop": (looped(ARITHMETIC), "launches", 0),
 }
-TURNS = 5
-SHARES = 0.35, 0.5, 0.7, 1, 1.4, 2, 4  # NumPy's time over the native engine's.
+TURNS = 3
+SHARES = 0.35, 0.6, 1, 1.5, 3  # NumPy's time over the native engine's.
 STATES = {"cold": (False, False), "imported": (True, False), "on disk": (False, True), "both": (True, True)}
 
 
 def seconds(name, size, engine, imported, folder):
     os.environ["XDG_CACHE_HOME"] = folder
     # So that another program's load sways neither the choice nor the figure.
-    budget.monotonic = price.monotonic = time.process_time
+    budget.monotonic = price.monotonic = trial.monotonic = time.process_time
     body, grows, rows = KERNELS[name]
     shape = {"groups": 1, "iterations": 20, "launches": 1, grows: size}
     given = {"g": np.zeros((max(rows, 64 * shape["groups"] + 256), 4), np.float32), "threads": 1, "in_place": True}

@@ -25,6 +25,7 @@ def _ticks(monkeypatch):
     """A tenth of a millisecond passes with each look at the clock, and so with each of NumPy's iterations."""
     monkeypatch.setattr(budget, "monotonic", itertools.count(0, 1e-4).__next__)
     monkeypatch.setattr(price, "monotonic", budget.monotonic)
+    monkeypatch.setattr(trial, "monotonic", lambda: 0)
     monkeypatch.setattr(price, "slowness", lambda: 1)
     monkeypatch.setattr("ilref.sim.native.host.expected_seconds", lambda text: 0.1 * ("define void @work" in text))
 
@@ -149,10 +150,10 @@ def test_a_launch_without_loops_is_judged_by_its_pace(monkeypatch, groups, pitch
     assert budget.monotonic() < 0.05
 
 
-def test_without_loops_a_launch_whose_writes_are_too_many_to_note_is_finished(monkeypatch):
+def test_without_loops_only_the_first_writes_are_noted(monkeypatch):
     monkeypatch.setattr("ilref.sim.arrays._WORK_ITEMS", 64)
     monkeypatch.setattr(trial, "_LONGEST_JOURNAL", 20_000)
-    assert run_straight(3000, 2) == "numpy"
+    assert run_straight(30, 2) == "numpy"
 
 
 def test_undoing_leaves_what_another_thread_wrote_between_the_places():
