@@ -22,7 +22,8 @@ from ilref.sim.job import Job, Stray
 # A loop writes often, so its buffers are copied whole if that costs little beside the launch. Else each write is noted.
 _ALWAYS_COPIED, _COPIED_FOR_AN_ITEM, _LARGEST_COPY = 1 << 18, 64, 1 << 24
 _LONGEST_JOURNAL, _ENTRY_BYTES = 1 << 26, 800
-PROBED_BATCHES = 2  # Of a launch without loops. The first is slow, for its memory is new.
+# A launch without loops is judged after this many batches, or after more if they are too short to time well.
+PROBED_BATCHES, _MOST_PROBED, _LONG_ENOUGH = 2, 6, 0.003
 _DENSE = 4  # It is quicker to copy the stretch that holds a write than to pick from it, up to this many times the size.
 
 
@@ -125,20 +126,21 @@ def tried(
 ) -> list[Stray] | None:
     """None if it gave up, and undid its writes. The engine's program may have its counts marked."""
     undo = _Undo(written, job.rows * job.columns, has_loops)
-    ends: list[tuple[float, float]] = []  # Of each batch: the fraction done, and the seconds without those of noting.
+    ends = [(0.0, judge.elapsed())]  # Of each batch: the fraction done, and the seconds without those of noting.
 
     def report(fraction: float) -> None:
         job.progress(fraction)
         if has_loops:
             if fraction < 1 and judge.is_too_slow(1):  # The engine's look ahead at an endless loop comes only here.
                 raise _TooSlow
-        elif len(ends) < PROBED_BATCHES:
+        elif ends and fraction < 1:
             ends.append((fraction, judge.elapsed() - undo.seconds))
-            if len(ends) == PROBED_BATCHES:
-                share, seconds = np.subtract(ends[-1], ends[-2])
-                if judge.is_spent(seconds * (1 - fraction) / share):
+            shares, seconds = np.diff(ends, axis=0).T
+            if len(shares) >= (PROBED_BATCHES if seconds[1:].sum() > _LONG_ENOUGH else _MOST_PROBED):
+                if judge.is_spent(float(min(seconds / shares)) * (1 - fraction)):
                     raise _TooSlow
                 undo.forget()  # To go on noting could double the time.
+                ends.clear()
 
     try:
         return engine.run(replace(job, progress=report), partial(_WatchedBatch, undo, judge))

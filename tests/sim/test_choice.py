@@ -152,7 +152,7 @@ def test_a_launch_without_loops_is_judged_by_its_pace(monkeypatch, groups, pitch
 
 def test_without_loops_only_the_first_writes_are_noted(monkeypatch):
     monkeypatch.setattr("ilref.sim.arrays._WORK_ITEMS", 64)
-    monkeypatch.setattr(trial, "_LONGEST_JOURNAL", 20_000)
+    monkeypatch.setattr(trial, "_LONGEST_JOURNAL", 60_000)
     assert run_straight(30, 2) == "numpy"
 
 
