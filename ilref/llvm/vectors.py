@@ -11,8 +11,6 @@ from ilref.llvm.writer import V, Writer, i32
 
 # Without "stackrealign", a spilled vector straddles two cache lines.
 _ATTRIBUTES = 'nounwind norecurse "stackrealign" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
-
-
 # A call then spoils no register but those of its arguments and results, which must fill them.
 _SAVES_ALL = '"no_caller_saved_registers"'
 Body = Callable[["VectorWriter", list[V]], list[V]]
@@ -124,36 +122,33 @@ class VectorWriter(Writer):
             inner = VectorWriter(lanes or self.lanes, self.mask_registers, self._can_save_all)
             if not is_common:
                 inner.declarations, inner._routines = self.declarations, self._routines
-            parameters = [arg._replace(name=f"%a{k}") for k, arg in enumerate(passed)]
-            results, whole = inner._as_function(parameters, args, body)
-            name = sha256(repr((inner.entry, inner.lines, key[1:])).encode()).hexdigest()[:16] if is_common else ""
-            name = f"@routine{name or len(self._routines)}"
-            heading = f"fastcc {whole.type} {name}({', '.join(map(str, parameters))}) {saving}"
-            self._routines[key] = (
-                _Routine(name, results, f"declare {heading}", inner.module(heading, str(whole)))
-                if is_common
-                else _Routine(name, results, inner.function(f"hidden {heading}", str(whole)))
-            )
+            self._routines[key] = inner._as_routine(passed, args, body, is_common, saving)
         name, results, *_ = self._routines[key]
         whole = V(_structure(results), "")
         whole = self.value(whole, f"call fastcc {whole.type} {name}({', '.join(map(str, passed))}) {saving}")
         return [self.value(shape, f"extractvalue {whole}, {position}") for position, shape in enumerate(results)]
 
-    def _as_function(self, parameters: list[V], args: list[V], body: Body) -> tuple[list[V], V]:
-        """Gives the results, and the structure of them that is returned."""
+    def _as_routine(self, passed: list[V], args: list[V], body: Body, is_common: bool, saving: str) -> _Routine:
+        parameters = [arg._replace(name=f"%a{k}") for k, arg in enumerate(passed)]
         with self.at_entry():
-            given = [
-                self.recast(self.cast("trunc", x, f"i{arg.lanes}"), "i1", arg.lanes)
-                if arg.element == "i1" and arg.lanes
-                else self.cast("trunc", x, arg.element)
-                for x, arg in zip(parameters, args, strict=True)
-            ]
+            given = list(map(self._unpacked, parameters, args))
         # x86 would return a third float on the x87 stack, so they go as words.
         results = [self.cast("bitcast", x, "i32") if x.type == "float" else x for x in body(self, given)]
         whole = V(_structure(results), "poison")
         for position, result in enumerate(results):
             whole = self.value(whole, f"insertvalue {whole}, {result}, {position}")
-        return results, whole
+        if not is_common:
+            name = f"@routine{len(self._routines)}"
+            heading = f"hidden fastcc {whole.type} {name}({', '.join(map(str, parameters))})"
+            return _Routine(name, results, self.function(heading, str(whole)))
+        name = f"@common{sha256(repr((parameters, self.entry, self.lines)).encode()).hexdigest()[:16]}"
+        heading = f"fastcc {whole.type} {name}({', '.join(map(str, parameters))}) {saving}"
+        return _Routine(name, results, f"declare {heading}", self.module(heading, str(whole)))
+
+    def _unpacked(self, parameter: V, arg: V) -> V:
+        if arg.element == "i1" and arg.lanes:
+            return self.recast(self.cast("trunc", parameter, f"i{arg.lanes}"), "i1", arg.lanes)
+        return self.cast("trunc", parameter, arg.element)
 
     def common_modules(self) -> list[str]:
         return [*dict.fromkeys(routine.module for routine in self._routines.values() if routine.module)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim.native import strips, wavefront
+from ilref.sim.native import function, lists, strips
 
 pytestmark = pytest.mark.usefixtures("each_cpu")
 
@@ -52,7 +52,7 @@ def search(given, **more):
 
 
 def test_the_few_that_have_work_stay_in_lockstep(monkeypatch):
-    made, given = counting(monkeypatch, wavefront.Wavefront, "_enlist"), graph(64)
+    made, given = counting(monkeypatch, lists.ColumnList, "add"), graph(64)
     cost, starts, edges, frontier = (array.copy() for array in given.values())
     for trip in range(6):
         active = np.flatnonzero(frontier & (np.diff(starts) > trip))
@@ -116,3 +116,20 @@ def test_a_word_of_a_constant_table_is_one_load(engine):
     places[:2] = 0
     (warning,) = ilref.load(source).run(global_size=16, a=places + 1, table=table, engine=engine).warnings
     assert "reads byte 48 " in str(warning)
+
+
+@pytest.mark.parametrize("step", [256, 64, 48, 32, 3])
+def test_a_loop_across_the_launch_needs_passes_only_if_its_steps_can_meet(step, monkeypatch):
+    source = """kernel void across(global uint *a, uint step, uint count) {
+        for (uint at = get_global_id(0); at < count; at += step) a[at] = a[at] * 3 + get_global_id(0);
+    }"""
+    plans, planned = [], function.planned
+    monkeypatch.setattr(function, "planned", lambda *given: plans.append(planned(*given)) or plans[-1])
+    expected = np.arange(700, dtype=np.uint32)
+    given = {"a": expected.copy(), "step": step, "count": 700}
+    result = ilref.load(source).run(global_size=64, local_size=64, engine="native", **given)
+    for first in range(0, 700, step):
+        some = expected[first : first + 64]
+        some[:] = some * 3 + np.arange(len(some))
+    assert np.array_equal(result["a"], expected)
+    assert plans[0].in_passes == (step < 64 > plans[0].shape.width)

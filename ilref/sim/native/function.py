@@ -112,7 +112,7 @@ class Function:
         self._row = row
         self.wave.place = Place([self.out.cast("trunc", row, "i32")], [], [], i64(0))
         self._clear("group", 1)
-        self.out.set(self.wave.listed_count, 0)
+        self.out.set(self.wave.listed.count, 0)
         if self._in_passes:
             self._clear("item", self.held)
         self._group.run(first, end, self._in_passes)

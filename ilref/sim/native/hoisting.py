@@ -52,9 +52,7 @@ class _Hoister:
         if not _has_steady_index(body):
             return [loop.with_blocks([body])]
         prologue, changing = Prologue(flat := flattened(body)), self._changing(loop)
-        moved: dict[
-            Instruction, tuple[Operand, Operand]
-        ] = {}  # Each with the condition that it is made, and its index.
+        moved: dict[Instruction, tuple[Operand, Operand]] = {}  # When each is made, and its index.
         for node, reached in prologue.accesses():
             memory, index = node.access.memory, prologue.steady(node.args[0])
             if node.op is not ops.LOAD or index is None or memory.is_read_only or memory in changing:

@@ -27,6 +27,8 @@ _ROOM_FOR_LINKS = "@room = hidden global i64 1\n"
 # slow, and sinking would put off a long sum until all its terms had been loaded and spilled.
 _OPTIONS = "enable-ipra", "disable-lsr", "disable-machine-sink"
 _MOST_OPTIMISED = 6000  # Blocks. Keeping values in registers across more takes time that grows with their square.
+_MOST_COMMON = 1000
+_common_code: dict[tuple[str, Cpu], bytes] = {}  # The modules that kernels share.
 
 
 class Cpu(NamedTuple):
@@ -122,9 +124,6 @@ class Compiled(NamedTuple):
     owner: llvm.ExecutionEngine  # Holds the machine code.
 
 
-_common_code: dict[tuple[str, Cpu], bytes] = {}
-
-
 def description(text: str, target: Cpu) -> str:
     """All that the machine code depends on."""
     return f"{llvm.llvm_version_info} {target}\n{text}"
@@ -140,15 +139,20 @@ def _code(text: str, target: Cpu) -> bytes:
     return machine_code(description(text, target), partial(_object_code, text, target))
 
 
+def _common(text: str, target: Cpu) -> bytes:
+    if len(_common_code) > _MOST_COMMON:
+        _common_code.clear()
+    return _common_code.get((text, target)) or _common_code.setdefault((text, target), _code(text, target))
+
+
 def seconds_to_compile(text: str, target: Cpu, common: Sequence[str]) -> float:
     missing = (each for each in (text, *common) if (each, target) not in _common_code)
     return sum(expected_seconds(each) for each in missing if not is_kept(description(each, target)))
 
 
 def compiled(text: str, target: Cpu, common: Sequence[str] = ()) -> Compiled:
-    """`common` has modules that other kernels may be linked with too. There are only so many kinds of them."""
-    _common_code.update({(each, target): _code(each, target) for each in common if (each, target) not in _common_code})
-    objects = [_code(text, target), *(_common_code[each, target] for each in common)]
+    """`common` has modules that other kernels may be linked with too."""
+    objects = [_code(text, target), *(_common(each, target) for each in common)]
     with _compiling:
         machine = _machine(target)
         owner = llvm.create_mcjit_compiler(context.parsed("", machine), machine, use_lmm=target.links_near or None)

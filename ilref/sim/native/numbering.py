@@ -5,14 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ilref.llvm.writer import Slot, V, Writer, i32
-from ilref.sim.native.layout import LIST_AT, Own
+from ilref.sim.native.lists import listed
 from ilref.sim.native.tiles import Turn
-
-
-def listed(out: Writer, own: V, position: V) -> V:
-    """The address of a place on the list of a crowded group's columns."""
-    stage = out.get(Slot(out.offset(own, 8 * Own.STAGE), V("ptr", "")))
-    return out.offset(out.offset(stage, LIST_AT), out.op("mul", out.cast("zext", position, "i64"), 4))
 
 
 class Numbering(NamedTuple):

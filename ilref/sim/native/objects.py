@@ -13,6 +13,7 @@ from ilref.sim.native.apart import made_apart
 from ilref.spec.store import cache_folder, keep
 
 MOST_FILES, MOST_BYTES = 1000, 1 << 27
+_WEIGHED_EVERY = 16  # Files.
 LONG_COMPILE = 0.4  # Seconds, past which Ctrl-C must be heard.
 
 
@@ -54,9 +55,11 @@ def machine_code(description: str, build: Callable[[], bytes]) -> bytes:
 
 
 def _trim(folder: Path) -> None:
-    """Those used longest ago go first."""
+    """Those used longest ago go first. Looking at every file is slow, so it is done seldom, and leaves some room."""
+    if (files := len(os.listdir(folder))) <= MOST_FILES and files % _WEIGHED_EVERY:
+        return
     total = 0
     for count, entry in enumerate(sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime_ns), 1):
         total += entry.stat().st_size
-        if count > MOST_FILES or total > MOST_BYTES:
+        if count > MOST_FILES - MOST_FILES // 10 * (files > MOST_FILES) or total > MOST_BYTES:
             os.unlink(entry)

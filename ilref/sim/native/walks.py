@@ -49,14 +49,11 @@ def walks_in(sprint: Sprint, plan: Plan, ways: Ways) -> Iterator[Walk]:
             address, _ = address_and_data(node)
             rows[node.access[:3], node.access.size, step, address[1:], plan.steps.common(address).base].append(node)
     for nodes in rows.values():
-        memory, step = nodes[0].access.memory, sprint.steps[nodes[0]]
+        (memory, stride, _, _, size, _), step = nodes[0].access, sprint.steps[nodes[0]]
         assert isinstance(step, int)
         is_alone = memory not in written or len(nodes) == sum(node.access.memory == memory for node in accesses)
-        if (
-            is_alone
-            and (walk := _as_walk(nodes, step * nodes[0].access.stride // nodes[0].access.size, plan))
-            and _is_worth_it(walk, sprint, plan)
-        ):
+        walk = _as_walk(nodes, step * stride // size, plan) if is_alone else None
+        if walk and (not plan.row or _is_worth_it(walk, sprint, plan)):
             yield walk
 
 
@@ -80,8 +77,6 @@ def _is_worth_it(walk: Walk, sprint: Sprint, plan: Plan) -> bool:
     """Unless the launch's constants show that the rows, or the loop, are short."""
     places, (_, stride, _, _, size, _) = plan.overlaps.places, walk.first.access
     trips = -(-_FEWEST_MOVED // sum(map(len, walk.places.values())))
-    if not plan.row:
-        return True
     if places.is_constant(sprint.bound) and plan.overlaps.meet(Below(places.multiplied(sprint.bound, (), 1), trips)):
         return False
     place = places.of(address_and_data(walk.first)[0])

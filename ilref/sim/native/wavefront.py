@@ -9,13 +9,12 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
-from ilref.llvm.writer import Slot, V, i32, i64
+from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Ramp
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
-from ilref.sim.native.layout import OWN
+from ilref.sim.native.lists import ColumnList
 from ilref.sim.native.memory import Masks, Memories
-from ilref.sim.native.numbering import listed
 from ilref.sim.native.plan import Plan
 from ilref.sim.native.runs import measure, probe
 from ilref.sim.native.sharing import escapes
@@ -54,7 +53,7 @@ class Wavefront:
         loops = [node for node in walk(analysis.program.body) if isinstance(node, Loop)]
         counts_differ = len(loops) > 1 and (analysis.partial or plan.sharing.skipped_by_some)
         self.iterations = Iterations(out, parts if counts_differ else 0, plan.numbering)
-        self.listed_count = out.slot(i32(0))
+        self.listed = ColumnList(out)
         self.place: Place
         self.launched: Parts
         self._at_hand: Masks | None = None  # The masks, if they have been read.
@@ -174,26 +173,13 @@ class Wavefront:
         elif node.op in (PROBE, MEASURE):
             self._probe(node)
         elif node.op is ENLIST:
-            self._enlist()
+            self.listed.add(self.place.column, self.get(self.mask))
         elif node.op is LISTED:
-            first = listed(out, OWN, self.place.first_column[0])
-            self.values[node.results[0]] = self.get(
-                [Slot(out.offset(first, 4 * lane), out.words) for lane in range(0, self.width, out.lanes)]
-            )
+            self.values[node.results[0]] = self.listed.read(self.place.first_column[0], self.width)
         elif node.op is LISTED_COUNT:
-            self.values[node.results[0]] = [out.get(self.listed_count)]
+            self.values[node.results[0]] = [out.get(self.listed.count)]
         else:
             self.values[node.results[0]] = getattr(self.place, node.op.name)
-
-    def _enlist(self) -> None:
-        out = self.out
-        for columns, mask in zip(self.place.column, self.get(self.mask), strict=True):
-            name, count = f"experimental.vector.compress.{columns.suffix}", out.get(self.listed_count)
-            out.set(
-                Slot(listed(out, OWN, count), columns),
-                out.call(name, columns, columns, out.truth(mask), columns._replace(name="undef")),
-            )
-            out.set(self.listed_count, out.op("add", count, out.math("ctpop", out.cast("zext", out.bits(mask), "i32"))))
 
     def _probe(self, node: Instruction) -> None:
         out, step, run = self.out, self._steps.get(node.results[0]), node.args[-1]
@@ -274,9 +260,8 @@ class Wavefront:
             return False
         walks = memories.walks(sprint)
         walked = {access for each in walks for access in each.places}
-        steps = {
-            each: step for each, step in sprint.steps.items() if memories.can_look_ahead(each) and each not in walked
-        }
+        unwalked = (pair for pair in sprint.steps.items() if pair[0] not in walked)
+        steps = {access: step for access, step in unwalked if memories.can_look_ahead(access)}
         if not (walks or (steps and (sprint.is_cheap or self.width == 1))):
             return False
 
@@ -301,9 +286,8 @@ class Wavefront:
         """Of the active lanes."""
         if not parts[0].lanes:
             return parts[0]
-        return self.out.across(
-            "umin", [self.out.select(*pair, -1) for pair in zip(self.get(self.mask), parts, strict=True)]
-        )
+        active = zip(self.get(self.mask), parts, strict=True)
+        return self.out.across("umin", [self.out.select(mask, part, -1) for mask, part in active])
 
     def _loop(self, node: Loop) -> None:
         out, outer, before = self.out, (self._exits, self._when_idle, self._full), self.get(self.mask)
