@@ -22,6 +22,7 @@ from ilref.manual.server import Server
 ROUNDS = 15
 KEY_GAP_MS = 100
 OWN_INPUTS = "; run: level=il\n"  # A kernel with such a comment does not take over the playground's inputs.
+FAULTS = ".finding.error, .beside .stale, .results .stale"
 SELECT = """anchor => {
     const content = document.querySelector(".workbench").shadowRoot.querySelector(".source .cm-content");
     content.cmTile.root.view.dispatch({ selection: { anchor, head: anchor + 1 }, scrollIntoView: true });
@@ -119,7 +120,7 @@ def report_long(page, name, paths):
         for digit in range(2 * ROUNDS):
             page.evaluate(SELECT, re.search(r"dcl_literal.*,\s*[-\w.]*?(\d)[a-f]*\b(?!\.)", source, re.I).start(1))
             edits.append(milliseconds(page, partial(page.keyboard.press, str(digit % 9 + 1))))
-            assert not page.locator(".finding.error, .stale").count(), f"{title} has no new ISA or result"
+            assert not (faults := page.locator(FAULTS).all_inner_texts()), f"{title}: {faults}"
             page.wait_for_timeout(KEY_GAP_MS)
         first, later = median(edits[:5]), median(edits[ROUNDS:])
         print(f"{name}: {title}, key to ISA and result {later:.0f} ms (median)", end=", ")
