@@ -133,3 +133,18 @@ def test_a_loop_across_the_launch_needs_passes_only_if_its_steps_can_meet(step, 
         some[:] = some * 3 + np.arange(len(some))
     assert np.array_equal(result["a"], expected)
     assert plans[0].in_passes == (step < 64 > plans[0].shape.width)
+
+
+def test_a_few_groups_of_one_share_a_vector_if_they_loop(monkeypatch):
+    source = """kernel void fold(global uint *a, global uint *sums) {
+        uint sum = 0;
+        for (uint k = 0; k < 50; k++) sum ^= a[a[get_global_id(0) * 50 + k]] << k;
+        sums[get_global_id(0)] = sum;
+    }"""
+    made = counting(monkeypatch, function.Function, "_packed_place")
+    a = np.random.default_rng(4).integers(0, 2000, 2000, np.uint32)
+    given = {"a": a, "sums": np.zeros(40, np.uint32), "threads": 2}
+    result = ilref.load(source).run(global_size=40, local_size=1, engine="native", **given)
+    shifted = a[a].reshape(40, 50) << np.arange(50, dtype=np.uint32) % 32
+    assert np.array_equal(result["sums"], np.bitwise_xor.reduce(shifted, 1))
+    assert made

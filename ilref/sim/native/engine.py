@@ -20,6 +20,7 @@ from ilref.sim.native.layout import Layout
 from ilref.sim.native.lockstep import order_shows_in
 from ilref.sim.native.plan import Variant, cooperates
 from ilref.sim.native.task import Task
+from ilref.sim.native.threads import cores
 from ilref.sim.native.totals import grains
 from ilref.sim.native.waiting import may_wait, plainly_waits
 
@@ -103,7 +104,9 @@ class NativeEngine:
 
     def _packs(self, job: Job, overlap: bool) -> bool:
         columns, lanes = job.columns, chosen_cpu().lanes
-        if columns >= 32 or job.rows * columns <= FEWEST_PACKED or (self._shuffles and columns % 4) or job.serial:
+        loops = job.grouped and self._effort.iteration  # Then it is enough that every thread gets a whole vector.
+        fewest = min(FEWEST_PACKED, lanes * (job.threads or cores())) if loops else FEWEST_PACKED
+        if columns >= 32 or job.rows * columns <= fewest or (self._shuffles and columns % 4) or job.serial:
             return False
         if not (job.grouped or self._cooperates):
             return True
