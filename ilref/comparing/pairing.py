@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
@@ -13,6 +12,7 @@ from ilref.comparing.inputs import leftovers
 from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.attributes import Fetch, Input
+from ilref.ir.lazy import lazy
 from ilref.ir.memory import kind_of, memory_named
 from ilref.kernel import Kernel
 from ilref.sim.bindings import Bindings
@@ -85,7 +85,7 @@ class Pairing:
                 if match:
                     self.homes[each.name] = spare.pop(spare.index(match)).name
 
-    @cached_property
+    @lazy
     def _always_written(self) -> set[str]:
         """The first kernel's outputs, unless it may leave a pixel as it was."""
         nodes = list(self.first.ir.instructions())

@@ -11,7 +11,7 @@ from ilref.ir import ops
 from ilref.ir.addresses import Addresses, signed
 from ilref.ir.attributes import Variable
 from ilref.ir.builder import Builder
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Value, instructions, walk
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Value, instructions, makers, variables_set, walk
 
 _COMPARISONS = ("eq", "ne", "ult", "ule", "slt", "sle")
 _ROUNDS = ((40, 8), (160, 4), (400, 2))  # Up to so many operations, so many iterations go together.
@@ -94,8 +94,8 @@ def counted(loop: Loop, definitions: Mapping[Operand, Instruction]) -> Counted |
 class _Counters:
     def __init__(self, loop: Loop) -> None:
         self._addresses = Addresses(loop.body)
-        self._made: dict[Operand, Instruction] = {x: node for node in instructions(loop.body) for x in node.results}
-        self._changed = {node.variable for node in instructions(loop.body, ops.SET)}
+        self._made = makers(loop.body)
+        self._changed = variables_set(loop.body)
         self._increments = increments(loop.body)
         self._at_head: dict[Operand, Variable] = {}  # What was read before the iteration set it.
         written: set[Variable] = set()

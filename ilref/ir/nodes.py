@@ -10,7 +10,7 @@ from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.attributes import NO_MODIFIERS, Access, Attributes, Callee, Fetch, Form, Input, Modifiers, Variable
 from ilref.ir.interface import Interface
-from ilref.ir.memory import Kind
+from ilref.ir.memory import Kind, Memory
 
 # With every call written out. The longest real program known has about a hundredth of this.
 MOST_NODES = 3_000_000
@@ -165,6 +165,19 @@ def instructions(block: list[Node], *wanted: ops.Operation) -> Iterator[Instruct
                 pending += inner[::-1]
         elif not wanted or node.op in wanted:
             yield node
+
+
+def makers(block: list[Node]) -> dict[Operand, Instruction]:
+    """The instruction that gives each value."""
+    return {result: node for node in instructions(block) for result in node.results}
+
+
+def variables_set(block: list[Node]) -> set[Variable]:
+    return {node.variable for node in instructions(block, ops.SET)}
+
+
+def memories_written(block: list[Node]) -> set[Memory]:
+    return {node.access.memory for node in instructions(block, *ops.WRITES)}
 
 
 def rebuilt(block: list[Node], each: Callable[[Instruction], Sequence[Node]]) -> list[Node]:

@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from enum import Flag, auto
-from functools import cached_property, reduce
+from functools import reduce
 from operator import or_
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Assumption, Callee, Fetch, Form, Input
+from ilref.ir.lazy import lazy
 from ilref.ir.memory import LAUNCH_CONSTANTS, Memory
 from ilref.ir.moves import Moves, Stored, Words, moved_arguments, reached, words_of
 from ilref.ir.nodes import Instruction, Node, Operand, Program, Switch, Value, rebuilt
@@ -64,7 +65,7 @@ class Uses:
         self._used_as = _spread(self._taken, self.moves.backward, kept, backward=True)
         self._made_as = _spread(self._made, self.moves.onward, kept, backward=False)
 
-    @cached_property
+    @lazy
     def for_certain(self) -> Uses:
         """The same, without following a word through an array at a computed index."""
         return Uses(self._program, for_certain=True) if self.moves.has_guesses else self

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
+from ilref.ir.lazy import lazy
 from ilref.opencl.tokens import Token
 from ilref.opencl.types import PRIVATE, Type
 
@@ -40,7 +40,7 @@ class Function:
     make_body: Callable[[], Block] | None = None  # A built-in's body is typed only when a kernel reaches it.
     calls: dict[Function, Token] = field(default_factory=dict)
 
-    @cached_property
+    @lazy
     def body(self) -> Block:
         assert self.make_body
         return self.make_body()

@@ -10,7 +10,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access, Callee, Variable
 from ilref.ir.builder import Builder
 from ilref.ir.liveness import live_at_entry
-from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, instructions, rebuilt
+from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, instructions, rebuilt, variables_set
 from ilref.ir.passes.copies import propagate_copies
 from ilref.ir.passes.dead import remove_dead
 from ilref.ir.passes.inline import inline
@@ -95,7 +95,7 @@ def _with_interfaces(program: Program, labels: set[int]) -> tuple[Program, dict[
         body = inline(Program(program.interface, block, functions)).body
         for label in (node.callee for node in instructions(body, KEPT_CALL) if node.callee not in kept):
             bodies[label] = inner = written_out(functions[label])
-            assigned = {node.variable for node in instructions(inner, ops.SET)}
+            assigned = variables_set(inner)
             assigned.update(*(kept[node.callee].assigned for node in instructions(inner, KEPT_CALL)))
             kept[label] = Kept(program, sorted(assigned))
         return body

@@ -6,10 +6,11 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache, cached_property
+from functools import cache
 from typing import TYPE_CHECKING, cast
 
 from ilref.errors import error
+from ilref.ir.lazy import lazy
 
 if TYPE_CHECKING:
     import pyopencl as cl
@@ -31,14 +32,14 @@ class Device:
         self.is_pocl = handle.platform.name == "Portable Computing Language"
         self.rounds_division = bool(handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT)
 
-    @cached_property
+    @lazy
     def _context(self) -> cl.Context:
         """It is kept, since Intel's CPU runtime forgets one that only a queue refers to."""
         import pyopencl as cl
 
         return cl.Context([self.handle])
 
-    @cached_property
+    @lazy
     def queue(self) -> cl.CommandQueue:
         """In order, and its events have times."""
         import pyopencl as cl
@@ -47,7 +48,7 @@ class Device:
             timed = cl.command_queue_properties.PROFILING_ENABLE
             return cl.CommandQueue(self._context, properties=timed)
 
-    @cached_property
+    @lazy
     def _pool(self) -> MemoryPool:
         from pyopencl.tools import ImmediateAllocator, MemoryPool
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ilref.ir import ops
 from ilref.ir.attributes import Mark
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program
+from ilref.ir.nodes import If, Instruction, Loop, Node, Program, makers
 
 _COMPARISONS = ("eq", "ne", "ult", "ule", "slt", "sle")
 _TRIPS_SEEN = 6
@@ -15,7 +15,7 @@ _TRIPS_SEEN = 6
 
 def with_counts_marked(program: Program) -> Program:
     """Where a loop's one way out is to compare two integers, a `mark` with those comes before it."""
-    made: dict[Operand, Instruction] = {result: node for node in program.instructions() for result in node.results}
+    made = makers(program.body)
 
     def marked(block: list[Node]) -> list[Node]:
         out = [x if isinstance(x, Instruction) else x.with_blocks(list(map(marked, x.blocks()))) for x in block]

@@ -1,7 +1,6 @@
 """What a shader's code asks of its header."""
 
-from functools import cached_property
-
+from ilref.ir.lazy import lazy
 from ilref.isa.model import Code
 from ilref.isa.usage import gprs_used, stack_needed
 from ilref.isa.walk import Clause, Instruction, Operand, operands_of, walk
@@ -30,14 +29,14 @@ class Usage:
     def fetches(self, prefix: str) -> dict[str, Instruction]:
         return {each.resource: each for each in self.instructions if each.resource and each.resource.startswith(prefix)}
 
-    @cached_property
+    @lazy
     def file_rows(self) -> list[int]:
         """The rows of the constant file that are read. An index may reach any after its base."""
         rows = {operand.row or 0 for operand in self.constants if not operand.cached}
         indexed = [operand.row or 0 for operand in self.constants if not operand.cached and operand.index]
         return sorted(rows | set(range(min(indexed, default=_CONSTANT_FILE_ROWS), _CONSTANT_FILE_ROWS)))
 
-    @cached_property
+    @lazy
     def block_rows(self) -> dict[str, int]:
         """How many rows of each uniform block can be read."""
         rows = dict.fromkeys(self.fetches("cb"), _BLOCK_ROWS)
@@ -47,7 +46,7 @@ class Usage:
                 rows[operand.buffer] = max(reach, rows.get(operand.buffer, 0))
         return dict(sorted(rows.items(), key=lambda item: int(item[0][2:])))
 
-    @cached_property
+    @lazy
     def inputs(self) -> set[int]:
         """The GPRs with a lane that some path reads before anything writes it."""
         return _Inputs().of(self.clauses)

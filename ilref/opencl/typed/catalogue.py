@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
+from ilref.ir.lazy import lazy
 from ilref.opencl import types
 from ilref.opencl.macros import Macro, Macros
 from ilref.opencl.parse import Parsed, Parser
@@ -31,7 +32,7 @@ class _File:
     name: str
     directives: str = ""
 
-    @cached_property
+    @lazy
     def macros(self) -> dict[str, Macro]:
         return _shared_macros() | definitions(self.name, self.directives)
 
@@ -51,12 +52,12 @@ class Template:
     def public(self) -> bool:
         return not self.text.startswith("static")
 
-    @cached_property
+    @lazy
     def head(self) -> Parsed:
         """A function with an empty body. Most are only wanted for their signatures."""
         return self._parse(self.text.partition("{")[0] + "{}")
 
-    @cached_property
+    @lazy
     def parsed(self) -> Parsed:
         return self._parse(self.text.replace("#pragma unroll", '_Pragma("unroll")'))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ilref.ir import ops
 from ilref.ir.memory import Memory
-from ilref.ir.nodes import Instruction, Program, rebuilt
+from ilref.ir.nodes import Instruction, Program, memories_written, rebuilt
 from ilref.ir.passes.dead import remove_dead
 
 _NO_BEARING = (ops.BARRIER, ops.MARK, ops.CHECK, ops.RECALL, ops.REMEMBER)
@@ -12,7 +12,7 @@ _NO_BEARING = (ops.BARRIER, ops.MARK, ops.CHECK, ops.RECALL, ops.REMEMBER)
 
 def skeleton(program: Program) -> Program | None:
     """A program whose loops run just as long, and that changes no buffer; None if the loops depend on such a change."""
-    written = {node.access.memory for node in program.instructions() if node.op in ops.WRITES}
+    written = memories_written(program.body)
     kept: set[Memory] = set()
     while True:
         cut = remove_dead(_writing_only(program, kept))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.memory import EXPORTS, SHARED_REGISTERS, Memory
-from ilref.ir.nodes import Instruction, Program, instructions
+from ilref.ir.nodes import Instruction, Program, instructions, memories_written
 from ilref.sim.device.buffers import homes_of
 from ilref.sim.device.plan import FREE_GROUP, Plan, Variant
 from ilref.sim.device.resident import Built, Resident
@@ -27,7 +27,7 @@ class DeviceEngine:
         self._buffers = {memory for memory in used if memory.scope == "launch"}
         shares = SHARED_REGISTERS in used or any(memory.scope == "group" for memory in used)
         self._has_groups = shares or any(node.op is ops.BARRIER for node in nodes)
-        self._stored = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
+        self._stored = memories_written(program.body)
         self._ends: dict[Memory, int] = {}
         self._words: set[tuple[Memory, int]] = set()
         for node in nodes:

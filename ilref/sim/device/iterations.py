@@ -12,7 +12,7 @@ from ilref.ir.attributes import Variable
 from ilref.ir.builder import Builder
 from ilref.ir.counted import Counted, counted, repeated
 from ilref.ir.memory import Memory
-from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions, rebuilt, walk
+from ilref.ir.nodes import Instruction, Loop, Node, Operand, makers, rebuilt, walk
 from ilref.sim.device import extras
 from ilref.sim.device.masks import meets
 from ilref.sim.device.report import STOP_CODES
@@ -27,7 +27,7 @@ def with_limit(body: list[Node], word: int, written: Collection[Memory]) -> list
     if not any(isinstance(node, Loop) for node in walk(body)):
         return rebuilt(body, lambda node: [] if node.op is extras.SPEND else [node])
     together = set(_loops_of_the_group(body, Uniformity(body, written).parting))
-    counter = _Counter(word, {result: node for node in instructions(body) for result in node.results}, together)
+    counter = _Counter(word, makers(body), together)
     counter.block(body)
     return counter.out
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.builder import Builder
 from ilref.ir.memory import SHARED_REGISTERS, Memory
-from ilref.ir.nodes import Instruction, Loop, Node, Program, instructions, rebuilt, walk
+from ilref.ir.nodes import Instruction, Loop, Node, Program, instructions, memories_written, rebuilt, walk
 from ilref.sim.device import extras
 from ilref.sim.device.arithmetic import with_float_arguments
 from ilref.sim.device.batches import with_checks, with_early_loads
@@ -48,7 +47,7 @@ class Plan:
     def __init__(self, program: Program, variant: Variant, device: Device) -> None:
         self.variant, self.homes = variant, dict(variant.homes)
         self.sizes = {memory: -(-size // 4) * 4 for memory, size in variant.sizes}
-        self.stored = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
+        self.stored = memories_written(program.body)
         self.written = self.stored | self.homes.keys()
         self.words = Words(variant.short | self.written)
         program = _specialised(program, variant)

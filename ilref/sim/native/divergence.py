@@ -8,7 +8,7 @@ from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.lazy import lazy
 from ilref.ir.liveness import NONE, Cells, Liveness
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, instructions
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, instructions, makers
 from ilref.sim.native.addresses import LISTED, RAMP
 from ilref.sim.native.patterns import Pattern, from_data, patterns
 
@@ -39,7 +39,7 @@ class Divergence:
 
     @lazy
     def makers(self) -> dict[Operand, Instruction]:
-        return {result: node for node in self.program.instructions() for result in node.results}
+        return makers(self.program.body)
 
     @lazy
     def patterns(self) -> dict[Operand | Variable, Pattern | None]:

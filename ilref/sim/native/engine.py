@@ -11,7 +11,7 @@ import numpy as np
 
 from ilref.ir import ops
 from ilref.ir.memory import LAUNCH_CONSTANTS
-from ilref.ir.nodes import Program, instructions
+from ilref.ir.nodes import Program, memories_written
 from ilref.sim.effort import effort_of
 from ilref.sim.job import Job, Stray
 from ilref.sim.native.function import Function
@@ -47,7 +47,7 @@ class NativeEngine:
         layout = Layout(program)
         self._reach, self._has_tallies = layout.reach, bool(layout.tallies)
         self._memories = [memory for memory in layout.memories if memory.scope == "launch"]
-        self._written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
+        self._written = memories_written(program.body)
         self._may_wait = may_wait(program)
         self._waits = self._may_wait and plainly_waits(program)
         self._grains = grains(program)

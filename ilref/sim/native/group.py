@@ -16,7 +16,7 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.memory import Memory
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, last_uses, walk
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, last_uses, variables_set, walk
 from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native.few import Few, first_few
 from ilref.sim.native.frames import Frames
@@ -204,7 +204,7 @@ class Group:
         mentions = Counter(node.variable for node in instructions(stretch.nodes, ops.GET, ops.SET))
         loops: list[Node] = [node for node in walk(stretch.nodes) if isinstance(node, Loop)]
         looped = {node.variable for node in instructions(loops, ops.GET, ops.SET)}
-        changed, copies = {node.variable for node in instructions(stretch.nodes, ops.SET)}, []
+        changed, copies = variables_set(stretch.nodes), []
         for cell in (cell for cell in mentions if cell not in self.sharing.shared):
             shapes = wave.shapes(cell)
             if mentions[cell] == self._mentions[cell] and cell not in self._carried:

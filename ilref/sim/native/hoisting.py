@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.counted import counted
+from ilref.ir.lazy import lazy
 from ilref.ir.memory import Memory
-from ilref.ir.nodes import Instruction, Loop, Node, Operand, Program, instructions
+from ilref.ir.nodes import (
+    Instruction,
+    Loop,
+    Node,
+    Operand,
+    Program,
+    instructions,
+    makers,
+    memories_written,
+    variables_set,
+)
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.prologues import ALWAYS, Prologue, flattened, read_as, with_loops
 
@@ -20,13 +29,9 @@ def with_loads_hoisted(program: Program, rows_vary: bool) -> Program:
     return program.with_blocks([body]) if hoister.count else program
 
 
-def _written(block: list[Node]) -> set[Memory]:
-    return {node.access.memory for node in instructions(block, *ops.WRITES)}
-
-
 def _has_steady_index(body: list[Node]) -> bool:
     """A quick look, which spares most loops the rest."""
-    moving: set[Operand | Variable] = {node.variable for node in instructions(body, ops.SET)}
+    moving: set[Operand | Variable] = {*variables_set(body)}
     for node in instructions(body):
         if node.op is ops.LOAD and node.args[0] not in moving and not node.access.memory.is_read_only:
             return True
@@ -39,14 +44,14 @@ class _Hoister:
     def __init__(self, program: Program, rows_vary: bool) -> None:
         self._program, self._rows_vary, self.count = program, rows_vary, 0
 
-    @cached_property
+    @lazy
     def _analysis(self) -> Divergence:
         return Divergence(self._program, self._rows_vary)
 
     def _changing(self, loop: Loop) -> set[Memory]:
         """Unless a count ends it, a loop may be waiting for another group to write."""
-        has_count = counted(loop, {result: node for node in instructions(loop.body) for result in node.results})
-        return _written(loop.body if has_count else self._program.body)
+        has_count = counted(loop, makers(loop.body))
+        return memories_written(loop.body if has_count else self._program.body)
 
     def loop(self, loop: Loop, body: list[Node]) -> list[Node]:
         if not _has_steady_index(body):

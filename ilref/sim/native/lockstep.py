@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.memory import EXPORTS, GLOBAL, Memory
-from ilref.ir.nodes import If, Instruction, Loop, Node, Program, Switch, instructions
+from ilref.ir.nodes import If, Instruction, Loop, Node, Program, Switch, instructions, memories_written
 from ilref.sim.native.addresses import Shape, address_and_data
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.indexes import with_addresses
@@ -71,7 +71,7 @@ class Order:
     def __init__(self, program: Program, overlaps: Overlaps, aliased: bool) -> None:
         self.overlaps, self._aliased = overlaps, aliased
         self._used = {arg for node in program.nodes() for arg in node.args}
-        self._written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
+        self._written = memories_written(program.body)
         self.touches: dict[Node, Touches] = {}
         self.clashing: set[Node] = set()  # The statements with a clash inside them.
         self.memories: set[Memory] = set()  # Those with a clash anywhere.
@@ -155,7 +155,7 @@ class Order:
 def order_shows_in(program: Program, overlapping: bool) -> frozenset[Memory]:
     """For a compute kernel. With `overlapping`, two buffers share bytes, so nothing can be known of any."""
     if overlapping:
-        written = (node.access.memory for node in instructions(program.body, *ops.WRITES))
+        written = memories_written(program.body)
         return frozenset(memory for memory in written if memory.scope != "item" and memory.kind not in EXPORTS)
     width = program.interface.wavefront
     analysis, sums = with_addresses(Divergence(in_webs(program), rows_vary=False), Shape(width, width))

@@ -58,8 +58,8 @@ def _trim(folder: Path) -> None:
     """Those used longest ago go first. Looking at every file is slow, so it is done seldom, and leaves some room."""
     if (files := len(os.listdir(folder))) <= MOST_FILES and files % _WEIGHED_EVERY:
         return
-    total = 0
+    total, most_files = 0, MOST_FILES - MOST_FILES // 10 if files > MOST_FILES else MOST_FILES
     for count, entry in enumerate(sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime_ns), 1):
         total += entry.stat().st_size
-        if count > MOST_FILES - MOST_FILES // 10 * (files > MOST_FILES) or total > MOST_BYTES:
+        if count > most_files or total > MOST_BYTES:
             os.unlink(entry)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.builder import Builder
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, makers, variables_set
 from ilref.sim.native.sharing import escapes
 
 ALWAYS = 1  # As a condition.
@@ -63,8 +63,8 @@ class Prologue(Builder):
     def __init__(self, body: list[Node]) -> None:
         super().__init__()
         self._body = body
-        self._inside: set[Operand] = {result for node in instructions(body) for result in node.results}
-        self._changed = {node.variable for node in instructions(body, ops.SET)}
+        self._inside = set(makers(body))
+        self._changed = variables_set(body)
         self._held: dict[Variable, Operand | None] = {}
         self._first: dict[Operand, Operand] = {}
         self._steady: set[Operand] = set()

@@ -6,7 +6,7 @@ from collections.abc import Container
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, walk
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, variables_set, walk
 from ilref.sim.native.addresses import LISTED_COUNT, MEASURE, PROBE, RAMP
 from ilref.sim.native.divergence import Divergence
 
@@ -45,7 +45,7 @@ class Sharing:
         self.skipped_by_some = False  # One of those is a loop under a branch that work-items take apart.
         self.shared: set[Operand | Variable] = set()  # Worked out once for all wavefronts.
         self.common: set[Instruction] = set()  # The instructions that make or keep those.
-        variables = {node.variable for node in instructions(body, ops.SET)} - analysis.varying - differing
+        variables = variables_set(body) - analysis.varying - differing
         while True:
             self._follow(variables)
             self.together, kept = set(), set[Instruction]()

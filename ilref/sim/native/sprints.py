@@ -13,7 +13,7 @@ from ilref.ir.attributes import Access, Variable
 from ilref.ir.builder import Builder
 from ilref.ir.counted import counted, increments
 from ilref.ir.evaluate import evaluate
-from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions, walk
+from ilref.ir.nodes import Instruction, Loop, Node, Operand, instructions, makers, variables_set, walk
 from ilref.sim.native.addresses import own_arguments
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.patterns import Pattern
@@ -63,8 +63,8 @@ class _Slopes(Builder):
     def __init__(self, body: list[Node], varying: Container[Operand | Variable]) -> None:
         super().__init__()
         self._varying, self._slopes = varying, dict[Operand, Operand]()
-        self.within: set[Operand] = {result for node in instructions(body) for result in node.results}
-        self._changed = {node.variable for node in instructions(body, ops.SET)}
+        self.within = set(makers(body))
+        self._changed = variables_set(body)
         fixed = {cell: each for cell, each in increments(body).items() if each.amount not in self.within}
         # To the counters that this iteration has not yet changed.
         self._added = {

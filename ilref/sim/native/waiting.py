@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from ilref.ir import ops
-from ilref.ir.nodes import If, Instruction, Loop, Node, Program, instructions, walk
+from ilref.ir.nodes import If, Instruction, Loop, Node, Program, instructions, memories_written, walk
 from ilref.sim.native.patterns import depending_on, feeding
 
 _MOST_POLLS = 64  # That are looked at, since each takes a walk through its loop.
@@ -14,7 +14,7 @@ _MOST_POLLS = 64  # That are looked at, since each takes a walk through its loop
 
 def _polls(program: Program) -> Iterator[tuple[Loop, Instruction]]:
     """The reads, in a loop, of a buffer that the kernel writes."""
-    written = {node.access.memory for node in instructions(program.body, *ops.WRITES)}
+    written = memories_written(program.body)
     for loop in (node for node in program.nodes() if isinstance(node, Loop)):
         for node in instructions(loop.body, ops.LOAD, ops.ATOMIC):
             if node.access.memory.scope == "launch" and node.access.memory in written:
