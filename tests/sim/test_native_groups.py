@@ -50,6 +50,7 @@ class Generated(Builder):
         self.words = rng.choice([1003, 1003, 9001])
         self.side = rng.choice([2, 4, 8, 16, 32])
         (self.pitch,) = self.emit(ops.LOAD, (rng.randrange(4, 8),), Access(CONSTANTS, 4))
+        self.has_doubles = rng.random() < 0.5
         self.tiles_only = rng.random() < 0.3
         self.has_atomics &= not self.tiles_only
         whole = self.out
@@ -246,6 +247,36 @@ class Generated(Builder):
             else:
                 self.emit(ops.STORE, (place, *(self.get(rng.choice(WORDS)) for _ in access.components)), access)
 
+    def again(self):
+        """Loads what it has loaded, under short branches, perhaps after a store."""
+        rng, index = self.rng, self.rng.choice([self.index, self.tile])()
+        first, second = (Access(rng.choice([TABLE, *self.written]), *rng.choice(SHAPES)) for _ in range(2))
+        is_chain = rng.random() < 0.5
+
+        def load():
+            self.line += rng.random() < 0.7
+            word = self.emit(ops.LOAD, (index,), first)[0]
+            return self.emit(ops.LOAD, (self.compute("mul", word, 3),), second)[-1] if is_chain else word
+
+        def branch(depth):
+            test = rng.choice([self.compute("ult", self.compute("and", load(), 7), 3), self.test(rng.random() < 0.3)])
+            for arm in self.branch(test).blocks():
+                with self.inside(arm):
+                    rng.choice([lambda: None, lambda: self.mix(load()), partial(step, depth + 1)])()
+
+        def step(depth):
+            kind = rng.random()
+            if kind < 0.15:
+                words = [self.get(WORDS[4])] * len(first.components)
+                self.emit(ops.STORE, (self.tile(), *words), first._replace(memory=rng.choice(self.written)))
+            self.mix(load())
+            if kind > 0.5 and depth < 2:
+                branch(depth)
+
+        self.mix(load())
+        for _ in range(rng.randint(1, 3)):
+            rng.choice([step, branch])(0)
+
     def double(self):
         rng, total = self.rng, self.compute("pack", *map(self.get, HALVES))
         memory, index = rng.choice([Memory(Kind.UAV, 2), *self.written]), rng.choice([self.index(), 1])
@@ -277,12 +308,13 @@ class Generated(Builder):
         for _ in range(length):
             self.line += 1
             kind = rng.choice(
-                ["access", "update"] * 3
-                + ["total", "walk", "stride", "strips", "set", "step", "double", "floats", "barrier", "jump"]
+                ["access", "update", "again"] * 3
+                + ["total", "walk", "stride", "strips", "set", "step", "floats", "barrier", "jump"]
+                + ["double"] * self.has_doubles * 2
                 + ["if", "loop"] * (depth < 3) * 2
             )
             word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
-            if kind in ("access", "update", "total", "walk", "stride", "strips", "double", "floats"):
+            if kind in ("access", "update", "again", "total", "walk", "stride", "strips", "double", "floats"):
                 getattr(self, kind)()
             elif kind == "set":
                 self.assign(word, self.uniform() if uniform else self.index())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from ilref.ir import ops
@@ -24,6 +25,18 @@ LISTED = ops.Operation("listed", ops.Tier.PRIMITIVE, results=("u32",))
 LISTED_COUNT = ops.Operation("listed_count", ops.Tier.PRIMITIVE, results=("u32",))
 # The `update` of an access whose components were accesses of their own, with indexes that could wrap round.
 MERGED = "merged"
+ALWAYS = 1  # As a condition.
+
+
+class Echo(ops.Operation):
+    """Stands for a load that repeated another, so that it can still be warned of.
+
+    It takes the condition under which the load was made, and two terms of its index.
+    """
+
+    def __init__(self, load: Instruction) -> None:
+        super().__init__("echo", ops.Tier.PRIMITIVE, ("bool", "u32", "u32"), effect=ops.Effect.WRITES)
+        self.load = replace(load, args=Address(0).arguments(()), results=())
 
 
 class Shape(NamedTuple):

@@ -150,6 +150,8 @@ class Function:
 
     def _clear(self, shared_by: Scope, copies: int) -> None:
         out = self.out
+        if shared_by == "group":
+            out.set(own_word(out, Own.STRAYED), 0)
         for memory, at in self.layout.memories.items():
             if memory.scope == shared_by:
                 base, size = out.get(own_word(out, at, "ptr")), out.op("mul", out.get(own_word(out, at + 1)), copies)

@@ -18,8 +18,9 @@ from ilref.ir.nodes import (
     memories_written,
     variables_set,
 )
+from ilref.sim.native.addresses import ALWAYS
 from ilref.sim.native.divergence import Divergence
-from ilref.sim.native.prologues import ALWAYS, Prologue, flattened, read_as, with_loops
+from ilref.sim.native.prologues import Prologue, flattened, read_as, with_loops
 
 
 def with_loads_hoisted(program: Program, rows_vary: bool) -> Program:

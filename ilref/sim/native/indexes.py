@@ -16,7 +16,7 @@ from ilref.ir.bits import ALL_ONES
 from ilref.ir.counted import Increment, increments
 from ilref.ir.nodes import Assignments, Instruction, Loop, Node, Operand, Operands, Value, instructions
 from ilref.ir.sums import Linear, Sum, sum_of
-from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Address, Shape
+from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Address, Echo, Shape
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.patterns import depending_on
 
@@ -122,6 +122,9 @@ class Indexes:
                 self._append(Instruction(ops.SET, (added,), (), counter))
         elif isinstance(node.attrs, Access):
             args = self._address(node, self._sum(args[0])).arguments(args[1:]) if self._addressing else args
+        elif isinstance(node.op, Echo):  # So that the terms are added only where it is wanted.
+            total = self._sum(args[1]).plus(self._sum(args[2]))
+            args = (args[0], *map(self._written, self._parted(total)))
         elif known := held.get(node.variable) if node.op is ops.GET else self._as_sum(node.op.name, args):
             self.sums[node.results[0]] = known
             if node.results[0] in self._varying and self._varying.isdisjoint(known.terms):

@@ -91,6 +91,7 @@ def _note_stray(site: Site, number: int, lane: V, index: V) -> None:
     record = out.op("add", out.op("lshr", site.place, PLACE_BITS), 2 * number)
     item = out.op("add", out.op("add", out.get(site.own_word(Own.ITEM)), site.first_lane), lane)
     item = site.kind.numbering.original(out, site.own, item)
+    out.set(site.own_word(Own.STRAYED), 1)
     with out.only_if(out.op("icmp ult", item, out.get(site.own_word(record)))):
         out.set(site.own_word(record), item)
         out.set(site.own_word(out.op("add", record, 1)), out.cast("zext", index, "i64"))

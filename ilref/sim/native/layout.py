@@ -8,7 +8,7 @@ from ilref.ir.attributes import Access
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction, Operand, Program, is_pure
 from ilref.llvm.writer import Slot, V, Writer
-from ilref.sim.native.addresses import own_arguments
+from ilref.sim.native.addresses import Echo, own_arguments
 
 STOP_CODES = ("", "endless-loop", "missed-barrier")
 NOBODY = (1 << 63) - 1  # The work-item of an access that has not strayed.
@@ -42,6 +42,7 @@ class Own(IntEnum):
     # The rest are the function's own, and are 0 again when it returns.
     ITEM = 5  # The number of the current wavefront's first work-item in the launch,
     HELD = 6  # and among those whose private memory the thread holds.
+    STRAYED = 7  # Whether any access has, in this row or group.
 
 
 OWN = V("ptr", "%own")
@@ -66,15 +67,16 @@ class Layout:
         """`merged` has the accesses that stand for several, each of which has its own strays."""
         found = (node for node in program.instructions() if isinstance(node.attrs, Access))
         self.accesses = [each for node in found for each in merged.get(node, [node])]
-        memories = dict.fromkeys(node.access.memory for node in self.accesses)
+        echoed = dict.fromkeys(node.op.load for node in program.instructions() if isinstance(node.op, Echo))
+        self.noted = [*self.accesses, *echoed]
+        memories = dict.fromkeys(node.access.memory for node in self.noted)
         # Its address, its bytes, and whether other threads use the same copy.
         self.memories = {memory: len(Own) + 3 * k for k, memory in enumerate(memories)}
         self.first_stray = len(Own) + 3 * len(memories)
         # The first work-item that strayed, and its index.
-        self.strays: dict[Instruction, int] = {node: self.first_stray + 2 * k for k, node in enumerate(self.accesses)}
+        self.strays: dict[Instruction, int] = {node: self.first_stray + 2 * k for k, node in enumerate(self.noted)}
         self.strays |= {node: self.strays[each[0]] for node, each in merged.items()}
-        self.repeats: dict[Instruction, Instruction] = {}  # Loads that were left out, and those that stand for them.
-        self.words = self.first_stray + 2 * len(self.accesses)
+        self.words = self.first_stray + 2 * len(self.noted)
         # Accesses to a fixed place in constants or in a group's or work-item's memory, and the bytes that they reach.
         self.fixed: dict[Instruction, int] = {}
         self.reach: dict[Memory, int] = {}

@@ -11,15 +11,16 @@ from functools import partial
 from itertools import accumulate
 
 from ilref.ir.bits import ALL_ONES
-from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Memory
+from ilref.ir.memory import GLOBAL, LDS, SCRATCH
 from ilref.ir.nodes import Instruction, Operand
 from ilref.ir.ops import LOAD
 from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native import ramps, runs, uniform
-from ilref.sim.native.addresses import MERGED, Address, Ramp, address_and_data
+from ilref.sim.native.addresses import Address, Echo, Ramp, address_and_data
 from ilref.sim.native.anywhere import anywhere
 from ilref.sim.native.host import Cpu
+from ilref.sim.native.lane_by_lane import lane_by_lane
 from ilref.sim.native.layout import OWN, STAGE_BYTES, STRIP_BYTES, Own, own_word
 from ilref.sim.native.numbering import Numbering
 from ilref.sim.native.plan import Plan
@@ -31,7 +32,6 @@ from ilref.sim.native.walks import Walk, walks_in
 from ilref.sim.native.ways import Ways
 
 _ONE_OF_EACH_SCOPE = {memory.scope: memory for memory in (SCRATCH, LDS, GLOBAL)}
-_REMEMBERED = 12  # Loads, which a later one may repeat.
 _NEXT_TILES = 256  # Bytes to prefetch by, where a group has several rows.
 
 
@@ -50,7 +50,6 @@ class Memories:
         self.certain, self._in_place = plan.certain, self._ways.in_place
         self.held = i64(0)  # `Own.HELD`, for the current wavefront.
         self._used = {arg for node in plan.analysis.program.nodes() for arg in node.args}
-        self._loaded: dict[Hashable, Instruction] = {}
         self._on_strips: dict[Instruction, list[list[Slot]]] = {}
         self._prefetched: set[Hashable] = set()
 
@@ -58,15 +57,6 @@ class Memories:
         if node in self._on_strips:
             self._on_strip(node)
             return
-        kept_as = [(result in self._values.doubles, result in self._values.floats) for result in node.results]
-        if first := self._loaded.get(key := (node.attrs, node.args, *kept_as)):
-            self._values.update(zip(node.results, map(self._values.__getitem__, first.results), strict=True))
-            self._plan.layout.repeats[node] = first
-            return
-        if node.op is not LOAD:
-            self.forget_loads(node.access.memory if self._plan.is_apart else None)
-        elif node.access.update != MERGED:
-            self._loaded = dict([*self._loaded.items()][-_REMEMBERED:]) | {key: node}
         sites, way = self._sites(node, masks), self._ways[node]
         if masks and node in self._in_place:
             sites = [site._replace(active=masks.bits) for site in sites]
@@ -105,9 +95,14 @@ class Memories:
             yield Strip(walk, site, indexes, masks, out.offset(out.get(own_word(out, Own.STAGE, "ptr")), start))
             start += strip_bytes(walk, self._plan.shape.width)
 
-    def forget_loads(self, memory: Memory | None = None) -> None:
-        """Until this, a load that repeats another has its words. It must come wherever the active lanes may change."""
-        self._loaded = {key: node for key, node in self._loaded.items() if memory not in (None, node.access.memory)}
+    def echo(self, node: Instruction, masks: Parts) -> None:
+        assert isinstance(node.op, Echo)
+        for site, *terms in zip(self._sites(node.op.load, masks), *map(self._values.each, node.args[1:]), strict=True):
+            noting = site._replace(kind=site.kind._replace(numbering=self._numbering(node)))
+            lane_by_lane(noting, self.out.op("add", *map(self.out.spread, terms)))
+
+    def _numbering(self, node: Instruction) -> Numbering:
+        return Numbering() if node in self._plan.before_crowding else self._plan.numbering
 
     def read_early(self, node: Instruction) -> None:
         self._keep(node, uniform.early(self._sites(node, None)[0], self._uniform_index(node)))
@@ -158,16 +153,17 @@ class Memories:
     def _sites(self, node: Instruction, masks: Parts | None, has_data: bool = True) -> list[Site]:
         out, access, values, plan = self.out, node.access, self._values, self._plan
         (address, words), (units, left_over) = address_and_data(node), divmod(access.offset, access.size)
+        is_uniform = bool(node.results) and self._ways[node].is_uniform
         kind = Kind(
             node.op,
             access._replace(memory=_ONE_OF_EACH_SCOPE[access.memory.scope], offset=left_over),
             masked=masks is not None,
             has_results=not self._used.isdisjoint(node.results),
-            doubles=node.op is LOAD and node.results[0] in values.doubles,
-            floats=access.size == 4 and self._ways[node].is_uniform and values.floats.issuperset(node.results),
+            doubles=not values.doubles.isdisjoint(node.results[:1]),
+            floats=access.size == 4 and is_uniform and values.floats.issuperset(node.results),
             cpu=self._cpu,
             sharers=plan.shape.group if access.memory.scope == "group" and plan.analysis.rows_vary else 0,
-            numbering=Numbering() if node in plan.before_crowding else plan.numbering,
+            numbering=self._numbering(node),
         )
         memory, offset = i64(plan.layout.memories[access.memory]), i64(units * access.size)
         known = node in self.certain, plan.steps.multiple(address) * access.stride % access.size == 0

@@ -21,8 +21,10 @@ from ilref.sim.native.neighbours import merge_neighbours
 from ilref.sim.native.numbering import Numbering
 from ilref.sim.native.overlaps import Buffers, Lanes, Overlaps, Reordering
 from ilref.sim.native.places import Places
+from ilref.sim.native.reloads import without_reloads
 from ilref.sim.native.repeats import with_routines
 from ilref.sim.native.sharing import Sharing, reads_constants
+from ilref.sim.native.short_branches import with_selects
 from ilref.sim.native.steps import Steps
 from ilref.sim.native.tiles import Turn, possible_turn, row_length, turned
 from ilref.sim.native.totals import with_totals
@@ -64,7 +66,8 @@ def cooperates(program: Program) -> bool:
 
 def planned(program: Program, variant: Variant, buffers: Buffers) -> Plan:
     """With `buffers`, the plan serves the launches that fit its `overlaps`, and else all."""
-    reach, program = {} if variant.short else Layout(program).reach, in_webs(program)
+    reach = {} if variant.short else Layout(program).reach
+    program = with_selects(without_reloads(in_webs(program), variant.is_apart))
     program = with_loads_hoisted(program, variant.packed) if variant.is_apart else program
     program = with_totals(program, variant.packed) if variant.is_apart and not variant.short else program
     program = with_routines(with_double_variables(program))

@@ -10,9 +10,8 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.builder import Builder
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, makers, variables_set
+from ilref.sim.native.addresses import ALWAYS
 from ilref.sim.native.sharing import escapes
-
-ALWAYS = 1  # As a condition.
 
 
 def with_loops(block: list[Node], rewritten: Callable[[Loop, list[Node]], list[Node]]) -> list[Node]:

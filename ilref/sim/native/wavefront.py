@@ -10,9 +10,10 @@ from ilref.ir import ops
 from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
 from ilref.llvm.writer import Slot, V, i64
-from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Ramp
+from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Echo, Ramp
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
+from ilref.sim.native.layout import Own, own_word
 from ilref.sim.native.lists import ColumnList
 from ilref.sim.native.memory import Masks, Memories
 from ilref.sim.native.plan import Plan
@@ -69,7 +70,7 @@ class Wavefront:
     @contextmanager
     def running(self, masks: Parts, everybody: bool, exits: Exits) -> Iterator[None]:
         """Around blocks for these work-items, of which there are some."""
-        self._go_on_with(None)
+        self._at_hand = None
         self.out.set_each(self.mask, masks)
         self._full = everybody and masks[0] == self.out.everybody
         self._exits, self._when_idle = exits, self.out.fresh()
@@ -108,11 +109,6 @@ class Wavefront:
             self._at_hand = Masks(self.out, self.get(self.mask))
         return None if self._full else self._at_hand
 
-    def _go_on_with(self, masks: Masks | None) -> None:
-        """Wherever ways part or meet. `masks` are those that were read before, if they still hold."""
-        self.memories.forget_loads()
-        self._at_hand = masks
-
     def block(self, block: list[Node]) -> None:
         for node in block:
             self._written += 1
@@ -131,6 +127,8 @@ class Wavefront:
                 self.memories.access(node, self._active())
             elif node.op is ops.BARRIER:
                 self._barrier(node)
+            elif isinstance(node.op, Echo):
+                self._echo(node)
             else:
                 self._move(node)
 
@@ -142,10 +140,10 @@ class Wavefront:
             self._loop(node)
         else:
             raise TypeError("the primitive tier has no switch")
-        self._go_on_with(None if not self._exits.labels and escapes([node], *ops.JUMPS) else masks)
+        self._at_hand = None if not self._exits.labels and escapes([node], *ops.JUMPS) else masks
 
     def _inner(self, block: list[Node], masks: Masks | None) -> None:
-        self._go_on_with(masks)
+        self._at_hand = masks
         self.block(block)
 
     def _set(self, node: Instruction) -> None:
@@ -181,6 +179,12 @@ class Wavefront:
         else:
             self.values[node.results[0]] = getattr(self.place, node.op.name)
 
+    def _echo(self, node: Instruction) -> None:
+        """It can only have strayed if the load that it repeats did."""
+        out = self.out
+        with out.only_if(out.op("icmp ne", out.get(own_word(out, Own.STRAYED)), 0), rare=True):
+            self.memories.echo(node, self.among(self.get(self.mask), node.args[0], True))
+
     def _probe(self, node: Instruction) -> None:
         out, step, run = self.out, self._steps.get(node.results[0]), node.args[-1]
         assert isinstance(run, int)
@@ -195,7 +199,6 @@ class Wavefront:
     def _barrier(self, node: Instruction) -> None:
         """Reached only if the wavefront holds whole groups."""
         out, active = self.out, self._active()
-        self.memories.forget_loads()
         if not active:
             return
         missing, present = self.combine("xor", self.launched, active), [*active]

@@ -31,7 +31,7 @@ class Workers:
 
     def __init__(self, function: Function, job: Job, threads: int) -> None:
         layout = self._layout = function.layout
-        words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.accesses)
+        words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.noted)
         words += [0] * (-len(words) % (APART // 8))
         # For each word that points into a thread's own memory, the offset there.
         private = {int(Own.STAGE): 0, int(Own.FRAMES): ROOM_BYTES}
@@ -88,13 +88,11 @@ class Workers:
         if stopped := stops[stops[:, 1] != 0].tolist():
             item, code, line = min(stopped)
             raise Stopped(STOP_CODES[code], line, *divmod(item, job.columns))
-        records = self._tables[:, self._layout.first_stray :][:, : 2 * len(self._layout.accesses)]
+        records = self._tables[:, self._layout.first_stray :][:, : 2 * len(self._layout.noted)]
         items, indexes = records[:, ::2], records[:, 1::2]
         lowest = items.argmin(0), np.arange(items.shape[1])
-        found = zip(self._layout.accesses, items[lowest].tolist(), indexes[lowest].tolist(), strict=True)
-        firsts = {node: (item, at) for node, item, at in found}
-        firsts |= {node: min(firsts[node], firsts[first]) for node, first in self._layout.repeats.items()}
+        found = zip(self._layout.noted, items[lowest].tolist(), indexes[lowest].tolist(), strict=True)
         width = job.columns
-        strays = [Stray(node, item // width, item % width, at) for node, (item, at) in firsts.items() if item != NOBODY]
+        strays = [Stray(node, item // width, item % width, at) for node, item, at in found if item != NOBODY]
         self._memory.bytes[:] = self._untouched
         return strays
