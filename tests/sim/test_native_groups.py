@@ -277,6 +277,25 @@ class Generated(Builder):
         for _ in range(rng.randint(1, 3)):
             rng.choice([step, branch])(0)
 
+    def either(self):
+        """Each arm of a branch stores, often in the same place."""
+        rng, access = self.rng, Access(self.rng.choice(self.written), *self.rng.choice(SHAPES))
+        index = rng.choice([self.index, self.tile, lambda: self.compute("mul", self.column, rng.choice([1, 4, 16]))])()
+
+        def branch(depth):
+            for arm in self.branch(self.test(rng.random() < 0.2)).blocks():
+                with self.inside(arm):
+                    self.line += 1
+                    if depth < 2 and rng.random() < 0.2:
+                        branch(depth + 1)
+                        continue
+                    place = self.compute("add", index, rng.choice([0] * 9 + [1]))
+                    self.emit(ops.STORE, (place, *(self.get(rng.choice(WORDS)) for _ in access.components)), access)
+                    if rng.random() < 0.3:
+                        self.mix(index)
+
+        branch(0)
+
     def double(self):
         rng, total = self.rng, self.compute("pack", *map(self.get, HALVES))
         memory, index = rng.choice([Memory(Kind.UAV, 2), *self.written]), rng.choice([self.index(), 1])
@@ -308,13 +327,14 @@ class Generated(Builder):
         for _ in range(length):
             self.line += 1
             kind = rng.choice(
-                ["access", "update", "again"] * 3
+                ["access", "update"] * 3
+                + ["again", "either"] * 2
                 + ["total", "walk", "stride", "strips", "set", "step", "floats", "barrier", "jump"]
                 + ["double"] * self.has_doubles * 2
                 + ["if", "loop"] * (depth < 3) * 2
             )
             word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
-            if kind in ("access", "update", "again", "total", "walk", "stride", "strips", "double", "floats"):
+            if kind in ("access", "update", "again", "either", "total", "walk", "stride", "strips", "double", "floats"):
                 getattr(self, kind)()
             elif kind == "set":
                 self.assign(word, self.uniform() if uniform else self.index())

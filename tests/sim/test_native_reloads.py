@@ -71,3 +71,32 @@ def test_what_another_group_may_have_announced_is_loaded_again(flag, programs):
     result = run(source, words=np.full(128, 3, np.int32), flags=np.ones(129, np.int32))
     assert set(result["words"]) == {6}
     assert sum(node.access.memory.number == 0 for node in programs()[0].instructions(ops.LOAD)) == 2
+
+
+EITHER = """kernel void either(global uint *out, global uint *words, uint pitch) {
+    uint id = get_global_id(1) * 8 + get_global_id(0);
+    if (words[id] & 1) out[get_global_id(1) * pitch + get_global_id(0)] = id;
+    else out[get_global_id(1) * pitch + get_global_id(0)] = id + 1000;
+}"""
+
+
+@pytest.mark.parametrize(("pitch", "stores"), [(8, 1), (11, 1), (3, 2), (0, 2)])
+def test_both_arms_store_at_once_unless_work_items_share_a_place(pitch, stores, programs):
+    words, expected = np.random.default_rng(2).integers(0, 9, 64, np.uint32), np.zeros(100, np.uint32)
+    for is_odd in (1, 0):
+        for item in np.flatnonzero(words % 2 == is_odd):
+            expected[item // 8 * pitch + item % 8] = item + 1000 * (1 - is_odd)
+    launch = {"global_size": (8, 8), "local_size": (8, 8), "engine": "native"}
+    result = ilref.load(EITHER).run(**launch, out=np.zeros(100, np.uint32), words=words, pitch=pitch)
+    assert np.array_equal(result["out"], expected)
+    assert sum(1 for _ in programs()[0].instructions(ops.STORE)) == stores
+
+
+def test_each_arm_of_one_store_has_its_own_warning():
+    words = np.uint32(np.arange(128) == 103)
+    launch = {"global_size": (8, 16), "local_size": (8, 8), "engine": "native"}
+    result = ilref.load(EITHER).run(**launch, out=np.zeros(100, np.uint32), words=words, pitch=8)
+    assert [(each.line, each.message.split(" writes ")[1][:8]) for each in result.warnings] == [
+        (3, "byte 412"),
+        (4, "byte 400"),
+    ]

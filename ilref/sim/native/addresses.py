@@ -25,18 +25,19 @@ LISTED = ops.Operation("listed", ops.Tier.PRIMITIVE, results=("u32",))
 LISTED_COUNT = ops.Operation("listed_count", ops.Tier.PRIMITIVE, results=("u32",))
 # The `update` of an access whose components were accesses of their own, with indexes that could wrap round.
 MERGED = "merged"
+BLENDED = "blended"  # That of a store that stands for one in each arm of a branch, whose echoes are warned of.
 ALWAYS = 1  # As a condition.
 
 
 class Echo(ops.Operation):
-    """Stands for a load that repeated another, so that it can still be warned of.
+    """Stands for an access that another has taken over, so that it can still be warned of.
 
-    It takes the condition under which the load was made, and two terms of its index.
+    It takes the condition under which the access was made, and two terms of its index.
     """
 
-    def __init__(self, load: Instruction) -> None:
+    def __init__(self, node: Instruction) -> None:
         super().__init__("echo", ops.Tier.PRIMITIVE, ("bool", "u32", "u32"), effect=ops.Effect.WRITES)
-        self.load = replace(load, args=Address(0).arguments(()), results=())
+        self.original = replace(node, args=Address(0).arguments((0,) * len(node.args[1:])), results=())
 
 
 class Shape(NamedTuple):

@@ -67,7 +67,7 @@ class Layout:
         """`merged` has the accesses that stand for several, each of which has its own strays."""
         found = (node for node in program.instructions() if isinstance(node.attrs, Access))
         self.accesses = [each for node in found for each in merged.get(node, [node])]
-        echoed = dict.fromkeys(node.op.load for node in program.instructions() if isinstance(node.op, Echo))
+        echoed = dict.fromkeys(node.op.original for node in program.instructions() if isinstance(node.op, Echo))
         self.noted = [*self.accesses, *echoed]
         memories = dict.fromkeys(node.access.memory for node in self.noted)
         # Its address, its bytes, and whether other threads use the same copy.

@@ -97,9 +97,10 @@ class Memories:
 
     def echo(self, node: Instruction, masks: Parts) -> None:
         assert isinstance(node.op, Echo)
-        for site, *terms in zip(self._sites(node.op.load, masks), *map(self._values.each, node.args[1:]), strict=True):
-            noting = site._replace(kind=site.kind._replace(numbering=self._numbering(node)))
-            lane_by_lane(noting, self.out.op("add", *map(self.out.spread, terms)))
+        sites = self._sites(node.op.original, masks)
+        looking = sites[0].kind._replace(op=LOAD, numbering=self._numbering(node))
+        for site, *terms in zip(sites, *map(self._values.each, node.args[1:]), strict=True):
+            lane_by_lane(site._replace(kind=looking, data=[]), self.out.op("add", *map(self.out.spread, terms)))
 
     def _numbering(self, node: Instruction) -> Numbering:
         return Numbering() if node in self._plan.before_crowding else self._plan.numbering

@@ -56,6 +56,14 @@ class Straddling(NamedTuple):
     length: int  # Bytes.
 
 
+class Coinciding(NamedTuple):
+    """Do they overlap at all?"""
+
+    own: Terms
+    stride: int
+    length: int
+
+
 class Below(NamedTuple):
     """Is a value that the constants decide less than that?"""
 
@@ -63,7 +71,7 @@ class Below(NamedTuple):
     bound: int
 
 
-Asked = Question | Reordering | Straddling | Below
+Asked = Question | Reordering | Straddling | Coinciding | Below
 
 
 class Lanes(NamedTuple):
@@ -126,6 +134,9 @@ class _Launch:
         if isinstance(question, Straddling):
             starts = np.unique(self._index(question.own)) * question.stride
             return _come_near(starts, starts, question.length, question.stride << 32)
+        if isinstance(question, Coinciding):
+            starts = self._index(question.own) * question.stride
+            return _come_near(starts, self._columns, question.length, question.stride << 32)
         _, _, distance, stride, size, sweep = question
         earlier = self._index(question.earlier) * stride
         later = (self._index(question.later) * stride + distance) % (stride << 32)

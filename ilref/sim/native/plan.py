@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.memory import SHARED_REGISTERS, Memory
-from ilref.ir.nodes import Loop, Program, instructions
-from ilref.sim.native.addresses import ENLIST, Shape, address_and_data
+from ilref.ir.nodes import Instruction, Loop, Program, instructions
+from ilref.sim.native.addresses import BLENDED, ENLIST, Shape, address_and_data
 from ilref.sim.native.crowding import crowded
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.doubles import with_double_variables
@@ -19,7 +19,7 @@ from ilref.sim.native.layout import MOST_LISTED, Layout
 from ilref.sim.native.lockstep import Order
 from ilref.sim.native.neighbours import merge_neighbours
 from ilref.sim.native.numbering import Numbering
-from ilref.sim.native.overlaps import Buffers, Lanes, Overlaps, Reordering
+from ilref.sim.native.overlaps import Buffers, Coinciding, Lanes, Overlaps, Reordering
 from ilref.sim.native.places import Places
 from ilref.sim.native.reloads import without_reloads
 from ilref.sim.native.repeats import with_routines
@@ -67,7 +67,12 @@ def cooperates(program: Program) -> bool:
 def planned(program: Program, variant: Variant, buffers: Buffers) -> Plan:
     """With `buffers`, the plan serves the launches that fit its `overlaps`, and else all."""
     reach = {} if variant.short else Layout(program).reach
-    program = with_selects(without_reloads(in_webs(program), variant.is_apart))
+    program = without_reloads(in_webs(program), variant.is_apart)
+    plan = _laid_out(with_selects(program, blends=bool(variant.row)), variant, reach, buffers)
+    return plan if plan.can_blend else _laid_out(with_selects(program, blends=False), variant, reach, buffers)
+
+
+def _laid_out(program: Program, variant: Variant, reach: dict[Memory, int], buffers: Buffers) -> Plan:
     program = with_loads_hoisted(program, variant.packed) if variant.is_apart else program
     program = with_totals(program, variant.packed) if variant.is_apart and not variant.short else program
     program = with_routines(with_double_variables(program))
@@ -104,6 +109,7 @@ class Plan:
         constants = (node for node in self.certain if reads_constants(node) and node.access.size == 4)
         places = Places(self.analysis, sums, differing, set(constants if buffers and variant.is_apart else ()))
         self.overlaps = Overlaps(places, Lanes(row, width), buffers)
+        self.can_blend = not any(map(self._may_coincide, instructions(program.body, ops.STORE)))
         merged = merge_neighbours(self.analysis, self.steps, self.overlaps if row else None) if self.is_apart else {}
         self.layout = Layout(program, merged) if merged else layout
         self.order = Order(program, self.overlaps, variant.aliased) if several else None
@@ -113,6 +119,14 @@ class Plan:
         self.in_passes = bool(self.sharing.meeting or (self.order and self.order.memories))
         self.numbering = Numbering(turn, row * any(instructions(program.body, ENLIST)))
         self.before_crowding = set(instructions(program.body[:-1]) if self.numbering.crowded else ())
+
+    def _may_coincide(self, store: Instruction) -> bool:
+        """Then a blended store would not do, for the word that stays is that of the second arm."""
+        (address, _), (memory, stride, _, components, size, update) = address_and_data(store), store.access
+        if update != BLENDED or memory.scope == "item":
+            return False
+        place = self.overlaps.places.of(address)
+        return not place or self.overlaps.meet(Coinciding(place.own, stride, (components[-1] + 1) * size))
 
     def loops_alike_in_any_order(self) -> bool:
         """Whether no loop is spared passes only by where its work-items are known to write."""

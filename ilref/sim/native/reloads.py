@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ilref.ir import ops
 from ilref.ir.memory import EXPORTS, Memory
-from ilref.ir.nodes import If, Instruction, Loop, Operand, Operands, Program, memories_written
+from ilref.ir.nodes import Instruction, Loop, Node, Operands, Program, memories_written
 from ilref.ir.passes.repeats import reuse_repeats
 from ilref.ir.rewrite import Rewriter
 from ilref.sim.native.addresses import ALWAYS, Echo
@@ -58,10 +60,12 @@ class _Reloads(Rewriter):
         self._warned.add((results, node.line))
         return results
 
-    def _branch(self, node: If, condition: Operand) -> None:
-        self._warned = set()
-        super()._branch(node, condition)
-        self._warned = set()
+    @contextmanager
+    def inside(self, block: list[Node]) -> Iterator[None]:
+        self._warned.clear()
+        with super().inside(block):
+            yield
+        self._warned.clear()
 
     def _loop(self, node: Loop) -> None:
         self._ages[_ALL] += 1

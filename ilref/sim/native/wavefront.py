@@ -180,7 +180,7 @@ class Wavefront:
             self.values[node.results[0]] = getattr(self.place, node.op.name)
 
     def _echo(self, node: Instruction) -> None:
-        """It can only have strayed if the load that it repeats did."""
+        """It can only have strayed if the access that took it over did."""
         out = self.out
         with out.only_if(out.op("icmp ne", out.get(own_word(out, Own.STRAYED)), 0), rare=True):
             self.memories.echo(node, self.among(self.get(self.mask), node.args[0], True))

@@ -7,6 +7,7 @@ import numpy as np
 from ilref.ir.memory import Memory
 from ilref.sim.addresses import address
 from ilref.sim.job import Job, Stopped, Stray
+from ilref.sim.native.addresses import BLENDED
 from ilref.sim.native.function import Function
 from ilref.sim.native.layout import NOBODY, ROOM_BYTES, STOP_CODES, Own
 from ilref.sim.native.words import APART, Words, aligned
@@ -95,4 +96,4 @@ class Workers:
         width = job.columns
         strays = [Stray(node, item // width, item % width, at) for node, item, at in found if item != NOBODY]
         self._memory.bytes[:] = self._untouched
-        return strays
+        return [stray for stray in strays if stray.node.access.update != BLENDED]
