@@ -3,7 +3,7 @@
 from itertools import chain
 from pathlib import Path
 
-import held_back
+import application_samples
 import more_suite_samples
 import sdk_samples
 import suite_samples
@@ -14,9 +14,9 @@ GROUPS = {
     "ours": ("Our kernels", workloads.tuning),
     "sdk": ("AMD's samples", sdk_samples.samples),
     "suites": ("Five suites", lambda: chain(suite_samples.samples(), more_suite_samples.samples())),
-    "held-back": ("Held back", held_back.samples),
+    "applications": ("Four more suites", application_samples.samples),
 }
-TUNED = "ours", "sdk", "suites"
+TUNED = "ours", "sdk", "suites", "applications"
 
 
 def add_options(parser):

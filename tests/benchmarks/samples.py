@@ -60,6 +60,16 @@ class Sample(NamedTuple):
         return ilref.load(data, name=self.entry, options=self.options(folder) if isinstance(data, str) else ())
 
 
+def sampler(suite, folder):
+    """`kernel` is a file and a function, with a colon between them."""
+
+    def sample(name, kernel, sizes, *arguments, **more):
+        path, entry = kernel.split(":")
+        return Sample(f"{suite}-{name}", f"{folder}/{path}", entry, sizes, arguments, **more)
+
+    return sample
+
+
 def same_constants(kernel):
     """Options for a peer. It takes `0.5` for a double even where AMD's compiler and ilref have none, and is slower."""
     has_doubles = re.search(r"(?m)^\s*(f2d|d2f|d_?(add|mul|mad|fma|div))\b", "\n".join(kernel.source_lines))

@@ -7,7 +7,7 @@ from functools import partial
 from hashlib import md5
 
 import numpy as np
-from samples import Inputs, Local, Sample, i, u, zeros
+from samples import Inputs, Local, i, sampler, u, zeros
 
 inputs = Inputs(3)
 rng, words, ints = inputs.rng, inputs.words, inputs.ints
@@ -26,10 +26,8 @@ def floats(count, dtype=f):
     return inputs.floats(count, dtype) + dtype(0.5)
 
 
-def from_suite(suite, name, kernel, sizes, *arguments, **more):
-    """`kernel` is a file and a function, with a colon between them."""
-    path, entry = kernel.split(":")
-    return Sample(f"{suite}-{name}", f"{FOLDERS[suite]}/{path}", entry, sizes, arguments, **more)
+def from_suite(suite, *launch, **more):
+    return sampler(suite, FOLDERS[suite])(*launch, **more)
 
 
 def polybench():

@@ -1,33 +1,17 @@
-"""Launches that the engine was not tuned on. If it ever is, move them to the suites and find others.
+"""Launches for the programs of Pannotia, Hetero-Mark, OpenDwarfs and NVIDIA's samples that solve problems of their own.
 
 The checkouts are of pannotia/pannotia, NUCAR-DEV/Hetero-Mark, vtsynergy/OpenDwarfs and sschaetz/nvidia-opencl-examples.
-
-They were chosen by this rule before any was timed, and none is dropped for its speed. Take every program of those four,
-in that order, that has a `.cl` file for OpenCL 1.x. Leave out those that solve the same problem as a kernel of another
-group or an earlier one here, and those that a CPU peer cannot run from buffers alone: they need images, PTX, a warp's
-lockstep (DXT, Viterbi) or a wait between groups (swat). From each take the kernel that does most of its work, or the
-first among equals, in its plainest version for a GPU.
-
-Work-groups have the host program's size, or 256 where it gives none. Problems are scaled to take PoCL from 0.3 to 10 ms
-on two threads.
+Each launch is of the kernel that does most of its program's work, in its plainest version for a GPU.
 """
 
 from itertools import permutations
 
 import numpy as np
-from samples import Inputs, Local, Sample, i, u, zeros
+from samples import Inputs, Local, i, sampler, u, zeros
 
 inputs = Inputs(5)
 rng, floats, words, ints = inputs.rng, inputs.floats, inputs.words, inputs.ints
 f = np.float32
-
-
-def sampler(suite, folder):
-    def sample(name, kernel, sizes, *arguments, **more):
-        path, entry = kernel.split(":")
-        return Sample(f"{suite}-{name}", f"{folder}/{path}", entry, sizes, arguments, **more)
-
-    return sample
 
 
 def octets(count, below=256):
