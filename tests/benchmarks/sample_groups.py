@@ -4,6 +4,7 @@ from itertools import chain
 from pathlib import Path
 
 import application_samples
+import held_back
 import more_suite_samples
 import sdk_samples
 import suite_samples
@@ -15,6 +16,7 @@ GROUPS = {
     "sdk": ("AMD's samples", sdk_samples.samples),
     "suites": ("Five suites", lambda: chain(suite_samples.samples(), more_suite_samples.samples())),
     "applications": ("Four more suites", application_samples.samples),
+    "held-back": ("Held back", held_back.samples),
 }
 TUNED = "ours", "sdk", "suites", "applications"
 
