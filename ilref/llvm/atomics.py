@@ -5,13 +5,18 @@ from __future__ import annotations
 from ilref.llvm.writer import V, Writer
 
 
+def exchanged(out: Writer, pointer: V, expected: V, new: V, ordering: str) -> tuple[V, V]:
+    """Gives the old word, and whether it was the expected one."""
+    outcome = out.value(new, f"cmpxchg {pointer}, {expected}, {new} {ordering} monotonic", "{i32, i1}")
+    return out.value(new, f"extractvalue {outcome}, 0"), out.value(new, f"extractvalue {outcome}, 1", "i1")
+
+
 def retried_update(out: Writer, update: str, pointer: V, a: V, b: V, ordering: str) -> V:
     """Any update, by comparing and exchanging until no one else has come between. Gives the old word."""
     out.fall_into(retry := out.fresh())
     old = out.value(a, f"load atomic i32, {pointer} monotonic, align 4")
-    new = updated(out, update, old, a, b)
-    outcome = out.value(a, f"cmpxchg {pointer}, {old}, {new} {ordering} monotonic", "{i32, i1}")
-    out.jump_if(out.value(a, f"extractvalue {outcome}, 1", "i1"), retry, when=False)
+    _, is_done = exchanged(out, pointer, old, updated(out, update, old, a, b), ordering)
+    out.jump_if(is_done, retry, when=False)
     return old
 
 

@@ -30,14 +30,15 @@ ALWAYS = 1  # As a condition.
 
 
 class Echo(ops.Operation):
-    """Stands for an access that another has taken over, so that it can still be warned of.
+    """Stands for like accesses that another has taken over, so that they can still be warned of.
 
-    It takes the condition under which the access was made, and two terms of its index.
+    It takes the condition under which they were made, and two terms of their index.
     """
 
     def __init__(self, node: Instruction) -> None:
         super().__init__("echo", ops.Tier.PRIMITIVE, ("bool", "u32", "u32"), effect=ops.Effect.WRITES)
         self.original = replace(node, args=Address(0).arguments((0,) * len(node.args[1:])), results=())
+        self.lines = {node.line}  # Of all that it stands for.
 
 
 class Shape(NamedTuple):

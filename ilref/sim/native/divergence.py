@@ -16,10 +16,12 @@ from ilref.sim.native.patterns import Pattern, from_data, patterns
 class Divergence:
     """A write needs a mask only if an idle work-item will want the old value; only then need the variable vary."""
 
-    def __init__(self, program: Program, rows_vary: bool) -> None:
+    def __init__(self, program: Program, rows_vary: bool, alone: bool = False) -> None:
+        """`alone` says that a wavefront is one work-item."""
         self._liveness, self.rows_vary = Liveness(program), rows_vary
         self.program = self._liveness.program
-        self.own_scopes = ("item", "group") if rows_vary else ("item",)  # Of memories that differ between lanes.
+        # Of memories that differ between lanes.
+        self.own_scopes = () if alone else ("item", "group") if rows_vary else ("item",)
         self.varying: set[Operand | Variable] = set()
         self.masked: set[Instruction] = set()
         self.divergent: set[Loop] = set()  # Work-items may `break` or `continue` apart.
@@ -32,7 +34,7 @@ class Divergence:
         """What varies if a whole group is taken as one wavefront."""
         group = copy(self)
         group.masked, group.divergent, group.partial, group._continuing = set(), set(), set(), set()
-        group._varying_cells = set()
+        group._varying_cells, group.own_scopes = set(), self.own_scopes or ("item",)
         group.varying = {node.results[0] for node in instructions(self.program.body, ops.FIRST_COLUMN)}
         group._settle()
         return group.varying

@@ -6,7 +6,7 @@ so that its pattern is tested once, before the loop.
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import NamedTuple
 
@@ -314,8 +314,8 @@ class Indexes:
 
 def with_addresses(analysis: Divergence, shape: Shape) -> tuple[Divergence, dict[Operand, Sum]]:
     """Gives the new program's analysis, and what its indexes are the sums of."""
+    analysed = partial(Divergence, rows_vary=analysis.rows_vary, alone=shape.width == 1)
     indexes = Indexes(analysis, shape)
-    if indexes.found_uniform:
-        analysis = Divergence(Indexes(analysis, shape, addressing=False).program, analysis.rows_vary)
-        indexes = Indexes(analysis, shape)
-    return Divergence(indexes.program, analysis.rows_vary), indexes.sums
+    if indexes.found_uniform or shape.width == 1:
+        indexes = Indexes(analysed(Indexes(analysis, shape, addressing=False).program), shape)
+    return analysed(indexes.program), indexes.sums

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ilref.ir import ops
-from ilref.llvm.atomics import retried_update, updated
+from ilref.llvm.atomics import exchanged, retried_update, updated
 from ilref.llvm.vectors import VectorWriter
-from ilref.llvm.writer import Slot, V
+from ilref.llvm.writer import Slot, V, i32, i64
 from ilref.sim.native.addresses import MERGED
 from ilref.sim.native.layout import Own
 from ilref.sim.native.sites import PLACE_BITS, Site
@@ -29,6 +29,11 @@ class _Spilled:
     def __getitem__(self, lane: V) -> Slot:
         return Slot(self._out.offset(self.whole.pointer, self._out.op("shl", lane, 2)), V("i32", ""))
 
+    def word_by_word(self) -> V:
+        """One load of them all would wait until their stores had reached the cache."""
+        places = (self[i64(lane)].pointer for lane in range(self._out.lanes))
+        return self._out.vector([self._out.value(i32(0), f"load volatile i32, {place}") for place in places])
+
 
 def _loop(site: Site, index: list[V]) -> list[V]:
     out, op = site.out, site.kind.op
@@ -47,7 +52,7 @@ def _loop(site: Site, index: list[V]) -> list[V]:
         each_unit(site, lane, out.get(indexes[lane]), move)
 
     out.each_bit(out.cast("zext", out.bits(site.mask), "i64"), turn)
-    return [out.get(result.whole) for result in results]
+    return [result.word_by_word() if op is ops.ATOMIC else out.get(result.whole) for result in results]
 
 
 def each_unit(site: Site, lane: V, index: V, move: Callable[[Slot, int], None], notes: bool = True) -> None:
@@ -76,6 +81,8 @@ def _update(site: Site, place: Slot, a: V, b: V) -> V:
         with out.only_if(site.contended):
             if update in ("add", "sub", "xchg"):
                 out.set(found, out.value(a, f"atomicrmw {update} {place.pointer}, {a} seq_cst"))
+            elif update == "cmpxchg":
+                out.set(found, exchanged(out, place.pointer, a, b, "seq_cst")[0])
             else:
                 out.set(found, retried_update(out, update, place.pointer, a, b, "seq_cst"))
             out.jump(done)

@@ -1,6 +1,7 @@
 """The two tables of 64-bit words through which Python and the generated function talk."""
 
 from collections.abc import Container, Mapping
+from dataclasses import replace
 from enum import IntEnum
 
 from ilref.ir import ops
@@ -8,7 +9,7 @@ from ilref.ir.attributes import Access
 from ilref.ir.memory import Memory
 from ilref.ir.nodes import Instruction, Operand, Program, is_pure
 from ilref.llvm.writer import Slot, V, Writer
-from ilref.sim.native.addresses import Echo, own_arguments
+from ilref.sim.native.addresses import BLENDED, Echo, own_arguments
 
 STOP_CODES = ("", "endless-loop", "missed-barrier")
 NOBODY = (1 << 63) - 1  # The work-item of an access that has not strayed.
@@ -67,8 +68,9 @@ class Layout:
         """`merged` has the accesses that stand for several, each of which has its own strays."""
         found = (node for node in program.instructions() if isinstance(node.attrs, Access))
         self.accesses = [each for node in found for each in merged.get(node, [node])]
-        echoed = dict.fromkeys(node.op.original for node in program.instructions() if isinstance(node.op, Echo))
-        self.noted = [*self.accesses, *echoed]
+        echoes = (node.op for node in program.instructions() if isinstance(node.op, Echo))
+        self._lines = {echo.original: echo.lines for echo in echoes}
+        self.noted = [*self.accesses, *self._lines]
         memories = dict.fromkeys(node.access.memory for node in self.noted)
         # Its address, its bytes, and whether other threads use the same copy.
         self.memories = {memory: len(Own) + 3 * k for k, memory in enumerate(memories)}
@@ -94,3 +96,8 @@ class Layout:
         self.tallies = {
             memory: kinds.pop() for memory, kinds in updates.items() if len(kinds) == 1 and kinds <= {*MERGEABLE}
         }
+
+    def warned_of(self, node: Instruction) -> list[Instruction]:
+        """The kernel's accesses that have strayed if this one has."""
+        lines = () if node.access.update == BLENDED else self._lines.get(node, [node.line])
+        return [replace(node, line=line) for line in lines]

@@ -20,7 +20,7 @@ from ilref.sim.native.sites import Site
 
 
 def suits(op: ops.Operation, access: Access, ramp: Ramp) -> bool:
-    if access.memory.scope == "item":
+    if access.memory.scope == "item" and ramp:
         return not any(ramp) and access.size == 4
     distances = [factor * access.stride for factor in ramp]
     return op is not ops.ATOMIC and all(abs(far) < 1 << 28 and far % access.size == 0 for far in distances)

@@ -30,7 +30,8 @@ class _Reloads(Rewriter):
         self._is_apart, self._written = is_apart, memories_written(program.body)
         self._may_alias = not is_apart and any(x.scope == "launch" and x.kind not in EXPORTS for x in self._written)
         self._ages = Counter[Memory | str]()
-        self._warned: set[object] = set()  # Of the loads that these same work-items have made, with their lines.
+        # For each load whose results these same work-items have had, the line that made it or else its echo.
+        self._warned: dict[Operands, int | Echo] = {}
 
     def _is_contended(self, memory: Memory) -> bool:
         """Whether another group may change it, and say so by a flag. Only the latest such load is trusted."""
@@ -55,9 +56,12 @@ class _Reloads(Rewriter):
             self._ages[_CONTENDED] += self._is_contended(node.access.memory)
             self.learn(self._key(node), results := node.results)
             self.out.append(node)
-        elif (results, node.line) not in self._warned:
-            self.emit(Echo(node), (ALWAYS, *node.args, 0))
-        self._warned.add((results, node.line))
+            self._warned[results] = node.line
+        elif isinstance(earlier := self._warned.get(results), Echo):
+            earlier.lines.add(node.line)
+        elif earlier != node.line:
+            self._warned[results] = echo = Echo(node)
+            self.emit(echo, (ALWAYS, *node.args, 0))
         return results
 
     @contextmanager

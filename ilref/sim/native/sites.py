@@ -56,7 +56,7 @@ class Site(NamedTuple):
     @property
     def private(self) -> bool:
         """Then word k of all the lanes of a vector is kept together, so that a common index is one plain vector."""
-        return self.access.memory.scope == "item"
+        return self.access.memory.scope == "item" and self.out.lanes > 1
 
     @property
     def unit(self) -> V:
@@ -116,7 +116,7 @@ class Site(NamedTuple):
         out, base = self.out, self._described(0, "ptr")
         if self.kind.sharers:
             return out.offset(base, self.to_copy_of(self.first_lane))
-        if not self.private:
+        if self.access.memory.scope != "item":
             return base
         return out.offset(
             base,

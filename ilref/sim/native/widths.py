@@ -190,11 +190,8 @@ def _is_far(node: Instruction) -> bool:
 
 
 def can_run_alone(analysis: Divergence) -> bool:
-    """Atomics, private memory and shuffles are only written for vectors."""
-    return not analysis.rows_vary and not any(
-        node.op in (ops.ATOMIC, ops.SHUFFLE) or (isinstance(node.attrs, Access) and node.access.memory.scope == "item")
-        for node in analysis.program.instructions()
-    )
+    """Atomics and shuffles are only written for vectors."""
+    return not analysis.rows_vary and not any(analysis.program.instructions(ops.ATOMIC, ops.SHUFFLE))
 
 
 class Choice(NamedTuple):

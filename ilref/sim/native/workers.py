@@ -7,7 +7,6 @@ import numpy as np
 from ilref.ir.memory import Memory
 from ilref.sim.addresses import address
 from ilref.sim.job import Job, Stopped, Stray
-from ilref.sim.native.addresses import BLENDED
 from ilref.sim.native.function import Function
 from ilref.sim.native.layout import NOBODY, ROOM_BYTES, STOP_CODES, Own
 from ilref.sim.native.words import APART, Words, aligned
@@ -93,7 +92,10 @@ class Workers:
         items, indexes = records[:, ::2], records[:, 1::2]
         lowest = items.argmin(0), np.arange(items.shape[1])
         found = zip(self._layout.noted, items[lowest].tolist(), indexes[lowest].tolist(), strict=True)
-        width = job.columns
-        strays = [Stray(node, item // width, item % width, at) for node, item, at in found if item != NOBODY]
         self._memory.bytes[:] = self._untouched
-        return [stray for stray in strays if stray.node.access.update != BLENDED]
+        return [
+            Stray(each, item // job.columns, item % job.columns, at)
+            for node, item, at in found
+            if item != NOBODY
+            for each in self._layout.warned_of(node)
+        ]
