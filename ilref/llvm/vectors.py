@@ -72,7 +72,9 @@ class VectorWriter(Writer):
         return mask if mask.element == "i1" else self.op("icmp slt", mask, 0)
 
     def select(self, condition: V, a: V, b: V | object) -> V:
-        return super().select(self.truth(condition), a, b)
+        chosen = super().select(self.truth(condition), a, b)
+        self.lines[-1] += "" if condition.lanes or a.lanes else ", !unpredictable !2"  # Or LLVM may make it a branch.
+        return chosen
 
     def bits(self, mask: V) -> V:
         return self.recast(self.truth(mask), f"i{mask.lanes}", 0)

@@ -18,6 +18,8 @@ from ilref.sim.native.floats import kept_as_floats
 from ilref.sim.native.repeats import Routine
 
 _LEAST_NORMAL, _ONE = 0x00800000, 0x3F800000
+_COMPARISONS = {"feq", "fne", "flt", "fle"}
+_TO_INTEGERS = {"f32_to_i32", "f32_to_u32"}  # A denormal gives 0 anyway.
 Parts = list[V]  # One scalar if the value is uniform, else a vector for each part of the wavefront.
 
 
@@ -72,6 +74,10 @@ class Values(dict[Operand, Parts]):
             return
         if self._cpu_flushes and node.op.name in SCALING:
             args = self._for_the_cpu_to_flush(node)
+        elif self._cpu_flushes and node.op.name in _COMPARISONS:
+            args = [self._compared(arg) for arg in node.args]
+        elif node.op.name in _TO_INTEGERS:
+            args = [self._unflushed(node.args[0])]
         else:
             args = [self.of(arg, kind) for arg, kind in zip(node.args, kinds, strict=True)]
         if result in self._varying:
@@ -112,7 +118,7 @@ class Values(dict[Operand, Parts]):
         A fence hides a value from it. That costs a copy, so one that it may know is left if the others are flushed,
         and so is a harmless constant beside one that it cannot know.
         """
-        out, args = self.out, []
+        args = []
         known = [k for k, arg in enumerate(node.args) if not (self.is_invariant(arg) or arg in self._unknowable)]
         others = node.args[: known[0]] + node.args[known[0] + 1 :] if known else ()
         fenced = known[all(self.is_invariant(arg) or arg in self._flushed for arg in others) :]
@@ -124,9 +130,18 @@ class Values(dict[Operand, Parts]):
             elif self.is_invariant(arg):
                 args.append([self._fenced_once(arg)])
             else:
-                parts = [out.cast("bitcast", part, "float") for part in self[arg]]
-                args.append([out.math("arithmetic.fence", part) for part in parts] if k in fenced else parts)
+                args.append(self._fenced(arg) if k in fenced else self._unflushed(arg))
         return args
+
+    def _compared(self, value: Operand) -> Parts:
+        """The CPU takes a denormal for zero here too."""
+        return self.of(value, "f32") if self.is_invariant(value) or value in self._flushed else self._fenced(value)
+
+    def _unflushed(self, value: Operand) -> Parts:
+        return [self.out.cast("bitcast", part, "float") for part in self.of(value)]
+
+    def _fenced(self, value: Operand) -> Parts:
+        return [self.out.math("arithmetic.fence", part) for part in self._unflushed(value)]
 
     def _fenced_once(self, value: Operand) -> V:
         return self.out.once(("fenced", value), lambda: self.out.math("arithmetic.fence", self.of(value, "f32")[0]))
