@@ -7,8 +7,9 @@ from functools import partial, reduce
 from hashlib import sha256
 from typing import NamedTuple
 
-from ilref.llvm.writer import V, Writer, i32
+from ilref.llvm.writer import Slot, V, Writer, i32, i64
 
+_UNPREDICTABLE = ", !unpredictable !2"
 # Without "stackrealign", a spilled vector straddles two cache lines.
 _ATTRIBUTES = 'nounwind norecurse "stackrealign" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
 # A call then spoils no register but those of its arguments and results, which must fill them.
@@ -73,8 +74,12 @@ class VectorWriter(Writer):
 
     def select(self, condition: V, a: V, b: V | object) -> V:
         chosen = super().select(self.truth(condition), a, b)
-        self.lines[-1] += "" if condition.lanes or a.lanes else ", !unpredictable !2"  # Or LLVM may make it a branch.
+        self.lines[-1] += "" if condition.lanes or a.lanes else _UNPREDICTABLE
         return chosen
+
+    def may_branch(self) -> None:
+        """Lets LLVM make a branch of the select that was just written."""
+        self.lines[-1] = self.lines[-1].removesuffix(_UNPREDICTABLE)
 
     def bits(self, mask: V) -> V:
         return self.recast(self.truth(mask), f"i{mask.lanes}", 0)
@@ -97,7 +102,7 @@ class VectorWriter(Writer):
     def first(self, *masks: V) -> V:
         """The number of the first active lane."""
         position = self.math("cttz", self.bits(self.joined(list(masks))), V("i1", "false"))
-        return self.cast("trunc" if position.element == "i128" else "zext", position, "i64")
+        return self.resized(position, "i64")
 
     def last(self, *masks: V) -> V:
         """The number of the last active lane, or 0."""
@@ -165,6 +170,41 @@ class VectorWriter(Writer):
                 '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}\n!2 = !{}',
             ]
         )
+
+
+class Spilled:
+    """Vectors in memory, where a lane can be picked by its number. A scalar stands for all lanes."""
+
+    def __init__(self, out: VectorWriter, parts: list[V]) -> None:
+        self._out, self._shape = out, parts[0]
+        if self._shape.lanes:
+            words = [out.cast("sext", part, "i32") if part.element == "i1" else part for part in parts]
+            self._room, self._firsts = (
+                out.slot(words[0]._replace(lanes=len(parts) * out.lanes)),
+                range(0, len(parts) * out.lanes, out.lanes),
+            )
+            out.set_each(self._slots(), words)
+
+    def _slots(self) -> list[Slot]:
+        return [
+            Slot(self.place(i64(lane)).pointer, self._room.shape._replace(lanes=self._out.lanes))
+            for lane in self._firsts
+        ]
+
+    def place(self, lane: V) -> Slot:
+        out, shape = self._out, self._room.shape._replace(lanes=0)
+        return Slot(out.offset(self._room.pointer, out.op("shl", lane, 2 + (shape.element == "double"))), shape)
+
+    def read(self, lane: V) -> V:
+        return self._out.get(self.place(lane)) if self._shape.lanes else self._shape
+
+    def parts(self) -> list[V]:
+        return [*map(self._out.get, self._slots())]
+
+    def word_by_word(self) -> V:
+        """One load of them all would wait until their stores had reached the cache."""
+        places = (self.place(i64(lane)).pointer for lane in range(self._out.lanes))
+        return self._out.vector([self._out.value(i32(0), f"load volatile i32, {place}") for place in places])
 
 
 def _structure(members: list[V]) -> str:

@@ -93,6 +93,10 @@ class Writer:
             return a._replace(element=element)
         return self.value(a, f"{name} {a} to {a._replace(element=element).type}", element)
 
+    def resized(self, a: V, element: str) -> V:
+        """A whole number with no sign."""
+        return self.cast("zext" if int(a.element[1:]) < int(element[1:]) else "trunc", a, element)
+
     def select(self, condition: V, a: V, b: V | object) -> V:
         return self.value(a, f"select {condition}, {a}, {self._beside(a, b)}")
 

@@ -18,7 +18,7 @@ from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Kind, Memory
 from ilref.ir.nodes import Program
 from ilref.sim.engines import Engines
 from ilref.sim.job import Job, Stopped
-from ilref.sim.native import crowding, engine, host, plan, repeats, strips
+from ilref.sim.native import crowding, engine, host, plan, repeats, stragglers, strips
 from ilref.sim.native.widths import Choice, can_run_alone
 from tests.sim.test_native import PROGRAMS
 
@@ -29,6 +29,7 @@ SHAPES += [(8, 0, (0, 1), 4), (16, 16, (1, 3), 4), (12, 0, (0, 1, 2), 4), (1, 0,
 SHAPES += [(4, 0, (0, 1, 2, 3), 1), (8, 0, (1, 2), 2)]
 SIZES = {LDS: 1024, SCRATCH: 80}
 WORDS = [Variable(f"r{k}") for k in range(5)]
+_STATEMENTS = "access", "update", "again", "either", "chase", "total", "walk", "stride", "strips", "double", "floats"
 HALVES = Variable("low"), Variable("high")
 
 
@@ -277,6 +278,25 @@ class Generated(Builder):
         for _ in range(rng.randint(1, 3)):
             rng.choice([step, branch])(0)
 
+    def chase(self):
+        """Follows places that it loads, for as long as its data says."""
+        rng, place, left = self.rng, Variable(f"chase{self.line}"), Variable(f"chases{self.line}")
+        self.counters += 1
+        self.assign(place, self.index())
+        (length,) = self.emit(ops.LOAD, (self.column,), Access(TABLE, 4))
+        self.assign(left, self.compute("udiv", rng.choice([30, 200]), self.compute("add", length, 7)))
+        with self.inside(self.loop().body):
+            with self.inside(self.branch(self.compute("eq", self.get(left), 0)).then):
+                self.emit(ops.BREAK)
+            self.assign(left, self.compute("sub", self.get(left), 1))
+            self.line += 1
+            access = Access(rng.choice([TABLE, *self.written]), *rng.choice(SHAPES))
+            self.mix(word := self.emit(ops.LOAD, (self.get(place),), access)[0])
+            self.assign(
+                place, self.compute("add", self.compute("and", word, 63), self.compute("mul", self.get(left), 9))
+            )
+            self.block(3, rng.randrange(2), looping=True, together=False)
+
     def either(self):
         """Each arm of a branch stores, often in the same place."""
         rng, access = self.rng, Access(self.rng.choice(self.written), *self.rng.choice(SHAPES))
@@ -329,12 +349,13 @@ class Generated(Builder):
             kind = rng.choice(
                 ["access", "update"] * 3
                 + ["again", "either"] * 2
+                + ["chase"] * 2 * (depth < 3)
                 + ["total", "walk", "stride", "strips", "set", "step", "floats", "barrier", "jump"]
                 + ["double"] * self.has_doubles * 2
                 + ["if", "loop"] * (depth < 3) * 2
             )
             word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
-            if kind in ("access", "update", "again", "either", "total", "walk", "stride", "strips", "double", "floats"):
+            if kind in _STATEMENTS:
                 getattr(self, kind)()
             elif kind == "set":
                 self.assign(word, self.uniform() if uniform else self.index())
@@ -393,6 +414,8 @@ def small_kernels_treated_as_large(monkeypatch):
     monkeypatch.setattr(engine, "FEWEST_PACKED", 20)
     monkeypatch.setattr(crowding, "_is_sparse", lambda *_: True)
     monkeypatch.setattr(plan.Plan, "loops_alike_in_any_order", lambda _: True)
+    monkeypatch.setattr(stragglers, "TO_BEGIN", 4)
+    monkeypatch.setattr(stragglers, "PATIENCE", 1)
     monkeypatch.setattr(strips, "TRIPS", 6)
     for name, value in (("SHORTEST_KERNEL", 0), ("SHORTEST", 3), ("PER_ARGUMENT", 0)):
         monkeypatch.setattr(repeats, name, value)
@@ -425,3 +448,17 @@ def test_any_width_and_either_kind_of_gather(seed, monkeypatch):
     monkeypatch.setattr(plan, "choose_width", partial(forced_width, seed))
     monkeypatch.setattr(engine, "chosen_cpu", lambda: host.chosen_cpu()._replace(gathers_quickly=seed % 4 < 2))
     assert_engines_agree(seed)
+
+
+def test_a_private_array_of_one_work_item_alone_is_its_own_at_its_end_too(monkeypatch):
+    monkeypatch.setattr(plan, "choose_width", lambda analysis, *_: Choice(analysis, 1, -1, scatters=False))
+    new = Builder()
+    column, across_the_end = new.compute("column"), Access(SCRATCH, 4, 0, (0, 1))
+    last = new.compute("add", *new.emit(ops.LOAD, (0,), Access(TABLE, 4)), 19)
+    new.emit(ops.STORE, (last, column, column), across_the_end)
+    new.emit(ops.BARRIER)
+    new.emit(ops.STORE, (column, *new.emit(ops.LOAD, (last,), across_the_end)), Access(RESULTS, 8, 0, (0, 1)))
+    buffers = {TABLE: np.zeros(1, np.uint32), RESULTS: np.ones((64, 2), np.uint32)}
+    job = Job(1, 64, buffers, SIZES, 10, True, False, 1, lambda _: None)
+    Engines(Program(Interface("cs"), new.out)).named("native").run(job)
+    assert buffers[RESULTS].tolist() == [[column, 0] for column in range(64)]

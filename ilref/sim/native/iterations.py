@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ilref.ir.nodes import Loop
@@ -80,10 +80,13 @@ class Iterations:
         _excuse(self.out, self.idle, trips, active)
 
     def count(self, masks: list[V], partial: bool, first_item: V) -> None:
-        out, left = self.out, self.add(i64(1), masks, partial)
+        self._check_if_due(self.add(i64(1), masks, partial), lambda: masks, first_item)
+
+    def _check_if_due(self, left: V, masks: Callable[[], list[V]], first_item: V) -> None:
+        out = self.out
         with out.only_if(out.op("icmp slt", left, 0), rare=True):
             leave_if_stopped(out)
-            self.check(masks, first_item)
+            self.check(masks(), first_item)
             self.go_on_from(self.trips())
 
     def check(self, masks: list[V], first_item: V) -> None:
@@ -95,6 +98,24 @@ class Iterations:
         with out.only_if(out.any(*masks) if self.idle else out.op("icmp ugt", trips, self.most), rare=True):
             item = out.op("add", first_item, out.first(*masks))
             stop(out, "endless-loop", self._culprit(trips), item, self._numbering)
+
+    @contextmanager
+    def alone(self, lane: V, parts: int) -> Iterator[Callable[[V], None]]:
+        """Around the trips of one lane, while the others wait. It gives what counts one, from the first item."""
+        out, before = self.out, self.trips()
+
+        def only() -> list[V]:
+            numbers = (out.numbers(range(k * out.lanes, (k + 1) * out.lanes)) for k in range(parts))
+            return [out.mask(out.op("icmp eq", each, out.cast("trunc", lane, "i32"))) for each in numbers]
+
+        def count(first_item: V) -> None:
+            self._check_if_due(self.add(i64(1), [], False), only, first_item)
+
+        yield count
+        if self.idle:
+            self.excuse(out.op("sub", self.trips(), before), only())
+        else:
+            self.go_on_from(before)
 
     def _culprit(self, trips: V) -> V:
         """The innermost open loop that has used over half of the iterations, or else the outermost."""

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from ilref.ir import ops
 from ilref.llvm.atomics import exchanged, retried_update, updated
-from ilref.llvm.vectors import VectorWriter
-from ilref.llvm.writer import Slot, V, i32, i64
+from ilref.llvm.vectors import Spilled
+from ilref.llvm.writer import Slot, V
 from ilref.sim.native.addresses import MERGED
 from ilref.sim.native.layout import Own
 from ilref.sim.native.sites import PLACE_BITS, Site
@@ -20,39 +20,31 @@ def lane_by_lane(site: Site, index: V) -> list[V]:
     return general.elsewhere(lane_by_lane, [out.spread(index)], _loop, is_common=site.kind.op is not ops.ATOMIC)
 
 
-class _Spilled:
-    """A vector in memory, where a lane can be picked by its number."""
-
-    def __init__(self, out: VectorWriter, vector: V) -> None:
-        self._out, self.whole = out, out.slot_holding(vector)
-
-    def __getitem__(self, lane: V) -> Slot:
-        return Slot(self._out.offset(self.whole.pointer, self._out.op("shl", lane, 2)), V("i32", ""))
-
-    def word_by_word(self) -> V:
-        """One load of them all would wait until their stores had reached the cache."""
-        places = (self[i64(lane)].pointer for lane in range(self._out.lanes))
-        return self._out.vector([self._out.value(i32(0), f"load volatile i32, {place}") for place in places])
-
-
 def _loop(site: Site, index: list[V]) -> list[V]:
-    out, op = site.out, site.kind.op
-    indexes, data = _Spilled(out, index[0]), [_Spilled(out, words) for words in site.data]
-    results = [_Spilled(out, out.words) for _ in site.access.components] if site.kind.has_results else []
+    out = site.out
+    indexes, data = Spilled(out, index), [Spilled(out, [words]) for words in site.data]
+    results = [Spilled(out, [out.words]) for _ in site.access.components] if site.kind.has_results else []
 
     def turn(lane: V) -> None:
-        def move(place: Slot, position: int) -> None:
-            if op is ops.STORE:
-                out.set(place, out.cast("trunc", out.get(data[position][lane]), site.unit.element))
-                return
-            found = out.get(place) if op is ops.LOAD else _update(site, place, *(out.get(x[lane]) for x in data))
-            if results:
-                out.set(results[position][lane], out.cast("zext", found, "i32"))
-
-        each_unit(site, lane, out.get(indexes[lane]), move)
+        one_lane(site, lane, indexes.read(lane), [x.read(lane) for x in data], [x.place(lane) for x in results])
 
     out.each_bit(out.cast("zext", out.bits(site.mask), "i64"), turn)
-    return [result.word_by_word() if op is ops.ATOMIC else out.get(result.whole) for result in results]
+    return [result.word_by_word() if site.kind.op is ops.ATOMIC else result.parts()[0] for result in results]
+
+
+def one_lane(site: Site, lane: V, index: V, data: list[V], results: list[Slot]) -> None:
+    """What is out of range is left as it was in `results`, of which there may be none."""
+    out, op = site.out, site.kind.op
+
+    def move(place: Slot, position: int) -> None:
+        if op is ops.STORE:
+            out.set(place, out.cast("trunc", data[position], site.unit.element))
+            return
+        found = out.get(place) if op is ops.LOAD else _update(site, place, *data)
+        if results:
+            out.set(results[position], out.cast("zext", found, "i32"))
+
+    each_unit(site, lane, index, move)
 
 
 def each_unit(site: Site, lane: V, index: V, move: Callable[[Slot, int], None], notes: bool = True) -> None:

@@ -7,20 +7,20 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate
 
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.memory import GLOBAL, LDS, SCRATCH
-from ilref.ir.nodes import Instruction, Operand
+from ilref.ir.nodes import Instruction, Operand, Operands
 from ilref.ir.ops import LOAD
 from ilref.llvm.vectors import VectorWriter
-from ilref.llvm.writer import Slot, V, i64
+from ilref.llvm.writer import Slot, V, i32, i64
 from ilref.sim.native import ramps, runs, uniform
 from ilref.sim.native.addresses import Address, Echo, Ramp, address_and_data
 from ilref.sim.native.anywhere import anywhere
 from ilref.sim.native.host import Cpu
-from ilref.sim.native.lane_by_lane import lane_by_lane
+from ilref.sim.native.lane_by_lane import lane_by_lane, one_lane
 from ilref.sim.native.layout import OWN, STAGE_BYTES, STRIP_BYTES, Own, own_word
 from ilref.sim.native.numbering import Numbering
 from ilref.sim.native.plan import Plan
@@ -33,6 +33,13 @@ from ilref.sim.native.ways import Ways
 
 _ONE_OF_EACH_SCOPE = {memory.scope: memory for memory in (SCRATCH, LDS, GLOBAL)}
 _NEXT_TILES = 256  # Bytes to prefetch by, where a group has several rows.
+
+
+def _keep(values: Values, node: Instruction, words: list[V]) -> None:
+    """They come vector by vector."""
+    each = 1 + (bool(words) and node.results[0] in values.doubles)
+    for position, result in enumerate(node.results if words else ()):
+        values[result] = words[position // each :: len(node.results) // each]
 
 
 class Masks(list[V]):
@@ -68,7 +75,7 @@ class Memories:
             words = self._measured(node, sites, way.measured)
         else:
             words = [word for part, site in enumerate(sites) for word in self._one_vector(node, part, site)]
-        self._keep(node, words)
+        _keep(self._values, node, words)
 
     def _on_strip(self, node: Instruction) -> None:
         slots, sites = self._on_strips[node], self._sites(node, None)
@@ -78,7 +85,7 @@ class Memories:
             self.out.set_each([each[part] for each in slots], data)
         if node.op is LOAD:
             loaded = (site.finished([self.out.get(each[part]) for each in slots]) for part, site in enumerate(sites))
-            self._keep(node, [word for words in loaded for word in words])
+            _keep(self._values, node, [word for words in loaded for word in words])
 
     def walks(self, sprint: Sprint) -> list[Walk]:
         """Those whose strips there is room for."""
@@ -95,18 +102,44 @@ class Memories:
             yield Strip(walk, site, indexes, masks, out.offset(out.get(own_word(out, Own.STAGE, "ptr")), start))
             start += strip_bytes(walk, self._plan.shape.width)
 
+    def has_strayed(self) -> V:
+        """If not, no echo has anything to note."""
+        return self.out.op("icmp ne", self.out.get(own_word(self.out, Own.STRAYED)), 0)
+
     def echo(self, node: Instruction, masks: Parts) -> None:
+        for site, *terms in zip(self._echoing(node, masks), *map(self._values.each, node.args[1:]), strict=True):
+            lane_by_lane(site, self.out.op("add", *map(self.out.spread, terms)))
+
+    def _echoing(self, node: Instruction, masks: Parts | None) -> list[Site]:
         assert isinstance(node.op, Echo)
         sites = self._sites(node.op.original, masks)
         looking = sites[0].kind._replace(op=LOAD, numbering=self._numbering(node))
-        for site, *terms in zip(sites, *map(self._values.each, node.args[1:]), strict=True):
-            lane_by_lane(site._replace(kind=looking, data=[]), self.out.op("add", *map(self.out.spread, terms)))
+        return [site._replace(kind=looking, data=[]) for site in sites]
+
+    def echo_alone(self, node: Instruction, values: Values, lane: V) -> None:
+        self._alone(self._echoing(node, None)[0], node.args[1:], [], values, lane)
+
+    def access_alone(self, node: Instruction, values: Values, lane: V) -> None:
+        """For one lane of the wavefront, whose scalars are in `values`."""
+        (address, words), site = address_and_data(node), self._sites(node, None, has_data=False)[0]
+        found = self._alone(site, address[:3], [values.of(word)[0] for word in words], values, lane)
+        _keep(values, node, site.finished(found) if found else [])
+
+    def _alone(self, site: Site, terms: Operands, data: list[V], values: Values, lane: V) -> list[V]:
+        out = self.out
+        if site.private:  # Each vector has a part of its own.
+            site = site._replace(place=out.op("add", site.place, out.op("and", lane, -out.lanes)))
+            lane = out.op("and", lane, out.lanes - 1)
+        index = reduce(partial(out.op, "add"), (values.of(term)[0] for term in terms))
+        results = [out.slot_holding(i32(0)) for _ in site.access.components if site.kind.has_results]
+        one_lane(site, lane, index, data, results)
+        return [*map(out.get, results)]
 
     def _numbering(self, node: Instruction) -> Numbering:
         return Numbering() if node in self._plan.before_crowding else self._plan.numbering
 
     def read_early(self, node: Instruction) -> None:
-        self._keep(node, uniform.early(self._sites(node, None)[0], self._uniform_index(node)))
+        _keep(self._values, node, uniform.early(self._sites(node, None)[0], self._uniform_index(node)))
 
     def note_stray(self, node: Instruction, masks: Parts | None) -> None:
         """For a load that was read early."""
@@ -144,12 +177,6 @@ class Memories:
 
     def _written(self, node: Instruction, sites: list[Site], key: Hashable, index: list[V], body: Together) -> list[V]:
         return body(sites, index) if node in self._in_place else together_elsewhere(sites, key, index, body)
-
-    def _keep(self, node: Instruction, words: list[V]) -> None:
-        """They come vector by vector."""
-        each = 1 + (bool(words) and node.results[0] in self._values.doubles)
-        for position, result in enumerate(node.results if words else ()):
-            self._values[result] = words[position // each :: len(node.results) // each]
 
     def _sites(self, node: Instruction, masks: Parts | None, has_data: bool = True) -> list[Site]:
         out, access, values, plan = self.out, node.access, self._values, self._plan

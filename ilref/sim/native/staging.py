@@ -36,7 +36,7 @@ def send(site: Site, byte: V, indexes: list[int], masks: list[V]) -> list[V]:
 
 def _plain(site: Site) -> Site:
     """No more than the copy depends on, so that more accesses share its code."""
-    access = site.access._replace(memory=GLOBAL)
+    access = site.access if site.access.memory.scope == "item" else site.access._replace(memory=GLOBAL)
     kind = site.kind._replace(access=access, masked=False, has_results=False, doubles=False, floats=False)
     return site._replace(kind=kind, data=[])
 

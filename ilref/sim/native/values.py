@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping
+from copy import copy
 from functools import partial
 
 from ilref.ir import ops
@@ -46,6 +47,13 @@ class Values(dict[Operand, Parts]):
             for result in node.results
         } | {*given}
 
+    def for_one_lane(self) -> Values:
+        """With nothing in it yet. All that it makes are scalars."""
+        alone = copy(self)
+        alone.clear()
+        alone.parts, alone._varying, alone.invariant = 1, (), set()
+        return alone
+
     def is_invariant(self, value: Operand) -> bool:
         return isinstance(value, int) or value in self.invariant
 
@@ -53,7 +61,7 @@ class Values(dict[Operand, Parts]):
         if isinstance(value, int):
             return [constant(value, kind)]
         if kind == "bool":
-            return self[value]
+            return [x if x.lanes or x.element == "i1" else self.out.truth(x) for x in self[value]]
         if kind == "f32" and value not in self._flushed:
             return [flushed(self.out, part) for part in self[value]]
         return [self.out.cast("bitcast", part, SCALARS[kind]) for part in self[value]]

@@ -13,13 +13,13 @@ from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Echo, Ramp
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
-from ilref.sim.native.layout import Own, own_word
 from ilref.sim.native.lists import ColumnList
 from ilref.sim.native.memory import Masks, Memories
 from ilref.sim.native.plan import Plan
 from ilref.sim.native.runs import measure, probe
 from ilref.sim.native.sharing import escapes
 from ilref.sim.native.sprints import sprint_of
+from ilref.sim.native.stragglers import Stragglers, costs_of
 from ilref.sim.native.strips import in_strips
 from ilref.sim.native.values import Parts, Values
 
@@ -180,9 +180,7 @@ class Wavefront:
             self.values[node.results[0]] = getattr(self.place, node.op.name)
 
     def _echo(self, node: Instruction) -> None:
-        """It can only have strayed if the access that took it over did."""
-        out = self.out
-        with out.only_if(out.op("icmp ne", out.get(own_word(out, Own.STRAYED)), 0), rare=True):
+        with self.out.only_if(self.memories.has_strayed(), rare=True):
             self.memories.echo(node, self.among(self.get(self.mask), node.args[0], True))
 
     def _probe(self, node: Instruction) -> None:
@@ -304,7 +302,13 @@ class Wavefront:
         masks, is_partial = None if divergent else self._active(), node in self.analysis.partial
         counts_idle = is_partial and (divergent or any(isinstance(inner, Loop) for inner in walk(node.body)))
         with self.iterations.inside(node, at_start := self.iterations.trips()):
+            costs = costs_of(node, self.analysis, self.width)
+            stragglers = costs and Stragglers(node, costs, self.memories, self.values, self.iterations)
             out.fall_into(head)
+            if stragglers:
+                with out.only_if(stragglers.are_due(active := self.get(self.mask))):
+                    stragglers.finish(active, self.variables, self.place.first_item)
+                    out.jump(done)
             out.set_each(continued, [out.nobody])
             has_sprint = self._sprint(node, masks, counts_idle)
             self.iterations.count(self.get(self.mask), counts_idle, self.place.first_item)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
+from ilref.ir.counted import counted
 from ilref.ir.memory import Kind
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, walk
 from ilref.sim.native.divergence import Divergence
@@ -22,6 +23,7 @@ _ISSUED = 4  # Operations that a core can start in a cycle.
 _LATENCIES = {"mul": 5, "umulh": 8, "smulh": 8, "udiv": 25, "urem": 30, "fdiv": 11, "fsqrt": 14, "ddiv": 14, "load": 8}
 _AFFINE = {"add", "sub", "mul", "shl", "or", "column", "get", "set", "and", "lshr", "udiv", "urem"}
 _GATHERED = 2  # Cycles for each lane.
+_GATHER_WAIT, _MISPREDICTED = 30, 20  # Cycles.
 _IDLE_LANES = 1.5  # What they add to a loop that work-items leave apart.
 _TRIPS = 32  # Of a loop, for want of knowing.
 _TURN = 10  # Scalar operations for each wavefront or iteration.
@@ -128,6 +130,13 @@ class _Region:
         stored = {node.access.memory for node in self.all if node.op is ops.STORE} if loop else set()
         calls = sum(_latency(node) for node in self._vectors if isinstance(node.op, Routine))  # They overlap little.
         self._wait = max(self.chain({*self.carried, *stored}), calls // 2)
+        self._decides = branches > 1 or any(
+            node.op.name == "select" and node.args[0] in analysis.from_data for node in self._vectors
+        )
+        self._is_counted = bool(loop and counted(loop, analysis.makers))
+        if self.divergent and any(isinstance(node.attrs, Access) and costs.scatters(node) for node in self._vectors):
+            # Who is left is hard to foresee, and unless a count decides it, the next loads wait for that.
+            self._wait = max(self._wait, _GATHER_WAIT + (0 if self._is_counted else _MISPREDICTED + self._path))
 
     def _most_live(self) -> int:
         last = {arg: position for position, node in enumerate(self._vectors) for arg in node.args}
@@ -162,6 +171,8 @@ class _Region:
 
     def is_quicker_alone(self, analysis: Divergence) -> bool:
         """One work-item at a time needs no gathers, and waits for nobody. Lanes that loop alike may use strips."""
+        if self.divergent and (self._decides or not self._is_counted):
+            return False
         body = analysis.program.with_blocks([[*self.all]])
         scattered = analysis.from_data if self.divergent else from_data(body, analysis.varying)
         gathers = sum(node.op is ops.LOAD and node.args[0] in scattered for node in self.all)
