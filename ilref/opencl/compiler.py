@@ -18,7 +18,7 @@ from ilref.opencl.emit.spaces import Lowering, settle
 from ilref.opencl.emit.tidy import tidied
 from ilref.opencl.options import Options, read_options
 from ilref.opencl.parse import Parser
-from ilref.opencl.preprocess import DOUBLES, Preprocessor, predefined
+from ilref.opencl.preprocess import DOUBLES, Found, Preprocessor, predefined
 from ilref.opencl.tokens import Fault, Report, Source, Token
 from ilref.opencl.typed.builtins import library_for
 from ilref.opencl.typed.unit import Unit, holds
@@ -33,8 +33,8 @@ class _Request(NamedTuple):
     read_files: bool
 
 
-# A file's kernels are usually asked for one after another. What includes other files is not kept, for they may change.
-_latest: dict[_Request, dict[str, tree.Function]] = {}
+# A file's kernels are usually asked for one after another.
+_latest: dict[_Request, tuple[dict[str, tree.Function], Found]] = {}
 
 
 def from_opencl(
@@ -94,8 +94,8 @@ def _reporting() -> Iterator[None]:
 
 
 def _kernels(request: _Request) -> dict[str, tree.Function]:
-    if found := _latest.get(request):
-        return found
+    if (kept := _latest.get(request)) and kept[1].still_holds():
+        return kept[0]
     text, options, target, read_files = request
     report, library = Report(), library_for(target, options.flags, options.relaxed)
     defined = predefined(target, options.version, options.relaxed)
@@ -112,8 +112,7 @@ def _kernels(request: _Request) -> dict[str, tree.Function]:
     if not kernels:
         raise error("c-kernel", "the source has no kernel", suggestion="start one with `__kernel void`")
     _latest.clear()
-    if not preprocessor.files:
-        _latest[request] = kernels
+    _latest[request] = kernels, preprocessor.found
     return kernels
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ilref.opencl import limits
 from ilref.opencl.macros import Macro, Macros, read_definition
@@ -32,6 +34,28 @@ class _Conditional:
     had_else: bool = False
 
 
+class Found(NamedTuple):
+    """All that the `#include`s have learnt from the disk."""
+
+    places: dict[str, str | None]  # Where each path that was tried leads, if to a file.
+    contents: dict[str, bytes]
+
+    def still_holds(self) -> bool:
+        with suppress(OSError):
+            is_in_place = all(_place(path) == place for path, place in self.places.items())
+            return is_in_place and all(_contents(path) == data for path, data in self.contents.items())
+        return False
+
+
+def _place(path: str) -> str | None:
+    return os.path.realpath(path) if os.path.isfile(path) else None
+
+
+def _contents(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(limits.SOURCE_BYTES + 1)
+
+
 class Preprocessor:
     def __init__(
         self, defined: dict[str, Macro], report: Report, holds: Condition, options: Options, read_files: bool
@@ -39,7 +63,8 @@ class Preprocessor:
         self.macros, self._report, self._holds = Macros(defined, report), report, holds
         self._options, self._read_files = options, read_files
         self.extensions: set[str] = set()
-        self.files: dict[str, list[list[Token]]] = {}
+        self.found = Found({}, {})
+        self._files: dict[str, list[list[Token]]] = {}
         self._once: set[str] = set()
         self._out: list[Token] = []
         self._waiting: list[Token] = []  # Not expanded yet, for a macro's arguments may run over several lines.
@@ -160,22 +185,24 @@ class Preprocessor:
             raise Fault(rest[0], "c-include", f"`#include {spelled}` reads no file here", hint)
         beside = [os.path.dirname(word.source.name)] if word.source.name and spelled[0] == '"' else []
         paths = (os.path.join(folder, spelled[1:-1]) for folder in (*beside, *self._options.folders, ""))
-        if (path := next(filter(os.path.isfile, paths), None)) is None:
+        if (path := next(filter(self._is_file, paths), None)) is None:
             raise Fault(rest[0], "c-include", f"there is no file {spelled}", "name its folder with -I")
         if self._depth >= limits.INCLUDE_DEPTH:
             raise TooLarge(word, f"includes are nested more than {limits.INCLUDE_DEPTH} deep")
         self.macros.spend(50, word)  # Looking for a file takes as long as that many tokens.
         if (real := os.path.realpath(path)) not in self._once:
-            if real not in self.files:
-                self.files[real] = self._read(os.path.normpath(path), rest[0]).logical_lines()
+            if real not in self._files:
+                self._files[real] = self._read(os.path.normpath(path), rest[0]).logical_lines()
             self._depth += 1
-            self._file(self.files[real])
+            self._file(self._files[real])
             self._depth -= 1
+
+    def _is_file(self, path: str) -> bool:
+        return self.found.places.setdefault(path, _place(path)) is not None
 
     def _read(self, path: str, at: Token) -> Source:
         try:
-            with open(path, "rb") as file:
-                data = file.read(limits.SOURCE_BYTES + 1)
+            data = self.found.contents[path] = _contents(path)
         except OSError as fault:
             raise Fault(at, "c-include", f"cannot read {path}: {fault.strerror}") from None
         if len(data) > limits.SOURCE_BYTES:

@@ -140,3 +140,18 @@ def test_rows_of_three_are_refused_for_vectors_that_take_the_room_of_four():
     with pytest.raises(ilref.Error, match="room of four"):
         kernel.run(global_size=2, p=points)
     assert np.array_equal(kernel.run(global_size=2, p=np.pad(points, [(0, 0), (0, 1)]))["p"][:, :3], 2 * points)
+
+
+def test_a_header_that_changes_or_comes_to_hide_another_is_read_again(tmp_path):
+    def found():
+        source = '#include "n.h"\nkernel void k(global int *a) { a[0] = N; }'
+        return ilref.load(source, options=["-I", str(tmp_path / "first"), "-I", str(tmp_path)]).run(
+            global_size=1, a=[0]
+        )
+
+    (tmp_path / "first").mkdir()
+    for number, folder in enumerate([tmp_path, tmp_path, tmp_path / "first"]):
+        (folder / "n.h").write_text(f"#define N {number}\n")
+        assert found()["a"].tolist() == [number]
+    (tmp_path / "first" / "n.h").unlink()
+    assert found()["a"].tolist() == [1]
