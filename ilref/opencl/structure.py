@@ -227,4 +227,4 @@ class _Jumps:
         if body.labels and condition and node.tests_first:
             condition = tree.Logical(INT, at, "||", [self._name(at), condition])
         loop = replace(node, condition=condition, body=statement, broken=node.broken or bool(body.exits))
-        return body._replace(statement=replace(loop, unrolled=None) if body.labels or body.exits else loop)
+        return body._replace(statement=replace(loop, counting=None) if body.labels or body.exits else loop)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ilref.ir.lazy import lazy
 from ilref.opencl.tokens import Token
@@ -26,6 +27,14 @@ class Variable:
     initial: list[tuple[int, Expression]] | None = None  # Byte offsets and values. What they leave out is zero.
     writable_image: bool = False
     undefined: bool = False  # Only declared, with `extern`.
+
+
+class Counting(NamedTuple):
+    """Of a `for` that only its step changes the counter of, and that has no `break` or `continue`."""
+
+    counter: Variable
+    start: Expression
+    most_unrolled: int | None  # Trips, if the source asks for that.
 
 
 @dataclass(eq=False)
@@ -212,7 +221,7 @@ class Loop(Statement):
     tests_first: bool = True
     continued: bool = False
     broken: bool = False
-    unrolled: tuple[Variable, Expression, int] | None = None  # The counter, its start, and the most trips to unroll.
+    counting: Counting | None = None
 
 
 @dataclass(eq=False, slots=True)

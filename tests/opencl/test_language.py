@@ -5,6 +5,7 @@
 import numpy as np
 import pytest
 
+import ilref
 from tests.opencl.running import run, value
 
 EXPRESSIONS = [
@@ -166,3 +167,21 @@ def test_a_pointer_walks_down_past_the_first_element(space, first, level):
             out[0] = digits;
         }}"""
     assert run(source, level=level, given=np.int32([1, 2, 3]), out=np.zeros(1, "i4"))["out"].tolist() == [321]
+
+
+POWERS = """kernel void k(global int *out, int x) {
+    int powers[5], total = 0;
+    for (int k = 0; k < 5; k++) powers[k] = k ? powers[k - 1] * x : 1;
+    for (int row = 0; row < 2; row++)
+        for (int k = 0; k < TERMS; k++) total += powers[k] << row;
+    out[0] = total;
+}"""
+
+
+@pytest.mark.parametrize(("terms", "loops"), [("5", 1), ("x + 2", 2), ("6", 2)])
+def test_a_short_loop_is_written_out_if_that_fixes_the_indexes_of_an_array(terms, loops):
+    il = ilref.from_opencl(POWERS, options=[f"-DTERMS={terms}"])
+    assert (il.count("whileloop"), "dcl_indexed_temp_array" in il) == (loops, terms != "5")
+    result = run(POWERS, options=[f"-DTERMS={terms}"], out=np.zeros(1, np.int32), x=3)
+    assert result["out"].tolist() == [3 * (1 + 3 + 9 + 27 + 81)]
+    assert [warning.line for warning in result.warnings] == [5] * (terms == "6")

@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ilref.opencl import tree
 from ilref.opencl.emit.arithmetic import word_count
 from ilref.opencl.emit.builder import ONES, constants, signed
-from ilref.opencl.emit.code import Instruction, Memory, Origin, Shape, Value, Whereabouts, Word, Words, new_cells
+from ilref.opencl.emit.code import (
+    Access,
+    Area,
+    Instruction,
+    Memory,
+    Origin,
+    Shape,
+    Value,
+    Whereabouts,
+    Word,
+    Words,
+    new_cells,
+)
 from ilref.opencl.emit.expressions import Expressions
 from ilref.opencl.emit.objects import Place, Registers, in_memory
 from ilref.opencl.emit.resources import TAG_SHIFT, Resources
@@ -15,6 +28,7 @@ from ilref.opencl.tokens import Fault, Token
 from ilref.opencl.types import CONSTANT, GLOBAL, LOCAL, NULL, PRIVATE
 
 _LONGEST_INLINE_BUILT_IN = 24
+_MOST_TRIPS, _LONGEST_UNROLLED = 32, 600  # Of a loop that is written out unasked; the second in instructions.
 _MOST_ELSES = 8  # Past this, an early `return` is a jump, and no longer nests what follows.
 
 
@@ -262,8 +276,27 @@ class Emitter(Expressions):
             self.value(node.step)
 
     def _loop(self, node: tree.Loop) -> bool:
-        if node.unrolled and (counts := self._counts(node, *node.unrolled)):
-            return self._unrolled(node, node.unrolled[0], counts)
+        if not node.counting:
+            return self._rolled(node)
+        counter, start, most = node.counting
+        if most is not None:
+            counts = self._counts(node, counter, start, most)
+            return self._unrolled(node, counter, counts) if counts else self._rolled(node)
+        first = len(self.code)
+        self._rolled(node)
+        rolled = self.code[first:]
+        if not _indexes_privately(rolled):
+            return False
+        # Without the loop, an array may fit in registers.
+        if counts := self._counts(node, counter, start, min(_MOST_TRIPS, _LONGEST_UNROLLED // len(rolled))):
+            del self.code[first:]
+            jumps = self._unrolled(node, counter, counts)
+            if len(self.code) - first <= _LONGEST_UNROLLED and not _indexes_privately(self.code[first:]):
+                return jumps
+            self.code[first:] = rolled
+        return False
+
+    def _rolled(self, node: tree.Loop) -> bool:
         once = isinstance(node.condition, tree.Constant) and not node.condition.values[0] and not node.tests_first
         if once and not (node.broken or node.continued):
             return self.statement(node.body)  # The `do ... while (0)` of a macro.
@@ -326,6 +359,16 @@ class Emitter(Expressions):
                 reachable = not self.statement(each)
         self._move_to(node.at)
         self.close("endswitch")
+
+
+def _indexes_privately(code: Sequence[object]) -> bool:
+    return not all(_is_fixed(each) for each in code if isinstance(each, Access) and each.memory.space == PRIVATE)
+
+
+def _is_fixed(access: Access) -> bool:
+    """What is out of range does not count, since only an array in memory warns of that."""
+    _, area, address, _, offset = access.memory
+    return isinstance(address, int) and isinstance(area, Area) and 0 <= address + offset <= area.size - access.size
 
 
 def _is_note(each: object) -> bool:

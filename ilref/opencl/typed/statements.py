@@ -121,8 +121,9 @@ class Statements(Declarations):
         asked = self.attribute(at, "unroll", "opencl_unroll_hint")
         plain = not (inside.broken or inside.continued) and len(self._labels) == labels
         stepped = step.target.variable if isinstance(step, tree.Assign) and isinstance(step.target, tree.Name) else None
-        if asked is not None and plain and counter and start and stepped is counter and counter.writes == writes:
-            loop.unrolled = counter, start, min([*asked, limits.UNROLLED_TRIPS])
+        if plain and counter and start and stepped is counter and counter.writes == writes:
+            most = None if asked is None else min([*asked, limits.UNROLLED_TRIPS])
+            loop.counting = tree.Counting(counter, start, most)
         block.statements.append(loop)
         return block
 
