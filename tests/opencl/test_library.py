@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import ilref
 from ilref.opencl.typed.catalogue import templates
 from tests.opencl.running import run, value
 
@@ -230,3 +231,31 @@ def test_amds_media_functions(call, expected, level):
         *out = {call};
         #endif"""
     assert value(body, dtype=np.uint32, level=level) == expected
+
+
+@pytest.mark.parametrize("target", ["cypress", "rv770"])
+@pytest.mark.parametrize("divisor", [1, 2, 3, 10, 2**32 - 1, 2**32, 1_000_000_007, 2**62 + 1, 2**63, 2**64 - 1, -8, -7])
+def test_a_long_divided_by_a_constant_needs_no_loop(divisor, target):
+    kind, dtype = ("long", np.int64) if divisor < 0 else ("ulong", np.uint64)
+    size, spread = abs(divisor), np.random.default_rng(1).integers(0, 2**64, 55, np.uint64)
+    near = [(times * size + more) % 2**64 for times in (1, 2**64 // size, 2**63 // size) for more in (-1, 0)]
+    xs = np.array([0, 2**63, 2**64 - 1, *near, *spread], np.uint64).view(dtype)
+    source = f"""kernel void k(global {kind} *xs, global {kind}2 *out) {{
+        {kind} x = xs[get_global_id(0)], by = {divisor}{"U" * (divisor > 0)}L;
+        out[get_global_id(0)] = ({kind}2)(x / by, x % by);
+    }}"""
+    expected = [[quotient := math.trunc(Fraction(x, divisor)), x - quotient * divisor] for x in xs.tolist()]
+    found = run(source, len(xs), target=target, xs=xs, out=np.zeros((len(xs), 2), dtype))["out"]
+    assert found.tolist() == expected
+    assert "whileloop" not in ilref.from_opencl(source, target=target)
+
+
+@pytest.mark.parametrize(("kind", "most"), [("int", 2**31 - 1), ("uint", 2**32 - 1)])
+def test_a_double_becomes_an_integer_by_dropping_its_fraction(kind, most):
+    xs = [0, 5e-324, 0.5, 1 - 2.0**-53, 1, 1.5, 2.5, 3 - 2.0**-51, most - 0.5, most, most + 0.75]
+    xs += [-x for x in xs if kind == "int" or x < 1]
+    source = (
+        f"kernel void k(global double *xs, global long *out) {{ int k = get_global_id(0); out[k] = ({kind})xs[k]; }}"
+    )
+    found = run(source, len(xs), xs=np.array(xs), out=np.zeros(len(xs), np.int64))["out"]
+    assert found.tolist() == [*map(math.trunc, xs)]

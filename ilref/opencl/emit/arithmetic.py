@@ -73,7 +73,7 @@ class Arithmetic(Builder):
             return self.lanes("mov", words, last=NEGATED)
         if scalar is DOUBLE:
             return paired(words[::2], self.lanes("ixor", words[1::2], [1 << 31]))
-        if scalar.size == 8 and not self.has("i64negate"):
+        if scalar.size == 8 and self._by_halves("i64negate", words):
             return halves.negated(self, words)
         if scalar.size == 8:
             return self.elements("i64negate", 2, split(words, kind.width))
@@ -88,7 +88,7 @@ class Arithmetic(Builder):
         sign = "" if kind.is_float else "i" if signed or symbol in ("==", "!=") else "u"
         if kind.scalar.size < 8:
             return self.lanes(sign + _RELATIONS[symbol], a, b)
-        if sign and not self.has("i64eq"):
+        if sign and self._by_halves("i64eq", a, b):
             return halves.compared(self, _RELATIONS[symbol], a, b, sign)
         return self.elements(
             (f"{sign}64" if sign else "d") + _RELATIONS[symbol], 1, split(a, kind.width), split(b, kind.width)
@@ -112,6 +112,10 @@ class Arithmetic(Builder):
             return self.lanes("ishr" if scalar.signed else "ushr", a, b)
         return self.widened(self.difference(a, b) if symbol == "-" else self.lanes(_INTEGER[symbol], a, b), scalar)
 
+    def _by_halves(self, mnemonic: str, *sources: Words) -> bool:
+        """Constants go that way on any chip, since only operations on words are folded."""
+        return not self.has(mnemonic) or all(map(constants, sources))
+
     def _long(self, symbol: str, a: Words, b: Words, kind: Type) -> Words:
         if symbol == "*":
             high = self.lanes("umul_high", a[::2], b[::2])
@@ -124,7 +128,7 @@ class Arithmetic(Builder):
             return paired(a[1::2], self.lanes("ishr", a[1::2], [31]) if kind.signed else [0] * kind.width)
         mnemonic = {"<<": "i64shl", ">>": "i64shr" if kind.signed else "u64shr"}.get(symbol, "i64add")
         b = self.unary("-", b, kind) if symbol == "-" else b
-        if not self.has(mnemonic):
+        if self._by_halves(mnemonic, a, b):
             return (
                 halves.added(self, a, b) if symbol in "+-" else halves.shifted(self, mnemonic.replace("64", ""), a, b)
             )

@@ -36,6 +36,7 @@ _FOLDS: dict[str, Callable[..., int]] = {
     **{"iadd": operator.add, "imul": operator.mul, "iand": operator.and_, "ior": operator.or_, "ixor": operator.xor},
     "inot": lambda a: ~a,
     "inegate": lambda a: -a,
+    "ffb_hi": lambda a: 32 - a.bit_length() if a else ONES,
     "umin": min,
     "umax": max,
     "ishl": lambda a, b: a << (b & 31),

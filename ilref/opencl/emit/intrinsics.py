@@ -19,6 +19,9 @@ def intrinsic(out: Objects, node: tree.Intrinsic, values: list[Value]) -> Words:
             return out.fixed(node.text)
         case "__is_constant":
             return [int(bool(constants(sources[0])))]
+        case "__inverse":
+            low, high = constants(sources[0]) or (0, 0)
+            return divmod(((1 << 64) - 1) // (high << 32 | low or 1), 1 << 32)[::-1]
         case "__atomic":
             memory = Memory(node.arguments[0].type.space, values[0].origin, sources[0][0], 4)
             if memory.space not in (GLOBAL, LOCAL):

@@ -19,7 +19,11 @@ gentype min(gentype x, gentype y) {
     return SIGNED ? __il("imin", x, y) : __il("umin", x, y);
 }
 gentype clamp(gentype x, gentype low, gentype high) { return min(max(x, low), high); }
-ugentype abs(gentype x) { return SIGNED ? (ugentype)max(x, (gentype)-x) : (ugentype)x; }
+ugentype abs(gentype x) {
+    if (SIGNED && IS_LONG && __is_constant(x))  // So that a divisor stays one.
+        return (ugentype)((x ^ x >> 63) - (x >> 63));
+    return SIGNED ? (ugentype)max(x, (gentype)-x) : (ugentype)x;
+}
 ugentype abs_diff(gentype x, gentype y) { return (ugentype)max(x, y) - (ugentype)min(x, y); }
 gentype hadd(gentype x, gentype y) { return (x & y) + ((x ^ y) >> 1); }
 gentype rhadd(gentype x, gentype y) { return (x | y) - ((x ^ y) >> 1); }

@@ -27,6 +27,12 @@ static gentype __remainder(gentype a, gentype b) {
 static gentype __quotient(gentype a, gentype b) {
     if (__has("u64div"))
         return __il("u64div", a, b);
+    if (__is_constant(b) && b && !(b & b - 1))
+        return a >> 63 - clz(b);
+    if (__is_constant(b) && b) {
+        ulong rough = mul_hi(a, __inverse(b));  // At most one too few.
+        return rough + (a - rough * b >= b);
+    }
     if ((a | b) >> 32 == 0)
         return (uint)a / (uint)b;
     ulong quotient = 0, left = a;
@@ -44,7 +50,11 @@ static gentype __remainder(gentype a, gentype b) { return a - a / b * b; }
 #pragma scalar
 // With 2^52 added, a double's low word counts in ones.
 static double from_word(uint x) { return as_double((uint2)(x, 0x43300000)) - 0x1p52; }
-static uint to_word(double whole) { return as_uint2(whole + 0x1p52).x; }
+static uint to_word(double x) {
+    double size = fabs(x), near = size + 0x1p52;
+    uint sign = as_int2(x).y >> 31;
+    return (as_uint2(near).x - (near - 0x1p52 - size > 0) ^ sign) - sign;
+}
 
 #pragma lanewise integers
 static resulttype __converted(gentype x) {
@@ -66,9 +76,9 @@ static resulttype __converted(gentype x) {
 
 #pragma lanewise floats
 static resulttype __converted(gentype x) {
-    gentype size = trunc(fabs(x));
     if (sizeof(resulttype) < 8)
-        return x < 0 ? -to_word(size) : to_word(size);
+        return to_word(x);
+    gentype size = trunc(fabs(x));
     gentype high = trunc(size * 0x1p-32f), low = size - high * 0x1p32f;
     ulong whole = upsample((uint)high, (uint)low);
     return x < 0 ? -whole : whole;

@@ -223,7 +223,7 @@ class _Instance(Statements):
                 kind = element.vector(self._gentype.width)
                 pointer = kind.pointer(arguments[0].type.space)
                 return tree.Dereference(kind, at, tree.Convert(pointer, at, arguments[0]), element.align)
-            case "__il":
+            case "__il" | "__inverse":
                 return tree.Intrinsic(arguments[0].type if arguments else types.VOID, at, name, text, arguments)
             case "__atomic":
                 return tree.Intrinsic(arguments[0].type.element, at, name, text, arguments)
