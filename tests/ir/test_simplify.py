@@ -135,3 +135,22 @@ def test_a_double_that_is_negated_and_chosen_stays_in_one_piece():
     assert kernel.run((3, 1))["o0"][0, :, 0].tolist() == [0.75, 0, 0]
     program = kernel.launcher("il").expanded(Specialisation(components=(("o0", 4),))).program
     assert "select" not in {node.op.name for node in program.instructions()}
+
+
+DOUBLE_EDGES = [0.0, 5e-324, 2.0**-1022 - 5e-324, 2.0**-1022, 2.0**-1022 + 5e-324, 1.0, np.inf, np.nan]
+DOUBLE_EDGES += [-x for x in DOUBLE_EDGES]
+
+
+@pytest.mark.parametrize("engine", ["numpy", "native"])
+@pytest.mark.parametrize("constant", [0.0, -0.0, 5e-324, 2.0**-1022, -(2.0**-1022), 1.0, -np.inf])
+def test_a_denormal_double_is_zero_beside_any_constant(constant, engine):
+    relations = {"<": np.less, "<=": np.less_equal, "==": np.equal, "!=": np.not_equal}
+    tests = [text for symbol in relations for text in (f"x {symbol} c", f"c {symbol} x")]
+    source = f"""kernel void k(global double *xs, global int *out) {{
+        double x = xs[get_global_id(0)], c = as_double({np.float64(constant).view(np.uint64)}UL);
+        out[get_global_id(0)] = {" | ".join(f"({text}) << {k}" for k, text in enumerate(tests))};
+    }}"""
+    x, c = (np.where(abs(each) < 2.0**-1022, 0, each) for each in (np.array(DOUBLE_EDGES), constant))
+    truths = [truth for relation in relations.values() for truth in (relation(x, c), relation(c, x))]
+    found = ilref.load(source).run(global_size=16, xs=np.array(DOUBLE_EDGES), out=np.zeros(16, "i4"), engine=engine)
+    assert found["out"].tolist() == sum(truth << k for k, truth in enumerate(truths)).tolist()

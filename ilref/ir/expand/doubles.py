@@ -7,6 +7,7 @@ from ilref.ir.nodes import Operand, Operands
 from ilref.ir.rewrite import Rewriter
 
 _DEEPEST_SELECT = 4
+_LEAST_NORMAL, _DOUBLE_SIGN = 1 << 52, 1 << 63
 _PACK = ops.PRIMITIVES["pack"]
 # What is done to a double by doing this to its high word.
 _ON_THE_SIGN: dict[tuple[str, Operands], str] = {
@@ -76,4 +77,27 @@ def _sum(into: Rewriter, _: str, a: Operand, b: Operand) -> Operand | None:
     return None
 
 
+def _before_flushing(into: Rewriter, value: Operand) -> Operand | None:
+    match into.made(value, "dselect"):
+        case test, zero, x if into.made(zero, "dmul") == (x, 0):
+            size, least = into.made(test, "dlt") or (0, 0)
+            return x if least == _LEAST_NORMAL and into.made(size, "dabs") == (x,) else None
+    return None
+
+
+def _comparison(into: Rewriter, name: str, a: Operand, b: Operand) -> Operand | None:
+    """Beside a constant, a denormal need not be made zero first."""
+    constant, is_first = (a, True) if isinstance(a, int) else (b, False)
+    if not isinstance(constant, int) or (x := _before_flushing(into, b if is_first else a)) is None:
+        return None
+    if (size := constant & ~_DOUBLE_SIGN) >= _LEAST_NORMAL:
+        return into.compute(name, *((constant, x) if is_first else (x, constant)))
+    if size or name in ("deq", "dne"):
+        return None
+    # Zero now reaches up to the least normal number on each side, but not to that itself.
+    edge = _LEAST_NORMAL | _DOUBLE_SIGN * ((name == "dlt") != is_first)
+    return into.compute("dle" if name == "dlt" else "dlt", *((edge, x) if is_first else (x, edge)))
+
+
 RULES: Rules = {"low": _half, "high": _half, "pack": _pack, "dadd": _sum}
+RULES |= dict.fromkeys(("deq", "dne", "dlt", "dle"), _comparison)
