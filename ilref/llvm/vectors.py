@@ -81,6 +81,10 @@ class VectorWriter(Writer):
         """Lets LLVM make a branch of the select that was just written."""
         self.lines[-1] = self.lines[-1].removesuffix(_UNPREDICTABLE)
 
+    def kept(self, slot: Slot) -> V:
+        """To be stored back in part. LLVM would make that AVX2's masked store, which is slow before AMD's Zen 4."""
+        return self.get(slot, volatile=not (self.mask_registers or slot.pointer in self._on_stack))
+
     def bits(self, mask: V) -> V:
         return self.recast(self.truth(mask), f"i{mask.lanes}", 0)
 
@@ -124,7 +128,8 @@ class VectorWriter(Writer):
         passed = [self.bits(arg) if arg.element == "i1" and arg.lanes else arg for arg in args]
         if is_common:
             passed = [x if x.lanes or x.element in ("ptr", "i128") else self.cast("zext", x, "i64") for x in passed]
-        key, saving = (key, *(arg.type for arg in args)), _SAVES_ALL * (is_common and self._can_save_all)
+        fills_registers = is_common and all(x.lanes != 1 for x in passed)
+        key, saving = (key, *(arg.type for arg in args)), _SAVES_ALL * (fills_registers and self._can_save_all)
         if key not in self._routines:
             inner = VectorWriter(lanes or self.lanes, self.mask_registers, self._can_save_all)
             if not is_common:
@@ -203,8 +208,8 @@ class Spilled:
 
     def word_by_word(self) -> V:
         """One load of them all would wait until their stores had reached the cache."""
-        places = (self.place(i64(lane)).pointer for lane in range(self._out.lanes))
-        return self._out.vector([self._out.value(i32(0), f"load volatile i32, {place}") for place in places])
+        out = self._out
+        return out.vector([out.get(self.place(i64(lane)), volatile=True) for lane in range(out.lanes)])
 
 
 def _structure(members: list[V]) -> str:

@@ -59,6 +59,7 @@ class Writer:
         self.entry: list[str] = []
         self.declarations: dict[str, str] = {}
         self._count = 0
+        self._on_stack: set[V] = set()
 
     def fresh(self) -> str:
         self._count += 1
@@ -138,14 +139,15 @@ class Writer:
 
     def slot(self, shape: V) -> Slot:
         with self.at_entry():
-            return Slot(self.value(V("ptr", ""), f"alloca {shape.type}"), shape)
+            self._on_stack.add(pointer := self.value(V("ptr", ""), f"alloca {shape.type}"))
+        return Slot(pointer, shape)
 
     def slot_holding(self, value: V) -> Slot:
         self.set(slot := self.slot(value), value)
         return slot
 
-    def get(self, slot: Slot) -> V:
-        return self.value(slot.shape, f"load {slot.shape.type}, {slot.pointer}, align 1")
+    def get(self, slot: Slot, volatile: bool = False) -> V:
+        return self.value(slot.shape, f"load {'volatile ' * volatile}{slot.shape.type}, {slot.pointer}, align 1")
 
     def set(self, slot: Slot, value: V | object) -> None:
         self.lines.append(f"store {self._beside(slot.shape, value)}, {slot.pointer}, align 1")

@@ -14,7 +14,7 @@ from ilref.ir.attributes import Access, Variable
 from ilref.ir.builder import Builder
 from ilref.ir.expand.primitives import tidied
 from ilref.ir.interface import Interface
-from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Kind, Memory
+from ilref.ir.memory import GLOBAL, LDS, SCRATCH, Kind, Memory, memory_named
 from ilref.ir.nodes import Program
 from ilref.sim.engines import Engines
 from ilref.sim.job import Job, Stopped
@@ -26,10 +26,24 @@ CONSTANTS, TABLE, RESULTS = Memory(Kind.CONSTANTS), Memory(Kind.UAV, 0), Memory(
 KEPT = Memory(Kind.UAV, 3)
 SHAPES = [(4, 0, (0,), 4)] * 3 + [(1, 0, (0,), 4)] * 3 + [(16, 0, (0, 1, 2, 3), 4), (1, 0, (0, 1, 2, 3), 4)]
 SHAPES += [(8, 0, (0, 1), 4), (16, 16, (1, 3), 4), (12, 0, (0, 1, 2), 4), (1, 0, (0,), 1), (1, 1, (0,), 2)]
-SHAPES += [(4, 0, (0, 1, 2, 3), 1), (8, 0, (1, 2), 2)]
-SIZES = {LDS: 1024, SCRATCH: 80}
+SHAPES += [(4, 0, (0, 1, 2, 3), 1), (8, 0, (1, 2), 2), (1, 0, (0, 1), 4), (4, 0, (0, 1), 4)]
+ARRAY = memory_named("x0")
+SIZES = {LDS: 1024, SCRATCH: 80, ARRAY: 96}
 WORDS = [Variable(f"r{k}") for k in range(5)]
-_STATEMENTS = "access", "update", "again", "either", "chase", "total", "walk", "stride", "strips", "double", "floats"
+_STATEMENTS = (
+    "access",
+    "array",
+    "update",
+    "again",
+    "either",
+    "chase",
+    "total",
+    "walk",
+    "stride",
+    "strips",
+    "double",
+    "floats",
+)
 HALVES = Variable("low"), Variable("high")
 
 
@@ -52,6 +66,7 @@ class Generated(Builder):
         self.side = rng.choice([2, 4, 8, 16, 32])
         (self.pitch,) = self.emit(ops.LOAD, (rng.randrange(4, 8),), Access(CONSTANTS, 4))
         self.has_doubles = rng.random() < 0.5
+        self.fixed_rows = rng.choice([0, 0, 3, 3, 7])  # If set, only constants index the array.
         self.tiles_only = rng.random() < 0.3
         self.has_atomics &= not self.tiles_only
         whole = self.out
@@ -240,13 +255,25 @@ class Generated(Builder):
             self.mix(old if rng.random() < 0.5 else 1)
             return
         index = self.compute("mul", index, rng.choice([1, 1, 1, 4, 16]))
+        apart = max(1, access.size * rng.choice([1, *[len(access.components)] * 2]) // access.stride)
         for k in range(rng.choice([1, 1, 2, 5])):
-            place = self.compute("add", index, k * max(1, access.size // access.stride))
+            place = self.compute("add", index, k * apart)
             if op is ops.LOAD:
                 for word in self.emit(op, (place,), access):
                     self.mix(word)
             else:
                 self.emit(ops.STORE, (place, *(self.get(rng.choice(WORDS)) for _ in access.components)), access)
+
+    def array(self):
+        """As C has them, with a word in each row."""
+        rng, access = self.rng, Access(ARRAY, 16)
+        for _ in range(rng.randint(1, 4)):
+            self.line += 1
+            index = rng.randrange(self.fixed_rows) if self.fixed_rows else self.compute("and", self.index(), 7)
+            if rng.random() < 0.5:
+                self.mix(*self.emit(ops.LOAD, (index,), access))
+            else:
+                self.emit(ops.STORE, (index, self.get(rng.choice(WORDS))), access)
 
     def again(self):
         """Loads what it has loaded, under short branches, perhaps after a store."""
@@ -348,7 +375,7 @@ class Generated(Builder):
             self.line += 1
             kind = rng.choice(
                 ["access", "update"] * 3
-                + ["again", "either"] * 2
+                + ["again", "either", "array"] * 2
                 + ["chase"] * 2 * (depth < 3)
                 + ["total", "walk", "stride", "strips", "set", "step", "floats", "barrier", "jump"]
                 + ["double"] * self.has_doubles * 2

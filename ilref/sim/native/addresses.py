@@ -23,8 +23,8 @@ MEASURE = ops.Operation("measure", ops.Tier.PRIMITIVE, None, None)
 ENLIST = ops.Operation("enlist", ops.Tier.PRIMITIVE, effect=ops.Effect.WRITES)
 LISTED = ops.Operation("listed", ops.Tier.PRIMITIVE, results=("u32",))
 LISTED_COUNT = ops.Operation("listed_count", ops.Tier.PRIMITIVE, results=("u32",))
-# The `update` of an access whose components were accesses of their own, with indexes that could wrap round.
-MERGED = "merged"
+# The `update` of an access whose components, or pairs of them, were accesses with indexes that could wrap round.
+MERGED = "merged", "merged pairs"
 BLENDED = "blended"  # That of a store that stands for one in each arm of a branch, whose echoes are warned of.
 ALWAYS = 1  # As a condition.
 

@@ -16,6 +16,7 @@ from ilref.sim.native.layout import Own, Shared, own_word, shared_word
 from ilref.sim.native.memory import Memories
 from ilref.sim.native.overlaps import Buffers
 from ilref.sim.native.plan import Variant, cooperates, planned
+from ilref.sim.native.private import narrow_arrays, narrowed
 from ilref.sim.native.values import Parts, Values
 from ilref.sim.native.wavefront import Place, Wavefront
 
@@ -45,7 +46,8 @@ class Function:
     @uncollected
     def __init__(self, program: Program, variant: Variant, buffers: Buffers | None = None) -> None:
         """With `buffers`, it serves the launches that it `fits`, and else all."""
-        plan, cpu = planned(program, variant, buffers or {}), variant.cpu
+        self.narrowed = narrow_arrays(program)
+        plan, cpu = planned(narrowed(program, self.narrowed), variant, buffers or {}), variant.cpu
         analysis, shape = plan.analysis, plan.shape
         self.program, self.variant, self.width = analysis.program, variant, shape.width
         self.layout, self.overlaps, self._in_passes = plan.layout, plan.overlaps, plan.in_passes

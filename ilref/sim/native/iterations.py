@@ -17,7 +17,7 @@ LEAVE = "leave"  # The label of the function's end.
 
 
 def leave_if_stopped(out: VectorWriter) -> None:
-    flag = out.value(i64(0), f"load volatile i64, {shared_word(out, Shared.STOP).pointer}")
+    flag = out.get(shared_word(out, Shared.STOP), volatile=True)
     out.jump_if(out.op("icmp ne", flag, 0), LEAVE, rare=True)
 
 

@@ -50,18 +50,18 @@ def one_lane(site: Site, lane: V, index: V, data: list[V], results: list[Slot]) 
 def each_unit(site: Site, lane: V, index: V, move: Callable[[Slot, int], None], notes: bool = True) -> None:
     """Has `move` written for each component of one lane that is in range. It is given the place and the position."""
     out, (_, stride, _, components, size, update) = site.out, site.access
+    each = MERGED.index(update) + 1 if update in MERGED else len(components)  # Of one of the kernel's accesses.
     for position, component in enumerate(components):
-        if update == MERGED:
-            its_index = out.op("add", index, component * size // stride)
-            byte, record = site.byte(its_index), position
-        else:
-            its_index, byte, record = index, out.op("add", site.byte(index), component * size), 0
+        record, within = divmod(position, each)
+        skipped = component - within if update in MERGED else 0
+        its_index = out.op("add", index, skipped * size // stride) if skipped else index
+        byte = out.op("add", site.byte(its_index), (component - skipped) * size)
         with out.only_if(site.holds(byte), usual=True):
             place = site.interleaved(byte, lane) if site.private else byte
             place = out.op("add", place, site.to_copy_of(lane)) if site.kind.sharers else place
             move(Slot(out.offset(site.base(), place), site.unit), position)
             out.jump(done := out.fresh())
-        if notes and (update == MERGED or component == components[-1]):
+        if notes and within == each - 1:
             _note_stray(site, record, lane, its_index)
         out.fall_into(done)
 

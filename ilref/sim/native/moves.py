@@ -82,5 +82,5 @@ class Moves:
         first = out.offset(site.base(), out.op("mul", byte, out.lanes))
         slots = [Slot(out.offset(first, 4 * out.lanes * component), out.words) for component in site.access.components]
         for slot, word in zip(slots, site.data, strict=False):
-            out.set(slot, out.select(site.mask, out.spread(word), out.get(slot)) if site.kind.masked else word)
+            out.set(slot, out.select(site.mask, out.spread(word), out.kept(slot)) if site.kind.masked else word)
         return [] if site.data else [out.get(slot) for slot in slots]

@@ -59,7 +59,12 @@ def _groups(block: list[Node], varying: set[Operand | Variable], steps: Steps) -
 
 
 def _is_plain(node: Instruction) -> bool:
-    return node.op is not ops.ATOMIC and len(node.access.components) == 1 and node.access.memory.scope != "item"
+    is_whole = len(node.access.components) == 1 or (node.access.components, node.access.size) == ((0, 1), 4)
+    return node.op is not ops.ATOMIC and is_whole and node.access.memory.scope != "item"
+
+
+def _bytes(node: Instruction) -> int:
+    return node.access.size * len(node.access.components)
 
 
 def _is_one_load(node: Instruction, varying: set[Operand | Variable]) -> bool:
@@ -69,8 +74,9 @@ def _is_one_load(node: Instruction, varying: set[Operand | Variable]) -> bool:
 
 
 def _follows(node: Instruction, group: list[Instruction], steps: Steps) -> bool:
-    first, (_, stride, _, _, size, _) = group[0], node.access
-    if len(group) == _MOST_COMPONENTS or (node.op, node.access) != (first.op, first.access) or size % stride:
+    first, stride, size = group[0], node.access.stride, _bytes(node)
+    is_full = len(group) * len(first.access.components) == _MOST_COMPONENTS
+    if is_full or (node.op, node.access) != (first.op, first.access) or size % stride:
         return False
     (ours, _), (theirs, _) = address_and_data(node), address_and_data(first)
     distance = steps.common(ours).minus(steps.common(theirs))
@@ -89,13 +95,13 @@ def _may_straddle(stores: list[Instruction], steps: Steps, overlaps: Overlaps | 
     place = overlaps.places.of(address)
     # An address is rounded down to its size, which may bring two nearer.
     slack = size - 1 if steps.multiple(address) * stride % size else 0
-    return not place or overlaps.meet(Straddling(place.own, stride, len(stores) * size + slack))
+    return not place or overlaps.meet(Straddling(place.own, stride, sum(map(_bytes, stores)) + slack))
 
 
 def _as_one(group: list[Instruction]) -> Instruction:
     first = group[0]
-    (component,), data = first.access.components, tuple(word for node in group for word in address_and_data(node)[1])
-    offset = first.access.offset + component * first.access.size
-    access = first.access._replace(offset=offset, components=tuple(range(len(group))), update=MERGED)
+    components, data = first.access.components, tuple(word for node in group for word in address_and_data(node)[1])
+    offset, together = first.access.offset + components[0] * first.access.size, len(group) * len(components)
+    access = first.access._replace(offset=offset, components=tuple(range(together)), update=MERGED[len(components) - 1])
     results = tuple(result for node in group for result in node.results)
     return Instruction(first.op, address_and_data(first)[0].arguments(data), results, access, first.line)

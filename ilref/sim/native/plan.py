@@ -21,6 +21,7 @@ from ilref.sim.native.neighbours import merge_neighbours
 from ilref.sim.native.numbering import Numbering
 from ilref.sim.native.overlaps import Buffers, Coinciding, Lanes, Overlaps, Reordering
 from ilref.sim.native.places import Places
+from ilref.sim.native.private import with_words_as_variables
 from ilref.sim.native.reloads import without_reloads
 from ilref.sim.native.repeats import with_routines
 from ilref.sim.native.sharing import Sharing, reads_constants
@@ -66,6 +67,7 @@ def cooperates(program: Program) -> bool:
 
 def planned(program: Program, variant: Variant, buffers: Buffers) -> Plan:
     """With `buffers`, the plan serves the launches that fit its `overlaps`, and else all."""
+    program = program if variant.short else with_words_as_variables(program)
     reach = {} if variant.short else Layout(program).reach
     program = without_reloads(in_webs(program), variant.is_apart)
     plan = _laid_out(with_selects(program, blends=bool(variant.row)), variant, reach, buffers)

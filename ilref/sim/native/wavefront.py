@@ -150,7 +150,7 @@ class Wavefront:
         slots, kind = self.variables[node.variable], "f64" if isinstance(node.variable, Double) else "u32"
         new = [self.out.cast("bitcast", part, slots[0].shape.element) for part in self.values.each(node.args[0], kind)]
         if node in self.analysis.masked and (masks := self._active()):
-            triples = zip(masks, new, self.get(slots), strict=True)
+            triples = zip(masks, new, map(self.out.kept, slots), strict=True)
             new = [self.out.select(mask, self.out.spread(value), old) for mask, value, old in triples]
         self.out.set_each(slots, new)
 

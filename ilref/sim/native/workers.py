@@ -9,6 +9,7 @@ from ilref.sim.addresses import address
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.native.function import Function
 from ilref.sim.native.layout import NOBODY, ROOM_BYTES, STOP_CODES, Own
+from ilref.sim.native.private import ROW, WORD, with_stride
 from ilref.sim.native.words import APART, Words, aligned
 
 _LARGEST_TALLY = 1 << 20  # Bytes; a larger memory is updated in place, with locked instructions.
@@ -31,6 +32,7 @@ class Workers:
 
     def __init__(self, function: Function, job: Job, threads: int) -> None:
         layout = self._layout = function.layout
+        self._narrowed = function.narrowed
         words = [0] * layout.first_stray + [NOBODY, 0] * len(layout.noted)
         words += [0] * (-len(words) % (APART // 8))
         # For each word that points into a thread's own memory, the offset there.
@@ -40,7 +42,7 @@ class Workers:
         self._bound: list[tuple[Memory, int]] = []
         for memory, at in layout.memories.items():
             if memory in job.sizes:
-                size = words[at + 1] = -(-job.sizes[memory] // 4) * 4
+                size = words[at + 1] = -(-job.sizes[memory] // (ROW if memory in self._narrowed else WORD)) * WORD
                 private[at], each = (
                     each,
                     each + aligned(size * (function.held if memory.scope == "item" else function.groups_held)),
@@ -94,7 +96,7 @@ class Workers:
         found = zip(self._layout.noted, items[lowest].tolist(), indexes[lowest].tolist(), strict=True)
         self._memory.bytes[:] = self._untouched
         return [
-            Stray(each, item // job.columns, item % job.columns, at)
+            Stray(with_stride(each, self._narrowed, ROW), item // job.columns, item % job.columns, at)
             for node, item, at in found
             if item != NOBODY
             for each in self._layout.warned_of(node)
