@@ -26,3 +26,14 @@ def test_rounding_passes_but_a_huge_value_hides_no_error():
 @pytest.mark.parametrize(("value", "expected"), [(0, True), (-3, True), (1e-40, False), (np.inf, False)])
 def test_numbers_that_drift_are_noticed(value, expected):
     assert ordinary([np.int32(1), np.float32([1, value])]) == expected
+
+
+def test_each_field_of_a_structure_is_judged_by_its_own_type():
+    def records(size, number):
+        return [np.array([(size, number)], [("size", np.float32), ("number", np.int32)])]
+
+    assert agree(records(0, 0), records(1 + 1e-6, 3), records(1, 3))
+    assert not agree(records(0, 0), records(2, 3), records(1, 3))
+    assert not agree(records(0, 0), records(1, 4), records(1, 3))
+    assert ordinary(records(1, 3))
+    assert not ordinary(records(np.inf, 3))
