@@ -6,6 +6,7 @@ from pathlib import Path
 import application_samples
 import held_back
 import more_suite_samples
+import science_samples
 import sdk_samples
 import suite_samples
 import workloads
@@ -16,9 +17,10 @@ GROUPS = {
     "sdk": ("AMD's samples", sdk_samples.samples),
     "suites": ("Five suites", lambda: chain(suite_samples.samples(), more_suite_samples.samples())),
     "applications": ("Four more suites", application_samples.samples),
+    "science": ("NPB, GEGL and others", science_samples.samples),
     "held-back": ("Held back", held_back.samples),
 }
-TUNED = "ours", "sdk", "suites", "applications"
+TUNED = "ours", "sdk", "suites", "applications", "science"
 
 
 def add_options(parser):
