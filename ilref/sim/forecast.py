@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ilref.ir import ops
 from ilref.ir.attributes import Mark
-from ilref.ir.nodes import If, Instruction, Loop, Node, Program, makers
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, makers
 
 _COMPARISONS = ("eq", "ne", "ult", "ule", "slt", "sle")
 _TRIPS_SEEN = 6
@@ -15,19 +15,18 @@ _TRIPS_SEEN = 6
 
 def with_counts_marked(program: Program) -> Program:
     """Where a loop's one way out is to compare two integers, a `mark` with those comes before it."""
-    made = makers(program.body)
+    return program.with_blocks([_marked(program.body, makers(program.body))])
 
-    def marked(block: list[Node]) -> list[Node]:
-        out = [x if isinstance(x, Instruction) else x.with_blocks(list(map(marked, x.blocks()))) for x in block]
-        for loop in (node for node in out if isinstance(node, Loop)):
-            if way_out := _only_way_out(loop):
-                test = made.get(way_out.condition)
-                test = made.get(test.args[0]) if test and test.op.name == "not" else test
-                if test and test.op.name in _COMPARISONS:
-                    loop.body.insert(loop.body.index(way_out), Instruction(ops.MARK, test.args, (), Mark("count")))
-        return out
 
-    return program.with_blocks([marked(program.body)])
+def _marked(block: list[Node], made: dict[Operand, Instruction]) -> list[Node]:
+    out = [x if isinstance(x, Instruction) else x.with_blocks([_marked(b, made) for b in x.blocks()]) for x in block]
+    for loop in (node for node in out if isinstance(node, Loop)):
+        if way_out := _only_way_out(loop):
+            test = made.get(way_out.condition)
+            test = made.get(test.args[0]) if test and test.op.name == "not" else test
+            if test and test.op.name in _COMPARISONS:
+                loop.body.insert(loop.body.index(way_out), Instruction(ops.MARK, test.args, (), Mark("count")))
+    return out
 
 
 def _only_way_out(loop: Loop) -> If | None:

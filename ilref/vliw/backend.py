@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cache
 
 from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.lazy import lazy
 from ilref.ir.memory import memory_named
-from ilref.ir.nodes import Program, instructions
+from ilref.ir.nodes import Node, Program, instructions
 from ilref.ir.passes.inline import inline
 from ilref.isa.flow import MAX_CALL_DEPTH
 from ilref.isa.model import Code
@@ -68,18 +67,16 @@ def selected_tasks(program: Program, chip: Chip) -> list[list[Task]]:
 
 
 def _rewritten(program: Program, chip: Chip, optimize: bool) -> tuple[Program, Watches]:
-    if _call_depth(program) > MAX_CALL_DEPTH:
+    if program.functions and _call_depth(program.body, program.functions, {}) > MAX_CALL_DEPTH:
         program = inline(program)
     return arrays_in_registers(kill_last(program), chip, optimize)
 
 
-def _call_depth(program: Program) -> int:
-    @cache
-    def depth(label: int | None) -> int:
-        body = program.body if label is None else program.functions[label]
-        return max((1 + depth(call.callee) for call in instructions(body, ops.CALL)), default=0)
-
-    return depth(None) if program.functions else 0
+def _call_depth(block: list[Node], functions: dict[int, list[Node]], depths: dict[int, int]) -> int:
+    called = {call.callee for call in instructions(block, ops.CALL)}
+    for label in called:
+        depths[label] = depths.get(label) or 1 + _call_depth(functions[label], functions, depths)
+    return max(map(depths.__getitem__, called), default=0)
 
 
 def _selected(
@@ -112,5 +109,7 @@ def _attempt(program: Program, watches: Watches, chip: Chip, optimize: bool, mos
         sizes["scratch"] = ROW * memories.scratch_rows
     interface = replace(program.interface, sizes=sizes, most_groups=selection.most_groups)
     cf = control_flow(functions, schedules, chip, interface.stage)
+    for block in schedules:
+        block.successors = []  # A loop's cycle would keep all the operations until Python's collector came.
     code = Code(chip, cf, interface, entry=selection.entry, memories=memories.numbering.aliases)
     return Compiled(code, sum(each.bound for each in schedules.values()))

@@ -334,13 +334,12 @@ class _Selector:
 
 
 def _callers_first(main: Function) -> list[Function]:
-    order: dict[Function, None] = {}
+    return list(_callees_first(main, {}))[::-1]
 
-    def visit(function: Function) -> None:
-        for block in function.blocks:
-            if block.callee and block.callee not in order:
-                visit(block.callee)
-        order[function] = None
 
-    visit(main)
-    return list(order)[::-1]
+def _callees_first(function: Function, order: dict[Function, None]) -> dict[Function, None]:
+    for block in function.blocks:
+        if block.callee and block.callee not in order:
+            _callees_first(block.callee, order)
+    order[function] = None
+    return order

@@ -2,7 +2,7 @@
 
 import gc
 
-# A long kernel makes some hundred thousand objects, and leaves a tenth as garbage. Python's own threshold is 700.
+# A long kernel makes some hundred thousand objects, and leaves a few hundred as garbage. Python's own threshold is 700.
 _DUE, _OVERDUE = 300_000, 1_000_000
 
 
