@@ -146,7 +146,8 @@ class Values(dict[Operand, Parts]):
         return self.of(value, "f32") if self.is_invariant(value) or value in self._flushed else self._fenced(value)
 
     def _unflushed(self, value: Operand) -> Parts:
-        return [self.out.cast("bitcast", part, "float") for part in self.of(value)]
+        parts = self.of(value) if isinstance(value, int) else self[value]
+        return [self.out.cast("bitcast", part, "float") for part in parts]
 
     def _fenced(self, value: Operand) -> Parts:
         return [self.out.math("arithmetic.fence", part) for part in self._unflushed(value)]
