@@ -14,7 +14,7 @@ from ilref.il import reader
 from ilref.il.lower import RUNNING_STAGES, lower, lower_pruned
 from ilref.il.lower.flow import ShortLowering, SteppedLowering
 from ilref.il.lower.warnings import warnings_of, without_markers
-from ilref.ir.expand.whole import to_machine
+from ilref.ir.expand.whole import is_plain_division, to_machine
 from ilref.ir.interpreter_limits import uncollected
 from ilref.ir.lazy import lazy
 from ilref.ir.nodes import Program
@@ -203,8 +203,15 @@ class CompiledKernel(Kernel):
 
     @_stage
     def _reduced(self) -> Program:
-        """What the engines start from. They would only take joined operations apart again."""
         return optimise(self._start_for(self.passes), self.chip, self.passes, steps=REDUCING)
+
+    @_stage
+    def _to_run(self) -> Program:
+        """The engines would only take joined operations apart again, and they can divide doubles."""
+        if not (_HEAD_START.issubset(self.passes) and any(map(is_plain_division, self._short_whole.instructions()))):
+            return self._reduced
+        needed = remove_dead(inline(to_machine(self._short_whole, self.chip, has_divider=True)))
+        return optimise(without_markers(needed), self.chip, self.passes, steps=REDUCING)
 
     def _start_for(self, passes: Collection[str]) -> Program:
         return without_markers(self._needed) if _HEAD_START.issubset(passes) else self.lowered
@@ -252,7 +259,7 @@ class CompiledKernel(Kernel):
             return super()._program(level, purpose)
         if purpose == "debug":
             return without_markers(to_machine(lower(self.module, SteppedLowering), self.chip))
-        return self.lowered if purpose == "sanitize" else self._reduced
+        return self.lowered if purpose == "sanitize" else self._to_run
 
     @_compiling()
     def stages(self) -> list[tuple[str, str, str]]:

@@ -101,6 +101,8 @@ INPUT = _define("input", Tier.ABOVE_PRIMITIVE, attributes.Input, results=_WORD, 
 DISCARD = _define("discard", Tier.ABOVE_PRIMITIVE, args=_WORD)
 EXPORT = _define("export", Tier.ABOVE_PRIMITIVE, Memory, _WORD * 4)
 ASSUMED = _define("assumed", Tier.ABOVE_PRIMITIVE, attributes.Assumption, _WORD, _WORD, Effect.NONE)
+# What the long sequence of `ddiv` comes to, for the engines alone. Each double is two words.
+QUOTIENT = _define("quotient", Tier.MACHINE, args=_WORD * 4, results=_WORD * 2, effect=Effect.NONE)
 # A work-item's place in the launch: its pixel, or its group and its number in the group.
 ROW = _define("row", Tier.PRIMITIVE, results=_WORD, effect=Effect.NONE)
 COLUMN = _define("column", Tier.PRIMITIVE, results=_WORD, effect=Effect.NONE)

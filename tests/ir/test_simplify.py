@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from ilref.sim.job import Job
 from tests.kernels import LEVELS, pixel
 
 CB0, STEPS = memory_named("cb0"), 60
+ID = ["-DID=get_global_id(0)"]
 CONSTANTS = [0, 0, 1, 1, 2, 3, 4, 8, 24, 24, 31, 32, 33, 255, 0xFF00, 0xFF000000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]
 EDGES = [0, 1, 3, 128, 0x12345678, 0x7FFFFFFF, 0x80000000, 0x80000001, 0x3F800000, 0xBFC00000, 0xFFFFFFFF]
 WORDS = np.uint32(list(itertools.product(EDGES, repeat=2)))
@@ -154,3 +156,21 @@ def test_a_denormal_double_is_zero_beside_any_constant(constant, engine):
     truths = [truth for relation in relations.values() for truth in (relation(x, c), relation(c, x))]
     found = ilref.load(source).run(global_size=16, xs=np.array(DOUBLE_EDGES), out=np.zeros(16, "i4"), engine=engine)
     assert found["out"].tolist() == sum(truth << k for k, truth in enumerate(truths)).tolist()
+
+
+@pytest.mark.parametrize(("level", "engine"), [("il", "numpy"), ("il", "native"), ("isa", "numpy")])
+@pytest.mark.parametrize("target", ["rv770", "cypress"])
+def test_a_quotient_of_doubles_is_ieees_with_no_denormals(target, level, engine):
+    least, below_two = 2.0**-1022, 2 - 2.0**-52
+    edges = np.array([*DOUBLE_EDGES, 2, -3, 0.5, 1 / least, 2 * least, *below_two * np.array([1, least, 2.0**1023])])
+    spread = np.random.default_rng(1).integers(0, 2**64, (2, 2048 - len(edges) ** 2), np.uint64).view(np.float64)
+    a, b = np.hstack([np.reshape(np.meshgrid(edges, edges), (2, -1)), spread])
+    with np.errstate(all="ignore"):
+        x, y = (np.where(abs(each) < least, 0 * each, each) for each in (a, b))
+        expected = x / y
+    for k in np.flatnonzero((abs(expected) <= least) & (expected != 0)):
+        expected[k] *= abs(Fraction(x[k]) / Fraction(y[k])) >= least
+    kernel = ilref.load("kernel void k(global double *a, global double *b) { a[ID] /= b[ID]; }", target, options=ID)
+    found = kernel.run(global_size=len(a), a=a, b=b, level=level, engine=engine)["a"]
+    assert np.array_equal(found, expected, equal_nan=True)
+    assert np.array_equal(*(np.signbit(each[expected == 0]) for each in (found, expected)))

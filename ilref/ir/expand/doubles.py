@@ -7,7 +7,7 @@ from ilref.ir.nodes import Operand, Operands
 from ilref.ir.rewrite import Rewriter
 
 _DEEPEST_SELECT = 4
-_LEAST_NORMAL, _DOUBLE_SIGN = 1 << 52, 1 << 63
+_LEAST_NORMAL, _ONE, _OVER_LEAST_NORMAL, _DOUBLE_SIGN = 1 << 52, 1023 << 52, 2045 << 52, 1 << 63
 _PACK = ops.PRIMITIVES["pack"]
 # What is done to a double by doing this to its high word.
 _ON_THE_SIGN: dict[tuple[str, Operands], str] = {
@@ -67,6 +67,10 @@ def _pack(into: Rewriter, _: str, low: Operand, high: Operand) -> Operand | None
         return double
     if (arms := _arms(into, low, high)) and _is_whole(into, low, high, _DEEPEST_SELECT):
         return into.compute("dselect", arms[0], *(into.compute("pack", *arm) for arm in arms[1]))
+    if (node := into.definitions.get(high)) and (last := _ON_THE_SIGN.get((node.op.name, node.args[1:]))):
+        # Words that were loaded, or read from variables, may then never be parted.
+        is_given = all(each.op in (ops.LOAD, ops.GET) for x in (low, node.args[0]) if (each := into.definitions.get(x)))
+        return into.compute(last, into.compute("pack", low, node.args[0])) if is_given else None
     return None
 
 
@@ -75,6 +79,21 @@ def _sum(into: Rewriter, _: str, a: Operand, b: Operand) -> Operand | None:
         if negated := into.made(term, "dneg"):
             return into.compute("dsub", other, *negated)
     return None
+
+
+def _zero_if(into: Rewriter, test: Operand, x: Operand) -> Operand:
+    return into.compute("dselect", test, into.compute("dmul", x, 0), x)
+
+
+def quotient(into: Rewriter, words: Operands) -> Operands:
+    """IEEE's, but a denormal counts as zero, and so does what is less than any normal number before it is rounded."""
+    compute = into.compute
+    a, b = compute("pack", *words[:2]), compute("pack", *words[2:])
+    size = compute("dabs", b)
+    at_least_one = compute("dselect", compute("dlt", _ONE, size), size, _ONE)
+    is_tiny = compute("dlt", compute("dmul", compute("dabs", a), _OVER_LEAST_NORMAL), at_least_one)
+    whole = compute("ddiv", _zero_if(into, is_tiny, a), _zero_if(into, compute("dlt", size, _LEAST_NORMAL), b))
+    return compute("low", whole), compute("high", whole)
 
 
 def _before_flushing(into: Rewriter, value: Operand) -> Operand | None:
@@ -86,7 +105,9 @@ def _before_flushing(into: Rewriter, value: Operand) -> Operand | None:
 
 
 def _comparison(into: Rewriter, name: str, a: Operand, b: Operand) -> Operand | None:
-    """Beside a constant, a denormal need not be made zero first."""
+    """Beside itself or a constant, a denormal need not be made zero first."""
+    if a is b and (x := _before_flushing(into, a)) is not None:
+        return into.compute(name, x, x)
     constant, is_first = (a, True) if isinstance(a, int) else (b, False)
     if not isinstance(constant, int) or (x := _before_flushing(into, b if is_first else a)) is None:
         return None

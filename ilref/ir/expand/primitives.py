@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Attributes, Fetch, Input, Variable
+from ilref.ir.expand.doubles import quotient
 from ilref.ir.expand.simplify import simplify
 from ilref.ir.expand.work_items import TICKS, WorkItem
 from ilref.ir.interface import Output, Specialisation
@@ -101,6 +102,8 @@ class _Expansion(Rewriter):
                 return self._written_out(node, self.emit)
             case op if op in self.kept or op is ops.GET or op is ops.SET:
                 return self.add(node)
+            case ops.QUOTIENT:
+                return quotient(self, node.args)
             case ops.INPUT:
                 return (self.item.input(node.having(Input)),)
             case ops.LOAD if node.access.update:

@@ -22,8 +22,13 @@ from ilref.spec.chips import Chip
 Flags = list[Variable]
 
 
-def to_machine(program: Program, chip: Chip) -> Program:
-    expansion = Expansion(chip)
+def is_plain_division(node: Instruction) -> bool:
+    return node.op.name == "il.ddiv" and not node.having(Form).suffixes
+
+
+def to_machine(program: Program, chip: Chip, has_divider: bool = False) -> Program:
+    """An engine `has_divider`, for doubles, though no chip does."""
+    expansion = Expansion(chip, has_divider)
     blocks: list[list[Node]] = [[] for _ in program.blocks()]
     for old, new in zip(program.blocks(), blocks, strict=True):
         with expansion.inside(new):
@@ -42,8 +47,9 @@ def _clear_outputs(program: Program) -> None:
 
 
 class Expansion(Builder):
-    def __init__(self, chip: Chip) -> None:
+    def __init__(self, chip: Chip, has_divider: bool = False) -> None:
         super().__init__()
+        self._has_divider = has_divider
         self.chip, self.loops, self.size = chip, 0, 0
         self.loops_around: dict[Variable, int] = {}  # Each switch, by its label.
 
@@ -75,7 +81,9 @@ class Expansion(Builder):
                 if self.loops > self.loops_around[node.variable]:
                     self.emit(ops.BREAK)
                 return [node.variable]
-            if isinstance(node.attrs, Form):
+            if self._has_divider and is_plain_division(node):
+                self._quotient(node, node.having(Form))
+            elif isinstance(node.attrs, Form):
                 self._instruction(node, node.attrs)
             else:
                 self.out.append(node)
@@ -87,6 +95,12 @@ class Expansion(Builder):
             with self.inside(branch.otherwise):
                 return taken + self.block(node.otherwise, [])
         return self._loop(node) if isinstance(node, Loop) else self._switch(node)
+
+    def _quotient(self, node: Instruction, form: Form) -> None:
+        words = {lane % 2: result for lane, result in zip(form.lanes, node.results, strict=True)}
+        args = dict(zip(form.arguments, node.args, strict=True))
+        results = tuple(words.get(half) or Value() for half in range(2))
+        self.add(Instruction(ops.QUOTIENT, tuple(args[key] for key in sorted(args)), results, None, node.line))
 
     def _instruction(self, node: Instruction, form: Form) -> None:
         """The last steps make the instruction's own results, so that what uses them can stay as it is."""
