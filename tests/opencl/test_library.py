@@ -1,6 +1,7 @@
 """The built-in functions other than math, against Python's integers and fractions, and NumPy."""
 
 import math
+import random
 from fractions import Fraction
 
 import numpy as np
@@ -250,10 +251,30 @@ def test_a_long_divided_by_a_constant_needs_no_loop(divisor, target):
     assert "whileloop" not in ilref.from_opencl(source, target=target)
 
 
-@pytest.mark.parametrize(("kind", "most"), [("int", 2**31 - 1), ("uint", 2**32 - 1)])
+def hard_divisions(count):
+    """Divisors of every length and beside powers of two, with dividends beside their multiples."""
+    rng = random.Random(count)
+    for _ in range(count):
+        bits = rng.randint(1, 64)
+        b = rng.choice([rng.getrandbits(bits), 2**bits - rng.randint(1, 3), 2 ** (bits - 1) + rng.randrange(3)])
+        b = max(b, 1)
+        times = rng.choice([(2**64 - 1) // b, rng.randint(0, (2**64 - 1) // b)])
+        yield rng.choice([2**64 - 1, times * b, (times * b - 1) % 2**64]), b
+
+
+@pytest.mark.parametrize("target", ["cypress", "rv770"])
+def test_a_long_divided_by_any(target):
+    pairs = list(hard_divisions(1 << 16))
+    source = "kernel void k(global ulong2 *p) { p += get_global_id(0); *p = (ulong2)(p->x / p->y, p->x % p->y); }"
+    found = run(source, len(pairs), target=target, p=np.array(pairs, np.uint64))["p"]
+    assert found.tolist() == [[*divmod(*pair)] for pair in pairs]
+
+
+@pytest.mark.parametrize(("kind", "most"), [("int", 2**31 - 1), ("uint", 2**32 - 1), ("long", 2**63 - 1024)])
 def test_a_double_becomes_an_integer_by_dropping_its_fraction(kind, most):
-    xs = [0, 5e-324, 0.5, 1 - 2.0**-53, 1, 1.5, 2.5, 3 - 2.0**-51, most - 0.5, most, most + 0.75]
-    xs += [-x for x in xs if kind == "int" or x < 1]
+    xs = [0, 5e-324, 0.5, 1 - 2.0**-53, 1, 1.5, 2.5, 3 - 2.0**-51, 2**31 - 0.5, most - 0.5, most, most + 0.75]
+    xs += [2**32 - 2.0**-21, 2**32, 2**32 + 0.5, 2**52 - 0.5, 2**53 + 2] * (kind == "long")
+    xs += [-x for x in xs if kind != "uint" or x < 1]
     source = (
         f"kernel void k(global double *xs, global long *out) {{ int k = get_global_id(0); out[k] = ({kind})xs[k]; }}"
     )

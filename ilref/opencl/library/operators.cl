@@ -35,13 +35,13 @@ static gentype __quotient(gentype a, gentype b) {
     }
     if ((a | b) >> 32 == 0)
         return (uint)a / (uint)b;
-    ulong quotient = 0, left = a;
-    for (int shift = (int)clz(b) - (int)clz(a); shift >= 0; shift--) {
-        ulong step = b << shift;
-        quotient = quotient << 1 | (left >= step);
-        left = left >= step ? left - step : left;
-    }
-    return quotient;
+    // As in Rodeheffer's "Software integer division" (2008): 2^64 / b from below, by two of Newton's steps.
+    float size = (uint)(b >> 32) * 0x1p32f + (uint)b;
+    ulong inverse = (ulong)native_divide(0x1.fffff8p63f, size);
+    inverse += mul_hi(inverse, -b * inverse);
+    inverse += mul_hi(inverse, -b * inverse);
+    ulong rough = mul_hi(a, inverse), left = a - rough * b;
+    return rough + (left >= b) + (left >= b & left - b >= b);
 }
 static gentype __remainder(gentype a, gentype b) { return a - a / b * b; }
 
@@ -78,8 +78,7 @@ static resulttype __converted(gentype x) {
 static resulttype __converted(gentype x) {
     if (sizeof(resulttype) < 8)
         return to_word(x);
-    gentype size = trunc(fabs(x));
-    gentype high = trunc(size * 0x1p-32f), low = size - high * 0x1p32f;
-    ulong whole = upsample((uint)high, (uint)low);
+    uint high = (uint)(fabs(x) * 0x1p-32f);
+    ulong whole = upsample(high, (uint)(fabs(x) - (gentype)high * 0x1p32f));
     return x < 0 ? -whole : whole;
 }
