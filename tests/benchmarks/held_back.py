@@ -1,266 +1,219 @@
 """Launches that the engine was not tuned on. If it ever is, move them to a group of their own and find others.
 
-The checkouts are of ckolivas/cgminer (at v3.7.2, which still has its kernels), UK-MAC/CloverLeaf_OpenCL,
-bulletphysics/bullet3, ganyc717/Darknet-On-OpenCL and gchudov/cuetools.net (for FLACCL).
+The checkouts are of pierrepaleo/sift_pyocl, kay21s/gpudb, viennacl/viennacl-dev (at 70a95874, which is 1.4.2),
+OxfordSKA/OSKAR (at 2.7.0), cavazos-lab/FinanceBench and UoB-HPC/miniBUDE (at v1). Later versions than those named
+generate or embed their kernels.
 
-They were chosen by this rule before ilref was timed on any, and none is dropped for its speed. Take one application
-each for mining, fluids, rigid bodies, neural networks and audio. From the miner take both of its hashes. From each of
-the others take the four stages of its main loop that do most arithmetic, as judged from the source, and from each stage
-the kernel that does most, or the first among equals. Leave out what solves the same problem as a kernel of another
-group (sorts, scans and products of matrices), what needs a wavefront's lockstep (FLACCL's Rice coder), and what has no
-one result to check: CloverLeaf's `calc_dt` depends on the order of its groups, and rounding changes the path of
-Bullet's `mpr`.
+They were chosen by this rule before ilref was timed on any, and none is dropped for its speed. Take one project each
+for computer vision, data bases, linear algebra, astronomy, finance and molecular docking. From each take the four steps
+that do most work, as judged from the source, or all if it has fewer, and from each step the kernel that does most, or
+the first among equals. Leave out what other groups have many of (sorts, scans, convolutions, FFTs, LU and products of
+large matrices), what needs a wavefront's lockstep (SIFT's orientations and descriptors), what is spread over files that
+the host joins (OSKAR's noise), and what has no one result to check (gpudb's sums, which add floats in any order).
 
-Work-groups have the host program's size, or 256 work-items where it gives none. Settings are its defaults for a Radeon,
-less AMD's extensions, without which `phatk` compiles only for scalars. Problems are scaled to take PoCL from 0.5 to
-15 ms on one thread. `scrypt` takes longer, though it is cut to a single wavefront.
+Work-groups and settings are the host program's for a Radeon, less its options that loosen arithmetic. Problems are
+scaled to take PoCL from 0.5 to 15 ms on one thread.
 """
 
-import hashlib
-from itertools import product
-
 import numpy as np
-from samples import Inputs, by_value, i, sampler, u, zeros
+from samples import Inputs, Local, i, sampler, u, zeros
 
-inputs = Inputs(7)
-rng, floats = inputs.rng, inputs.floats
-f, d = np.float32, np.float64
+inputs = Inputs(8)
+rng, floats, ints = inputs.rng, inputs.floats, inputs.ints
+f, d, long = np.float32, np.float64, np.int64
 
-PRIMES = np.array([n for n in range(2, 312) if all(n % k for k in range(2, n))])
-SHA_START, SHA_CONSTANTS = (u(roots % 1 * 2**32).tolist() for roots in (np.sqrt(PRIMES[:8]), np.cbrt(PRIMES)))
-# The header of Bitcoin's first block, so that there is a nonce to find.
-MERKLE_ROOT = bytes.fromhex("3ba3edfd7a7b12b27ac72c3e67768f617fc81bc3888a51323a9fb8aa4b1e5e4a")
-HEADER = u([1, *[0] * 8]).tobytes() + MERKLE_ROOT + u([1231006505, 0x1D00FFFF, 2083236893]).tobytes()
-HEADER_WORDS = np.frombuffer(HEADER, ">u4").tolist()
-LEAKY = 7  # Darknet's number for that activation.
+PEAK_THRESHOLD = f(255 * 0.04 / 3)
+EQUALS, INTEGER, STRING = 7, 4, 6  # Numbers in gpudb's enumeration.
 
 
-def wrapped(numbers):
-    return [number % 2**32 for number in numbers]
+def blurred(picture, sigma):
+    frequencies = np.hypot(np.fft.fftfreq(len(picture))[:, None], np.fft.rfftfreq(len(picture)))
+    return np.fft.irfft2(np.fft.rfft2(picture) * np.exp(-2 * (np.pi * sigma * frequencies) ** 2))
 
 
-def sigma(word, *turns, shift=32):
-    result = word >> shift
-    for turn in turns:
-        result ^= word >> turn | word << 32 - turn
-    return result % 2**32
+def octave(side):
+    """Ever more blurred copies of a picture that has patches of many sizes."""
+    layers = (np.sign(blurred(rng.normal(0, 1, (side, side)), size)) for size in (2, 5, 12, 30))
+    picture = 128 + 30 * sum(layers) + rng.normal(0, 2, (side, side))
+    return f([blurred(picture, 1.6 * 2 ** (scale / 3)) for scale in range(6)])
 
 
-def schedule(block):
-    words = list(block)
-    while len(words) < 64:
-        mixed = sigma(words[-15], 7, 18, shift=3) + sigma(words[-2], 17, 19, shift=10)
-        words += wrapped([words[-16] + words[-7] + mixed])
-    return words
+def extrema(differences, border=5):
+    """The value, row, column and scale of each point that stands out from its 26 neighbours."""
+    cubes, middle = np.lib.stride_tricks.sliding_window_view(differences, (3, 3, 3)), differences[1:-1, 1:-1, 1:-1]
+    found = (middle == cubes.max((3, 4, 5))) | (middle == cubes.min((3, 4, 5)))
+    scales, rows, columns = np.transpose(np.argwhere(found & (abs(middle) > 0.8 * PEAK_THRESHOLD)) + 1)
+    inside = (np.minimum(rows, columns) >= border) & (np.maximum(rows, columns) < differences.shape[1] - border)
+    return f(np.column_stack([differences[scales, rows, columns], rows, columns, scales])[inside])
 
 
-def sha_rounds(state, words):
-    for word, constant in zip(words, SHA_CONSTANTS, strict=False):
-        choice = state[4] & state[5] | ~state[4] & state[6]
-        majority = state[0] & state[1] | state[2] & (state[0] | state[1])
-        total = state[7] + sigma(state[4], 6, 11, 25) + choice + constant + word
-        state = wrapped([total + sigma(state[0], 2, 13, 22) + majority, *state[:3], state[3] + total, *state[4:7]])
-    return state
+def two_views(count=256):
+    """Two lists of keypoints with descriptors. Half of the second are in the first, but for some noise."""
+    descriptors = rng.exponential(30, (2, count, 128))
+    descriptors[1, ::2] = rng.permutation(descriptors[0])[::2] + rng.normal(0, 5, (count // 2, 128))
+    views = zeros((2, count), [("place", f, 4), ("descriptor", np.uint8, 128)])
+    views["place"], views["descriptor"] = 512 * floats((2, count, 4)), descriptors.clip(0, 255)
+    return ((count,), (64,)), *views, zeros(2 * count, i), zeros(1, i), i(count), f(0.73**2), i(count), i(count)
 
 
-def midstate():
-    """SHA-256's state after the first 64 bytes of the header."""
-    return wrapped(map(sum, zip(SHA_START, sha_rounds(SHA_START, schedule(HEADER_WORDS[:16])), strict=True)))
+def sift(side=512):
+    sample, blurs = sampler("SIFT", "sift_pyocl/openCL"), octave(side)
+    differences, pixels, shape = blurs[:-1] - blurs[1:], ((side, side), (256, 1)), i([side, side])
+    room = side**2 // 10
+    search = zeros(4 * room), i(5), PEAK_THRESHOLD, i(1), f(0.08), f(0.06), zeros(1, i), i(room), i(1), *shape
+    yield sample("maxmin", "image.cl:local_maxmin", pixels, differences, *search, consumes=(7,), unordered=(1,))
+    # One picture has too few keypoints to time, so they are repeated.
+    keypoints = np.resize(extrema(differences), (1 << 14, 4))
+    fit = ((len(keypoints),), (128,)), differences, keypoints, *i([0, len(keypoints)]), PEAK_THRESHOLD, f(1.6), *shape
+    yield sample("interp", "image.cl:interp_keypoint", *fit, consumes=(1,))
+    half = blurs[3, ::2, ::2]  # The start of the next octave.
+    slopes = (half.shape, (256, 1)), half, *zeros((2, *half.shape)), *i(half.shape)
+    yield sample("gradient", "image.cl:compute_gradient_orientation", *slopes)
+    yield sample("matching", "matching_gpu.cl:matching", *two_views(), consumes=(3,), unordered=(2,))
 
 
-def bitcoin(count=1 << 14):
-    """The host does all that it can without the nonce, which is the same as to take it for zero."""
-    state, words = midstate(), schedule([*HEADER_WORDS[16:19], 0, 1 << 31, *[0] * 10, 640])
-    fourth, first_nonce = sha_rounds(state, words[:4]), HEADER_WORDS[19] & -count
-    late_words = [words[n - 16] + sigma(words[n - 15], 7, 18, shift=3) for n in (31, 32)]
-    known = u(wrapped([*words[16:18], fourth[0], fourth[4], *words[18:20], *late_words]))
-    return ((count,), (256,)), *u([*state, *fourth[5:], *fourth[1:4], first_nonce]), *known, zeros(16, u)
+def brands(count):
+    """A column of nine characters, with a thousand values that begin alike, as in the Star Schema Benchmark."""
+    names = [f"MFGR#{maker + 1}{kind + 1}{number + 1}" for maker, kind, number in np.ndindex(5, 5, 40)]
+    return np.array(names, "S9")[ints(count, len(names))].view(np.int8)
 
 
-def litecoin(count=64):
-    """The target lets only the best nonce through."""
-    headers = (HEADER[:76] + nonce.to_bytes(4, "big") for nonce in range(count))
-    target = min(np.frombuffer(hashlib.scrypt(each, salt=each, n=1024, r=1, p=1, dklen=32), u)[7] for each in headers)
-    halves = map(by_value, u(midstate()).reshape(2, 4))
-    return ((count,), (count,)), u(HEADER_WORDS), zeros(256, u), zeros(count * 512 * 32, u), *halves, target
+def table(*columns):
+    """The bytes of the columns end to end, and where each starts."""
+    sizes = [column.nbytes for column in columns]
+    return np.concatenate([column.view(np.int8) for column in columns]), long(np.cumsum(sizes) - sizes)
 
 
-def cgminer():
-    sample = sampler("cgminer", "cgminer")
-    yield sample("phatk", "phatk121016.cl:search", *bitcoin(), defines={"WORKSIZE": 256}, consumes=(23,))
-    macros = {"WORKSIZE": 64, "CONCURRENT_THREADS": 64, "LOOKUP_GAP": 2}
-    yield sample("scrypt", "scrypt130511.cl:search", *litecoin(), defines=macros, consumes=(1,))
+def over_rows(count, group):
+    return ((count // group + 1) * group,), (group,)
 
 
-def blast(cells, points):
-    """The density, energy and velocities of a gas in which a round wave spreads. Ahead of the wave it is at rest."""
-    y, x = (np.mgrid[:points, :points] + 0.25) / cells
-    radius = np.hypot(x, y)
-    wave = (radius < 0.8) * (1 + 0.3 * np.sin(23 * radius) + 0.1 * np.sin(41 * x) * np.cos(37 * y))
-    return 0.2 + 0.5 * wave, 1 + wave, wave * (x - 0.2), wave * (y - 0.2)
+def hash_join(facts=1 << 19, parts=200_000):
+    """Each fact names a part. A filter has left one part in five, and those are in the hash table."""
+    keys = np.flatnonzero(rng.random(parts) < 0.2)
+    slots = 1 << len(keys).bit_length()
+    counts = i(np.bincount(keys % slots, minlength=slots))
+    entries = i(np.column_stack([keys, np.arange(len(keys)) + 1])[np.argsort(keys % slots, kind="stable")])
+    sizes, hashed = over_rows(facts, 256), (counts, i(counts.cumsum() - counts), entries)
+    return sizes, *hashed, ints(facts, parts), long(facts), zeros(sizes[0], i), zeros(facts, i), i(slots)
 
 
-def cloverleaf(cells=480):
-    sums = {"ONE": 1, "TWO": 2, "THREE": 3, "FOUR": 4, "FIVE": 5}
-    macros = {f"{axis}MAXPLUS{name}": cells + more for axis in "XY" for name, more in sums.items()}
+def gpudb(rows=1 << 18, joined=1 << 17):
+    renamed = {"kernel": "kernel_time"}  # Its header gives that reserved word to a member of a structure.
 
-    def sample(name, entry, margins, *arguments):
-        sizes = tuple(-(-(cells + margin) // size) * size for margin, size in zip(margins, (64, 4), strict=True))
-        launch = f"{name}_knl.cl:{entry}", (sizes, (64, 4)), *arguments
-        return sampler("CloverLeaf", "CloverLeaf_OpenCL")(name, *launch, defines=macros)
+    def sample(name, entry, *launch):
+        return sampler("gpudb", "gpudb/gpudb/src/opencl")(name, f"kernel.cl:{entry}", *launch, defines=renamed)
 
-    (density, energy, *_), (node_density, _, across, up) = blast(cells, cells + 4), blast(cells, cells + 5)
-    width, step = 10 / cells, d(2 / cells)
-    widths, areas, volumes = np.full(cells + 5, width), np.full_like(up, width), np.full_like(up, width**2)
-    pressure, viscosity, flux = 0.4 * density * energy, 0.01 * (energy - 1), across * width * step
-    result = np.zeros_like(up)
-
-    advected = widths, density, energy, result, flux, volumes, result
-    yield sample("advec_cell", "advec_cell_xdir_section2_kernel", (4, 2), *advected)
-    advected = flux * node_density, volumes * node_density, across, result, result, widths
-    yield sample("advec_mom", "advec_mom_flux_ocl_kernel_x_vec1", (3, 3), *advected)
-    gas = density, result, energy, result, pressure, viscosity, across, across, up, up
-    yield sample("pdv", "pdv_correct_ocl_kernel", (2, 2), step, areas, areas, volumes, *gas)
-    yield sample("viscosity", "viscosity_ocl_kernel", (2, 2), widths, widths, density, pressure, result, across, up)
+    condition = np.frombuffer(i([0, EQUALS]).tobytes() + b"MFGR#2221".ljust(32, b"\0"), np.int8)
+    selection = brands(rows), i(9), i(STRING), long(rows), condition, zeros(rows, i)
+    yield sample("filter", "genScanFilter_init", over_rows(rows, 256), *selection)
+    yield sample("join", "count_join_result", *hash_join())
+    columns = table(1992 + ints(joined, 7), brands(joined), ints(joined, 10**7))
+    by_year_and_brand = i(2), i([0, 1]), i([INTEGER, STRING]), i([4, 9])
+    keys = long(joined), zeros(joined, i), zeros(1 << 17, i)
+    yield sample("group", "build_groupby_key", over_rows(joined, 128), *columns, *by_year_and_brand, *keys)
+    tuples = i(3), i([4, 9, 4]), long(joined), i(17), zeros(17 * joined, np.int8)
+    yield sample("materialize", "materialize", ((512,), (128,)), *columns, *tuples)
 
 
-def pile(*shape):
-    """Tumbling cubes of side 2. Each has a position, a quaternion, two velocities, a shape and a material."""
-    places = np.indices(shape).reshape(3, -1).T
-    bodies = zeros((len(places), 5, 4))
-    bodies[:, :4, :3] = rng.normal(0, 1, (len(places), 4, 3)) * [[0.15], [0.1], [1], [0.5]]
-    bodies[:, 0, :3] += 2.3 * places
-    bodies[:, 1, 3] = np.sqrt(1 - (bodies[:, 1] ** 2).sum(-1))
-    bodies[:, 4] = 0, 1, 0, 0.7
-    return bodies
+def small_matrices(count=2048, rows=20, columns=8):
+    """The least squares problems of a sparse approximate inverse.
+
+    All have one shape: with rows that vary the kernel races, and with columns that vary PoCL gets it wrong.
+    """
+    starts = (u(size * np.arange(count + 1)) for size in (rows * columns, columns, rows))
+    matrices = f(rng.normal(0, 1, (count, columns, rows))), u([[rows, columns]] * count)
+    problems = *matrices, zeros((count, columns)), zeros((count, rows)), *starts, np.ones(count, u)
+    return ((256,), (columns,)), *problems, Local(4 * rows * columns), u(count)
 
 
-def neighbours(*shape):
-    """Six batches of pairs in a pile. No body is twice in one batch."""
-    numbers = np.arange(np.prod(shape)).reshape(shape)
-    for axis, parity in product(range(3), range(2)):
-        layers = np.moveaxis(numbers, axis, 0)
-        yield axis, np.column_stack([layers[parity:-1:2].ravel(), layers[parity + 1 :: 2].ravel()])
+def incomplete_factor(side=96, blocks=8):
+    """The upper factor, by columns, for nine points on a square grid. Blocks of unknowns do not touch each other."""
+    count = side**2
+    length, unknowns = count // blocks, np.arange(count)[:, None]
+    above = unknowns - [side + 1, side, side - 1, 1]
+    present = (above // length == unknowns // length) & (abs(above % side - unknowns % side) <= 1)
+    factor = u([0, *present.sum(1).cumsum()]), u(above[present]), -1 - floats(present.sum()) / 4, 7 + floats(count)
+    bounds = u(length * (np.arange(blocks)[:, None] + [0, 1]))
+    return ((128 * blocks,), (128,)), *factor, bounds, floats(count), u(count)
 
 
-def sweep(shape=(32, 8, 8)):
-    """Bounding boxes in the order of their least x, each with its body's number."""
-    centres = pile(*shape)[:, 0]
-    count, reach = len(centres), 1 + floats(centres.shape) / 2
-    boxes = np.stack([centres - reach, centres + reach], 1).view(i)
-    boxes[:, 0, 3] = np.arange(count)
-    boxes = boxes[np.argsort((centres - reach)[:, 0])]
-    return ((count,), (64,)), boxes, zeros(4 * 16 * count, i), zeros(1, i), *i([count, 0, 16 * count])
+def viennacl(side=768):
+    def sample(name, family, *launch, consumes):
+        kernel = f"{family}/align1/{name}.cl:{name}"
+        return sampler("ViennaCL", "viennacl-dev/auxiliary")(name, kernel, *launch, consumes=consumes)
+
+    matrix, normal, angles = floats((side, side)) - 0.5, f(rng.normal(0, 1, side)), rng.uniform(-np.pi, np.pi, side)
+    reflection = normal / np.linalg.norm(normal), *u([0, 0, side, side, side]), Local(4 * 128)
+    yield sample("house_update_A_left", "svd", ((128 * 128,), (128,)), matrix, *reflection, consumes=(0,))
+    rotations = *f([np.cos(angles), np.sin(angles)]), *u([side, side, 0, side - 2])
+    yield sample("givens_next", "svd", ((side,), (256,)), matrix, *rotations, consumes=(0,))
+    yield sample("block_qr", "spai", *small_matrices(), consumes=(0,))
+    yield sample("block_trans_lu_backward", "compressed_matrix", *incomplete_factor(), consumes=(5,))
 
 
-def separation(shape=(12, 12, 12)):
-    near = np.concatenate([pairs for _, pairs in neighbours(*shape)])
-    count = len(near) // 64 * 64
-    pairs = i(np.hstack([near[np.argsort(near[:, 0], kind="stable")[:count]], np.full((count, 2), -1)]))
-    corners = f([[*corner, 0] for corner in product((-1, 1), repeat=3)])
-    edges = np.eye(3, 4, dtype=f)
-    faces = f([[*sign * edge[:3], -1, 0, 0, 0, 0] for sign in (-1, 1) for edge in edges])
-    cube = i([0, 0, 3, 0]), i([*[0] * 18, 6, 8, 0, 0, 3, 0]), corners, edges, faces
-    unread, found = (zeros(24, i), zeros(8)), (zeros((count, 4)), zeros(count, i), zeros(count))
-    return ((count,), (64,)), pairs, pile(*shape), *cube, *unread, *found, i(count)
+def oskar(directions=1024, antennas=128, visibilities=192, sources=1 << 17):
+    # Its host program puts the type into the text, and so into the kernels' names too.
+    types = {f"REAL{width}": f"double{width}" for width in ("", 2, 4, 8)}
 
+    def sample(name, file, count, *arguments):
+        launch = f"{file}:{name}_REAL", ((count,), (256,)), *arguments
+        return sampler("OSKAR", "OSKAR/oskar")(name, *launch, defines=types)
 
-def contacts(shape=(8, 6, 6)):
-    """The solver's grid has 8 by 4 by 8 cells. A launch takes every other cell on each axis, and each has a pile."""
-    cells = np.arange(256).reshape(8, 4, 8)[::2, ::2, ::2].ravel()
-    bodies = np.concatenate([pile(*shape) for _ in cells])
-    rows = i(
-        [
-            [cell, axis, *(pair + k * np.prod(shape)), batch]
-            for k, cell in enumerate(cells)
-            for batch, (axis, pairs) in enumerate(neighbours(*shape))
-            for pair in pairs[rng.random(len(pairs)) < 0.6]
-        ]
+    def sky(count):
+        across, up = rng.uniform(-0.3, 0.3, (2, count))
+        return across, up, np.sqrt(1 - across**2 - up**2) - 1
+
+    wavenumber = d(2 * np.pi / 3)  # At 100 MHz.
+    baselines = *rng.normal(0, 500, (3, visibilities)), rng.normal(0, 1, (visibilities, 2)), floats(visibilities, d)
+    picture = i(directions), *sky(directions), zeros(directions, d), i(384), *(Local(384 * k) for k in (16, 16, 8))
+    yield sample(
+        "dft_c2r_3d", "math/src/oskar_dft_c2r_3d.cl", directions, i(visibilities), wavenumber, *baselines, *picture
     )
-    fields = [("normal", f, 4), ("points", f, (5, 4)), ("masses", f, 4), ("biases", f, 4), ("impulses", f, 8)]
-    constraints, count = zeros(len(rows), [*fields, ("bodies_and_batch", i, 3), ("padding", i)]), len(rows)
-    constraints["bodies_and_batch"], constraints["normal"] = rows[:, 2:], -np.eye(4)[rows[:, 1]]
-    constraints["points"] = bodies[rows[:, 2:4], 0].mean(1)[:, None] + (floats((count, 5, 4)) - 0.5) * [1, 1, 1, 0]
-    constraints["masses"] = -0.3 * (np.arange(4) <= rng.integers(0, 4, (count, 1)))  # One to four points touch.
-    constraints["biases"] = -floats((count, 4)) / 2
-    inertias, counts = np.tile(1.5 * np.eye(3, 4, dtype=f), (len(bodies), 2, 1)), i(np.bincount(rows[:, 0], None, 256))
-    grid = counts, i(counts.cumsum() - counts), np.full(256, 6, i), i(6), i(0), by_value(i([8, 4, 8, 0]))
-    return ((64 * len(cells),), (64,)), bodies, inertias, constraints, *grid
+    station = i(antennas), wavenumber, *rng.uniform(-17, 17, (2, antennas)), rng.normal(0, 1, (antennas, 2))
+    responses = rng.normal(0, 1, (antennas, directions, 8)), zeros((directions, 8), d)
+    beam = i(directions), *sky(directions)[:2], *responses, i(448), Local(448 * 16), Local(448 * 16)
+    yield sample("dftw_m2m_2d", "math/src/oskar_dftw_m2m_2d.cl", directions, *station, *beam)
+    jones = *rng.normal(0, 1, (2, sources, 8)), zeros((sources, 8), d)
+    yield sample("mem_multiply_mm_m", "mem/src/oskar_mem_multiply.cl", sources, i(sources), *jones)
+    taper = i(sources), *sky(sources)[:2], d(50), zeros((sources, 2), d)
+    yield sample("gaussian_2d_complex", "math/src/oskar_gaussian_circular.cl", sources, *taper)
 
 
-def bullet():
-    def sample(name, kernel, *launch, **more):
-        return sampler("Bullet", "bullet3/src/Bullet3OpenCL")(name, kernel, *launch, headers="../../..", **more)
-
-    kernel = "BroadphaseCollision/kernels/sap.cl:computePairsKernelLocalSharedMemory"
-    yield sample("sap", kernel, *sweep(), consumes=(2,), unordered=(1,))
-    kernel = "NarrowphaseCollision/kernels/sat.cl:findSeparatingAxisVertexFaceKernel"
-    yield sample("sat", kernel, *separation())
-    kernel = "RigidBody/kernels/solveContact.cl:BatchSolveKernelContact"
-    yield sample("solveContact", kernel, *contacts(), consumes=(0, 2))
-    kernel, bodies = "RigidBody/kernels/integrateKernel.cl:integrateTransformsKernel", pile(32, 32, 32)
-    step = i(len(bodies)), f(1 / 60), f(0.99), by_value(f([0, -9.8, 0, 0]))
-    yield sample("integrate", kernel, ((len(bodies),), (64,)), bodies, *step, consumes=(0,))
-
-
-def darknet(side=128, channels=16):
-    """The second layer of Tiny YOLO, for a picture of 256 by 256."""
-    sample, filters = sampler("Darknet", "Darknet-On-OpenCL/darknet_cl/cl_kernels"), 2 * channels
-
-    def spread(count):
-        return (count // 512, 1, 512), (256, 1, 1)
-
-    maps = f(rng.normal(0, 1, (filters, side, side)))
-    count, window = channels * side**2, i([side, side, 3, 1, 1, side, side])
-    columns = ((count // 512, 512), (256, 1)), i(count), maps[:channels], *window, zeros(9 * count)
-    yield sample("im2col", "im2col_kernels.cl:im2col_gpu_kernel", *columns)
-    count, moments = maps.size, (floats(filters) - 0.5, floats(filters) + 0.5)
-    batch = spread(count), i(count), maps, *moments, *i([1, filters, side**2])
-    yield sample("normalize", "blas_kernels_1.cl:normalize_kernel", *batch, consumes=(1,))
-    leaky = spread(count), maps, i(count), i(LEAKY)
-    yield sample("activate", "activation_kernels.cl:activate_array_kernel", *leaky, consumes=(0,))
-    count //= 4
-    pooling = spread(count), *i([count, side, side, filters, 2, 2, 0]), maps, zeros(count), zeros(count, i)
-    yield sample("maxpool", "maxpool_layer_kernels.cl:forward_maxpool_layer_kernel", *pooling)
+def finance(count=1 << 15, paths=512):
+    sample = sampler("FinanceBench", "FinanceBench")
+    options = zeros(count, [("is_put", i), ("terms", f, 6), ("unread", f, 2)])
+    # The strike, spot, dividend, interest, years and volatility.
+    terms = rng.uniform([90, 90, 0.02, 0.02, 0.1, 0.15], [110, 110, 0.1, 0.1, 0.75, 0.35], (count, 6))
+    options["is_put"], options["terms"] = ints(count, 2), terms
+    kernel = "Black-Scholes/OpenCL/blackScholesAnalyticEngineKernels.cl:getOutValOption"
+    yield sample("BlackScholes", kernel, ((count,), (256,)), options, zeros(count), i(count))
+    twisters = rng.integers(0, 1 << 32, (paths, 625), np.uint64)
+    twisters[:, -1] = 624  # As after seeding: all of the words are used up.
+    # Its drift magnifies the rounding of a fused multiply and add, which at the host's spot of 30 fails the check.
+    option = f([0.06, 0, 0.2, 5, 40, np.exp(-0.06)])
+    launch = ((paths,), (256,)), *zeros((3, paths)), f(1 / 250), twisters, option, i(paths)
+    yield sample("MonteCarlo", "Monte-Carlo/OpenCL/monteCarloKernels.cl:monteCarloGpuKernel", *launch, consumes=(4,))
 
 
-def music(blocks, length):
-    """In each block, a few notes with their overtones, and some noise."""
-    pitches, overtones = rng.uniform(0.01, 0.1, (blocks, 3, 1, 1)), np.arange(1, 9)[:, None]
-    notes = 3000 * np.sin(pitches * overtones * np.arange(length)) / overtones
-    return i(notes.sum((1, 2)) + rng.normal(0, 30, (blocks, length)))
+def molecule(count, radius, kinds):
+    atoms = zeros(count, [("place", f, 3), ("kind", i)])
+    atoms["place"], atoms["kind"] = rng.uniform(-radius, radius, (count, 3)), ints(count, kinds)
+    return atoms
 
 
-def predictions(sound, orders, shift=10):
-    """A task for each block and order, with the coefficients that fit best, and what they leave of the sound."""
-    length, tasks, residuals = sound.shape[1], [], []
-    for (k, block), order in product(enumerate(sound), orders):
-        windows = np.lib.stride_tricks.sliding_window_view(block, order + 1)
-        weights = i(np.linalg.lstsq(windows[:, :-1], windows[:, -1] << shift, rcond=None)[0])
-        header = order, k * length, shift, 13, 0, 32, 16, length, 0, k % 2, k * length, 0, 16, 0, 0, 0
-        tasks.append([*header, *weights, *[0] * (32 - order)])
-        residuals.append(np.pad(windows[:, -1] - (windows[:, :-1] @ weights >> shift), (order, 0)))
-    return i(tasks), i(residuals)
-
-
-def flaccl(blocks=48, length=4096):
-    macros = {"MAX_ORDER": 12, "GROUP_SIZE": 128, "GROUP_SIZE_LOG": 7, "BITS_PER_SAMPLE": 16, "MAX_CHANNELS": 2}
-    macros |= {"MAX_BLOCKSIZE": length, "DO_PARTITIONS": "", "HAVE_cl_khr_fp64": "", "AMD": "", "VENDOR_ID": 0x1002}
-
-    def sample(name, groups, *arguments):
-        launch = f"flac.cl:cl{name}", ((128 * groups[0], groups[1]), (128, 1)), *arguments
-        return sampler("FLACCL", "cuetools.net/CUETools.Codecs.FLACCL")(name, *launch, defines=macros)
-
-    sound = music(blocks, length)
-    (best, residuals), (trials, _) = predictions(sound, [12]), predictions(sound[: blocks // 12], range(5, 13))
-    windows = f([np.blackman(length + 2)[1:-1], np.minimum(1, 2 * np.hanning(length))])
-    yield sample("ComputeAutocor", (blocks, 2), zeros((blocks, 2, 13)), sound, windows, best, i(1))
-    yield sample("EstimateResidual", (len(trials), 1), sound, i(range(len(trials))), trials)
-    lengths = zeros((blocks, 15, 512), u)
-    yield sample("EncodeResidual", (blocks, 1), lengths, np.zeros_like(sound), sound, best, i(8), i(16))
-    yield sample("CalcPartition16", (blocks, 1), lengths, residuals, best, i(8))
+def bude(poses=512, protein=96, ligand=26, kinds=34):
+    field = zeros(kinds, [("bond", i), ("radius", f), ("hydrophobicity", f), ("charge", f)])
+    field["bond"], field["radius"] = rng.choice([45, 45, 45, 68, 69, 70], kinds), rng.uniform(1.4, 2, kinds)
+    field["hydrophobicity"] = rng.normal(0.3, 1, kinds)
+    field["charge"] = np.where(field["bond"] == 45, 0, rng.uniform(-1, 1, kinds))
+    molecules = i(ligand), i(protein), molecule(protein, 9, kinds), molecule(ligand, 4, kinds)
+    moves = *f(rng.uniform(-np.pi, np.pi, (3, poses))), *f(rng.uniform(-5, 5, (3, poses)))
+    launch = ((poses // 4,), (64,)), *molecules, *moves, zeros(poses), field, Local(field.nbytes), i(kinds), i(poses)
+    sample = sampler("miniBUDE", "miniBUDE/opencl")
+    yield sample("fasten", "budeMultiTD.cl:fasten_main", *launch, defines={"NUM_TD_PER_THREAD": 4})
 
 
 def samples():
-    for application in (cgminer, cloverleaf, bullet, darknet, flaccl):
-        yield from application()
+    for project in (sift, gpudb, viennacl, oskar, finance, bude):
+        yield from project()

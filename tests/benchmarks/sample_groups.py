@@ -4,6 +4,7 @@ from itertools import chain
 from pathlib import Path
 
 import application_samples
+import field_samples
 import held_back
 import more_suite_samples
 import science_samples
@@ -18,9 +19,10 @@ GROUPS = {
     "suites": ("Five suites", lambda: chain(suite_samples.samples(), more_suite_samples.samples())),
     "applications": ("Four more suites", application_samples.samples),
     "science": ("NPB, GEGL and others", science_samples.samples),
+    "fields": ("Five applications", field_samples.samples),
     "held-back": ("Held back", held_back.samples),
 }
-TUNED = "ours", "sdk", "suites", "applications", "science"
+TUNED = "ours", "sdk", "suites", "applications", "science", "fields"
 
 
 def add_options(parser):
