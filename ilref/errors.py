@@ -9,7 +9,7 @@ class Diagnostic:
     `file` is None unless the line is one of C. Then it names an included file, or is empty for the compiled one.
     """
 
-    __slots__ = ("code", "column", "file", "line", "message", "severity", "suggestion", "text")
+    __slots__ = ("code", "column", "file", "line", "message", "severity", "subject", "suggestion", "text")
 
     def __init__(
         self,
@@ -21,6 +21,7 @@ class Diagnostic:
         text: str = "",
         suggestion: str = "",
         file: str | None = None,
+        subject: str = "",
     ) -> None:
         self.severity = severity
         self.code = code
@@ -30,6 +31,7 @@ class Diagnostic:
         self.text = text
         self.suggestion = suggestion
         self.file = file
+        self.subject = subject  # What it has in common with others that a line need only have one of.
 
     def render(self, filename: str = "") -> str:
         """The place and message, then the source line with a caret, then the suggestion."""

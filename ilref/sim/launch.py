@@ -114,7 +114,8 @@ class Launch:
             if memory.kind in (Kind.ARGUMENT, Kind.LOCAL_ARGUMENT) and at >= 1 << 31:
                 place = f"before the start of {title}"
             message = f"{self.grid.describe(row, column, self.quads)} {verb} {place}; {outcome}"
-            found.setdefault((node.line, memory, verb), Diagnostic("warning", "out-of-range", message, node.line))
+            warning = Diagnostic("warning", "out-of-range", message, node.line, subject=f"{verb} {memory}")
+            found.setdefault((node.line, memory, verb), warning)
         return list(found.values())
 
     def failure(self, stop: Stopped) -> Error:

@@ -101,12 +101,18 @@ class Runnable(ABC):
         return LineMap(self.source_lines)
 
     def placed(self, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
-        """Gives each finding the text of its line, which is one of C if the kernel came from C."""
+        """Gives each finding the text of its line, which is one of C if the kernel came from C.
+
+        One line of C may have been written out many times, so its repeats are left out.
+        """
+        kept: dict[object, Diagnostic] = {}
         for diagnostic in diagnostics:
             self.line_map.point(diagnostic)
             if not diagnostic.text and diagnostic.file is None and 0 < diagnostic.line <= len(self.source_lines):
                 diagnostic.text = self.source_lines[diagnostic.line - 1]
-        return diagnostics
+            key = diagnostic.file, diagnostic.line, diagnostic.code, diagnostic.subject or diagnostic.message
+            kept.setdefault(id(diagnostic) if diagnostic.file is None else key, diagnostic)
+        return list(kept.values())
 
     @abstractmethod
     def _program(self, level: str, purpose: str) -> Program:

@@ -185,3 +185,37 @@ def test_a_short_loop_is_written_out_if_that_fixes_the_indexes_of_an_array(terms
     result = run(POWERS, options=[f"-DTERMS={terms}"], out=np.zeros(1, np.int32), x=3)
     assert result["out"].tolist() == [3 * (1 + 3 + 9 + 27 + 81)]
     assert [warning.line for warning in result.warnings] == [5] * (terms == "6")
+
+
+@pytest.mark.parametrize("target", ["cypress", "rv770"])
+@pytest.mark.parametrize("first", ["1", "one"])
+def test_each_long_of_a_vector_has_its_own_shift(first, target):
+    body = f"vstore4((ulong4)(256) << (ulong4)({first}, 4, 32, 40), 0, out);"
+    body += f"vstore2((ulong2)(256) >> (ulong2)({first}, 4), 2, out);"
+    found = value(body, dtype=np.uint64, count=6, target=target, size=64)
+    assert found == [256 << 1, 256 << 4, 256 << 32, 256 << 40, 256 >> 1, 256 >> 4]
+
+
+@pytest.mark.parametrize("pragma", ["", "#pragma unroll"])
+def test_a_loops_test_may_change_its_counter(pragma):
+    assert value(f"int a[4] = {{1, 2, 3, 4}};\n{pragma}\nfor (int k = 0; k++ < 3; k++) *out = *out * 10 + a[k];") == 24
+
+
+@pytest.mark.parametrize(
+    ("body", "codes"),
+    [
+        ("uchar a[4]; EACH(4) a[k] = x; EACH(4) *out += a[k];", []),
+        ("int a[4]; EACH(4) a[k] = x; *out = a[4];", ["out-of-range"]),
+        ("int a[4] = {x}; a[-1] = 1; *out = a[0];", ["out-of-range"]),
+        ("int a[32]; EACH(32) a[k] = out[k + 1]; EACH(32) *out += a[k];", ["out-of-range"]),
+        ("int a[32]; EACH(32) *out += a[k];", ["unwritten-temporary"]),
+    ],
+)
+def test_a_loop_over_an_array_has_each_true_warning_once(body, codes):
+    source = f"#define EACH(n) for (int k = 0; k < n; k++)\nkernel void f(global int *out, int x) {{ {body} }}"
+    assert [warning.code for warning in run(source, out=np.zeros(1, np.int32), x=3).warnings] == codes
+
+
+def test_a_deep_nest_of_short_loops_is_not_written_out_whole():
+    loops = "".join(f"for (int k{depth} = 0; k{depth} < 2; k{depth}++)" for depth in range(12))
+    assert value(f"int a[2] = {{one, 2}}; {loops} *out += a[k0 ^ k11];") == 3 * 2**11

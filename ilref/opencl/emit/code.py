@@ -94,6 +94,9 @@ class Area(Origin):
         self.whole_elements = True  # Every index that is not a constant steps by 16 bytes.
         self.cells: list[Cell] = []
 
+    def holds(self, start: int, size: int) -> bool:
+        return 0 <= start <= self.size - size
+
     def spread(self) -> None:
         pending: list[Origin] = [self]
         while pending:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ilref.opencl import tree
 from ilref.opencl.emit.arithmetic import word_count
 from ilref.opencl.emit.builder import ONES, constants, signed
 from ilref.opencl.emit.code import (
-    Access,
-    Area,
     Instruction,
     Memory,
     Origin,
@@ -24,11 +21,11 @@ from ilref.opencl.emit.code import (
 from ilref.opencl.emit.expressions import Expressions
 from ilref.opencl.emit.objects import Place, Registers, in_memory
 from ilref.opencl.emit.resources import TAG_SHIFT, Resources
+from ilref.opencl.emit.unrolling import Unrolling
 from ilref.opencl.tokens import Fault, Token
 from ilref.opencl.types import CONSTANT, GLOBAL, LOCAL, NULL, PRIVATE
 
 _LONGEST_INLINE_BUILT_IN = 24
-_MOST_TRIPS, _LONGEST_UNROLLED = 32, 600  # Of a loop that is written out unasked; the second in instructions.
 _MOST_ELSES = 8  # Past this, an early `return` is a jump, and no longer nests what follows.
 
 
@@ -48,6 +45,7 @@ class Emitter(Expressions):
         self._homes: dict[tree.Variable, Place] = {}
         self._notes_before: dict[tree.Variable, int] = {}  # For those in scope beyond the `if` that holds them.
         self._frame = _Frame(resources.kernel, 0)
+        self._unrolling = Unrolling()
 
     def kernel(self) -> None:
         kernel = self.resources.kernel
@@ -279,19 +277,20 @@ class Emitter(Expressions):
         if not node.counting:
             return self._rolled(node)
         counter, start, most = node.counting
-        if most is not None:
-            counts = self._counts(node, counter, start, most)
-            return self._unrolled(node, counter, counts) if counts else self._rolled(node)
-        first = len(self.code)
+        if most is None and self._unrolling.limit is None:
+            return self._unrolled_if_better(node, counter, start)
+        counts = self._counts(node, counter, start, self._unrolling.trips_within_try(node) if most is None else most)
+        return self._unrolled(node, counter, counts) if counts else self._rolled(node)
+
+    def _unrolled_if_better(self, node: tree.Loop, counter: tree.Variable, start: tree.Expression) -> bool:
+        first, unrolling = len(self.code), self._unrolling
         self._rolled(node)
         rolled = self.code[first:]
-        if not _indexes_privately(rolled):
-            return False
-        # Without the loop, an array may fit in registers.
-        if counts := self._counts(node, counter, start, min(_MOST_TRIPS, _LONGEST_UNROLLED // len(rolled))):
+        if (most := unrolling.trips_to_try(node, rolled)) and (counts := self._counts(node, counter, start, most)):
             del self.code[first:]
-            jumps = self._unrolled(node, counter, counts)
-            if len(self.code) - first <= _LONGEST_UNROLLED and not _indexes_privately(self.code[first:]):
+            unrolling.limit = first + unrolling.longest
+            jumps, unrolling.limit = self._unrolled(node, counter, counts), None
+            if unrolling.accepts(rolled, self.code[first:]):
                 return jumps
             self.code[first:] = rolled
         return False
@@ -342,7 +341,8 @@ class Emitter(Expressions):
             self._move_to(node.at)
             self.write(home, counter.type, Value(words))
             self._homes[counter] = Value(words) if k < len(counts) else home
-            if k < len(counts) and self.statement(node.body):
+            is_given_up = self._unrolling.limit is not None and len(self.code) > self._unrolling.limit
+            if k < len(counts) and not is_given_up and self.statement(node.body):
                 self._homes[counter] = home
                 return True
         return False
@@ -359,16 +359,6 @@ class Emitter(Expressions):
                 reachable = not self.statement(each)
         self._move_to(node.at)
         self.close("endswitch")
-
-
-def _indexes_privately(code: Sequence[object]) -> bool:
-    return not all(_is_fixed(each) for each in code if isinstance(each, Access) and each.memory.space == PRIVATE)
-
-
-def _is_fixed(access: Access) -> bool:
-    """What is out of range does not count, since only an array in memory warns of that."""
-    _, area, address, _, offset = access.memory
-    return isinstance(address, int) and isinstance(area, Area) and 0 <= address + offset <= area.size - access.size
 
 
 def _is_note(each: object) -> bool:

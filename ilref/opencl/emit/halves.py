@@ -26,9 +26,9 @@ def compared(out: Builder, relation: str, a: Words, b: Words, sign: str) -> Word
     return out.lanes("cmov_logical", out.lanes("ieq", a[1::2], b[1::2]), low, high)
 
 
-def shifted(out: Builder, mnemonic: str, words: Words, counts: Words) -> Words:
-    """As `ishl`, `ishr` or `ushr` would. A word's shift heeds only five bits of the count."""
-    left, count = mnemonic == "ishl", counts[::2]
+def shifted(out: Builder, mnemonic: str, words: Words, count: Words) -> Words:
+    """As `ishl`, `ishr` or `ushr` would, with one word of `count` for each. A word's shift heeds only five bits."""
+    left = mnemonic == "ishl"
     giving, taking = (words[::2], words[1::2]) if left else (words[1::2], words[::2])
     onwards, back = ("ishl", "ushr") if left else ("ushr", "ishl")
     crossing = out.lanes(back, out.lanes(back, giving, [1]), out.lanes("inot", count))

@@ -31,6 +31,9 @@ def settle(code: Code, resources: Resources) -> None:
             if memory.space == PRIVATE and not isinstance(memory.address, int):
                 area.indexed = True
                 area.whole_elements &= memory.align >= 16
+            elif memory.space == PRIVATE and isinstance(memory.address, int):
+                # Only an array in memory can warn of this.
+                area.indexed |= not area.holds(memory.address + memory.offset, access.size)
     for number, area in enumerate(area for area in resources.areas[PRIVATE] if area.indexed):
         area.name = f"x{number}"
 

@@ -112,16 +112,16 @@ class Statements(Declarations):
     def _for(self, node: c_ast.For, at: Token) -> Statement:
         first = node.init.decls if isinstance(node.init, c_ast.DeclList) else [node.init] if node.init else []
         block = self._block(first, at)
-        condition = self._condition(node.cond) if node.cond else None
         counter, start = _counter(block)
-        step = self.value(node.next) if node.next else None
-        writes, labels = counter and counter.writes, len(self._labels)
+        writes = counter.writes if counter else 0
+        condition = self._condition(node.cond) if node.cond else None
+        step, labels = self.value(node.next) if node.next else None, len(self._labels)
         body, inside = self._within(_Breakable(), node.stmt, at)
         loop = tree.Loop(at, condition, body, step, True, inside.continued, inside.broken)
         asked = self.attribute(at, "unroll", "opencl_unroll_hint")
         plain = not (inside.broken or inside.continued) and len(self._labels) == labels
         stepped = step.target.variable if isinstance(step, tree.Assign) and isinstance(step.target, tree.Name) else None
-        if plain and counter and start and stepped is counter and counter.writes == writes:
+        if plain and counter and start and stepped is counter and counter.writes == writes + 1:
             most = None if asked is None else min([*asked, limits.UNROLLED_TRIPS])
             loop.counting = tree.Counting(counter, start, most)
         block.statements.append(loop)
