@@ -4,6 +4,7 @@ The latter does each instruction for the whole group before the next, which is t
 """
 
 import random
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
@@ -369,6 +370,27 @@ class Generated(Builder):
             total = self.compute("select", self.compute("feq", product, product), total, 0)
         self.assign(word, total)
 
+    def solo(self, depth, looping):
+        """A branch that one work-item takes, or that only looks as if no more could."""
+        rng, compute = self.rng, self.compute
+        x, y = (compute(op, self.column, self.side) for op in ("urem", "udiv"))
+        own = [compute("add", self.column, self.row), compute("shl", self.column, rng.choice([1, 26]))]
+        own += [compute("mul", self.column, self.uniform()), self.column, self.column]
+        sides = rng.choice([[rng.choice(own)]] * 3 + [[x, y], [x, y], [x], [y, y]])
+        wanted = rng.choice([0, 0, 1, self.uniform(), self.get(WORDS[0])])
+        tests = [compute("eq", side, wanted) for side in sides]
+        tests = rng.choice([tests, [compute(rng.choice(["both", "both", "either"]), tests[0], tests[-1])]])
+        with ExitStack() as nested:
+            for test in tests:
+                is_turned = rng.random() < 0.3
+                arms = self.branch(compute("not", test) if is_turned else test).blocks()
+                with self.inside(arms[not is_turned]):
+                    self.block(3, rng.random() < 0.15, looping, together=False)
+                nested.enter_context(self.inside(arms[is_turned]))
+            self.block(3, rng.randrange(2), looping, together=False)
+            self.counted_loop(depth + 1, rng.random() < 0.5, together=False)
+            self.block(3, rng.randrange(2), looping, together=False)
+
     def block(self, depth, length, looping, together):
         rng = self.rng
         for _ in range(length):
@@ -380,6 +402,7 @@ class Generated(Builder):
                 + ["total", "walk", "stride", "strips", "set", "step", "floats", "barrier", "jump"]
                 + ["double"] * self.has_doubles * 2
                 + ["if", "loop"] * (depth < 3) * 2
+                + ["solo"] * (depth < 2) * 2
             )
             word, uniform = rng.choice(WORDS[:3]), rng.random() < 0.5
             if kind in _STATEMENTS:
@@ -398,6 +421,8 @@ class Generated(Builder):
                 for arm in self.branch(self.test(uniform)).blocks():
                     with self.inside(arm):
                         self.block(depth + 1, rng.choice([0, 0, 1, 3]), looping, together and uniform)
+            elif kind == "solo":
+                self.solo(depth, looping)
             elif kind == "loop":
                 self.counted_loop(depth, uniform, together and uniform)
 

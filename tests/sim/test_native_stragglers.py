@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim.native import plan, stragglers
+from ilref.sim.native import alone, plan
 
 pytestmark = pytest.mark.usefixtures("each_cpu")
 
@@ -21,8 +21,8 @@ STARTS = np.int32([0, *np.cumsum(LENGTHS)])
 @pytest.fixture
 def tails(monkeypatch):
     """Those that are written, with work-items side by side whatever the costs."""
-    written, finish, choose = [], stragglers.Stragglers.finish, plan.choose_width
-    monkeypatch.setattr(stragglers.Stragglers, "finish", lambda *given: written.append(finish(*given)))
+    written, finish, choose = [], alone.Alone.finish, plan.choose_width
+    monkeypatch.setattr(alone.Alone, "finish", lambda *given: written.append(finish(*given)))
     monkeypatch.setattr(plan, "choose_width", lambda *given: choose(*given)._replace(width=16))
     return written
 

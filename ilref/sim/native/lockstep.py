@@ -68,8 +68,8 @@ def include(touches: dict[Memory, Touch], more: Touches) -> None:
 class Order:
     """For a program with addresses. With `aliased`, buffers share bytes, so they all count as `GLOBAL`."""
 
-    def __init__(self, program: Program, overlaps: Overlaps, aliased: bool) -> None:
-        self.overlaps, self._aliased = overlaps, aliased
+    def __init__(self, program: Program, overlaps: Overlaps, aliased: bool, solos: Container[Node] = ()) -> None:
+        self.overlaps, self._aliased, self._solos = overlaps, aliased, solos
         self._used = {arg for node in program.nodes() for arg in node.args}
         self._written = memories_written(program.body)
         self.touches: dict[Node, Touches] = {}
@@ -106,8 +106,9 @@ class Order:
                 elif isinstance(node.attrs, Access):
                     self.touches[node] = self._access(node)
                 touches = self.touches.get(node, {})
-                self.memories |= (found := self.clashes(total, touches, self.memories if clashed else ()))
-                clashed |= bool(found) or node in self.clashing
+                if node not in self._solos:
+                    self.memories |= (found := self.clashes(total, touches, self.memories if clashed else ()))
+                    clashed |= bool(found) or node in self.clashing
                 include(total, touches)
         return total, clashed
 
@@ -119,7 +120,7 @@ class Order:
                 terms = touch.window.shared if touch.window else ()
                 changing = frozenset(term for term in terms if any(places.values[k] in made for k in term[0]))
                 total[memory] = Touch(touch.kind, None) if changing else touch
-                if touch.kind or (clashed and memory in self.memories):
+                if touch.kind or statement in self._solos or (clashed and memory in self.memories):
                     continue
                 moves = sweep_of(statement, before, changing, places), stepping_of(statement, changing, places)
                 if all(self._clash(touch, touch, move) for move in moves if move) and self._clash(

@@ -71,7 +71,17 @@ class Below(NamedTuple):
     bound: int
 
 
-Asked = Question | Reordering | Straddling | Coinciding | Below
+class Alike(NamedTuple):
+    """Do two work-items have the same value for each of these?"""
+
+    each: tuple[Terms, ...]
+
+    @property
+    def own(self) -> Terms:
+        return frozenset().union(*self.each)
+
+
+Asked = Question | Reordering | Straddling | Coinciding | Below | Alike
 
 
 class Lanes(NamedTuple):
@@ -131,6 +141,8 @@ class _Launch:
             return self._is_reordered(question)
         if isinstance(question, Below):
             return bool(self._index(question.own)[0] < question.bound)
+        if isinstance(question, Alike):
+            return len({*zip(*(self._index(own).tolist() for own in question.each), strict=True)}) < self._lanes.total
         if isinstance(question, Straddling):
             starts = np.unique(self._index(question.own)) * question.stride
             return _come_near(starts, starts, question.length, question.stride << 32)

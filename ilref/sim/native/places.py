@@ -94,7 +94,14 @@ class Places:
 
     def of(self, address: Address) -> Place | None:
         common, rest, ramp = map(self._polynomial, (address.common, address.own, address.ramp))
-        total = common.plus(rest).plus(ramp)
+        return self._parted(common.plus(rest).plus(ramp))
+
+    def between(self, a: Operand, b: Operand) -> Terms:
+        """The part of a difference that follows from the column, if the whole group shares the rest."""
+        place = self._parted(self._polynomial(a).plus(self._polynomial(b), -1))
+        return frozenset(term for term in place.own if Source.COLUMN in self.sources(term[0])) if place else frozenset()
+
+    def _parted(self, total: _Polynomial) -> Place | None:
         shared: list[tuple[Product, int]] = []
         own: list[tuple[Product, int]] = []
         for term in total.terms.items():

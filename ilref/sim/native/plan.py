@@ -26,6 +26,7 @@ from ilref.sim.native.reloads import without_reloads
 from ilref.sim.native.repeats import with_routines
 from ilref.sim.native.sharing import Sharing, reads_constants
 from ilref.sim.native.short_branches import with_selects
+from ilref.sim.native.solos import solos_in
 from ilref.sim.native.steps import Steps
 from ilref.sim.native.tiles import Turn, possible_turn, row_length, turned
 from ilref.sim.native.totals import with_totals
@@ -114,7 +115,8 @@ class Plan:
         self.can_blend = not any(map(self._may_coincide, instructions(program.body, ops.STORE)))
         merged = merge_neighbours(self.analysis, self.steps, self.overlaps if row else None) if self.is_apart else {}
         self.layout = Layout(program, merged) if merged else layout
-        self.order = Order(program, self.overlaps, variant.aliased) if several else None
+        self.solos = set(solos_in(program.body, self.overlaps) if row else ())
+        self.order = Order(program, self.overlaps, variant.aliased, self.solos) if several else None
         self.sharing = Sharing(
             self.analysis, self.order.clashing if self.order else (), differing if several else set(), several
         )

@@ -11,6 +11,7 @@ from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
 from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Echo, Ramp
+from ilref.sim.native.alone import Alone, has_scalar_form
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
 from ilref.sim.native.lists import ColumnList
@@ -46,7 +47,7 @@ class Wavefront:
         analysis, shape, self._numbering = plan.analysis, plan.shape, plan.numbering
         self.values, self.memories, self.analysis, self.width = values, memories, analysis, shape.width
         self._packed_group = shape.group * analysis.rows_vary
-        self._steps = plan.steps.guesses
+        self._steps, self._solos = plan.steps.guesses, plan.solos
         self._written = 0
         self._written_ahead: set[Instruction] = set()
         self.mask = [out.slot(out.nobody) for _ in range(parts)]
@@ -137,7 +138,7 @@ class Wavefront:
         if isinstance(node, If):
             (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
         elif isinstance(node, Loop):
-            self._loop(node)
+            (self._solo if self._is_better_solo(node) else self._loop)(node)
         else:
             raise TypeError("the primitive tier has no switch")
         self._at_hand = None if not self._exits.labels and escapes([node], *ops.JUMPS) else masks
@@ -290,6 +291,19 @@ class Wavefront:
         active = zip(self.get(self.mask), parts, strict=True)
         return self.out.across("umin", [self.out.select(mask, part, -1) for mask, part in active])
 
+    def _alone(self, node: Loop, masks: Parts) -> None:
+        Alone(node, self.memories, self.values, self.iterations).finish(masks, self.variables, self.place.first_item)
+
+    def _is_better_solo(self, node: Loop) -> bool:
+        """A plain loop in which nothing varies is scalar already, and may sprint."""
+        if node not in self._solos or self.width == 1 or not all(map(has_scalar_form, nodes := [*walk(node.body)])):
+            return False
+        return any(isinstance(inner, Loop) or not self.analysis.varying.isdisjoint(inner.args) for inner in nodes)
+
+    def _solo(self, node: Loop) -> None:
+        with self.iterations.inside(node, self.iterations.trips()):
+            self._alone(node, self.get(self.mask))
+
     def _loop(self, node: Loop) -> None:
         out, outer, before = self.out, (self._exits, self._when_idle, self._full), self.get(self.mask)
         head, latch, done = out.fresh(), out.fresh(), out.fresh()
@@ -303,11 +317,11 @@ class Wavefront:
         counts_idle = is_partial and (divergent or any(isinstance(inner, Loop) for inner in walk(node.body)))
         with self.iterations.inside(node, at_start := self.iterations.trips()):
             costs = costs_of(node, self.analysis, self.width)
-            stragglers = costs and Stragglers(node, costs, self.memories, self.values, self.iterations)
+            stragglers = costs and Stragglers(out, costs)
             out.fall_into(head)
             if stragglers:
                 with out.only_if(stragglers.are_due(active := self.get(self.mask))):
-                    stragglers.finish(active, self.variables, self.place.first_item)
+                    self._alone(node, active)
                     out.jump(done)
             out.set_each(continued, [out.nobody])
             has_sprint = self._sprint(node, masks, counts_idle)
