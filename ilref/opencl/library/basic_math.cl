@@ -74,7 +74,7 @@ static gentype rough_root(gentype x) {
 // A root is the nearest double just when x lies between its products with its two neighbours.
 gentype sqrt(gentype x) {
     gentype scaled = x * (x < 1 ? REAL(0x1p200) : REAL(0x1p-200)), root = rough_root(scaled);
-    gentype above = as_gentype(as_igentype(root) + 1), below = as_gentype(as_igentype(root) - 1);
+    gentype step = root * 0x1.0000000000001p-53, above = root + step, below = root - step;  // Over half a unit.
     gentype too_low = less_product(scaled, root, above), too_high = less_product(scaled, root, below);
     gentype nearest = (too_low > 0 ? above : too_high <= 0 ? below : root) * (x < 1 ? REAL(0x1p-100) : REAL(0x1p100));
     return scaled > 0 && x < INFINITY ? nearest : scaled < 0 ? NOT_A_NUMBER : x;
