@@ -1,219 +1,237 @@
 """Launches that the engine was not tuned on. If it ever is, move them to a group of their own and find others.
 
-The checkouts are of pierrepaleo/sift_pyocl, kay21s/gpudb, viennacl/viennacl-dev (at 70a95874, which is 1.4.2),
-OxfordSKA/OSKAR (at 2.7.0), cavazos-lab/FinanceBench and UoB-HPC/miniBUDE (at v1). Later versions than those named
-generate or embed their kernels.
+The checkouts are of KCL-BMEIS/niftyreg (at d518b8ac), silx-kit/silx (at 99b993be), openwall/john (at 3c2e19c0),
+sanguinariojoe/aquagpusph (at v4.1), Aazmp/vp8oclenc (at b96aa16, the last that PoCL compiles) and Bdot42/mfakto (at
+81adf30).
 
 They were chosen by this rule before ilref was timed on any, and none is dropped for its speed. Take one project each
-for computer vision, data bases, linear algebra, astronomy, finance and molecular docking. From each take the four steps
-that do most work, as judged from the source, or all if it has fewer, and from each step the kernel that does most, or
-the first among equals. Leave out what other groups have many of (sorts, scans, convolutions, FFTs, LU and products of
-large matrices), what needs a wavefront's lockstep (SIFT's orientations and descriptors), what is spread over files that
-the host joins (OSKAR's noise), and what has no one result to check (gpudb's sums, which add floats in any order).
+for medical imaging, tomography, password hashing, fluid dynamics, video coding and number theory. From each take the
+three kernels for a GPU that do most work in that field, as judged from the source, or all if it has fewer. Where a run
+spends all its time in one kernel of many, take one for each method: John's for Unix's `crypt` with MD5, Blowfish and
+SHA-512, and the first in mfakto's own ranking for each of its four kinds of arithmetic, with the sieve on the host.
+Leave out what reads images (vp8oclenc's finer search and prediction), or take its twin for buffers (silx's two).
 
-Work-groups and settings are the host program's for a Radeon, less its options that loosen arithmetic. Problems are
-scaled to take PoCL from 0.5 to 15 ms on one thread.
+Work-groups and settings are the host program's for a Radeon of the GCN family, less AMD's extensions and the options
+that loosen arithmetic. A group has 256 work-items where the host gives no size, and 64 where it tries several. Problems
+are scaled to take PoCL from 0.5 to 15 ms on one thread.
 """
 
 import numpy as np
-from samples import Inputs, Local, i, sampler, u, zeros
+from library_samples import blurred
+from samples import Inputs, Local, by_value, i, sampler, u, zeros
 
-inputs = Inputs(8)
-rng, floats, ints = inputs.rng, inputs.floats, inputs.ints
-f, d, long = np.float32, np.float64, np.int64
+inputs = Inputs(9)
+rng, floats, words, ints = inputs.rng, inputs.floats, inputs.words, inputs.ints
+f, short, byte = np.float32, np.int16, np.uint8
 
-PEAK_THRESHOLD = f(255 * 0.04 / 3)
-EQUALS, INTEGER, STRING = 7, 4, 6  # Numbers in gpudb's enumeration.
-
-
-def blurred(picture, sigma):
-    frequencies = np.hypot(np.fft.fftfreq(len(picture))[:, None], np.fft.rfftfreq(len(picture)))
-    return np.fft.irfft2(np.fft.rfft2(picture) * np.exp(-2 * (np.pi * sigma * frequencies) ** 2))
+MEDIA = ("cl_amd_media_ops",)
+RADEON = 2 | 8 | 128  # John's bits for a GPU, for AMD and for GCN 1.0.
+CLASSES = 4620  # mfakto tries the multipliers that leave one remainder by this number at a time.
 
 
-def octave(side):
-    """Ever more blurred copies of a picture that has patches of many sizes."""
-    layers = (np.sign(blurred(rng.normal(0, 1, (side, side)), size)) for size in (2, 5, 12, 30))
-    picture = 128 + 30 * sum(layers) + rng.normal(0, 2, (side, side))
-    return f([blurred(picture, 1.6 * 2 ** (scale / 3)) for scale in range(6)])
+def head(side):
+    """A scan of nested shells with noise, and a mask that leaves out none of it."""
+    radii = np.linalg.norm(np.indices((side,) * 3).T / side - 0.47, axis=-1)
+    return f(100 + 60 * np.cos(25 * radii) + rng.normal(0, 5, radii.shape)), zeros(radii.shape, i)
 
 
-def extrema(differences, border=5):
-    """The value, row, column and scale of each point that stands out from its 26 neighbours."""
-    cubes, middle = np.lib.stride_tricks.sliding_window_view(differences, (3, 3, 3)), differences[1:-1, 1:-1, 1:-1]
-    found = (middle == cubes.max((3, 4, 5))) | (middle == cubes.min((3, 4, 5)))
-    scales, rows, columns = np.transpose(np.argwhere(found & (abs(middle) > 0.8 * PEAK_THRESHOLD)) + 1)
-    inside = (np.minimum(rows, columns) >= border) & (np.maximum(rows, columns) < differences.shape[1] - border)
-    return f(np.column_stack([differences[scales, rows, columns], rows, columns, scales])[inside])
+def block_matching(side=12):
+    """The host matches the half of the blocks that vary most.
 
-
-def two_views(count=256):
-    """Two lists of keypoints with descriptors. Half of the second are in the first, but for some noise."""
-    descriptors = rng.exponential(30, (2, count, 128))
-    descriptors[1, ::2] = rng.permutation(descriptors[0])[::2] + rng.normal(0, 5, (count // 2, 128))
-    views = zeros((2, count), [("place", f, 4), ("descriptor", np.uint8, 128)])
-    views["place"], views["descriptor"] = 512 * floats((2, count, 4)), descriptors.clip(0, 255)
-    return ((count,), (64,)), *views, zeros(2 * count, i), zeros(1, i), i(count), f(0.73**2), i(count), i(count)
-
-
-def sift(side=512):
-    sample, blurs = sampler("SIFT", "sift_pyocl/openCL"), octave(side)
-    differences, pixels, shape = blurs[:-1] - blurs[1:], ((side, side), (256, 1)), i([side, side])
-    room = side**2 // 10
-    search = zeros(4 * room), i(5), PEAK_THRESHOLD, i(1), f(0.08), f(0.06), zeros(1, i), i(room), i(1), *shape
-    yield sample("maxmin", "image.cl:local_maxmin", pixels, differences, *search, consumes=(7,), unordered=(1,))
-    # One picture has too few keypoints to time, so they are repeated.
-    keypoints = np.resize(extrema(differences), (1 << 14, 4))
-    fit = ((len(keypoints),), (128,)), differences, keypoints, *i([0, len(keypoints)]), PEAK_THRESHOLD, f(1.6), *shape
-    yield sample("interp", "image.cl:interp_keypoint", *fit, consumes=(1,))
-    half = blurs[3, ::2, ::2]  # The start of the next octave.
-    slopes = (half.shape, (256, 1)), half, *zeros((2, *half.shape)), *i(half.shape)
-    yield sample("gradient", "image.cl:compute_gradient_orientation", *slopes)
-    yield sample("matching", "matching_gpu.cl:matching", *two_views(), consumes=(3,), unordered=(2,))
-
-
-def brands(count):
-    """A column of nine characters, with a thousand values that begin alike, as in the Star Schema Benchmark."""
-    names = [f"MFGR#{maker + 1}{kind + 1}{number + 1}" for maker, kind, number in np.ndindex(5, 5, 40)]
-    return np.array(names, "S9")[ints(count, len(names))].view(np.int8)
-
-
-def table(*columns):
-    """The bytes of the columns end to end, and where each starts."""
-    sizes = [column.nbytes for column in columns]
-    return np.concatenate([column.view(np.int8) for column in columns]), long(np.cumsum(sizes) - sizes)
-
-
-def over_rows(count, group):
-    return ((count // group + 1) * group,), (group,)
-
-
-def hash_join(facts=1 << 19, parts=200_000):
-    """Each fact names a part. A filter has left one part in five, and those are in the hash table."""
-    keys = np.flatnonzero(rng.random(parts) < 0.2)
-    slots = 1 << len(keys).bit_length()
-    counts = i(np.bincount(keys % slots, minlength=slots))
-    entries = i(np.column_stack([keys, np.arange(len(keys)) + 1])[np.argsort(keys % slots, kind="stable")])
-    sizes, hashed = over_rows(facts, 256), (counts, i(counts.cumsum() - counts), entries)
-    return sizes, *hashed, ints(facts, parts), long(facts), zeros(sizes[0], i), zeros(facts, i), i(slots)
-
-
-def gpudb(rows=1 << 18, joined=1 << 17):
-    renamed = {"kernel": "kernel_time"}  # Its header gives that reserved word to a member of a structure.
-
-    def sample(name, entry, *launch):
-        return sampler("gpudb", "gpudb/gpudb/src/opencl")(name, f"kernel.cl:{entry}", *launch, defines=renamed)
-
-    condition = np.frombuffer(i([0, EQUALS]).tobytes() + b"MFGR#2221".ljust(32, b"\0"), np.int8)
-    selection = brands(rows), i(9), i(STRING), long(rows), condition, zeros(rows, i)
-    yield sample("filter", "genScanFilter_init", over_rows(rows, 256), *selection)
-    yield sample("join", "count_join_result", *hash_join())
-    columns = table(1992 + ints(joined, 7), brands(joined), ints(joined, 10**7))
-    by_year_and_brand = i(2), i([0, 1]), i([INTEGER, STRING]), i([4, 9])
-    keys = long(joined), zeros(joined, i), zeros(1 << 17, i)
-    yield sample("group", "build_groupby_key", over_rows(joined, 128), *columns, *by_year_and_brand, *keys)
-    tuples = i(3), i([4, 9, 4]), long(joined), i(17), zeros(17 * joined, np.int8)
-    yield sample("materialize", "materialize", ((512,), (128,)), *columns, *tuples)
-
-
-def small_matrices(count=2048, rows=20, columns=8):
-    """The least squares problems of a sparse approximate inverse.
-
-    All have one shape: with rows that vary the kernel races, and with columns that vary PoCL gets it wrong.
+    PoCL gets it wrong: every work-item stores the result, which is the first one's to store.
     """
-    starts = (u(size * np.arange(count + 1)) for size in (rows * columns, columns, rows))
-    matrices = f(rng.normal(0, 1, (count, columns, rows))), u([[rows, columns]] * count)
-    problems = *matrices, zeros((count, columns)), zeros((count, rows)), *starts, np.ones(count, u)
-    return ((256,), (columns,)), *problems, Local(4 * rows * columns), u(count)
+    reference, mask = head(side)
+    warped = f(np.roll(reference, (1, -1, 2), (0, 1, 2)) + rng.normal(0, 2, reference.shape))
+    variances = reference.reshape((side // 4, 4) * 3).var((1, 3, 5)).ravel()
+    active = variances > np.median(variances)
+    blocks = *zeros((2, 3 * active.sum())), i(np.where(active, active.cumsum() - 1, -1))
+    rest = mask, np.eye(4, dtype=f), zeros(1, i), by_value(u([side, side, side, 0]))
+    return ((side,) * 3, (4, 4, 4)), Local(4 * 12**3), warped, reference, *blocks, *rest
 
 
-def incomplete_factor(side=96, blocks=8):
-    """The upper factor, by columns, for nine points on a square grid. Blocks of unknowns do not touch each other."""
-    count = side**2
-    length, unknowns = count // blocks, np.arange(count)[:, None]
-    above = unknowns - [side + 1, side, side - 1, 1]
-    present = (above // length == unknowns // length) & (abs(above % side - unknowns % side) <= 1)
-    factor = u([0, *present.sum(1).cumsum()]), u(above[present]), -1 - floats(present.sum()) / 4, 7 + floats(count)
-    bounds = u(length * (np.arange(blocks)[:, None] + [0, 1]))
-    return ((128 * blocks,), (128,)), *factor, bounds, floats(count), u(count)
+def niftyreg(side=96, resampled=48):
+    sample = sampler("NiftyReg", "niftyreg/reg-lib/cl")
+    motion = np.eye(4, dtype=f)
+    motion[:3] += rng.normal(0, [0.03, 0.03, 0.03, 1], (3, 4))
+    field = motion, zeros((3, side**3)), zeros(side**3, i), by_value(u([side, side, side, 0])), u(0)
+    yield sample("affine", "affineDeformationKernel.cl:affineKernel3D", ((side,) * 3, (4, 4, 4)), *field)
+    (scan, mask), count = head(resampled), resampled**3
+    places = f(motion[:3, :3] @ np.indices(scan.shape)[::-1].reshape(3, -1) + motion[:3, 3:])
+    shapes = map(by_value, (np.int64([count, count]), u([*scan.shape, 0]), u([1, 1])))
+    # It pads with zero, for the check takes the host's NaN for a fault. The interpolation is linear.
+    launch = ((count,), (256,)), scan, places, zeros(count), mask, np.eye(4, dtype=f), *shapes, f(0), i(1), i(16)
+    yield sample("resample", "resampleKernel.cl:ResampleImage3D", *launch)
+    yield sample("matching", "blockMatchingKernel.cl:blockMatchingKernel3D", *block_matching(), consumes=(8,))
 
 
-def viennacl(side=768):
-    def sample(name, family, *launch, consumes):
-        kernel = f"{family}/align1/{name}.cl:{name}"
-        return sampler("ViennaCL", "viennacl-dev/auxiliary")(name, kernel, *launch, consumes=consumes)
-
-    matrix, normal, angles = floats((side, side)) - 0.5, f(rng.normal(0, 1, side)), rng.uniform(-np.pi, np.pi, side)
-    reflection = normal / np.linalg.norm(normal), *u([0, 0, side, side, side]), Local(4 * 128)
-    yield sample("house_update_A_left", "svd", ((128 * 128,), (128,)), matrix, *reflection, consumes=(0,))
-    rotations = *f([np.cos(angles), np.sin(angles)]), *u([side, side, 0, side - 2])
-    yield sample("givens_next", "svd", ((side,), (256,)), matrix, *rotations, consumes=(0,))
-    yield sample("block_qr", "spai", *small_matrices(), consumes=(0,))
-    yield sample("block_trans_lu_backward", "compressed_matrix", *incomplete_factor(), consumes=(5,))
+def walks(angles, side):
+    """For each angle below pi: the corner where rays start, a step along a ray, and a step from one ray to the next."""
+    forwards, backwards = [(0, 0), (1, 0), (0, 1)], [(side - 1, side - 1), (-1, 0), (0, -1)]
+    sideways = [(side - 1, 0), (0, 1), (-1, 0)]
+    quarters = np.digitize(angles, [np.pi / 4, 3 * np.pi / 4])
+    return i([forwards, sideways, backwards])[quarters].transpose(1, 2, 0).copy()
 
 
-def oskar(directions=1024, antennas=128, visibilities=192, sources=1 << 17):
-    # Its host program puts the type into the text, and so into the kernels' names too.
-    types = {f"REAL{width}": f"double{width}" for width in ("", 2, 4, 8)}
+def silx(side=96, views=80):
+    def sample(name, *launch):
+        return sampler("silx", "silx/src/silx/resources/opencl")(name, *launch, defines={"DONT_USE_TEXTURES": 1})
 
-    def sample(name, file, count, *arguments):
-        launch = f"{file}:{name}_REAL", ((count,), (256,)), *arguments
-        return sampler("OSKAR", "OSKAR/oskar")(name, *launch, defines=types)
-
-    def sky(count):
-        across, up = rng.uniform(-0.3, 0.3, (2, count))
-        return across, up, np.sqrt(1 - across**2 - up**2) - 1
-
-    wavenumber = d(2 * np.pi / 3)  # At 100 MHz.
-    baselines = *rng.normal(0, 500, (3, visibilities)), rng.normal(0, 1, (visibilities, 2)), floats(visibilities, d)
-    picture = i(directions), *sky(directions), zeros(directions, d), i(384), *(Local(384 * k) for k in (16, 16, 8))
-    yield sample(
-        "dft_c2r_3d", "math/src/oskar_dft_c2r_3d.cl", directions, i(visibilities), wavenumber, *baselines, *picture
-    )
-    station = i(antennas), wavenumber, *rng.uniform(-17, 17, (2, antennas)), rng.normal(0, 1, (antennas, 2))
-    responses = rng.normal(0, 1, (antennas, directions, 8)), zeros((directions, 8), d)
-    beam = i(directions), *sky(directions)[:2], *responses, i(448), Local(448 * 16), Local(448 * 16)
-    yield sample("dftw_m2m_2d", "math/src/oskar_dftw_m2m_2d.cl", directions, *station, *beam)
-    jones = *rng.normal(0, 1, (2, sources, 8)), zeros((sources, 8), d)
-    yield sample("mem_multiply_mm_m", "mem/src/oskar_mem_multiply.cl", sources, i(sources), *jones)
-    taper = i(sources), *sky(sources)[:2], d(50), zeros((sources, 2), d)
-    yield sample("gaussian_2d_complex", "math/src/oskar_gaussian_circular.cl", sources, *taper)
+    angles, axis = f(np.pi * (np.arange(views) + 0.5) / views), f((side - 1) / 2)
+    turns = np.cos(angles), np.sin(angles), np.full(views, axis), Local(3 * 4 * 256)
+    back = i(views), i(side), axis, zeros((side, side)), floats((views, side)), f(0), f(0), *turns
+    # Intel's runtime gets these sums wrong.
+    yield sample("backproject", "backproj.cl:backproj_cpu_kernel", ((side // 2, side // 2), (16, 16)), *back)
+    picture = zeros((views, side)), np.pad(floats((side, side)), 1), i(side), i(side)
+    rays = angles, axis, zeros(views), *walks(angles, side), *i([views, side, views]), f(0), f(0), i(1), i(0)
+    yield sample("project", "proj.cl:forward_kernel_cpu", ((side, views), (16, 16)), *picture, *rays)
 
 
-def finance(count=1 << 15, paths=512):
-    sample = sampler("FinanceBench", "FinanceBench")
-    options = zeros(count, [("is_put", i), ("terms", f, 6), ("unread", f, 2)])
-    # The strike, spot, dividend, interest, years and volatility.
-    terms = rng.uniform([90, 90, 0.02, 0.02, 0.1, 0.15], [110, 110, 0.1, 0.1, 0.75, 0.35], (count, 6))
-    options["is_put"], options["terms"] = ints(count, 2), terms
-    kernel = "Black-Scholes/OpenCL/blackScholesAnalyticEngineKernels.cl:getOutValOption"
-    yield sample("BlackScholes", kernel, ((count,), (256,)), options, zeros(count), i(count))
-    twisters = rng.integers(0, 1 << 32, (paths, 625), np.uint64)
-    twisters[:, -1] = 624  # As after seeding: all of the words are used up.
-    # Its drift magnifies the rounding of a fused multiply and add, which at the host's spot of 30 fails the check.
-    option = f([0.06, 0, 0.2, 5, 40, np.exp(-0.06)])
-    launch = ((paths,), (256,)), *zeros((3, paths)), f(1 / 250), twisters, option, i(paths)
-    yield sample("MonteCarlo", "Monte-Carlo/OpenCL/monteCarloKernels.cl:monteCarloGpuKernel", *launch, consumes=(4,))
+def letters(count):
+    return byte(rng.integers(ord("a"), ord("z") + 1, count)).tobytes()
 
 
-def molecule(count, radius, kinds):
-    atoms = zeros(count, [("place", f, 3), ("kind", i)])
-    atoms["place"], atoms["kind"] = rng.uniform(-radius, radius, (count, 3)), ints(count, kinds)
-    return atoms
+def passwords(count):
+    return [letters(length) for length in rng.integers(6, 13, count)]
 
 
-def bude(poses=512, protein=96, ligand=26, kinds=34):
-    field = zeros(kinds, [("bond", i), ("radius", f), ("hydrophobicity", f), ("charge", f)])
-    field["bond"], field["radius"] = rng.choice([45, 45, 45, 68, 69, 70], kinds), rng.uniform(1.4, 2, kinds)
-    field["hydrophobicity"] = rng.normal(0.3, 1, kinds)
-    field["charge"] = np.where(field["bond"] == 45, 0, rng.uniform(-1, 1, kinds))
-    molecules = i(ligand), i(protein), molecule(protein, 9, kinds), molecule(ligand, 4, kinds)
-    moves = *f(rng.uniform(-np.pi, np.pi, (3, poses))), *f(rng.uniform(-5, 5, (3, poses)))
-    launch = ((poses // 4,), (64,)), *molecules, *moves, zeros(poses), field, Local(field.nbytes), i(kinds), i(poses)
-    sample = sampler("miniBUDE", "miniBUDE/opencl")
-    yield sample("fasten", "budeMultiTD.cl:fasten_main", *launch, defines={"NUM_TD_PER_THREAD": 4})
+def md5_crypt(count=64):
+    keys = np.array([(key, len(key)) for key in passwords(count)], [("text", "S16"), ("length", u)])
+    salt = np.frombuffer(u(8).tobytes() + letters(8) + b"1\0\0\0", u)
+    return ((count,), (64,)), keys.view(u), zeros(4 * count, u), salt
+
+
+def bcrypt(count=8, cost=4):
+    """The boxes start as random words, which the digits of pi are as good as."""
+    subkeys, boxes = words(18, 1 << 32), words(1024, 1 << 32)
+    keys = u([np.resize(np.frombuffer(key + b"\0", byte), 72).view(">u4") for key in passwords(count)])
+    results = zeros(2 * count, u), zeros(1024 * count, u)
+    return ((count,), (4,)), words(4, 1 << 32), subkeys, *results, keys ^ subkeys, u(cost), boxes
+
+
+def sha512_crypt(count=192):
+    """A round hashes the last digest with one of eight texts, each of which has eight words and a length."""
+    salt, texts = letters(16), zeros((8, 9, count), np.uint64)
+    for item, key in enumerate(passwords(count)):
+        for kind, (is_odd, has_salt, has_key) in enumerate(np.ndindex(2, 2, 2)):
+            text = key * is_odd + salt * has_salt + key * has_key + key * (1 - is_odd)
+            texts[kind, :, item] = *np.frombuffer(text.ljust(64, b"\0"), ">u8"), len(text)
+    digests = rng.integers(0, 1 << 64, (count, 13), np.uint64)
+    return ((count,), (64,)), zeros(8, u), zeros(8 * count, np.uint64), digests, texts
+
+
+def john():
+    device = {"_OPENCL_COMPILER": 1, "__GPU__": 1, "DEVICE_INFO": RADEON, "__SIZEOF_HOST_SIZE_T__": 8}
+    device |= {"DEV_VER_MAJOR": 1800, "DEV_VER_MINOR": 5}
+
+    def sample(name, kernel, launch, consumes=(), **defines):
+        more = {"defines": device | defines, "hidden": MEDIA, "consumes": consumes}
+        return sampler("John", "john/run/opencl")(name, kernel, *launch, **more)
+
+    yield sample("md5crypt", "cryptmd5_kernel.cl:cryptmd5", md5_crypt(), PLAINTEXT_LENGTH=15)
+    yield sample("bcrypt", "bf_kernel.cl:blowfish", bcrypt(), consumes=(4,), WORK_GROUP_SIZE=4)
+    yield sample("sha512crypt", "cryptsha512_kernel_GPU.cl:kernel_crypt_fast", sha512_crypt(), consumes=(2,))
+
+
+def water(shape, spacing, reach):
+    """Particles a little off a lattice, sorted by cell. Also their cells, the first in each cell, and the counts."""
+    places = spacing * (np.indices(shape).reshape(3, -1).T + rng.uniform(0.3, 0.7, (np.prod(shape), 3)))
+    cells = (places // reach).astype(int) + 1
+    counts = cells.max(0) + 2
+    numbers = np.ravel_multi_index(cells.T, counts, order="F")
+    order = np.argsort(numbers, kind="stable")
+    firsts = np.full(counts.prod(), len(places), u)
+    np.minimum.at(firsts, numbers[order], np.arange(len(places), dtype=u))
+    links = u(numbers[order]), firsts, u(len(places)), by_value(u([*counts, counts.prod()]))
+    return f(np.pad(places[order], ((0, 0), (0, 1)))), links
+
+
+def aquagpusph(shape=(12, 8, 8), spacing=0.01):
+    """The settings are those of its example of a dam that breaks, in three dimensions."""
+    h = 2 * spacing
+    defines = {"H": f"{h}f", "CONW": f"{h**-3:e}f", "CONF": f"{h**-5:e}f", "SUPPORT": "2.f", "DIMS": 3, "HAVE_3D": 1}
+    defines |= {"KERNEL_NAME": "Wendland", "LOCAL_MEM_SIZE": 256}
+    defines |= {"__LAP_MONAGHAN__": 1, "__LAP_MORRIS__": 2, "__LAP_FORMULATION__": 1}
+    places, links = water(shape, spacing, 2 * h)
+    count = len(places)
+
+    def sample(name, kernel, *arguments, consumes=()):
+        launch = kernel, ((count,), (256,)), np.ones(count, i), places, *arguments
+        more = {"defines": defines, "headers": "../../..", "consumes": consumes}
+        return sampler("AQUAgpusph", "aquagpusph/resources/Scripts")(name, *launch, **more)
+
+    def vectors(deviation):
+        return f(rng.normal(0, [deviation] * 3 + [0], (count, 4)))
+
+    matter = f(rng.normal(998, 1, count)), np.full(count, 998 * spacing**3, f)
+    pressures = 9800 * (places[:, 2].max() - places[:, 2])
+    rates = vectors(0.1), *matter, pressures, *zeros((2, count, 4)), zeros(count)
+    yield sample("interactions", "cfd/Interactions.cl:entry", *rates, *links)
+    yield sample("MLS", "basic/MLS.cl:entry", *matter, zeros((count, 16)), *links, u(1))
+    correction = *matter, vectors(500) + f([0, 0, -9800, 0]), zeros(count), *links
+    yield sample("lapp_corr", "basic/deltaSPH.cl:lapp_corr", *correction, consumes=(5,))
+
+
+def frames(height, width):
+    """A picture with detail of several sizes, and the same a moment later."""
+    layers = sum(size * blurred(rng.normal(0, 1, (width, width)), size)[:height] for size in (1, 4, 16))
+    moments = [128 + 80 * np.roll(layers, shift, (0, 1)) for shift in ((0, 0), (3, -5))]
+    return byte(rng.normal(moments, 2).clip(0, 255))
+
+
+def motion_search(height=256, width=512):
+    """The last search by whole pixels. The coarser one's vectors are kept from the edges, which it would read past."""
+    guesses = zeros((height // 8, width // 8, 2), i)
+    corners = 16 * np.indices((width // 16, height // 16)).T
+    targets = corners + i([5, -3]) + rng.integers(-1, 2, corners.shape)
+    guesses[: height // 16, : width // 16] = targets.clip(2, [width - 18, height - 18]) - corners
+    before, after = frames(height, width)
+    sizes = (height * width // 64,), (256,)
+    return sizes, after, before, guesses, np.zeros_like(guesses), *i([width // 8, width, height, 1])
+
+
+def vp8(height=768, width=1024):
+    def sample(name, entry, *launch):
+        return sampler("vp8oclenc", "vp8oclenc/src")(name, f"GPU_kernels.cl:{entry}", *launch)
+
+    yield sample("search", "luma_search_1step", *motion_search())
+    count, segment = height * width // 256, 3
+    blocks = zeros((count, 25, 16), short), zeros(count, i), ints(count, 2), zeros(count)
+    quantizers = i(np.pad([[8], [16], [24], [32]], ((0, 0), (0, 10))))
+    residual = short(rng.laplace(0, 8, (height, width)))
+    launch = ((16 * count,), (256,)), residual, *blocks, i(width), quantizers, i(segment), f(0.9), i(0)
+    yield sample("dct", "dct4x4", *launch)
+    picture = frames(height, width)[0]
+    pair = picture, byte(rng.normal(picture, 4).clip(0, 255))
+    launch = ((count,), (256,)), *pair, np.full(count, segment, i), zeros(count), i(width), i(segment)
+    yield sample("SSIM", "count_SSIM_luma", *launch)
+
+
+def digits(number, bits, count):
+    return by_value(u([number >> bits * place & (1 << bits) - 1 for place in range(count)]))
+
+
+def trial_division(exponent, factor, bits, places, count=8192):
+    """Candidates that a sieve has left, one of which divides `2**exponent - 1`. Numbers have digits of `bits` bits."""
+    steps = u(rng.geometric(0.25, count).cumsum())
+    first = factor // (2 * exponent) - CLASSES * int(steps[count // 3])
+    # The host does the first squarings, until the power has as many bits as the candidates.
+    left = max(shift for shift in range(32) if exponent >> shift >= factor.bit_length())
+    power = digits(1 << (exponent >> left) >> (60 if bits == 15 else 0), bits, 8)
+    candidates = u(exponent), digits(first, bits, places), steps
+    return ((count // 2,), (256,)), *candidates, i(left), power, zeros(32, u), i(factor.bit_length() - 65)
+
+
+def mfakto():
+    def sample(entry, launch):
+        more = {"defines": {"VECTOR_SIZE": 2, "GCN": 1, "MORE_CLASSES": 1}, "hidden": MEDIA, "consumes": (5,)}
+        return sampler("mfakto", "mfakto/src")(entry.split("cl_")[1], f"mfakto_Kernels.cl:{entry}", *launch, **more)
+
+    yield sample("cl_barrett15_69", trial_division(53134687, 337073926433410950601, 15, 5))
+    yield sample("cl_barrett32_76", trial_division(51308501, 40224352181956890685321, 32, 3))
+    yield sample("mfakto_cl_63", trial_division(60002531, 3844583590670240417, 24, 3)[:-1])
+    yield sample("cl_mg62", trial_division(60003479, 1593157885128713143, 32, 3))
 
 
 def samples():
-    for project in (sift, gpudb, viennacl, oskar, finance, bude):
+    for project in (niftyreg, silx, john, aquagpusph, vp8, mfakto):
         yield from project()

@@ -6,6 +6,7 @@ from pathlib import Path
 import application_samples
 import field_samples
 import held_back
+import library_samples
 import more_suite_samples
 import science_samples
 import sdk_samples
@@ -20,9 +21,10 @@ GROUPS = {
     "applications": ("Four more suites", application_samples.samples),
     "science": ("NPB, GEGL and others", science_samples.samples),
     "fields": ("Five applications", field_samples.samples),
+    "libraries": ("Six more projects", library_samples.samples),
     "held-back": ("Held back", held_back.samples),
 }
-TUNED = "ours", "sdk", "suites", "applications", "science", "fields"
+TUNED = "ours", "sdk", "suites", "applications", "science", "fields", "libraries"
 
 
 def add_options(parser):

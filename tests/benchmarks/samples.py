@@ -39,9 +39,11 @@ class Sample(NamedTuple):
     is_repeatable: bool = True  # Or else its last bits depend on the order in which groups run.
     headers: str = "."  # The folder to include from, beside the source.
     flags: tuple = ()  # More options for every compiler.
+    hidden: tuple = ()  # Extensions that only some sides have, and that would give those other code to compile.
 
     def source(self, folder):
         macros = "".join(f"#define {name} {body}\n" for name, body in (self.defines or {}).items())
+        macros += "".join(f"#undef {name}\n" for name in self.hidden)
         return macros + (folder / self.path).read_text(errors="replace")
 
     def options(self, folder):
