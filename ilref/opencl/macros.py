@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ilref.opencl import limits
 from ilref.opencl.tokens import Fault, Report, Token, TooLarge, kind_of
@@ -66,7 +66,7 @@ class Macros:
                     continue
                 self._active.add(token.text)
                 pending.append(token.text)
-                pending += reversed(body)
+                pending += reversed(_in_place_of(token, body))
         return done
 
     def _opens(self, pending: list[Token | str]) -> bool:
@@ -128,7 +128,7 @@ class Macros:
             elif pasting and piece and out and not left_is_empty:
                 out[-1:] = [self._made(out[-1], out[-1].text + piece[0].text), *piece[1:]]
             else:
-                out += piece
+                out += _in_place_of(body[k - 1] if k and body[k - 1].text == "#" else token, piece)
             pasting, left_is_empty = False, not piece and (left_is_empty or not pasting)
         return out
 
@@ -139,6 +139,12 @@ class Macros:
         if (kind := kind_of(text)) is None:
             raise Fault(at, "c-preprocessor", f"`##` makes `{text:.40}`, which is not one token")
         return at.replaced(kind, text)
+
+
+def _in_place_of(name: Token, tokens: list[Token]) -> list[Token]:
+    """They start with its blank and not their own, which shows in what `#` makes of them."""
+    is_alike = not tokens or tokens[0].spaced == name.spaced
+    return tokens if is_alike else [replace(tokens[0], spaced=name.spaced), *tokens[1:]]
 
 
 def _quoted(tokens: list[Token]) -> str:
