@@ -155,3 +155,28 @@ def test_a_header_that_changes_or_comes_to_hide_another_is_read_again(tmp_path):
         assert found()["a"].tolist() == [number]
     (tmp_path / "first" / "n.h").unlink()
     assert found()["a"].tolist() == [1]
+
+
+@pytest.mark.parametrize("target", ["rv770", "cypress", "cayman"])
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("uchar b[8]; b[0] = p[1]; b[1] = 2; b[5] = 3; p[0] = b[0] + b[1] + b[5];", 6),
+        ("uchar b[99]; for (int k = 0; k < p[7]; k++) b[k] = k; p[0] = b[p[5]];", 5),
+        ("short b[4]; b[0] = 1; b[1] = p[2]; b[2] = 0; b[3] = -1; p[0] = b[p[1]] + b[p[2]] + b[p[3]];", 1),
+        ("char b[8]; b[p[1]] = 0; b[p[4]] = -1; p[0] = b[p[1]] + b[p[4]];", -1),
+        ("struct { char a; short b; } s; s.a = p[1]; s.b = 2; p[0] = s.a + s.b;", 3),
+        ("union { uint w; uchar c[4]; } u; u.c[0] = p[1]; u.c[1] = u.c[2] = u.c[3] = 0; p[0] = u.w;", 1),
+    ],
+)
+def test_private_bytes_that_were_written_are_not_warned_of(body, expected, target):
+    kernel = ilref.load(f"kernel void k(global int *p) {{ if (!get_global_id(0)) {{ {body} }} }}", target=target)
+    result = kernel.run(global_size=64, p=np.arange(8, dtype="i4"), sanitize=True)
+    assert (result["p"][0], result.warnings) == (expected, [])
+
+
+@pytest.mark.parametrize("store", ["b[p[1]] = 1", "b[p[5]] = other[p[1]]"])
+def test_private_bytes_that_were_not_written_still_are(store):
+    source = f"kernel void k(global int *p) {{ uchar b[8], other[8]; {store}; p[0] = b[p[5]]; }}"
+    result = ilref.load(source).run(global_size=1, p=np.arange(8, dtype="i4"), sanitize=True)
+    assert [warning.code for warning in result.warnings] == ["unwritten-value"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 
 from ilref.opencl import tree
 from ilref.opencl.emit.arithmetic import split, word_count, words_of
@@ -16,6 +17,17 @@ from ilref.opencl.tree import Expression
 from ilref.opencl.types import CONSTANT, GLOBAL, INT, NULL, Type
 
 _MOST_WASTED_NODES = 24
+
+
+def in_turn(condition: Expression) -> list[Expression]:
+    """Conditions that must all hold, each of which may be worked out only once those before it are known to."""
+    if not (isinstance(condition, tree.Logical) and condition.operator == "&&"):
+        return [condition]
+    runs: list[list[Expression]] = []
+    for operand in condition.operands:
+        runs += [] if runs and is_cheap(operand) else [[]]
+        runs[-1].append(operand)
+    return [replace(condition, operands=run) for run in runs]
 
 
 def is_cheap(root: Expression) -> bool:

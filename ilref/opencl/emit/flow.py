@@ -18,7 +18,7 @@ from ilref.opencl.emit.code import (
     Words,
     new_cells,
 )
-from ilref.opencl.emit.expressions import Expressions
+from ilref.opencl.emit.expressions import Expressions, in_turn
 from ilref.opencl.emit.objects import Place, Registers, in_memory
 from ilref.opencl.emit.resources import TAG_SHIFT, Resources
 from ilref.opencl.emit.unrolling import Unrolling
@@ -264,9 +264,10 @@ class Emitter(Expressions):
     def _test(self, node: tree.Loop) -> None:
         if node.condition:
             self._move_to(node.condition.at)
-            condition = self.truth(node.condition)
-            if not (isinstance(condition, int) and condition):
-                self.control("break_logicalz {0}", [condition])
+            for part in in_turn(node.condition):
+                condition = self.truth(part)
+                if not (isinstance(condition, int) and condition):
+                    self.control("break_logicalz {0}", [condition])
 
     def _step(self, node: tree.Loop) -> None:
         if node.step:

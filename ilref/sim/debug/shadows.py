@@ -18,7 +18,7 @@ from ilref.ir.builder import Builder
 from ilref.ir.interface import Specialisation
 from ilref.ir.liveness import live_at_entry
 from ilref.ir.memory import Kind, Memory, kind_of
-from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, instructions, rebuilt
+from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, instructions, makers, rebuilt
 
 UNREAD = ALL_ONES  # The shadow of something unwritten, until a read gives it an origin.
 
@@ -67,14 +67,27 @@ def _is_local(node: Instruction) -> bool:
     return node.op in ops.ACCESSES and node.access.memory.scope != "launch"
 
 
+def _kept_around_fields(program: Program) -> set[Instruction]:
+    """The masks in `x[i] = x[i] & mask | field`, which is how a byte is stored in a private array."""
+    made, found = makers(program.body), set[Instruction]()
+    for store in (node for node in program.instructions(ops.STORE) if node.access.memory.scope == "item"):
+        last = made.get(store.args[1])
+        for masking in map(made.get, last.args) if last and last.op.name == "or" else [last]:
+            loads = (made.get(arg) for arg in masking.args) if masking and masking.op.name == "and" else ()
+            if masking and any(x and (x.args, x.attrs) == (store.args[:1], store.attrs) for x in loads):
+                found.add(masking)
+    return found
+
+
 def _doubtful(program: Program) -> set[Hashable]:
     """The values and variables that something unwritten can reach."""
+    kept = _kept_around_fields(program)
     reaches: dict[Hashable, list[Hashable]] = {}
     pending: list[Hashable] = []
     for node in program.instructions():
         if node.op is ops.UNWRITTEN or _is_local(node):
             pending += node.results
-        elif node.op not in (ops.LOAD, ops.ATOMIC):
+        elif node.op not in (ops.LOAD, ops.ATOMIC) and node not in kept:
             for source in (node.variable,) if node.op is ops.GET else node.args:
                 reaches.setdefault(source, []).extend((node.variable,) if node.op is ops.SET else node.results)
     found = set()

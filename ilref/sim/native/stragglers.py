@@ -13,7 +13,7 @@ from ilref.ir.counted import counted
 from ilref.ir.nodes import If, Instruction, Loop, Node, instructions, walk
 from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import V, i32
-from ilref.sim.native.addresses import address_and_data
+from ilref.sim.native.addresses import Address, address_and_data
 from ilref.sim.native.alone import has_scalar_form
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.repeats import Routine
@@ -39,13 +39,18 @@ def costs_of(loop: Loop, analysis: Divergence, width: int) -> Costs | None:
     if loop not in analysis.divergent or len(nodes) > _LONGEST or not all(map(_is_short, nodes)):
         return None
     accesses = [(node, address_and_data(node)[0]) for node in instructions(loop.body, *ops.ACCESSES)]
-    scattered = sum(address.own in analysis.varying and not (address.even or address.probed) for _, address in accesses)
+    scattered = sum(address.own in analysis.varying and not _has_pattern(node, address) for node, address in accesses)
     steps = sum(node.op.is_arithmetic for node in instructions(loop.body))
     branches = sum(isinstance(node, If) and not _exits(node) for node in nodes)
     is_ordered = any(node.op in ops.WRITES and node.access.memory.scope != "item" for node, _ in accesses)
     alone = (4 + steps + 2 * len(accesses)) // 5 + 4 * branches
     alone += 0 if counted(loop, analysis.makers) else _WAITING
     return Costs(width * (9 * scattered + steps // 5) // 4, alone, is_ordered) if scattered else None
+
+
+def _has_pattern(node: Instruction, address: Address) -> bool:
+    """In such a loop, lanes seldom stay at one place in their private arrays, as in a stack."""
+    return bool(address.even or (address.probed and node.access.memory.scope != "item"))
 
 
 def _exits(node: Node) -> bool:
