@@ -100,7 +100,11 @@ class NativeEngine:
         sizes = {memory: data.nbytes for memory, data in job.buffers.items()} | job.sizes
         short = any(sizes[memory] < end for memory, end in self._reach.items())
         short |= any(sizes[memory] % grain for memory, grain in self._grains.items())
-        return Variant(chosen_cpu(), self._packs(job, overlap), job.columns * in_groups, short, overlap)
+        packed, group, target = self._packs(job, overlap), job.columns * in_groups, chosen_cpu()
+        if target.vectors == "avx512" and 1 < group <= target.lanes // 2 and not packed:
+            # Idle lanes cost as much as busy ones in a scattered access.
+            target = target._replace(vectors="avx2", gathers_quickly=False)
+        return Variant(target, packed, group, short, overlap)
 
     def _packs(self, job: Job, overlap: bool) -> bool:
         columns, lanes = job.columns, chosen_cpu().lanes
