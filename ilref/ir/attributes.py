@@ -132,6 +132,12 @@ class Check(NamedTuple):
     use: str
 
 
+class Sieve(NamedTuple):
+    """The operation on bits that the sanitizer follows byte by byte."""
+
+    operation: str
+
+
 class Shadow(NamedTuple):
     """The sanitizer's twin of an access."""
 
@@ -152,5 +158,6 @@ Attributes = (
     | Assumption
     | Mark
     | Check
+    | Sieve
     | Shadow
 )

@@ -114,6 +114,7 @@ UNWRITTEN = _define("unwritten", Tier.ANY, results=_WORD, effect=Effect.NONE)
 READING = _define("reading", Tier.ANY, Variable, _WORD, _WORD, Effect.NONE)
 CHECK = _define("check", Tier.PRIMITIVE, attributes.Check, _WORD)
 RECALL = _define("recall", Tier.PRIMITIVE, attributes.Shadow, _WORD, None)
+SIFT = _define("sift", Tier.PRIMITIVE, attributes.Sieve, _WORD * 4, _WORD, Effect.READS)  # Two words and their shadows.
 REMEMBER = _define("remember", Tier.PRIMITIVE, attributes.Shadow, None)
 
 JUMPS = frozenset({BREAK, CONTINUE, LEAVE})

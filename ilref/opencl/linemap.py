@@ -123,7 +123,9 @@ class LineMap:
         if diagnostic.file is not None or (place := self.lines.get(diagnostic.line)) is None:
             return
         names = self._buffers | {
-            operand if each.offset is None and len(operand.partition(".")[2]) == 1 else operand.partition(".")[0]: name
+            operand if each.offset is None and len(operand.partition(".")[2]) == 1 else operand.partition(".")[0]: (
+                name.partition(".")[0]  # The members of a structure share its registers.
+            )
             for name, each in self.visible(diagnostic.line).items()
             for operand in each.operands
         }

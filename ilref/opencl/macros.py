@@ -105,11 +105,13 @@ class Macros:
         out: list[Token] = []
         expanded: dict[str, list[Token]] = {}
         body, pasting, left_is_empty = macro.body, False, False
+        first = use  # Of the tokens that `#` and `##` make one piece of.
         for k, token in enumerate(body):
             following = body[k + 1].text if k + 1 < len(body) else ""
             if token.text == "##":
                 pasting = True
                 continue
+            first = first if pasting or (k and body[k - 1].text == "#" and token.text in arguments) else token
             if token.text == "#" and following in arguments:
                 continue
             if token.text not in arguments:
@@ -123,12 +125,18 @@ class Macros:
                     expanded[token.text] = self.expand(arguments[token.text])
                 piece = expanded[token.text]
             self.spend(len(piece) + 1, use)
-            if pasting and macro.variadic and out and out[-1].text == ",":
+            if (
+                pasting
+                and out
+                and out[-1].text == ","
+                and macro.variadic
+                and (token.text,) == (macro.parameters or ())[-1:]
+            ):
                 out[-1:] = [out[-1], *piece] if piece else []  # GNU's `, ## __VA_ARGS__`.
             elif pasting and piece and out and not left_is_empty:
                 out[-1:] = [self._made(out[-1], out[-1].text + piece[0].text), *piece[1:]]
             else:
-                out += _in_place_of(body[k - 1] if k and body[k - 1].text == "#" else token, piece)
+                out += _in_place_of(first, piece)
             pasting, left_is_empty = False, not piece and (left_is_empty or not pasting)
         return out
 

@@ -165,6 +165,9 @@ def test_a_header_that_changes_or_comes_to_hide_another_is_read_again(tmp_path):
         ("uchar b[99]; for (int k = 0; k < p[7]; k++) b[k] = k; p[0] = b[p[5]];", 5),
         ("short b[4]; b[0] = 1; b[1] = p[2]; b[2] = 0; b[3] = -1; p[0] = b[p[1]] + b[p[2]] + b[p[3]];", 1),
         ("char b[8]; b[p[1]] = 0; b[p[4]] = -1; p[0] = b[p[1]] + b[p[4]];", -1),
+        ("uchar b[64]; b[0] = 1; b[1] = 255; b[2] = 3; p[0] = b[p[1]];", 255),
+        ("struct { short up; int w; } t[9]; for (int k = 0; k < p[4]; k++) t[k].up = -1; p[0] = t[p[1]].up;", -1),
+        ("struct { char a, b; int c; } s, t; s.c = p[2]; t = s; t.a = p[1]; p[0] = t.a + t.c;", 3),
         ("struct { char a; short b; } s; s.a = p[1]; s.b = 2; p[0] = s.a + s.b;", 3),
         ("union { uint w; uchar c[4]; } u; u.c[0] = p[1]; u.c[1] = u.c[2] = u.c[3] = 0; p[0] = u.w;", 1),
     ],
@@ -175,8 +178,20 @@ def test_private_bytes_that_were_written_are_not_warned_of(body, expected, targe
     assert (result["p"][0], result.warnings) == (expected, [])
 
 
-@pytest.mark.parametrize("store", ["b[p[1]] = 1", "b[p[5]] = other[p[1]]"])
-def test_private_bytes_that_were_not_written_still_are(store):
-    source = f"kernel void k(global int *p) {{ uchar b[8], other[8]; {store}; p[0] = b[p[5]]; }}"
+@pytest.mark.parametrize(
+    "body",
+    [
+        "uchar b[8]; b[p[1]] = 1; p[0] = b[p[2]];",
+        "uchar b[8], other[8]; b[p[5]] = other[p[1]]; b[p[6]] = 1; p[0] = b[p[5]];",
+        "struct { short sum; int n; } s; for (int k = 0; k < p[4]; k++) s.sum += p[k]; p[0] = s.sum;",
+        "struct { char a, b; } s; s.a = 1; if (p[0]) s.b = 1; if (s.b) p[0] = 1;",
+        "int a[64], u; if (p[0]) u = 1; a[p[1]] = 7; a[p[1]] &= u; p[0] = a[p[1]];",
+        "int a[64]; a[p[0]] = 1; a[p[1]] &= p[1]; p[0] = a[p[1]];",
+        "union { int w; char c[4]; } u; u.c[3] = p[1]; p[0] = (u.w + 1) >> 24;",
+        "union { int w; char c[4]; } u; u.c[0] = p[1]; p[0] = (u.w >> 31) & 255;",
+    ],
+)
+def test_private_bytes_that_were_not_written_still_are(body):
+    source = f"kernel void k(global int *p) {{ {body} }}"
     result = ilref.load(source).run(global_size=1, p=np.arange(8, dtype="i4"), sanitize=True)
     assert [warning.code for warning in result.warnings] == ["unwritten-value"]

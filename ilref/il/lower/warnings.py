@@ -1,15 +1,16 @@
 """Warns where a result depends on something that the author may not have meant."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from ilref.errors import Diagnostic
 from ilref.ir import ops
 from ilref.ir.attributes import LANES, Assumption, Variable
 from ilref.ir.moves import Moves, moved_arguments, reached
-from ilref.ir.nodes import Instruction, Loop, Node, Operand, Program, instructions
+from ilref.ir.nodes import Instruction, Loop, Node, Operand, Operands, Program, instructions
 from ilref.ir.rewrite import Rewriter
 
 _DROP_THE_HALF = ("FLOOR", "TRUNC", "FLT_TO_INT", "FLT_TO_UINT", "FLT_TO_INT_FLOOR")
+_AROUND_A_FIELD = {0xFFFFFF00, 0xFFFF00FF, 0xFF00FFFF, 0x00FFFFFF, 0xFFFF0000, 0x0000FFFF}
 
 
 def without_markers(program: Program) -> Program:
@@ -27,27 +28,41 @@ def warnings_of(needed: Program) -> list[Diagnostic]:
         if node.having(Assumption).reason in ("swizzle", "centered")
     ]
     if centered := {node for node in markers if node.having(Assumption).reason == "centered"}:
-        shows = _fraction_shows_in(needed)
+        shows = _reaching(needed, _with_their_fractions)
         markers = [node for node in markers if node not in centered or node.results[0] in shows]
     for node in markers:
         warning = _about(node.having(Assumption), node.line)
         # One declaration is behind every `_centered` read.
         found.setdefault((warning.code, node.line if warning.code == "short-swizzle" else 0), warning)
-    for node in _unwritten_reads(needed.body, set()):
+    reads = _unwritten_reads(needed.body, set())
+    used = _reaching(needed, _taken_whole) if reads else set()
+    for node in (read for read in reads if read.results[0] in used):
         message = f"{node.variable.name} is read, but nothing has written it; it is 0 here and anything on the hardware"
         warning = Diagnostic("warning", "unwritten-temporary", message, node.line)
         found.setdefault((warning.code, node.line), warning)
     return sorted(found.values(), key=lambda warning: warning.line)
 
 
-def _fraction_shows_in(program: Program) -> set[Hashable]:
-    """The values that reach anything but a rounding down, which gives the same for n and n + 0.5."""
+def _with_their_fractions(node: Instruction) -> Operands:
+    """A rounding down gives the same for n and n + 0.5."""
+    return () if node.op.name in _DROP_THE_HALF else node.args
+
+
+def _taken_whole(node: Instruction) -> Operands:
+    """To put a byte or a short in a word reads that word, which need not have been written."""
+    if node.op.name == "AND_INT" and not _AROUND_A_FIELD.isdisjoint(node.args):
+        return ()
+    return node.args[:2] if node.op.name == "BFI_INT" else node.args
+
+
+def _reaching(program: Program, counted: Callable[[Instruction], Operands]) -> set[Hashable]:
+    """The values that get, through any moves, to an argument that counts."""
     taken: list[Operand] = []
     for node in program.nodes():
         if not isinstance(node, Instruction) or node.modifiers.negate:
             taken += node.args
-        elif node.op is not ops.SET and node.op.name not in _DROP_THE_HALF:
-            taken += node.args[: len(node.args) - len(moved_arguments(node))]
+        elif node.op is not ops.SET:
+            taken += counted(node)[: len(node.args) - len(moved_arguments(node))]
     return reached(taken, Moves(program).backward)
 
 

@@ -52,7 +52,6 @@ class Lowering(Builder):
         self._resources, self._arenas = resources, resources.uavs()
 
     def lowered(self, code: Code) -> list[Instruction]:
-        self._clear_words_written_in_part(code)
         for each in code:
             if isinstance(each, Instruction):
                 self.code.append(each)
@@ -63,20 +62,6 @@ class Lowering(Builder):
             else:
                 self.assign(each.results, self._access(each, each.memory)[: len(each.results)])
         return [each for each in self.code if isinstance(each, Instruction) and each.text]
-
-    def _clear_words_written_in_part(self, code: Code) -> None:
-        """To store a byte in a register reads the rest of it, which would be warned of as unwritten."""
-        narrow = (
-            x.memory for x in code if isinstance(x, Access) and x.memory.space == PRIVATE and x.data and x.size < 4
-        )
-        words = dict.fromkeys(
-            (area, (memory.address + memory.offset) // 4)
-            for memory in narrow
-            for area in _areas(memory.origin)
-            if not area.indexed and isinstance(memory.address, int)
-        )
-        for area, word in words:
-            self._in_registers(area, word, 1, [0])
 
     def _access(self, access: Access, memory: Memory) -> Words:
         areas = _areas(memory.origin)

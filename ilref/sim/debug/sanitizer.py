@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilref.errors import Diagnostic, error
-from ilref.ir.attributes import Access, Check, Shadow
+from ilref.ir.attributes import Access, Check, Shadow, Sieve
 from ilref.ir.evaluate import Array, u32
 from ilref.ir.expand.primitives import Expanded, tidied, to_primitives
 from ilref.ir.interface import Specialisation
@@ -19,6 +19,7 @@ from ilref.sim.arrays import ArrayEngine
 from ilref.sim.arrays.batch import Batch
 from ilref.sim.debug.races import Race, Races, Touches
 from ilref.sim.debug.shadows import UNREAD, Origins, Shadowing, with_unwritten_registers
+from ilref.sim.debug.sieves import sifted
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.launch import Launch, Launcher, Result
 from ilref.spec.chips import Chip
@@ -163,6 +164,9 @@ class _CheckedBatch(Batch):
         shadows = np.zeros((len(access.components), *self.shape), u32)
         shadows.reshape(-1)[reach.slots] = np.where(found == UNREAD, first_origin + reach.bytes, found)
         return list(shadows) if found.any() else [u32(0)] * len(shadows)
+
+    def sift(self, node: Instruction, *words: Array) -> list[Array]:
+        return [sifted(node.having(Sieve).operation, *words)]
 
     def check(self, node: Instruction, shadow: Array) -> None:
         if shadow.any() and (shadows := self.flat(shadow * self.mask)).any():

@@ -11,16 +11,19 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
+from ilref.errors import error
 from ilref.ir import ops
-from ilref.ir.attributes import Check, Input, Shadow, Variable
+from ilref.ir.attributes import Access, Check, Input, Shadow, Sieve, Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.builder import Builder
 from ilref.ir.interface import Specialisation
 from ilref.ir.liveness import live_at_entry
 from ilref.ir.memory import Kind, Memory, kind_of
-from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, instructions, makers, rebuilt
+from ilref.ir.nodes import Instruction, Node, Operand, Program, Value, instructions, rebuilt
+from ilref.sim.debug.sieves import ALL_BYTES, ORIGIN_BITS, SIFTED
 
 UNREAD = ALL_ONES  # The shadow of something unwritten, until a read gives it an origin.
+_KEEP_BYTES_APART = {*SIFTED, "get", "reading", "shuffle", "select"}
 
 
 class Origin(NamedTuple):
@@ -37,10 +40,13 @@ class Origins:
     def add(self, origin: Origin, count: int = 1) -> int:
         self._origins.append(origin)
         self._starts.append(self._starts[-1] + count)
-        return self._starts[-2]
+        if self._starts[-1] >> ORIGIN_BITS:
+            message = f"the sanitizer follows reads of LDS and arrays whose sizes add up to {1 << ORIGIN_BITS:,} bytes"
+            raise error("too-large", message, origin.line)
+        return self._starts[-2] | ALL_BYTES
 
     def find(self, shadow: int) -> tuple[Origin, int]:
-        k = bisect_right(self._starts, shadow) - 1
+        k = bisect_right(self._starts, shadow := shadow & ~ALL_BYTES) - 1
         return self._origins[k], shadow - self._starts[k]
 
 
@@ -67,27 +73,14 @@ def _is_local(node: Instruction) -> bool:
     return node.op in ops.ACCESSES and node.access.memory.scope != "launch"
 
 
-def _kept_around_fields(program: Program) -> set[Instruction]:
-    """The masks in `x[i] = x[i] & mask | field`, which is how a byte is stored in a private array."""
-    made, found = makers(program.body), set[Instruction]()
-    for store in (node for node in program.instructions(ops.STORE) if node.access.memory.scope == "item"):
-        last = made.get(store.args[1])
-        for masking in map(made.get, last.args) if last and last.op.name == "or" else [last]:
-            loads = (made.get(arg) for arg in masking.args) if masking and masking.op.name == "and" else ()
-            if masking and any(x and (x.args, x.attrs) == (store.args[:1], store.attrs) for x in loads):
-                found.add(masking)
-    return found
-
-
 def _doubtful(program: Program) -> set[Hashable]:
     """The values and variables that something unwritten can reach."""
-    kept = _kept_around_fields(program)
     reaches: dict[Hashable, list[Hashable]] = {}
     pending: list[Hashable] = []
     for node in program.instructions():
         if node.op is ops.UNWRITTEN or _is_local(node):
             pending += node.results
-        elif node.op not in (ops.LOAD, ops.ATOMIC) and node not in kept:
+        elif node.op not in (ops.LOAD, ops.ATOMIC):
             for source in (node.variable,) if node.op is ops.GET else node.args:
                 reaches.setdefault(source, []).extend((node.variable,) if node.op is ops.SET else node.results)
     found = set()
@@ -105,6 +98,7 @@ class Shadowing(Builder):
         self.origins, self._title = Origins(), program.interface.title
         self._sizes, self._doubtful = sizes, _doubtful(program)
         self._shadows: dict[Operand, Operand] = {}
+        self._in_part: set[Operand] = set()  # The values of which only some bytes may be unwritten.
         self.program = Program(program.interface, self._block(program.body))
 
     def _of(self, *values: Operand) -> Operand:
@@ -112,6 +106,13 @@ class Shadowing(Builder):
         for other in filter(None, map(self._shadows.get, values)):
             shadow = self.compute("umax", shadow, other) if shadow else other
         return shadow
+
+    def _whole(self, *values: Operand) -> Operand:
+        """For a result of which every byte depends on all of theirs."""
+        shadow = self._of(*values)
+        if self._in_part.isdisjoint(values):
+            return shadow
+        return self.compute("select", self.compute("eq", shadow, 0), 0, self.compute("or", shadow, ALL_BYTES))
 
     def _check(self, use: str, *values: Operand) -> None:
         for shadow in filter(None, map(self._of, values)):
@@ -139,6 +140,7 @@ class Shadowing(Builder):
             self.assign(Variable(f"{node.variable.name}?"), self._of(*node.args))
         elif node.results and node.results[0] in self._doubtful:
             self._shadows[node.results[0]] = self._shadow(node)
+            self._in_part.update(node.results if node.op.name in _KEEP_BYTES_APART else ())
 
     def _shadow(self, node: Instruction) -> Operand:
         op, args, absorbing = node.op.name, node.args, node.op.absorbing
@@ -156,7 +158,9 @@ class Shadowing(Builder):
             return self.compute("umax", self._of(args[0]), chosen) if self._of(args[0]) else chosen
         if op in ("xor", "sub") and args[0] is args[1]:
             return 0  # A common way to clear a register.
-        shadow = self._of(*args)
+        if op in SIFTED:
+            return self.emit(ops.SIFT, (*args, *map(self._of, args)), Sieve(op))[0]
+        shadow = self._whole(*args)
         if absorbing is None:
             return shadow
         for arg in args:  # One that is sound and absorbs the other decides the result alone.
@@ -168,6 +172,13 @@ class Shadowing(Builder):
             shadow = self.compute("select", self.compute("both", decides, sound), 0, shadow)
         return shadow
 
+    def _stored(self, word: Operand, access: Access) -> Operand:
+        """Only a private memory is always read in whole words, so that its bytes keep their places."""
+        if access.memory.scope == "item" or not (shadow := self._of(word)):
+            return self._of(word)
+        stored = self.compute("and", shadow, (1 << access.size) - 1 << ORIGIN_BITS)
+        return self.compute("select", self.compute("eq", stored, 0), 0, self._whole(word))
+
     def _access(self, node: Instruction) -> None:
         (index, *data), memory = node.args, node.access.memory
         self._check(f"the address in {self._title(memory)}", index)
@@ -177,7 +188,8 @@ class Shadowing(Builder):
             first = self.origins.add(Origin(memory, node.line), self._sizes[memory] + 4)
             shadows = self.emit(ops.RECALL, (index,), Shadow(node.access, first))
             self._shadows.update(zip(node.results, shadows, strict=True))
+            self._in_part.update(node.results)
         if _is_local(node) and (node.op is ops.STORE or node.access.update == "xchg"):
-            kept = map(self._of, data[: len(node.access.components)])
+            kept = (self._stored(word, node.access) for word in data[: len(node.access.components)])
             self.emit(ops.REMEMBER, (index, *kept), Shadow(node.access))
         self.add(node)
