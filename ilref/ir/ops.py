@@ -64,6 +64,10 @@ class Operation:
         signed = (k for k, kind in enumerate(self.arg_types) if kind in ("f32", "f64.high") or self.name == "MOV")
         self.signed_arguments = sum(1 << k for k in signed)
 
+    @property
+    def is_on_whole_numbers(self) -> bool:
+        return {*self.arg_types, self.result_type} <= {"u32", "i32", "bool"}
+
     def __repr__(self) -> str:
         return self.name
 

@@ -184,17 +184,12 @@ class Spilled:
         self._out, self._shape = out, parts[0]
         if self._shape.lanes:
             words = [out.cast("sext", part, "i32") if part.element == "i1" else part for part in parts]
-            self._room, self._firsts = (
-                out.slot(words[0]._replace(lanes=len(parts) * out.lanes)),
-                range(0, len(parts) * out.lanes, out.lanes),
-            )
+            self._room = out.slot(words[0]._replace(lanes=len(parts) * out.lanes))
             out.set_each(self._slots(), words)
 
     def _slots(self) -> list[Slot]:
-        return [
-            Slot(self.place(i64(lane)).pointer, self._room.shape._replace(lanes=self._out.lanes))
-            for lane in self._firsts
-        ]
+        whole, lanes = self._room.shape, self._out.lanes
+        return [Slot(self.place(i64(at)).pointer, whole._replace(lanes=lanes)) for at in range(0, whole.lanes, lanes)]
 
     def place(self, lane: V) -> Slot:
         out, shape = self._out, self._room.shape._replace(lanes=0)

@@ -122,13 +122,12 @@ class LineMap:
         """Moves a finding about the IL to its line of C, and puts its message in the C's terms."""
         if diagnostic.file is not None or (place := self.lines.get(diagnostic.line)) is None:
             return
-        names = self._buffers | {
-            operand if each.offset is None and len(operand.partition(".")[2]) == 1 else operand.partition(".")[0]: (
-                name.partition(".")[0]  # The members of a structure share its registers.
-            )
-            for name, each in self.visible(diagnostic.line).items()
-            for operand in each.operands
-        }
+        names = dict(self._buffers)
+        for name, each in self.visible(diagnostic.line).items():
+            for operand in each.operands:
+                register, _, lanes = operand.partition(".")
+                # The members of a structure share its registers.
+                names[operand if each.offset is None and len(lanes) == 1 else register] = name.partition(".")[0]
 
         def in_c(found: re.Match[str]) -> str:
             if found[1]:

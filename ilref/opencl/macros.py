@@ -14,6 +14,9 @@ class Macro:
     variadic: bool
     body: list[Token]
 
+    def takes_the_rest(self, name: str) -> bool:
+        return self.variadic and self.parameters is not None and name == self.parameters[-1]
+
 
 def read_definition(name: Token, rest: list[Token]) -> Macro:
     parameters, variadic = None, False
@@ -111,12 +114,13 @@ class Macros:
             if token.text == "##":
                 pasting = True
                 continue
-            first = first if pasting or (k and body[k - 1].text == "#" and token.text in arguments) else token
+            is_quoted = k > 0 and body[k - 1].text == "#" and token.text in arguments
+            first = first if pasting or is_quoted else token
             if token.text == "#" and following in arguments:
                 continue
             if token.text not in arguments:
                 piece = [Token(token.kind, token.text, use.source, use.offset, token.spaced, token)]
-            elif k and body[k - 1].text == "#":
+            elif is_quoted:
                 piece = [self._made(use, _quoted(arguments[token.text]))]
             elif pasting or following == "##":
                 piece = arguments[token.text]
@@ -125,13 +129,7 @@ class Macros:
                     expanded[token.text] = self.expand(arguments[token.text])
                 piece = expanded[token.text]
             self.spend(len(piece) + 1, use)
-            if (
-                pasting
-                and out
-                and out[-1].text == ","
-                and macro.variadic
-                and (token.text,) == (macro.parameters or ())[-1:]
-            ):
+            if pasting and out and out[-1].text == "," and macro.takes_the_rest(token.text):
                 out[-1:] = [out[-1], *piece] if piece else []  # GNU's `, ## __VA_ARGS__`.
             elif pasting and piece and out and not left_is_empty:
                 out[-1:] = [self._made(out[-1], out[-1].text + piece[0].text), *piece[1:]]

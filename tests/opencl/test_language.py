@@ -95,6 +95,7 @@ PROGRAMS = [
     ("#define S(x) #x\n#define T(x) S(x)\n#define B b", "*out = sizeof T(a/B) * 10 + sizeof T(a/ B);", 45),
     ("#define S(x) #x\n#define J(x, y) S(x/y)\n#define A(x, y) S(x y)", "*out = sizeof J(a, b) * 10 + sizeof A(+,-);", 44),
     ("#define S(x) #x\n#define T(x) S(x)\n#define P(a, b) T(+a ## b)\n#define Q(a, b) T(+ a##b)", "*out = sizeof P(,y) * 10 + sizeof Q(,y);", 34),
+    ("#define F(a, ...) max(1, ## a 2, ## __VA_ARGS__)", "*out = F();", 2),
     ("#define S(x) #x\n#define T(x) S(x)\n#define I(x)x", "*out = sizeof T(+ I(-));", 4),
     ("#pragma OPENCL EXTENSION cl_khr_fp64 : enable", "*out = sizeof(1.0);", 8),
 ]  # fmt: skip

@@ -7,17 +7,7 @@ from dataclasses import dataclass, field, replace
 from ilref.opencl import tree
 from ilref.opencl.emit.arithmetic import word_count
 from ilref.opencl.emit.builder import ONES, constants, signed
-from ilref.opencl.emit.code import (
-    Instruction,
-    Memory,
-    Origin,
-    Shape,
-    Value,
-    Whereabouts,
-    Word,
-    Words,
-    new_cells,
-)
+from ilref.opencl.emit.code import Instruction, Memory, Origin, Shape, Value, Whereabouts, Word, Words, new_cells
 from ilref.opencl.emit.expressions import Expressions, in_turn
 from ilref.opencl.emit.objects import Place, Registers, in_memory
 from ilref.opencl.emit.resources import TAG_SHIFT, Resources

@@ -17,7 +17,7 @@ def _private(code: Sequence[object]) -> Iterator[Access]:
 
 
 def _suits_registers(access: Access) -> bool:
-    """A byte that is stored in a register reads the rest of it, which would be warned of as unwritten."""
+    """Whole words at a fixed place in a small array."""
     _, area, address, _, offset = access.memory
     if not isinstance(address, int) or not isinstance(area, Area):
         return False

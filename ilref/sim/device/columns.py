@@ -14,8 +14,6 @@ from ilref.ir.memory import Memory
 from ilref.ir.nodes import If, Instruction, Node, Operand, rebuilt
 from ilref.sim.device.extras import SafeAccess
 
-_WHOLE_NUMBERS = {"u32", "i32", "bool"}
-
 
 class Columns:
     def __init__(self, body: list[Node], count: int) -> None:
@@ -40,7 +38,7 @@ class Columns:
 
     def _instruction(self, node: Instruction, active: Array) -> None:
         op, values = node.op, [arg for arg in node.args if not isinstance(arg, int)]
-        is_whole = op.is_arithmetic and _WHOLE_NUMBERS.issuperset((*op.arg_types, op.result_type))
+        is_whole = op.is_arithmetic and op.is_on_whole_numbers
         if op in ops.ACCESSES:
             self.active[node] = active
         elif op is ops.COLUMN and self._are_known:

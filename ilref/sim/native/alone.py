@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import partial
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
@@ -51,14 +50,14 @@ class Alone:
         values = {value: Spilled(out, self._together[value]) for value in given}
         named = dict.fromkeys(node.variable for node in instructions(body, ops.GET, ops.SET))
         cells = {cell: Spilled(out, [*map(out.get, variables[cell])]) for cell in named}
-        changed = sorted(variables_set(body), key=[*named].index)
+        written = variables_set(body)
+        changed = [cell for cell in named if cell in written]
 
         def turn(lane: V) -> None:
             self._lane = lane
             self._values.update((value, [spilled.read(lane)]) for value, spilled in values.items())
             self._variables = {cell: out.slot_holding(spilled.read(lane)) for cell, spilled in cells.items()}
-            with self._iterations.alone(lane, len(masks)) as count:
-                self._count = partial(count, first_item)
+            with self._iterations.alone(lane, len(masks), first_item) as self._count:
                 self._repeat(body)
             for cell in changed:
                 first = variables[cell][0]

@@ -100,15 +100,15 @@ class Iterations:
             stop(out, "endless-loop", self._culprit(trips), item, self._numbering)
 
     @contextmanager
-    def alone(self, lane: V, parts: int) -> Iterator[Callable[[V], None]]:
-        """Around the trips of one lane, while the others wait. It gives what counts one, from the first item."""
+    def alone(self, lane: V, parts: int, first_item: V) -> Iterator[Callable[[], None]]:
+        """Around the trips of one lane, while the others wait. It gives what counts one."""
         out, before = self.out, self.trips()
 
         def only() -> list[V]:
             numbers = (out.numbers(range(k * out.lanes, (k + 1) * out.lanes)) for k in range(parts))
             return [out.mask(out.op("icmp eq", each, out.cast("trunc", lane, "i32"))) for each in numbers]
 
-        def count(first_item: V) -> None:
+        def count() -> None:
             self._check_if_due(self.add(i64(1), [], False), only, first_item)
 
         yield count

@@ -21,7 +21,6 @@ Product = tuple[int, ...]  # Of values, by their numbers.
 _Polynomial = Linear[Product]
 Terms = frozenset[tuple[Product, int]]
 _MOST_TERMS, _DEEPEST = 24, 24
-_WHOLE_NUMBERS = {"u32", "i32", "bool"}
 
 
 class Source(IntEnum):
@@ -73,7 +72,7 @@ class Places:
             elif node.op.is_arithmetic and all(isinstance(arg, int) or arg in known for arg in node.args):
                 given = [known.get(arg, _Known(Source.CONSTANTS)) for arg in node.args]
                 source, steps, reads = (max(column) for column in zip(*given, strict=True))
-                if steps < _DEEPEST and _WHOLE_NUMBERS.issuperset((*node.op.arg_types, node.op.result_type)):
+                if steps < _DEEPEST and node.op.is_on_whole_numbers:
                     known[result] = _Known(source, steps + 1, reads)
         return known
 

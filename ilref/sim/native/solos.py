@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ilref.ir import ops
-from ilref.ir.nodes import If, Instruction, Node, Operand, instructions, walk
+from ilref.ir.nodes import If, Loop, Node, Operand, instructions, walk
 from ilref.sim.native.overlaps import Alike, Overlaps
 from ilref.sim.native.places import Places, Terms
 
@@ -18,13 +18,14 @@ _DEEPEST = 6  # Logical operations in one condition.
 def solos_in(block: list[Node], overlaps: Overlaps, fixed: tuple[Terms, ...] = ()) -> Iterator[Node]:
     """`fixed` has what follows from the column, and is the same for all who get here."""
     for node in block:
-        for position, inner in enumerate(arms := () if isinstance(node, Instruction) else node.blocks()):
-            more = (*_fixed_by(node.condition, not position, overlaps.places),) if isinstance(node, If) else ()
-            is_only_arm = more and not any(instructions(arms[not position], *ops.ACCESSES))
-            if is_only_arm and not overlaps.meet(Alike(fixed + more)):
-                yield from walk(inner)
-            else:
-                yield from solos_in(inner, overlaps, fixed + more)
+        if isinstance(node, Loop):
+            yield from solos_in(node.body, overlaps, fixed)
+        elif isinstance(node, If):
+            for holds, arm, other in (True, node.then, node.otherwise), (False, node.otherwise, node.then):
+                more = tuple(_fixed_by(node.condition, holds, overlaps.places))
+                is_only_arm = more and not any(instructions(other, *ops.ACCESSES))
+                is_solo = is_only_arm and not overlaps.meet(Alike(fixed + more))
+                yield from walk(arm) if is_solo else solos_in(arm, overlaps, fixed + more)
 
 
 def _fixed_by(condition: Operand, holds: bool, places: Places, depth: int = 0) -> Iterator[Terms]:

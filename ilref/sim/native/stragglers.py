@@ -35,8 +35,10 @@ class Costs(NamedTuple):
 
 def costs_of(loop: Loop, analysis: Divergence, width: int) -> Costs | None:
     """Nothing, unless it is a short loop that lanes leave apart, with an access that takes a step for each lane."""
+    if loop not in analysis.divergent:
+        return None
     nodes = list(walk(loop.body))
-    if loop not in analysis.divergent or len(nodes) > _LONGEST or not all(map(_is_short, nodes)):
+    if len(nodes) > _LONGEST or not all(map(_is_short, nodes)):
         return None
     accesses = [(node, address_and_data(node)[0]) for node in instructions(loop.body, *ops.ACCESSES)]
     scattered = sum(address.own in analysis.varying and not _has_pattern(node, address) for node, address in accesses)

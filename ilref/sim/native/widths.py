@@ -133,7 +133,7 @@ class _Region:
         self._decides = branches > 1 or any(
             node.op.name == "select" and node.args[0] in analysis.from_data for node in self._vectors
         )
-        self._is_counted = bool(loop and counted(loop, analysis.makers))
+        self._is_counted = bool(loop and self.divergent and counted(loop, analysis.makers))  # Asked of no other.
         if self.divergent and any(isinstance(node.attrs, Access) and costs.scatters(node) for node in self._vectors):
             # Who is left is hard to foresee, and unless a count decides it, the next loads wait for that.
             self._wait = max(self._wait, _GATHER_WAIT + (0 if self._is_counted else _MISPREDICTED + self._path))
