@@ -30,12 +30,34 @@ class Counted(NamedTuple):
 
     def certain(self, into: Builder) -> Operand:
         """Written before the loop: a number of iterations that will surely pass the test."""
+        return self._certain(into, *self._ends(into))
+
+    def exactly(self, into: Builder) -> tuple[Operand, Operand]:
+        """How many will pass, and whether that is so. It is not if the counter would miss its bound and wrap round."""
+        start, bound = self._ends(into)
+
+        def passes(trips: Operand) -> Operand:
+            moved = into.compute("add", start, into.compute("mul", trips, self.step % (1 << 32)))
+            return self._if_passed(into, moved, bound, 1)
+
+        certain = self._certain(into, start, bound)
+        if abs(self.step) == 1 and self.leaves_if == (self.test in ("eq", "ule", "sle")):  # It stops at its bound.
+            return certain, 1
+        trips = into.compute("add", certain, passes(certain))
+        return trips, into.compute("both", into.compute("eq", passes(trips), 0), into.compute("ule", certain, trips))
+
+    def _ends(self, into: Builder) -> tuple[Operand, Operand]:
         start = into.compute("add", into.get(self.counter), self.ahead % (1 << 32))
-        bound = into.get(self.bound) if isinstance(self.bound, Variable) else self.bound
-        passed = into.compute(self.test, *((bound, start) if self.is_second else (start, bound)))
+        return start, into.get(self.bound) if isinstance(self.bound, Variable) else self.bound
+
+    def _certain(self, into: Builder, start: Operand, bound: Operand) -> Operand:
         distance = into.compute("sub", *((bound, start) if self.step > 0 else (start, bound)))
-        counts = into.compute("udiv", distance, abs(self.step)), 0
-        return into.compute("select", passed, *(counts[::-1] if self.leaves_if else counts))
+        return self._if_passed(into, start, bound, into.compute("udiv", distance, abs(self.step)))
+
+    def _if_passed(self, into: Builder, count: Operand, bound: Operand, value: Operand) -> Operand:
+        """Or else 0."""
+        holds = into.compute(self.test, *((bound, count) if self.is_second else (count, bound)))
+        return into.compute("select", holds, *((0, value) if self.leaves_if else (value, 0)))
 
 
 class Increment(NamedTuple):

@@ -99,7 +99,7 @@ class VectorWriter(Writer):
         return self.op("icmp ne", self.bits(self._reduced("and", masks)), -1)
 
     def across(self, intrinsic: str, parts: Sequence[V]) -> V:
-        """Such as the "umin" of all their lanes."""
+        """Such as the "umin" of all their lanes, or the "add" of one's."""
         whole = reduce(partial(self.math, intrinsic), parts)
         return self.call(f"vector.reduce.{intrinsic}.{whole.suffix}", whole._replace(lanes=0), whole)
 

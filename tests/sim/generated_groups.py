@@ -35,6 +35,7 @@ _STATEMENTS = (
     "walk",
     "stride",
     "strips",
+    "row_loop",
     "double",
     "floats",
 )
@@ -228,6 +229,53 @@ class Generated(Builder):
                     self.emit(ops.STORE, (index, *map(self.get, WORDS[-len(components) :])), access)
             self.assign(counter, self.compute("add", self.get(counter), 1))
 
+    def row_loop(self):
+        """Each writes a row of some length. Rows may meet or leave the memory, and an iteration may need the last."""
+        rng, compute, counter = self.rng, self.compute, Variable(f"row{self.line}")
+        stride, components, size = rng.choice(
+            [(4, (0,), 4)] * 4 + [(8, (0, 1), 4), (16, (0, 1, 2, 3), 4), (1, (0,), 1)]
+        )
+        memory, pitch = rng.choice(self.written), rng.choice([2, 3, 7, 12, 24, self.pitch])
+        start = compute("mul", rng.choice([self.column] * 7 + [compute("xor", self.column, 1)]), pitch)
+        start = compute("add", start, rng.choice([0, 1, 1, 30]))
+        (loaded,) = self.emit(ops.LOAD, (self.column,), Access(TABLE, 4))
+        self.mix(loaded)
+        length = rng.choice([pitch, compute("urem", loaded, pitch), compute("urem", loaded, compute("add", pitch, 2))])
+        first, step = rng.choice([0, start]), rng.choice([1] * 6 + [2, 0xFFFFFFFF])
+        ends = (first, compute("add", first, length))[:: -1 if step > 2 else 1]
+        test, tests_last = rng.choice(["sle", "ule", "slt", "eq"][: 3 + (step != 2)]), rng.random() < 0.25
+        self.counters += 1
+        self.assign(counter, ends[0])
+
+        def leave(count):
+            with self.inside(self.branch(compute(test, *(ends[1], count)[:: -1 if step > 2 else 1])).then):
+                self.emit(ops.BREAK)
+
+        with self.inside(self.loop().body):
+            word = count = self.get(counter)
+            if not tests_last:
+                leave(count)
+            along = compute("sub", count, first)
+            own = compute("add", start, along)
+            for op in [*rng.choices([ops.LOAD, ops.LOAD, ops.STORE], k=rng.randrange(3)), ops.STORE]:
+                self.line += 1
+                others = [compute("sub", own, 1), compute("add", own, 200), compute("add", own, length), along, start]
+                index = rng.choice([own] * 12 + others + [compute("and", word, 31)])
+                access = Access(rng.choice([memory, TABLE]) if op is ops.LOAD else memory, stride, 0, components, size)
+                if op is ops.LOAD:
+                    word = compute("add", compute("mul", word, 5), self.emit(op, (index,), access)[-1])
+                    continue
+                words = [compute("add", word, rng.choice([k, self.get(WORDS[3]), self.column])) for k in components]
+                with self.inside(self.branch(compute("ult", word, 99)).then if rng.random() < 0.1 else self.out):
+                    self.emit(op, (index, *words), access)
+            if rng.random() < 0.2:
+                self.mix(word)
+            self.assign(counter, count := compute("add", count, step))
+            if tests_last:
+                leave(count)
+        if rng.random() < 0.15:
+            self.mix(self.get(counter))
+
     def test(self, uniform):
         rng, scaled = self.rng, self.compute("shl", self.column, 2)
         a = self.uniform() if uniform else rng.choice([self.column, scaled, self.compute("and", self.get(WORDS[3]), 7)])
@@ -390,7 +438,7 @@ class Generated(Builder):
             self.line += 1
             kind = rng.choice(
                 ["access", "update"] * 3
-                + ["again", "either", "array"] * 2
+                + ["again", "either", "array", "row_loop"] * 2
                 + ["chase"] * 2 * (depth < 3)
                 + ["total", "walk", "stride", "strips", "set", "step", "floats", "barrier", "jump"]
                 + ["double"] * self.has_doubles * 2

@@ -16,7 +16,7 @@ from ilref.ir.memory import SCRATCH
 from ilref.ir.nodes import Program
 from ilref.sim.engines import Engines
 from ilref.sim.job import Job
-from ilref.sim.native import crowding, engine, host, plan, repeats, stragglers, strips
+from ilref.sim.native import crowding, engine, host, plan, repeats, rows, stragglers, strips
 from ilref.sim.native.widths import Choice, can_run_alone
 from tests.sim.generated_groups import RESULTS, SIZES, TABLE, Generated
 from tests.sim.test_native import PROGRAMS
@@ -29,6 +29,7 @@ def small_kernels_treated_as_large(monkeypatch):
     monkeypatch.setattr(plan.Plan, "loops_alike_in_any_order", lambda _: True)
     monkeypatch.setattr(stragglers, "TO_BEGIN", 4)
     monkeypatch.setattr(stragglers, "PATIENCE", 1)
+    monkeypatch.setattr(rows, "_costs", lambda *_: rows.Costs(together=1, alone=0, to_begin=0))
     monkeypatch.setattr(strips, "TRIPS", 6)
     for name, value in (("SHORTEST_KERNEL", 0), ("SHORTEST", 3), ("PER_ARGUMENT", 0)):
         monkeypatch.setattr(repeats, name, value)

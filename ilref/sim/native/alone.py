@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
+from contextlib import AbstractContextManager
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
@@ -13,6 +14,8 @@ from ilref.sim.native.addresses import MEASURE, PROBE, Echo, address_and_data
 from ilref.sim.native.iterations import Iterations
 from ilref.sim.native.memory import Memories
 from ilref.sim.native.values import Parts, Values
+
+Counting = Callable[[V], AbstractContextManager[Callable[[], None]]]  # For a lane, gives what counts a trip.
 
 
 def has_scalar_form(node: Node) -> bool:
@@ -41,7 +44,10 @@ class Alone:
         self._lane: V
         self._count: Callable[[], None]
 
-    def finish(self, masks: Parts, variables: Mapping[Variable, list[Slot]], first_item: V) -> None:
+    def finish(
+        self, masks: Parts, variables: Mapping[Variable, list[Slot]], wanted: Container[Variable], counting: Counting
+    ) -> None:
+        """`wanted` has the variables that are read afterwards."""
         out, body = self._out, self._loop.body
         inside = makers(body)
         given = dict.fromkeys(
@@ -51,13 +57,13 @@ class Alone:
         named = dict.fromkeys(node.variable for node in instructions(body, ops.GET, ops.SET))
         cells = {cell: Spilled(out, [*map(out.get, variables[cell])]) for cell in named}
         written = variables_set(body)
-        changed = [cell for cell in named if cell in written]
+        changed = [cell for cell in named if cell in written and cell in wanted]
 
         def turn(lane: V) -> None:
             self._lane = lane
             self._values.update((value, [spilled.read(lane)]) for value, spilled in values.items())
             self._variables = {cell: out.slot_holding(spilled.read(lane)) for cell, spilled in cells.items()}
-            with self._iterations.alone(lane, len(masks), first_item) as self._count:
+            with counting(lane) as self._count:
                 self._repeat(body)
             for cell in changed:
                 first = variables[cell][0]

@@ -17,7 +17,7 @@ def anywhere(site: Site, index: V, near: bool = False, in_place: bool = False) -
     """`near` says that the lanes may well be close together."""
     is_word = pieces.covering(site.access).length == 4 == site.access.size
     near &= site.kind.op is ops.LOAD and site.out.mask_registers and is_word and not (site.private or site.kind.sharers)
-    return site.written((anywhere, near), [index, _limit(site)], partial(_tested, near=near), in_place)
+    return site.written((anywhere, near), [index, index_limit(site)], partial(_tested, near=near), in_place)
 
 
 def _reach(site: Site) -> V:
@@ -26,7 +26,7 @@ def _reach(site: Site) -> V:
     return out.math("smin", out.op("sub", site.size, site.offset), i64(most))
 
 
-def _limit(site: Site) -> V:
+def index_limit(site: Site) -> V:
     """The first index that is too near the end."""
     out, access = site.out, site.access
     covered = site.kind.op is ops.LOAD and not site.private

@@ -59,6 +59,9 @@ class Divergence:
     def live_at_head(self, loop: Loop) -> Cells:
         return self._liveness.around[loop][1]
 
+    def live_after(self, loop: Loop) -> Cells:
+        return self._liveness.around[loop][0]
+
     def _block(self, block: list[Node], wanted: Cells, loop: Loop | None, split: bool, partial: bool) -> None:
         """`wanted` has the variables that idle work-items will read. `split` is under a varying `if` of this loop."""
         for node in block:

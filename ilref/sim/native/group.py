@@ -22,6 +22,7 @@ from ilref.sim.native.few import Few, first_few
 from ilref.sim.native.frames import Frames
 from ilref.sim.native.iterations import GroupIterations
 from ilref.sim.native.lockstep import Order, Touch, include
+from ilref.sim.native.rows import Rows
 from ilref.sim.native.sharing import Sharing, escapes, reads_constants
 from ilref.sim.native.values import Parts
 from ilref.sim.native.wavefront import Exits, Wavefront
@@ -50,6 +51,7 @@ class _Stretch:
     last_uses: dict[Operand, int]
     nodes: list[Node] = field(default_factory=list)
     end: int = 0  # The position of the last in the block.
+    instead: Callable[[], object] | None = None  # What to write for a loop, with all that the loop would have at hand.
 
 
 class Group:
@@ -77,6 +79,7 @@ class Group:
         loops = [node for node in walk(self._body) if isinstance(node, Loop)]
         if several_passes and loops:
             has_own = bool(self.wave.iterations.idle) or not self.sharing.together.issuperset(loops)
+            has_own |= bool(self.wave.rows)
             self._counts = GroupIterations(self.wave.iterations, self.frames, has_own)
             self._steps += [self._counts.begin] * self._counts.has_own
         self._block(self._body)
@@ -121,7 +124,8 @@ class Group:
             elif isinstance(node, If) and (node in sharing.meeting or (not self._steps and self._first_few(node))):
                 self._if_apart(node)
             elif isinstance(node, Loop) and node in sharing.meeting:
-                (self._loop_together if node in sharing.together else self._loop_apart)(node)
+                with self._unless_by_rows(self.wave.rows[node]) if node in self.wave.rows else nullcontext():
+                    (self._loop_together if node in sharing.together else self._loop_apart)(node)
             elif isinstance(node, Instruction) and node in sharing.meeting:
                 self._barrier(node)
             elif isinstance(node, Instruction) and node.op in self._labels:
@@ -187,7 +191,7 @@ class Group:
                     at_hand.update(result for inner in instructions([node]) for result in inner.results)
                     for arg in (arg for inner in walk([node]) for arg in inner.args):
                         self._fetch(arg, at_hand)
-                    wave.block([node])
+                    stretch.instead() if stretch.instead else wave.block([node])
                     for result in node.results if isinstance(node, Instruction) else ():
                         if stretch.last_uses[result] > stretch.end and not self.sharing.is_shared(result):
                             frames.save(result, wave.values[result])
@@ -289,6 +293,29 @@ class Group:
         first, end = map(out.get, self._takers[:2]) if self._takers else self._turns
         end = out.math("umin", out.op("add", out.op("udiv", bound, few.factor * self.wave.width), 1), end)
         return _Takers(out.slot_holding(first), out.slot_holding(end))
+
+    @contextmanager
+    def _unless_by_rows(self, rows: Rows) -> Iterator[None]:
+        """If no two of the group's rows meet, their loop needs no passes."""
+        out, wave, survey = self.out, self.wave, self.wave.survey(rows)
+        for cell in sorted(variables_set(rows.loop.body) & self.sharing.shared):
+            wave.declare(cell)
+
+        def in_a_pass(write: Callable[[], object]) -> None:
+            self._steps.append(_Stretch(self._active, {}, [rows.loop], instead=write))
+            self._end_pass()
+
+        def run() -> None:
+            wave.block(rows.before)
+            wave.by_rows(rows)
+
+        in_a_pass(partial(wave.look_ahead, rows, survey))
+        with out.only_if(survey.is_fit()):
+            in_a_pass(run)
+            out.jump(done := out.fresh())
+        yield
+        self._end_pass()
+        out.fall_into(done)
 
     @contextmanager
     def _looping(self, node: Loop, labels: dict[ops.Operation, str], active: _Active) -> Iterator[None]:

@@ -60,6 +60,10 @@ class Cpu(NamedTuple):
         """Whether it has masked stores, and can pick lanes by a vector of numbers."""
         return self.vectors in ("avx2", "avx512")
 
+    def masks(self, size: int) -> bool:
+        """Whether it can store only some of a vector's elements of that many bytes."""
+        return self.vectors == "avx512" or (self.vectors == "avx2" and size in (4, 8))
+
 
 @cache
 def host_features() -> frozenset[str]:

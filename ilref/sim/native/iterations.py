@@ -69,6 +69,18 @@ class Iterations:
     def until_check(self) -> V:
         return self.out.get(self._left)
 
+    def would_pass(self, more: V) -> V:
+        """Whether the limit comes within that many trips and one more."""
+        return self.out.op("icmp uge", self.out.op("add", self.trips(), more), self.most)
+
+    def add_each(self, passing: list[V], most: V, masks: list[V]) -> None:
+        """Each active lane has passed a loop's test that many times, and then left."""
+        out = self.out
+        self.add(out.op("add", out.cast("zext", most, "i64"), 1), [], False)
+        for slot, own, mask in zip(self.idle, passing, masks, strict=False):
+            missed = out.op("sub", out.spread(most), out.select(mask, out.spread(own), -1))
+            out.set(slot, out.op("add", out.get(slot), missed))
+
     def add(self, trips: V, masks: list[V], partial: bool) -> V:
         out = self.out
         out.set(self._left, left := out.op("sub", out.get(self._left), trips))
@@ -100,7 +112,7 @@ class Iterations:
             stop(out, "endless-loop", self._culprit(trips), item, self._numbering)
 
     @contextmanager
-    def alone(self, lane: V, parts: int, first_item: V) -> Iterator[Callable[[], None]]:
+    def alone(self, parts: int, first_item: V, lane: V) -> Iterator[Callable[[], None]]:
         """Around the trips of one lane, while the others wait. It gives what counts one."""
         out, before = self.out, self.trips()
 
@@ -116,6 +128,12 @@ class Iterations:
             self.excuse(out.op("sub", self.trips(), before), only())
         else:
             self.go_on_from(before)
+
+    @contextmanager
+    def uncounted(self, _: V) -> Iterator[Callable[[], None]]:
+        """As `alone`, for trips that are known beforehand."""
+        leave_if_stopped(self.out)
+        yield lambda: None
 
     def _culprit(self, trips: V) -> V:
         """The innermost open loop that has used over half of the iterations, or else the outermost."""

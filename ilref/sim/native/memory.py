@@ -96,11 +96,17 @@ class Memories:
     def strips(self, walks: list[Walk], masks: Parts | None) -> Iterator[Strip]:
         out, start = self.out, STAGE_BYTES
         for walk in walks:
-            (address, _), site = address_and_data(walk.first), self._sites(walk.first, None, has_data=False)[0]
-            (common,) = self._values.of(address.common)
-            indexes = [out.op("add", self._own(address, part), common) for part in range(self._values.parts)]
+            site, indexes = self.site(walk.first), [self.index(walk.first, part) for part in range(self._values.parts)]
             yield Strip(walk, site, indexes, masks, out.offset(out.get(own_word(out, Own.STAGE, "ptr")), start))
             start += strip_bytes(walk, self._plan.shape.width)
+
+    def site(self, node: Instruction) -> Site:
+        """For the first vector, with every lane active and no data."""
+        return self._sites(node, None, has_data=False)[0]
+
+    def index(self, node: Instruction, part: int) -> V:
+        address, _ = address_and_data(node)
+        return self.out.op("add", self._own(address, part), *self._values.of(address.common))
 
     def has_strayed(self) -> V:
         """If not, no echo has anything to note."""
@@ -121,9 +127,16 @@ class Memories:
 
     def access_alone(self, node: Instruction, values: Values, lane: V) -> None:
         """For one lane of the wavefront, whose scalars are in `values`."""
-        (address, words), site = address_and_data(node), self._sites(node, None, has_data=False)[0]
+        (address, words), site = address_and_data(node), self.site(node)
         found = self._alone(site, address[:3], [values.of(word)[0] for word in words], values, lane)
         _keep(values, node, site.finished(found) if found else [])
+
+    def access_along(self, node: Instruction, values: Values, start: V, step: int, mask: V) -> None:
+        """For a vector of one work-item's iterations. Those under `mask` are in range."""
+        site, data = self.site(node), [values.of(word)[0] for word in address_and_data(node)[1]]
+        site = site._replace(kind=site.kind._replace(masked=True), mask=mask, data=data, certain=not step)
+        ramp = Ramp(step << bit for bit in range(self.out.lanes.bit_length() - 1))
+        _keep(values, node, ramps.along_ramp([site], start, ramp, 0) if step else uniform.checked([site], [start]))
 
     def _alone(self, site: Site, terms: Operands, data: list[V], values: Values, lane: V) -> list[V]:
         out = self.out

@@ -102,7 +102,7 @@ class Plan:
         self.shape = Shape(
             width, min(width, variant.cpu.lanes), variant.group * bool(known), row_length(choice.analysis.program), turn
         )
-        self.is_apart, self.row = variant.is_apart, row
+        self.cpu, self.is_apart, self.row = variant.cpu, variant.is_apart, row
         self.analysis, sums = with_addresses(choice.analysis, self.shape)
         program, several = self.analysis.program, row > width
         differing = self._differing = self.analysis.across_wavefronts() if row else set()

@@ -5,7 +5,7 @@ Then it can be known how many iterations will neither end the loop nor leave a m
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ilref.ir import ops
@@ -40,16 +40,10 @@ def sprint_of(loop: Loop, analysis: Divergence) -> Sprint | None:
         end in analysis.from_data and analysis.patterns.get(end) != Pattern(0) for end in (found.counter, found.bound)
     ):
         return None
-    slopes, steps = _Slopes(found.body, varying), {}
-    for node in found.body:
-        if isinstance(node, Instruction):
-            slopes.follow(node)
-            if isinstance(node.attrs, Access) and slopes.within.isdisjoint(own_arguments(node)):
-                steps[node] = slopes.of(node.args[0])
-    known = {node: step for node, step in steps.items() if step is not None}
+    slopes = Slopes(found.body, varying)
+    known = slopes.steps(node for node in found.body if isinstance(node, Instruction))
     trips = found.certain(slopes)
-    for node in instructions(slopes.out):
-        varying.update(node.results if node.attrs in varying or not varying.isdisjoint(node.args) else ())
+    slopes.note_what_varies()
     return (
         Sprint(slopes.out, trips, known, found.body, found.bound, length <= _SHORT and trips not in varying)
         if known
@@ -57,25 +51,40 @@ def sprint_of(loop: Loop, analysis: Divergence) -> Sprint | None:
     )
 
 
-class _Slopes(Builder):
+class Slopes(Builder):
     """Writes the whole numbers that are followed, and what an iteration adds to each."""
 
-    def __init__(self, body: list[Node], varying: Container[Operand | Variable]) -> None:
+    def __init__(self, body: list[Node], varying: set[Operand | Variable]) -> None:
         super().__init__()
         self._varying, self._slopes = varying, dict[Operand, Operand]()
-        self.within = set(makers(body))
+        self._within = set(makers(body))
         self._changed = variables_set(body)
-        fixed = {cell: each for cell, each in increments(body).items() if each.amount not in self.within}
+        fixed = {cell: each for cell, each in increments(body).items() if each.amount not in self._within}
         # To the counters that this iteration has not yet changed.
         self._added = {
             cell: each.amount if each.op == "add" else self._folded("sub", 0, each.amount)
             for cell, each in fixed.items()
         }
 
-    def of(self, value: Operand) -> Operand | None:
-        return self._slopes.get(value) if value in self.within else 0
+    def steps(self, nodes: Iterable[Instruction]) -> dict[Instruction, Operand]:
+        """Follows these of the body, in order. It gives what is added to each access's index, where that is known."""
+        steps = {}
+        for node in nodes:
+            self._follow(node)
+            if isinstance(node.attrs, Access) and self._within.isdisjoint(own_arguments(node)):
+                steps[node] = self._of(node.args[0])
+        return {node: step for node, step in steps.items() if step is not None}
 
-    def follow(self, node: Instruction) -> None:
+    def note_what_varies(self) -> None:
+        """Of all that has been written."""
+        varying = self._varying
+        for node in instructions(self.out):
+            varying.update(node.results if node.attrs in varying or not varying.isdisjoint(node.args) else ())
+
+    def _of(self, value: Operand) -> Operand | None:
+        return self._slopes.get(value) if value in self._within else 0
+
+    def _follow(self, node: Instruction) -> None:
         if node.op is ops.SET:
             self._added.pop(node.variable, None)
         elif node.results and node.results[0] not in self._varying and (slope := self._slope(node)) is not None:
@@ -87,7 +96,7 @@ class _Slopes(Builder):
             return self._added.get(node.variable) if node.variable in self._changed else 0
         if node.op.name not in ("add", "sub", "mul"):
             return None
-        a, b = map(self.of, node.args)
+        a, b = map(self._of, node.args)
         if a is None or b is None:
             return None
         if node.op.name != "mul":

@@ -47,11 +47,11 @@ class Values(dict[Operand, Parts]):
             for result in node.results
         } | {*given}
 
-    def for_one_lane(self) -> Values:
-        """With nothing in it yet. All that it makes are scalars."""
+    def for_one_lane(self, varying: Container[Operand | Variable] = ()) -> Values:
+        """With nothing in it yet. All that it makes are scalars, but for `varying`, which are single vectors."""
         alone = copy(self)
         alone.clear()
-        alone.parts, alone._varying, alone.invariant = 1, (), set()
+        alone.parts, alone._varying, alone.invariant = 1, varying, set()
         return alone
 
     def is_invariant(self, value: Operand) -> bool:
@@ -69,6 +69,13 @@ class Values(dict[Operand, Parts]):
     def each(self, value: Operand, kind: str = "u32") -> Parts:
         """One for each part, though it may be a scalar."""
         return (self.of(value, kind) * self.parts)[: self.parts]
+
+    def across(self, extreme: str, value: Operand, masks: Parts) -> V:
+        """The "umin" or "umax" of the active lanes, of which there are some."""
+        if not (parts := self.of(value))[0].lanes:
+            return parts[0]
+        active = zip(masks, parts, strict=True)
+        return self.out.across(extreme, [self.out.select(mask, part, -(extreme == "umin")) for mask, part in active])
 
     def compute(self, node: Instruction) -> None:
         out, kinds, (result,) = self.out, node.op.arg_types, node.results

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import NamedTuple
 
 from ilref.ir import ops
@@ -11,12 +12,15 @@ from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
 from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Echo, Ramp
-from ilref.sim.native.alone import Alone, has_scalar_form
+from ilref.sim.native.alone import Alone, Counting, has_scalar_form
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
 from ilref.sim.native.lists import ColumnList
 from ilref.sim.native.memory import Masks, Memories
 from ilref.sim.native.plan import Plan
+from ilref.sim.native.row_survey import Survey
+from ilref.sim.native.row_vectors import RowVectors
+from ilref.sim.native.rows import Rows, rows_of
 from ilref.sim.native.runs import measure, probe
 from ilref.sim.native.sharing import escapes
 from ilref.sim.native.sprints import sprint_of
@@ -55,6 +59,7 @@ class Wavefront:
         loops = [node for node in walk(analysis.program.body) if isinstance(node, Loop)]
         counts_differ = len(loops) > 1 and (analysis.partial or plan.sharing.skipped_by_some)
         self.iterations = Iterations(out, parts if counts_differ else 0, plan.numbering)
+        self.rows = {loop: rows for loop in loops if (rows := rows_of(loop, plan)) and self._beats_strips(rows, plan)}
         self.listed = ColumnList(out)
         self.place: Place
         self.launched: Parts
@@ -85,11 +90,15 @@ class Wavefront:
     def count_iteration(self, loop: Loop, masks: Parts) -> None:
         self.iterations.count(masks, loop in self.analysis.partial, self.place.first_item)
 
+    def declare(self, shared: Variable) -> None:
+        if shared not in self.variables:
+            self.variables[shared] = [self.out.slot(shape) for shape in self.shapes(shared)]
+
     def ahead(self, node: Instruction) -> None:
         """Writes an instruction that all wavefronts share, before their turns or at the start of the function."""
         out = self.out
-        if node.op is ops.SET and node.variable not in self.variables:
-            self.variables[node.variable] = [out.slot(shape) for shape in self.shapes(node.variable)]
+        if node.op is ops.SET:
+            self.declare(node.variable)
         invariant = bool(node.args) and node.op is not ops.SET and all(map(self.values.is_invariant, node.args))
         with out.at_entry() if invariant else nullcontext():
             if node.op is ops.LOAD:
@@ -138,7 +147,9 @@ class Wavefront:
         if isinstance(node, If):
             (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
         elif isinstance(node, Loop):
-            (self._solo if self._is_better_solo(node) else self._loop)(node)
+            with self._unless_by_rows(self.rows[node]) if node in self.rows else nullcontext():
+                self._at_hand = masks
+                (self._solo if self._is_better_solo(node) else self._loop)(node)
         else:
             raise TypeError("the primitive tier has no switch")
         self._at_hand = None if not self._exits.labels and escapes([node], *ops.JUMPS) else masks
@@ -272,7 +283,7 @@ class Wavefront:
                 self._inner(sprint.body, masks)
 
         self._inner(sprint.before, masks)
-        masks, passing = self._active(), self._least(self.values.of(sprint.trips))
+        masks, passing = self._active(), self.values.across("umin", sprint.trips, self.get(self.mask))
         trips = out.math("smin", out.cast("zext", passing, "i64"), self.iterations.until_check())
         with out.only_if(out.op("icmp sgt", trips, 0), usual=True):
             for access, step in steps.items():
@@ -284,15 +295,41 @@ class Wavefront:
                 in_strips(out, strips, trips, iteration)
         return True
 
-    def _least(self, parts: Parts) -> V:
-        """Of the active lanes."""
-        if not parts[0].lanes:
-            return parts[0]
-        active = zip(self.get(self.mask), parts, strict=True)
-        return self.out.across("umin", [self.out.select(mask, part, -1) for mask, part in active])
+    def _alone(self, node: Loop, masks: Parts, counting: Counting | None = None) -> None:
+        alone = Alone(node, self.memories, self.values, self.iterations)
+        counting = counting or partial(self.iterations.alone, self.parts, self.place.first_item)
+        alone.finish(masks, self.variables, self.analysis.live_after(node), counting)
 
-    def _alone(self, node: Loop, masks: Parts) -> None:
-        Alone(node, self.memories, self.values, self.iterations).finish(masks, self.variables, self.place.first_item)
+    def _beats_strips(self, rows: Rows, plan: Plan) -> bool:
+        if rows.in_vectors or rows.loop in plan.sharing.meeting or plan.row % self.out.lanes:
+            return True
+        return not ((sprint := sprint_of(rows.loop, self.analysis)) and self.memories.walks(sprint))
+
+    def survey(self, rows: Rows) -> Survey:
+        return Survey(rows, self.memories, self.values, self.iterations)
+
+    def look_ahead(self, rows: Rows, survey: Survey) -> None:
+        self.block(rows.before)
+        survey.take_in(self.get(self.mask))
+
+    def by_rows(self, rows: Rows) -> None:
+        """The whole loop, once its `before` has been written and a survey has found it fit."""
+        masks = self.get(self.mask)
+        self.iterations.add_each(self.values.each(rows.passing), self.values.across("umax", rows.passing, masks), masks)
+        if rows.in_vectors:
+            RowVectors(rows, self.memories, self.values).run(masks, self.variables)
+        else:
+            with self.memories.knowing(rows.steps, {}):
+                self._alone(rows.loop, masks, self.iterations.uncounted)
+
+    @contextmanager
+    def _unless_by_rows(self, rows: Rows) -> Iterator[None]:
+        self.look_ahead(rows, survey := self.survey(rows))
+        with self.out.only_if(survey.is_fit()):
+            self.by_rows(rows)
+            self.out.jump(done := self.out.fresh())
+        yield
+        self.out.fall_into(done)
 
     def _is_better_solo(self, node: Loop) -> bool:
         """A plain loop in which nothing varies is scalar already, and may sprint."""
@@ -316,7 +353,7 @@ class Wavefront:
         masks, is_partial = None if divergent else self._active(), node in self.analysis.partial
         counts_idle = is_partial and (divergent or any(isinstance(inner, Loop) for inner in walk(node.body)))
         with self.iterations.inside(node, at_start := self.iterations.trips()):
-            costs = costs_of(node, self.analysis, self.width)
+            costs = None if node in self.rows else costs_of(node, self.analysis, self.width)
             stragglers = costs and Stragglers(out, costs)
             out.fall_into(head)
             if stragglers:
@@ -324,7 +361,7 @@ class Wavefront:
                     self._alone(node, active)
                     out.jump(done)
             out.set_each(continued, [out.nobody])
-            has_sprint = self._sprint(node, masks, counts_idle)
+            has_sprint = node not in self.rows and self._sprint(node, masks, counts_idle)
             self.iterations.count(self.get(self.mask), counts_idle, self.place.first_item)
             with self.memories.seldom() if has_sprint else nullcontext():
                 self._inner(node.body, masks)
