@@ -64,6 +64,7 @@ class Function:
         values = Values(out, self.program, analysis.varying, self.width // shape.lanes, flushes)
         memories = Memories(values, plan, cpu)
         self.wave = Wavefront(values, memories, plan)
+        self.writes_anywhere = memories.writes_anywhere()
         self.shared = {field: out.get(shared_word(out, field)) for field in Shared if field < Shared.STOP}
         if variant.group:
             self.shared[Shared.COLUMNS] = i64(variant.group)

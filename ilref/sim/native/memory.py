@@ -29,7 +29,7 @@ from ilref.sim.native.sprints import Sprint
 from ilref.sim.native.strips import Strip, strip_bytes
 from ilref.sim.native.values import Parts, Values
 from ilref.sim.native.walks import Walk, walks_in
-from ilref.sim.native.ways import Ways
+from ilref.sim.native.ways import Way, Ways
 
 _ONE_OF_EACH_SCOPE = {memory.scope: memory for memory in (SCRATCH, LDS, GLOBAL)}
 _NEXT_TILES = 256  # Bytes to prefetch by, where a group has several rows.
@@ -107,6 +107,11 @@ class Memories:
     def index(self, node: Instruction, part: int) -> V:
         address, _ = address_and_data(node)
         return self.out.op("add", self._own(address, part), *self._values.of(address.common))
+
+    def writes_anywhere(self) -> bool:
+        """Whether threads may well write to the same cache lines."""
+        writes = ((node, way) for node, way in self._ways.items() if node.op is not LOAD)
+        return any(node.access.memory.scope == "launch" and way == Way() for node, way in writes)
 
     def has_strayed(self) -> V:
         """If not, no echo has anything to note."""

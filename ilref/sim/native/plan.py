@@ -24,6 +24,7 @@ from ilref.sim.native.places import Places
 from ilref.sim.native.private import with_words_as_variables
 from ilref.sim.native.reloads import without_reloads
 from ilref.sim.native.repeats import with_routines
+from ilref.sim.native.searches import is_search
 from ilref.sim.native.sharing import Sharing, reads_constants
 from ilref.sim.native.short_branches import with_selects
 from ilref.sim.native.solos import solos_in
@@ -80,6 +81,10 @@ def _laid_out(program: Program, variant: Variant, reach: dict[Memory, int], buff
     program = with_totals(program, variant.packed) if variant.is_apart and not variant.short else program
     program = with_routines(with_double_variables(program))
     choice = choose_width(Divergence(program, variant.packed), variant.cpu, variant.row)
+    if is_search(choice.analysis):
+        plan = Plan(choice._replace(width=1), variant, reach, buffers, None)
+        if not any(isinstance(node, Loop) for node in plan.sharing.meeting):
+            return plan
     if choice.scatters and variant.is_apart and (turn := possible_turn(program, variant.row)):
         other = choose_width(Divergence(turned(program, turn), False), variant.cpu, variant.row)
         if other.price < _WORTH_TURNING * choice.price:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from time import perf_counter
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ilref.sim.native.function import Function
 from ilref.sim.native.host import Compiled
 from ilref.sim.native.layout import Shared
 from ilref.sim.native.threads import MOST_THREADS, address_of, cores, dispatch
+from ilref.sim.native.trials import trials
 from ilref.sim.native.words import Words
 from ilref.sim.native.workers import Workers, tallied
 
@@ -60,10 +62,13 @@ class Task:
             deaf_for = _LONGEST_CALL // (each * effort.at_most(min(job.max_iterations, _STOP_SEEN_WITHIN)))
         if not self._is_one_call:
             # Loops differ in length, so no claim may hold much of the launch.
-            self._share_out(max(1, min(deaf_for, units // (threads * (32 if effort.iteration else 8)))))
+            self._largest_claim = max(1, min(deaf_for, units // (threads * (32 if effort.iteration else 8))))
+            self._share_out(threads)
+        self._trials = trials(threads) if threads > 1 and function.writes_anywhere else None
+        self._next_threads = next(self._trials) if self._trials else threads
 
-    def _share_out(self, largest_claim: int) -> None:
-        threads, seats, numbers = self.threads, self._seats, np.arange(self.threads + 1)
+    def _share_out(self, threads: int) -> None:
+        self.threads, seats, numbers = threads, self._seats[:threads], np.arange(threads + 1)
         bounds = numbers * self._units // threads
         seats[:, Seat.BEGIN], seats[:, Seat.END] = bounds[:-1], bounds[1:]
         seats[:, Seat.OWN] = self.workers.address + self.workers.stride * numbers[:-1]
@@ -71,7 +76,7 @@ class Task:
         for word, value in (
             (dispatcher.Task.KERNEL, address_of(self._call.run)),
             (dispatcher.Task.SEATS, threads),
-            (dispatcher.Task.LARGEST_CLAIM, largest_claim),
+            (dispatcher.Task.LARGEST_CLAIM, self._largest_claim),
             (dispatcher.Task.FIRST_HELPER, not self.needs_stand_in),
             (dispatcher.Task.SPIN, _SPIN * (spare_cores >= 0)),
             (dispatcher.Task.CALLERS_SPIN, _CALLERS_SPIN * (spare_cores >= self.needs_stand_in)),
@@ -82,12 +87,20 @@ class Task:
         if self._is_one_call:
             self._words[_NEXT_UNIT] = 0
             self._call.run(self.address + 8 * TASK_WORDS, self.workers.address)
+        elif self._trials:
+            if self._next_threads != self.threads:
+                self._share_out(self._next_threads)
+                self.workers.set_contended(self.threads > 1)
+            start = perf_counter()
+            dispatch(self, job)
+            self._next_threads = self._trials.send(perf_counter() - start)
         else:
             dispatch(self, job)
         return self.workers.outcome(job)
 
     def fraction_claimed(self) -> float:
-        claimed = np.minimum(self._seats[:, Seat.NEXT], self._seats[:, Seat.END]) - self._seats[:, Seat.BEGIN]
+        seats = self._seats[: self.threads]
+        claimed = np.minimum(seats[:, Seat.NEXT], seats[:, Seat.END]) - seats[:, Seat.BEGIN]
         return int(claimed.sum()) / self._units
 
     def halt(self) -> None:

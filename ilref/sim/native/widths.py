@@ -65,11 +65,11 @@ def _longest_path(nodes: list[Instruction]) -> int:
     return max(ready.values(), default=0)
 
 
-def _outside_loops(block: list[Node]) -> Iterator[Node]:
+def outside_loops(block: list[Node]) -> Iterator[Node]:
     for node in block:
         yield node
         if isinstance(node, If):
-            yield from _outside_loops(node.then + node.otherwise)
+            yield from outside_loops(node.then + node.otherwise)
 
 
 class _Costs:
@@ -110,7 +110,7 @@ class _Region:
 
     def __init__(self, loop: Loop | None, depth: int, costs: _Costs) -> None:
         analysis, self._cpu = costs.analysis, costs.cpu
-        nodes = list(_outside_loops(loop.body if loop else analysis.program.body))
+        nodes = list(outside_loops(loop.body if loop else analysis.program.body))
         self.loops = [node for node in nodes if isinstance(node, Loop)]
         self.all = [node for node in nodes if isinstance(node, Instruction)]
         self._vectors = [node for node in self.all if costs.is_vector(node)]

@@ -77,6 +77,11 @@ class Workers:
             self._tables[:, self._places] = self._addresses = addresses
             self._untouched = bytes(self._memory.bytes)
 
+    def set_contended(self, contended: bool) -> None:
+        """Whether several threads will use the bound memories at once."""
+        self._tables[:, self._places + 2] = contended
+        self._untouched = bytes(self._memory.bytes)
+
     def outcome(self, job: Job) -> list[Stray]:
         """Unless it raises `Stopped`, they are then ready for another launch."""
         for memory, tallies in self._tallies.items():
