@@ -168,7 +168,7 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
     "fdiv": _rounded(operator.truediv),
     "ffma": _float_fma,
     **{"dadd": operator.add, "dsub": operator.sub, "dmul": operator.mul, "ddiv": operator.truediv},
-    **{"dfma": _double_fma, "dneg": operator.neg, "dabs": abs},
+    **{"dfma": _double_fma, "dneg": operator.neg, "dabs": abs, "dcopysign": np.copysign},
     **{p + name: getattr(np, name) for p in "fd" for name in ("sqrt", "floor", "ceil", "trunc")},
     **dict.fromkeys(("fround", "dround"), np.rint),
     "pack": lambda low, high: (high.astype(u64) << u64(32) | low).view(f64),

@@ -143,7 +143,7 @@ _SIGNATURES = (
     ("fsqrt ffloor fceil ftrunc fround", "f32", "f32"),
     ("ffma", "f32 f32 f32", "f32"),
     ("feq fne flt fle", "f32 f32", "bool"),
-    ("dadd dsub dmul ddiv", "f64 f64", "f64"),
+    ("dadd dsub dmul ddiv dcopysign", "f64 f64", "f64"),
     ("dsqrt dfloor dceil dtrunc dround dneg dabs", "f64", "f64"),
     ("dfma", "f64 f64 f64", "f64"),
     ("deq dne dlt dle", "f64 f64", "bool"),

@@ -15,7 +15,7 @@ _BINARY = {
 _INTRINSICS = {
     **{name: name for name in ("umin", "umax", "smin", "smax")},
     **{p + name: name for p in "fd" for name in ("sqrt", "floor", "ceil", "trunc", "fma")},
-    **{"fround": "rint", "dround": "rint", "dabs": "fabs", "popcount": "ctpop"},
+    **{"fround": "rint", "dround": "rint", "dabs": "fabs", "dcopysign": "copysign", "popcount": "ctpop"},
 }
 _CASTS = {"i32": "sitofp", "u32": "uitofp", "f32": "fpext", "f64": "fptrunc"}
 # The arguments that scale the result, for those that can underflow.

@@ -11,8 +11,9 @@ import ilref
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.builder import Builder
+from ilref.ir.expand import primitives
 from ilref.ir.expand.primitives import tidied
-from ilref.ir.interface import Interface, Specialisation
+from ilref.ir.interface import GroupShape, Interface, Specialisation
 from ilref.ir.memory import GLOBAL, memory_named
 from ilref.ir.nodes import Program
 from ilref.sim.arrays import ArrayEngine
@@ -102,6 +103,9 @@ def test_the_timer_moves_on_in_a_loop():
     assert ilref.compile(pixel(*body)).run((1, 1))["o0"].view("u4")[0, 0, 0] == 3
 
 
+SIZES = [0x7FFFFFFF, 0x7FFFFFFF, 0x7FFFFFFE, 0xBFFFFFFF]
+
+
 def chain_of_doubles(seed):
     """Doubles as pairs of words, which are negated, chosen and mixed before an operation takes them."""
     rng, into = random.Random(seed), Builder()
@@ -114,7 +118,12 @@ def chain_of_doubles(seed):
             name, *more = rng.choice([["fneg"], ["fabs"], ["xor", 1 << 31], ["and", 0x7FFFFFFF], ["xor", 1 << 30]])
             low_test, high_test = (rng.choice(tests),) * 2 if rng.random() < 0.8 else tests
             chosen = into.compute("select", low_test, x[0], y[0]), into.compute("select", high_test, x[1], y[1])
-            pairs.append(rng.choice([(x[0], into.compute(name, x[1], *more)), chosen, chosen, (x[0], y[1])]))
+            size, sign = (into.compute("and", *each) for each in ((x[1], rng.choice(SIZES)), (y[1], 1 << 31)))
+            mixed = (x[0], y[1]), (x[0], into.compute("or", sign, size))
+            pairs.append(rng.choice([(x[0], into.compute(name, x[1], *more)), chosen, chosen, *mixed]))
+        if rng.random() < 0.2:
+            into.emit(ops.STORE, (item, *pairs[-1]), Access(GLOBAL, 4 * STEPS, 8 * step, (0, 1)))
+            continue
         double = into.compute("pack", *pairs[-1])
         if rng.random() < 0.5:  # With a number, so that no NaN has a payload to choose.
             double = into.compute("dadd", double, into.compute("u32_to_f64", a))
@@ -174,3 +183,46 @@ def test_a_quotient_of_doubles_is_ieees_with_no_denormals(target, level, engine)
     found = kernel.run(global_size=len(a), a=a, b=b, level=level, engine=engine)["a"]
     assert np.array_equal(found, expected, equal_nan=True)
     assert np.array_equal(*(np.signbit(each[expected == 0]) for each in (found, expected)))
+
+
+ROOT = "kernel void k(global double *a) { a[ID] = sqrt(a[ID]); }"
+
+
+def primitives_of(kernel):
+    program = kernel.launcher("il").expanded(Specialisation(GroupShape(1, 1, (64, 1, 1)))).program
+    return [node.op.name for node in program.instructions()]
+
+
+@pytest.mark.parametrize("is_short", [True, False])
+@pytest.mark.parametrize("target", ["rv770", "cypress", "cayman"])
+def test_the_root_of_a_double_is_ieees_by_the_long_way_and_the_short(target, is_short, monkeypatch):
+    if not is_short:
+        monkeypatch.setattr(primitives, "as_root", lambda _, __, product: product)
+    near_ties = np.outer(1 + np.arange(-200, 200) * 2.0**-52, [1, 2, 2.0**-1022, 2.0**1022]).ravel()
+    spread = np.random.default_rng(1).integers(0, 2**64, 4096, np.uint64).view(np.float64)
+    a = np.r_[DOUBLE_EDGES, np.finfo(float).max, np.finfo(float).min, near_ties, spread][:4096]
+    kernel = ilref.load(ROOT, target, options=ID)
+    with np.errstate(all="ignore"):
+        expected = np.sqrt(a)
+    for engine in ("numpy", "native"):
+        found = kernel.run(global_size=len(a), a=a, engine=engine)["a"]
+        assert np.array_equal(found, expected, equal_nan=True)
+        assert np.array_equal(*(np.signbit(each[expected == 0]) for each in (found, expected)))
+    assert ("dadd" not in primitives_of(kernel)) == (is_short and target != "rv770")
+
+
+def test_what_only_looks_like_a_root_is_left_as_it_is():
+    source = """kernel void k(global double *a) {
+        double x = a[ID];
+        a[ID] = sqrt(x * (x < 1 ? 0x1p200 : 0x1p-200)) * 3 * (x < 1 ? 0x1p-100 : 0x1p100);
+    }"""
+    found = ilref.load(source, options=ID).run(global_size=2, a=np.array([0.25, 9.0]))["a"]
+    assert found.tolist() == [1.5, 9.0]
+
+
+def test_a_sign_is_copied_without_parting_the_double():
+    source = "kernel void k(global double *a) { a[ID] = a[ID] > 2 ? a[ID] * 2 : copysign(a[ID] + 5, a[ID] * 3); }"
+    kernel = ilref.load(source, options=ID)
+    assert kernel.run(global_size=4, a=np.array([-1, -0.0, 1, 4]))["a"].tolist() == [-4, -5, 6, 8]
+    assert "dcopysign" in primitives_of(kernel)
+    assert "select" not in primitives_of(kernel)

@@ -3,11 +3,12 @@
 from ilref.ir import ops
 from ilref.ir.bits import SIGN
 from ilref.ir.expand.integers import Rules
-from ilref.ir.nodes import Operand, Operands
+from ilref.ir.expand.known_bits import ones
+from ilref.ir.nodes import Instruction, Operand, Operands
 from ilref.ir.rewrite import Rewriter
 
 _DEEPEST_SELECT = 4
-_LEAST_NORMAL, _ONE, _OVER_LEAST_NORMAL, _DOUBLE_SIGN = 1 << 52, 1023 << 52, 2045 << 52, 1 << 63
+_LEAST_NORMAL, _ONE, _DOUBLE_SIGN = 1 << 52, 1023 << 52, 1 << 63
 _PACK = ops.PRIMITIVES["pack"]
 # What is done to a double by doing this to its high word.
 _ON_THE_SIGN: dict[tuple[str, Operands], str] = {
@@ -47,12 +48,25 @@ def _arms(into: Rewriter, low: Operand, high: Operand) -> tuple[Operand, list[tu
     return highs[0], [(lows[1], highs[1]), (lows[2], highs[2])]
 
 
+def _with_sign(into: Rewriter, high: Operand) -> tuple[Operand, Operand] | None:
+    """The word that gives all but the sign, and the double that gives that."""
+    terms = into.made(high, "or")
+    for sign, rest in (terms, terms[::-1]) if terms else ():
+        word, mask = into.made(sign, "and") or (0, 0)
+        if mask == SIGN and (double := into.made(word, "high")) and not ones(into, rest) & SIGN:
+            size, kept = into.made(rest, "and") or (0, 0)
+            return size if kept == SIGN - 1 else rest, double[0]
+    return None
+
+
 def _is_whole(into: Rewriter, low: Operand, high: Operand, depth: int) -> bool:
     """Whether it takes no new `pack` to have these words as a double."""
     if isinstance(low, int) and isinstance(high, int):
         return True
     if into.known.get((_PACK, (low, high), None)) or _signed(into, low, high):
         return True
+    if depth and (parts := _with_sign(into, high)):
+        return _is_whole(into, low, parts[0], depth - 1)
     arms = _arms(into, low, high) if depth else None
     return arms is not None and all(_is_whole(into, *arm, depth - 1) for arm in arms[1])
 
@@ -65,13 +79,33 @@ def _pack(into: Rewriter, _: str, low: Operand, high: Operand) -> Operand | None
         for step in steps:
             double = into.compute(step, double)
         return double
+    if (parts := _with_sign(into, high)) and _is_whole(into, low, high, _DEEPEST_SELECT):
+        return into.compute("dcopysign", into.compute("pack", low, parts[0]), parts[1])
     if (arms := _arms(into, low, high)) and _is_whole(into, low, high, _DEEPEST_SELECT):
         return into.compute("dselect", arms[0], *(into.compute("pack", *arm) for arm in arms[1]))
     if (node := into.definitions.get(high)) and (last := _ON_THE_SIGN.get((node.op.name, node.args[1:]))):
         # Words that were loaded, or read from variables, may then never be parted.
         is_given = all(each.op in (ops.LOAD, ops.GET) for x in (low, node.args[0]) if (each := into.definitions.get(x)))
+        is_given = is_given or _is_whole(into, low, node.args[0], _DEEPEST_SELECT)
         return into.compute(last, into.compute("pack", low, node.args[0])) if is_given else None
     return None
+
+
+def stored_whole(into: Rewriter, node: Instruction) -> Operands | None:
+    """Stores the halves of a choice between doubles, in place of two choices between words."""
+    index, *words = node.args
+    for k in range(0, len(words) - 1, 2):
+        low, high = words[k : k + 2]
+        if into.made(high, "select", "or") and _is_whole(into, low, high, _DEEPEST_SELECT) and _has_half(into, high):
+            double = into.compute("pack", low, high)
+            words[k : k + 2] = [into.compute(half, double) for half in ("low", "high")]
+    return into.emit(node.op, (index, *words), node.attrs) if (index, *words) != node.args else None
+
+
+def _has_half(into: Rewriter, word: Operand, depth: int = _DEEPEST_SELECT) -> bool:
+    """If not, the kernel may have no doubles at all."""
+    terms = into.made(word, "select", "or", "and") if depth else ()
+    return bool(into.made(word, "high")) or any(_has_half(into, term, depth - 1) for term in terms)
 
 
 def _sum(into: Rewriter, _: str, a: Operand, b: Operand) -> Operand | None:
@@ -91,7 +125,7 @@ def quotient(into: Rewriter, words: Operands) -> Operands:
     a, b = compute("pack", *words[:2]), compute("pack", *words[2:])
     size = compute("dabs", b)
     at_least_one = compute("dselect", compute("dlt", _ONE, size), size, _ONE)
-    is_tiny = compute("dlt", compute("dmul", compute("dabs", a), _OVER_LEAST_NORMAL), at_least_one)
+    is_tiny = compute("dlt", compute("dabs", a), compute("dmul", at_least_one, _LEAST_NORMAL))
     whole = compute("ddiv", _zero_if(into, is_tiny, a), _zero_if(into, compute("dlt", size, _LEAST_NORMAL), b))
     return compute("low", whole), compute("high", whole)
 

@@ -9,6 +9,7 @@ from ilref.errors import error
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Attributes, Fetch, Input, Variable
 from ilref.ir.expand.doubles import quotient
+from ilref.ir.expand.roots import as_root
 from ilref.ir.expand.simplify import simplify
 from ilref.ir.expand.work_items import TICKS, WorkItem
 from ilref.ir.interface import Output, Specialisation
@@ -99,7 +100,8 @@ class _Expansion(Rewriter):
     def translate(self, node: Instruction) -> Operands:
         match node.op:
             case op if op.is_alu and op not in self.kept:
-                return self._written_out(node, self.emit)
+                results = self._written_out(node, self.emit)
+                return as_root(self, self.chip, results) if op.name == "MUL_64" else results
             case op if op in self.kept or op is ops.GET or op is ops.SET:
                 return self.add(node)
             case ops.QUOTIENT:

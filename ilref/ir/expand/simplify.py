@@ -18,7 +18,7 @@ def simplify(into: Rewriter, node: Instruction) -> Operands | None:
     if not op.is_arithmetic:
         if op is ops.LOAD and node.access.size < 4:
             into.ones |= dict.fromkeys(node.results, (1 << 8 * node.access.size) - 1)
-        return None
+        return doubles.stored_whole(into, node) if op is ops.STORE and len(args) > 2 else None
     if isinstance(args[0], int):
         if constants := all_constant(args):
             return (evaluate(op.name, constants),)

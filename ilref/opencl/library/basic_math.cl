@@ -68,16 +68,15 @@ static gentype rough_root(gentype x) {
     #pragma unroll
     for (int step = 0; step < 4; step++)
         root = (root + x / root) * 0.5;
-    return root;
+    return x > 0 && x < INFINITY ? root : x < 0 ? NOT_A_NUMBER : x;
 }
 
 // A root is the nearest double just when x lies between its products with its two neighbours.
 gentype sqrt(gentype x) {
     gentype scaled = x * (x < 1 ? REAL(0x1p200) : REAL(0x1p-200)), root = rough_root(scaled);
-    gentype step = root * 0x1.0000000000001p-53, above = root + step, below = root - step;  // Over half a unit.
+    gentype above = root + root * 0x1.0000000000001p-53, below = root * 0x1.fffffffffffffp-1;  // By over half a unit.
     gentype too_low = less_product(scaled, root, above), too_high = less_product(scaled, root, below);
-    gentype nearest = (too_low > 0 ? above : too_high <= 0 ? below : root) * (x < 1 ? REAL(0x1p-100) : REAL(0x1p100));
-    return scaled > 0 && x < INFINITY ? nearest : scaled < 0 ? NOT_A_NUMBER : x;
+    return (too_low > 0 ? above : too_high <= 0 ? below : root) * (x < 1 ? REAL(0x1p-100) : REAL(0x1p100));
 }
 
 #pragma gentype floats

@@ -136,6 +136,7 @@ DOUBLE(op_ddiv, "div.rn.f64", /)
 #define op_dround rint
 INLINE double op_dneg(double a) { return as_double(as_ulong(a) ^ (ulong)SIGN << 32); }
 INLINE double op_dabs(double a) { return as_double(as_ulong(a) << 1 >> 1); }
+INLINE double op_dcopysign(double a, double b) { return as_double(as_ulong(a) << 1 >> 1 | as_ulong(b) >> 63 << 63); }
 INLINE bool op_deq(double a, double b) { return a == b; }
 INLINE bool op_dne(double a, double b) { return a != b; }
 INLINE bool op_dlt(double a, double b) { return a < b; }
