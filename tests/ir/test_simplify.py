@@ -221,7 +221,10 @@ def test_what_only_looks_like_a_root_is_left_as_it_is():
 
 
 def test_a_sign_is_copied_without_parting_the_double():
-    source = "kernel void k(global double *a) { a[ID] = a[ID] > 2 ? a[ID] * 2 : copysign(a[ID] + 5, a[ID] * 3); }"
+    source = """kernel void k(global double *a) {
+        double x = a[ID], twice = x * 2, signed_sum = copysign(x + 5, x * 3);
+        a[ID] = x > 2 ? twice : signed_sum;
+    }"""
     kernel = ilref.load(source, options=ID)
     assert kernel.run(global_size=4, a=np.array([-1, -0.0, 1, 4]))["a"].tolist() == [-4, -5, 6, 8]
     assert "dcopysign" in primitives_of(kernel)
