@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
 from ilref.errors import error
 from ilref.opencl import limits
@@ -34,7 +33,6 @@ class HostSource(Preprocessor):
             raise error("too-large", f"the source has more than {limits.SOURCE_BYTES:,} bytes")
         try:
             tokens = self.run(_with_plain_strings(Source("", text)))
-            tokens = [token for token, after in pairwise([*tokens, None]) if token and not _is_prefix(token, after)]
             used = {token.spelled for token in tokens}
             for name, macro in self.macros.defined.items():
                 first = macro.body[0] if macro.body and macro.parameters is None else None
@@ -45,7 +43,7 @@ class HostSource(Preprocessor):
             raise error(fault.code, fault.message, fault.at.line) from None
         except RecursionError:
             raise error("too-large", "brackets or macros are nested too deeply") from None
-        return tokens
+        return [token.replaced(token.kind, token.text.lstrip("Lu8")) if token.is_wide else token for token in tokens]
 
     def value_of(self, name: str) -> str | None:
         macro = self.macros.defined.get(name)
@@ -69,10 +67,6 @@ class HostSource(Preprocessor):
 
     def _read(self, path: str, at: Token) -> Source:
         return _with_plain_strings(super()._read(path, at))
-
-
-def _is_prefix(token: Token, after: Token | None) -> bool:
-    return token.text in ("L", "u8") and after is not None and after.kind == "string"
 
 
 def _with_plain_strings(source: Source) -> Source:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from ilref.opencl import limits
 from ilref.opencl.tokens import Fault, Report, Token, TooLarge, kind_of
 
+_BLANK = "blank"  # The kind of a token without text, which keeps the blank before what expanded to nothing.
+
 
 @dataclass(slots=True, frozen=True)
 class Macro:
@@ -48,6 +50,9 @@ class Macros:
             raise TooLarge(at, f"macros and includes make more than {limits.TOKENS:,} tokens")
 
     def expand(self, tokens: list[Token]) -> list[Token]:
+        return [token for token in self._expanded(tokens) if token.kind != _BLANK]
+
+    def _expanded(self, tokens: list[Token]) -> list[Token]:
         done: list[Token] = []
         pending: list[Token | str] = [*reversed(tokens)]  # A name marks where that macro's expansion ends.
         while pending:
@@ -73,10 +78,20 @@ class Macros:
         return done
 
     def _opens(self, pending: list[Token | str]) -> bool:
-        while pending and isinstance(ended := pending[-1], str):
-            self._active.discard(ended)
+        """Whether `(` comes next."""
+        blank: list[Token] = []
+        while pending:
+            if isinstance(following := pending[-1], str):
+                self._active.discard(following)
+            elif following.text == "(":
+                return True
+            elif following.kind == _BLANK:
+                blank = [following]
+            else:
+                break
             pending.pop()
-        return bool(pending) and isinstance(following := pending[-1], Token) and following.text == "("
+        pending += blank
+        return False
 
     def _arguments(self, use: Token, macro: Macro, pending: list[Token | str]) -> dict[str, list[Token]]:
         if macro.parameters is None:
@@ -98,6 +113,7 @@ class Macros:
                 depth += (token.text == "(") - (token.text == ")")
                 given[-1].append(token)
         self.spend(sum(map(len, given)) + len(given), use)
+        given = [_trimmed(each) for each in given]
         if macro.variadic and len(given) == wanted - 1:
             given.append([])
         if len(given) != wanted and (wanted or given != [[]]):
@@ -126,7 +142,7 @@ class Macros:
                 piece = arguments[token.text]
             else:
                 if token.text not in expanded:
-                    expanded[token.text] = self.expand(arguments[token.text])
+                    expanded[token.text] = self._expanded(arguments[token.text])
                 piece = expanded[token.text]
             self.spend(len(piece) + 1, use)
             if pasting and out and out[-1].text == "," and macro.takes_the_rest(token.text):
@@ -149,18 +165,34 @@ class Macros:
 
 def _in_place_of(name: Token, tokens: list[Token]) -> list[Token]:
     """They start with its blank and not their own, which shows in what `#` makes of them."""
-    is_alike = not tokens or tokens[0].spaced == name.spaced
-    return tokens if is_alike else [replace(tokens[0], spaced=name.spaced), *tokens[1:]]
+    if not tokens or tokens[0].kind == _BLANK:
+        return [name.replaced(_BLANK, ""), *tokens] if name.spaced else tokens
+    return tokens if tokens[0].spaced == name.spaced else [replace(tokens[0], spaced=name.spaced), *tokens[1:]]
+
+
+def _trimmed(argument: list[Token]) -> list[Token]:
+    while argument and argument[-1].kind == _BLANK:
+        argument.pop()
+    return argument[next((k for k, token in enumerate(argument) if token.kind != _BLANK), 0) :]
 
 
 def _quoted(tokens: list[Token]) -> str:
     if sum(len(token.text) for token in tokens) > limits.TOKEN_LENGTH:
         raise TooLarge(tokens[0], f"`#` makes a string of more than {limits.TOKEN_LENGTH:,} characters")
-    text = "".join(" " * token.spaced + token.text for token in tokens).strip()
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    text = ""
+    for token in tokens:
+        text += " " * (token.spaced and not text.endswith(" "))
+        text += _escaped(token.text) if token.is_literal else token.text
+    if kind_of(quoted := f'"{text.strip()}"') != "string":
+        raise Fault(tokens[-1], "c-preprocessor", f"`#` makes `{quoted:.40}`, which is not a string")
+    return quoted
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"')
 
 
 def _place_macro(token: Token) -> Token:
     if token.text == "__LINE__":
         return token.replaced("number", str(token.line))
-    return token.replaced("string", _quoted([token.replaced("name", token.source.name or "kernel.cl")]))
+    return token.replaced("string", '"' + _escaped(token.source.name or "kernel.cl") + '"')

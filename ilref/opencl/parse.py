@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from functools import lru_cache
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import NamedTuple, NoReturn
 
@@ -99,7 +100,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             if token.kind in ("name", "mark"):
                 kind, text = _terminal(token.text)
             else:
-                kind, text = _LITERALS.get(token.kind, "STRAY"), token.text
+                kind, text = "STRAY" if token.is_wide else _LITERALS.get(token.kind, "STRAY"), token.text
             terminals.append(c_lexer.Token(kind, text, len(self._places), 0, ""))
             self._places.append(token)
         self._terminals, self._position = terminals + [None] * _FARTHEST_PEEK, 0
@@ -134,6 +135,11 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         if ahead is None:
             raise Fault(self._last[0], "c-syntax", "the text ends too early", "is a `}`, `)` or `;` missing?")
         at, before = self._tok_coord(ahead), self._places[position - 1]
+        if at.is_wide:
+            raise Fault(at, "c-syntax", "OpenCL C has no wide characters", "remove what stands before the quote")
+        if word := self._keyword_as_name():
+            message = f"`{word.text}` is a keyword of OpenCL C, and cannot be a name"
+            raise Fault(word, "c-syntax", message, "rename it")
         if ahead.type == "STRAY":
             quoted = at.text[0] in "\"'"
             raise Fault(at, "c-syntax", "this quote is never closed" if quoted else f"{at.text!r} is not part of C")
@@ -151,6 +157,14 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         if msg.startswith(("expected", "this")):
             raise Fault(at, "c-syntax", f"{msg} before `{at.text}`")
         raise Fault(coord if isinstance(coord, Token) else at, "c-syntax", msg[0].lower() + msg[1:])
+
+    def _keyword_as_name(self) -> Token | None:
+        """A word that plain C leaves free, beside an error, and followed by what can only follow a name."""
+        near = self._places[max(self._position - 1, 0) : self._position + 3]
+        for word, following in pairwise(near):
+            if word.text in (*_QUALIFIERS, "kernel") and following.kind == "mark" and following.text != "*":
+                return word
+        return None
 
     def _expect(self, token_type: str) -> c_lexer.Token:
         if self._peek_type() != token_type:

@@ -11,13 +11,13 @@ from ilref.opencl import limits
 
 _TOKEN = re.compile(
     r"""(?P<space>(?>(?:[ \t\f\v\0\xa0\x1a]++|//[^\n]*+|/\*[^*]*+\*++(?>(?:[^*/][^*]*+\*++)*)/)*))
-    (?: (?P<name>[^\W\d]\w*+)
+    (?: (?P<string>(?:L|u8)?"(?>(?:[^"\\\n]|\\[^\n])*)")
+      | (?P<character>L?'(?>(?:[^'\\\n]|\\[^\n])+)')
+      | (?P<name>[^\W\d]\w*+)
       | (?P<number>\.?[0-9](?>(?:[eEpP][+-]|[\w.])*))
       | (?P<newline>\n)
       | (?P<unclosed>/\*.*)
       | (?P<mark>\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||\#\#|[-+*/%&|^<>=!]=|[-+*/%&|^<>=!~?:;,.()\[\]{}\#])
-      | (?P<string>"(?>(?:[^"\\\n]|\\[^\n])*)")
-      | (?P<character>'(?>(?:[^'\\\n]|\\[^\n])+)')
       | (?P<stray>["'][^\n]*+|.)
     )""",
     re.VERBOSE | re.DOTALL,
@@ -80,6 +80,15 @@ class Token:
     @property
     def line_text(self) -> str:
         return self.source.lines[self.row]
+
+    @property
+    def is_literal(self) -> bool:
+        return self.kind in ("string", "character")
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it is a literal with a prefix, as `L"a"` is."""
+        return self.is_literal and self.text[0] not in "\"'"
 
     def replaced(self, kind: str, text: str) -> Token:
         return Token(kind, text, self.source, self.offset, self.spaced, self.spelled)

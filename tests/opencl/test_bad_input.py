@@ -14,6 +14,13 @@ from tests.opencl.test_language import EXPRESSIONS, PROGRAMS, STATEMENTS
 # The caret belongs under what follows the @.
 MISTAKES = [
     ("int x = @1 }", "c-syntax", "expected `;`"),
+    ("struct { int @kernel; } s;", "c-syntax", "`kernel` is a keyword"),
+    ("struct { float *@kernel; } s;", "c-syntax", "`kernel` is a keyword"),
+    ("int @local = 1;", "c-syntax", "`local` is a keyword"),
+    ("p[0] = @constant + 1;", "c-syntax", "`constant` is a keyword"),
+    ("int x = @1 local int y;", "c-syntax", "expected `;`"),
+    ("p[0] = @L'a';", "c-syntax", "no wide characters"),
+    ("\n#define S(x) #x\n S(@\\);", "c-preprocessor", "not a string"),
     ("@flot x;", "c-syntax", "no type `flot`"),
     ("int x = 1 + @;", "c-syntax", "expected an expression"),
     ("int x = @09;", "c-syntax", "not a number"),
