@@ -32,12 +32,14 @@ _WORDS = {
 _LITERALS = {"number": "CHAR_CONST", "character": "CHAR_CONST", "string": "STRING_LITERAL"}
 _SPELLINGS = {"SEMI": "`;`", "COLON": "`:`", "EQUALS": "`=`", "WHILE": "`while`", "ID": "a name", "COMMA": "`,`"}
 _SPELLINGS |= {"LPAREN": "`(`", "RPAREN": "`)`", "RBRACKET": "`]`", "LBRACE": "`{`", "RBRACE": "`}`"}
+_BINARY = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
+_RANKS = {symbol: rank for rank, symbols in enumerate(_BINARY) for symbol in symbols.split()}
 _ENDS = frozenset(",;)]}")
-_OPERATORS = _ENDS | {*"+-*/%&|^<>=?:", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*="}
+_POSTFIXES = frozenset(("[", "(", ".", "->", "++", "--"))
 _FARTHEST_PEEK = 8
 # A lexer of the parser's own would refer back to it, and leave the whole file for Python's collector to free.
 _NO_LEXER = SimpleNamespace(filename="", token=None)
-_ANNOTATIONS = ("__attribute__", "__attribute", "_Pragma")
+_ANNOTATIONS = frozenset(("__attribute__", "__attribute", "_Pragma"))
 _EVALUATED = ("aligned", "pack", "reqd_work_group_size", "ext_vector_type", "unroll", "opencl_unroll_hint")
 
 
@@ -61,6 +63,12 @@ def _terminal(text: str) -> tuple[str, str]:
     return lexer.token().type, text
 
 
+def _terminal_of(token: Token) -> tuple[str, str]:
+    if token.kind in ("name", "mark"):
+        return _terminal(token.text)
+    return "STRAY" if token.is_wide else _LITERALS.get(token.kind, "STRAY"), token.text
+
+
 class Parser(c_parser.CParser):  # type: ignore[misc]
     """`vectors` names the types that have literals, and `types` all that the language defines."""
 
@@ -68,6 +76,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         super().__init__(lexer=lambda **_: _NO_LEXER)
         self._report, self._vectors = report, set(vectors)
         self._scope_stack = [dict.fromkeys(types, True), {}]
+        self._ever_types = set(types)  # No other name need be looked up.
         self._places: list[Token] = []
         self._found: dict[int, list[Attribute]] = {}  # By the position of the token that follows.
         self._leading: list[Attribute] = []
@@ -88,22 +97,18 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         return node
 
     def _load(self, tokens: list[Token]) -> None:
-        terminals: list[c_lexer.Token | None] = []
-        k = 0
-        while k < len(tokens):
-            token, k = tokens[k], k + 1
-            if token.text in _ANNOTATIONS:
-                end = _closing(tokens, k)
-                self._annotate(token, tokens[k + 1 : end])
-                k = end + 1
+        places, known, end = self._places, dict[str, tuple[str, str]](), -1
+        for k, token in enumerate(tokens):
+            if k <= end:
                 continue
-            if token.kind in ("name", "mark"):
-                kind, text = _terminal(token.text)
+            if token.text in _ANNOTATIONS:
+                end = _closing(tokens, k + 1)
+                self._annotate(token, tokens[k + 2 : end])
             else:
-                kind, text = "STRAY" if token.is_wide else _LITERALS.get(token.kind, "STRAY"), token.text
-            terminals.append(c_lexer.Token(kind, text, len(self._places), 0, ""))
-            self._places.append(token)
-        self._terminals, self._position = terminals + [None] * _FARTHEST_PEEK, 0
+                token.type, token.value = known.get(token.text) or known.setdefault(token.text, _terminal_of(token))
+                places.append(token)
+        self._terminals = [*places, *[None] * _FARTHEST_PEEK]
+        self._texts, self._position = [token.text for token in places] + [""] * _FARTHEST_PEEK, 0
 
     def _annotate(self, word: Token, inside: list[Token]) -> None:
         found = self._found.setdefault(len(self._places), [])
@@ -127,26 +132,26 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
 
     # Places and errors.
 
-    def _tok_coord(self, tok: c_lexer.Token) -> Token:
-        return self._places[tok.lineno]  # type: ignore[no-any-return]
+    def _tok_coord(self, tok: Token) -> Token:
+        return tok
 
     def _parse_error(self, msg: str, coord: object = None) -> NoReturn:
-        ahead, position = self._peek(), self._mark()
-        if ahead is None:
+        at, position = self._peek(), self._mark()
+        if at is None:
             raise Fault(self._last[0], "c-syntax", "the text ends too early", "is a `}`, `)` or `;` missing?")
-        at, before = self._tok_coord(ahead), self._places[position - 1]
+        before = self._places[position - 1]
         if at.is_wide:
             raise Fault(at, "c-syntax", "OpenCL C has no wide characters", "remove what stands before the quote")
         if word := self._keyword_as_name():
             message = f"`{word.text}` is a keyword of OpenCL C, and cannot be a name"
             raise Fault(word, "c-syntax", message, "rename it")
-        if ahead.type == "STRAY":
+        if at.type == "STRAY":
             quoted = at.text[0] in "\"'"
             raise Fault(at, "c-syntax", "this quote is never closed" if quoted else f"{at.text!r} is not part of C")
-        two_names = position and before.kind == "name" and _terminal(before.text)[0] == "ID" == ahead.type
+        two_names = position and before.kind == "name" and _terminal(before.text)[0] == "ID" == at.type
         if two_names and before.row == at.row and not self._is_type_in_scope(before.text):
             raise Fault(before, "c-syntax", f"there is no type `{before.text}`")
-        if ahead.type == "ID" == self._peek_type(2) and before.text in ("(", ",", "{", "const"):
+        if at.type == "ID" == self._peek_type(2) and before.text in ("(", ",", "{", "const"):
             raise Fault(at, "c-syntax", f"there is no type `{at.text}`")
         if msg == "expected `;`" and position:
             raise Fault(before, "c-syntax", f"expected `;` after `{before.text}`")
@@ -166,10 +171,11 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
                 return word
         return None
 
-    def _expect(self, token_type: str) -> c_lexer.Token:
-        if self._peek_type() != token_type:
+    def _expect(self, token_type: str) -> Token:
+        if (found := self._peek()) is None or found.type != token_type:
             self._parse_error(f"expected {_SPELLINGS.get(token_type, 'something else')}")
-        return self._advance()
+        self._position += 1
+        return found
 
     def _reset(self, mark: int) -> None:
         """pycparser reads the type of a compound literal twice, and so that of one within it four times."""
@@ -211,37 +217,79 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
                 return k + 1
         return len(self._places)
 
-    # Short cuts. pycparser takes a dozen calls to get down to a name or a number, which most operands are.
-
-    def _parse_assignment_expression(self) -> c_ast.Node:
-        return (self._follows(_ENDS) and self._leaf()) or super()._parse_assignment_expression()
-
-    def _parse_cast_expression(self) -> c_ast.Node:
-        return (self._follows(_OPERATORS) and self._leaf()) or super()._parse_cast_expression()
-
-    # It also reads each token through three layers, for a lexer that we do not use.
+    # Short cuts. pycparser reads each token through three layers, for a lexer that we do not use.
 
     def _mark(self) -> int:
         return self._position
 
-    def _peek(self, k: int = 1) -> c_lexer.Token | None:
-        if (found := self._terminals[self._position + k - 1]) is not self._typedef_checked_token:
+    def _peek(self, k: int = 1) -> Token | None:
+        found = self._terminals[self._position + k - 1]
+        if found is not None and found.value in self._ever_types and found is not self._typedef_checked_token:
             self._classify_identifier(found)
         return found
 
-    def _advance(self) -> c_lexer.Token:
+    def _add_typedef_name(self, name: str, coord: Token) -> None:
+        self._ever_types.add(name)
+        super()._add_typedef_name(name, coord)
+
+    def _advance(self) -> Token:
         found = self._peek() or self._parse_error("At end of input")
         self._position += 1
         return found
 
-    def _follows(self, marks: Collection[str]) -> bool:
-        """Whether one of these is the token after the next."""
-        k = self._position + 1
-        return k < len(self._places) and self._places[k].text in marks
+    # It also takes a dozen calls to get down to a name, a number or a bracket, which most operands are.
 
-    def _leaf(self) -> c_ast.Node | None:
-        kind = self._peek_type()
-        return self._parse_identifier() if kind == "ID" else self._parse_constant() if kind == "CHAR_CONST" else None
+    def _parse_assignment_expression(self) -> c_ast.Node:
+        node = self._parse_conditional_expression()
+        if self._texts[self._position] in _ENDS or not self._is_assignment_op():
+            return node
+        return c_ast.Assignment(self._advance().value, node, self._parse_assignment_expression(), node.coord)
+
+    def _parse_conditional_expression(self) -> c_ast.Node:
+        node = self._parse_binary_expression()
+        if self._texts[self._position] != "?":
+            return node
+        self._position += 1
+        return c_ast.TernaryOp(node, self._closed_by("COLON"), self._parse_conditional_expression(), node.coord)
+
+    def _parse_binary_expression(self, least_rank: int = 0) -> c_ast.Node:
+        node = self._parse_cast_expression()
+        while (rank := _RANKS.get(symbol := self._texts[self._position], -1)) >= least_rank:
+            self._position += 1
+            node = c_ast.BinaryOp(symbol, node, self._parse_binary_expression(rank + 1), node.coord)
+        return node
+
+    def _parse_cast_expression(self) -> c_ast.Node:
+        token = self._peek() or self._parse_error("At end of input")
+        if token.type in ("ID", "CHAR_CONST"):
+            self._position += 1
+            node = c_ast.ID(token.value, token) if token.type == "ID" else c_ast.Constant("char", token.value, token)
+        elif token.type == "LPAREN" and (first := self._peek(2)) and self._starts_expression(first):
+            self._position += 1
+            node = self._closed_by("RPAREN")
+        else:
+            return super()._parse_cast_expression()
+        while self._texts[self._position] in _POSTFIXES:
+            node = self._with_postfix(node, self._advance().value)
+        return node
+
+    def _with_postfix(self, node: c_ast.Node, symbol: str) -> c_ast.Node:
+        if symbol == "[":
+            return c_ast.ArrayRef(node, self._closed_by("RBRACKET"), node.coord)
+        if symbol == "(":
+            arguments = None if self._peek_type() == "RPAREN" else self._parse_argument_expression_list()
+            self._expect("RPAREN")
+            return c_ast.FuncCall(node, arguments, node.coord)
+        if symbol in ("++", "--"):
+            return c_ast.UnaryOp("p" + symbol, node, node.coord)
+        if (member := self._advance()).type not in ("ID", "TYPEID"):
+            self._parse_error("Invalid struct reference")
+        return c_ast.StructRef(node, symbol, c_ast.ID(member.value, member), node.coord)
+
+    def _closed_by(self, token_type: str) -> c_ast.Node:
+        node = self._parse_expression()
+        self._expect(token_type)
+        return node
 
     # Vector literals, which become a cast of a list.
 
@@ -264,7 +312,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     def _parse_primary_expression(self) -> c_ast.Node:
         if not self._at_vector_literal():
             return super()._parse_primary_expression()
-        at, vector = self._tok_coord(self._advance()), self._parse_type_name()
+        at, vector = self._advance(), self._parse_type_name()
         self._expect("RPAREN")
         self._expect("LPAREN")
         parts = self._parse_argument_expression_list().exprs

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ilref.errors import Diagnostic, Error
 from ilref.opencl import limits
 
-_TOKEN = re.compile(
-    r"""(?P<space>(?>(?:[ \t\f\v\0\xa0\x1a]++|//[^\n]*+|/\*[^*]*+\*++(?>(?:[^*/][^*]*+\*++)*)/)*))
-    (?: (?P<string>(?:L|u8)?"(?>(?:[^"\\\n]|\\[^\n])*)")
-      | (?P<character>L?'(?>(?:[^'\\\n]|\\[^\n])+)')
-      | (?P<name>[^\W\d]\w*+)
-      | (?P<number>\.?[0-9](?>(?:[eEpP][+-]|[\w.])*))
-      | (?P<newline>\n)
-      | (?P<unclosed>/\*.*)
-      | (?P<mark>\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||\#\#|[-+*/%&|^<>=!]=|[-+*/%&|^<>=!~?:;,.()\[\]{}\#])
-      | (?P<stray>["'][^\n]*+|.)
-    )""",
-    re.VERBOSE | re.DOTALL,
-)
+_BLANKS = r"[ \t\f\v\0\xa0\x1a]*+"
+_SPACE = rf"{_BLANKS}(?>(?:(?://[^\n]*+|/\*[^*]*+\*++(?>(?:[^*/][^*]*+\*++)*)/){_BLANKS})*)"
+_KINDS = {
+    "string": r'(?:L|u8)?"(?>(?:[^"\\\n]|\\[^\n])*)"',
+    "character": r"L?'(?>(?:[^'\\\n]|\\[^\n])+)'",
+    "name": r"[^\W\d]\w*+",
+    "number": r"\.?[0-9](?>(?:[eEpP][+-]|[\w.])*)",
+    "unclosed": r"/\*.*",
+    "mark": r"\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||##|[-+*/%&|^<>=!]=|[-+*/%&|^<>=!~?:;,.()\[\]{}#]",
+    "stray": r"[\"'][^\n]*+|.",
+}
+_KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()), re.DOTALL)
+# The commonest tokens are tried first.
+_SPACE_AND_TOKEN = re.compile(rf"({_SPACE})([\n(),;\[\]]|{'|'.join(_KINDS.values())})", re.DOTALL)
 
 
 class Source:
@@ -42,18 +43,20 @@ class Source:
     def logical_lines(self) -> list[list[Token]]:
         lines: list[list[Token]] = []
         line: list[Token] = []
-        for count, found in enumerate(_TOKEN.finditer(self.text)):
-            kind = found.lastgroup or ""
-            if kind != "newline":
-                start = found.start(kind)
-                line.append(Token(kind, found[kind], self, start, start > found.start() or not line))
-                if kind == "unclosed":
-                    raise Fault(line[-1], "c-syntax", "this comment is never closed")
-                if count > limits.TOKENS:
-                    raise TooLarge(line[-1], f"the file has more than {limits.TOKENS:,} tokens")
+        pieces, offset, kinds = _SPACE_AND_TOKEN.split(self.text, limits.TOKENS + 1), 0, dict[str, str]()
+        for space, text in zip(pieces[1::3], pieces[2::3], strict=True):
+            offset += len(space)
+            if text != "\n":
+                kind = kinds.get(text) or kinds.setdefault(text, _kind(text))
+                line.append(Token(kind, text, self, offset, space != "" or not line))
             elif line:
                 lines.append(line)
                 line = []
+            offset += len(text)
+        if line and line[-1].kind == "unclosed":
+            raise Fault(line[-1], "c-syntax", "this comment is never closed")
+        if offset < len(self.text):
+            raise TooLarge(Token("", "", self, offset), f"the file has more than {limits.TOKENS:,} tokens")
         return lines
 
 
@@ -61,13 +64,16 @@ class Source:
 class Token:
     """Doubles as a place. One that a macro made stands where the macro was used."""
 
-    kind: str  # The name of a group in `_TOKEN`.
+    kind: str  # One of `_KINDS`.
     text: str
     source: Source
     offset: int
     spaced: bool = False
     spelled: Token | None = None  # Its place in the macro's definition.
     finished: bool = False  # Names a macro from inside that macro, and so never expands.
+    # The parser fills these in, with which this serves pycparser as a token too.
+    type: str = field(init=False, repr=False)
+    value: str = field(init=False, repr=False)
 
     @property
     def row(self) -> int:
@@ -94,10 +100,14 @@ class Token:
         return Token(kind, text, self.source, self.offset, self.spaced, self.spelled)
 
 
+def _kind(text: str) -> str:
+    found = _KIND.fullmatch(text)
+    return (found and found.lastgroup) or ""
+
+
 def kind_of(text: str) -> str | None:
     """None unless the text is exactly one token."""
-    found = _TOKEN.fullmatch(text)
-    return found.lastgroup if found and not found["space"] and found.lastgroup != "unclosed" else None
+    return None if (kind := _kind(text)) in ("", "unclosed") else kind
 
 
 class Fault(Exception):
