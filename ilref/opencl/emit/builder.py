@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from typing import cast
 
 from ilref.opencl import limits
 from ilref.opencl.emit.code import (
@@ -59,8 +61,7 @@ _COMMUTATIVE = ("iadd", "imul", "iand", "ior", "ixor")
 
 
 def constants(words: Words) -> list[int] | None:
-    found = [word for word in words if isinstance(word, int)]
-    return found if len(found) == len(words) else None
+    return None if Cell in map(type, words) else cast("list[int]", [*words])
 
 
 def _uniform(words: Words) -> int | None:
@@ -90,8 +91,13 @@ class Builder:
         return self._fixed[name]
 
     def emit(self, text: str, shape: Shape, results: list[Cell], *sources: Words) -> Instruction:
+        return self._append(text, shape, results, sources)
+
+    def _append(self, text: str, shape: Shape, results: list[Cell], sources: Sequence[Words]) -> Instruction:
         self.spend()
-        gathered = [words if len(words) == 1 or fits_one_operand(words) else self.copied(words) for words in sources]
+        gathered = []
+        for words in sources:
+            gathered.append(words if len(words) == 1 or fits_one_operand(words) else self.copied(words))
         self.code.append(instruction := Instruction(text, shape, results, gathered, self.at))
         return instruction
 
@@ -110,7 +116,7 @@ class Builder:
 
     def assign(self, cells: list[Cell], words: Words) -> None:
         """One `mov` for each pair of registers."""
-        if len(cells) == 1 == len(words):
+        if 0 < len(cells) == len(words) and fits_one_operand(cells) and fits_one_operand(words):
             self.spend()
             self.code.append(Instruction(COPY, Shape.LANES, [*cells], [[*words]], self.at))
             return
@@ -133,10 +139,12 @@ class Builder:
             sources = tuple([each if len(each) == count else [each[0]] * count for each in sources])
         if not last and (simple := self._simplified(mnemonic, sources)) is not None:
             return simple
-        text = _text(mnemonic, len(sources)) + last
-        results = new_cells(count)
-        for k in range(0, count, 4):
-            self.emit(text, Shape.LANES, results[k : k + 4], *[each[k : k + 4] for each in sources])
+        text, results = _text(mnemonic, len(sources)) + last, new_cells(count)
+        if 0 < count <= 4:
+            self._append(text, Shape.LANES, results, sources)
+        else:
+            for k in range(0, count, 4):
+                self._append(text, Shape.LANES, results[k : k + 4], [each[k : k + 4] for each in sources])
         if mnemonic == "ishl" and isinstance(distance := sources[1][0], int):
             results[0].shifted = sources[0][0], distance & 31
         return results
@@ -217,5 +225,6 @@ class Builder:
         return choices[0]
 
 
+@cache
 def _text(mnemonic: str, sources: int) -> str:
     return mnemonic + " {d}, {0}, {1}, {2}, {3}"[: 4 + 5 * sources]

@@ -35,8 +35,12 @@ Words = Sequence[Word]
 def new_cells(count: int, mutable: bool = False, kept: bool = False) -> list[Cell]:
     if count == 1:
         return [Cell(Register(mutable, kept), 0)]
-    registers = [Register(mutable, kept) for _ in range(0, count, 4)]
-    return [Cell(registers[k // 4], k % 4) for k in range(count)]
+    cells = []
+    for k in range(count):
+        if not k % 4:
+            register = Register(mutable, kept)
+        cells.append(Cell(register, k % 4))
+    return cells
 
 
 def is_fixed(word: Word) -> bool:
@@ -44,7 +48,11 @@ def is_fixed(word: Word) -> bool:
 
 
 def fits_one_operand(words: Words) -> bool:
-    return len(words) == 1 or len({None if isinstance(word, int) else word.register for word in words}) == 1
+    register = None if isinstance(words[0], int) else words[0].register
+    for word in words:  # noqa: SIM110  (a generator takes twice as long)
+        if (None if isinstance(word, int) else word.register) is not register:
+            return False
+    return True
 
 
 class Shape(Enum):
@@ -106,7 +114,8 @@ class Area(Origin):
                 pending += origin.users
 
 
-class Value(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Value:
     """An element takes a word, or two if it has 64 bits. Structures and arrays are packed, as memory holds them."""
 
     words: Words

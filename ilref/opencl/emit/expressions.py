@@ -17,6 +17,8 @@ from ilref.opencl.tree import Expression
 from ilref.opencl.types import CONSTANT, GLOBAL, INT, NULL, Type
 
 _MOST_WASTED_NODES = 24
+_LINKS = tree.Binary, tree.Convert
+_PLACES = tree.Dereference, tree.Member, tree.Swizzle, tree.Lane, tree.Sequence
 
 
 def in_turn(condition: Expression) -> list[Expression]:
@@ -117,8 +119,11 @@ class Expressions(Objects, ABC):
         return Elements(whole, kind, lanes)
 
     def value(self, node: Expression) -> Value:
+        if not isinstance(node, _LINKS):
+            self.spend()
+            return self._other(node)
         chain: list[tree.Binary | tree.Convert] = []  # A long sum leans to the left, and needs no recursion.
-        while isinstance(node, (tree.Binary, tree.Convert)):
+        while isinstance(node, _LINKS):
             chain.append(node)
             node = node.left if isinstance(node, tree.Binary) else node.operand
         self.spend(len(chain) + 1)
@@ -128,11 +133,13 @@ class Expressions(Objects, ABC):
         return value
 
     def _other(self, node: Expression) -> Value:
+        if isinstance(node, tree.Name):
+            return self.read(self.home(node.variable), node.type)
+        if isinstance(node, tree.Constant):
+            return Value(words_of(node.values, node.type.scalar))
+        if isinstance(node, _PLACES):
+            return self.read(self.place(node), node.type)
         match node:
-            case tree.Constant():
-                return Value(words_of(node.values, node.type.scalar))
-            case tree.Name() | tree.Dereference() | tree.Member() | tree.Swizzle() | tree.Lane() | tree.Sequence():
-                return self.read(self.place(node), node.type)
             case tree.Call():
                 return self.call(node)
             case tree.Assign():

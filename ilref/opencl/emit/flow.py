@@ -210,7 +210,7 @@ class Emitter(Expressions):
                 self._step(self._frame.loops[-1])
                 self._move_to(node.at)
                 self.control("continue")
-        return isinstance(node, tree.Return | tree.Break | tree.Continue)
+        return isinstance(node, (tree.Return, tree.Break, tree.Continue))
 
     def _block(self, statements: list[tree.Statement], tail: bool) -> bool:
         for k, node in enumerate(statements, 1):

@@ -205,7 +205,7 @@ class Lowering(Builder):
         if data:
             self.assign(cells, data[: len(cells)])
             return ()
-        return [*self.copied(cells), *[0] * (count - len(cells))]
+        return [*cells, *[0] * (count - len(cells))]
 
     def _describe(self, note: Whereabouts) -> None:
         area, head = note.area, f"{note.head} at byte {note.offset} of "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import chain
 
 from ilref.opencl.emit.code import COPY, Cell, Instruction, Shape, Word, Words, fits_one_operand, is_fixed
 
@@ -24,14 +25,15 @@ def _read_originals(code: list[Instruction]) -> None:
         source, copied = copies.get(word, (word, -1))
         if isinstance(source, Cell) and source.register.mutable:
             # A loop that began since may write it further down, and come round.
-            return source if max(loops[-1], written.get(source, -1)) < copied else word
+            return source if loops[-1] < copied and written.get(source, -1) < copied else word
         return source
 
+    has_no_copy = copies.keys().isdisjoint
     for position, instruction in enumerate(code):
         for k, words in enumerate(instruction.sources):
-            if copies.keys().isdisjoint(words):
+            if has_no_copy(words):
                 continue
-            originals = [original(word) for word in words]
+            originals = list(map(original, words))
             is_index = k == 0 and "[{0}" in instruction.text
             # An index must be in a temporary, and the debugger records no fixed register.
             refused = is_fixed(originals[0]) and (is_index or instruction.shape is Shape.NOTE)
@@ -49,27 +51,15 @@ def _read_originals(code: list[Instruction]) -> None:
 
 
 def _needed(code: list[Instruction]) -> list[Instruction]:
-    makers: dict[Word, list[Instruction]] = {}
-    for instruction in code:
-        for cell in instruction.results:
-            makers.setdefault(cell, []).append(instruction)
-    pending: list[Word] = [cell for cell in makers if isinstance(cell, Cell) and cell.register.kept]
-    pending += [
-        word for each in code if not each.results or each.without_result for words in each.sources for word in words
-    ]
-    needed: set[Word] = set()
-    while pending:
-        if (word := pending.pop()) not in needed:
-            needed.add(word)
-            for maker in makers.get(word, ()):
-                if maker.shape is Shape.LANES:
-                    lane = maker.results.index(word)  # type: ignore[arg-type]
-                    pending += [words[lane] for words in maker.sources]
-                else:
-                    pending += [each for words in maker.sources for each in words]
-    for instruction in code:
-        if needed.issuperset(instruction.results):
-            continue
+    needed, doubtful = set[Word](), list[Instruction]()
+    for each in reversed(code):
+        if needed.issuperset(each.results) or each.results[0].register.kept:
+            needed.update(*each.sources)
+        else:
+            doubtful.append(each)
+            needed.update(*each.sources if each.without_result else ())
+    _add_sources(needed, doubtful)
+    for instruction in doubtful:
         lanes = [k for k, cell in enumerate(instruction.results) if cell in needed]
         if not lanes:
             instruction.text = instruction.without_result
@@ -80,13 +70,30 @@ def _needed(code: list[Instruction]) -> list[Instruction]:
     return [each for each in code if each.text]
 
 
+def _add_sources(needed: set[Word], code: list[Instruction]) -> None:
+    """Adds what the needed words are made from, lane by lane and round loops."""
+    makers: dict[Word, list[Instruction]] = {}
+    for instruction in code:
+        for cell in instruction.results:
+            makers.setdefault(cell, []).append(instruction)
+    pending = [word for word in makers if word in needed]
+    while pending:
+        for maker in makers.pop(word := pending.pop(), ()):
+            if maker.shape is Shape.LANES:
+                lane = maker.results.index(word)  # type: ignore[arg-type]
+                pending += [words[lane] for words in maker.sources]
+            else:
+                pending += chain(*maker.sources)
+        needed.add(word)
+
+
 def _write_in_place(code: list[Instruction]) -> None:
     """Where a result is only copied somewhere, has its instruction write it there."""
-    uses = Counter(word for each in code for words in each.sources for word in words)
+    uses = Counter(chain.from_iterable([words for each in code for words in each.sources]))
     makers: dict[Word, int] = {}  # Of the temporaries that this stretch of straight code has made.
     touched: dict[Word, int] = {}
     for position, instruction in enumerate(code):
-        if instruction.text == COPY:
+        if instruction.text == COPY and not makers.keys().isdisjoint(instruction.sources[0]):
             moves = dict(zip(instruction.results, instruction.sources[0], strict=True))
             targets = {word: cell for cell, word in moves.items() if uses[word] == 1}
             for made in dict.fromkeys(makers[word] for word in targets if word in makers):

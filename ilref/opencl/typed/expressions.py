@@ -33,7 +33,7 @@ def storage(node: Expression) -> Qualified | None:
 
 
 def _variable_of(node: Expression) -> tree.Variable | None:
-    while isinstance(node, tree.Member | tree.Swizzle | tree.Lane | tree.Sequence):
+    while isinstance(node, (tree.Member, tree.Swizzle, tree.Lane, tree.Sequence)):
         node = node.last if isinstance(node, tree.Sequence) else node.base
     return node.variable if isinstance(node, tree.Name) else None
 
@@ -83,15 +83,15 @@ class Expressions(Scopes):
 
     def expression(self, node: c_ast.Node) -> Expression:
         at: Token = node.coord
+        if (form := type(node)) is c_ast.ID:  # Most nodes are of these three, and `match` is slower.
+            return self._name(node.name, at)
+        if form is c_ast.BinaryOp:
+            return self._chain(node)
+        if form is c_ast.Constant and node.type != "string":
+            return literal(node.value, at, self._unsuffixed, self.least_integer)
         match node:
-            case c_ast.ID():
-                return self._name(node.name, at)
-            case c_ast.Constant(type="string"):
-                return self._string(characters(node.value) + b"\0", at)
             case c_ast.Constant():
-                return literal(node.value, at, self._unsuffixed, self.least_integer)
-            case c_ast.BinaryOp():
-                return self._chain(node)
+                return self._string(characters(node.value) + b"\0", at)
             case c_ast.Assignment():
                 return self._assignment(self.expression(node.lvalue), node.op[:-1], self.value(node.rvalue), at)
             case c_ast.ArrayRef():

@@ -37,6 +37,8 @@ def promoted(kind: Type) -> Type:
 
 def common_type(a: Type, b: Type, at: Token) -> Type:
     """The usual arithmetic conversions."""
+    if a is b:
+        return promoted(a)
     if "vector" not in (a.kind, b.kind):
         return max(promoted(a), promoted(b), key=lambda kind: (kind.is_float, kind.size, not kind.signed))
     vector, other = (a, b) if a.kind == "vector" else (b, a)
@@ -71,7 +73,7 @@ class Operators:
         elif to.kind == "pointer" and have.kind != "pointer":
             node = self.converted(node, UINT)
         if isinstance(node, Constant) and to is not VOID:
-            return Constant(to, at, tuple(fitted(value, to.scalar) for value in node.values))
+            return Constant(to, at, tuple([fitted(value, to.scalar) for value in node.values]))
         if node.type.is_float != to.is_float and to is not VOID and 8 in (node.type.scalar.size, to.scalar.size):
             return self._library_call("__converted", [node], to)  # No chip before Tahiti has these.
         return tree.Convert(to, at, node)
@@ -153,10 +155,13 @@ class Operators:
         if symbol in tree.COMPARISONS:
             result = kind.as_integer(True) if kind.kind == "vector" else INT
         if isinstance(left, Constant) and isinstance(right, Constant):
-            folded = [calculated(symbol, a, b, kind.scalar) for a, b in zip(left.values, right.values, strict=True)]
-            sign = -1 if symbol in tree.COMPARISONS and kind.kind == "vector" else 1
-            if None not in folded:
-                return Constant(result, at, tuple(sign * value for value in folded if value is not None))
+            sign, folded = -1 if symbol in tree.COMPARISONS and kind.kind == "vector" else 1, list[tree.Number]()
+            for k, a in enumerate(left.values):
+                if (value := calculated(symbol, a, right.values[k], kind.scalar)) is None:
+                    break
+                folded.append(sign * value)
+            else:
+                return Constant(result, at, tuple(folded))
         long = kind.is_integer and kind.scalar.size == 8
         if symbol in ("/", "%") and kind.scalar is not DOUBLE and (kind.signed or long or kind.scalar is FLOAT):
             return self._library_call("__quotient" if symbol == "/" else "__remainder", [left, right], kind)
