@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import dropwhile
 
 from ilref.opencl import limits
 from ilref.opencl.tokens import Fault, Report, Token, TooLarge, kind_of
@@ -35,7 +36,7 @@ def read_definition(name: Token, rest: list[Token]) -> Macro:
         parameters = tuple(each.text for each in names)
     if rest and "##" in (rest[0].text, rest[-1].text):
         raise Fault(name, "c-preprocessor", "`##` needs something on each side")
-    return Macro(parameters, variadic, rest)
+    return Macro(parameters, variadic, _starting(rest, spaced=False))
 
 
 class Macros:
@@ -59,6 +60,8 @@ class Macros:
             token = pending.pop()
             if isinstance(token, str):
                 self._active.discard(token)
+            elif token.kind != "name":
+                done.append(token)
             elif token.text not in self.defined or token.finished:
                 done.append(_place_macro(token) if token.text in ("__LINE__", "__FILE__") else token)
             elif token.text in self._active:
@@ -126,6 +129,11 @@ class Macros:
         body, pasting, left_is_empty = macro.body, False, False
         first = use  # Of the tokens that `#` and `##` make one piece of.
         for k, token in enumerate(body):
+            if not pasting and token.text not in arguments and token.text not in ("#", "##"):
+                self.spend(2, use)
+                out.append(token.used_at(use))
+                left_is_empty = False
+                continue
             following = body[k + 1].text if k + 1 < len(body) else ""
             if token.text == "##":
                 pasting = True
@@ -135,7 +143,7 @@ class Macros:
             if token.text == "#" and following in arguments:
                 continue
             if token.text not in arguments:
-                piece = [Token(token.kind, token.text, use.source, use.offset, token.spaced, token)]
+                piece = [token.used_at(use)]
             elif is_quoted:
                 piece = [self._made(use, _quoted(arguments[token.text]))]
             elif pasting or following == "##":
@@ -149,8 +157,8 @@ class Macros:
                 out[-1:] = [out[-1], *piece] if piece else []  # GNU's `, ## __VA_ARGS__`.
             elif pasting and piece and out and not left_is_empty:
                 out[-1:] = [self._made(out[-1], out[-1].text + piece[0].text), *piece[1:]]
-            else:
-                out += _in_place_of(first, piece)
+            elif piece or not pasting:
+                out += _in_place_of(first, _starting(piece, spaced=False) if pasting or is_quoted else piece)
             pasting, left_is_empty = False, not piece and (left_is_empty or not pasting)
         return out
 
@@ -164,16 +172,24 @@ class Macros:
 
 
 def _in_place_of(name: Token, tokens: list[Token]) -> list[Token]:
-    """They start with its blank and not their own, which shows in what `#` makes of them."""
-    if not tokens or tokens[0].kind == _BLANK:
-        return [name.replaced(_BLANK, ""), *tokens] if name.spaced else tokens
-    return tokens if tokens[0].spaced == name.spaced else [replace(tokens[0], spaced=name.spaced), *tokens[1:]]
+    """They keep the blank before it, which shows in what `#` makes of them."""
+    return (_starting(tokens, spaced=True) or [name.replaced(_BLANK, "")]) if name.spaced else tokens
+
+
+def _starting(tokens: list[Token], spaced: bool) -> list[Token]:
+    if not tokens or tokens[0].spaced == spaced:
+        return tokens
+    first = tokens[0].replaced(tokens[0].kind, tokens[0].text)
+    first.spaced, first.finished = spaced, tokens[0].finished
+    return [first, *tokens[1:]]
 
 
 def _trimmed(argument: list[Token]) -> list[Token]:
     while argument and argument[-1].kind == _BLANK:
         argument.pop()
-    return argument[next((k for k, token in enumerate(argument) if token.kind != _BLANK), 0) :]
+    if argument and argument[0].kind == _BLANK:
+        argument = list(dropwhile(lambda token: token.kind == _BLANK, argument))
+    return _starting(argument, spaced=False)
 
 
 def _quoted(tokens: list[Token]) -> str:

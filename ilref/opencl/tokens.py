@@ -96,6 +96,10 @@ class Token:
         """Whether it is a literal with a prefix, as `L"a"` is."""
         return self.is_literal and self.text[0] not in "\"'"
 
+    def used_at(self, use: Token) -> Token:
+        """This token of a macro's definition, where the macro is used."""
+        return Token(self.kind, self.text, use.source, use.offset, self.spaced, self)
+
     def replaced(self, kind: str, text: str) -> Token:
         return Token(kind, text, self.source, self.offset, self.spaced, self.spelled)
 

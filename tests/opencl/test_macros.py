@@ -19,6 +19,7 @@ DEFINITIONS = """
 #define before(x) a x+b
 #define last(x) a x
 #define joined(x, y) a x##y+b
+#define three(x, y, z) + x ## y ## z+b
 #define call(f, x) f x (1)
 #define none(x) NONE( x )
 #define wide(a) L ## #a
@@ -38,6 +39,12 @@ EXPANSIONS = [
     ("xstr(before())", '"a +b"'),
     ("xstr(last()+b)", '"a +b"'),
     ("xstr(joined(,))", '"a +b"'),
+    ("xstr(three(a, , c))", '"+ ac+b"'),
+    ("xstr(three(a, , ))", '"+ a+b"'),
+    ("xstr(+same( EMPTY)-)", '"+-"'),
+    ("xstr(+same()-)", '"+-"'),
+    ("xstr(+same(EMPTY a))", '"+ a"'),
+    ("xstr(+glue(, a))", '"+a"'),
     ("xglue(a EMPTY, EMPTY b)", "ab"),
     ("call(same, )", "1"),
     ("none() none(EMPTY) a", "a"),
