@@ -51,7 +51,7 @@ def form_of(data: str | bytes) -> str:
     text = decoded(data)
     if finding.is_host_source(text):
         return "host"
-    if _IL_VERSION.search(text):
+    if "il_" in text.lower() and _IL_VERSION.search(text):
         return "il"
     if is_opencl(text):
         return "opencl"

@@ -20,7 +20,7 @@ _QUOTED_VERSION = re.compile(
 )
 _OPENING = re.compile(r"(?>(?:[\s\ufeff]++|;[^\r\n]*+)*)il_[a-z]s", re.IGNORECASE)
 _INCLUDE = re.compile(r"^[ \t]*+#[ \t]*+include\b", re.MULTILINE)
-_CAL_CALL = re.compile(r"\bcal(?:Init|clCompile) *+\(")
+_CAL_CALL = re.compile(r"cal(?<!\wcal)(?:Init|clCompile) *+\(")  # A pattern that starts with a word is found sooner.
 
 
 def is_executable(data: bytes) -> bool:
@@ -32,7 +32,8 @@ def is_executable(data: bytes) -> bool:
 def is_host_source(text: str) -> bool:
     if '"' not in text or _OPENING.match(text):
         return False
-    return bool(_QUOTED_VERSION.search(text) or (_INCLUDE.search(text) and _CAL_CALL.search(text)))
+    has_version = "il_" in text.lower() and _QUOTED_VERSION.search(text)
+    return bool(has_version or (_CAL_CALL.search(text) and _INCLUDE.search(text)))
 
 
 class Found(NamedTuple):

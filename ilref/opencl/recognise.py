@@ -13,7 +13,10 @@ _MARK = re.compile(
 
 
 def is_opencl(text: str) -> bool:
-    return ("kernel" in text or "global" in text) and bool(_MARK.search(_NOT_CODE.sub(" ", text)))
+    if "kernel" not in text and "global" not in text:
+        return False
+    start = text[: first.end()] if (first := _MARK.search(text)) else ""  # Usually enough, and a small part.
+    return any(_MARK.search(_NOT_CODE.sub(" ", part)) for part in (start, text))
 
 
 def may_include_kernels(text: str) -> bool:
