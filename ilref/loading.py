@@ -30,6 +30,7 @@ class Build(NamedTuple):
     options: Sequence[str] | str = ()
     read_files: bool = False
     filename: str = ""
+    only: str | None = None  # The one kernel that is wanted, so that functions which it does not use can be skipped.
 
 
 _NO_OPTIONS = Build()
@@ -82,7 +83,7 @@ def programs(data: str | bytes, build: Build = _NO_OPTIONS, target: str | None =
             from ilref.opencl.compiler import kernel_names
 
             text = decoded(data)
-            names = kernel_names(text, build.options, target, read_files=build.read_files)
+            names = kernel_names(text, build.options, target, read_files=build.read_files, only=build.only)
             return [Packed(name, None, stage=_OPENCL, source=text) for name in names]
         case "host", _:
             return finding.programs(data, build.options, build.read_files)
@@ -153,8 +154,10 @@ def text_of(program: Packed, target: str | None = None, il: bool = False, build:
     if program.stage == _OPENCL and il:
         from ilref.opencl.compiler import from_opencl
 
-        options, read_files, filename = build
-        return from_opencl(program.source, program.name, options, target, read_files=read_files, filename=filename)
+        (options, read_files, filename, only), source, name = build, program.source, program.name
+        return from_opencl(
+            source, name, options, target, read_files=read_files, filename=filename, check_unused=not only
+        )
     if program.stage == _OPENCL:
         return program.source
     if program.il_tokens and (il or not program.machine_code):
@@ -188,7 +191,7 @@ def load(
 
     The last three are for C, as in `from_opencl`.
     """
-    build = Build(options, read_files, filename)
+    build = Build(options, read_files, filename, name)
     found = programs(data, build, target)
     program = named(found, name)[0]
     kernel = kernel_of(program, target, optimize, skip, dialect, build)

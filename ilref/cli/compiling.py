@@ -38,7 +38,7 @@ def load(arguments: Namespace, data: bytes, target: str | None = None) -> Kernel
     """The kernel that `arguments.file` holds, given its bytes."""
     import ilref
 
-    chosen, (options, _, filename) = compiler_options(arguments), files.build(arguments, arguments.file)
+    chosen, (options, _, filename, _) = compiler_options(arguments), files.build(arguments, arguments.file)
     chosen["target"] = target or chosen["target"]
     dialect = files.dialect(arguments, arguments.file, data)
     return ilref.load(data, name=arguments.program, dialect=dialect, options=options, filename=filename, **chosen)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from ilref.errors import Error, error, wrong_type
 from ilref.ir.interpreter_limits import uncollected
+from ilref.ir.lazy import lazy
 from ilref.opencl import limits, tree, types
 from ilref.opencl.emit.flow import Emitter
 from ilref.opencl.emit.printing import printed
@@ -18,7 +19,8 @@ from ilref.opencl.emit.spaces import Lowering, settle
 from ilref.opencl.emit.tidy import tidied
 from ilref.opencl.options import Options, read_options
 from ilref.opencl.parse import Parser
-from ilref.opencl.preprocess import DOUBLES, Found, Preprocessor, predefined
+from ilref.opencl.preprocess import DOUBLES, Preprocessor, predefined
+from ilref.opencl.reach import Outline
 from ilref.opencl.tokens import Fault, Report, Source, Token
 from ilref.opencl.typed.builtins import library_for
 from ilref.opencl.typed.unit import Unit, holds
@@ -33,8 +35,51 @@ class _Request(NamedTuple):
     read_files: bool
 
 
+class _File:
+    """Is preprocessed at once, and parsed and typed as far as it is asked for."""
+
+    def __init__(self, request: _Request) -> None:
+        text, options, target, read_files = request
+        self._report, self._library = Report(), library_for(target, options.flags, options.relaxed)
+        defined = predefined(target, options.version, options.relaxed)
+        preprocessor = Preprocessor(defined, self._report, partial(holds, library=self._library), options, read_files)
+        preprocessor.run(Source("<options>", "\n".join(options.directives)))
+        self._tokens, self.found = preprocessor.run(Source("", text)), preprocessor.found
+        if preprocessor.incomplete:
+            self._report.raise_any()  # What the missing file defines would be reported again and again.
+        doubles = target.doubles and "-cl-single-precision-constant" not in options.flags
+        wanted = doubles and _wants_doubles(self._tokens, preprocessor.extensions)
+        self._unsuffixed = types.DOUBLE if wanted else types.FLOAT
+        self._all: dict[str, tree.Function] = {}
+        self._alone: dict[str, tree.Function] = {}
+
+    def kernels(self, only: str | None) -> dict[str, tree.Function]:
+        """If what `only` reaches is sound, the rest is not looked at. If not, every mistake is reported."""
+        if isinstance(only, str) and not (self._all or self._report):
+            with suppress(Error, Fault):
+                if only not in self._alone:
+                    self._alone = self._typed(self._outline.reached_from(only), Report())
+                if only in self._alone:
+                    return self._alone
+        if not self._all:
+            self._all, self._tokens = self._typed(self._tokens, self._report), []
+        return self._all
+
+    @lazy
+    def _outline(self) -> Outline:
+        return Outline(self._tokens)
+
+    def _typed(self, tokens: list[Token], report: Report) -> dict[str, tree.Function]:
+        parsed = Parser(tokens, types.NAMED, types.VECTORS, report).file()
+        functions = Unit(parsed, report, self._library, self._unsuffixed).functions()
+        report.raise_any()
+        if not (kernels := {each.name: each for each in functions if each.is_kernel}):
+            raise error("c-kernel", "the source has no kernel", suggestion="start one with `__kernel void`")
+        return kernels
+
+
 # A file's kernels are usually asked for one after another.
-_latest: dict[_Request, tuple[dict[str, tree.Function], Found]] = {}
+_latest: dict[_Request, _File] = {}
 
 
 def from_opencl(
@@ -45,11 +90,15 @@ def from_opencl(
     *,
     read_files: bool = True,
     filename: str = "",
+    check_unused: bool = True,
 ) -> str:
-    """The IL text of one kernel. `options` are those of `clBuildProgram`; `#include` needs `read_files`."""
+    """The IL text of one kernel. `options` are those of `clBuildProgram`; `#include` needs `read_files`.
+
+    Without `check_unused`, a mistake in a function that the named kernel does not use may go unseen.
+    """
     request = _request(source, options, target, read_files)
     with _reporting(), uncollected:
-        kernels = _kernels(request)
+        kernels = _kernels(request, None if check_unused else name)
         if name is None and len(kernels) == 1:
             (name,) = kernels
         if not isinstance(name, str) or name not in kernels:
@@ -64,9 +113,11 @@ def kernel_names(
     target: str | None = None,
     *,
     read_files: bool = True,
+    only: str | None = None,
 ) -> list[str]:
+    """If there is a kernel called `only`, others may be left out."""
     with _reporting(), uncollected:
-        return list(_kernels(_request(source, options, target, read_files)))
+        return list(_kernels(_request(source, options, target, read_files), only))
 
 
 def _request(
@@ -93,26 +144,12 @@ def _reporting() -> Iterator[None]:
         raise error("too-large", "brackets, blocks, macros or calls are nested too deeply") from None
 
 
-def _kernels(request: _Request) -> dict[str, tree.Function]:
-    if (kept := _latest.get(request)) and kept[1].still_holds():
-        return kept[0]
-    text, options, target, read_files = request
-    report, library = Report(), library_for(target, options.flags, options.relaxed)
-    defined = predefined(target, options.version, options.relaxed)
-    preprocessor = Preprocessor(defined, report, partial(holds, library=library), options, read_files)
-    preprocessor.run(Source("<options>", "\n".join(options.directives)))
-    tokens = preprocessor.run(Source("", text))
-    if preprocessor.incomplete:
-        report.raise_any()  # What the missing file defines would be reported again and again.
-    parsed = Parser(tokens, types.NAMED, types.VECTORS, report).file()
-    doubles = target.doubles and "-cl-single-precision-constant" not in options.flags
-    unsuffixed = types.DOUBLE if doubles and _wants_doubles(tokens, preprocessor.extensions) else types.FLOAT
-    kernels = {each.name: each for each in Unit(parsed, report, library, unsuffixed).functions() if each.is_kernel}
-    report.raise_any()
-    if not kernels:
-        raise error("c-kernel", "the source has no kernel", suggestion="start one with `__kernel void`")
+def _kernels(request: _Request, only: str | None) -> dict[str, tree.Function]:
+    kept = _latest.pop(request, None)
+    file = kept if kept and kept.found.still_holds() else _File(request)
+    kernels = file.kernels(only)
     _latest.clear()
-    _latest[request] = kernels, preprocessor.found
+    _latest[request] = file
     return kernels
 
 

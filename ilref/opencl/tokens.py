@@ -143,6 +143,9 @@ class Report:
     def __init__(self) -> None:
         self._found: dict[tuple[str, int, int, str], Diagnostic] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self._found)
+
     def add(self, fault: Fault) -> None:
         if fault.message:
             found = fault.diagnostic()

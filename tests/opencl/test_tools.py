@@ -53,6 +53,50 @@ def test_load_takes_the_first_kernel_and_names_the_rest():
     assert ilref.load(source, name="b").run(global_size=1, p=np.int32([0]))["p"] == 2
 
 
+def test_a_named_kernel_loads_despite_a_function_that_it_does_not_use(tmp_path):
+    source = """int unused(void);
+        int unused(void) { return never; }
+        kernel void good(global int *p) { *p = 1; }
+        kernel void bad(global int *p) { *p = nope; }"""
+    assert ilref.load(source, name="good").run(global_size=1, p=np.int32([0]))["p"] == 1
+    for refused in (
+        lambda: ilref.load(source, name="bad"),
+        lambda: ilref.load(source),
+        lambda: ilref.from_opencl(source, "good"),
+    ):
+        with pytest.raises(ilref.Error) as caught:
+            refused()
+        assert [found.line for found in caught.value.diagnostics] == [2, 4]
+    (tmp_path / "k.cl").write_text(source)
+    assert main(["check", str(tmp_path / "k.cl"), "--kernel", "good"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"),
+    [
+        ("int min(int a, int b) { return 7; } int f() { return min(1, 2); }", 7),
+        ("int min(int a, int b) { return 7; } int (f)() { return min(1, 2); }", 7),
+        ("int min(int a, int b) { return 7; } int f() __attribute__((const)) { return min(1, 2); }", 7),
+        ("int g(); int f() { return g(); } int g() { return 3; }", 3),
+        ("struct s { int a[2]; } g() { struct s x; return x; } int f() { return sizeof(struct s); }", 8),
+        ("enum { A = 5 } g() { return A; } constant int T[] = {A}; int f() { return T[0]; }", 5),
+        ("void g() { double x; } int f() { return sizeof(1.0); }", 8),
+    ],
+)
+def test_a_named_kernel_keeps_all_that_bears_on_it(before, expected):
+    source = before + " kernel void k(global int *p) { *p = f(); }"
+    assert ilref.load(source, name="k").run(global_size=1, p=np.int32([0]))["p"] == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [("kernel void a() {} kernel void b() {}", "it has a, b"), ("#error no\nkernel void k() {}", "#error no")],
+)
+def test_a_name_hides_neither_the_other_kernels_nor_a_directive(source, words):
+    with pytest.raises(ilref.Error, match=words):
+        ilref.load(source, name="k")
+
+
 def test_include_reads_nothing_unless_allowed(file):
     source = f'#include "{file.parent / "square.h"}"\nkernel void k() {{}}'
     assert ilref.load(source)
