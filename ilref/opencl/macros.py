@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import dropwhile
 
 from ilref.opencl import limits
 from ilref.opencl.tokens import Fault, Report, Token, TooLarge, kind_of
+
+_BLANK = "blank"  # The kind of a token without text, which keeps the blank before what expanded to nothing.
 
 
 @dataclass(slots=True, frozen=True)
@@ -33,7 +36,7 @@ def read_definition(name: Token, rest: list[Token]) -> Macro:
         parameters = tuple(each.text for each in names)
     if rest and "##" in (rest[0].text, rest[-1].text):
         raise Fault(name, "c-preprocessor", "`##` needs something on each side")
-    return Macro(parameters, variadic, rest)
+    return Macro(parameters, variadic, _starting(rest, spaced=False))
 
 
 class Macros:
@@ -48,12 +51,17 @@ class Macros:
             raise TooLarge(at, f"macros and includes make more than {limits.TOKENS:,} tokens")
 
     def expand(self, tokens: list[Token]) -> list[Token]:
+        return [token for token in self._expanded(tokens) if token.kind != _BLANK]
+
+    def _expanded(self, tokens: list[Token]) -> list[Token]:
         done: list[Token] = []
         pending: list[Token | str] = [*reversed(tokens)]  # A name marks where that macro's expansion ends.
         while pending:
             token = pending.pop()
             if isinstance(token, str):
                 self._active.discard(token)
+            elif token.kind != "name":
+                done.append(token)
             elif token.text not in self.defined or token.finished:
                 done.append(_place_macro(token) if token.text in ("__LINE__", "__FILE__") else token)
             elif token.text in self._active:
@@ -73,10 +81,20 @@ class Macros:
         return done
 
     def _opens(self, pending: list[Token | str]) -> bool:
-        while pending and isinstance(ended := pending[-1], str):
-            self._active.discard(ended)
+        """Whether `(` comes next."""
+        blank: list[Token] = []
+        while pending:
+            if isinstance(following := pending[-1], str):
+                self._active.discard(following)
+            elif following.text == "(":
+                return True
+            elif following.kind == _BLANK:
+                blank = [following]
+            else:
+                break
             pending.pop()
-        return bool(pending) and isinstance(following := pending[-1], Token) and following.text == "("
+        pending += blank
+        return False
 
     def _arguments(self, use: Token, macro: Macro, pending: list[Token | str]) -> dict[str, list[Token]]:
         if macro.parameters is None:
@@ -98,6 +116,7 @@ class Macros:
                 depth += (token.text == "(") - (token.text == ")")
                 given[-1].append(token)
         self.spend(sum(map(len, given)) + len(given), use)
+        given = [_trimmed(each) for each in given]
         if macro.variadic and len(given) == wanted - 1:
             given.append([])
         if len(given) != wanted and (wanted or given != [[]]):
@@ -110,6 +129,11 @@ class Macros:
         body, pasting, left_is_empty = macro.body, False, False
         first = use  # Of the tokens that `#` and `##` make one piece of.
         for k, token in enumerate(body):
+            if not pasting and token.text not in arguments and token.text not in ("#", "##"):
+                self.spend(2, use)
+                out.append(token.used_at(use))
+                left_is_empty = False
+                continue
             following = body[k + 1].text if k + 1 < len(body) else ""
             if token.text == "##":
                 pasting = True
@@ -119,22 +143,22 @@ class Macros:
             if token.text == "#" and following in arguments:
                 continue
             if token.text not in arguments:
-                piece = [Token(token.kind, token.text, use.source, use.offset, token.spaced, token)]
+                piece = [token.used_at(use)]
             elif is_quoted:
                 piece = [self._made(use, _quoted(arguments[token.text]))]
             elif pasting or following == "##":
                 piece = arguments[token.text]
             else:
                 if token.text not in expanded:
-                    expanded[token.text] = self.expand(arguments[token.text])
+                    expanded[token.text] = self._expanded(arguments[token.text])
                 piece = expanded[token.text]
             self.spend(len(piece) + 1, use)
             if pasting and out and out[-1].text == "," and macro.takes_the_rest(token.text):
                 out[-1:] = [out[-1], *piece] if piece else []  # GNU's `, ## __VA_ARGS__`.
             elif pasting and piece and out and not left_is_empty:
                 out[-1:] = [self._made(out[-1], out[-1].text + piece[0].text), *piece[1:]]
-            else:
-                out += _in_place_of(first, piece)
+            elif piece or not pasting:
+                out += _in_place_of(first, _starting(piece, spaced=False) if pasting or is_quoted else piece)
             pasting, left_is_empty = False, not piece and (left_is_empty or not pasting)
         return out
 
@@ -148,19 +172,43 @@ class Macros:
 
 
 def _in_place_of(name: Token, tokens: list[Token]) -> list[Token]:
-    """They start with its blank and not their own, which shows in what `#` makes of them."""
-    is_alike = not tokens or tokens[0].spaced == name.spaced
-    return tokens if is_alike else [replace(tokens[0], spaced=name.spaced), *tokens[1:]]
+    """They keep the blank before it, which shows in what `#` makes of them."""
+    return (_starting(tokens, spaced=True) or [name.replaced(_BLANK, "")]) if name.spaced else tokens
+
+
+def _starting(tokens: list[Token], spaced: bool) -> list[Token]:
+    if not tokens or tokens[0].spaced == spaced:
+        return tokens
+    first = tokens[0].replaced(tokens[0].kind, tokens[0].text)
+    first.spaced, first.finished = spaced, tokens[0].finished
+    return [first, *tokens[1:]]
+
+
+def _trimmed(argument: list[Token]) -> list[Token]:
+    while argument and argument[-1].kind == _BLANK:
+        argument.pop()
+    if argument and argument[0].kind == _BLANK:
+        argument = list(dropwhile(lambda token: token.kind == _BLANK, argument))
+    return _starting(argument, spaced=False)
 
 
 def _quoted(tokens: list[Token]) -> str:
     if sum(len(token.text) for token in tokens) > limits.TOKEN_LENGTH:
         raise TooLarge(tokens[0], f"`#` makes a string of more than {limits.TOKEN_LENGTH:,} characters")
-    text = "".join(" " * token.spaced + token.text for token in tokens).strip()
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    text = ""
+    for token in tokens:
+        text += " " * (token.spaced and not text.endswith(" "))
+        text += _escaped(token.text) if token.is_literal else token.text
+    if kind_of(quoted := f'"{text.strip()}"') != "string":
+        raise Fault(tokens[-1], "c-preprocessor", f"`#` makes `{quoted:.40}`, which is not a string")
+    return quoted
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"')
 
 
 def _place_macro(token: Token) -> Token:
     if token.text == "__LINE__":
         return token.replaced("number", str(token.line))
-    return token.replaced("string", _quoted([token.replaced("name", token.source.name or "kernel.cl")]))
+    return token.replaced("string", '"' + _escaped(token.source.name or "kernel.cl") + '"')
