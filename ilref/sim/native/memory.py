@@ -136,10 +136,11 @@ class Memories:
         found = self._alone(site, address[:3], [values.of(word)[0] for word in words], values, lane)
         _keep(values, node, site.finished(found) if found else [])
 
-    def access_along(self, node: Instruction, values: Values, start: V, step: int, mask: V) -> None:
-        """For a vector of one work-item's iterations. Those under `mask` are in range."""
+    def access_along(self, node: Instruction, values: Values, start: V, step: int, mask: V | None) -> None:
+        """For a vector of one work-item's iterations. Those under `mask` are in range, or else all and the next."""
         site, data = self.site(node), [values.of(word)[0] for word in address_and_data(node)[1]]
-        site = site._replace(kind=site.kind._replace(masked=True), mask=mask, data=data, certain=not step)
+        site = site._replace(data=data, certain=not (step and mask))
+        site = site._replace(kind=site.kind._replace(masked=True), mask=mask) if mask else site
         ramp = Ramp(step << bit for bit in range(self.out.lanes.bit_length() - 1))
         _keep(values, node, ramps.along_ramp([site], start, ramp, 0) if step else uniform.checked([site], [start]))
 

@@ -49,10 +49,10 @@ class RowVectors:
         out = self._out
         trips = out.op("add", self._values.of(self._rows.passing)[0], int(self._rows.tests_last))
 
-        def iterations(number: V) -> None:
+        def iterations(number: V, is_last: bool = False) -> None:
             first = out.op("mul", number, out.lanes)
             numbers = out.op("add", out.numbers(range(out.lanes)), first)
-            mask = out.mask(out.op("icmp slt", numbers, trips))
+            mask = out.mask(out.op("icmp slt", numbers, trips)) if is_last else None
             now = {cell: self._after(cell, start, numbers) for cell, start in held.items()}
             for node in self._rows.in_vectors:
                 if node.op in ops.ACCESSES:
@@ -64,7 +64,10 @@ class RowVectors:
 
         leave_if_stopped(out)
         with out.only_if(out.op("icmp ne", trips, 0), usual=True):
-            out.repeat(i32(0), out.op("udiv", out.op("add", trips, out.lanes - 1), out.lanes), iterations)
+            last = out.op("udiv", out.op("sub", trips, 1), out.lanes)
+            with out.only_if(out.op("icmp ne", last, 0)):
+                out.repeat(i32(0), last, iterations)
+            iterations(last, is_last=True)
 
     def _after(self, cell: Variable, start: V, trips: V) -> V:
         if not (counter := self._counters.get(cell)):
