@@ -180,6 +180,16 @@ def memories_written(block: list[Node]) -> set[Memory]:
     return {node.access.memory for node in instructions(block, *ops.WRITES)}
 
 
+def escapes(block: list[Node], *jumps: ops.Operation) -> bool:
+    """Whether the block has one of these jumps for the loop around it."""
+    return any(
+        escapes(node.then + node.otherwise, *jumps)
+        if isinstance(node, If)
+        else isinstance(node, Instruction) and node.op in jumps
+        for node in block
+    )
+
+
 def rebuilt(block: list[Node], each: Callable[[Instruction], Sequence[Node]]) -> list[Node]:
     """The same branches and loops, with each instruction replaced."""
     out: list[Node] = []

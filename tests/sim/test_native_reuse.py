@@ -145,6 +145,7 @@ WAITS = [
     "for (int p = group - 1; p >= 0;) { if (!(before = done[p])) continue; if (before < 9999) break; p--; }",
     "while (group && !(before = atomic_cmpxchg(done + group - 1, 0, 0)));",
     "while (group && !(before = atomic_add(done + group - 1, 0)));",
+    "while (group && !before) for (uint t = 0; t < 3; t++) if (done[group - 1]) { before = group; break; }",
 ]
 WORKS = [
     "while (done[group] > 1) done[group] /= 2;",
@@ -155,6 +156,8 @@ WORKS = [
     "while (done[atomic_inc(done) + 1]);",
     "while (atomic_inc(done) < 9) before++;",
     "do before = done[0]; while (atomic_cmpxchg(done, before, before * 3) != before);",
+    """local uint turn; turn = 0; uint at = 0;
+    while (turn < 4) { for (; at < 9; at++) if (done[at] != turn) break; barrier(1); turn++; barrier(1); }""",
 ]
 
 
@@ -171,11 +174,12 @@ def test_a_loop_that_is_not_waiting_keeps_its_threads(loop, monkeypatch):
     assert asked == [2]
 
 
-@pytest.mark.parametrize(("size", "loop"), [*zip([1, 3, 4, 2, 1, 1], WAITS, strict=True)])
-def test_a_group_may_wait_for_the_one_before(size, loop, monkeypatch):
+@pytest.mark.parametrize("engine", ["native", "numpy"])
+@pytest.mark.parametrize(("size", "loop"), [*zip([1, 3, 4, 2, 1, 1, 2], WAITS, strict=True)])
+def test_a_group_may_wait_for_the_one_before(size, loop, engine, monkeypatch):
     monkeypatch.setattr(task, "WORTH_A_THREAD", 1)
     launch = {"global_size": 2048 * size, "local_size": size, "max_iterations": 100, "threads": 4}
-    result = chain(loop).run(**launch, engine="native", done=np.zeros(2048, np.uint32))
+    result = chain(loop).run(**launch, engine=engine, done=np.zeros(2048, np.uint32))
     assert result["done"].tolist() == [*range(1, 2049)]
 
 

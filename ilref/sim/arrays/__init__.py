@@ -16,6 +16,7 @@ from ilref.sim.arrays.batch import Batch
 from ilref.sim.arrays.skeleton import skeleton
 from ilref.sim.arrays.steps import Steps
 from ilref.sim.job import Job, Stray
+from ilref.sim.waiting import plainly_waits
 
 _WORK_ITEMS = 1 << 14  # Enough to hide the cost of a call, and few enough to stay in the cache.
 _BYTES = 1 << 27  # For the registers and the private and group memory of one batch.
@@ -38,7 +39,8 @@ class ArrayEngine:
         each = 4 * self._steps.cells + sum(shares)
         items = max(64, min(_WORK_ITEMS, _BYTES // (each + 1)))
         columns = job.columns if job.grouped else min(job.columns, items & ~3)
-        return 1 if job.serial else max(1, min(job.rows, items // columns)), columns
+        is_serial = job.serial or (job.grouped and job.rows > 1 and self._waits)
+        return 1 if is_serial else max(1, min(job.rows, items // columns)), columns
 
     def run(self, job: Job, make_batch: Callable[[Job, range, range, dict[int, Stray]], Batch] = Batch) -> list[Stray]:
         rows, columns = self.batch_shape(job)
@@ -65,6 +67,10 @@ class ArrayEngine:
         finally:
             watched.progress = job.progress  # Or a cycle through the last batch would keep the buffers alive.
         return list(strays.values())
+
+    @lazy
+    def _waits(self) -> bool:
+        return plainly_waits(self._program)
 
     @lazy
     def _skeleton(self) -> tuple[Steps, float] | None:

@@ -22,7 +22,7 @@ from ilref.sim.native.plan import Variant, cooperates
 from ilref.sim.native.task import Task
 from ilref.sim.native.threads import cores
 from ilref.sim.native.totals import grains
-from ilref.sim.native.waiting import may_wait, plainly_waits
+from ilref.sim.waiting import may_wait, plainly_waits
 
 _MOST_SPARE_TASKS, _MOST_SPARE_BYTES = 4, 1 << 22
 

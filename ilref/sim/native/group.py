@@ -16,14 +16,14 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.memory import Memory
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, last_uses, variables_set, walk
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, escapes, instructions, last_uses, variables_set, walk
 from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native.few import Few, first_few
 from ilref.sim.native.frames import Frames
 from ilref.sim.native.iterations import GroupIterations
 from ilref.sim.native.lockstep import Order, Touch, include
 from ilref.sim.native.rows import Rows
-from ilref.sim.native.sharing import Sharing, escapes, reads_constants
+from ilref.sim.native.sharing import Sharing, reads_constants
 from ilref.sim.native.values import Parts
 from ilref.sim.native.wavefront import Exits, Wavefront
 

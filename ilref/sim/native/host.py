@@ -26,8 +26,8 @@ _ROOM_FOR_LINKS = "@room = hidden global i64 1\n"
 # A call then spoils only the registers that its function uses. Our loops have no use for strength reduction, which is
 # slow, and sinking would put off a long sum until all its terms had been loaded and spilled.
 _OPTIONS = ["enable-ipra", "disable-lsr", "disable-machine-sink"]
-# These passes take an eighth of LLVM's time, and gain 1% on code that is already hoisted and has no repeats.
-_OPTIONS += [f"disable-{name}" for name in ("machine-licm", "postra-machine-licm", "machine-cse", "copyprop", "cgp")]
+# These passes take a tenth of LLVM's time, and gain 1% on code that is already hoisted.
+_OPTIONS += [f"disable-{name}" for name in ("machine-licm", "postra-machine-licm", "copyprop", "cgp")]
 _OPTIONS += ["disable-constant-hoisting", "disable-partial-libcall-inlining"]
 _MOST_OPTIMISED = 6000  # Blocks. Keeping values in registers across more takes time that grows with their square.
 _MOST_COMMON = 1000

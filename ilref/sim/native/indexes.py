@@ -14,11 +14,11 @@ from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.bits import ALL_ONES
 from ilref.ir.counted import Increment, increments
+from ilref.ir.dependence import depending_on
 from ilref.ir.nodes import Assignments, Instruction, Loop, Node, Operand, Operands, Value, instructions
 from ilref.ir.sums import Linear, Sum, sum_of
 from ilref.sim.native.addresses import MEASURE, PROBE, RAMP, Address, Echo, Shape
 from ilref.sim.native.divergence import Divergence
-from ilref.sim.native.patterns import depending_on
 
 _BITS = [Value() for _ in range(7)]  # The terms for the bits of a lane's number in the wavefront.
 _LANES = frozenset(_BITS)

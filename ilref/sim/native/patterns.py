@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
+from ilref.ir.dependence import depending_on
 from ilref.ir.nodes import Instruction, Operand, Program, instructions
 from ilref.sim.native.addresses import LISTED, Ramp
 
@@ -52,24 +53,6 @@ def from_data(program: Program, varying: Container[Operand | Variable]) -> set[O
     """The values that depend on what each lane has loaded, and so are likely to be all over the place."""
     accesses = instructions(program.body, LISTED, *ops.ACCESSES)
     return depending_on(program, {result for node in accesses for result in node.results if result in varying})
-
-
-def depending_on(program: Program, sources: Iterable[Operand | Variable]) -> set[Operand | Variable]:
-    found = set(sources)
-    for _ in range(2 * bool(found)):
-        for node in program.instructions():
-            if not found.isdisjoint((node.variable,) if node.op is ops.GET else node.args):
-                found.update((node.variable,) if node.op is ops.SET else node.results)
-    return found
-
-
-def feeding(program: Program, ends: Iterable[Operand]) -> set[Operand | Variable]:
-    """The values and variables that those depend on."""
-    found: set[Operand | Variable] = set(ends)
-    for node in [*program.instructions()][::-1] * 2:
-        if not found.isdisjoint((node.variable,) if node.op is ops.SET else node.results):
-            found.update((node.variable,) if node.op is ops.GET else node.args)
-    return {each for each in found if not isinstance(each, int)}
 
 
 def _pattern(node: Instruction, given: list[Pattern | None]) -> Pattern | None:

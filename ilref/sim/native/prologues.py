@@ -9,9 +9,8 @@ from dataclasses import replace
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.builder import Builder
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, makers, variables_set
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, escapes, instructions, makers, variables_set
 from ilref.sim.native.addresses import ALWAYS
-from ilref.sim.native.sharing import escapes
 
 
 def with_loops(block: list[Node], rewritten: Callable[[Loop, list[Node]], list[Node]]) -> list[Node]:

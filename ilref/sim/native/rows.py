@@ -73,8 +73,8 @@ def rows_of(loop: Loop, plan: Plan) -> Rows | None:
     pairs = list(_pairs(shared, steps, plan))
     if not kept and early in ([], accesses) and _can_be_lanes(rows) and not any(near for _, near in pairs):
         rows = rows._replace(in_vectors=_for_stores(found.body), unrelated=[pair for pair, _ in pairs])
-    elif is_solo or not (loop in analysis.partial or loop in plan.sharing.meeting or plan.row % plan.shape.width):
-        return None
+    elif is_solo or not (loop in analysis.divergent or plan.row % plan.shape.lanes):
+        return None  # Scalars gain only where many lanes would be idle.
     return rows if is_solo else rows._replace(costs=_costs(rows, plan, bool(pairs)))
 
 

@@ -6,22 +6,12 @@ from collections.abc import Container
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, variables_set, walk
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, escapes, instructions, variables_set, walk
 from ilref.sim.native.addresses import LISTED_COUNT, MEASURE, PROBE, RAMP
 from ilref.sim.native.divergence import Divergence
 
 _CHEAP = {"add", "sub", "mul", "shl", "lshr", "and", "or", "udiv", "urem", "eq", "ne", "ult", "ule", "slt", "sle"}
 _MOST_RECOMPUTED, _VECTOR_COST = 12, 3
-
-
-def escapes(block: list[Node], *jumps: ops.Operation) -> bool:
-    """Whether the block has one of these jumps for the loop around it."""
-    return any(
-        escapes(node.then + node.otherwise, *jumps)
-        if isinstance(node, If)
-        else isinstance(node, Instruction) and node.op in jumps
-        for node in block
-    )
 
 
 def reads_constants(node: Instruction) -> bool:

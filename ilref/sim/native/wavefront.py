@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Neighbour, Variable
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, walk
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, escapes, walk
 from ilref.llvm.writer import Slot, V, i64
 from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Echo, Ramp
 from ilref.sim.native.alone import Alone, Counting, has_scalar_form
@@ -22,7 +22,6 @@ from ilref.sim.native.row_survey import Survey
 from ilref.sim.native.row_vectors import RowVectors
 from ilref.sim.native.rows import Rows, rows_of
 from ilref.sim.native.runs import measure, probe
-from ilref.sim.native.sharing import escapes
 from ilref.sim.native.sprints import sprint_of
 from ilref.sim.native.stragglers import Stragglers, costs_of
 from ilref.sim.native.strips import in_strips
@@ -59,7 +58,7 @@ class Wavefront:
         loops = [node for node in walk(analysis.program.body) if isinstance(node, Loop)]
         counts_differ = len(loops) > 1 and (analysis.partial or plan.sharing.skipped_by_some)
         self.iterations = Iterations(out, parts if counts_differ else 0, plan.numbering)
-        self.rows = {loop: rows for loop in loops if (rows := rows_of(loop, plan)) and self._beats_strips(rows, plan)}
+        self.rows = {loop: rows for loop in loops if (rows := rows_of(loop, plan))}
         self.listed = ColumnList(out)
         self.place: Place
         self.launched: Parts
@@ -299,11 +298,6 @@ class Wavefront:
         alone = Alone(node, self.memories, self.values, self.iterations)
         counting = counting or partial(self.iterations.alone, self.parts, self.place.first_item)
         alone.finish(masks, self.variables, self.analysis.live_after(node), counting)
-
-    def _beats_strips(self, rows: Rows, plan: Plan) -> bool:
-        if rows.in_vectors or rows.loop in plan.sharing.meeting or plan.row % self.out.lanes:
-            return True
-        return not ((sprint := sprint_of(rows.loop, self.analysis)) and self.memories.walks(sprint))
 
     def survey(self, rows: Rows) -> Survey:
         return Survey(rows, self.memories, self.values, self.iterations)

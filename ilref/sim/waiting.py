@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from ilref.ir import ops
+from ilref.ir.dependence import deciding, depending_on, feeding
 from ilref.ir.nodes import If, Instruction, Loop, Node, Program, instructions, memories_written, walk
-from ilref.sim.native.patterns import depending_on, feeding
 
 _MOST_POLLS = 64  # That are looked at, since each takes a walk through its loop.
 
@@ -29,9 +29,12 @@ def may_wait(program: Program) -> bool:
 def plainly_waits(program: Program) -> bool:
     """Whether a loop may read one place again and again, until what it finds there lets it go.
 
-    Then the groups must go in order on one thread, or one could give up before the group it waits for had begun.
+    Then the groups must go one after another, or one could give up before the group it waits for had begun.
     """
-    return any(_watches(program.with_blocks([loop.body]), poll) for loop, poll in islice(_polls(program), _MOST_POLLS))
+    return any(
+        _watches(program.with_blocks([loop.body]), poll) and not deciding(loop).isdisjoint(poll.results)
+        for loop, poll in islice(_polls(program), _MOST_POLLS)
+    )
 
 
 def _only_looks(node: Instruction, iteration: Program) -> bool:
