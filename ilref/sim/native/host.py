@@ -26,9 +26,9 @@ _ROOM_FOR_LINKS = "@room = hidden global i64 1\n"
 # A call then spoils only the registers that its function uses. Our loops have no use for strength reduction, which is
 # slow, and sinking would put off a long sum until all its terms had been loaded and spilled.
 _OPTIONS = ["enable-ipra", "disable-lsr", "disable-machine-sink"]
-# These passes take a tenth of LLVM's time, and gain 1% on code that is already hoisted.
-_OPTIONS += [f"disable-{name}" for name in ("machine-licm", "postra-machine-licm", "copyprop", "cgp")]
-_OPTIONS += ["disable-constant-hoisting", "disable-partial-libcall-inlining"]
+# These find next to nothing in our code. Others that take longer, such as "cgp" and "machine-licm", earn their time.
+_OPTIONS += ["disable-constant-hoisting", "disable-partial-libcall-inlining", "disable-copyprop"]
+_SHORTEST_WITH_OPTIONS = 5000  # Characters. Setting them takes a millisecond.
 _MOST_OPTIMISED = 6000  # Blocks. Keeping values in registers across more takes time that grows with their square.
 _MOST_COMMON = 1000
 _common_code: dict[tuple[str, Cpu], bytes] = {}  # The modules that kernels share.
@@ -106,22 +106,28 @@ def _machine(target: Cpu, optimises: bool = True) -> llvm.TargetMachine:
     )
 
 
+_kept_machine = cache(_machine)  # Its first use takes as long as a small module. Only code is made with it.
+
+
 def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
-    machine = _machine(target, optimises := text.count(":\n") <= _MOST_OPTIMISED)
+    machine = _kept_machine(target, optimises := text.count(":\n") <= _MOST_OPTIMISED)
     module = context.parsed(_ROOM_FOR_LINKS + text, machine)
     if not optimises:
         return module, machine
     # The IR is already optimised and vectorised, so the full pipeline would only cost time.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
-    passes.add_sccp_pass()
     passes.add_simplify_cfg_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1)))
     return module, machine
 
 
+def _options(text: str, target: Cpu) -> list[str]:
+    return _OPTIONS if target.links_near and len(text) > _SHORTEST_WITH_OPTIONS else []
+
+
 def assembly(text: str, target: Cpu) -> str:
-    with _compiling, context.switched_on(*_OPTIONS * target.links_near):
+    with _compiling, context.switched_on(*_options(text, target)):
         module, machine = _prepared(text, target)
         return str(machine.emit_assembly(module))
 
@@ -137,7 +143,7 @@ def description(text: str, target: Cpu) -> str:
 
 
 def _object_code(text: str, target: Cpu) -> bytes:
-    with _compiling, context.switched_on(*_OPTIONS * target.links_near):
+    with _compiling, context.switched_on(*_options(text, target)):
         module, machine = _prepared(text, target)
         return bytes(machine.emit_object(module))
 
