@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilref.ir import ops
-from ilref.ir.memory import LAUNCH_CONSTANTS
+from ilref.ir.memory import LAUNCH_CONSTANTS, Kind
 from ilref.ir.nodes import Program, memories_written
 from ilref.sim.effort import effort_of
 from ilref.sim.job import Job, Stray
@@ -104,7 +104,8 @@ class NativeEngine:
         if target.vectors == "avx512" and 1 < group <= target.lanes // 2 and not packed:
             # Idle lanes cost as much as busy ones in a scattered access.
             target = target._replace(vectors="avx2", gathers_quickly=False)
-        return Variant(target, packed, group, short, overlap)
+        declared = tuple(pair for pair in job.sizes.items() if pair[0].kind is not Kind.LOCAL_ARGUMENT)
+        return Variant(target, packed, group, short, overlap, declared)
 
     def _packs(self, job: Job, overlap: bool) -> bool:
         columns, lanes = job.columns, chosen_cpu().lanes

@@ -16,7 +16,7 @@ from ilref.sim.native.layout import Own, Shared, own_word, shared_word
 from ilref.sim.native.memory import Memories
 from ilref.sim.native.overlaps import Buffers
 from ilref.sim.native.plan import Variant, cooperates, planned
-from ilref.sim.native.private import narrow_arrays, narrowed
+from ilref.sim.native.private import bytes_held, narrow_arrays, narrowed
 from ilref.sim.native.values import Parts, Values
 from ilref.sim.native.wavefront import Place, Wavefront
 
@@ -47,7 +47,9 @@ class Function:
     def __init__(self, program: Program, variant: Variant, buffers: Buffers | None = None) -> None:
         """With `buffers`, it serves the launches that it `fits`, and else all."""
         self.narrowed = narrow_arrays(program)
-        plan, cpu = planned(narrowed(program, self.narrowed), variant, buffers or {}), variant.cpu
+        self.sizes = {memory: bytes_held(size, memory in self.narrowed) for memory, size in variant.sizes}
+        held = variant._replace(sizes=tuple(self.sizes.items()))
+        plan, cpu = planned(narrowed(program, self.narrowed), held, buffers or {}), variant.cpu
         analysis, shape = plan.analysis, plan.shape
         self.program, self.variant, self.width = analysis.program, variant, shape.width
         self.layout, self.overlaps, self._in_passes = plan.layout, plan.overlaps, plan.in_passes

@@ -117,6 +117,7 @@ def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachin
     # The IR is already optimised and vectorised, so the full pipeline would only cost time.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
+    passes.add_sccp_pass()
     passes.add_simplify_cfg_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1)))
     return module, machine

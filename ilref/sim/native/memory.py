@@ -213,7 +213,8 @@ class Memories:
             numbering=self._numbering(node),
         )
         memory, offset = i64(plan.layout.memories[access.memory]), i64(units * access.size)
-        known = node in self.certain, plan.steps.multiple(address) * access.stride % access.size == 0
+        is_aligned = plan.steps.multiple(address) * access.stride % access.size == 0
+        known = node in self.certain, is_aligned, plan.sizes.get(access.memory)
         data, sites = [values.each(word if has_data else 0) for word in words], []
         for part, mask in enumerate(masks or [out.everybody] * values.parts):
             place = i64(plan.layout.strays[node] << PLACE_BITS | part * out.lanes)

@@ -43,6 +43,7 @@ class Variant(NamedTuple):
     group: int = 0  # The work-items in a group, if the launch has groups.
     short: bool = False  # A fixed place lies beyond the end of its memory, or a total may lie across it.
     aliased: bool = False  # A buffer that is written shares bytes with another.
+    sizes: tuple[tuple[Memory, int], ...] = ()  # In bytes, of the memories that the kernel itself declares.
 
     @property
     def is_apart(self) -> bool:
@@ -107,7 +108,7 @@ class Plan:
         self.shape = Shape(
             width, min(width, variant.cpu.lanes), variant.group * bool(known), row_length(choice.analysis.program), turn
         )
-        self.cpu, self.is_apart, self.row = variant.cpu, variant.is_apart, row
+        self.cpu, self.sizes, self.is_apart, self.row = variant.cpu, dict(variant.sizes), variant.is_apart, row
         self.analysis, sums = with_addresses(choice.analysis, self.shape)
         program, several = self.analysis.program, row > width
         differing = self._differing = self.analysis.across_wavefronts() if row else set()

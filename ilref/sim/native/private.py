@@ -18,6 +18,10 @@ def narrow_arrays(program: Program) -> frozenset[Memory]:
     return frozenset({x.memory for x in accesses} - {x.memory for x in accesses if x != Access(x.memory, ROW)})
 
 
+def bytes_held(size: int, is_narrow: bool = False) -> int:
+    return -(-size // (ROW if is_narrow else WORD)) * WORD
+
+
 def with_stride(node: Instruction, arrays: frozenset[Memory], stride: int) -> Instruction:
     is_among = isinstance(node.attrs, Access) and node.access.memory in arrays
     return replace(node, attrs=node.access._replace(stride=stride)) if is_among else node

@@ -47,6 +47,7 @@ class Site(NamedTuple):
     held: V | None = None  # `Own.HELD`, if it is at hand.
     certain: bool = False  # It is known to be in range.
     aligned: bool = False  # Its index is known to need no rounding.
+    known_size: int | None = None  # Of the memory.
     active: V | None = None  # A bit for each lane of the wavefront, if that is at hand.
 
     @property
@@ -92,7 +93,7 @@ class Site(NamedTuple):
 
     @property
     def size(self) -> V:
-        return self._described(1, "i64")
+        return self._described(1, "i64") if self.known_size is None else i64(self.known_size)
 
     @property
     def contended(self) -> V:

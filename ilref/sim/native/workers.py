@@ -9,7 +9,7 @@ from ilref.sim.addresses import address
 from ilref.sim.job import Job, Stopped, Stray
 from ilref.sim.native.function import Function
 from ilref.sim.native.layout import NOBODY, ROOM_BYTES, STOP_CODES, Own
-from ilref.sim.native.private import ROW, WORD, with_stride
+from ilref.sim.native.private import ROW, bytes_held, with_stride
 from ilref.sim.native.words import APART, Words, aligned
 
 _LARGEST_TALLY = 1 << 20  # Bytes; a larger memory is updated in place, with locked instructions.
@@ -42,7 +42,7 @@ class Workers:
         self._bound: list[tuple[Memory, int]] = []
         for memory, at in layout.memories.items():
             if memory in job.sizes:
-                size = words[at + 1] = -(-job.sizes[memory] // (ROW if memory in self._narrowed else WORD)) * WORD
+                size = words[at + 1] = function.sizes.get(memory, bytes_held(job.sizes[memory]))
                 private[at], each = (
                     each,
                     each + aligned(size * (function.held if memory.scope == "item" else function.groups_held)),
