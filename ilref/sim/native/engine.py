@@ -101,9 +101,7 @@ class NativeEngine:
         short = any(sizes[memory] < end for memory, end in self._reach.items())
         short |= any(sizes[memory] % grain for memory, grain in self._grains.items())
         packed, group, target = self._packs(job, overlap), job.columns * in_groups, chosen_cpu()
-        if target.vectors == "avx512" and 1 < group <= target.lanes // 2 and not packed:
-            # Idle lanes cost as much as busy ones in a scattered access.
-            target = target._replace(vectors="avx2", gathers_quickly=False)
+        target = target.for_only(group) if group > 1 and not packed else target
         declared = tuple(pair for pair in job.sizes.items() if pair[0].kind is not Kind.LOCAL_ARGUMENT)
         return Variant(target, packed, group, short, overlap, declared)
 

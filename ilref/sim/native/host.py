@@ -40,6 +40,7 @@ class Cpu(NamedTuple):
     features: str
     vectors: str  # A key of LEVELS, or "neon".
     gathers_quickly: bool = False
+    most_lanes: int = 16
 
     @property
     def is_x86(self) -> bool:
@@ -52,7 +53,7 @@ class Cpu(NamedTuple):
 
     @property
     def lanes(self) -> int:
-        return {"avx512": 16, "avx2": 8}.get(self.vectors, 4)
+        return min(self.most_lanes, {"avx512": 16, "avx2": 8}.get(self.vectors, 4))
 
     @property
     def registers(self) -> int:
@@ -62,6 +63,12 @@ class Cpu(NamedTuple):
     def permutes(self) -> bool:
         """Whether it has masked stores, and can pick lanes by a vector of numbers."""
         return self.vectors in ("avx2", "avx512")
+
+    def for_only(self, items: int) -> Cpu:
+        """With vectors no longer than they need, since idle lanes cost as much as busy ones in a scattered access."""
+        if 2 * items > self.lanes or self.lanes == 4:
+            return self
+        return self._replace(vectors="avx2", gathers_quickly=False, most_lanes=8 if items > 4 else 4)
 
     def masks(self, size: int) -> bool:
         """Whether it can store only some of a vector's elements of that many bytes."""

@@ -136,7 +136,10 @@ class _Region:
         self._is_counted = bool(loop and self.divergent and counted(loop, analysis.makers))  # Asked of no other.
         if self.divergent and any(isinstance(node.attrs, Access) and costs.scatters(node) for node in self._vectors):
             # Who is left is hard to foresee, and unless a count decides it, the next loads wait for that.
-            self._wait = max(self._wait, _GATHER_WAIT + (0 if self._is_counted else _MISPREDICTED + self._path))
+            tests = sum(isinstance(node, If) and node.condition in analysis.from_data for node in nodes)
+            only_reads = not any(node.op in ops.WRITES and _is_far(node) for node in self.all)
+            unforeseen = _MISPREDICTED + self._path + _GATHER_WAIT * max(0, tests - 1) * only_reads
+            self._wait = max(self._wait, _GATHER_WAIT + (0 if self._is_counted else unforeseen))
 
     def _most_live(self) -> int:
         last = {arg: position for position, node in enumerate(self._vectors) for arg in node.args}
