@@ -1,6 +1,6 @@
 """Times what a launch costs beyond its work, and how it scales with threads.
 
-Usage: python tests/benchmarks/launches.py [costs] [scaling]
+Usage: python tests/benchmarks/launches.py [costs] [scaling] [contention]
 Each figure is the least of many, so that another program's load shows little.
 """
 
@@ -48,6 +48,11 @@ kernel void tiles(global float *y, int n) {
         barrier(CLK_LOCAL_MEM_FENCE);
     }
     y[get_global_id(0)] = v;
+}
+kernel void spread(global int *sums, global const int *places) {
+    global int *sum = sums + places[get_global_id(0)];
+    int old, now;
+    do now = as_int(as_float(old = *sum) + 1); while (atomic_cmpxchg(sum, old, now) != old);
 }
 """
 
@@ -100,7 +105,7 @@ def scaling():
         "chain": {"global_size": 1 << 18, "y": floats(1 << 18), "n": 2000},
         "straight": {"global_size": 1 << 22, "y": floats(1024)},
         "mandelbrot": {"global_size": 1 << 20, "out": np.zeros(1 << 20, np.int32), "side": 1024},
-        "tiles": {"global_size": 1 << 18, "local_size": 256, "y": floats(1 << 18), "n": 400},
+        "tiles": {"global_size": 1 << 18, "local_size": 256, "y": floats(1 << 18), "n": 1000},
     }.items():
         made = kernel(name)
         one, *others = (least(made.prepare(threads=threads, engine="native", **given), 15) for threads in counts)
@@ -108,9 +113,18 @@ def scaling():
         yield name, ", ".join([f"{one * 1e3:.1f} ms on one thread", *gains])
 
 
+def contention():
+    """Work-items add to floats in random places. The first launches of a kernel get all the threads."""
+    for count in (1 << 8, 1 << 14, 1 << 22):
+        places = np.random.default_rng(0).integers(0, count, 1 << 20, np.int32)
+        launch = kernel("spread").prepare(global_size=len(places), sums=floats(count), places=places, engine="native")
+        first, _, later = (least(launch, times) for times in (5, 30, 5))
+        yield f"Sums in {count:,} places", f"{first * 1e3:.1f} ms at first, and {later * 1e3:.1f} ms after 40 launches"
+
+
 if __name__ == "__main__":
     print("| What | Figure |\n|---|---|")
-    for section in (costs, scaling):
+    for section in (costs, scaling, contention):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             for what, figure in section():
                 print(f"| {what} | {figure} |", flush=True)
