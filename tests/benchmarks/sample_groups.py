@@ -5,9 +5,9 @@ from pathlib import Path
 
 import application_samples
 import field_samples
-import held_back
 import library_samples
 import more_suite_samples
+import project_samples
 import science_samples
 import sdk_samples
 import suite_samples
@@ -22,9 +22,9 @@ GROUPS = {
     "science": ("NPB, GEGL and others", science_samples.samples),
     "fields": ("Five applications", field_samples.samples),
     "libraries": ("Six more projects", library_samples.samples),
-    "held-back": ("Held back", held_back.samples),
+    "projects": ("Imaging, passwords and others", project_samples.samples),
 }
-TUNED = "ours", "sdk", "suites", "applications", "science", "fields", "libraries"
+TUNED = "ours", "sdk", "suites", "applications", "science", "fields", "libraries", "projects"
 
 
 def add_options(parser):

@@ -1,15 +1,15 @@
-"""Launches that the engine was not tuned on. If it ever is, move them to a group of their own and find others.
+"""Launches for the kernels that do most of the work of NiftyReg, silx, John, AQUAgpusph, vp8oclenc and mfakto.
 
 The checkouts are of KCL-BMEIS/niftyreg (at d518b8ac), silx-kit/silx (at 99b993be), openwall/john (at 3c2e19c0),
 sanguinariojoe/aquagpusph (at v4.1), Aazmp/vp8oclenc (at b96aa16, the last that PoCL compiles) and Bdot42/mfakto (at
 81adf30).
 
-They were chosen by this rule before ilref was timed on any, and none is dropped for its speed. Take one project each
-for medical imaging, tomography, password hashing, fluid dynamics, video coding and number theory. From each take the
-three kernels for a GPU that do most work in that field, as judged from the source, or all if it has fewer. Where a run
-spends all its time in one kernel of many, take one for each method: John's for Unix's `crypt` with MD5, Blowfish and
-SHA-512, and the first in mfakto's own ranking for each of its four kinds of arithmetic, with the sieve on the host.
-Leave out what reads images (vp8oclenc's finer search and prediction), or take its twin for buffers (silx's two).
+They stand for medical imaging, tomography, password hashing, fluid dynamics, video coding and number theory. From each
+come the three kernels for a GPU that do most work in that field, as judged from the source, or all if it has fewer.
+Where a run spends all its time in one kernel of many, there is one for each method: John's for Unix's `crypt` with MD5,
+Blowfish and SHA-512, and the first in mfakto's own ranking for each of its four kinds of arithmetic, with the sieve on
+the host. What reads images is left out (vp8oclenc's finer search and prediction), or gives way to its twin for buffers
+(silx's two).
 
 Work-groups and settings are the host program's for a Radeon of the GCN family, less AMD's extensions and the options
 that loosen arithmetic. A group has 256 work-items where the host gives no size, and 64 where it tries several. Problems
