@@ -5,6 +5,7 @@ from pathlib import Path
 
 import application_samples
 import field_samples
+import held_back
 import library_samples
 import more_suite_samples
 import project_samples
@@ -23,6 +24,7 @@ GROUPS = {
     "fields": ("Five applications", field_samples.samples),
     "libraries": ("Six more projects", library_samples.samples),
     "projects": ("Imaging, passwords and others", project_samples.samples),
+    "held-back": ("Held back", held_back.samples),
 }
 TUNED = "ours", "sdk", "suites", "applications", "science", "fields", "libraries", "projects"
 

@@ -9,6 +9,7 @@ import ilref
 
 i, u = np.int32, np.uint32
 ALIGNMENT = 4096
+RAW_STRING_MARK = re.compile(r'(?m)^(R"\(|\)")$')  # Around a file that a host in C++ includes as a string.
 
 
 class Local(int):
@@ -40,11 +41,14 @@ class Sample(NamedTuple):
     headers: str = "."  # The folder to include from, beside the source.
     flags: tuple = ()  # More options for every compiler.
     hidden: tuple = ()  # Extensions that only some sides have, and that would give those other code to compile.
+    preceded_by: tuple = ()  # The files, from the source's folder, that the host joins in front of it.
 
     def source(self, folder):
         macros = "".join(f"#define {name} {body}\n" for name, body in (self.defines or {}).items())
         macros += "".join(f"#undef {name}\n" for name in self.hidden)
-        return macros + (folder / self.path).read_text(errors="replace")
+        path = folder / self.path
+        files = *(path.parent / name for name in self.preceded_by), path
+        return macros + RAW_STRING_MARK.sub("", "\n".join(file.read_text(errors="replace") for file in files))
 
     def options(self, folder):
         return ["-I", str(((folder / self.path).parent / self.headers).resolve()), *self.flags]
