@@ -16,7 +16,7 @@ from ilref.isa import assembler, rules
 from ilref.isa.assembler import is_listing
 from ilref.kernel import AssembledKernel, Kernel, compile
 from ilref.opencl.linemap import CLine, LineMap
-from ilref.opencl.recognise import is_opencl, may_include_kernels
+from ilref.opencl.recognise import is_opencl, is_part_of_opencl
 from ilref.text import decoded
 
 _OPENCL = "opencl"  # The `stage` of a program whose source is OpenCL C.
@@ -60,7 +60,7 @@ def form_of(data: str | bytes) -> str:
         return "container"
     if foreign.foreign_text(text):
         return "foreign"
-    return "listing" if is_listing(text) else "opencl" if may_include_kernels(text) else "il"
+    return "listing" if is_listing(text) else "opencl" if is_part_of_opencl(text) else "il"
 
 
 def programs(data: str | bytes, build: Build = _NO_OPTIONS, target: str | None = None) -> list[Packed]:

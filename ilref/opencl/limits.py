@@ -7,6 +7,7 @@ INCLUDE_DEPTH = 64
 FINDINGS = 100
 STEPS = 1_000_000  # Statements and instructions, with every call written out where it is made.
 UNROLLED_TRIPS = 1_024
+UNROLLED_INSTRUCTIONS = 100_000  # Past these, `#pragma unroll` is not obeyed, even for the rest of a loop.
 TYPE_BYTES = 2**31 - 1
 PRIVATE_BYTES = 2**18
 CONSTANT_BYTES = 2**16

@@ -7,6 +7,7 @@ _NOT_CODE = re.compile(
     r"""//[^\n\r]*+|/\*.*?(?:\*/|\Z)|"(?>(?:[^"\\\n]|\\.)*)"?|(?<![^\n\r])[ \t]*+;[^\n\r]*+""", re.DOTALL
 )
 _INCLUDE = re.compile(r"""(?<![^\n\r\ufeff])[ \t]*+#[ \t]*+include[ \t]*+(["<])""")
+_DEFINITION = re.compile(r"(?<![^\n\r\ufeff])(?:[ \t]*+typedef\s|[\w \t*]++\([^;(){}]*+\)\s*+\{)")
 _MARK = re.compile(
     r"\b(?:__kernel(?:_exec)?|__global|get_global_id|kernel_exec)\b|\bkernel\s++(?:void|__attribute__)\b|\bvoid\s++kernel\s++\w"
 )
@@ -19,6 +20,7 @@ def is_opencl(text: str) -> bool:
     return any(_MARK.search(_NOT_CODE.sub(" ", part)) for part in (start, text))
 
 
-def may_include_kernels(text: str) -> bool:
-    """For text that is nothing else: it includes files of its own, and unlike a host program none of the system's."""
-    return set(_INCLUDE.findall(text)) == {'"'}
+def is_part_of_opencl(text: str) -> bool:
+    """For text that is nothing else: it includes or defines things, and unlike a host program none of the system's."""
+    included = set(_INCLUDE.findall(text))
+    return included == {'"'} or (not included and bool(_DEFINITION.search(_NOT_CODE.sub(" ", text))))

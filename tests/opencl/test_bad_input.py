@@ -27,6 +27,7 @@ MISTAKES = [
     ("p[0] = @`;", "c-syntax", "not part of C"),
     ("@break;", "c-syntax", "no loop"),
     ("p[0] = @get_globl_id(0);", "c-name", "did you mean `get_global_id`"),
+    ('@printf("x");', "c-name", "came with OpenCL 1.2"),
     ("int2 v; v.@z = 1;", "c-name", "no elements `.z`"),
     ("int x; int @x;", "c-name", "already defined"),
     ("@goto nowhere;", "c-name", "no label"),

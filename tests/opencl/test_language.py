@@ -2,10 +2,13 @@
 
 # ruff: noqa: E501
 
+from functools import reduce
+
 import numpy as np
 import pytest
 
 import ilref
+from ilref.opencl import limits
 from tests.opencl.running import run, value
 
 EXPRESSIONS = [
@@ -202,6 +205,16 @@ def test_each_long_of_a_vector_has_its_own_shift(first, target):
     body += f"vstore2((ulong2)(256) >> (ulong2)({first}, 4), 2, out);"
     found = value(body, dtype=np.uint64, count=6, target=target, size=64)
     assert found == [256 << 1, 256 << 4, 256 << 32, 256 << 40, 256 >> 1, 256 >> 4]
+
+
+@pytest.mark.parametrize("most", [0, 12, 25, 999])
+def test_a_loop_that_would_be_too_long_written_out_goes_on_as_a_loop(most, monkeypatch):
+    monkeypatch.setattr(limits, "UNROLLED_INSTRUCTIONS", most)
+    loops = "\n#pragma unroll\nfor (int p = 1; p < 6; p++)\n#pragma unroll\nfor (int q = p; q; q--) n = n * 3 + p * q;"
+    source = f"kernel void k(global uint *out) {{ uint n = *out; {loops} *out = n; }}"
+    expected = reduce(lambda n, x: n * 3 + x, (p * q for p in range(1, 6) for q in range(p, 0, -1)), 1)
+    assert ("whileloop" in ilref.from_opencl(source)) == (most < 999)
+    assert ilref.load(source).run(global_size=1, out=np.ones(1, np.uint32))["out"][0] == expected
 
 
 @pytest.mark.parametrize("pragma", ["", "#pragma unroll"])

@@ -42,6 +42,24 @@ def test_c_is_told_from_what_only_mentions_it():
     assert form_of('const char *source = "__kernel void k() {}"; // __global') != "opencl"
 
 
+@pytest.mark.parametrize(
+    "text", ["typedef struct { int a; } pair;", "#define TWO 2\nint twice(int x)\n{ return 2 * x; }"]
+)
+def test_a_file_of_helpers_is_c_with_no_kernel(text):
+    with pytest.raises(ilref.Error, match="has no kernel"):
+        ilref.load(text)
+    assert form_of("if_logicalnz r0.x ; if (x) { typedef \nendif") == "il"
+
+
+def test_a_warning_about_a_callers_variable_names_no_register():
+    source = (
+        "void bump(int *p) { ++*p; }\nkernel void k(global int *out) {\n    int x;\n    bump(&x);\n    *out = x;\n}"
+    )
+    assert [(each.line, each.message.split(" is read")[0]) for each in ilref.load(source).warnings] == [
+        (1, "a variable")
+    ]
+
+
 def test_compile_says_where_c_belongs():
     with pytest.raises(ilref.Error, match="from_opencl"):
         ilref.compile(SOURCE)

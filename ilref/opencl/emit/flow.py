@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from ilref.opencl import tree
+from ilref.opencl import limits, tree
 from ilref.opencl.emit.arithmetic import word_count
 from ilref.opencl.emit.builder import ONES, constants, signed
 from ilref.opencl.emit.code import Instruction, Memory, Origin, Shape, Value, Whereabouts, Word, Words, new_cells
@@ -331,6 +331,9 @@ class Emitter(Expressions):
         for k, words in enumerate(counts, 1):
             self._move_to(node.at)
             self.write(home, counter.type, Value(words))
+            if k < len(counts) and self._unrolling.limit is None and len(self.code) > limits.UNROLLED_INSTRUCTIONS:
+                self._homes[counter] = home
+                return self._rolled(node)
             self._homes[counter] = Value(words) if k < len(counts) else home
             is_given_up = self._unrolling.limit is not None and len(self.code) > self._unrolling.limit
             if k < len(counts) and not is_given_up and self.statement(node.body):

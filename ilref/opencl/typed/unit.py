@@ -67,6 +67,9 @@ class Unit(Statements):
         if function is None:
             if found := self._library.call(name, [self.value(node) for node in nodes], at, self):
                 return found
+            if name == "printf":
+                hint = "write to a buffer, or leave the calls out with `-D'printf(...)='`"
+                raise Fault(at, "c-name", "there is no function `printf`, which came with OpenCL 1.2", hint)
             raise self.unknown(name, at, f"there is no function `{name}`", public_names())
         if not isinstance(function, tree.Function):
             raise wrong(at, f"`{name}` is not a function")
