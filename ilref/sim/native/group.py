@@ -22,7 +22,6 @@ from ilref.sim.native.few import Few, first_few
 from ilref.sim.native.frames import Frames
 from ilref.sim.native.iterations import GroupIterations
 from ilref.sim.native.lockstep import Order, Touch, include
-from ilref.sim.native.rows import Rows
 from ilref.sim.native.sharing import Sharing, reads_constants
 from ilref.sim.native.values import Parts
 from ilref.sim.native.wavefront import Exits, Wavefront
@@ -124,8 +123,7 @@ class Group:
             elif isinstance(node, If) and (node in sharing.meeting or (not self._steps and self._first_few(node))):
                 self._if_apart(node)
             elif isinstance(node, Loop) and node in sharing.meeting:
-                with self._unless_by_rows(self.wave.rows[node]) if node in self.wave.rows else nullcontext():
-                    (self._loop_together if node in sharing.together else self._loop_apart)(node)
+                self._loop(node)
             elif isinstance(node, Instruction) and node in sharing.meeting:
                 self._barrier(node)
             elif isinstance(node, Instruction) and node.op in self._labels:
@@ -294,28 +292,17 @@ class Group:
         end = out.math("umin", out.op("add", out.op("udiv", bound, few.factor * self.wave.width), 1), end)
         return _Takers(out.slot_holding(first), out.slot_holding(end))
 
-    @contextmanager
-    def _unless_by_rows(self, rows: Rows) -> Iterator[None]:
-        """If no two of the group's rows meet, their loop needs no passes."""
-        out, wave, survey = self.out, self.wave, self.wave.survey(rows)
-        for cell in sorted(variables_set(rows.loop.body) & self.sharing.shared):
-            wave.declare(cell)
+    def _loop(self, node: Loop) -> None:
+        """If no two of the group's rows meet, it needs no passes."""
 
-        def in_a_pass(write: Callable[[], object]) -> None:
-            self._steps.append(_Stretch(self._active, {}, [rows.loop], instead=write))
+        def in_a_pass(write: Callable[[], None]) -> None:
+            for cell in sorted(variables_set(node.body) & self.sharing.shared):
+                self.wave.declare(cell)
+            self._steps.append(_Stretch(self._active, {}, [node], instead=write))
             self._end_pass()
 
-        def run() -> None:
-            wave.block(rows.before)
-            wave.by_rows(rows)
-
-        in_a_pass(partial(wave.look_ahead, rows, survey))
-        with out.only_if(survey.is_fit()):
-            in_a_pass(run)
-            out.jump(done := out.fresh())
-        yield
-        self._end_pass()
-        out.fall_into(done)
+        with self.wave.unless_by_rows(node, in_a_pass):
+            (self._loop_together if node in self.sharing.together else self._loop_apart)(node)
 
     @contextmanager
     def _looping(self, node: Loop, labels: dict[ops.Operation, str], active: _Active) -> Iterator[None]:

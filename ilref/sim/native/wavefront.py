@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from operator import call
 from typing import NamedTuple
 
 from ilref.ir import ops
@@ -146,7 +147,7 @@ class Wavefront:
         if isinstance(node, If):
             (self._divergent_if if node.condition in self.analysis.varying else self._uniform_if)(node)
         elif isinstance(node, Loop):
-            with self._unless_by_rows(self.rows[node]) if node in self.rows else nullcontext():
+            with self.unless_by_rows(node):
                 self._at_hand = masks
                 (self._solo if self._is_better_solo(node) else self._loop)(node)
         else:
@@ -299,31 +300,34 @@ class Wavefront:
         counting = counting or partial(self.iterations.alone, self.parts, self.place.first_item)
         alone.finish(masks, self.variables, self.analysis.live_after(node), counting)
 
-    def survey(self, rows: Rows) -> Survey:
-        return Survey(rows, self.memories, self.values, self.iterations)
-
-    def look_ahead(self, rows: Rows, survey: Survey) -> None:
-        self.block(rows.before)
-        survey.take_in(self.get(self.mask))
-
-    def by_rows(self, rows: Rows) -> None:
-        """The whole loop, once its `before` has been written and a survey has found it fit."""
-        masks = self.get(self.mask)
-        self.iterations.add_each(self.values.each(rows.passing), self.values.across("umax", rows.passing, masks), masks)
-        if rows.in_vectors:
-            RowVectors(rows, self.memories, self.values).run(masks, self.variables)
-        else:
-            with self.memories.knowing(rows.steps, {}):
-                self._alone(rows.loop, masks, self.iterations.uncounted)
-
     @contextmanager
-    def _unless_by_rows(self, rows: Rows) -> Iterator[None]:
-        self.look_ahead(rows, survey := self.survey(rows))
+    def unless_by_rows(self, loop: Loop, for_all: Callable[[Callable[[], None]], None] = call) -> Iterator[None]:
+        """Around a loop's code. `for_all` has something written for every wavefront that must keep in step in it."""
+        if not (rows := self.rows.get(loop)):
+            yield
+            return
+        survey = Survey(rows, self.memories, self.values, self.iterations)
+
+        def look_ahead() -> None:
+            self.block(rows.before)
+            survey.take_in(self.get(self.mask))
+
+        for_all(look_ahead)
         with self.out.only_if(survey.is_fit()):
-            self.by_rows(rows)
+            for_all(partial(self._by_rows, rows))
             self.out.jump(done := self.out.fresh())
         yield
         self.out.fall_into(done)
+
+    def _by_rows(self, rows: Rows) -> None:
+        self.block(rows.before)
+        masks, values = self.get(self.mask), self.values
+        self.iterations.add_each(values.each(rows.passing), values.across("umax", rows.passing, masks), masks)
+        if rows.in_vectors:
+            RowVectors(rows, self.memories, values).run(masks, self.variables)
+        else:
+            with self.memories.knowing(rows.steps, {}):
+                self._alone(rows.loop, masks, self.iterations.uncounted)
 
     def _is_better_solo(self, node: Loop) -> bool:
         """A plain loop in which nothing varies is scalar already, and may sprint."""
