@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from importlib.util import cache_from_source
 from time import monotonic, perf_counter
 
 from ilref.ir.attributes import Access
@@ -13,7 +15,8 @@ from ilref.ir.nodes import Instruction, Program
 
 # Seconds on one machine. tests/benchmarks/default_engine.py shows whether they still hold.
 _YARDSTICK, _LOAD = 85e-6, 0.002
-_IMPORTS = {"llvmlite.binding": 0.02, "ilref.sim.native.engine": 0.02}
+_HAS_BYTECODE = os.path.exists(cache_from_source(__file__))  # Else imports must compile.
+_IMPORTS = {"llvmlite.binding": 0.02, "ilref.sim.native.engine": 0.022 if _HAS_BYTECODE else 0.08}
 _WRITE_ANY, _WRITE_OPERATION, _WRITE_ACCESS, _WRITE_BLOCK = 0.0025, 30e-6, 220e-6, 700e-6
 _DOUBT = 1.5  # Of a forecast, while paying may only show that LLVM would take too long.
 

@@ -1,12 +1,17 @@
 """Times what a launch costs beyond its work, and how it scales with threads.
 
-Usage: python tests/benchmarks/launches.py [costs] [scaling] [contention]
+Usage: python tests/benchmarks/launches.py [costs] [scaling] [ceiling] [contention]
 Each figure is the least of many, so that another program's load shows little.
 """
 
+import ctypes
+import subprocess
 import sys
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from timeit import repeat
 
 import numpy as np
@@ -113,6 +118,27 @@ def scaling():
         yield name, ", ".join([f"{one * 1e3:.1f} ms on one thread", *gains])
 
 
+def ceiling():
+    """What the cores themselves gain on the tiles, when each runs C that shares nothing. It needs `cc`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        source, built = Path(__file__).with_name("tiles.c"), f"{scratch}/tiles.so"
+        options = "-O3", "-march=native", "-mprefer-vector-width=512", "-ffp-contract=off", "-shared", "-fPIC"
+        subprocess.run(["cc", *options, source, "-o", built], check=True)
+        tiles = ctypes.CDLL(built).tiles
+    y = np.random.default_rng(0).random(1 << 18, np.float32)
+    expected = kernel("tiles").run(global_size=len(y), local_size=256, y=y, n=9)["y"]
+    tiles(y.ctypes, ctypes.c_long(len(y)), 9)
+    assert np.array_equal(y, expected)
+
+    def on(threads):
+        rows = [y.copy() for _ in range(threads)]
+        with ThreadPoolExecutor(threads) as pool:
+            return least(lambda: list(pool.map(lambda row: tiles(row.ctypes, ctypes.c_long(len(y)), 1000), rows)), 15)
+
+    one = on(1)
+    yield "tiles in C", f"{one * 1e3:.1f} ms on one thread, {cores() * one / on(cores()):.2f} times on {cores()}"
+
+
 def contention():
     """Work-items add to floats in random places. The first launches of a kernel get all the threads."""
     for count in (1 << 8, 1 << 14, 1 << 22):
@@ -124,7 +150,7 @@ def contention():
 
 if __name__ == "__main__":
     print("| What | Figure |\n|---|---|")
-    for section in (costs, scaling, contention):
+    for section in (costs, scaling, ceiling, contention):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             for what, figure in section():
                 print(f"| {what} | {figure} |", flush=True)
