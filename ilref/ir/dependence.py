@@ -1,42 +1,53 @@
-"""Follows what depends on what, through values and variables."""
+"""Follows what depends on what, through values and variables and, where that is asked for, memories."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
+from ilref.ir.memory import Memory
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Operands, Program, escapes
 
-
-def depending_on(program: Program, sources: Iterable[Operand | Variable]) -> set[Operand | Variable]:
-    found = set(sources)
-    for _ in range(2 * bool(found)):
-        for node in program.instructions():
-            if not found.isdisjoint((node.variable,) if node.op is ops.GET else node.args):
-                found.update((node.variable,) if node.op is ops.SET else node.results)
-    return found
+Holder = Operand | Variable | Memory
+_Flow = tuple[Sequence[Holder], Sequence[Holder]]  # What an instruction reads, and what it writes.
 
 
-def feeding(program: Program, ends: Iterable[Operand]) -> set[Operand | Variable]:
+def depending_on(program: Program, sources: Iterable[Holder], through_memory: bool = False) -> set[Holder]:
+    return _reached((_flow(node, through_memory) for node in program.instructions()), sources)
+
+
+def feeding(program: Program, ends: Iterable[Operand]) -> set[Holder]:
     """The values and variables that those depend on."""
-    found: set[Operand | Variable] = set(ends)
-    for node in [*program.instructions()][::-1] * 2:
-        if not found.isdisjoint((node.variable,) if node.op is ops.SET else node.results):
-            found.update((node.variable,) if node.op is ops.GET else node.args)
-    return {each for each in found if not isinstance(each, int)}
+    return _reached((_flow(node, False)[::-1] for node in program.instructions()), ends)
 
 
-def deciding(loop: Loop) -> set[object]:
-    """All in a loop that can bear on when it ends, also by way of memories and of branches."""
-    found: set[object] = {*_exit_tests(loop.body)}
-    guarded, size = list(_guarded(loop.body, ()))[::-1], 0
-    while size != (size := len(found)):
-        for node, tests in guarded:
-            place = node.access.memory if isinstance(node.attrs, Access) else node.attrs
-            is_write = node.op is ops.SET or node.op in ops.WRITES
-            if not found.isdisjoint(node.results) or (is_write and place in found):
-                found.update(node.args, tests, [place])
+def deciding(loop: Loop, through_memory: bool) -> set[Holder]:
+    """All in a loop that can bear on when it ends, also by way of its branches."""
+    flows = ((*_flow(node, through_memory), tests) for node, tests in _guarded(loop.body, ()))
+    return _reached(((written, (*read, *tests)) for read, written, tests in flows), _exit_tests(loop.body))
+
+
+def _flow(node: Instruction, through_memory: bool) -> _Flow:
+    if isinstance(node.attrs, Variable):
+        return (node.args, (node.attrs,)) if node.op is ops.SET else ((node.attrs,), node.results)
+    if not (through_memory and isinstance(node.attrs, Access)):
+        return node.args, node.results
+    memory = [node.attrs.memory]
+    return [*node.args, *memory * (node.op is not ops.STORE)], [*node.results, *memory * (node.op is not ops.LOAD)]
+
+
+def _reached(flows: Iterable[_Flow], starts: Iterable[Holder]) -> set[Holder]:
+    following: dict[Holder, list[Holder]] = defaultdict(list)
+    pending, found = list(starts), set[Holder]()
+    for sources, targets in flows if pending else ():
+        for source in sources:
+            following[source] += targets
+    while pending:
+        if not isinstance(holder := pending.pop(), int):
+            found.add(holder)
+            pending += following.pop(holder, ())
     return found
 
 

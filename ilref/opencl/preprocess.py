@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from ilref.spec.chips import Chip
 from ilref.text import decoded
 
 LIBRARY = Path(__file__).with_name("library")
+_PACK = re.compile(r'"\s*pack\s*\(([^()]*)\)\s*"')
 _ATOMICS = [f"cl_khr_{space}_int32_{kind}_atomics" for space in ("global", "local") for kind in ("base", "extended")]
 _SINCE_EVERGREEN = [*_ATOMICS, "cl_khr_byte_addressable_store", "cl_khr_3d_image_writes", "__IMAGE_SUPPORT__"]
 _SINCE_EVERGREEN += ["cl_amd_media_ops"]
@@ -78,9 +80,24 @@ class Preprocessor:
         return done
 
     def _flush(self) -> None:
-        tokens = self.macros.expand(self._waiting)
+        """Macros may make `_Pragma("pack(1)")`, so that is obeyed once they are expanded."""
+        tokens, self._waiting, start = self.macros.expand(self._waiting), [], 0
+        for k in [k for k, token in enumerate(tokens[:-2]) if token.text == "_Pragma"]:
+            if packing := _PACK.fullmatch(tokens[k + 2].text):
+                self._put_out(tokens[start:k])
+                self._pack(re.findall(r"\w+", packing[1]))
+                start = k
+        self._put_out(tokens[start:])
+
+    def _put_out(self, tokens: list[Token]) -> None:
         self._out += _with_packing(tokens, self._packs[-1]) if self._packs[-1] else tokens
-        self._waiting = []
+
+    def _pack(self, words: list[str]) -> None:
+        if "pop" in words:
+            self._packs = self._packs[:-1] or [""]
+        self._packs += self._packs[-1:] * ("push" in words)
+        if not words or words[-1] in ("1", "2", "4", "8", "16"):
+            self._packs[-1] = "".join(words[-1:])
 
     def _file(self, lines: list[list[Token]]) -> None:
         open_: list[_Conditional] = []
@@ -166,11 +183,7 @@ class Preprocessor:
                 self._waiting += [*rest[1:], word.replaced("mark", ")")]
             case ["pack", "(", *words, ")"]:
                 self._flush()
-                if "pop" in words:
-                    self._packs = self._packs[:-1] or [""]
-                self._packs += self._packs[-1:] * ("push" in words)
-                if not words or words[-1] in ("1", "2", "4", "8", "16"):
-                    self._packs[-1] = "".join(words[-1:])
+                self._pack(words)
             case ["OPENCL", "EXTENSION", name, ":", "enable"]:
                 self.extensions.add(name)
                 if name != "all" and name not in self.macros.defined and "-Werror" in self._options.flags:

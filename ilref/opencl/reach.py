@@ -23,15 +23,21 @@ class Outline:
         self._pieces = _pieces(tokens)
 
     def reached_from(self, name: str) -> list[Token]:
-        """A function counts as reached wherever its name appears, except in a declaration without braces."""
+        """A function counts as reached wherever its name appears, except in a prototype."""
         unreached: dict[str, list[_Piece]] = {}
         for piece in self._pieces:
             unreached.setdefault(piece.function, []).append(piece)
-        pending = unreached.pop(name, []) + [piece for piece in unreached.pop("", ()) if piece.tokens[-1].text == "}"]
+        pending = unreached.pop(name, []) + [
+            piece for piece in unreached.pop("", ()) if not _is_prototype(piece.tokens)
+        ]
         while pending:
             for mentioned in unreached.keys() & {token.text for token in pending.pop().tokens}:
                 pending += unreached.pop(mentioned)
         return [token for piece in self._pieces if piece.function not in unreached for token in piece.tokens]
+
+
+def _is_prototype(tokens: list[Token]) -> bool:
+    return not any(token.text in ("=", "{", "sizeof", "vec_step") for token in tokens)
 
 
 def _pieces(tokens: list[Token]) -> list[_Piece]:

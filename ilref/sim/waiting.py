@@ -7,7 +7,7 @@ from itertools import islice
 
 from ilref.ir import ops
 from ilref.ir.dependence import deciding, depending_on, feeding
-from ilref.ir.nodes import If, Instruction, Loop, Node, Program, instructions, memories_written, walk
+from ilref.ir.nodes import If, Instruction, Loop, Node, Program, instructions, memories_written, variables_set
 
 _MOST_POLLS = 64  # That are looked at, since each takes a walk through its loop.
 
@@ -31,42 +31,43 @@ def plainly_waits(program: Program) -> bool:
 
     Then the groups must go one after another, or one could give up before the group it waits for had begun.
     """
-    return any(
-        _watches(program.with_blocks([loop.body]), poll) and not deciding(loop).isdisjoint(poll.results)
-        for loop, poll in islice(_polls(program), _MOST_POLLS)
-    )
+    polls = list(islice(_polls(program), _MOST_POLLS))
+    own = depending_on(program, [node.results[0] for node in program.instructions(ops.COLUMN)] if polls else ())
+    return any(_watches(program.with_blocks([loop.body]), loop, poll, poll.args[0] not in own) for loop, poll in polls)
 
 
 def _only_looks(node: Instruction, iteration: Program) -> bool:
-    """Whether an access may leave its place as it found it, each time. One that swaps in a new sum does not."""
+    """Whether an access may leave its place as it found it, each time. One that puts in a new sum does not."""
     if node.op is not ops.ATOMIC:
         return node.op is ops.LOAD
-    if node.access.update in ("xchg", "cmpxchg"):
-        made = feeding(iteration, node.args[1:])
-        return not any(made.intersection(each.results) for each in instructions(iteration.body, *ops.ACCESSES))
-    return node.args[1] == 0 or node.access.update not in ("add", "sub", "inc", "dec")
+    if node.access.update in ("add", "sub", "inc", "dec"):
+        return node.args[1] == 0
+    made = feeding(iteration, node.args[1:])
+    return not any(made.intersection(each.results) for each in instructions(iteration.body, *ops.ACCESSES))
 
 
-def _watches(iteration: Program, poll: Instruction) -> bool:
+def _watches(iteration: Program, loop: Loop, poll: Instruction, is_for_group: bool) -> bool:
+    """A place that is not the work-item's own may be watched by one, who tells the others through a memory."""
     body, index = iteration.body, feeding(iteration, [poll.args[0]])
+    polled = depending_on(iteration, poll.results, is_for_group)
+    tests = polled & {node.results[0] for node in instructions(body) if node.op.result_type == "bool"}
+    # One place that a test chooses to move or not is a look back along flags. Two are a search or a merge.
+    may_stay = depending_on(iteration, tests) if is_for_group and len(index & variables_set(body)) == 1 else set()
 
     def advances(node: Instruction) -> bool:
         if node.op in ops.WRITES:
             return node.access.memory == poll.access.memory and not _only_looks(node, iteration)
-        return node.op is ops.SET and node.variable in index
+        return node.op is ops.SET and node.variable in index and node.args[0] not in may_stay
 
     takes_ticket = any(node.results[0] in index for node in instructions(body, ops.ATOMIC))
     if takes_ticket or advances(poll) or not _idle_ends(body, advances):
         return False
-    branches = [node for node in walk(body) if isinstance(node, If)]
-    exits = feeding(iteration, [node.condition for node in branches if any(instructions([node], *ops.JUMPS))])
-    # A variable that is made from itself, such as a counter, may end the loop with no help.
+    exits = deciding(loop, through_memory=is_for_group)
+    # A variable that is made from itself, such as a counter, may end the loop with no help. Gathered flags do not.
+    flags = {node.results[0] for node in instructions(body) if node.op.name in ("or", "and")}
     writes = (node for node in instructions(body, ops.SET) if node.variable in exits and node.variable not in index)
-    moving = {write.variable for write in writes if write.variable in feeding(iteration, write.args)}
-    found = depending_on(iteration, poll.results) - depending_on(iteration, moving)
-    tests = {node.results[0] for node in instructions(body) if node.op.result_type == "bool"} & found
-    setting = (node for node in branches if any(write.variable in exits for write in instructions([node], ops.SET)))
-    return not tests.isdisjoint(exits | {node.condition for node in setting})
+    moving = {x.variable for x in writes if x.args[0] not in flags and x.variable in feeding(iteration, x.args)}
+    return not exits.isdisjoint(tests - depending_on(iteration, moving))
 
 
 def _idle_ends(block: list[Node], advances: Callable[[Instruction], bool]) -> set[str]:

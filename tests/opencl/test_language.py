@@ -94,6 +94,7 @@ PROGRAMS = [
     ("const int N = 4; static const int A[N] = {1, 2};", "*out = A[one] * N;", 8),
     ("typedef int I __attribute__((aligned(16)));", "*out = sizeof(struct { char c; I i; });", 32),
     ("#pragma pack(push, 2)\nstruct A { char c; int i; };\n#pragma pack(pop)\nstruct B { char c; int i; };", "*out = 10 * sizeof(struct A) + sizeof(struct B);", 68),
+    ('#define PACKED(x) _Pragma("pack(push, 1)") x; _Pragma("pack(pop)")\nPACKED(struct A { char c; int i; }) struct B { char c; int i; };', "*out = 10 * sizeof(struct A) + sizeof(struct B);", 58),
     ("#define S(x) #x", "*out = sizeof S(a  +\tb) + __LINE__ * 10;", 36),
     ("#define S(x) #x\n#define T(x) S(x)\n#define B b", "*out = sizeof T(a/B) * 10 + sizeof T(a/ B);", 45),
     ("#define S(x) #x\n#define J(x, y) S(x/y)\n#define A(x, y) S(x y)", "*out = sizeof J(a, b) * 10 + sizeof A(+,-);", 44),

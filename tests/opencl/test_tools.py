@@ -60,6 +60,12 @@ def test_a_warning_about_a_callers_variable_names_no_register():
     ]
 
 
+def test_a_function_that_only_a_constant_names_is_not_skipped():
+    source = "char length(float a) { return 1; } constant int n = sizeof(length(1.f));"
+    source += "kernel void k(global int *p) { *p = n; }"
+    assert ilref.load(source, name="k").run(global_size=1, p=np.zeros(1, "i4"))["p"].tolist() == [1]
+
+
 def test_compile_says_where_c_belongs():
     with pytest.raises(ilref.Error, match="from_opencl"):
         ilref.compile(SOURCE)

@@ -146,6 +146,12 @@ WAITS = [
     "while (group && !(before = atomic_cmpxchg(done + group - 1, 0, 0)));",
     "while (group && !(before = atomic_add(done + group - 1, 0)));",
     "while (group && !before) for (uint t = 0; t < 3; t++) if (done[group - 1]) { before = group; break; }",
+    "for (int p = group - 1; p >= 0 && p + 2 > group;) if (done[p]) p--; before = group;",
+    "while (group && !before) before |= done[group - 1];",
+    "for (uint a = 0, b = 0; group && !before; a = done[group - 1]) before = b, b = a;",
+    """local uint seen;
+    if (group) do { barrier(1); if (!get_local_id(0)) seen = done[group - 1]; barrier(1); }
+    while (!(before = seen));""",
 ]
 WORKS = [
     "while (done[group] > 1) done[group] /= 2;",
@@ -156,6 +162,10 @@ WORKS = [
     "while (done[atomic_inc(done) + 1]);",
     "while (atomic_inc(done) < 9) before++;",
     "do before = done[0]; while (atomic_cmpxchg(done, before, before * 3) != before);",
+    "while (done[group] > 100) atomic_min(done + group, done[group] / 2);",
+    """local uint changed; global volatile uint *own = done + get_global_id(0);
+    do { barrier(1); changed = 0; barrier(1); if (own[0] > own[1]) *own = own[1], changed = 1; barrier(1); }
+    while (changed);""",
     """local uint turn; turn = 0; uint at = 0;
     while (turn < 4) { for (; at < 9; at++) if (done[at] != turn) break; barrier(1); turn++; barrier(1); }""",
 ]
@@ -175,7 +185,7 @@ def test_a_loop_that_is_not_waiting_keeps_its_threads(loop, monkeypatch):
 
 
 @pytest.mark.parametrize("engine", ["native", "numpy"])
-@pytest.mark.parametrize(("size", "loop"), [*zip([1, 3, 4, 2, 1, 1, 2], WAITS, strict=True)])
+@pytest.mark.parametrize(("size", "loop"), [*zip([1, 3, 4, 2, 1, 1, 2, 1, 1, 1, 4], WAITS, strict=True)])
 def test_a_group_may_wait_for_the_one_before(size, loop, engine, monkeypatch):
     monkeypatch.setattr(task, "WORTH_A_THREAD", 1)
     launch = {"global_size": 2048 * size, "local_size": size, "max_iterations": 100, "threads": 4}

@@ -6,6 +6,7 @@ from copy import copy
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
+from ilref.ir.dependence import Holder
 from ilref.ir.lazy import lazy
 from ilref.ir.liveness import NONE, Cells, Liveness
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Program, instructions, makers
@@ -48,7 +49,7 @@ class Divergence:
         return patterns(self.program, self.varying)
 
     @lazy
-    def from_data(self) -> set[Operand | Variable]:
+    def from_data(self) -> set[Holder]:
         return from_data(self.program, self.varying)
 
     def _settle(self) -> None:

@@ -47,8 +47,7 @@ class Function:
     def __init__(self, program: Program, variant: Variant, buffers: Buffers | None = None) -> None:
         """With `buffers`, it serves the launches that it `fits`, and else all."""
         self.narrowed = narrow_arrays(program)
-        self.sizes = {memory: bytes_held(size, memory in self.narrowed) for memory, size in variant.sizes}
-        held = variant._replace(sizes=tuple(self.sizes.items()))
+        held = variant._replace(sizes=tuple((x, bytes_held(size, x in self.narrowed)) for x, size in variant.sizes))
         plan, cpu = planned(narrowed(program, self.narrowed), held, buffers or {}), variant.cpu
         analysis, shape = plan.analysis, plan.shape
         self.program, self.variant, self.width = analysis.program, variant, shape.width

@@ -9,7 +9,7 @@ import numpy as np
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
-from ilref.ir.dependence import depending_on
+from ilref.ir.dependence import Holder, depending_on
 from ilref.ir.nodes import Instruction, Operand, Program, instructions
 from ilref.sim.native.addresses import LISTED, Ramp
 
@@ -49,7 +49,7 @@ def patterns(program: Program, varying: Container[Operand | Variable]) -> dict[O
     return found
 
 
-def from_data(program: Program, varying: Container[Operand | Variable]) -> set[Operand | Variable]:
+def from_data(program: Program, varying: Container[Operand | Variable]) -> set[Holder]:
     """The values that depend on what each lane has loaded, and so are likely to be all over the place."""
     accesses = instructions(program.body, LISTED, *ops.ACCESSES)
     return depending_on(program, {result for node in accesses for result in node.results if result in varying})

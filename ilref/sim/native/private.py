@@ -18,7 +18,7 @@ def narrow_arrays(program: Program) -> frozenset[Memory]:
     return frozenset({x.memory for x in accesses} - {x.memory for x in accesses if x != Access(x.memory, ROW)})
 
 
-def bytes_held(size: int, is_narrow: bool = False) -> int:
+def bytes_held(size: int, is_narrow: bool) -> int:
     return -(-size // (ROW if is_narrow else WORD)) * WORD
 
 

@@ -6,7 +6,7 @@ Whether the rows are apart is only known in the run. The lanes of a vector may t
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -44,9 +44,9 @@ class Rows(NamedTuple):
     tests_last: bool  # Then accesses are made once more than that.
     steps: dict[Instruction, int]  # What each iteration adds to the index of these accesses.
     spans: list[list[Instruction]]  # The accesses to what the loop writes, by what their lanes add to the index.
-    in_vectors: list[Instruction]  # If iterations can be lanes, what to do for them,
-    unrelated: list[tuple[Instruction, Instruction]]  # so long as these never meet in one work-item.
-    costs: Costs | None  # Nothing, if only one work-item can come.
+    in_vectors: Sequence[Instruction] = ()  # If iterations can be lanes, what to do for them,
+    unrelated: Sequence[tuple[Instruction, Instruction]] = ()  # so long as these never meet in one work-item.
+    costs: Costs | None = None  # Nothing, if it always pays.
 
 
 def rows_of(loop: Loop, plan: Plan) -> Rows | None:
@@ -69,7 +69,7 @@ def rows_of(loop: Loop, plan: Plan) -> Rows | None:
     slopes.note_what_varies()
     early = _before_test(loop)
     spans = [] if is_solo else _spans(shared)
-    rows = Rows(loop, found.body, slopes.out, passing, ends, bool(early), steps, spans, [], [], None)
+    rows = Rows(loop, found.body, slopes.out, passing, ends, bool(early), steps, spans)
     pairs = list(_pairs(shared, steps, plan))
     if not kept and early in ([], accesses) and _can_be_lanes(rows) and not any(near for _, near in pairs):
         rows = rows._replace(in_vectors=_for_stores(found.body), unrelated=[pair for pair, _ in pairs])

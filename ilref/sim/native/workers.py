@@ -42,7 +42,7 @@ class Workers:
         self._bound: list[tuple[Memory, int]] = []
         for memory, at in layout.memories.items():
             if memory in job.sizes:
-                size = words[at + 1] = function.sizes.get(memory, bytes_held(job.sizes[memory]))
+                size = words[at + 1] = bytes_held(job.sizes[memory], memory in self._narrowed)
                 private[at], each = (
                     each,
                     each + aligned(size * (function.held if memory.scope == "item" else function.groups_held)),
