@@ -8,25 +8,48 @@ from collections.abc import Iterable, Iterator, Sequence
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
 from ilref.ir.memory import Memory
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Operands, Program, escapes
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, Operands, Program, escapes, instructions
 
 Holder = Operand | Variable | Memory
 _Flow = tuple[Sequence[Holder], Sequence[Holder]]  # What an instruction reads, and what it writes.
 
 
-def depending_on(program: Program, sources: Iterable[Holder], through_memory: bool = False) -> set[Holder]:
-    return _reached((_flow(node, through_memory) for node in program.instructions()), sources)
+class Links:
+    """Made once, for many questions."""
+
+    def __init__(self, flows: Iterable[_Flow]) -> None:
+        self._next: dict[Holder, list[Holder]] = defaultdict(list)
+        for sources, targets in flows:
+            for source in sources:
+                self._next[source] += targets
+
+    def __call__(self, starts: Iterable[Holder]) -> set[Holder]:
+        """Those, and all that they lead to."""
+        pending, found = list(starts), set[Holder]()
+        while pending:
+            if not isinstance(holder := pending.pop(), int) and holder not in found:
+                found.add(holder)
+                pending += self._next.get(holder, ())
+        return found
 
 
-def feeding(program: Program, ends: Iterable[Operand]) -> set[Holder]:
-    """The values and variables that those depend on."""
-    return _reached((_flow(node, False)[::-1] for node in program.instructions()), ends)
+def forwards(block: list[Node], through_memory: bool = False) -> Links:
+    return Links(_flow(node, through_memory) for node in instructions(block))
+
+
+def backwards(block: list[Node]) -> Links:
+    return Links(_flow(node, False)[::-1] for node in instructions(block))
+
+
+def depending_on(program: Program, sources: Iterable[Holder]) -> set[Holder]:
+    starts = list(sources)
+    return forwards(program.body)(starts) if starts else set()
 
 
 def deciding(loop: Loop, through_memory: bool) -> set[Holder]:
     """All in a loop that can bear on when it ends, also by way of its branches."""
     flows = ((*_flow(node, through_memory), tests) for node, tests in _guarded(loop.body, ()))
-    return _reached(((written, (*read, *tests)) for read, written, tests in flows), _exit_tests(loop.body))
+    return Links((written, (*read, *tests)) for read, written, tests in flows)(_exit_tests(loop.body))
 
 
 def _flow(node: Instruction, through_memory: bool) -> _Flow:
@@ -36,19 +59,6 @@ def _flow(node: Instruction, through_memory: bool) -> _Flow:
         return node.args, node.results
     memory = [node.attrs.memory]
     return [*node.args, *memory * (node.op is not ops.STORE)], [*node.results, *memory * (node.op is not ops.LOAD)]
-
-
-def _reached(flows: Iterable[_Flow], starts: Iterable[Holder]) -> set[Holder]:
-    following: dict[Holder, list[Holder]] = defaultdict(list)
-    pending, found = list(starts), set[Holder]()
-    for sources, targets in flows if pending else ():
-        for source in sources:
-            following[source] += targets
-    while pending:
-        if not isinstance(holder := pending.pop(), int):
-            found.add(holder)
-            pending += following.pop(holder, ())
-    return found
 
 
 def _exit_tests(block: list[Node]) -> Iterator[Operand]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import islice
 
 from ilref.ir import ops
-from ilref.ir.dependence import deciding, depending_on, feeding
-from ilref.ir.nodes import If, Instruction, Loop, Node, Program, instructions, memories_written, variables_set
+from ilref.ir.attributes import Variable
+from ilref.ir.dependence import Holder, backwards, deciding, depending_on, forwards
+from ilref.ir.nodes import If, Instruction, Loop, Node, Program, instructions, memories_written
 
 _MOST_POLLS = 64  # That are looked at, since each takes a walk through its loop.
 
@@ -33,41 +35,50 @@ def plainly_waits(program: Program) -> bool:
     """
     polls = list(islice(_polls(program), _MOST_POLLS))
     own = depending_on(program, [node.results[0] for node in program.instructions(ops.COLUMN)] if polls else ())
-    return any(_watches(program.with_blocks([loop.body]), loop, poll, poll.args[0] not in own) for loop, poll in polls)
+    iterations = {loop: _Iteration(loop) for loop in {loop for loop, _ in polls}}
+    return any(iterations[loop].watches(poll, poll.args[0] not in own) for loop, poll in polls)
 
 
-def _only_looks(node: Instruction, iteration: Program) -> bool:
-    """Whether an access may leave its place as it found it, each time. One that puts in a new sum does not."""
-    if node.op is not ops.ATOMIC:
-        return node.op is ops.LOAD
-    if node.access.update in ("add", "sub", "inc", "dec"):
-        return node.args[1] == 0
-    made = feeding(iteration, node.args[1:])
-    return not any(made.intersection(each.results) for each in instructions(iteration.body, *ops.ACCESSES))
+class _Iteration:
+    def __init__(self, loop: Loop) -> None:
+        self._loop, self._nodes, self._feeding = loop, list(instructions(loop.body)), backwards(loop.body)
+        self._forwards, self._deciding = cache(partial(forwards, loop.body)), cache(partial(deciding, loop))
+        self._writes = [node for node in self._nodes if node.op is ops.SET]
+        self._tests = {node.results[0] for node in self._nodes if node.op.result_type == "bool"}
+        self._tickets = {node.results[0] for node in self._nodes if node.op is ops.ATOMIC}
+        self._found = {result for node in self._nodes if node.op in ops.ACCESSES for result in node.results}
 
+    def watches(self, poll: Instruction, is_for_group: bool) -> bool:
+        """A place that is not the work-item's own may be watched by one, who tells the others through a memory."""
+        index = self._feeding([poll.args[0]])
+        tests = cache(lambda: self._forwards(is_for_group)(poll.results) & self._tests)
+        # One place that a test chooses to move or not is a look back along flags. Two are a search or a merge.
+        looks_back = is_for_group and len(index & {write.variable for write in self._writes}) == 1
+        may_stay = self._forwards(False)(tests()) if looks_back else set()
 
-def _watches(iteration: Program, loop: Loop, poll: Instruction, is_for_group: bool) -> bool:
-    """A place that is not the work-item's own may be watched by one, who tells the others through a memory."""
-    body, index = iteration.body, feeding(iteration, [poll.args[0]])
-    polled = depending_on(iteration, poll.results, is_for_group)
-    tests = polled & {node.results[0] for node in instructions(body) if node.op.result_type == "bool"}
-    # One place that a test chooses to move or not is a look back along flags. Two are a search or a merge.
-    may_stay = depending_on(iteration, tests) if is_for_group and len(index & variables_set(body)) == 1 else set()
+        def advances(node: Instruction) -> bool:
+            if node.op in ops.WRITES:
+                return node.access.memory == poll.access.memory and not self._only_looks(node)
+            return node.op is ops.SET and node.variable in index and node.args[0] not in may_stay
 
-    def advances(node: Instruction) -> bool:
-        if node.op in ops.WRITES:
-            return node.access.memory == poll.access.memory and not _only_looks(node, iteration)
-        return node.op is ops.SET and node.variable in index and node.args[0] not in may_stay
+        if index & self._tickets or advances(poll) or not _idle_ends(self._loop.body, advances):
+            return False
+        deciding_tests = tests() & (exits := self._deciding(is_for_group))
+        return bool(deciding_tests and deciding_tests - self._forwards(False)(self._moving(exits - index)))
 
-    takes_ticket = any(node.results[0] in index for node in instructions(body, ops.ATOMIC))
-    if takes_ticket or advances(poll) or not _idle_ends(body, advances):
-        return False
-    exits = deciding(loop, through_memory=is_for_group)
-    # A variable that is made from itself, such as a counter, may end the loop with no help. Gathered flags do not.
-    flags = {node.results[0] for node in instructions(body) if node.op.name in ("or", "and")}
-    writes = (node for node in instructions(body, ops.SET) if node.variable in exits and node.variable not in index)
-    moving = {x.variable for x in writes if x.args[0] not in flags and x.variable in feeding(iteration, x.args)}
-    return not exits.isdisjoint(tests - depending_on(iteration, moving))
+    def _only_looks(self, node: Instruction) -> bool:
+        """Whether a write may leave its place as it found it, each time. One that puts in a new sum does not."""
+        if node.op is ops.STORE:
+            return False
+        if node.access.update in ("add", "sub", "inc", "dec"):
+            return node.args[1] == 0
+        return self._found.isdisjoint(self._feeding(node.args[1:]))
+
+    def _moving(self, among: set[Holder]) -> set[Variable]:
+        """A variable that is made from itself, such as a counter, may end the loop with no help. Or-ed flags do not."""
+        flags = {node.results[0] for node in self._nodes if node.op.name in ("or", "and")}
+        writes = (write for write in self._writes if write.variable in among and write.args[0] not in flags)
+        return {write.variable for write in writes if write.variable in self._feeding(write.args)}
 
 
 def _idle_ends(block: list[Node], advances: Callable[[Instruction], bool]) -> set[str]:
