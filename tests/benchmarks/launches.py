@@ -5,16 +5,14 @@ Each figure is the least of many, so that another program's load shows little.
 """
 
 import ctypes
-import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from timeit import repeat
 
 import numpy as np
+from by_hand import built
 
 import ilref
 from ilref.sim.native import task
@@ -120,11 +118,7 @@ def scaling():
 
 def ceiling():
     """What the cores themselves gain on the tiles, when each runs C that shares nothing. It needs `cc`."""
-    with tempfile.TemporaryDirectory() as scratch:
-        source, built = Path(__file__).with_name("tiles.c"), f"{scratch}/tiles.so"
-        options = "-O3", "-march=native", "-mprefer-vector-width=512", "-ffp-contract=off", "-shared", "-fPIC"
-        subprocess.run(["cc", *options, source, "-o", built], check=True)
-        tiles = ctypes.CDLL(built).tiles
+    tiles = built("tiles", "-march=native", "-mprefer-vector-width=512", "-ffp-contract=off").tiles
     y = np.random.default_rng(0).random(1 << 18, np.float32)
     expected = kernel("tiles").run(global_size=len(y), local_size=256, y=y, n=9)["y"]
     tiles(y.ctypes, ctypes.c_long(len(y)), 9)

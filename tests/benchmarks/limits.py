@@ -8,11 +8,7 @@ division that ilref must run. Rodinia's bfs is also raced against limits.c, whic
 """
 
 import argparse
-import ctypes
-import subprocess
-import tempfile
 from functools import partial
-from pathlib import Path
 from time import perf_counter
 from unittest import mock
 
@@ -20,6 +16,7 @@ import numpy as np
 import peers
 import sample_groups
 from against_opencl import RUNS, TURNS, race, race_sample, seconds, warm_up
+from by_hand import built
 from results import agree
 from samples import aligned_copies
 from suite_samples import samples
@@ -58,10 +55,7 @@ def as_ported(sample, pocl, folder):
 
 def search_by_hand(pocl, folder, level):
     sample = next(each for each in samples() if each.name == "Rodinia-bfs")
-    with tempfile.TemporaryDirectory() as scratch:
-        source, built = Path(__file__).with_suffix(".c"), f"{scratch}/limits.so"
-        subprocess.run(["cc", "-O3", f"-march={MARCH[level]}", "-shared", "-fPIC", source, "-o", built], check=True)
-        library = ctypes.CDLL(built)
+    library = built("limits", f"-march={MARCH[level]}")
 
     def by_hand(name, arguments):
         *arrays, nodes = arguments

@@ -79,6 +79,10 @@ class Generated(Builder):
             self.emit(ops.STORE, (item, self.get(word)), Access(RESULTS, 32, 4 * k))
         self.program = tidied(Program(Interface("cs"), whole))
 
+    def leave_if(self, test):
+        with self.inside(self.branch(test).then):
+            self.emit(ops.BREAK)
+
     def chosen(self):
         """A test of what each work-item loads, which may be out of range."""
         rng = self.rng
@@ -92,8 +96,7 @@ class Generated(Builder):
         place, step = Variable(str(memory)), self.size if memory == LDS else 1
         self.assign(place, self.column if memory == LDS else 0)
         with self.inside(self.loop().body):
-            with self.inside(self.branch(self.compute("ule", SIZES[memory] // 4, self.get(place))).then):
-                self.emit(ops.BREAK)
+            self.leave_if(self.compute("ule", SIZES[memory] // 4, self.get(place)))
             self.mix(self.emit(ops.LOAD, (self.get(place),), Access(memory, 4))[0])
             self.assign(place, self.compute("add", self.get(place), step))
 
@@ -156,8 +159,7 @@ class Generated(Builder):
         self.counters += 1
         self.assign(left, self.compute("and", rng.choice([self.uniform] * 4 + [self.index])(), 3))
         with self.inside(self.loop().body):
-            with self.inside(self.branch(self.compute("eq", self.get(left), 0)).then):
-                self.emit(ops.BREAK)
+            self.leave_if(self.compute("eq", self.get(left), 0))
             self.assign(left, self.compute("sub", self.get(left), 1))
             for field in rng.choice([[0], [0], [0, 1], [0, 4, 8], [0, 8]]):
                 index = self.compute("add", self.compute("shl", place, scale), field)
@@ -176,8 +178,7 @@ class Generated(Builder):
         self.counters += 1
         self.assign(counter, self.uniform())
         with self.inside(self.loop().body):
-            with self.inside(self.branch(self.compute(rng.choice(["sle", "ult"]), bound, self.get(counter))).then):
-                self.emit(ops.BREAK)
+            self.leave_if(self.compute(rng.choice(["sle", "ult"]), bound, self.get(counter)))
             index = self.compute("add", start, self.compute("mul", self.get(counter), step))
             access = Access(rng.choice([TABLE, *self.written]), *rng.choice(SHAPES))
             if access.memory == TABLE or rng.random() < 0.6:
@@ -194,8 +195,7 @@ class Generated(Builder):
         self.counters += 1
         self.assign(place, self.column)
         with self.inside(self.loop().body):
-            with self.inside(self.branch(self.compute("ule", rng.choice([70, 300]), self.get(place))).then):
-                self.emit(ops.BREAK)
+            self.leave_if(self.compute("ule", rng.choice([70, 300]), self.get(place)))
             index = self.compute("mul", self.get(place), scale)
             self.mix(self.emit(ops.LOAD, (self.compute("add", index, rng.choice([0, 0, 0, 64])),), access)[0])
             self.emit(ops.STORE, (index, *[self.get(WORDS[3])] * len(access.components)), access)
@@ -214,8 +214,7 @@ class Generated(Builder):
         self.counters += 1
         self.assign(counter, first)
         with self.inside(self.loop().body):
-            with self.inside(self.branch(self.compute("sle", bound, self.get(counter))).then):
-                self.emit(ops.BREAK)
+            self.leave_if(self.compute("sle", bound, self.get(counter)))
             for _ in range(rng.randint(1, 4)):
                 self.line += 1
                 access = Access(rng.choice(memories), stride, 0, components, size)
@@ -248,8 +247,7 @@ class Generated(Builder):
         self.assign(counter, ends[0])
 
         def leave(count):
-            with self.inside(self.branch(compute(test, *(ends[1], count)[:: -1 if step > 2 else 1])).then):
-                self.emit(ops.BREAK)
+            self.leave_if(compute(test, *(ends[1], count)[:: -1 if step > 2 else 1]))
 
         with self.inside(self.loop().body):
             word = count = self.get(counter)
@@ -355,8 +353,7 @@ class Generated(Builder):
         (length,) = self.emit(ops.LOAD, (self.column,), Access(TABLE, 4))
         self.assign(left, self.compute("udiv", rng.choice([30, 200]), self.compute("add", length, 7)))
         with self.inside(self.loop().body):
-            with self.inside(self.branch(self.compute("eq", self.get(left), 0)).then):
-                self.emit(ops.BREAK)
+            self.leave_if(self.compute("eq", self.get(left), 0))
             self.assign(left, self.compute("sub", self.get(left), 1))
             self.line += 1
             access = Access(rng.choice([TABLE, *self.written]), *rng.choice(SHAPES))
@@ -474,8 +471,7 @@ class Generated(Builder):
         last, tests_first = Variable(f"last{self.counters}"), self.rng.random() < 0.5
 
         def count():
-            with self.inside(self.branch(self.compute("eq", self.get(left), 0)).then):
-                self.emit(ops.BREAK)
+            self.leave_if(self.compute("eq", self.get(left), 0))
             self.assign(left, self.compute("sub", self.get(left), 1))
 
         with self.inside(self.loop().body):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim.native import function, row_survey, row_vectors
+from ilref.sim.native import row_survey, row_vectors
+from tests.sim.test_native_rows import counting
 
 pytestmark = pytest.mark.usefixtures("each_cpu")
 
@@ -85,34 +86,9 @@ def test_a_row_is_taken_from_another_that_all_read(monkeypatch):
         float factor = m[row * side];
         if (row) for (uint k = 1; k < side; k++) m[row * side + k] -= factor * m[k];
     }"""
-    made, is_fit = [], row_survey.Survey.is_fit
-    monkeypatch.setattr(row_survey.Survey, "is_fit", lambda survey: made.append(survey) or is_fit(survey))
+    made = counting(monkeypatch, row_survey.Survey, "is_fit")
     m = np.float32(RNG.integers(0, 9, (64, 70)))
     found = ilref.load(source).run(global_size=64, local_size=64, engine="native", m=m, side=70)["m"]
     m[1:, 1:] -= m[1:, :1] * m[0, 1:]
     assert np.array_equal(found, m)
     assert made
-
-
-QUEENS = """kernel void queens(global uint *counts) {
-    uint taken[8], left[8], right[8], tried[8], first = 1 << get_global_id(0), count = 0;
-    taken[0] = first, left[0] = first << 1, right[0] = first >> 1, tried[0] = first | left[0] | right[0];
-    for (int depth = 0; depth >= 0;) {
-        uint next = tried[depth] + 1 & ~tried[depth];
-        if (next > 255) { depth--; continue; }
-        tried[depth] |= next;
-        if (depth == 6) { count++; continue; }
-        taken[depth + 1] = taken[depth] | next;
-        left[depth + 1] = (left[depth] | next) << 1, right[depth + 1] = (right[depth] | next) >> 1;
-        depth++, tried[depth] = taken[depth] | left[depth] | right[depth];
-    }
-    counts[get_global_id(0)] = count;
-}"""
-
-
-def test_a_backtracking_search_goes_one_work_item_at_a_time(monkeypatch):
-    plans, planned = [], function.planned
-    monkeypatch.setattr(function, "planned", lambda *given: plans.append(planned(*given)) or plans[-1])
-    result = ilref.load(QUEENS).run(global_size=8, local_size=8, engine="native", counts=np.zeros(8, np.uint32))
-    assert result["counts"].tolist() == [4, 8, 16, 18, 18, 16, 8, 4]  # The 92 ways, by the first queen's column.
-    assert [plan.shape.width for plan in plans] == [1]

@@ -8,7 +8,7 @@ from ilref.ir.nodes import Instruction, Operand, Operands
 from ilref.ir.rewrite import Rewriter
 
 _DEEPEST_SELECT = 4
-_LEAST_NORMAL, _ONE, _DOUBLE_SIGN = 1 << 52, 1023 << 52, 1 << 63
+LEAST_NORMAL, _ONE, _DOUBLE_SIGN = 1 << 52, 1023 << 52, 1 << 63
 _PACK = ops.PRIMITIVES["pack"]
 # What is done to a double by doing this to its high word.
 _ON_THE_SIGN: dict[tuple[str, Operands], str] = {
@@ -125,8 +125,8 @@ def quotient(into: Rewriter, words: Operands) -> Operands:
     a, b = compute("pack", *words[:2]), compute("pack", *words[2:])
     size = compute("dabs", b)
     at_least_one = compute("dselect", compute("dlt", _ONE, size), size, _ONE)
-    is_tiny = compute("dlt", compute("dabs", a), compute("dmul", at_least_one, _LEAST_NORMAL))
-    whole = compute("ddiv", _zero_if(into, is_tiny, a), _zero_if(into, compute("dlt", size, _LEAST_NORMAL), b))
+    is_tiny = compute("dlt", compute("dabs", a), compute("dmul", at_least_one, LEAST_NORMAL))
+    whole = compute("ddiv", _zero_if(into, is_tiny, a), _zero_if(into, compute("dlt", size, LEAST_NORMAL), b))
     return compute("low", whole), compute("high", whole)
 
 
@@ -134,7 +134,7 @@ def _before_flushing(into: Rewriter, value: Operand) -> Operand | None:
     match into.made(value, "dselect"):
         case test, zero, x if into.made(zero, "dmul") == (x, 0):
             size, least = into.made(test, "dlt") or (0, 0)
-            return x if least == _LEAST_NORMAL and into.made(size, "dabs") == (x,) else None
+            return x if least == LEAST_NORMAL and into.made(size, "dabs") == (x,) else None
     return None
 
 
@@ -145,12 +145,12 @@ def _comparison(into: Rewriter, name: str, a: Operand, b: Operand) -> Operand | 
     constant, is_first = (a, True) if isinstance(a, int) else (b, False)
     if not isinstance(constant, int) or (x := _before_flushing(into, b if is_first else a)) is None:
         return None
-    if (size := constant & ~_DOUBLE_SIGN) >= _LEAST_NORMAL:
+    if (size := constant & ~_DOUBLE_SIGN) >= LEAST_NORMAL:
         return into.compute(name, *((constant, x) if is_first else (x, constant)))
     if size or name in ("deq", "dne"):
         return None
     # Zero now reaches up to the least normal number on each side, but not to that itself.
-    edge = _LEAST_NORMAL | _DOUBLE_SIGN * ((name == "dlt") != is_first)
+    edge = LEAST_NORMAL | _DOUBLE_SIGN * ((name == "dlt") != is_first)
     return into.compute("dle" if name == "dlt" else "dlt", *((edge, x) if is_first else (x, edge)))
 
 

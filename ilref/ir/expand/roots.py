@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from ilref.ir import ops
 from ilref.ir.attributes import Attributes, Form
 from ilref.ir.bits import double_bits
+from ilref.ir.expand.doubles import LEAST_NORMAL
 from ilref.ir.language.in_machine import whole_instruction
 from ilref.ir.nodes import Instruction, Operand, Operands, Value
 from ilref.ir.rewrite import Rewriter
 from ilref.spec.chips import Chip
 
 _UP, _DOWN = double_bits(2.0**100), double_bits(2.0**-100)
-_LEAST_NORMAL = double_bits(2.0**-1022)
 
 
 def as_root(into: Rewriter, chip: Chip, product: Operands) -> Operands:
@@ -38,8 +38,8 @@ def _nearest(into: Rewriter, chip: Chip, x: Operand) -> Operand:
     above = compute("dadd", root, compute("dmul", root, double_bits(2.0**-53 + 2.0**-105)))
     below = compute("dmul", root, double_bits(1 - 2.0**-53))
     too_low, too_high = (compute("dfma", compute("dneg", root), neighbour, x) for neighbour in (above, below))
-    unless_low = compute("dselect", compute("dlt", too_high, _LEAST_NORMAL), below, root)
-    return compute("dselect", compute("dle", _LEAST_NORMAL, too_low), above, unless_low)
+    unless_low = compute("dselect", compute("dlt", too_high, LEAST_NORMAL), below, root)
+    return compute("dselect", compute("dle", LEAST_NORMAL, too_low), above, unless_low)
 
 
 def _rough(into: Rewriter, chip: Chip, x: Operand) -> Operand:

@@ -63,7 +63,7 @@ class Function:
         flushes = cpu.is_x86 and not any("f64" in node.op.arg_types for node in program.instructions())
         out = self.out = VectorWriter(shape.lanes, cpu.vectors == "avx512" and self.width > 1, cpu.links_near)
         values = Values(out, self.program, analysis.varying, self.width // shape.lanes, flushes)
-        memories = Memories(values, plan, cpu)
+        memories = Memories(values, plan)
         self.wave = Wavefront(values, memories, plan)
         self.writes_anywhere = memories.writes_anywhere()
         self.shared = {field: out.get(shared_word(out, field)) for field in Shared if field < Shared.STOP}

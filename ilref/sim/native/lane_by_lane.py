@@ -56,7 +56,7 @@ def each_unit(site: Site, lane: V, index: V, move: Callable[[Slot, int], None], 
         skipped = component - within if update in MERGED else 0
         its_index = out.op("add", index, skipped * size // stride) if skipped else index
         byte = out.op("add", site.byte(its_index), (component - skipped) * size)
-        with out.only_if(V("i1", "true") if site.certain else site.holds(byte), usual=True):
+        with out.only_if(site.holds(byte), usual=True):
             place = site.interleaved(byte, lane) if site.private else byte
             place = out.op("add", place, site.to_copy_of(lane)) if site.kind.sharers else place
             move(Slot(out.offset(site.base(), place), site.unit), position)

@@ -19,7 +19,6 @@ from ilref.llvm.writer import Slot, V, i32, i64
 from ilref.sim.native import ramps, runs, uniform
 from ilref.sim.native.addresses import Address, Echo, Ramp, address_and_data
 from ilref.sim.native.anywhere import anywhere
-from ilref.sim.native.host import Cpu
 from ilref.sim.native.lane_by_lane import lane_by_lane, one_lane
 from ilref.sim.native.layout import OWN, STAGE_BYTES, STRIP_BYTES, Own, own_word
 from ilref.sim.native.numbering import Numbering
@@ -52,8 +51,8 @@ class Masks(list[V]):
 class Memories:
     """Where a method takes `masks`, None says that every lane is active."""
 
-    def __init__(self, values: Values, plan: Plan, cpu: Cpu) -> None:
-        self.out, self._values, self._plan, self._cpu, self._ways = values.out, values, plan, cpu, Ways(plan)
+    def __init__(self, values: Values, plan: Plan) -> None:
+        self.out, self._values, self._plan, self._ways = values.out, values, plan, Ways(plan)
         self.certain, self._in_place = plan.certain, self._ways.in_place
         self.held = i64(0)  # `Own.HELD`, for the current wavefront.
         self._used = {arg for node in plan.analysis.program.nodes() for arg in node.args}
@@ -208,7 +207,7 @@ class Memories:
             has_results=not self._used.isdisjoint(node.results),
             doubles=not values.doubles.isdisjoint(node.results[:1]),
             floats=access.size == 4 and is_uniform and values.floats.issuperset(node.results),
-            cpu=self._cpu,
+            cpu=plan.cpu,
             sharers=plan.shape.group if access.memory.scope == "group" and plan.analysis.rows_vary else 0,
             numbering=self._numbering(node),
         )

@@ -40,11 +40,8 @@ class Survey:
     def take_in(self, masks: Parts) -> None:
         """The loop's `before` has been written."""
         out, rows, values = self._out, self._rows, self._values
-        passing, most, wrong = (
-            [*map(out.spread, values.each(rows.passing))],
-            values.across("umax", rows.passing, masks),
-            [],
-        )
+        passing = [*map(out.spread, values.each(rows.passing))]
+        most, wrong = values.across("umax", rows.passing, masks), []
         for part, (mask, ends) in enumerate(zip(masks, values.each(rows.ends, "bool"), strict=True)):
             wrong.append(out.op("and", mask, out.op("xor", ends if ends.lanes else out.mask(ends), -1)))
             last = out.op("sub", passing[part], int(not rows.tests_last))

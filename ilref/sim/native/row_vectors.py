@@ -5,13 +5,12 @@ from __future__ import annotations
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
 from ilref.ir.counted import increments
-from ilref.ir.nodes import Instruction, Operand, variables_set
+from ilref.ir.nodes import Instruction, Operand, makers, variables_set
 from ilref.llvm.vectors import Spilled
 from ilref.llvm.writer import Slot, V, i32
-from ilref.sim.native.addresses import address_and_data
 from ilref.sim.native.iterations import leave_if_stopped
 from ilref.sim.native.memory import Memories
-from ilref.sim.native.rows import Rows
+from ilref.sim.native.rows import Rows, without_index
 from ilref.sim.native.values import Parts, Values
 
 
@@ -29,9 +28,9 @@ class RowVectors:
         """The loop's `before` has been written."""
         out, rows, nodes, together = self._out, self._rows, self._rows.in_vectors, self._together
         named = dict.fromkeys(node.variable for node in nodes if node.op is ops.GET)
-        taken = [x for node in nodes for x in (address_and_data(node)[1] if node.op in ops.ACCESSES else node.args)]
+        taken = [x for node in nodes for x in without_index(node)]
         taken += [rows.passing, *(self._counters[cell].amount for cell in named if cell in self._counters)]
-        made = {result for node in nodes for result in node.results}
+        made = makers([*nodes])
         given = {x: Spilled(out, together[x]) for x in dict.fromkeys(taken) if not (isinstance(x, int) or x in made)}
         cells = {cell: Spilled(out, [*map(out.get, variables[cell])]) for cell in named}
         accesses = (node for node in nodes if node.op in ops.ACCESSES)

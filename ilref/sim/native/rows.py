@@ -13,7 +13,19 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.addresses import signed
 from ilref.ir.counted import counted, increments
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, memories_written, variables_set, walk
+from ilref.ir.nodes import (
+    If,
+    Instruction,
+    Loop,
+    Node,
+    Operand,
+    Operands,
+    instructions,
+    makers,
+    memories_written,
+    variables_set,
+    walk,
+)
 from ilref.sim.native.addresses import address_and_data
 from ilref.sim.native.alone import has_scalar_form
 from ilref.sim.native.plan import Plan
@@ -121,7 +133,7 @@ def _pairs(
 def _can_be_lanes(rows: Rows) -> bool:
     """Nothing may pass from one iteration to the next but counters, and each store must fill its row."""
     body = rows.loop.body
-    made = {result for node in instructions(body) for result in node.results}
+    made = makers(body)
     counters = {cell for cell, each in increments(rows.body).items() if each.amount not in made}
     if any(isinstance(node, If) for node in rows.body) or variables_set(body) != counters:
         return False
@@ -135,13 +147,17 @@ def _can_be_lanes(rows: Rows) -> bool:
     return True
 
 
+def without_index(node: Instruction) -> Operands:
+    return address_and_data(node)[1] if node.op in ops.ACCESSES else node.args
+
+
 def _for_stores(body: list[Node]) -> list[Instruction]:
     """Without what only indexes, the test or echoes need. A counter is set too, if it is read again."""
     wanted, kept = set[object](), []
     for node in reversed(list(instructions(body))):
         if node.op is ops.STORE or (node.op is ops.SET and node.attrs in wanted) or not wanted.isdisjoint(node.results):
             kept.append(node)
-            wanted.update(address_and_data(node)[1] if node.op in ops.ACCESSES else node.args)
+            wanted.update(without_index(node))
             wanted.update([node.attrs] if node.op is ops.GET else ())
     return kept[::-1]
 

@@ -141,6 +141,8 @@ class Site(NamedTuple):
 
     def holds(self, byte: V) -> V:
         """Whether one unit there is inside the memory."""
+        if self.certain:
+            return V("i1", "true")
         return self.out.op("icmp ule", self.out.op("add", byte, self.access.size), self.size)
 
     def last_place(self, length: int) -> V:

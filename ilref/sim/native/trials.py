@@ -12,10 +12,8 @@ _POOR_GAIN = 1.3  # From twice the threads. With less, still fewer are worth a t
 _CLEAR_GAIN = 1.15  # From fewer threads than all.
 _CHANGED = 1.5  # A launch that takes that much longer may be other work than was timed.
 
-Trials = Generator[int, float, None]
 
-
-def trials(most: int) -> Trials:
+def trials(most: int) -> Generator[int, float, None]:
     """Gives the threads for each launch, and is sent the time that it took."""
     rest, chosen, expected = _FIRST_REST, most, 0.0
     while True:
