@@ -133,7 +133,8 @@ class LineMap:
             if found[1]:
                 return self._described(int(found[1]))
             name = names.get(operand := found[0].strip("`")) or names.get(operand.partition(".")[0])
-            return f"`{name}`" if name else "a variable" if operand[0] == "r" else found[0]
+            is_register = operand[0] == "r" and "." in operand  # Without lanes, it may be an argument's own name.
+            return f"`{name}`" if name else "a variable" if is_register else found[0]
 
         diagnostic.message = _MENTION.sub(in_c, diagnostic.message)
         diagnostic.suggestion = re.sub(r"`fence_threads\w*`", "`barrier`", diagnostic.suggestion)

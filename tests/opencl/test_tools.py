@@ -60,6 +60,11 @@ def test_a_warning_about_a_callers_variable_names_no_register():
     ]
 
 
+def test_an_argument_that_is_named_like_a_register_keeps_its_name():
+    result = ilref.load("kernel void k(global int *r7) { r7[9] = 1; }").run(global_size=1, r7=np.zeros(1, "i4"))
+    assert "byte 36 of r7," in result.warnings[0].message
+
+
 def test_a_function_that_only_a_constant_names_is_not_skipped():
     source = "char length(float a) { return 1; } constant int n = sizeof(length(1.f));"
     source += "kernel void k(global int *p) { *p = n; }"
