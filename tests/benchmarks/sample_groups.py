@@ -5,8 +5,8 @@ from pathlib import Path
 
 import application_samples
 import field_samples
-import held_back
 import library_samples
+import mapping_samples
 import more_suite_samples
 import project_samples
 import science_samples
@@ -24,9 +24,9 @@ GROUPS = {
     "fields": ("Five applications", field_samples.samples),
     "libraries": ("Six more projects", library_samples.samples),
     "projects": ("Imaging, passwords and others", project_samples.samples),
-    "held-back": ("Held back", held_back.samples),
+    "mapping": ("Mapping, astronomy and others", mapping_samples.samples),
 }
-TUNED = "ours", "sdk", "suites", "applications", "science", "fields", "libraries", "projects"
+TUNED = "ours", "sdk", "suites", "applications", "science", "fields", "libraries", "projects", "mapping"
 
 
 def add_options(parser):

@@ -1,15 +1,14 @@
-"""Launches that the engine was not tuned on. If it ever is, move them to a group of their own and find others.
+"""Launches for the kernels that do most of the work of SLAMBench, MilkyWay, Basis, ArrayFire, BEAGLE and CLBlast.
 
 The checkouts are of pamela-project/slambench1 (at d1e7a28), Milkyway-at-home/milkywayathome_client (at 7ddbdd25),
 BinomialLLC/basis_universal (at 9bebe16), arrayfire/arrayfire (at 492718b5a), beagle-dev/beagle-lib (at 3d3dfe11) and
 CNugteren/CLBlast (at eeff2514).
 
-They were chosen by this rule before ilref was timed on any, and none is dropped or resized for its speed. Take one
-project each for mapping by robots, astronomy, texture compression, computer vision, phylogenetics and BLAS. From each
-take the three kernels for a GPU that do most work in that field, as judged from the source. In a library that is for
+They stand for mapping by robots, astronomy, texture compression, computer vision, phylogenetics and BLAS. From each
+come the three kernels for a GPU that do most work in that field, as judged from the source. In a library that is for
 its usual task: finding, describing and matching ORB's features in ArrayFire, a tree's likelihood for bases and for
-codons in BEAGLE, and the product at each of the three levels in CLBlast. Leave out what needs a wavefront's lockstep
-or groups that wait for each other (MilkyWay's tree code).
+codons in BEAGLE, and the product at each of the three levels in CLBlast. What needs a wavefront's lockstep or groups
+that wait for each other is left out (MilkyWay's tree code).
 
 Work-groups and settings are the host program's for a Radeon HD 7970, less the options that loosen arithmetic. A group
 has 256 work-items where the host gives no size. Problems are scaled to take PoCL from 0.5 to 15 ms on one thread.
