@@ -5,6 +5,7 @@ from pathlib import Path
 
 import application_samples
 import field_samples
+import held_back
 import library_samples
 import mapping_samples
 import more_suite_samples
@@ -25,6 +26,7 @@ GROUPS = {
     "libraries": ("Six more projects", library_samples.samples),
     "projects": ("Imaging, passwords and others", project_samples.samples),
     "mapping": ("Mapping, astronomy and others", mapping_samples.samples),
+    "held-back": ("Held back", held_back.samples),
 }
 TUNED = "ours", "sdk", "suites", "applications", "science", "fields", "libraries", "projects", "mapping"
 
