@@ -181,9 +181,9 @@ class Function:
             arms = (
                 f"{case} {self.block(depth, (*jumps, 'break;'))} {rng.choice(('break;', ''))}" for case in cases[:3]
             )
-            # A constant would leave all but one arm unused.
             kind = rng.choice(("int", "char", "long"))
-            return f"switch (({self.value(kind, 1, 0)} ^ ({kind})(seed >> 5)) % 4) {{ {' '.join(arms)} }}"
+            chosen = f"({self.value(kind, 1, 0)} ^ ({kind})(seed >> 5)) % 4"
+            return f"switch ({rng.randrange(-2, 4) if rng.random() < 0.3 else chosen}) {{ {' '.join(arms)} }}"
 
         forms = [
             lambda: f"if ({self.condition()}) {self.block(depth, jumps)}",

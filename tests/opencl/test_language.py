@@ -218,6 +218,34 @@ def test_a_loop_that_would_be_too_long_written_out_goes_on_as_a_loop(most, monke
     assert ilref.load(source).run(global_size=1, out=np.ones(1, np.uint32))["out"][0] == expected
 
 
+ARMS = """int f(int x) {
+    switch (CHOSEN) {
+        int t;
+        case -1: t = x; return t;
+        case 0: { x += 10; } case 1: { x *= 2; break; x = 0; }
+        case 2: if (x > 1) break; x = 50; break;
+        default: x = 7; case 3: for (;;) { x++; break; }
+    }
+    return x + 100;
+}"""
+
+
+@pytest.mark.parametrize(
+    ("chosen", "first", "second"),
+    [(-1, 1, 2), (0, 122, 124), (1, 102, 104), (2, 150, 102), (3, 102, 103), (9, 108, 108)],
+)
+def test_a_switch_on_a_constant_runs_its_arm(chosen, first, second):
+    assert value("*out = f(one) * 1000 + f(one + 1);", f"#define CHOSEN {chosen}\n{ARMS}") == first * 1000 + second
+
+
+def test_a_switch_on_a_constant_leaves_no_trace_of_its_other_arms():
+    def code(body):
+        il = ilref.from_opencl(f"kernel void k(global float *out) {{ {body} }}")
+        return [line for line in il.splitlines() if not line.lstrip().startswith(";")]
+
+    assert code("switch (1) { case 0: *out = sin(*out); break; case 1: *out += 1; break; }") == code("*out += 1;")
+
+
 @pytest.mark.parametrize("pragma", ["", "#pragma unroll"])
 def test_a_loops_test_may_change_its_counter(pragma):
     assert value(f"int a[4] = {{1, 2, 3, 4}};\n{pragma}\nfor (int k = 0; k++ < 3; k++) *out = *out * 10 + a[k];") == 24

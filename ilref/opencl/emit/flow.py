@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from ilref.opencl import limits, tree
 from ilref.opencl.emit.arithmetic import word_count
 from ilref.opencl.emit.builder import ONES, constants, signed
+from ilref.opencl.emit.cases import breaks, chosen_arm
 from ilref.opencl.emit.code import Instruction, Memory, Origin, Shape, Value, Whereabouts, Word, Words, new_cells
 from ilref.opencl.emit.expressions import Expressions, in_turn
 from ilref.opencl.emit.objects import Place, Registers, in_memory
@@ -201,7 +202,7 @@ class Emitter(Expressions):
             case tree.Loop():
                 return self._loop(node)
             case tree.Switch():
-                self._switch(node)
+                return self._switch(node)
             case tree.Return():
                 self._return(node, tail)
             case tree.Break():
@@ -341,10 +342,19 @@ class Emitter(Expressions):
                 return True
         return False
 
-    def _switch(self, node: tree.Switch) -> None:
-        self.open("switch {0}", self.value(node.value).words)
+    def _switch(self, node: tree.Switch) -> bool:
+        (word,), statements = self.value(node.value).words, node.body.statements
+        if isinstance(word, int):
+            skipped, arm = chosen_arm(node, word)
+            for each in skipped:
+                if isinstance(each, tree.Declare) and each.variable.space == PRIVATE:
+                    self._homes.pop(each.variable, None)  # It may have one from an earlier call.
+            if not breaks(arm):
+                return self.statement(arm)
+            statements = [tree.Case(node.at, None), arm]
+        self.open("switch {0}", [word])
         reachable = False
-        for each in node.body.statements:
+        for each in statements:
             if isinstance(each, tree.Case):
                 self._move_to(each.at)
                 self.control("default" if each.value is None else f"case {signed(each.value & ONES)}")
@@ -353,6 +363,7 @@ class Emitter(Expressions):
                 reachable = not self.statement(each)
         self._move_to(node.at)
         self.close("endswitch")
+        return False
 
 
 def _is_note(each: object) -> bool:
