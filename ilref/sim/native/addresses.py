@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from ilref.ir import ops
@@ -68,30 +69,36 @@ class Address(NamedTuple):
 
 
 class Ramp(tuple[int, ...]):
-    """The arguments of a `RAMP`, with their signs."""
+    """What each lane adds to the first one's index."""
 
     @staticmethod
     def of(args: Operands) -> Ramp:
-        return Ramp(signed(arg) for arg in args if isinstance(arg, int))
-
-    def numbers(self) -> list[int]:
+        """From the arguments of a `RAMP`."""
         numbers = [0]
-        for factor in self:
+        for factor in (signed(arg) for arg in args if isinstance(arg, int)):
             numbers += [number + factor for number in numbers]
-        return numbers
+        return Ramp(numbers)
+
+    @staticmethod
+    def even(step: int, lanes: int) -> Ramp:
+        return Ramp(step * lane for lane in range(lanes))
 
     def runs(self, longest: int) -> tuple[int, int]:
         """A step that is not negative, and the number of lanes in each run that goes up by it."""
-        step, bits = self[0] if self else 0, 0
-        while bits < len(self) and 2 << bits <= longest and self[bits] == step << bits:
-            bits += 1
-        return (step, 1 << bits) if step >= 0 and bits > 1 else (0, 1)
+        return _runs(self, min(longest, len(self)))
+
+
+@lru_cache(maxsize=1024)
+def _runs(ramp: Ramp, longest: int) -> tuple[int, int]:
+    breaks = (lane & -lane for lane in range(2, len(ramp)) if ramp[lane] - ramp[lane - 1] != ramp[1])
+    length = min([1 << longest.bit_length() - 1, *breaks])
+    return (ramp[1], length) if length > 2 and ramp[1] >= 0 else (0, 1)
 
 
 def ramps_in(program: Program, width: int) -> dict[Operand, Ramp]:
     """The constant 0 is a ramp too."""
     found: dict[Operand, Ramp] = {node.results[0]: Ramp.of(node.args) for node in instructions(program.body, RAMP)}
-    return found | {0: Ramp([0] * (width.bit_length() - 1))}
+    return found | {0: Ramp.even(0, width)}
 
 
 def guesses_in(program: Program) -> dict[Operand, int]:

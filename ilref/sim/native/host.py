@@ -126,6 +126,7 @@ def _prepared(text: str, target: Cpu) -> tuple[llvm.ModuleRef, llvm.TargetMachin
     passes.add_sroa_pass()
     passes.add_sccp_pass()
     passes.add_simplify_cfg_pass()
+    passes.add_dead_code_elimination_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1)))
     return module, machine
 

@@ -140,7 +140,7 @@ class Memories:
         site, data = self.site(node), [values.of(word)[0] for word in address_and_data(node)[1]]
         site = site._replace(data=data, certain=not (step and mask))
         site = site._replace(kind=site.kind._replace(masked=True), mask=mask) if mask else site
-        ramp = Ramp(step << bit for bit in range(self.out.lanes.bit_length() - 1))
+        ramp = Ramp.even(step, self.out.lanes)
         _keep(values, node, ramps.along_ramp([site], start, ramp, 0) if step else uniform.checked([site], [start]))
 
     def _alone(self, site: Site, terms: Operands, data: list[V], values: Values, lane: V) -> list[V]:
@@ -242,8 +242,8 @@ class Memories:
 
     def _rows(self, node: Instruction, sites: list[Site], ramp: Ramp) -> Iterator[tuple[list[Site], V]]:
         """The sites that each run of the ramp covers, and the index of its first lane."""
-        out, (address, _), count = self.out, address_and_data(node), (1 << len(ramp)) // self.out.lanes
-        (common,), numbers = self._values.of(address.common), self._plan.steps.ramps[address.ramp].numbers()
+        out, (address, _), count = self.out, address_and_data(node), len(ramp) // self.out.lanes
+        (common,), numbers = self._values.of(address.common), self._plan.steps.ramps[address.ramp]
         for part in range(0, len(sites), count):
             start = out.op("add", common, numbers[part * out.lanes] & ALL_ONES)
             yield sites[part : part + count], out.op("add", start, self._first_lane(address.own, part))

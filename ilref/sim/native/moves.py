@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ilref.llvm.writer import Slot, V, i32
 from ilref.sim.native import pieces
@@ -45,6 +45,23 @@ class Moves:
             pieces.store_each(out, access, each, site.data)
             return []
         return pieces.components(out, access, piece, pieces.load_each(out, piece, each))
+
+    def picked(self, first: V, places: Sequence[int]) -> list[V] | None:
+        """For a load with no runs, whose lanes start at these bytes. They may all lie within two vectors."""
+        site, piece, out = self._site, self.piece, self._site.out
+        if self.length > 1 or out.lanes == 1 or site.data or site.kind.sharers or piece.units > 2:
+            return None
+        starts, rests = zip(*(divmod(place - min(places), piece.unit_bytes) for place in places), strict=True)
+        span = max(starts) + piece.units
+        if any(rests) or span > 2 * out.lanes:
+            return None
+        # The two overlap, so as not to go beyond what has been tested.
+        shape = V(piece.unit, "", min(out.lanes, 1 << span.bit_length() - 1))
+        bytes_ = (min(places) + piece.start + unit * piece.unit_bytes for unit in (0, span - shape.lanes))
+        low, high = (out.get(Slot(out.offset(first, byte), shape)) for byte in bytes_)
+        picks = [unit if unit < shape.lanes else unit + 2 * shape.lanes - span for unit in range(span)]
+        units = [out.shuffle(low, high, [picks[start + k] for start in starts]) for k in range(piece.units)]
+        return pieces.components(out, site.access, piece, units)
 
     def under(self, masks: list[V], masked: Callable[[], list[V]], whole: Callable[[], list[V]]) -> list[V]:
         """AVX2's masked store is slow on AMD's CPUs before Zen 4, so it is kept for where it is needed."""

@@ -110,7 +110,7 @@ class _Launch:
     def _computed(self, node: Instruction, value: Operand) -> Array:
         columns, width = self._columns, self._lanes.width
         if node.op is RAMP:
-            return np.array(Ramp.of(node.args).numbers()).astype(np.uint32)[columns % width]
+            return np.array(Ramp.of(node.args)).astype(np.uint32)[columns % width]
         if node.op in (ops.COLUMN, ops.FIRST_COLUMN):
             return columns if node.op is ops.COLUMN else columns - columns % width
         if node.op is ops.LOAD:
@@ -125,6 +125,12 @@ class _Launch:
                     total += reduce(mul, (self._value(self._places.values[k]) for k in product), np.uint32(factor))
             self._indexes[terms] = total.astype(np.int64)
         return self._indexes[terms]
+
+    def ramp_of(self, value: Operand) -> Ramp | None:
+        with np.errstate(all="ignore"):
+            waves = np.broadcast_to(self._value(value), self._columns.shape).reshape(-1, self._lanes.width)
+        ramps = (waves - waves[:, :1]).view(np.int32)
+        return Ramp(ramps[0].tolist()) if (ramps == ramps[0]).all() else None
 
     def _is_reordered(self, question: Reordering) -> bool:
         (_, stride, _, components, size, _), (across, down) = question.access, question.turn
@@ -216,6 +222,11 @@ class Overlaps:
             elif len(self._premises) < _MOST_PREMISES:
                 self._answers[question] = self._premises[question] = self._first.meet(question)
         return self._answers.get(question, True)
+
+    def ramp_of(self, value: Operand) -> Ramp | None:
+        """If the column alone decides it, and its lanes are the same distances apart in every wavefront."""
+        is_known = self.places.follows_column(value) and self._lanes.total % self._lanes.width == 0
+        return self._first.ramp_of(value) if is_known else None
 
     def _reads_constants(self, question: Asked) -> bool:
         if not isinstance(question, Question):

@@ -79,6 +79,10 @@ class Places:
     def is_constant(self, value: object) -> TypeGuard[Operand]:
         return isinstance(value, int) or (isinstance(value, Value) and self._source(value) is Source.CONSTANTS)
 
+    def follows_column(self, value: Operand) -> bool:
+        """And nothing else, in idle lanes too."""
+        return self._source(value) is Source.COLUMN and not self._known[value].reads
+
     def read_constants(self, terms: Terms) -> bool:
         """For the own part of a place."""
         return any(self._known[self.values[number]].reads for product, _ in terms for number in product)

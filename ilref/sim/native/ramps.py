@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import nullcontext
 from functools import partial
 from itertools import pairwise
+from math import gcd
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
@@ -20,10 +21,10 @@ from ilref.sim.native.sites import Site
 
 
 def suits(op: ops.Operation, access: Access, ramp: Ramp) -> bool:
-    if access.memory.scope == "item" and ramp:
+    if access.memory.scope == "item" and len(ramp) > 1:
         return not any(ramp) and access.size == 4
-    distances = [factor * access.stride for factor in ramp]
-    return op is not ops.ATOMIC and all(abs(far) < 1 << 28 and far % access.size == 0 for far in distances)
+    is_near = (max(ramp) - min(ramp)) * access.stride < 1 << 30
+    return op is not ops.ATOMIC and is_near and gcd(*ramp) * access.stride % access.size == 0
 
 
 def along_ramp(sites: list[Site], common: V, ramp: Ramp, ahead: int) -> list[V]:
@@ -42,9 +43,8 @@ class _RampAccess:
         site = self._site = sites[0]
         out = self._out = site.out
         self._sites, self._ahead = sites, ahead
-        indexes = ramp.numbers()
-        lowest = min(indexes)
-        self._indexes = [index - lowest for index in indexes]
+        lowest = min(ramp)
+        self._indexes = [index - lowest for index in ramp]
         self.start = out.op("add", common, lowest & ALL_ONES) if lowest else common
         step, length = ramp.runs(site.kind.sharers or out.lanes)
         self._moves = Moves(site, step, length if step > 0 or not site.data else 1)
@@ -73,8 +73,9 @@ class _RampAccess:
             runs = range(number * count, (number + 1) * count)
             places = tuple(self._places[run] for run in runs)
             if site.data or site.kind.sharers or places not in made:
+                picked = self._moves.picked(first, places)
                 made[places] = site.finished(
-                    self._moves.make(site, [self._address(first, run) for run in runs], masked)
+                    picked or self._moves.make(site, [self._address(first, run) for run in runs], masked)
                 )
             results += made[places]
         return results

@@ -43,10 +43,10 @@ def measure(out: VectorWriter, parts: list[V]) -> list[V]:
 def as_measured(sites: list[Site], index: list[V], step: int, ahead: int) -> list[V]:
     """For a row of vectors. `index` has what is common, what `measure` gave, and each vector's own."""
     (common, found, first, *own), out = index, sites[0].out
-    start, bits = out.op("add", common, first), (len(sites) * out.lanes).bit_length() - 1
+    start = out.op("add", common, first)
     fallback = partial(together_elsewhere, sites, _scattered, [common, *own], _scattered)
     strided = partial(_by_any_step, sites, start, found, fallback)
-    dense = partial(along_ramp, sites, start, Ramp(step << bit for bit in range(bits)), ahead)
+    dense = partial(along_ramp, sites, start, Ramp.even(step, len(sites) * out.lanes), ahead)
     return sites[0].either(out.op("icmp ne", found, step), strided, dense, rare=False)
 
 

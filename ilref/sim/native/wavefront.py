@@ -178,7 +178,7 @@ class Wavefront:
                 out.shuffle(x, None, picks) if x.lanes else x for x in self.values.of(node.args[0])
             ]
         elif node.op is RAMP:
-            numbers, firsts = Ramp.of(node.args).numbers(), range(0, self.width, out.lanes)
+            numbers, firsts = Ramp.of(node.args), range(0, self.width, out.lanes)
             self.values[node.results[0]] = [out.numbers(numbers[at : at + out.lanes]) for at in firsts]
         elif node.op in (PROBE, MEASURE):
             self._probe(node)

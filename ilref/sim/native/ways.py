@@ -49,8 +49,10 @@ class Ways(dict[Instruction, Way]):
             return Way(is_uniform=True)
         if address.even or not address.own:
             whole = plan.steps.ramps[address.ramp]
-            ramp = Ramp(whole[: address.even.bit_length() - 1]) if address.own else whole
+            ramp = Ramp(whole[: address.even]) if address.own else whole
             return Way(ramp=ramp) if ramps.suits(op, access, ramp) else Way()
+        if op is ops.LOAD and (fixed := plan.overlaps.ramp_of(address.own)) and ramps.suits(op, access, fixed):
+            return Way(ramp=fixed)
         if not address.probed or (access.memory.scope == "group" and plan.analysis.rows_vary):
             return Way()
         guess = plan.steps.guesses.get(address.probed[0])
@@ -77,5 +79,5 @@ class Ways(dict[Instruction, Way]):
             step = apart if length > 1 or not any(way.ramp) else None
         if step is None or step * node.access.stride > 16:
             return width // (4 if node.op is ops.LOAD else 2) // (1 if way == Way() else 2)
-        tests = parts if way.ramp is None else width >> len(way.ramp)
+        tests = parts if way.ramp is None else width // len(way.ramp)
         return tests + parts * (len(node.access.components) > 1)
