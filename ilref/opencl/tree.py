@@ -201,6 +201,13 @@ class Declare(Statement):
 
 
 @dataclass(eq=False, slots=True)
+class Reveal(Statement):
+    """For the debugger: the variable that had the same name has gone out of scope."""
+
+    variable: Variable
+
+
+@dataclass(eq=False, slots=True)
 class Block(Statement):
     statements: list[Statement]
 

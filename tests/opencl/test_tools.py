@@ -207,6 +207,24 @@ def test_a_variable_stays_in_view_past_a_goto():
     assert ilref.load(source).debug(global_size=1, n=0).run_to_line(4).variables() == {"n": 1, "goto": 0, "x": 4}
 
 
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "{ int x = 9; out[1] = x; }",
+        "for (int x = 0; x < n; x++) out[1] += x;",
+        "{ { float x[2] = {n, 9}; out[1] = x[n & 1]; } }",
+        "if (1) { int x = 9 * n; out[1] = x; }",
+        "switch (1) { case 1: { int x = 9 * n; out[1] = x; } }",
+    ],
+)
+@pytest.mark.parametrize(
+    ("outer", "expected"), [("int x = n + 1; x++;", 5), ("const int x = 7;", 7), ("int x[1] = {n};", [3])]
+)
+def test_a_variable_comes_back_into_view_after_one_that_hid_it(outer, inner, expected):
+    source = f"kernel void k(global int *out, int n) {{\n{outer}\n{inner}\nout[0] = n;\n}}"
+    assert ilref.load(source).debug(global_size=1, out=[0, 0], n=3).run_to_line(4).variables()["x"] == expected
+
+
 def test_rows_of_three_are_refused_for_vectors_that_take_the_room_of_four():
     kernel = ilref.compile(ilref.from_opencl("__kernel void k(__global float3 *p) { p[get_global_id(0)] *= 2; }"))
     points = np.arange(6, dtype=np.float32).reshape(2, 3)

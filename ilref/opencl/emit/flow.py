@@ -137,6 +137,11 @@ class Emitter(Expressions):
             if notes and variable.type.kind != "sampler":
                 self.code[start:] = notes + self.code[start:middle] + self.code[middle + len(notes) :]
 
+    def _reveal(self, variable: tree.Variable) -> None:
+        """Not a counter that is a constant only for one trip."""
+        if (place := self._homes.get(variable)) and not (variable.writes and isinstance(place, Value)):
+            self.describe(variable, place)
+
     # Calls.
 
     def call(self, node: tree.Call) -> Value:
@@ -197,6 +202,8 @@ class Emitter(Expressions):
                 self.value(node.expression)
             case tree.Declare():
                 self._declare(node.variable)
+            case tree.Reveal():
+                self._reveal(node.variable)
             case tree.If():
                 return self._if(node, tail)
             case tree.Loop():

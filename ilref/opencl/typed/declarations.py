@@ -79,6 +79,9 @@ class Declarations(Expressions):
         earlier = self.scopes[0].get(node.name) if "extern" in node.storage or not self.function else None
         if isinstance(earlier, tree.Variable) and (earlier.undefined or not node.init):
             variable = self.scopes[-1][node.name] = earlier
+        outer = None if self.in_library else self.find(node.name)
+        if isinstance(outer, tree.Variable) and outer.space != CONSTANT:
+            self.hidden.append(outer)
         self.define(node.name, variable, at)
         self._check_space(variable, node)
         if node.init:

@@ -31,6 +31,7 @@ class Scopes(ABC):
     def __init__(self, parsed: Parsed, report: Report) -> None:
         self.parsed, self.report = parsed, report
         self.scopes: list[dict[str, Meaning]] = [{}]
+        self.hidden: list[tree.Variable] = []  # Those of a function that another has hidden, in order.
         self._defined: dict[c_ast.Node, Type] = {}  # `struct {...} a, b;` holds one node twice.
 
     @abstractmethod

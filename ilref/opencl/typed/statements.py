@@ -54,7 +54,10 @@ class Statements(Declarations):
                 elif isinstance(node, c_ast.Decl | c_ast.Typedef):
                     block.statements += self.declaration(node, node.coord or at)
                 else:
+                    before = len(self.hidden)
                     block.statements.append(self._statement(node, node.coord or at))
+                    for outer in dict.fromkeys(self.hidden[before:]) if pending else ():
+                        block.statements += [tree.Reveal(node.coord or at, outer)] * (self.find(outer.name) is outer)
             except Fault as fault:
                 self.report.add(fault)
             if self.in_library and not self._open and tree.returns(block):
