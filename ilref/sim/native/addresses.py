@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ilref.ir import ops
 from ilref.ir.addresses import signed
 from ilref.ir.attributes import Access
-from ilref.ir.nodes import Instruction, Operand, Operands, Program, instructions
+from ilref.ir.nodes import Instruction, Node, Operand, Operands, Program, instructions
 from ilref.sim.native.tiles import Turn
 
 # For each lane, the sum of the arguments that the bits of its number in the wavefront pick.
@@ -126,3 +126,10 @@ def address_and_data(node: Instruction) -> tuple[Address, Operands]:
     own, ramp, even, *probed = own_arguments(node)
     assert isinstance(even, int)
     return Address(node.args[0], own, ramp, even, tuple(probed)), node.args[1 : _data_end(node)]
+
+
+def has_scalar_form(node: Node) -> bool:
+    if not isinstance(node, Instruction):
+        return True
+    is_plain = node.op.is_arithmetic or node.op in (ops.GET, ops.SET, PROBE, MEASURE)
+    return is_plain or node.op in ops.JUMPS or node.op in ops.ACCESSES or isinstance(node.op, Echo)

@@ -18,13 +18,6 @@ from ilref.sim.native.values import Parts, Values
 Counting = Callable[[V], AbstractContextManager[Callable[[], None]]]  # For a lane, gives what counts a trip.
 
 
-def has_scalar_form(node: Node) -> bool:
-    if not isinstance(node, Instruction):
-        return True
-    is_plain = node.op.is_arithmetic or node.op in (ops.GET, ops.SET, PROBE, MEASURE)
-    return is_plain or node.op in ops.JUMPS or node.op in ops.ACCESSES or isinstance(node.op, Echo)
-
-
 def _wanted(node: Node) -> Operands:
     """Without what only tells how lanes are spread."""
     if isinstance(node, Instruction) and node.op in ops.ACCESSES:

@@ -20,6 +20,27 @@ def anywhere(site: Site, index: V, near: bool = False, in_place: bool = False) -
     return site.written((anywhere, near), [index, index_limit(site)], partial(_tested, near=near), in_place)
 
 
+def looked_up(site: Site, index: V, table: V, length: int, in_place: bool) -> list[V]:
+    """A load of one unit, from a copy of the whole memory."""
+    return site.written(
+        (looked_up, length), [index, index_limit(site), table], partial(_in_table, length=length), in_place
+    )
+
+
+def _in_table(site: Site, given: list[V], length: int) -> list[V]:
+    out, (index, limit, table), (_, _, _, (component,), size, _) = site.out, given, site.access
+
+    def quick() -> list[V]:
+        byte = out.op("add", site.byte(index), out.op("add", out.cast("trunc", site.offset, "i32"), component * size))
+        word = pieces.permuted(out, table, length, out.op("lshr", byte, 2))
+        if size == 4:
+            return [word]
+        return [out.op("and", out.op("lshr", word, out.op("shl", out.op("and", byte, 3), 3)), (1 << 8 * size) - 1)]
+
+    wrong = _outside(out, out.select(site.mask, index, 0) if site.kind.masked else index, limit)
+    return site.either(wrong, partial(lane_by_lane, site, index), quick)
+
+
 def _reach(site: Site) -> V:
     """Bytes are counted in 32 bits, with room for a sign, and for the other lanes' words in a private memory."""
     out, most = site.out, ((1 << 31) - 1) // (site.out.lanes if site.private else 1)
@@ -109,9 +130,7 @@ def _from_window(site: Site, places: V) -> list[V]:
         out.set(result, _load(site, places)[0])
         out.jump(done)
     first = out.offset(_start(site, first_byte), out.cast("zext", start, "i64"))
-    rows = [out.get(Slot(out.offset(first, at), out.words)) for at in range(0, window, 4 * out.lanes)]
-    low, high = (out.call("x86.avx512.vpermi2var.d.512", out.words, a, picks, b) for a, b in (rows[:2], rows[2:]))
-    out.set(result, out.select(out.op("icmp sgt", picks, window // 8 - 1), high, low))
+    out.set(result, pieces.permuted(out, first, window, picks))
     out.fall_into(done)
     return [out.get(result)]
 

@@ -13,6 +13,7 @@ from ilref.sim.native.group import Group
 from ilref.sim.native.host import Cpu
 from ilref.sim.native.iterations import LEAVE, leave_if_stopped
 from ilref.sim.native.layout import Own, Shared, own_word, shared_word
+from ilref.sim.native.lookups import Lookups
 from ilref.sim.native.memory import Memories
 from ilref.sim.native.overlaps import Buffers
 from ilref.sim.native.plan import Variant, cooperates, planned
@@ -63,7 +64,8 @@ class Function:
         flushes = cpu.is_x86 and not any("f64" in node.op.arg_types for node in program.instructions())
         out = self.out = VectorWriter(shape.lanes, cpu.vectors == "avx512" and self.width > 1, cpu.links_near)
         values = Values(out, self.program, analysis.varying, self.width // shape.lanes, flushes)
-        memories = Memories(values, plan)
+        self._lookups = Lookups(plan, buffers or {})
+        memories = Memories(values, plan, self._lookups)
         self.wave = Wavefront(values, memories, plan)
         self.writes_anywhere = memories.writes_anywhere()
         self.shared = {field: out.get(shared_word(out, field)) for field in Shared if field < Shared.STOP}
@@ -78,7 +80,7 @@ class Function:
         self.text, self.common = out.module(_WORK), [_in_float_mode(cpu, flushes), *out.common_modules()]
 
     def fits(self, buffers: Buffers) -> bool:
-        return not self.overlaps.depend_on_constants or self.overlaps.fit(buffers)
+        return self._lookups.fit(buffers) and (not self.overlaps.depend_on_constants or self.overlaps.fit(buffers))
 
     def units(self, rows: int, columns: int) -> int:
         if self.cooperates:

@@ -5,14 +5,14 @@ On the chip, all of a wavefront finishes one instruction before any of it starts
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Set
 from itertools import product
 from typing import NamedTuple
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.memory import EXPORTS, GLOBAL, Memory
-from ilref.ir.nodes import If, Instruction, Loop, Node, Program, Switch, instructions, memories_written
+from ilref.ir.nodes import If, Instruction, Loop, Node, Program, Switch, instructions, memories_written, walk
 from ilref.sim.native.addresses import Shape, address_and_data
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.indexes import with_addresses
@@ -68,8 +68,17 @@ def include(touches: dict[Memory, Touch], more: Touches) -> None:
 class Order:
     """For a program with addresses. With `aliased`, buffers share bytes, so they all count as `GLOBAL`."""
 
-    def __init__(self, program: Program, overlaps: Overlaps, aliased: bool, solos: Container[Node] = ()) -> None:
-        self.overlaps, self._aliased, self._solos = overlaps, aliased, solos
+    def __init__(
+        self,
+        program: Program,
+        overlaps: Overlaps,
+        aliased: bool,
+        solos: Set[Node] = frozenset(),
+        retries: Set[Loop] = frozenset(),
+    ) -> None:
+        """Nobody is met in `solos`. Each of `retries` is like one access."""
+        self.overlaps, self._aliased, self._retries = overlaps, aliased, retries
+        self._solos = {*solos, *(node for loop in retries for node in walk(loop.body))}
         self._used = {arg for node in program.nodes() for arg in node.args}
         self._written = memories_written(program.body)
         self.touches: dict[Node, Touches] = {}
@@ -120,7 +129,8 @@ class Order:
                 terms = touch.window.shared if touch.window else ()
                 changing = frozenset(term for term in terms if any(places.values[k] in made for k in term[0]))
                 total[memory] = Touch(touch.kind, None) if changing else touch
-                if touch.kind or statement in self._solos or (clashed and memory in self.memories):
+                is_alone = statement in self._solos or statement in self._retries
+                if touch.kind or is_alone or (clashed and memory in self.memories):
                     continue
                 moves = sweep_of(statement, before, changing, places), stepping_of(statement, changing, places)
                 if all(self._clash(touch, touch, move) for move in moves if move) and self._clash(

@@ -18,9 +18,10 @@ from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import Slot, V, i32, i64
 from ilref.sim.native import ramps, runs, uniform
 from ilref.sim.native.addresses import Address, Echo, Ramp, address_and_data
-from ilref.sim.native.anywhere import anywhere
+from ilref.sim.native.anywhere import anywhere, looked_up
 from ilref.sim.native.lane_by_lane import lane_by_lane, one_lane
 from ilref.sim.native.layout import OWN, STAGE_BYTES, STRIP_BYTES, Own, own_word
+from ilref.sim.native.lookups import Lookups
 from ilref.sim.native.numbering import Numbering
 from ilref.sim.native.plan import Plan
 from ilref.sim.native.sites import LINE, PAGE, PLACE_BITS, Kind, Site, Together, together_elsewhere
@@ -51,7 +52,8 @@ class Masks(list[V]):
 class Memories:
     """Where a method takes `masks`, None says that every lane is active."""
 
-    def __init__(self, values: Values, plan: Plan) -> None:
+    def __init__(self, values: Values, plan: Plan, lookups: Lookups) -> None:
+        self._lookups = lookups
         self.out, self._values, self._plan, self._ways = values.out, values, plan, Ways(plan)
         self.certain, self._in_place = plan.certain, self._ways.in_place
         self.held = i64(0)  # `Own.HELD`, for the current wavefront.
@@ -271,9 +273,12 @@ class Memories:
         (common,), near = values.of(address.common), address.own not in self._plan.analysis.from_data
         own = self._own(address, part)
         if (step := self._ways[node].guessed) is None:
-            scattered = partial(anywhere, site, out.op("add", own, common), near, in_place)
+            index = out.op("add", own, common)
+            if table := self._lookups.table(node, site):
+                return looked_up(site, index, *table, in_place)
+            scattered = partial(anywhere, site, index, near, in_place)
             return site.if_active(scattered) if values.parts > 1 else scattered()
         starts = [out.op("add", common, values.each(start)[part]) for start in address.probed[1:]]
-        index = [common, own, (values[address.probed[0]] * values.parts)[part], *starts]
+        given = [common, own, (values[address.probed[0]] * values.parts)[part], *starts]
         body = partial(runs.as_guessed, step=step, near=near)
-        return site.written((runs.as_guessed, step, near), index, body, in_place)
+        return site.written((runs.as_guessed, step, near), given, body, in_place)

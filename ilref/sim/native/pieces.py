@@ -100,6 +100,29 @@ def load_each(out: VectorWriter, piece: Piece, addresses: list[V]) -> list[V]:
     return [out.shuffle(words, None, range(k, words.lanes, 2)) for k in range(2)]
 
 
+def permuted_bytes(lanes: int) -> int:
+    """That one instruction can pick from."""
+    return 128 if lanes == 16 else 32
+
+
+def permuted(out: VectorWriter, first: V, length: int, picks: V) -> V:
+    """The words with these numbers, among that many bytes. For AVX2 and AVX-512."""
+    rows = [out.get(Slot(out.offset(first, at), out.words)) for at in range(0, length, 4 * out.lanes)]
+    if out.lanes == 16:
+        pairs = zip(rows[::2], rows[1::2], strict=True)
+        found = [out.call("x86.avx512.vpermi2var.d.512", out.words, a, picks, b) for a, b in pairs]
+    else:
+        found = [out.call("x86.avx2.permd", out.words, row, picks) for row in rows]
+    bit = (permuted_bytes(out.lanes) // 4).bit_length() - 1
+    while len(found) > 1:
+        is_later, odd = out.op("shl", picks, 31 - bit), found[len(found) & -2 :]
+        found, bit = (
+            [*(out.select(is_later, b, a) for a, b in zip(found[::2], found[1::2], strict=False)), *odd],
+            bit + 1,
+        )
+    return found[0]
+
+
 def for_each_lane(out: VectorWriter, piece: Piece, units: list[V]) -> list[V]:
     """What each lane stores."""
     if not units[0].lanes:

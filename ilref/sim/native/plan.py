@@ -24,6 +24,7 @@ from ilref.sim.native.places import Places
 from ilref.sim.native.private import with_words_as_variables
 from ilref.sim.native.reloads import without_reloads
 from ilref.sim.native.repeats import with_routines
+from ilref.sim.native.retries import retries_in
 from ilref.sim.native.searches import is_search
 from ilref.sim.native.sharing import Sharing, reads_constants
 from ilref.sim.native.short_branches import with_selects
@@ -122,7 +123,8 @@ class Plan:
         merged = merge_neighbours(self.analysis, self.steps, self.overlaps if row else None) if self.is_apart else {}
         self.layout = Layout(program, merged) if merged else layout
         self.solos = set(solos_in(program.body, self.overlaps) if row else ())
-        self.order = Order(program, self.overlaps, variant.aliased, self.solos) if several else None
+        self.retries = set(retries_in(program.body, self.analysis, self.is_apart))
+        self.order = Order(program, self.overlaps, variant.aliased, self.solos, self.retries) if several else None
         self.sharing = Sharing(
             self.analysis, self.order.clashing if self.order else (), differing if several else set(), several
         )

@@ -26,8 +26,7 @@ from ilref.ir.nodes import (
     variables_set,
     walk,
 )
-from ilref.sim.native.addresses import address_and_data
-from ilref.sim.native.alone import has_scalar_form
+from ilref.sim.native.addresses import address_and_data, has_scalar_form
 from ilref.sim.native.plan import Plan
 from ilref.sim.native.sprints import Slopes
 

@@ -13,8 +13,7 @@ from ilref.ir.counted import counted
 from ilref.ir.nodes import If, Instruction, Loop, Node, instructions, walk
 from ilref.llvm.vectors import VectorWriter
 from ilref.llvm.writer import V, i32
-from ilref.sim.native.addresses import Address, address_and_data
-from ilref.sim.native.alone import has_scalar_form
+from ilref.sim.native.addresses import Address, address_and_data, has_scalar_form
 from ilref.sim.native.divergence import Divergence
 from ilref.sim.native.repeats import Routine
 from ilref.sim.native.values import Parts

@@ -12,8 +12,8 @@ from ilref.ir import ops
 from ilref.ir.attributes import Neighbour, Variable
 from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, escapes, walk
 from ilref.llvm.writer import Slot, V, i64
-from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Echo, Ramp
-from ilref.sim.native.alone import Alone, Counting, has_scalar_form
+from ilref.sim.native.addresses import ENLIST, LISTED, LISTED_COUNT, MEASURE, PROBE, RAMP, Echo, Ramp, has_scalar_form
+from ilref.sim.native.alone import Alone, Counting
 from ilref.sim.native.doubles import Double
 from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
 from ilref.sim.native.lists import ColumnList
@@ -51,7 +51,7 @@ class Wavefront:
         analysis, shape, self._numbering = plan.analysis, plan.shape, plan.numbering
         self.values, self.memories, self.analysis, self.width = values, memories, analysis, shape.width
         self._packed_group = shape.group * analysis.rows_vary
-        self._steps, self._solos = plan.steps.guesses, plan.solos
+        self._steps, self._solos, self._retries = plan.steps.guesses, plan.solos, plan.retries
         self._written = 0
         self._written_ahead: set[Instruction] = set()
         self.mask = [out.slot(out.nobody) for _ in range(parts)]
@@ -149,7 +149,7 @@ class Wavefront:
         elif isinstance(node, Loop):
             with self.unless_by_rows(node):
                 self._at_hand = masks
-                (self._solo if self._is_better_solo(node) else self._loop)(node)
+                (self._solo if node in self._retries or self._is_better_solo(node) else self._loop)(node)
         else:
             raise TypeError("the primitive tier has no switch")
         self._at_hand = None if not self._exits.labels and escapes([node], *ops.JUMPS) else masks
