@@ -138,6 +138,17 @@ def test_halves(kind, target):
     assert found["back"].tolist() == found["h"][0].tolist()
 
 
+def test_a_float_on_or_beside_each_tie_becomes_the_nearest_half():
+    halves = np.arange(0x7C00, dtype="u2").view("f2").astype("f4")
+    ties = ((halves + np.append(halves[1:], 2**16)) / 2).astype("f4").view("i4")
+    x = np.append(np.add.outer([-1, 0, 1], ties).astype("i4").view("f4"), np.float32([np.inf, np.nan]))
+    x = np.append(x, -x)
+    source = "kernel void k(global float *x, global half *h) { int i = get_global_id(0); vstore_half(x[i], i, h); }"
+    with np.errstate(over="ignore"):
+        expected = x.astype("f2").view("u2")
+    np.testing.assert_array_equal(run(source, len(x), x=x, h=np.zeros(len(x), "f2"))["h"].view("u2"), expected)
+
+
 @pytest.mark.parametrize(
     ("expression", "expected"),
     [

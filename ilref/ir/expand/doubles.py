@@ -1,7 +1,7 @@
 """Keeps a double in one piece where IL works on its two words. Every bit is kept, apart from the sign of a NaN."""
 
 from ilref.ir import ops
-from ilref.ir.bits import SIGN
+from ilref.ir.bits import SIGN, double_bits
 from ilref.ir.expand.integers import Rules
 from ilref.ir.expand.known_bits import ones
 from ilref.ir.nodes import Instruction, Operand, Operands
@@ -9,6 +9,7 @@ from ilref.ir.rewrite import Rewriter
 
 _DEEPEST_SELECT = 4
 LEAST_NORMAL, _ONE, _DOUBLE_SIGN = 1 << 52, 1023 << 52, 1 << 63
+_LESS_BIAS = double_bits(-(2.0**52 + 2.0**31))  # The chips make a double of an `int` by putting it in the low word.
 _PACK = ops.PRIMITIVES["pack"]
 # What is done to a double by doing this to its high word.
 _ON_THE_SIGN: dict[tuple[str, Operands], str] = {
@@ -112,6 +113,9 @@ def _sum(into: Rewriter, _: str, a: Operand, b: Operand) -> Operand | None:
     for term, other in (b, a), (a, b):
         if negated := into.made(term, "dneg"):
             return into.compute("dsub", other, *negated)
+        match into.made(other, "pack") if term == _LESS_BIAS else ():
+            case biased, 0x43300000 if (flipped := into.made(biased, "xor", "add"))[1:] == (SIGN,):
+                return into.compute("i32_to_f64", flipped[0])
     return None
 
 
@@ -126,7 +130,8 @@ def quotient(into: Rewriter, words: Operands) -> Operands:
     size = compute("dabs", b)
     at_least_one = compute("dselect", compute("dlt", _ONE, size), size, _ONE)
     is_tiny = compute("dlt", compute("dabs", a), compute("dmul", at_least_one, LEAST_NORMAL))
-    whole = compute("ddiv", _zero_if(into, is_tiny, a), _zero_if(into, compute("dlt", size, LEAST_NORMAL), b))
+    divisor = b if into.made(b, "i32_to_f64", "f32_to_f64") else _zero_if(into, compute("dlt", size, LEAST_NORMAL), b)
+    whole = compute("ddiv", _zero_if(into, is_tiny, a), divisor)
     return compute("low", whole), compute("high", whole)
 
 

@@ -65,9 +65,19 @@ static floatn from_half(gentype bits) {
 static floatn vload_halfn(size_t offset, const half *p) { return from_half((uintn)HALVES(p + offset * WIDTH)); }
 static floatn vloada_halfn(size_t offset, const half *p) { return from_half((uintn)HALVES(p + offset * ALIGNED_WIDTH)); }
 
+// A sum with 2^13 times its leading place rounds a float to a half's last place, and has the count of those in its own.
+static gentype nearest_half(gentype bits) {
+    gentype whole = bits & 0x7fffffff, size = min(whole, (gentype)0x47800000);
+    gentype large = max(size & 0x7f800000, (gentype)0x38800000) + (13 << 23);
+    gentype count = as_uintn(as_floatn(size) + as_floatn(large)) - large;
+    return (whole > 0x7f800000 ? (gentype)0x7e00 : count + (large >> 13) - (126 << 10)) | (bits >> 16 & 0x8000);
+}
+
 #pragma gentype floats
 // Counts the half's last places in x, rounds the count, and adds it to the exponent, into which it may carry.
 static ushortn to_half(gentype x, int rounding) {
+    if (!IS_DOUBLE && rounding <= TO_EVEN)
+        return (ushortn)nearest_half(as_uintn((floatn)x));
     gentype size = fmin(fabs(x), (gentype)65535);
     intn exponent = max((intn)(as_igentype(size) >> (IS_DOUBLE ? 52 : 23)) - (IS_DOUBLE ? 1023 : 127), -14);
     gentype places = copysign(size, x) * (gentype)as_floatn((127 + 10 - exponent) << 23);

@@ -59,7 +59,7 @@ static uint to_word(double x) {
 #pragma lanewise integers
 static resulttype __converted(gentype x) {
     if (sizeof(gentype) < 8 && IS_SIGNED(gentype))
-        return from_word((uint)x ^ 0x80000000) - 0x1p31;
+        return as_double((uint2)((uint)x ^ 0x80000000, 0x43300000)) - (0x1p52 + 0x1p31);
     if (sizeof(gentype) < 8)
         return from_word(x);
     if (sizeof(resulttype) == 8 && IS_SIGNED(gentype))

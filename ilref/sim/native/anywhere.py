@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 
 from ilref.ir import ops
 from ilref.llvm.atomics import updated
@@ -152,11 +152,13 @@ def _atomic(site: Site, places: V) -> list[V]:
 
 
 def _private(site: Site, places: V, lanes: V) -> list[V]:
-    out, access, base, results = site.out, site.access, site.base(), []
-    alone = access._replace(components=(0,))
+    """Components that are whole words lie a vector apart, so that one set of places serves them all."""
+    out, access, results = site.out, site.access, []
+    alone, first = access._replace(components=(0,)), out.op("add", places, out.cast("trunc", site.offset, "i32"))
+    at = cache(lambda byte: site.interleaved(out.op("add", first, byte), lanes))
     for position, component in enumerate(access.components):
-        byte = out.op("add", places, out.op("add", out.cast("trunc", site.offset, "i32"), component * access.size))
-        own = site.interleaved(byte, lanes)
+        words, byte = divmod(component * access.size, 4)
+        base, own = out.offset(site.base(), 4 * words * out.lanes), at(byte)
         if site.data:
             pieces.store_each(out, alone, _addresses(site, base, own), [site.data[position]])
         else:
