@@ -193,6 +193,20 @@ def primitives_of(kernel):
     return [node.op.name for node in program.instructions()]
 
 
+@pytest.mark.parametrize("engine", ["numpy", "native"])
+def test_dividing_by_a_whole_number_needs_no_care_over_its_size(engine):
+    wholes = np.int32([0, 1, -1, 2, -64, 1 << 30, -(1 << 31)])
+    body = "a[ID] = 3.0 / n[ID]; b[ID] = 3.0f / n[ID]; c[ID] = (double)(n[ID] - 1);"
+    source = f"kernel void k(global int *n, global double *a, global float *b, global double *c) {{ {body} }}"
+    kernel = ilref.load(source, options=ID)
+    found = kernel.run(global_size=7, n=wholes, a=np.zeros(7), b=np.zeros(7, "f4"), c=np.zeros(7), engine=engine)
+    with np.errstate(divide="ignore"):
+        assert found["a"].tolist() == found["b"].tolist() == (3 / wholes).tolist()
+    assert found["c"].tolist() == (wholes - 1).tolist()
+    names = primitives_of(kernel)
+    assert "flt" not in names and names.count("i32_to_f64") == 2
+
+
 @pytest.mark.parametrize("is_short", [True, False])
 @pytest.mark.parametrize("target", ["rv770", "cypress", "cayman"])
 def test_the_root_of_a_double_is_ieees_by_the_long_way_and_the_short(target, is_short, monkeypatch):

@@ -15,6 +15,7 @@ SOURCE = """kernel void rows(global uint *a, global uint *b, global uint *starts
 }}"""
 UPDATES = {
     "me + k": lambda a, b, me, k: me + k,
+    "b[k + 1] * 3 + k": lambda a, b, me, k: b[k + 1] * 3 + k,
     "a[k] * 3 + b[k + 1]": lambda a, b, me, k: a[k] * 3 + b[k + 1],
     "a[k - 1] * 3 + b[k]": lambda a, b, me, k: a[k - 1] * 3 + b[k],
     "a[k + 1] + b[b[k]]": lambda a, b, me, k: a[k + 1] + b[b[k]],

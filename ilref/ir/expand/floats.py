@@ -5,7 +5,7 @@ from ilref.ir.expand.integers import Rules
 from ilref.ir.nodes import Instruction, Operand
 from ilref.ir.rewrite import Rewriter
 
-_EXPONENT = 0x7F800000
+_EXPONENT, _LARGEST_WHOLE = 0x7F800000, 0x4F800000  # The second is 2³².
 
 
 def _is_flushed(into: Rewriter, value: Operand) -> bool:
@@ -71,7 +71,14 @@ def _sign(into: Rewriter, name: str, a: Operand) -> Operand | None:
     return into.compute(name, *inner) if inner else None
 
 
+def _was_whole(into: Rewriter, value: Operand) -> bool:
+    (signed,) = into.made(value, "fabs") or (value,)
+    return bool(into.made(signed, "i32_to_f32", "u32_to_f32"))
+
+
 def _order(into: Rewriter, name: str, a: Operand, b: Operand) -> Operand | None:
+    if isinstance(a, int) and _LARGEST_WHOLE < a <= _EXPONENT and _was_whole(into, b):
+        return 0  # As where a division tests for a huge divisor.
     if isinstance(a, int) and (negated := into.made(b, "fneg")):
         return into.compute(name, *negated, a ^ SIGN)
     if isinstance(b, int) and (negated := into.made(a, "fneg")):

@@ -48,8 +48,7 @@ class RowVectors:
         out = self._out
         trips = out.op("add", self._values.of(self._rows.passing)[0], int(self._rows.tests_last))
 
-        def iterations(number: V, is_last: bool = False) -> None:
-            first = out.op("mul", number, out.lanes)
+        def iterations(first: V, is_last: bool = False) -> None:
             numbers = out.op("add", out.numbers(range(out.lanes)), first)
             mask = out.mask(out.op("icmp slt", numbers, trips)) if is_last else None
             now = {cell: self._after(cell, start, numbers) for cell, start in held.items()}
@@ -61,12 +60,23 @@ class RowVectors:
                 else:
                     self._instruction(node, now)
 
+        def start_of(vector: V) -> V:
+            return out.op("mul", vector, out.lanes)
+
         leave_if_stopped(out)
         with out.only_if(out.op("icmp ne", trips, 0), usual=True):
-            last = out.op("udiv", out.op("sub", trips, 1), out.lanes)
-            with out.only_if(out.op("icmp ne", last, 0)):
-                out.repeat(i32(0), last, iterations)
-            iterations(last, is_last=True)
+            last, done = out.op("udiv", out.op("sub", trips, 1), out.lanes), out.fresh()
+            if self._rows.may_repeat:
+                with out.only_if(out.op("icmp sge", latest := out.op("sub", trips, out.lanes), 0)):
+                    out.repeat(
+                        i32(0), out.op("add", last, 1), lambda k: iterations(out.math("umin", start_of(k), latest))
+                    )
+                    out.jump(done)
+            else:
+                with out.only_if(out.op("icmp ne", last, 0)):
+                    out.repeat(i32(0), last, lambda k: iterations(start_of(k)))
+            iterations(start_of(last), is_last=True)
+            out.fall_into(done)
 
     def _after(self, cell: Variable, start: V, trips: V) -> V:
         if not (counter := self._counters.get(cell)):

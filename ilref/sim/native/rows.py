@@ -57,6 +57,7 @@ class Rows(NamedTuple):
     spans: list[list[Instruction]]  # The accesses to what the loop writes, by what their lanes add to the index.
     in_vectors: Sequence[Instruction] = ()  # If iterations can be lanes, what to do for them,
     unrelated: Sequence[tuple[Instruction, Instruction]] = ()  # so long as these never meet in one work-item.
+    may_repeat: bool = False  # Then a row's last vector can overlap the one before, and needs no mask.
     costs: Costs | None = None  # Nothing, if it always pays.
 
 
@@ -84,6 +85,8 @@ def rows_of(loop: Loop, plan: Plan) -> Rows | None:
     pairs = list(_pairs(shared, steps, plan))
     if not kept and early in ([], accesses) and _can_be_lanes(rows) and not any(near for _, near in pairs):
         rows = rows._replace(in_vectors=_for_stores(found.body), unrelated=[pair for pair, _ in pairs])
+        loads = (node for node in accesses if node.op is ops.LOAD)
+        rows = rows._replace(may_repeat=all(x not in shared and (not steps[x] or _fills(x, steps[x])) for x in loads))
     elif is_solo or not (loop in analysis.divergent or plan.row % plan.shape.lanes):
         return None  # Scalars gain only where many lanes would be idle.
     return rows if is_solo else rows._replace(costs=_costs(rows, plan, bool(pairs)))
@@ -136,14 +139,14 @@ def _can_be_lanes(rows: Rows) -> bool:
     counters = {cell for cell, each in increments(rows.body).items() if each.amount not in made}
     if any(isinstance(node, If) for node in rows.body) or variables_set(body) != counters:
         return False
-    for node in instructions(body, *ops.ACCESSES):
-        _, stride, _, components, size, _ = node.access
-        step = rows.steps.get(node, -1)
-        if step < 0 or (node.op is ops.STORE and step * stride != size * len(components)):
-            return False
-        if node.op is ops.STORE and components[-1] >= len(components):
-            return False
-    return True
+    steps = ((node, rows.steps.get(node, -1)) for node in instructions(body, *ops.ACCESSES))
+    return all(step >= 0 if node.op is ops.LOAD else _fills(node, step) for node, step in steps)
+
+
+def _fills(node: Instruction, step: int) -> bool:
+    """Whether its elements lie end to end."""
+    _, stride, _, components, size, _ = node.access
+    return step * stride == size * len(components) and components[-1] < len(components)
 
 
 def without_index(node: Instruction) -> Operands:
