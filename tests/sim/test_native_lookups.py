@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim.native import host, memory
+from ilref.sim.native import engine, host, memory
 
 pytestmark = pytest.mark.usefixtures("each_cpu")
 
@@ -46,10 +46,12 @@ def test_beyond_the_end_is_zero(length, lengths):
     assert bool(lengths) == host.chosen_cpu().permutes
 
 
-def test_a_later_launch_may_have_a_longer_table():
-    kernel = kernel_for()
-    for length in 8, 5, 20, 200, 5000, 8:
+def test_a_table_that_grows_costs_one_more_compile(monkeypatch):
+    kernel, texts, compiled = kernel_for(), [], engine.compiled
+    monkeypatch.setattr(engine, "compiled", lambda *given: texts.append(given) or compiled(*given))
+    for length in 8, 5, 20, 60, 200, 5000, 8:
         check(kernel, length)
+    assert len(texts) == 1 + host.chosen_cpu().permutes
 
 
 def test_a_table_may_change_between_prepared_launches():
@@ -61,8 +63,9 @@ def test_a_table_may_change_between_prepared_launches():
         assert (out == word).all()
 
 
-def test_a_table_that_is_part_of_the_output_is_not_copied(lengths):
+@pytest.mark.parametrize("space", ["global", "constant"])
+def test_a_table_that_is_part_of_the_output_is_not_copied(space, lengths):
     out, keys = np.zeros(COUNT, np.int32), np.zeros(COUNT, np.int32)
-    kernel = kernel_for(body="out[0] = 6; out[me + 1] = table[k];")
+    kernel = kernel_for("int", space, body="out[0] = 6; out[me + 1] = table[k];")
     kernel.prepare(global_size=64, arguments=[out, keys, out[:4]], engine="native")()
     assert (out[:65] == 6).all() and not lengths

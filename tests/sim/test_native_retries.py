@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim.native import plan
+from ilref.sim.native import plan, wavefront
 
 pytestmark = pytest.mark.usefixtures("each_cpu")
 
@@ -30,6 +30,9 @@ IN_LOCKSTEP = [
     "do { old = *p; v = sums[1]; } while (SWAP != old);",
     "old = *p; int next = old; while ((now = atomic_cmpxchg(p, old, next + v)) != old) { old = now; next = old - 1; }",
     "do old = *p; while (atomic_cmpxchg(p, old, old + v) > old);",
+    "do { int was = *p; now = atomic_cmpxchg(p, was, was + v) - was; old = *p; } while (now);",
+    "for (;;) { old = *p; if (atomic_cmpxchg(p, old, old + v) == old) { old = *p; break; } }",
+    "do old = *p; while (atomic_cmpxchg(p, old, old + terms[old + me]) != old);",
     "old = 63 - me; while (atomic_cmpxchg(sums, old, old + 1) != old);",
 ]
 
@@ -49,7 +52,9 @@ def run(loop, count, group, engine="native", keys=KEYS):
 
 @pytest.mark.parametrize("group", [4, 64, 192])
 @pytest.mark.parametrize("loop", IN_TURN)
-def test_updates_come_in_the_order_of_the_work_items(loop, group, found):
+@pytest.mark.parametrize("at_once", [True, False])
+def test_updates_come_in_the_order_of_the_work_items(loop, group, at_once, found, monkeypatch):
+    monkeypatch.setattr(wavefront, "is_better_in_turn", lambda _: at_once)
     sums, seen = [0] * PLACES, []
     for key, term in zip(KEYS, TERMS.tolist(), strict=True):
         seen.append(sums[key])

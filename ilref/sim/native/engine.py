@@ -91,7 +91,8 @@ class NativeEngine:
         if not (function := self._written_for(variant, job)):
             written = self._functions.setdefault(variant, [])
             for_all = len(written) >= _MOST_FOR_CONSTANTS or any(each.overlaps.is_asked_too_often for each in written)
-            function = Function(self.program, variant, None if for_all else job.buffers)
+            has_tables = all(each.lookups.fit(job.buffers) for each in written)  # One that has grown may grow again.
+            function = Function(self.program, variant, None if for_all else job.buffers, has_tables)
             written.append(function)
         return function
 

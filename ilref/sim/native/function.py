@@ -45,7 +45,9 @@ def _in_float_mode(cpu: Cpu, flushes: bool) -> str:
 
 class Function:
     @uncollected
-    def __init__(self, program: Program, variant: Variant, buffers: Buffers | None = None) -> None:
+    def __init__(
+        self, program: Program, variant: Variant, buffers: Buffers | None = None, has_tables: bool = True
+    ) -> None:
         """With `buffers`, it serves the launches that it `fits`, and else all."""
         self.narrowed = narrow_arrays(program)
         held = variant._replace(sizes=tuple((x, bytes_held(size, x in self.narrowed)) for x, size in variant.sizes))
@@ -64,8 +66,8 @@ class Function:
         flushes = cpu.is_x86 and not any("f64" in node.op.arg_types for node in program.instructions())
         out = self.out = VectorWriter(shape.lanes, cpu.vectors == "avx512" and self.width > 1, cpu.links_near)
         values = Values(out, self.program, analysis.varying, self.width // shape.lanes, flushes)
-        self._lookups = Lookups(plan, buffers or {})
-        memories = Memories(values, plan, self._lookups)
+        self.lookups = Lookups(plan, buffers if buffers and has_tables else {})
+        memories = Memories(values, plan, self.lookups)
         self.wave = Wavefront(values, memories, plan)
         self.writes_anywhere = memories.writes_anywhere()
         self.shared = {field: out.get(shared_word(out, field)) for field in Shared if field < Shared.STOP}
@@ -80,7 +82,7 @@ class Function:
         self.text, self.common = out.module(_WORK), [_in_float_mode(cpu, flushes), *out.common_modules()]
 
     def fits(self, buffers: Buffers) -> bool:
-        return self._lookups.fit(buffers) and (not self.overlaps.depend_on_constants or self.overlaps.fit(buffers))
+        return self.lookups.fit(buffers) and (not self.overlaps.depend_on_constants or self.overlaps.fit(buffers))
 
     def units(self, rows: int, columns: int) -> int:
         if self.cooperates:

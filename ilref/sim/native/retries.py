@@ -1,7 +1,7 @@
 """Finds the loops that make one atomic update out of `cmpxchg`, as for a sum of floats.
 
 In lockstep, all who want one word expect the same of it, so each round is won by the first of them that is left. That
-takes as many rounds as there are work-items, and gives just what they would get by taking turns.
+can take as many rounds as there are work-items, and gives just what they would get by taking turns.
 """
 
 from __future__ import annotations
@@ -10,11 +10,12 @@ from collections.abc import Iterator
 
 from ilref.ir import ops
 from ilref.ir.attributes import Variable
-from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, instructions, makers, variables_set, walk
+from ilref.ir.nodes import If, Instruction, Loop, Node, Operand, escapes, instructions, makers, variables_set, walk
 from ilref.sim.native.addresses import address_and_data, has_scalar_form
 from ilref.sim.native.divergence import Divergence
+from ilref.sim.native.repeats import Routine
 
-_DEEPEST = 6  # Operations that make the new word.
+_DEEPEST, _SHORT = 6, 12  # Operations that make the new word.
 
 
 def retries_in(block: list[Node], analysis: Divergence, is_apart: bool) -> Iterator[Loop]:
@@ -31,6 +32,17 @@ def retries_in(block: list[Node], analysis: Divergence, is_apart: bool) -> Itera
                 yield from retries_in(inner, analysis, is_apart)
 
 
+def is_better_in_turn(retry: Loop) -> bool:
+    """From the first try on. Vectors only gain on long arithmetic, or on words that lie side by side."""
+    address, _ = address_and_data(next(instructions(retry.body, ops.ATOMIC)))
+    steps = [node for node in instructions(retry.body) if node.op.is_arithmetic]
+    return (
+        bool(address.own or not address.ramp)
+        and len(steps) <= _SHORT
+        and not any(isinstance(x.op, Routine) for x in steps)
+    )
+
+
 def _only_swap(loop: Loop) -> Instruction | None:
     writes = list(instructions(loop.body, *ops.WRITES))
     return writes[0] if [write.access.update for write in writes] == ["cmpxchg"] and writes[0] in loop.body else None
@@ -41,15 +53,15 @@ class _Retry:
         self._loop, self._swap, self._analysis = loop, swap, analysis
         address, (self._expected, _) = address_and_data(swap)
         self._index = address[:3]
+        self._exit = next((node for node in loop.body if isinstance(node, If) and escapes([node], *ops.JUMPS)), None)
 
     def holds(self, before: list[Node], is_apart: bool) -> bool:
-        body, memory = self._loop.body, self._swap.access.memory
-        others = {load.access.memory for load in instructions(body, ops.LOAD) if not self._is_look(load.results[0])}
-        if memory in others or not (is_apart or all(other.is_read_only for other in others)):
-            return False
+        body = self._loop.body
         if not all(has_scalar_form(node) and not isinstance(node, Loop) for node in walk(body)):
             return False
         if (failing := self._on_failure()) is None or not makers(body).keys().isdisjoint(self._index):
+            return False
+        if not all(self._is_harmless(load, failing, is_apart) for load in instructions(body, ops.LOAD)):
             return False
         carried, read = variables_set(body) & self._analysis.live_at_head(self._loop), self._made(self._expected)
         if not read or read not in failing:
@@ -59,6 +71,15 @@ class _Retry:
         if not (expected := self._held(read.variable, before, failing)) or not self._are_fresh(*expected):
             return False
         return all((pair := self._held(cell, before, failing)) and self._follow(*pair, expected) for cell in carried)
+
+    def _is_harmless(self, load: Instruction, failing: list[Node], is_apart: bool) -> bool:
+        """Whether what the last try reads, and what any try warns of, is the same however many tries there are."""
+        body = self._loop.body
+        is_first = load in body[: body.index(self._swap)]
+        if self._is_look(load.results[0]):
+            return is_first or (self._exit is not None and load in failing[failing.index(self._exit) :])
+        is_steady = makers(body).keys().isdisjoint(address_and_data(load)[0][:3])
+        return is_first and is_steady and is_apart and load.access.memory != self._swap.access.memory
 
     def _made(self, value: Operand) -> Instruction | None:
         return self._analysis.makers.get(value)
@@ -73,11 +94,10 @@ class _Retry:
     def _on_failure(self) -> list[Node] | None:
         """What every iteration but the last does, if the loop ends just when the swap succeeds."""
         body = self._loop.body
-        exits = [node for node in body if isinstance(node, If) and any(instructions([node], *ops.JUMPS))]
         jumps = [*instructions(body, *ops.JUMPS)]
-        if not exits or [jump.op for jump in jumps] != [ops.BREAK]:
+        if not self._exit or [jump.op for jump in jumps] != [ops.BREAK]:
             return None
-        test, (leaving, staying) = self._made(exits[0].condition), exits[0].blocks()
+        test, (leaving, staying) = self._made(self._exit.condition), self._exit.blocks()
         if not test or test.op.name not in ("eq", "ne") or {*test.args} != {self._expected, *self._swap.results}:
             return None
         leaving, staying = (leaving, staying) if test.op.name == "eq" else (staying, leaving)

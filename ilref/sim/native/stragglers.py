@@ -63,6 +63,18 @@ def _is_short(node: Node) -> bool:
     return has_scalar_form(node) and not (is_call or isinstance(node, Loop))
 
 
+class Losers:
+    """Those who are left after one iteration."""
+
+    def __init__(self, out: VectorWriter) -> None:
+        self._out, self._has_begun = out, out.slot_holding(V("i1", "false"))
+
+    def are_due(self, _: Parts) -> V:
+        has_begun = self._out.get(self._has_begun)
+        self._out.set(self._has_begun, 1)
+        return has_begun
+
+
 class Stragglers:
     def __init__(self, out: VectorWriter, costs: Costs) -> None:
         """It is made just before the loop."""

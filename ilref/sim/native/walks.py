@@ -68,7 +68,8 @@ def _can_walk(node: Instruction, step: int, plan: Plan, ways: Ways) -> bool:
         is_strided = apart * stride > _NEAR and length >= plan.shape.lanes
         rises = length == plan.shape.width and not address.own
     else:
-        hoped = way.ramp[1] if way.ramp else way.guessed
+        first = way.ramp[: plan.shape.lanes] if way.ramp else ()
+        hoped = (max(first) - min(first)) // len(first) if first else way.guessed
         is_strided = hoped is None or hoped * stride > _NEAR
         rises = bool(address.probed) and plan.shape.in_a_row == plan.shape.width
     return is_strided and (rises or node.op is ops.LOAD) and 0 < step * stride <= min(_LONGEST_STEP, 4 * size)

@@ -19,12 +19,13 @@ from ilref.sim.native.iterations import Iterations, leave_if_stopped, stop
 from ilref.sim.native.lists import ColumnList
 from ilref.sim.native.memory import Masks, Memories
 from ilref.sim.native.plan import Plan
+from ilref.sim.native.retries import is_better_in_turn
 from ilref.sim.native.row_survey import Survey
 from ilref.sim.native.row_vectors import RowVectors
 from ilref.sim.native.rows import Rows, rows_of
 from ilref.sim.native.runs import measure, probe
 from ilref.sim.native.sprints import sprint_of
-from ilref.sim.native.stragglers import Stragglers, costs_of
+from ilref.sim.native.stragglers import Losers, Stragglers, costs_of
 from ilref.sim.native.strips import in_strips
 from ilref.sim.native.values import Parts, Values
 
@@ -149,7 +150,7 @@ class Wavefront:
         elif isinstance(node, Loop):
             with self.unless_by_rows(node):
                 self._at_hand = masks
-                (self._solo if node in self._retries or self._is_better_solo(node) else self._loop)(node)
+                (self._solo if self._is_better_solo(node) else self._loop)(node)
         else:
             raise TypeError("the primitive tier has no switch")
         self._at_hand = None if not self._exits.labels and escapes([node], *ops.JUMPS) else masks
@@ -331,6 +332,8 @@ class Wavefront:
 
     def _is_better_solo(self, node: Loop) -> bool:
         """A plain loop in which nothing varies is scalar already, and may sprint."""
+        if node in self._retries:
+            return is_better_in_turn(node)
         if node not in self._solos or self.width == 1 or not all(map(has_scalar_form, nodes := [*walk(node.body)])):
             return False
         return any(isinstance(inner, Loop) or not self.analysis.varying.isdisjoint(inner.args) for inner in nodes)
@@ -352,7 +355,7 @@ class Wavefront:
         counts_idle = is_partial and (divergent or any(isinstance(inner, Loop) for inner in walk(node.body)))
         with self.iterations.inside(node, at_start := self.iterations.trips()):
             costs = None if node in self.rows else costs_of(node, self.analysis, self.width)
-            stragglers = costs and Stragglers(out, costs)
+            stragglers = Losers(out) if node in self._retries else costs and Stragglers(out, costs)
             out.fall_into(head)
             if stragglers:
                 with out.only_if(stragglers.are_due(active := self.get(self.mask))):
