@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 
+import ilref
 from ilref.ir import ops
 from ilref.ir.attributes import Access
 from ilref.ir.interface import Interface
@@ -79,3 +80,11 @@ def test_copies_and_their_strays_agree(seed):
         strays = Engines(program).named(engine).run(job)
         outcomes.append((sorted((s.node.attrs, *s[1:]) for s in strays), {k: a.tolist() for k, a in copies.items()}))
     assert outcomes[0] == outcomes[1]
+
+
+@pytest.mark.parametrize("level", ["il", "isa"])
+def test_a_read_beyond_an_array_is_warned_of_though_the_array_is_in_registers(level):
+    body = "int p[20]; for (int k = 0; k < 20; k++) p[k] = k * *out; *out = p[at];"
+    kernel = ilref.load(f"kernel void k(global int *out, int at) {{ {body} }}")
+    result = kernel.run(global_size=1, out=[3], at=21, level=level, engine="native")
+    assert [warning.code for warning in result.warnings] == ["out-of-range"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ilref.ir import ops
 from ilref.ir.attributes import Access, Variable
-from ilref.ir.memory import Memory
+from ilref.ir.memory import Kind, Memory
 from ilref.ir.nodes import Instruction, Program, rebuilt
 
 ROW, WORD = 16, 4  # Bytes.
@@ -36,6 +36,7 @@ def with_words_as_variables(program: Program) -> Program:
     accesses = [node for node in program.instructions(ops.LOAD, ops.STORE) if node.access.memory.scope == "item"]
     unfit = (node for node in accesses if not isinstance(node.args[0], int) or node.access.size != WORD)
     arrays = {node.access.memory for node in accesses} - {node.access.memory for node in unfit}
+    arrays -= {Memory(Kind.FORWARDING)}  # A store there is all that keeps a load that is only for its warning.
 
     def moves(node: Instruction) -> list[Instruction]:
         if not isinstance(access := node.attrs, Access) or access.memory not in arrays:
