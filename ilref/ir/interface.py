@@ -60,6 +60,14 @@ class Output(NamedTuple):
     pitch_word: int | None = None  # Its place after `PITCH_ROW`, if its rows are longer than the domain's.
 
 
+class Known(NamedTuple):
+    """Constants that only a group's shape decides."""
+
+    memory: Memory
+    start: int
+    data: bytes
+
+
 class Specialisation(NamedTuple):
     """All that the primitive tier takes from a launch. A group's size is here, but no other causes a recompilation."""
 
@@ -70,3 +78,4 @@ class Specialisation(NamedTuple):
     has_origin: bool = False  # The domain does not start at (0, 0).
     outputs: tuple[tuple[str, Output], ...] = ()  # Those that are not plain words, one work-item's after another's.
     shared_registers: tuple[int, int] | None = None  # If they are bound: the SIMDs, and the bytes for each work-item.
+    known: tuple[Known, ...] = ()

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache, partial
 
 import numpy as np
 
 from ilref.errors import Error, error
-from ilref.ir.interface import GroupShape, Image, Output, Specialisation
+from ilref.ir.interface import GroupShape, Image, Known, Output, Specialisation
 from ilref.ir.memory import (
     EXPORTS,
+    GROUP_SIZE_ROW,
     IMMEDIATE,
     LAUNCH_CONSTANTS,
     LDS,
@@ -33,6 +34,7 @@ Array = np.ndarray
 SeenImages = dict[Memory, tuple[np.dtype, tuple[int, ...], Texture, Array]]
 _BYTES = (bytes, bytearray, memoryview)
 _MOST_AXES = 64  # As in NumPy. A list may hold itself.
+_GROUP_SIZE_BYTES = slice(16 * GROUP_SIZE_ROW, 16 * GROUP_SIZE_ROW + 16)
 _ALIASED = (Kind.GLOBAL, Kind.UAV, Kind.CONSTANTS, Kind.PERSISTENT)
 _RETURNED = (Kind.GLOBAL, Kind.UAV, Kind.COUNTER, Kind.PERSISTENT, Kind.GDS)
 
@@ -182,13 +184,16 @@ class Bindings:
         """What the kernel can change of a memory. The gaps between rows may be another thread's."""
         return self.without_gaps.get(memory, self.buffers[memory])
 
-    def specialisation(self) -> Specialisation:
+    def specialisation(self, shaped: Iterable[tuple[Memory, slice]] = ()) -> Specialisation:
+        """`shaped` has the bytes of the caller's constants that only a group's shape decides."""
         size, extent = self._grid.group_size, self._grid.extent
         groups = size and GroupShape(1 if size[1:] == (1, 1) else 3, 1 if extent[1:] == (1, 1) else 3, size)
         images, components = tuple(sorted(self._images.items())), tuple(sorted(self._components.items()))
         planes, outputs = tuple(sorted(self._planes)), tuple(sorted(self._outputs.items()))
+        spans = [(LAUNCH_CONSTANTS, _GROUP_SIZE_BYTES), *shaped] if size else []
+        known = tuple([Known(x, at.start, self.buffers[x].tobytes()[at]) for x, at in spans if x in self.buffers])
         return Specialisation(
-            groups, images, components, planes, any(self._grid.origin), outputs, self._shared_registers
+            groups, images, components, planes, any(self._grid.origin), outputs, self._shared_registers, known
         )
 
     def finish(self) -> dict[str, Array]:

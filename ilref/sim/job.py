@@ -27,7 +27,6 @@ class Job:
     kept: list[Engine] | None = None
     device: object = None  # As `devices.choose` takes it.
     without_gaps: dict[Memory, np.ndarray] = field(default_factory=dict)  # The rows of outputs that have a pitch.
-    shape_words: tuple[tuple[Memory, int], ...] = ()  # The words of constants that only a group's shape decides.
     resident: Placed | None = None  # For a job that is repeated on a device.
 
 

@@ -52,7 +52,7 @@ class Options(NamedTuple):
     max_iterations: int = MAX_ITERATIONS
     threads: int | None = None
     device: object = None
-    shape_words: tuple[tuple[Memory, int], ...] = ()  # As a job has them.
+    shaped: tuple[tuple[Memory, slice], ...] = ()  # The bytes of constants that only a group's shape decides.
 
 
 class Launch:
@@ -65,7 +65,7 @@ class Launch:
         self.title = requirements.interface.title
         self.grid = launcher.grid(options)
         self.bound = Bindings(requirements, self.grid, bindings, options.in_place, launcher.seen_images)
-        self.specialisation = self.bound.specialisation()
+        self.specialisation = self.bound.specialisation(options.shaped)
         self.engines, self.quads = launcher.prepared(self.specialisation)
         self.job = Job(
             *self.grid.layout(self.quads),
@@ -78,7 +78,6 @@ class Launch:
             progress=self.progress.report,
             device=options.device,
             without_gaps=self.bound.without_gaps,
-            shape_words=options.shape_words,
         )
         self._requirements, self._given, self._in_place = requirements, bindings, options.in_place
 

@@ -13,7 +13,7 @@ from ilref.sim.grid import make_grid
 from ilref.sim.launch import Launch, Launcher, Options, Result
 from ilref.sim.meaning import Meaning
 from ilref.sim.named import by_binding, with_vertices
-from ilref.sim.opencl.call import SHAPE_WORDS, OpenclCall, OpenclKernel, require_arguments
+from ilref.sim.opencl.call import SHAPED, OpenclCall, OpenclKernel, require_arguments
 from ilref.sim.samples import incomplete, opencl_grid, starting_global_size, starting_sizes
 from ilref.sim.signature import of_arguments, of_bindings
 from ilref.sim.values import parse_value
@@ -109,7 +109,7 @@ def opencl(
         raise incomplete(unsized, [each for each in of_arguments(compiled) if each.name not in asked], grid, 0)
     meaning = Meaning(launcher.requirements, lambda: kernel.uses, options.in_place, lambda: (0, 0))
     call = OpenclCall(compiled, sizes, _with_defaults(launcher, kernel, asked), meaning)
-    options = options._replace(groups=call.groups, group_size=call.group_size, in_place=True, shape_words=SHAPE_WORDS)
+    options = options._replace(groups=call.groups, group_size=call.group_size, in_place=True, shaped=SHAPED)
     return Request(launcher, call.bindings, options, call, asked)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ilref
-from ilref.sim.native import anywhere
+from ilref.sim.native import anywhere, wavefront
 
 pytestmark = pytest.mark.usefixtures("each_cpu")
 
@@ -60,3 +60,15 @@ def test_only_a_pattern_that_changes_is_gathered(index, monkeypatch):
     monkeypatch.setattr(anywhere, "_load", lambda *given: gathers.append(given) or load(*given))
     run(index, np.zeros(2048, np.int32))
     assert bool(gathers) == (index in CHANGING)
+
+
+@pytest.mark.parametrize(
+    "index", ["id >> 2", "id / 32 * 64 + id % 32", "id + " + " + ".join(f"(n ^ {k})" for k in range(12))]
+)
+def test_an_index_that_follows_the_global_id_needs_no_guess(index, monkeypatch):
+    monkeypatch.setattr(wavefront.Wavefront, "_probe", lambda *_: pytest.fail("it is guessed"))
+    head = "kernel void pick(global int *out, global int *in, uint n)"
+    kernel = ilref.load(f"{head} {{ uint id = get_global_id(0); out[id] = in[{index}]; }}")
+    arguments = [np.zeros(512, np.int32), np.arange(1024, dtype=np.int32), 5]
+    found = kernel.run(global_size=512, local_size=GROUP, arguments=arguments, engine="native")["out"]
+    np.testing.assert_array_equal(found, eval(index.replace("/", "//"), {"id": np.arange(512), "n": 5}))

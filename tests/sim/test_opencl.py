@@ -235,3 +235,12 @@ def test_the_signature_and_a_launch_that_lacks_everything():
         kernel.run()
     pasted = raised.value.diagnostics[0].suggestion.partition("add ")[2]
     assert eval(f"kernel.run({pasted})", {"kernel": kernel, "np": np})["out"][0] == 5
+
+
+@pytest.mark.parametrize("engine", ["numpy", "native"])
+def test_each_launch_sees_its_own_sizes(engine):
+    sizes = "get_local_size(0), get_local_size(1), get_global_size(0), get_work_dim()"
+    kernel = ilref.load(f"kernel void k(global int4 *out) {{ *out = (int4)({sizes}); }}")
+    for whole, local in [((64,), (64,)), ((128, 1), (64, 1)), ((16, 4), (16, 4)), ((8, 8), (8, 8)), ((16, 8), (8, 8))]:
+        found = kernel.run(global_size=whole, local_size=local, out=np.zeros(4, np.int32), engine=engine)["out"]
+        assert found.tolist() == [*(*local, 1)[:2], whole[0], len(whole)]

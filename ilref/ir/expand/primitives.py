@@ -111,7 +111,7 @@ class _Expansion(Rewriter):
             case ops.LOAD if node.access.update:
                 return self._transposed(self._addressed(node))
             case ops.LOAD:
-                return self.add(self._addressed(node))
+                return self._known(node) or self.add(self._addressed(node))
             case ops.STORE | ops.ATOMIC:
                 return self._write(self._addressed(node))
             case ops.DISCARD:
@@ -167,6 +167,16 @@ class _Expansion(Rewriter):
                 index = self.compute("add", self.compute("mul", simd, interface.wavefront), index)
             access = access._replace(stride=stride)
         return Instruction(node.op, (index, *data), node.results, access, node.line)
+
+    def _known(self, load: Instruction) -> Operands:
+        """Nothing, unless it reads only what is known."""
+        memory, stride, offset, components, size, _ = load.access
+        for _, start, data in (each for each in self.bound.known if each.memory == memory and size == 4):
+            if len(load.args) == 1 and isinstance(index := load.args[0], int):
+                places = [(index * stride + offset & -4) + 4 * component - start for component in components]
+                if all(0 <= place < len(data) for place in places):
+                    return tuple(int.from_bytes(data[place : place + 4], "little") for place in places)
+        return ()
 
     def _transposed(self, node: Instruction) -> Operands:
         loaded = self.emit(ops.LOAD, node.args, node.access._replace(components=(0, 1, 2, 3), update=""))

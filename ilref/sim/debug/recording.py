@@ -82,9 +82,8 @@ class SteppedLauncher(Launcher):
         super().__init__(_with_depths(inline(program)), chip)
 
     def expanded(self, bound: Specialisation) -> Expanded:
-        return to_primitives(
-            self.program, self.chip, bound, reuse=False
-        )  # A repeated fetch must show its texels again.
+        """Every read must be shown, though it is a repeat or its result is known."""
+        return to_primitives(self.program, self.chip, bound._replace(known=()), reuse=False)
 
 
 def _with_depths(program: Program) -> Program:

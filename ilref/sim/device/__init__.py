@@ -11,7 +11,7 @@ from ilref.sim.device.plan import FREE_GROUP, Plan, Variant
 from ilref.sim.device.resident import Built, Resident
 from ilref.sim.device.source import Source
 from ilref.sim.device.unrolling import FEWEST_ITERATIONS
-from ilref.sim.device.words import constant_end, word_at, words_of
+from ilref.sim.device.words import constant_end
 from ilref.sim.devices import Device, choose
 from ilref.sim.job import Job, Stray
 from ilref.sim.native.totals import grains
@@ -29,11 +29,9 @@ class DeviceEngine:
         self._has_groups = shares or any(node.op is ops.BARRIER for node in nodes)
         self._stored = memories_written(program.body)
         self._ends: dict[Memory, int] = {}
-        self._words: set[tuple[Memory, int]] = set()
         for node in nodes:
             if end := constant_end(node):
                 self._ends[node.access.memory] = max(end, self._ends.get(node.access.memory, 0))
-                self._words.update(words_of(node, end))
         stores = (node for node in program.body if isinstance(node, Instruction) and node.op is ops.STORE)
         self._overwritten = {node.access.memory for node in stores if node.access.memory.kind in EXPORTS}
         self._grains = grains(program)
@@ -55,7 +53,6 @@ class DeviceEngine:
             tuple(sorted(homes.items())),
             frozenset(memory for memory, end in self._ends.items() if job.buffers[memory].nbytes < end),
             sum(job.buffers[memory].nbytes for memory in self._buffers) >= 1 << 31,
-            tuple((word, word_at(job, *word)) for word in job.shape_words if word in self._words),
             not homes and not any(sizes[memory] % grain for memory, grain in self._grains.items()),
             job.max_iterations >= FEWEST_ITERATIONS,
             device.is_gpu and not self._has_groups and items < FREE_GROUP * device.handle.max_compute_units,

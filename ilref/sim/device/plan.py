@@ -19,7 +19,7 @@ from ilref.sim.device.ordering import with_turns, with_waits
 from ilref.sim.device.overlap import Overlap
 from ilref.sim.device.uniformity import Uniformity
 from ilref.sim.device.unrolling import folded, unrolled
-from ilref.sim.device.words import LAUNCH_WORDS, Words, with_known_words
+from ilref.sim.device.words import LAUNCH_WORDS, Words
 from ilref.sim.devices import Device
 from ilref.sim.native.lockstep import order_shows_in
 from ilref.sim.native.totals import with_totals
@@ -37,7 +37,6 @@ class Variant(NamedTuple):
     homes: tuple[tuple[Memory, Memory], ...]  # Each memory that shares bytes, and the first of those that do.
     short: frozenset[Memory]  # Those that end before a constant that is read.
     is_wide: bool  # The buffers have 2 GiB or more.
-    known: tuple[tuple[tuple[Memory, int], int], ...]  # The words that follow from a group's shape, and their values.
     may_total: bool  # What a loop adds up in memory may be kept in a variable.
     may_unroll: bool
     is_small: bool  # In groups of the usual size, it would leave some of a GPU idle.
@@ -91,7 +90,7 @@ class Plan:
 
 def _specialised(program: Program, variant: Variant) -> Program:
     program = with_totals(in_webs(program), rows_vary=False) if variant.may_total else program
-    body = with_known_words(rebuilt(program.body, _with_own_access), dict(variant.known))
+    body = rebuilt(program.body, _with_own_access)
     return folded(program.with_blocks([body]))
 
 

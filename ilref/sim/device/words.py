@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
-from dataclasses import replace
+from collections.abc import Container
 
 import numpy as np
 
 from ilref.ir import ops
 from ilref.ir.builder import Builder
 from ilref.ir.memory import SHAPES, Kind, Memory
-from ilref.ir.nodes import Instruction, Node, Operand, Value, rebuilt
+from ilref.ir.nodes import Instruction, Node, Operand
 from ilref.sim.device import extras
 from ilref.sim.job import Job
 
@@ -18,7 +17,6 @@ from ilref.sim.job import Job
 LAUNCH_WORDS = ("most_iterations", "first_item", "end_item", "columns", "multiplier", "first_shift", "second_shift")
 _CONSTANT_KINDS = {Kind.CONSTANTS, Kind.IMMEDIATE, Kind.LOOP_CONSTANTS, Kind.INTERPOLANT, *SHAPES}
 _MOST_WORDS = 104  # A device need take no more than 1,024 bytes of arguments.
-_OR = ops.operation("or")
 
 
 def divisor(number: int) -> tuple[int, int, int]:
@@ -40,21 +38,7 @@ def word_at(job: Job, memory: Memory, word: int) -> int:
     return int(np.frombuffer(job.buffers[memory].data, np.uint32, 1, 4 * word)[0])
 
 
-def with_known_words(body: list[Node], known: Mapping[tuple[Memory, int], int]) -> list[Node]:
-    """`known` has the values of some words of constants."""
-
-    def each(node: Instruction) -> list[Node]:
-        if not (end := constant_end(node)):
-            return [node]
-        values = [known.get(word) for word in words_of(node, end)]
-        results = tuple(old if value is None else Value() for old, value in zip(node.results, values, strict=True))
-        pairs = [(value, old) for value, old in zip(values, node.results, strict=True) if value is not None]
-        return [replace(node, results=results), *(Instruction(_OR, (value, 0), (old,)) for value, old in pairs)]
-
-    return rebuilt(body, each)
-
-
-def words_of(node: Instruction, end: int) -> list[tuple[Memory, int]]:
+def _words_of(node: Instruction, end: int) -> list[tuple[Memory, int]]:
     components = node.access.components
     return [(node.access.memory, end // 4 - 1 - components[-1] + component) for component in components]
 
@@ -79,7 +63,7 @@ class Words:
         return [node]
 
     def _constant(self, node: Instruction, end: int) -> list[Node]:
-        for word, result in zip(words_of(node, end), node.results, strict=True):
+        for word, result in zip(_words_of(node, end), node.results, strict=True):
             if word not in self.constants:
                 self.constants[word] = self.take(1)
             self._places[result] = self.constants[word]

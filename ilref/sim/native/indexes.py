@@ -155,8 +155,7 @@ class Indexes:
             return None
         a, b = map(self._sum, args)
         if op in ("add", "sub"):
-            total = a.plus(b) if op == "add" else a.minus(b)
-            return total if len(total.terms.keys() - _LANES) <= _MOST_TERMS else None
+            return self._shortened(a.plus(b) if op == "add" else a.minus(b))
         if op == "mul":
             return self._product(a, b) or self._product(b, a)
         if b.terms:
@@ -167,6 +166,18 @@ class Indexes:
             fits = b.constant < self._multiple(a) and not a.constant & b.constant
             return a.plus(b) if fits else None
         return self._divided(op, a, b.constant)
+
+    def _shortened(self, total: Sum) -> Sum | None:
+        """If there are too many terms, those that the lanes share become one."""
+        if len(total.terms.keys() - _LANES) <= _MOST_TERMS:
+            return total
+        common, own = self._parted(total)
+        if len(own.terms.keys() - _LANES) > _MOST_TERMS // 2:
+            return None
+        whole = self._written(common._replace(constant=0))
+        assert isinstance(whole, Value)
+        self._multiples[whole] = self._multiple(common)
+        return own.plus(Linear({whole: 1}, common.constant))
 
     def _place(self, op: str) -> Sum | None:
         lanes = {bit: 1 << k for k, bit in enumerate(self._bits)}

@@ -26,8 +26,8 @@ from ilref.sim.textures import bind_image
 from ilref.sim.values import Stated
 
 _MOST_BYTES = 1 << 31  # With its address, which is below this too, a buffer must fit 32 bits.
-# The words of `_launch_table` that neither the global size nor the number of groups decides.
-SHAPE_WORDS = tuple((Memory(Kind.CONSTANTS), word) for word in (*range(4, 8), *range(12, 64)))
+# The bytes of `_launch_table` that neither the global size nor the number of groups decides.
+SHAPED = tuple((Memory(Kind.CONSTANTS), span) for span in (slice(16, 32), slice(48, 256)))
 
 
 class OpenclKernel(NamedTuple):
