@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ilref.ir import ops
-from ilref.ir.memory import Kind, Memory
+from ilref.ir.memory import IMMEDIATE, Memory
 from ilref.ir.nodes import Instruction, memories_written
 from ilref.llvm.writer import V, i64
 from ilref.sim.native.overlaps import Buffers
@@ -22,9 +22,7 @@ class Lookups:
         most = min(
             _MOST_BYTES.get(plan.shape.lanes, 0), max((data.nbytes for data in buffers.values()), default=0) // _SMALLER
         )
-        steady = (
-            memory for memory in buffers if memory not in written and (plan.is_apart or memory.kind is Kind.IMMEDIATE)
-        )
+        steady = (memory for memory in buffers if memory not in written and (plan.is_apart or memory == IMMEDIATE))
         self._room = {x: -(-buffers[x].nbytes // each) * each for x in steady if 0 < buffers[x].nbytes <= most}
         self._used: dict[Memory, int] = {}
 

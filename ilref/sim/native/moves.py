@@ -51,13 +51,14 @@ class Moves:
         site, piece, out = self._site, self.piece, self._site.out
         if self.length > 1 or out.lanes == 1 or site.data or site.kind.sharers or piece.units > 2:
             return None
-        starts, rests = zip(*(divmod(place - min(places), piece.unit_bytes) for place in places), strict=True)
+        lowest = min(places)
+        starts, rests = zip(*(divmod(place - lowest, piece.unit_bytes) for place in places), strict=True)
         span = max(starts) + piece.units
         if any(rests) or span > 2 * out.lanes:
             return None
         # The two overlap, so as not to go beyond what has been tested.
         shape = V(piece.unit, "", min(out.lanes, 1 << span.bit_length() - 1))
-        bytes_ = (min(places) + piece.start + unit * piece.unit_bytes for unit in (0, span - shape.lanes))
+        bytes_ = (lowest + piece.start + unit * piece.unit_bytes for unit in (0, span - shape.lanes))
         low, high = (out.get(Slot(out.offset(first, byte), shape)) for byte in bytes_)
         picks = [unit if unit < shape.lanes else unit + 2 * shape.lanes - span for unit in range(span)]
         units = [out.shuffle(low, high, [picks[start + k] for start in starts]) for k in range(piece.units)]

@@ -116,10 +116,8 @@ def permuted(out: VectorWriter, first: V, length: int, picks: V) -> V:
     bit = (permuted_bytes(out.lanes) // 4).bit_length() - 1
     while len(found) > 1:
         is_later, odd = out.op("shl", picks, 31 - bit), found[len(found) & -2 :]
-        found, bit = (
-            [*(out.select(is_later, b, a) for a, b in zip(found[::2], found[1::2], strict=False)), *odd],
-            bit + 1,
-        )
+        found = [out.select(is_later, b, a) for a, b in zip(found[::2], found[1::2], strict=False)] + odd
+        bit += 1
     return found[0]
 
 
